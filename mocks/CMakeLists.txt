@@ -1,0 +1,8 @@
+# These need no GoogleTest: `davit demo` runs on them.
+add_subdirectory(simulation)
+
+if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
+  return()
+endif()
+
+add_subdirectory(matchers)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <type_traits>
+
+#include <gmock/gmock.h>
+
+#include <davit/core/result.hpp>
+
+namespace davit {
+
+/// Found by GoogleTest, so that a failed assertion shows the value or the error.
+template <class T>
+void PrintTo(const Result<T>& result, std::ostream* out) {
+  if (!result) {
+    *out << "error " << result.error();
+  } else if constexpr (std::is_void_v<T>) {
+    *out << "ok";
+  } else {
+    *out << "ok " << ::testing::PrintToString(*result);
+  }
+}
+
+}  // namespace davit
+
+/// Matchers for a `Result`.
+namespace davit::testing {
+
+MATCHER(IsOk, negation ? "is an error" : "is ok") { return arg.has_value(); }
+
+MATCHER_P(IsOkAnd, value_matcher, negation ? "is an error or another value" : "is ok and matches") {
+  return arg.has_value() && ::testing::ExplainMatchResult(value_matcher, *arg, result_listener);
+}
+
+MATCHER_P(FailsWith, code, "") { return !arg.has_value() && arg.error().code == code; }
+
+/// `FailsWith(Code::not_found, "flavor 'huge'")` also looks for that text in the message.
+MATCHER_P2(FailsWith, code, text, "") {
+  return !arg.has_value() && arg.error().code == code && arg.error().message.contains(text);
+}
+
+}  // namespace davit::testing

@@ -1,0 +1,3 @@
+davit_library(simulation
+  SOURCES src/event_loop.cpp src/simulation.cpp
+  PUBLIC Davit::core)

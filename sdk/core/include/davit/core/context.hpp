@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include <davit/core/clock.hpp>
+#include <davit/core/log.hpp>
+#include <davit/core/metrics.hpp>
+#include <davit/core/random.hpp>
+#include <davit/core/task.hpp>
+
+namespace davit {
+
+/// What Davit takes from its host; it has no globals. No member may be null.
+///
+/// Everything built on one context must be used from its executor, and that executor must run
+/// one handler at a time: a strand, or an `io_context` run by one thread.
+struct Context {
+  Executor executor;
+  std::shared_ptr<Clock> clock;
+  std::shared_ptr<Logger> log;
+  std::shared_ptr<Metrics> metrics;
+  std::shared_ptr<Random> random;
+
+  /// Real time and chance, with logs and metrics dropped until you replace those members.
+  static Context system(Executor executor);
+};
+
+}  // namespace davit

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+namespace davit {
+
+/// Declare each as a `constexpr` beside the code that records it.
+struct Metric {
+  std::string_view name;
+  std::string_view help;
+};
+
+struct MetricLabel {
+  std::string_view key;
+  std::string_view value;
+};
+
+/// Where measurements go. This base class drops them; see `PrometheusMetrics`.
+class Metrics {
+ public:
+  using Labels = std::initializer_list<MetricLabel>;
+
+  virtual ~Metrics() = default;
+
+  /// Adds one to a counter.
+  virtual void count(const Metric& /*counter*/, Labels /*labels*/) {}
+  virtual void set(const Metric& /*gauge*/, Labels /*labels*/, double /*value*/) {}
+  virtual void observe(const Metric& /*histogram*/, Labels /*labels*/, double /*seconds*/) {}
+};
+
+}  // namespace davit

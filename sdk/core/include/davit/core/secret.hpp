@@ -1,0 +1,38 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <utility>
+
+namespace davit {
+
+/// Text that must not reach a log, an error or an event. It prints as "[redacted]".
+class Secret {
+ public:
+  Secret() = default;
+  explicit Secret(std::string text) : text_(std::move(text)) {}
+
+  [[nodiscard]] const std::string& reveal() const { return text_; }
+  [[nodiscard]] bool empty() const { return text_.empty(); }
+
+  /// `text` without this secret, for a server's message that may echo it.
+  [[nodiscard]] std::string redact(std::string text) const {
+    if (empty()) return text;
+    for (auto at = text.find(text_); at != std::string::npos;
+         at = text.find(text_, at + placeholder.size())) {
+      text.replace(at, text_.size(), placeholder);
+    }
+    return text;
+  }
+
+  friend bool operator==(const Secret&, const Secret&) = default;
+  friend std::ostream& operator<<(std::ostream& out, const Secret& /*secret*/) {
+    return out << placeholder;
+  }
+
+ private:
+  static constexpr std::string_view placeholder = "[redacted]";
+  std::string text_;
+};
+
+}  // namespace davit

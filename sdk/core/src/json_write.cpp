@@ -1,0 +1,82 @@
+#include <boost/json/serialize.hpp>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/json.hpp>
+
+namespace davit::json {
+namespace {
+
+void append_indented(std::string& out, const Value& value, std::size_t depth) {
+  const auto* object = value.if_object();
+  const auto* array = value.if_array();
+  bool first = true;
+  const auto next_line = [&] {
+    out += std::exchange(first, false) ? "\n" : ",\n";
+    out.append(2 * (depth + 1), ' ');
+  };
+  if (object != nullptr && !object->empty()) {
+    out += '{';
+    for (const auto& member : *object) {
+      next_line();
+      out += write(member.key()) + ": ";
+      append_indented(out, member.value(), depth + 1);
+    }
+    out.append("\n").append(2 * depth, ' ') += '}';
+  } else if (array != nullptr && !array->empty()) {
+    out += '[';
+    for (const auto& item : *array) {
+      next_line();
+      append_indented(out, item, depth + 1);
+    }
+    out.append("\n").append(2 * depth, ' ') += ']';
+  } else {
+    out += write(value);
+  }
+}
+
+}  // namespace
+
+std::string write(const Value& value) {
+  auto text = boost::json::serialize(value);
+  return detail::is_valid_utf8(text) ? text : detail::to_valid_utf8(text);
+}
+
+std::string write_indented(const Value& value) {
+  std::string text;
+  append_indented(text, value, 0);
+  return text;
+}
+
+Object merge_patch_between(const Object& before, const Object& after) {
+  Object patch;
+  for (const auto& member : before) {
+    if (!after.contains(member.key())) patch[member.key()] = nullptr;
+  }
+  for (const auto& member : after) {
+    const auto* old = before.if_contains(member.key());
+    if (old != nullptr && *old == member.value()) continue;
+    if (old != nullptr && old->is_object() && member.value().is_object()) {
+      patch[member.key()] = merge_patch_between(old->get_object(), member.value().get_object());
+    } else {
+      patch[member.key()] = member.value();
+    }
+  }
+  return patch;
+}
+
+void apply_merge_patch(Value& target, const Value& patch) {
+  if (!patch.is_object()) {
+    target = patch;
+    return;
+  }
+  auto& object = target.is_object() ? target.get_object() : target.emplace_object();
+  for (const auto& member : patch.get_object()) {
+    if (member.value().is_null()) {
+      object.erase(member.key());
+    } else {
+      apply_merge_patch(object[member.key()], member.value());
+    }
+  }
+}
+
+}  // namespace davit::json

@@ -1,0 +1,102 @@
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/intrusive/list.hpp>
+
+#include <davit/core/sync.hpp>
+
+namespace davit {
+namespace detail {
+
+namespace asio = boost::asio;
+namespace intrusive = boost::intrusive;
+
+/// Parks tasks on timers that never expire. Asio then owns each parked task, cancels it on
+/// request, and frees it with the `io_context`.
+class WaitList {
+ public:
+  struct Waiter : intrusive::list_base_hook<intrusive::link_mode<intrusive::auto_unlink>> {
+    explicit Waiter(const Executor& executor) : timer(executor, TimePoint::max()) {}
+
+    asio::steady_timer timer;
+    /// Handed over on waking, and released with the waiter if that was cancelled meanwhile.
+    Semaphore::Permit permit;
+  };
+
+  static Task<Semaphore::Permit> park(std::shared_ptr<WaitList> list) {
+    const auto executor = co_await asio::this_coro::executor;
+    Waiter waiter(executor);
+    list->waiters_.push_back(waiter);
+    boost::system::error_code always_aborted;
+    auto token = asio::redirect_error(asio::use_awaitable, always_aborted);
+    co_await waiter.timer.async_wait(token);
+    const auto cancellation = co_await asio::this_coro::cancellation_state;
+    if (cancellation.cancelled() != asio::cancellation_type::none) {
+      co_return fail(Code::cancelled, "cancelled");
+    }
+    co_return std::move(waiter.permit);
+  }
+
+  [[nodiscard]] bool empty() const { return waiters_.empty(); }
+
+  void wake_first(Semaphore::Permit permit) {
+    auto& waiter = waiters_.front();
+    waiters_.pop_front();
+    waiter.permit = std::move(permit);
+    waiter.timer.cancel();
+  }
+
+ private:
+  intrusive::list<Waiter, intrusive::constant_time_size<false>> waiters_;
+};
+
+struct SemaphoreState {
+  std::size_t permits = 0;
+  std::size_t in_use = 0;
+  std::shared_ptr<WaitList> waiters = std::make_shared<WaitList>();
+};
+
+}  // namespace detail
+
+namespace {
+
+Semaphore::Permit issue_permit(const std::shared_ptr<detail::SemaphoreState>& state) {
+  return {state.get(), [state](const void* /*same_state*/) {
+            if (state->waiters->empty()) {
+              --state->in_use;
+            } else {
+              state->waiters->wake_first(issue_permit(state));
+            }
+          }};
+}
+
+Task<void> wait_on(std::shared_ptr<detail::WaitList> waiters) {
+  DAVIT_CO_CHECK(co_await detail::WaitList::park(std::move(waiters)));
+  co_return ok();
+}
+
+Task<Semaphore::Permit> acquire_from(std::shared_ptr<detail::SemaphoreState> state) {
+  if (state->in_use >= state->permits) co_return co_await detail::WaitList::park(state->waiters);
+  ++state->in_use;
+  co_return issue_permit(state);
+}
+
+}  // namespace
+
+Signal::Signal() : waiters_(std::make_shared<detail::WaitList>()) {}
+
+Task<void> Signal::wait() const { return wait_on(waiters_); }
+
+void Signal::notify_all() const {
+  while (!waiters_->empty()) waiters_->wake_first(nullptr);
+}
+
+Semaphore::Semaphore(std::size_t permits) : state_(std::make_shared<detail::SemaphoreState>()) {
+  state_->permits = permits;
+}
+
+Task<Semaphore::Permit> Semaphore::acquire() { return acquire_from(state_); }
+
+std::size_t Semaphore::in_use() const { return state_->in_use; }
+
+}  // namespace davit

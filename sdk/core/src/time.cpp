@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include <davit/core/time.hpp>
+
+namespace davit {
+namespace {
+
+namespace chrono = std::chrono;
+
+struct TimeUnit {
+  std::string_view name;
+  std::int64_t nanoseconds;
+};
+
+constexpr std::int64_t second_ns = 1'000'000'000;
+constexpr std::array<TimeUnit, 8> time_units{{{"ns", 1},
+                                              {"us", 1'000},
+                                              {"µs", 1'000},
+                                              {"μs", 1'000},
+                                              {"ms", 1'000'000},
+                                              {"s", second_ns},
+                                              {"m", 60 * second_ns},
+                                              {"h", 3600 * second_ns}}};
+constexpr std::string_view decimal_digits = "0123456789";
+
+std::string_view take_prefix(std::string_view& text, std::size_t size) {
+  const auto prefix = text.substr(0, size);
+  text.remove_prefix(prefix.size());
+  return prefix;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  return take_prefix(text, text.find_first_not_of(decimal_digits));
+}
+
+bool take_one_of(std::string_view& text, std::string_view characters) {
+  if (text.empty() || !characters.contains(text.front())) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+std::optional<std::int64_t> whole_number(std::string_view digits) {
+  std::int64_t number = 0;
+  for (const char digit : digits) {
+    if (__builtin_mul_overflow(number, 10, &number) ||
+        __builtin_add_overflow(number, digit - '0', &number)) {
+      return std::nullopt;
+    }
+  }
+  return number;
+}
+
+/// `unit` times 0.`digits`, rounded down.
+std::int64_t fraction_of(std::int64_t unit, std::string_view digits) {
+  std::int64_t share = 0;
+  for (auto at = digits.size(); at-- > 0;) share = (share + unit * (digits[at] - '0')) / 10;
+  return share;
+}
+
+std::optional<std::int64_t> take_duration_term(std::string_view& text) {
+  const auto whole_digits = take_digits(text);
+  const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view();
+  const auto name = take_prefix(text, text.find_first_of(".0123456789"));
+  const auto* unit = std::ranges::find(time_units, name, &TimeUnit::name);
+  const auto whole = whole_number(whole_digits);
+  std::int64_t term = 0;
+  if ((whole_digits.empty() && fraction.empty()) || unit == time_units.end() || !whole ||
+      __builtin_mul_overflow(*whole, unit->nanoseconds, &term) ||
+      __builtin_add_overflow(term, fraction_of(unit->nanoseconds, fraction), &term)) {
+    return std::nullopt;
+  }
+  return term;
+}
+
+/// `value / scale` in decimal, without trailing zeros.
+std::string decimal(std::uint64_t value, std::uint64_t scale) {
+  auto fraction = std::to_string(scale + value % scale).substr(1);
+  fraction.erase(fraction.find_last_not_of('0') + 1);
+  return fmt::format("{}{}{}", value / scale, fraction.empty() ? "" : ".", fraction);
+}
+
+/// A number of exactly `width` digits followed by one of `separators`, or -1.
+int take_field(std::string_view& text, std::size_t width, std::string_view separators = "") {
+  const auto digits = take_digits(text);
+  if (digits.size() != width || !(separators.empty() || take_one_of(text, separators))) return -1;
+  return static_cast<int>(whole_number(digits).value_or(-1));
+}
+
+std::optional<chrono::minutes> zone_offset(std::string_view text) {
+  if (text.empty() || text == "Z" || text == "z") return chrono::minutes(0);
+  const int sign = text.front() == '-' ? -1 : 1;
+  if (!take_one_of(text, "+-")) return std::nullopt;
+  const int hours = take_field(text, 2, ":");
+  const int minutes = take_field(text, 2);
+  if (hours < 0 || hours > 23 || minutes < 0 || minutes > 59 || !text.empty()) return std::nullopt;
+  return chrono::minutes(sign * (hours * 60 + minutes));
+}
+
+std::string date_and_time(WallTime time) {
+  const auto day = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss of_day(chrono::floor<chrono::seconds>(time) - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     of_day.hours().count(), of_day.minutes().count(), of_day.seconds().count());
+}
+
+}  // namespace
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  take_one_of(text, "+-");
+  if (text == "0") return Duration::zero();
+  if (text.empty()) return std::nullopt;
+  std::int64_t total = 0;
+  while (!text.empty()) {
+    const auto term = take_duration_term(text);
+    if (!term || __builtin_add_overflow(total, *term, &total)) return std::nullopt;
+  }
+  return Duration(negative ? -total : total);
+}
+
+std::string format_duration(Duration duration) {
+  constexpr std::uint64_t second = second_ns;
+  const std::string sign = duration.count() < 0 ? "-" : "";
+  auto size = static_cast<std::uint64_t>(duration.count());
+  if (duration.count() < 0) size = -size;
+
+  if (size == 0) return "0s";
+  if (size < 1'000) return fmt::format("{}{}ns", sign, size);
+  if (size < 1'000'000) return sign + decimal(size, 1'000) + "µs";
+  if (size < second) return sign + decimal(size, 1'000'000) + "ms";
+  const auto minutes = size / (60 * second);
+  const auto seconds = decimal(size % (60 * second), second);
+  if (minutes == 0) return fmt::format("{}{}s", sign, seconds);
+  if (minutes < 60) return fmt::format("{}{}m{}s", sign, minutes, seconds);
+  return fmt::format("{}{}h{}m{}s", sign, minutes / 60, minutes % 60, seconds);
+}
+
+std::optional<WallTime> parse_timestamp(std::string_view text) {
+  const int year = take_field(text, 4, "-");
+  const int month = take_field(text, 2, "-");
+  const int day = take_field(text, 2, "Tt ");
+  const int hour = take_field(text, 2, ":");
+  const int minute = take_field(text, 2, ":");
+  const int second = take_field(text, 2);
+  const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view("0");
+  const auto offset = zone_offset(text);
+  // 64 bits of nanoseconds hold these years.
+  if (year < 1700 || year > 2200 || std::min({month, day, hour, minute, second}) < 0 || hour > 23 ||
+      minute > 59 || second > 60 || fraction.empty() || !offset) {
+    return std::nullopt;
+  }
+  const auto date = chrono::year(year) / month / day;
+  if (!date.ok()) return std::nullopt;
+  return chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) - *offset +
+         chrono::seconds(second) + Duration(fraction_of(second_ns, fraction));
+}
+
+std::string format_timestamp(WallTime time) { return date_and_time(time) + "Z"; }
+
+std::string format_timestamp_micros(WallTime time) {
+  const auto micros =
+      chrono::floor<chrono::microseconds>(time) - chrono::floor<chrono::seconds>(time);
+  return fmt::format("{}.{:06}Z", date_and_time(time), micros.count());
+}
+
+}  // namespace davit

@@ -1,0 +1,5 @@
+find_package(rapidcheck REQUIRED)
+
+add_subdirectory(support)
+add_subdirectory(unit)
+add_subdirectory(integration)

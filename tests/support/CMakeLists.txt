@@ -1,0 +1,6 @@
+add_library(davit_test_support STATIC src/files.cpp)
+target_include_directories(davit_test_support PUBLIC include)
+target_link_libraries(davit_test_support PUBLIC Davit::matchers Davit::simulation)
+set_source_files_properties(src/files.cpp PROPERTIES
+  COMPILE_DEFINITIONS DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+davit_configure(davit_test_support)

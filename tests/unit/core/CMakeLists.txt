@@ -1,0 +1,1 @@
+davit_test(core SOURCES concurrency_test.cpp LIBRARIES Davit::core)

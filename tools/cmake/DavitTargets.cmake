@@ -1,0 +1,64 @@
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+# Warnings and sanitizers for one of our own targets. Nothing here reaches a consumer.
+function(davit_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_23)
+  # Designated initializers leave defaults out on purpose.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wconversion -Wnon-virtual-dtor -Wno-missing-field-initializers
+    -Wno-sign-conversion $<$<BOOL:${DAVIT_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # When it optimizes, GCC 12 raises these inside std::string, std::optional and Asio.
+    target_compile_options(${target} PRIVATE
+      -Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete)
+  endif()
+  if(DAVIT_SANITIZERS)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${DAVIT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PUBLIC -fsanitize=${DAVIT_SANITIZERS})
+  endif()
+endfunction()
+
+# Defines Davit::<name>, whose public headers are in include/ and private ones in src/.
+function(davit_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  set(target davit_${name})
+  add_library(${target} STATIC ${arg_SOURCES})
+  add_library(Davit::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  davit_configure(${target})
+  set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES ${target})
+endfunction()
+
+# Defines the GoogleTest program <name>_test. BEDS names the real servers that it needs (kube,
+# openstack), which become its labels; a program without any has the label "unit".
+function(davit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;BEDS")
+  set(target ${name}_test)
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} davit_test_support GTest::gmock_main)
+  davit_configure(${target})
+  if(arg_BEDS)
+    # One process, so that its tests share the servers that it starts.
+    add_test(NAME ${name} COMMAND ${target})
+    set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 900
+      RESOURCE_LOCK "${arg_BEDS}")
+  else()
+    include(GoogleTest)
+    gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+      TEST_PREFIX ${name}. PROPERTIES LABELS unit TIMEOUT 300)
+  endif()
+endfunction()
