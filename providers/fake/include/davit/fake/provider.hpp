@@ -1,0 +1,135 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/cloud/registry.hpp>
+
+namespace davit::fake {
+
+enum class Operation {
+  scope,
+  find,
+  find_many,
+  list,
+  create,
+  destroy,
+  start,
+  stop,
+  attach_floating_ip,
+  list_owned,
+  remove_owned,
+};
+
+std::string_view to_string(Operation operation);
+
+struct Call {
+  Operation operation = Operation::find;
+  /// The id, name or owner that it was about.
+  std::string subject;
+  TimePoint time;
+};
+
+/// How the cloud behaves from now on.
+struct Behaviour {
+  /// Of every call but `scope`.
+  Duration latency{};
+  /// How long a new resource stays out of lists and lookups.
+  Duration lag{};
+  Duration boot_time{};
+  Duration deletion_time{};
+  /// Calls beyond this many in a second are throttled, with a `retry_after`. Zero for no limit.
+  int calls_per_second = 0;
+  /// What `batch_cost` answers.
+  double batch_cost = 2;
+  /// Every lookup answers `Absent` and every list is empty, although the instances live on.
+  bool false_absence = false;
+  /// If set, each new instance ends in `failed` with this text.
+  std::string boot_fault;
+};
+
+/// A failure on demand.
+struct Fault {
+  enum class Kind {
+    /// The call has no effect and answers `error`.
+    fail,
+    /// The call has its effect, and then answers `error`.
+    commit_then_fail,
+    /// The call never answers.
+    hang,
+  };
+  static constexpr int always = -1;
+
+  /// Empty for any but `scope`.
+  std::optional<Operation> operation;
+  /// Empty for any.
+  std::string subject;
+  Kind kind = Kind::fail;
+  Error error{.code = Code::unavailable, .message = "injected fault"};
+  /// How many matching calls pass before it strikes, and how many it then strikes.
+  int skip = 0;
+  int times = 1;
+};
+
+/// A stateful cloud in memory, named "fake". It makes ports, volumes and floating IPs as a real
+/// cloud does, so that tests can see a leak. Its first scope is "region-1/project-1".
+class FakeProvider final : public Provider,
+                           public PowerControl,
+                           public BatchLookup,
+                           public FloatingIps,
+                           public OwnedResources {
+ public:
+  explicit FakeProvider(Context context);
+  ~FakeProvider() override;
+
+  /// Adds a running, unmarked instance with one address, as if made by hand.
+  InstanceStatus add_instance(std::string name);
+  /// Adds exactly this one. An identifier that is left empty is generated.
+  InstanceStatus add_instance(InstanceStatus::Fields fields);
+  void edit_instance(const std::string& id,
+                     const std::function<void(InstanceStatus::Fields&)>& edit);
+  /// Deletes it at once, behind the controllers' backs.
+  void erase_instance(const std::string& id);
+  /// Swaps the credentials. What was made in another scope lives on, out of sight.
+  void set_scope(Scope scope);
+
+  Behaviour& behaviour();
+  void inject(Fault fault);
+  void clear_faults();
+
+  /// The truth, whatever the scope, lag and faults.
+  [[nodiscard]] std::vector<InstanceStatus> instances() const;
+  /// Every port, volume and floating IP.
+  [[nodiscard]] std::vector<OwnedResource> resources() const;
+
+  /// Every call but `scope` and `batch_cost`, in order.
+  [[nodiscard]] const std::vector<Call>& calls() const;
+  [[nodiscard]] int count(Operation operation) const;
+  void clear_calls();
+
+  [[nodiscard]] std::string name() const override;
+  [[nodiscard]] std::set<SpecField> supported_fields() const override;
+  Task<Scope> scope() override;
+  Task<Lookup> find(InstanceIdentifier id) override;
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override;
+  Task<Creation> create(InstanceSpec spec, OwnerMark owner) override;
+  Task<void> destroy(InstanceIdentifier id) override;
+  Task<void> start(InstanceIdentifier id) override;
+  Task<void> stop(InstanceIdentifier id) override;
+  Task<double> batch_cost(std::size_t count) override;
+  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override;
+  Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                      OwnerMark owner) override;
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
+  Task<void> remove_owned(OwnedResource resource) override;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+ProviderEntry provider_entry();
+
+}  // namespace davit::fake

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <davit/cloud/address.hpp>
+#include <davit/core/environment.hpp>
+#include <davit/core/secret.hpp>
+#include <davit/http/transport.hpp>
+
+namespace davit::openstack {
+
+/// A Keystone domain. The id wins if both are set.
+struct Domain {
+  std::string id;
+  std::string name;
+
+  friend bool operator==(const Domain&, const Domain&) = default;
+};
+
+/// A user or a project: an id, or a name within a domain. The id wins if both are set.
+struct Named {
+  std::string id;
+  std::string name;
+  Domain domain;
+
+  friend bool operator==(const Named&, const Named&) = default;
+};
+
+struct PasswordAuth {
+  Named user;
+  Secret password;
+
+  friend bool operator==(const PasswordAuth&, const PasswordAuth&) = default;
+};
+
+/// It carries its own project, so no scope is sent with it.
+struct ApplicationCredentialAuth {
+  /// An id, or a name with its user.
+  std::string id;
+  std::string name;
+  Named user;
+  Secret secret;
+
+  friend bool operator==(const ApplicationCredentialAuth&,
+                         const ApplicationCredentialAuth&) = default;
+};
+
+struct TokenAuth {
+  Secret token;
+
+  friend bool operator==(const TokenAuth&, const TokenAuth&) = default;
+};
+
+/// The `[Networking]` section.
+struct Networking {
+  std::vector<std::string> public_networks;
+  std::vector<std::string> internal_networks;
+  std::vector<Cidr> address_sort_order;
+  bool ipv6_disabled = false;
+
+  friend bool operator==(const Networking&, const Networking&) = default;
+};
+
+struct Config {
+  /// As typed: with or without "/v3" or a final slash.
+  std::string auth_url;
+  std::variant<PasswordAuth, ApplicationCredentialAuth, TokenAuth> auth;
+  /// With neither, the user's default project.
+  Named project;
+  std::string trust_id;
+  /// May be empty if the catalog has one region.
+  std::string region;
+  /// "public", "internal" or "admin".
+  std::string interface = "public";
+  /// Puts the region in providerIDs: `OS_CCM_REGIONAL=true`.
+  bool regional_provider_ids = false;
+  Networking networking;
+  http::TlsOptions tls;
+  http::ProxyOptions proxy;
+
+  friend bool operator==(const Config&, const Config&) = default;
+};
+
+struct LoadedConfig {
+  Config config;
+  /// Each names the file and line, such as an unknown key with the nearest known one.
+  std::vector<std::string> warnings;
+};
+
+/// Reads `file`, a cloud.conf or a clouds.yaml. With no file, it reads the clouds.yaml that
+/// `OS_CLOUD` points to, or else the `OS_*` variables. An error names the file, the line and the
+/// cause, and never a secret.
+Result<LoadedConfig> load_config(const std::filesystem::path& file, const Environment& environment);
+
+}  // namespace davit::openstack

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <davit/cloud/answers.hpp>
+#include <davit/core/task.hpp>
+
+// What a provider may offer beyond `Provider`, by deriving from these as well.
+namespace davit {
+
+class PowerControl {
+ public:
+  virtual ~PowerControl() = default;
+
+  /// Each succeeds if the instance is in that state already.
+  virtual Task<void> start(InstanceIdentifier id) = 0;
+  virtual Task<void> stop(InstanceIdentifier id) = 0;
+};
+
+/// The instances that concurrent lookups ask for.
+struct LookupBatch {
+  std::vector<std::string> ids;
+  std::vector<std::string> names;
+
+  friend bool operator==(const LookupBatch&, const LookupBatch&) = default;
+};
+
+class BatchLookup {
+ public:
+  virtual ~BatchLookup() = default;
+
+  /// The estimated cost of one `find_many` for `count` instances, where a single lookup costs 1.
+  /// `Cloud` batches when this is below `count`.
+  virtual Task<double> batch_cost(std::size_t count) = 0;
+
+  /// Every instance with one of the ids, or with one of the names as `InstanceFilter` matches
+  /// them. It may hold others too. It proves only presence: `Cloud` asks singly for a missing id.
+  virtual Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) = 0;
+};
+
+struct FloatingIpSpec {
+  /// The network to allocate from. Empty if the cloud has only one.
+  std::string pool;
+  /// An address that the user has allocated. It is attached, but never marked or released.
+  std::string address;
+  /// The network of the interface to attach to. Empty for the first of the instance's spec.
+  std::string network;
+
+  friend bool operator==(const FloatingIpSpec&, const FloatingIpSpec&) = default;
+};
+
+/// The address once it is attached.
+using Attachment = std::variant<IpAddress, Pending>;
+
+/// A provider with this also has `OwnedResources`, through which addresses are released.
+class FloatingIps {
+ public:
+  virtual ~FloatingIps() = default;
+
+  /// Resumable, like `Provider::create`: it allocates only if no address bears `owner`. It never
+  /// takes an address from another instance.
+  virtual Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                              OwnerMark owner) = 0;
+};
+
+/// In the order in which they are removed.
+enum class ResourceKind { floating_ip, instance, port, volume };
+
+std::string_view to_string(ResourceKind kind);
+
+/// Something in the cloud that bears an owner mark.
+struct OwnedResource {
+  ResourceKind kind = ResourceKind::instance;
+  std::string id;
+  /// Its name, or a floating IP's address.
+  std::string name;
+  OwnerMark owner;
+  Scope scope;
+  /// The id of the instance that it is attached to, if any.
+  std::string attached_to;
+  std::optional<WallTime> created;
+
+  friend bool operator==(const OwnedResource&, const OwnedResource&) = default;
+};
+
+/// Which marks to look for. An empty member matches any.
+struct OwnerFilter {
+  std::string cluster;
+  std::string owner;
+
+  friend bool operator==(const OwnerFilter&, const OwnerFilter&) = default;
+};
+
+/// For a provider that creates more than instances.
+class OwnedResources {
+ public:
+  virtual ~OwnedResources() = default;
+
+  /// Every marked resource that passes `filter`, apart from instances, or an error.
+  virtual Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) = 0;
+
+  /// Asks for the deletion. Succeeds if it is gone or going already, and fails with
+  /// `Code::failed_precondition` while it is in use or busy.
+  virtual Task<void> remove_owned(OwnedResource resource) = 0;
+};
+
+/// A fact about a provider's set-up, or a check of it.
+struct Finding {
+  /// "project", "compute endpoint", "list ports".
+  std::string subject;
+  std::string detail;
+  bool problem = false;
+
+  friend bool operator==(const Finding&, const Finding&) = default;
+};
+
+class Diagnostics {
+ public:
+  virtual ~Diagnostics() = default;
+
+  /// The identity and endpoints in use, and whether each permission that lookups need is held.
+  /// It changes nothing.
+  virtual Task<std::vector<Finding>> diagnose() = 0;
+};
+
+std::ostream& operator<<(std::ostream& out, const OwnedResource& resource);
+
+}  // namespace davit

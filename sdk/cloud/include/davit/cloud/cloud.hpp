@@ -1,0 +1,102 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/provider.hpp>
+#include <davit/core/backoff.hpp>
+#include <davit/core/context.hpp>
+#include <davit/core/rate_limiter.hpp>
+
+namespace davit {
+
+struct CloudOptions {
+  /// For each call of the provider.
+  Duration request_timeout = std::chrono::seconds(60);
+  /// Of provider calls. A `Retry-After` pauses them all, with or without a limit.
+  RateLimit rate_limit;
+  std::size_t max_concurrent_calls = 16;
+  /// Tries of a call that is safe to repeat and failed in passing.
+  int attempts = 3;
+  Backoff backoff;
+  /// How long a lookup waits for others to share a batch with.
+  Duration batch_window = std::chrono::milliseconds(10);
+  /// How long after a create of unknown outcome an empty search proves that it made nothing.
+  Duration settle_time = std::chrono::minutes(2);
+};
+
+/// Whose resources a call may make or remove, and what its caller has stored about them.
+struct Ownership {
+  OwnerMark mark;
+  /// Where they live. Under credentials of another scope the call fails with `Code::not_mine`.
+  std::optional<Scope> scope;
+  /// When a create or an attach was last begun whose outcome never became known. Store the time
+  /// before each such call, and clear it after any result but an error that
+  /// `may_have_taken_effect`. Until it has settled, nothing is created and nothing counts as gone.
+  std::optional<WallTime> unsettled_attempt;
+};
+
+enum class Capability { power_control, batch_lookup, floating_ips, owned_resources, diagnostics };
+
+std::string_view to_string(Capability capability);
+
+/// What controllers call. It wraps any provider with validation, deadlines, retries of what is
+/// safe to repeat, pacing, batching and metrics, and turns its exceptions into errors.
+///
+/// A call that needs a missing capability fails with `Code::unsupported`. A change to an instance
+/// of another provider or scope fails with `Code::not_mine`. Copies share their state.
+class Cloud {
+ public:
+  Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions options = {});
+
+  [[nodiscard]] std::string provider_name() const;
+  [[nodiscard]] bool has(Capability capability) const;
+  [[nodiscard]] AddressPreference address_preference() const;
+  Task<Scope> scope();
+
+  /// Concurrent lookups share a batch when that is cheaper. `Absent` always comes from a request
+  /// for this one instance, made after this call began, in `id.scope` if that is set.
+  Task<Lookup> find(InstanceIdentifier id);
+  /// `find` with a request of its own, never a batch: the check before a deletion.
+  Task<Lookup> find_directly(InstanceIdentifier id);
+  /// The instance with exactly this name or alias, or else the only one that differs in case.
+  /// Several are `Code::ambiguous`. Empty says that none is listed, which proves no absence.
+  Task<std::optional<InstanceStatus>> find_by_name(std::string name);
+  /// Exactly those that pass `filter`, by name and then id.
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter);
+
+  /// Advances the creation of the one instance that bears the mark; call it again while it is
+  /// `Pending`. Should several bear the mark, the oldest is kept and the others are destroyed.
+  Task<Creation> create(InstanceSpec spec, Ownership ownership);
+  Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                      Ownership ownership);
+  /// How much longer `ownership.unsettled_attempt` holds creation back; zero once it is settled.
+  [[nodiscard]] Duration time_to_settle(const Ownership& ownership) const;
+
+  /// Asks for the deletion, which `find` later confirms. Succeeds if the instance is gone already.
+  Task<void> destroy(InstanceIdentifier id);
+  /// Advances the removal of `instance` and of all that bears the mark, in the order of
+  /// `ResourceKind`; call it again while it is `Pending`. `instance` must be confirmed absent
+  /// before the answer is `Removed`. Without one, this cleans up after a create that failed.
+  Task<Removal> destroy_owned(Ownership ownership, std::optional<InstanceIdentifier> instance);
+  /// Every marked resource, instances included, in the order of `ResourceKind`.
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter);
+  Task<void> remove_owned(OwnedResource resource);
+
+  Task<void> start(InstanceIdentifier id);
+  Task<void> stop(InstanceIdentifier id);
+
+  /// The provider's own findings, or else what `scope` and `list` show.
+  Task<std::vector<Finding>> diagnose();
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace davit

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/cloud/cloud.hpp>
+#include <davit/core/environment.hpp>
+
+namespace davit {
+
+/// What a provider is made from.
+struct ProviderSettings {
+  Context context;
+  /// The file that `--cloud-config` names; empty if none.
+  std::filesystem::path config_file;
+  Environment environment;
+};
+
+/// A provider as a `Registry` knows it.
+struct ProviderEntry {
+  /// What `--cloud-provider` calls it.
+  std::string name;
+  std::string description;
+  std::vector<Capability> capabilities;
+  /// Reads and checks the configuration, and makes no call to the cloud.
+  std::function<Result<std::shared_ptr<Provider>>(const ProviderSettings&)> make;
+};
+
+/// The capabilities that the provider class `P` derives from, for `ProviderEntry`.
+template <class P>
+std::vector<Capability> capabilities_of() {
+  std::vector<Capability> found;
+  if (std::is_base_of_v<PowerControl, P>) found.push_back(Capability::power_control);
+  if (std::is_base_of_v<BatchLookup, P>) found.push_back(Capability::batch_lookup);
+  if (std::is_base_of_v<FloatingIps, P>) found.push_back(Capability::floating_ips);
+  if (std::is_base_of_v<OwnedResources, P>) found.push_back(Capability::owned_resources);
+  if (std::is_base_of_v<Diagnostics, P>) found.push_back(Capability::diagnostics);
+  return found;
+}
+
+/// Providers by name. The application owns it; nothing registers itself.
+class Registry {
+ public:
+  /// Fails if the name is taken.
+  Result<void> add(ProviderEntry entry);
+
+  /// By name.
+  [[nodiscard]] std::vector<ProviderEntry> entries() const;
+
+  /// An unknown name gets an error that lists the known ones.
+  [[nodiscard]] Result<Cloud> open(std::string_view name, const ProviderSettings& settings,
+                                   const CloudOptions& options = {}) const;
+
+ private:
+  std::map<std::string, ProviderEntry, std::less<>> entries_;
+};
+
+}  // namespace davit

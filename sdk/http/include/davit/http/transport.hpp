@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <davit/core/context.hpp>
+#include <davit/core/environment.hpp>
+#include <davit/core/secret.hpp>
+#include <davit/http/message.hpp>
+
+namespace davit::http {
+
+/// A reply's body as it arrives. Destroying it ends the exchange.
+class BodyStream {
+ public:
+  virtual ~BodyStream() = default;
+
+  /// The next bytes, or an empty string at the body's clean end. Fails with
+  /// `Code::deadline_exceeded` if nothing comes for `silence`.
+  virtual Task<std::string> read(Duration silence) = 0;
+};
+
+struct StreamedResponse {
+  int status = 200;
+  Headers headers;
+  std::unique_ptr<BodyStream> body;
+};
+
+/// Carries HTTP exchanges. Any status is a reply; an error means that none was had, and is
+/// `Code::unreachable` only if the server cannot have acted on the request. Errors and logs never
+/// show a header's value, a query or a body.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual Task<Response> send(Request request) = 0;
+  /// Returns once the headers have arrived. By default, `send` with the body in one piece.
+  virtual Task<StreamedResponse> open(Request request);
+};
+
+struct TlsOptions {
+  /// PEM, with any number of certificates. Empty for the system's roots.
+  std::string ca_bundle;
+  /// PEM: the client's certificate, then its chain.
+  std::string client_certificate;
+  Secret client_key;
+  /// The name to ask for and verify, if not the URL's host.
+  std::string server_name;
+  bool skip_verification = false;
+
+  friend bool operator==(const TlsOptions&, const TlsOptions&) = default;
+};
+
+struct ProxyOptions {
+  /// URLs, which may hold a password.
+  Secret https_proxy;
+  Secret http_proxy;
+  /// Comma-separated hosts, domains, addresses and CIDRs, each with an optional port; or "*".
+  std::string no_proxy;
+
+  /// From `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, in either case. As in Go, loopback
+  /// addresses and "localhost" are never reached through a proxy.
+  static ProxyOptions from(const Environment& environment);
+
+  friend bool operator==(const ProxyOptions&, const ProxyOptions&) = default;
+};
+
+struct TransportOptions {
+  TlsOptions tls;
+  ProxyOptions proxy;
+  /// Idle connections kept for each origin.
+  std::size_t max_idle_connections = 64;
+};
+
+/// HTTP/1.1 over the network, with verified TLS and keep-alive pools. It follows a redirect of a
+/// GET within one origin and no other. It repeats a request only when an idle connection proves
+/// to be closed and the method is safe to repeat.
+Result<std::shared_ptr<Transport>> make_transport(Context context, TransportOptions options);
+
+/// `make_transport`, or a test's replacement for it.
+using TransportFactory =
+    std::function<Result<std::shared_ptr<Transport>>(Context, TransportOptions)>;
+
+}  // namespace davit::http

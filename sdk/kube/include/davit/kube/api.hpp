@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <davit/kube/client.hpp>
+
+namespace davit::kube {
+
+/// An object's status is written apart from the rest of it.
+enum class Part { main, status };
+
+namespace detail {
+
+/// The merge patch for that part, with the UID and resource version of `metadata` as its
+/// preconditions. Empty if the part is unchanged.
+json::Object guarded_patch(const ObjectMeta& metadata, json::Object before, json::Object after,
+                           Part part);
+
+}  // namespace detail
+
+/// `Client` for objects of one type. Its tasks do not refer to it, so it may be a temporary.
+template <Object T>
+class Api {
+ public:
+  explicit Api(Client client) : client_(std::move(client)) {}
+
+  [[nodiscard]] Client& client() { return client_; }
+
+  Task<T> get(ObjectKey key) { return decode(client_.get(target(std::move(key)))); }
+
+  Task<T> create(const T& object) {
+    return decode(client_.create(target(object.metadata.key()), object.to_json()));
+  }
+
+  /// Writes what differs in that part. Fails with `Code::conflict` if the object has changed
+  /// since `before` was read. With no difference, it sends nothing and gives `before`.
+  Task<T> update(const T& before, const T& after, Part part = Part::main) {
+    auto patch = detail::guarded_patch(before.metadata, before.to_json(), after.to_json(), part);
+    if (patch.empty()) return unchanged(before);
+    auto where = target(before.metadata.key());
+    if (part == Part::status) where.subresource = "status";
+    return decode(client_.merge_patch(std::move(where), std::move(patch)));
+  }
+
+  /// Deletes this very object, and never a later one of the same name.
+  Task<void> remove(const T& object) {
+    return client_.remove(target(object.metadata.key()), {.uid = object.metadata.uid});
+  }
+
+  Task<std::vector<T>> list() { return collect(client_, ListOptions()); }
+  Task<std::vector<T>> list(ListOptions options) { return collect(client_, std::move(options)); }
+
+ private:
+  static Target target(ObjectKey key) { return {.resource = T::resource, .key = std::move(key)}; }
+
+  static Task<T> unchanged(T object) { co_return object; }
+
+  static Task<T> decode(Task<json::Document> request) {
+    DAVIT_CO_TRY(const auto document, co_await std::move(request));
+    co_return T::from_json(document.root());
+  }
+
+  static Task<std::vector<T>> collect(Client client, ListOptions options) {
+    std::vector<T> objects;
+    const std::function<Result<void>(json::View)> keep = [&](json::View item) -> Result<void> {
+      DAVIT_TRY(auto object, T::from_json(item));
+      objects.push_back(std::move(object));
+      return ok();
+    };
+    DAVIT_CO_CHECK(co_await client.list(T::resource, std::move(options), keep));
+    co_return objects;
+  }
+
+  Client client_;
+};
+
+}  // namespace davit::kube

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <davit/kube/client.hpp>
+
+namespace davit::kube {
+
+/// What every `Cache<T>` does, whatever its type: list, then watch, and resume after a close,
+/// silence, an expired version or a restart of the server.
+class CacheBase {
+ public:
+  CacheBase(const CacheBase&) = delete;
+  CacheBase& operator=(const CacheBase&) = delete;
+  virtual ~CacheBase();
+
+  /// Keeps the cache current until it is cancelled. It never gives up: see `health`.
+  Task<void> run();
+
+  /// Whether a whole list has been loaded. Until then, an empty cache says nothing.
+  [[nodiscard]] bool synced() const;
+  Task<void> wait_until_synced();
+  /// The reason, while the cache is not synced or its watch is broken. Its contents are then
+  /// stale, and never emptied.
+  [[nodiscard]] Result<void> health() const;
+  [[nodiscard]] std::size_t size() const;
+
+ protected:
+  using Entry = std::shared_ptr<const void>;
+
+  CacheBase(Client client, Resource resource, ListOptions options);
+
+  [[nodiscard]] Entry find_entry(const ObjectKey& key) const;
+  [[nodiscard]] std::vector<Entry> all_entries() const;
+  [[nodiscard]] std::vector<Entry> indexed_entries(std::string_view index,
+                                                   std::string_view value) const;
+  void add_entry_index(std::string name, std::function<std::vector<std::string>(const void*)> of);
+  void on_entry_change(std::function<void(const void*, const void*)> handler);
+
+ private:
+  [[nodiscard]] virtual Result<Entry> decode(json::View view) const = 0;
+  [[nodiscard]] virtual const ObjectMeta& metadata_of(const void* object) const = 0;
+
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// An indexed copy of the objects of one type. It may lag behind the server. An object that `T`
+/// cannot decode is logged and left out, and does not hold up the others.
+template <Object T>
+class Cache final : public CacheBase {
+ public:
+  using Pointer = std::shared_ptr<const T>;
+
+  explicit Cache(Client client, ListOptions options = {})
+      : CacheBase(std::move(client), T::resource, std::move(options)) {}
+
+  /// Null if there is none.
+  [[nodiscard]] Pointer get(const ObjectKey& key) const {
+    return std::static_pointer_cast<const T>(find_entry(key));
+  }
+
+  /// In the order of their keys.
+  [[nodiscard]] std::vector<Pointer> list() const { return typed(all_entries()); }
+
+  /// Files each object, present or future, under the values that `values_of` gives for it.
+  void add_index(std::string name, std::function<std::vector<std::string>(const T&)> values_of) {
+    add_entry_index(std::move(name), [values_of = std::move(values_of)](const void* object) {
+      return values_of(*static_cast<const T*>(object));
+    });
+  }
+
+  [[nodiscard]] std::vector<Pointer> by_index(std::string_view name, std::string_view value) const {
+    return typed(indexed_entries(name, value));
+  }
+
+  /// Calls `handler` after each change, those found by listing again included. `before` is null
+  /// for a new object and `after` for a deleted one; one replaced under its name is both in turn.
+  /// The changes of a list are announced once all of it is in the cache.
+  void on_change(std::function<void(const T* before, const T* after)> handler) {
+    on_entry_change([handler = std::move(handler)](const void* before, const void* after) {
+      handler(static_cast<const T*>(before), static_cast<const T*>(after));
+    });
+  }
+
+ private:
+  [[nodiscard]] Result<Entry> decode(json::View view) const override {
+    DAVIT_TRY(auto object, T::from_json(view));
+    return std::make_shared<const T>(std::move(object));
+  }
+
+  [[nodiscard]] const ObjectMeta& metadata_of(const void* object) const override {
+    return static_cast<const T*>(object)->metadata;
+  }
+
+  static std::vector<Pointer> typed(const std::vector<Entry>& entries) {
+    std::vector<Pointer> objects;
+    objects.reserve(entries.size());
+    for (const auto& entry : entries) objects.push_back(std::static_pointer_cast<const T>(entry));
+    return objects;
+  }
+};
+
+}  // namespace davit::kube

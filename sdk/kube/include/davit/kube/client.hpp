@@ -1,0 +1,102 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <davit/core/context.hpp>
+#include <davit/core/rate_limiter.hpp>
+#include <davit/http/transport.hpp>
+#include <davit/kube/object.hpp>
+
+namespace davit::kube {
+
+struct ClientOptions {
+  /// None by default: requests are bounded in number instead, and a 429 is obeyed.
+  RateLimit rate_limit;
+  /// Watches do not count.
+  std::size_t max_concurrent_requests = 32;
+  Duration request_timeout = std::chrono::seconds(30);
+  /// Sends every write with `dryRun=All`, so that the server checks it and stores nothing.
+  bool dry_run = false;
+};
+
+struct ListOptions {
+  /// Empty for all namespaces.
+  std::string ns;
+  std::string label_selector;
+  std::string field_selector;
+  int page_size = 500;
+};
+
+struct DeleteOptions {
+  /// Preconditions: if set and different, the delete fails with `Code::conflict`.
+  std::string uid;
+  std::string resource_version;
+  std::optional<std::int64_t> grace_period_seconds;
+};
+
+/// Where a request goes.
+struct Target {
+  Resource resource;
+  ObjectKey key;
+  /// Such as "status" or "eviction".
+  std::string subresource;
+};
+
+enum class WatchEventType { added, modified, deleted, bookmark };
+
+/// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
+/// repeated, except on an eviction. An error carries the server's words and causes. Copies share
+/// their connection and limits.
+class Client {
+ public:
+  /// `transport` adds any credentials: see `connect`.
+  Client(Context context, std::shared_ptr<http::Transport> transport, std::string server_url,
+         ClientOptions options = {});
+
+  [[nodiscard]] const Context& context() const;
+  [[nodiscard]] const std::string& server_url() const;
+  [[nodiscard]] const ClientOptions& options() const;
+  /// The same connection under limits of its own, for work that must not queue behind the rest.
+  [[nodiscard]] Client with_options(ClientOptions options) const;
+  /// Requests sent or waiting their turn, watches aside.
+  [[nodiscard]] std::size_t requests_in_progress() const;
+
+  Task<json::Document> get(Target target);
+  /// POSTs to the collection, or to the object's subresource if the target names one. Without a
+  /// subresource it adds `apiVersion` and `kind`.
+  Task<json::Document> create(Target target, json::Object body);
+  Task<json::Document> merge_patch(Target target, json::Object patch);
+  Task<void> remove(Target target, DeleteOptions options);
+
+  /// Calls `on_item` for each object of a consistent list, page by page, and gives the list's
+  /// resource version. After an error, `Code::expired` among them, discard what was seen.
+  Task<std::string> list(Resource resource, ListOptions options,
+                         std::function<Result<void>(json::View)> on_item);
+
+  struct WatchHandlers {
+    /// The server has accepted the watch. Optional.
+    std::function<void()> on_open;
+    std::function<Result<void>(WatchEventType, json::View)> on_event;
+  };
+
+  /// One watch from `resource_version`, until the server closes it cleanly. Fails with
+  /// `Code::expired` if that version is too old, and `Code::deadline_exceeded` if the server
+  /// falls silent. `Cache` resumes after all of these.
+  Task<void> watch(Resource resource, ListOptions options, std::string resource_version,
+                   WatchHandlers handlers);
+
+  /// Whether the server has this resource, such as a custom one.
+  Task<bool> serves(Resource resource);
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace davit::kube

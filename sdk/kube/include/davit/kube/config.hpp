@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/core/environment.hpp>
+#include <davit/core/secret.hpp>
+#include <davit/kube/client.hpp>
+
+namespace davit::kube {
+
+/// A program that prints credentials.
+struct ExecPlugin {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> arguments;
+  /// All that the program sees: the process's variables and the kubeconfig's.
+  Environment environment;
+  std::string install_hint;
+  bool provide_cluster_info = false;
+};
+
+/// How to reach an API server, and as whom.
+struct Config {
+  std::string server;
+  /// The context's namespace, or the pod's; else "default".
+  std::string ns = "default";
+  http::TlsOptions tls;
+  http::ProxyOptions proxy;
+  Secret token;
+  /// Wins over `token`. It is read again each minute and after a 401.
+  std::filesystem::path token_file;
+  std::optional<ExecPlugin> exec;
+  /// Each names the file and line, such as an unknown key with the nearest known one.
+  std::vector<std::string> warnings;
+};
+
+struct ConfigLocation {
+  /// If empty: the files of `KUBECONFIG`, else the pod's service account, else `~/.kube/config`.
+  std::filesystem::path kubeconfig;
+  /// Overrides `current-context`.
+  std::string context;
+  /// Overrides the server's URL, as `--master` does.
+  std::string server;
+  Environment environment;
+  std::filesystem::path service_account_directory = "/var/run/secrets/kubernetes.io/serviceaccount";
+};
+
+/// An error names the file, the line and the cause, and never a secret.
+Result<Config> load_config(const ConfigLocation& location);
+
+/// A client that presents the configured credentials, over TLS only. It sends no request yet.
+Result<Client> connect(Context context, Config config, ClientOptions options = {},
+                       http::TransportFactory make_transport = http::make_transport);
+
+}  // namespace davit::kube

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/kube/object.hpp>
+
+namespace davit::kube {
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+  /// As the server wrote it.
+  std::string time_added;
+
+  friend bool operator==(const Taint&, const Taint&) = default;
+};
+
+struct NodeAddress {
+  std::string type;
+  std::string address;
+
+  friend auto operator<=>(const NodeAddress&, const NodeAddress&) = default;
+};
+
+/// The status of the Ready condition. A Node without one is `unknown`.
+enum class Readiness { unknown, ready, not_ready };
+
+/// The parts of a Node that Davit uses.
+struct Node {
+  static constexpr Resource resource{.version = "v1", .plural = "nodes", .kind = "Node"};
+
+  struct Spec {
+    std::string provider_id;
+    bool unschedulable = false;
+    std::vector<Taint> taints;
+
+    friend bool operator==(const Spec&, const Spec&) = default;
+  };
+
+  struct Status {
+    std::vector<NodeAddress> addresses;
+    /// Changing it writes a list of that one condition, which only a test's kubelet should do.
+    Readiness readiness = Readiness::unknown;
+    /// The names in `volumesAttached`. The same warning holds.
+    std::vector<std::string> volumes_attached;
+
+    friend bool operator==(const Status&, const Status&) = default;
+  };
+
+  ObjectMeta metadata;
+  Spec spec;
+  Status status;
+
+  [[nodiscard]] bool has_taint(std::string_view key) const;
+
+  static Result<Node> from_json(json::View view);
+  [[nodiscard]] json::Object to_json() const;
+
+  friend bool operator==(const Node&, const Node&) = default;
+};
+
+std::ostream& operator<<(std::ostream& out, const Taint& taint);
+std::ostream& operator<<(std::ostream& out, const NodeAddress& address);
+std::ostream& operator<<(std::ostream& out, const Node& node);
+
+}  // namespace davit::kube
