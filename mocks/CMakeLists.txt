@@ -6,3 +6,4 @@ if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
 endif()
 
 add_subdirectory(matchers)
+add_subdirectory(http)

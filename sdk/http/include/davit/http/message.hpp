@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +48,11 @@ struct Response {
   Headers headers;
   std::string body;
 };
+
+/// These hide whatever may be a credential: the query, the body and all but a few headers' values.
+std::ostream& operator<<(std::ostream& out, const Headers& headers);
+std::ostream& operator<<(std::ostream& out, const Request& request);
+std::ostream& operator<<(std::ostream& out, const Response& response);
 
 /// The usual meaning of a status that is no success.
 Code code_for_status(int status);

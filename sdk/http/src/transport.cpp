@@ -1,0 +1,31 @@
+#include <utility>
+
+#include <davit/http/transport.hpp>
+
+namespace davit::http {
+namespace {
+
+class WholeBody final : public BodyStream {
+ public:
+  explicit WholeBody(std::string body) : body_(std::move(body)) {}
+
+  Task<std::string> read(Duration /*silence*/) override { co_return std::exchange(body_, ""); }
+
+ private:
+  std::string body_;
+};
+
+Task<StreamedResponse> in_one_piece(Task<Response> exchange) {
+  DAVIT_CO_TRY(auto response, co_await std::move(exchange));
+  co_return StreamedResponse{.status = response.status,
+                             .headers = std::move(response.headers),
+                             .body = std::make_unique<WholeBody>(std::move(response.body))};
+}
+
+}  // namespace
+
+Task<StreamedResponse> Transport::open(Request request) {
+  return in_one_piece(send(std::move(request)));
+}
+
+}  // namespace davit::http

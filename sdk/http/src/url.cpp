@@ -1,0 +1,162 @@
+#include <algorithm>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <boost/url/url.hpp>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/http/url.hpp>
+
+#include "target.hpp"
+
+namespace davit::http {
+namespace {
+
+namespace urls = boost::urls;
+
+constexpr int default_port(bool tls) { return tls ? 443 : 80; }
+
+std::string bracketed(const std::string& host) {
+  return host.contains(':') ? '[' + host + ']' : host;
+}
+
+/// The view borrows `text`.
+Result<urls::url_view> parse_absolute(std::string_view text) {
+  const auto refuse = [&](std::string_view cause) {
+    return fail(Code::invalid_argument, "URL '{}' {}", printable_url(text), cause);
+  };
+  const auto scheme = davit::detail::to_lower(text.substr(0, text.find("://")));
+  if (scheme != "http" && scheme != "https") return refuse("must start with http:// or https://");
+  const auto url = urls::parse_uri(text);
+  if (!url) return refuse("is malformed, or holds a character that must be percent-encoded");
+  if (url->encoded_host().empty()) return refuse("names no host");
+  if (std::ranges::any_of(url->host_address(), [](unsigned char c) { return c <= ' '; })) {
+    return refuse("has a space or a control character in its host");
+  }
+  const std::string_view port = url->port();
+  if (!port.empty() && (port.size() > 5 || url->port_number() == 0 ||
+                        std::stoi(std::string(port)) != url->port_number())) {
+    return refuse("has a port outside 1 to 65535");
+  }
+  return *url;
+}
+
+Origin origin_of(const urls::url_view& url) {
+  const bool tls = url.scheme_id() == urls::scheme::https;
+  return {.tls = tls,
+          .host = davit::detail::to_lower(url.host_address()),
+          .port = url.port().empty() ? default_port(tls) : url.port_number()};
+}
+
+}  // namespace
+
+std::string percent_encode(std::string_view text) {
+  return urls::encode(text, urls::unreserved_chars);
+}
+
+std::string encode_query(const Query& query) {
+  std::string text;
+  for (const auto& [name, value] : query) {
+    if (!text.empty()) text += '&';
+    text += percent_encode(name) + '=' + percent_encode(value);
+  }
+  return text;
+}
+
+Result<std::string> make_url(std::string_view base, const std::vector<std::string>& segments,
+                             const Query& query) {
+  base = base.substr(0, base.find('#'));
+  const auto query_start = std::min(base.find('?'), base.size());
+  std::string url(base.substr(0, query_start));
+  for (const auto& segment : segments) {
+    if (segment.empty() || segment == "." || segment == "..") {
+      return fail(Code::invalid_argument, "'{}' cannot be a name or an id under {}", segment,
+                  printable_url(url));
+    }
+    while (url.ends_with('/')) url.pop_back();
+    url += '/' + percent_encode(segment);
+  }
+  const bool base_has_query = query_start + 1 < base.size();
+  if (base_has_query) url += base.substr(query_start);
+  if (!query.empty()) url += (base_has_query ? '&' : '?') + encode_query(query);
+  return url;
+}
+
+Result<Url> Url::parse(std::string_view text) {
+  DAVIT_TRY(const auto view, parse_absolute(text));
+  auto origin = origin_of(view);
+  Url url{
+      .scheme = origin.tls ? "https" : "http", .host = std::move(origin.host), .port = origin.port};
+  for (auto segment : view.segments()) url.segments.push_back(std::move(segment));
+  if (view.encoded_query().empty()) return url;
+  for (auto parameter : view.params()) {
+    url.query.emplace_back(std::move(parameter.key), std::move(parameter.value));
+  }
+  return url;
+}
+
+std::string Url::parameter(std::string_view name) const {
+  const auto found = std::ranges::find(query, name, &Query::value_type::first);
+  return found == query.end() ? std::string() : found->second;
+}
+
+Result<std::string> resolve_within_origin(std::string_view base, std::string_view link) {
+  DAVIT_TRY(const auto from, parse_absolute(base));
+  const auto reference = urls::parse_uri_reference(link);
+  urls::url resolved;
+  if (!reference || !urls::resolve(from, *reference, resolved)) {
+    return fail(Code::bad_reply, "the link '{}' is malformed", printable_url(link));
+  }
+  std::string text(resolved.buffer());
+  const auto to = parse_absolute(text);
+  if (!to || origin_of(*to) != origin_of(from)) {
+    return fail(Code::bad_reply, "the link '{}' leads to another origin than {}",
+                printable_url(text), origin_of(from).url());
+  }
+  return text;
+}
+
+// By hand, since it must also cope with text that is no URL.
+std::string printable_url(std::string_view url) {
+  constexpr auto npos = std::string_view::npos;
+  const auto scheme_end = url.find("://");
+  const auto start = scheme_end != npos && scheme_end == url.find_first_of(":/?#@")  //
+                         ? scheme_end + 3
+                         : 0;
+  std::string text(url.substr(0, start));
+  auto rest = url.substr(start);
+
+  // An unencoded password may hold "/", "?" or "#", which then seem to end the authority.
+  const auto parsed = urls::parse_uri(url);
+  const bool well_formed = parsed && parsed->has_authority();
+  const auto at = rest.substr(0, well_formed ? rest.find_first_of("/?#") : npos).rfind('@');
+  if (at != npos) {
+    // What follows this "@" may be a host, or as well the rest of a query.
+    if (rest.find_first_of("?#") < at) return text + "...";
+    rest.remove_prefix(at + 1);
+  }
+  for (const char c : rest.substr(0, rest.find_first_of("?#"))) {
+    text += static_cast<unsigned char>(c) < ' ' ? percent_encode({&c, 1}) : std::string(1, c);
+  }
+  return text;
+}
+
+std::string Origin::host_and_port() const { return fmt::format("{}:{}", bracketed(host), port); }
+
+std::string Origin::authority() const {
+  return port == default_port(tls) ? bracketed(host) : host_and_port();
+}
+
+std::string Origin::url() const { return (tls ? "https://" : "http://") + authority(); }
+
+Result<Target> Target::parse(std::string_view text) {
+  DAVIT_TRY(const auto url, parse_absolute(text));
+  Target target{.origin = origin_of(url)};
+  if (url.encoded_path().empty()) target.resource = "/";
+  target.resource += std::string_view(url.encoded_target());
+  if (url.has_userinfo()) target.user_information = Secret(url.user() + ':' + url.password());
+  return target;
+}
+
+}  // namespace davit::http
