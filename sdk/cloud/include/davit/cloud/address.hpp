@@ -24,6 +24,7 @@ class IpAddress {
  private:
   friend class Cidr;
   IpAddress() = default;
+  [[nodiscard]] IpAddress truncated(unsigned bits) const;
 
   bool v6_ = false;
   std::array<std::uint8_t, 16> bytes_{};
@@ -62,6 +63,7 @@ struct InstanceAddress {
   friend bool operator==(const InstanceAddress&, const InstanceAddress&) = default;
 };
 
+std::ostream& operator<<(std::ostream& out, const IpAddress& address);
 std::ostream& operator<<(std::ostream& out, const InstanceAddress& address);
 
 }  // namespace davit

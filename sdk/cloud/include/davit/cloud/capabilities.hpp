@@ -93,6 +93,8 @@ struct OwnerFilter {
   std::string cluster;
   std::string owner;
 
+  [[nodiscard]] bool passes(const OwnerMark& mark) const;
+
   friend bool operator==(const OwnerFilter&, const OwnerFilter&) = default;
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <davit/core/result.hpp>
@@ -73,6 +74,11 @@ enum class SpecField {
   metadata,
   options,
 };
+
+/// The member's name: "key_pair".
+std::string_view to_string(SpecField field);
+/// The optional fields that `spec` sets.
+std::vector<SpecField> fields_set_in(const InstanceSpec& spec);
 
 std::ostream& operator<<(std::ostream& out, const InstanceSpec& spec);
 

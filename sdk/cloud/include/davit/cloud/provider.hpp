@@ -18,6 +18,8 @@ struct InstanceFilter {
   std::optional<std::string> name;
   std::optional<OwnerMark> owner;
 
+  [[nodiscard]] bool passes(const InstanceStatus& instance) const;
+
   friend bool operator==(const InstanceFilter&, const InstanceFilter&) = default;
 };
 

@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include <davit/cloud/instance_identifier.hpp>
+#include <davit/core/detail/text.hpp>
+
+namespace davit {
+namespace {
+
+std::string escape_scope_part(std::string_view part) {
+  std::string escaped;
+  for (const char c : part) {
+    if (c == '%') {
+      escaped += "%25";
+    } else if (c == '/') {
+      escaped += "%2F";
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped;
+}
+
+std::optional<std::string> unescape_scope_part(std::string_view escaped) {
+  std::string part;
+  for (std::size_t at = 0; at < escaped.size(); ++at) {
+    if (escaped[at] != '%') {
+      part += escaped[at];
+      continue;
+    }
+    const auto code = detail::to_lower(escaped.substr(at + 1, 2));
+    if (code != "25" && code != "2f") return std::nullopt;
+    part += code == "25" ? '%' : '/';
+    at += code.size();
+  }
+  return part;
+}
+
+bool is_blank_or_control(char c) { return static_cast<unsigned char>(c) <= ' ' || c == '\x7f'; }
+
+}  // namespace
+
+Result<Scope> Scope::parse(std::string_view text) {
+  const auto parts = detail::split(text, '/');
+  if (parts.size() == 2) {
+    auto region = unescape_scope_part(parts[0]);
+    auto project = unescape_scope_part(parts[1]);
+    if (region && project && !project->empty()) {
+      return Scope{.region = *std::move(region), .project = *std::move(project)};
+    }
+  }
+  return fail(Code::invalid_argument, "scope '{}' is not of the form <region>/<project>", text);
+}
+
+std::string Scope::to_string() const {
+  return fmt::format("{}/{}", escape_scope_part(region), escape_scope_part(project));
+}
+
+Result<InstanceIdentifier> InstanceIdentifier::parse(std::string_view provider_id) {
+  const auto malformed = [&](std::string_view cause) {
+    return fail(Code::invalid_argument, "providerID '{}' {}; expected <provider>://<location>/<id>",
+                provider_id, cause);
+  };
+  constexpr std::string_view separator = "://";
+  InstanceIdentifier identifier;
+  auto path = provider_id;
+  if (const auto at = path.find(separator); at != std::string_view::npos) {
+    if (at == 0) return malformed("has an empty provider");
+    identifier.provider = path.substr(0, at);
+    path.remove_prefix(at + separator.size());
+  }
+  const auto slash = path.rfind('/');
+  if (slash == std::string_view::npos) return malformed("has no '/' before its id");
+  identifier.location = path.substr(0, slash);
+  identifier.id = path.substr(slash + 1);
+  if (identifier.id.empty()) return malformed("has no id");
+  // The cloud would confirm that such an id is absent, while the instance that was meant lives.
+  if (std::ranges::any_of(identifier.id, is_blank_or_control)) {
+    return malformed("has white space or a control character in its id");
+  }
+  return identifier;
+}
+
+std::string InstanceIdentifier::provider_id() const {
+  return fmt::format("{}{}{}/{}", provider, provider.empty() ? "" : "://", location, id);
+}
+
+bool InstanceIdentifier::names_same_instance(const InstanceIdentifier& other) const {
+  return id == other.id &&
+         (provider.empty() || other.provider.empty() || provider == other.provider) &&
+         (!scope || !other.scope || scope == other.scope);
+}
+
+}  // namespace davit

@@ -1,0 +1,59 @@
+#include <exception>
+
+#include <davit/cloud/registry.hpp>
+#include <davit/core/detail/text.hpp>
+
+namespace davit {
+namespace {
+
+Result<std::shared_ptr<Provider>> make_guarded(const ProviderEntry& entry,
+                                               const ProviderSettings& settings) {
+  try {
+    DAVIT_TRY(auto provider, entry.make(settings));
+    if (!provider) return fail(Code::internal, "its factory gave no provider");
+    return provider;
+  } catch (const std::exception& thrown) {
+    return fail(Code::internal, "unexpected exception: {}", thrown.what());
+  } catch (...) {
+    return fail(Code::internal, "unexpected exception of an unknown type");
+  }
+}
+
+}  // namespace
+
+Result<void> Registry::add(ProviderEntry entry) {
+  if (entry.name.empty() || !entry.make) {
+    return fail(Code::invalid_argument, "register provider '{}': it needs a name and a factory",
+                entry.name);
+  }
+  if (entries_.contains(entry.name)) {
+    return fail(Code::already_exists, "register provider '{}': the name is taken", entry.name);
+  }
+  auto name = entry.name;
+  entries_.emplace(std::move(name), std::move(entry));
+  return ok();
+}
+
+std::vector<ProviderEntry> Registry::entries() const {
+  std::vector<ProviderEntry> all;
+  all.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) all.push_back(entry);
+  return all;
+}
+
+Result<Cloud> Registry::open(std::string_view name, const ProviderSettings& settings,
+                             const CloudOptions& options) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) {
+    std::vector<std::string> known;
+    known.reserve(entries_.size());
+    for (const auto& [known_name, entry] : entries_) known.push_back(known_name);
+    return fail(Code::invalid_argument, "unknown cloud provider '{}'; known providers: {}", name,
+                known.empty() ? "none" : detail::join(known, ", "));
+  }
+  auto provider = make_guarded(found->second, settings);
+  if (!provider) return fail(provider.error().within(fmt::format("open provider '{}'", name)));
+  return Cloud(settings.context, *std::move(provider), options);
+}
+
+}  // namespace davit
