@@ -26,7 +26,7 @@ class CacheBase {
   [[nodiscard]] bool synced() const;
   Task<void> wait_until_synced();
   /// The reason, while the cache is not synced or its watch is broken. Its contents are then
-  /// stale, and never emptied.
+  /// stale, and never emptied. A watch counts as mended once it delivers or ends as asked.
   [[nodiscard]] Result<void> health() const;
   [[nodiscard]] std::size_t size() const;
 
@@ -75,6 +75,7 @@ class Cache final : public CacheBase {
     });
   }
 
+  /// Throws std::logic_error for an index that was never added.
   [[nodiscard]] std::vector<Pointer> by_index(std::string_view name, std::string_view value) const {
     return typed(indexed_entries(name, value));
   }

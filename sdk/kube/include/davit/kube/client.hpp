@@ -15,6 +15,10 @@
 
 namespace davit::kube {
 
+namespace detail {
+class Channel;
+}  // namespace detail
+
 struct ClientOptions {
   /// None by default: requests are bounded in number instead, and a 429 is obeyed.
   RateLimit rate_limit;
@@ -30,7 +34,10 @@ struct ListOptions {
   std::string ns;
   std::string label_selector;
   std::string field_selector;
+  /// Zero for the whole list in one reply.
   int page_size = 500;
+  /// When the server is asked to end a watch. By default, at random in 45 to 90 seconds.
+  std::optional<std::chrono::seconds> watch_timeout;
 };
 
 struct DeleteOptions {
@@ -52,7 +59,10 @@ enum class WatchEventType { added, modified, deleted, bookmark };
 
 /// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
 /// repeated, except on an eviction. An error carries the server's words and causes. Copies share
-/// their connection and limits.
+/// their connection and limits, and its tasks do not refer to it.
+///
+/// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
+/// that is not installed or from a proxy, is `Code::unsupported`.
 class Client {
  public:
   /// `transport` adds any credentials: see `connect`.
@@ -95,8 +105,7 @@ class Client {
   Task<bool> serves(Resource resource);
 
  private:
-  struct Impl;
-  std::shared_ptr<Impl> impl_;
+  std::shared_ptr<detail::Channel> channel_;
 };
 
 }  // namespace davit::kube

@@ -8,6 +8,8 @@
 
 namespace davit::kube {
 
+/// A DNS subdomain in lower case, which most kinds require of a name.
+bool is_valid_object_name(std::string_view name);
 bool is_valid_label_key(std::string_view key);
 bool is_valid_label_value(std::string_view value);
 

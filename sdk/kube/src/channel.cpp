@@ -1,0 +1,220 @@
+#include "channel.hpp"
+
+#include <algorithm>
+
+#include "status.hpp"
+
+namespace davit::kube::detail {
+namespace {
+
+constexpr Metric kube_requests{.name = "davit_kube_requests_total",
+                               .help = "Requests to the Kubernetes API, by HTTP status."};
+constexpr Metric kube_request_duration{.name = "davit_kube_request_duration_seconds",
+                                       .help = "Time until the Kubernetes API answered."};
+
+constexpr int max_throttled_retries = 10;
+constexpr std::size_t max_error_body = std::size_t{64} << 10U;
+
+struct VerbSpelling {
+  std::string_view name;
+  std::string_view method;
+};
+
+VerbSpelling spelling_of(Verb verb) {
+  switch (verb) {
+    case Verb::get:
+      return {.name = "get", .method = "GET"};
+    case Verb::list:
+      return {.name = "list", .method = "GET"};
+    case Verb::watch:
+      return {.name = "watch", .method = "GET"};
+    case Verb::create:
+      return {.name = "create", .method = "POST"};
+    case Verb::patch:
+      return {.name = "patch", .method = "PATCH"};
+    case Verb::remove:
+      return {.name = "delete", .method = "DELETE"};
+    case Verb::discover:
+      return {.name = "discover", .method = "GET"};
+  }
+  std::unreachable();
+}
+
+std::string resource_label(const Target& target) {
+  std::string label(target.resource.plural);
+  if (!target.subresource.empty()) label.append("/").append(target.subresource);
+  return label;
+}
+
+/// The server decodes a path before it routes, so even an escaped "/" would lead elsewhere.
+Result<void> append_name(std::vector<std::string>& path, std::string_view what,
+                         const std::string& name) {
+  if (name.empty()) return fail(Code::invalid_argument, "the {} is empty", what);
+  if (name == "." || name == ".." || name.find_first_of("/%") != std::string::npos) {
+    return fail(Code::invalid_argument, "a {} cannot be '.' or '..', or hold '/' or '%'", what);
+  }
+  path.push_back(name);
+  return ok();
+}
+
+Result<std::vector<std::string>> path_of(const Call& call) {
+  const auto& [resource, key, subresource] = call.target;
+  std::vector<std::string> path;
+  path.emplace_back(resource.group.empty() ? "api" : "apis");
+  if (!resource.group.empty()) path.emplace_back(resource.group);
+  path.emplace_back(resource.version);
+  if (call.verb == Verb::discover) return path;
+
+  const bool reads_many = call.verb == Verb::list || call.verb == Verb::watch;
+  if (resource.namespaced && !(reads_many && key.ns.empty())) {
+    path.emplace_back("namespaces");
+    DAVIT_CHECK(append_name(path, "namespace", key.ns));
+  }
+  path.emplace_back(resource.plural);
+  if (reads_many || (call.verb == Verb::create && subresource.empty())) return path;
+
+  DAVIT_CHECK(append_name(path, "name", key.name));
+  if (!subresource.empty()) DAVIT_CHECK(append_name(path, "subresource", subresource));
+  return path;
+}
+
+bool is_http_success(int status) { return status >= 200 && status < 300; }
+
+class InProgress {
+ public:
+  explicit InProgress(std::size_t& count) : count_(&count) { ++*count_; }
+  InProgress(const InProgress&) = delete;
+  InProgress& operator=(const InProgress&) = delete;
+  ~InProgress() { --*count_; }
+
+ private:
+  std::size_t* count_;
+};
+
+/// As much of a refusal as can be had; its status counts even if its body is lost.
+Task<std::string> read_error_body(http::BodyStream& stream, Duration silence) {
+  std::string body;
+  while (body.size() < max_error_body) {
+    const auto chunk = co_await stream.read(silence);
+    if (!chunk || chunk->empty()) break;
+    body += *chunk;
+  }
+  co_return body;
+}
+
+}  // namespace
+
+std::unexpected<Error> Call::failed(const Error& error) const {
+  auto operation = fmt::format("{} {}", spelling_of(verb).name, resource_label(target));
+  if (!target.key.name.empty()) {
+    operation += fmt::format(" '{}'", target.key.to_string());
+  } else if (!target.key.ns.empty()) {
+    operation += fmt::format(" in '{}'", target.key.ns);
+  }
+  return fail(error.within(operation));
+}
+
+Call collection_call(Verb verb, const Resource& resource, const ListOptions& options) {
+  Call call{.verb = verb, .target = {.resource = resource, .key = {.ns = options.ns}}};
+  if (!options.label_selector.empty()) {
+    call.query.emplace_back("labelSelector", options.label_selector);
+  }
+  if (!options.field_selector.empty()) {
+    call.query.emplace_back("fieldSelector", options.field_selector);
+  }
+  return call;
+}
+
+Channel::Channel(Context context, std::shared_ptr<http::Transport> transport,
+                 std::string server_url, ClientOptions options)
+    : context_(std::move(context)),
+      transport_(std::move(transport)),
+      server_url_(std::move(server_url)),
+      options_(options),
+      limiter_(context_.clock, options.rate_limit),
+      slots_(std::max<std::size_t>(options.max_concurrent_requests, 1)) {}
+
+Task<http::Response> Channel::send(const Call& call) {
+  const InProgress counted(in_progress_);
+  // The slot comes first, so that a pause also holds those who queued before it began.
+  DAVIT_CO_TRY(const auto slot, co_await slots_.acquire());
+  for (int retries = 0;; ++retries) {
+    DAVIT_CO_TRY(auto request, encode(call));
+    DAVIT_CO_CHECK(co_await limiter_.wait());
+    const auto start = context_.clock->now();
+    auto reply = co_await transport_->send(std::move(request));
+    record(call, reply ? reply->status : 0, start);
+    if (!reply) co_return call.failed(reply.error());
+    if (!pause_if_throttled(call, *reply) || retries == max_throttled_retries) co_return reply;
+  }
+}
+
+Result<json::Document> Channel::decode(const Call& call, const http::Response& reply) const {
+  if (!is_http_success(reply.status)) {
+    return call.failed(error_from_reply(reply, context_.clock->wall_now()));
+  }
+  auto document = json::Document::parse(reply.body);
+  if (!document) return call.failed(document.error());
+  if (!document->root().is_object()) {
+    return call.failed({.code = Code::bad_reply, .message = "the reply is no JSON object"});
+  }
+  return document;
+}
+
+Task<std::unique_ptr<http::BodyStream>> Channel::open(const Call& call) {
+  DAVIT_CO_TRY(auto request, encode(call));
+  DAVIT_CO_CHECK(co_await limiter_.wait());
+  const auto start = context_.clock->now();
+  auto reply = co_await transport_->open(std::move(request));
+  record(call, reply ? reply->status : 0, start);
+  if (!reply) co_return call.failed(reply.error());
+  if (is_http_success(reply->status)) co_return std::move(reply->body);
+
+  http::Response refusal{.status = reply->status, .headers = std::move(reply->headers)};
+  DAVIT_CO_TRY(refusal.body, co_await read_error_body(*reply->body, options_.request_timeout));
+  pause_if_throttled(call, refusal);
+  co_return call.failed(error_from_reply(refusal, context_.clock->wall_now()));
+}
+
+Result<http::Request> Channel::encode(const Call& call) const {
+  const auto path = path_of(call);
+  if (!path) return call.failed(path.error());
+  auto url = http::make_url(server_url_, *path, call.query);
+  if (!url) return call.failed(url.error());
+
+  http::Request request{.method = std::string(spelling_of(call.verb).method),
+                        .url = *std::move(url),
+                        .body = call.body,
+                        .timeout = options_.request_timeout};
+  request.headers.add("Accept", "application/json");
+  if (!call.body.empty()) {
+    request.headers.add("Content-Type", call.verb == Verb::patch ? "application/merge-patch+json"
+                                                                 : "application/json");
+  }
+  return request;
+}
+
+void Channel::record(const Call& call, int status, TimePoint start) const {
+  const auto verb = spelling_of(call.verb).name;
+  const auto resource = resource_label(call.target);
+  const auto code = status == 0 ? "error" : std::to_string(status);
+  const std::chrono::duration<double> taken = context_.clock->now() - start;
+  context_.metrics->count(kube_requests, {{"verb", verb}, {"resource", resource}, {"code", code}});
+  context_.metrics->observe(kube_request_duration, {{"verb", verb}, {"resource", resource}},
+                            taken.count());
+  context_.log->trace(
+      "Kubernetes request",
+      {{"verb", verb}, {"resource", resource}, {"name", call.target.key.name}, {"code", code}});
+}
+
+bool Channel::pause_if_throttled(const Call& call, const http::Response& reply) {
+  // An eviction's 429 speaks of one disruption budget, not of the server's load.
+  if (reply.status != 429 || call.target.subresource == "eviction") return false;
+  const auto wait = error_from_reply(reply, context_.clock->wall_now()).retry_after;
+  if (!wait) return false;
+  context_.log->debug("the Kubernetes API asks for a pause", {{"wait", format_duration(*wait)}});
+  limiter_.pause_for(*wait);
+  return true;
+}
+
+}  // namespace davit::kube::detail

@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include <davit/kube/client.hpp>
+
+#include "channel.hpp"
+#include "json_fields.hpp"
+#include "status.hpp"
+#include "watch.hpp"
+
+namespace davit::kube {
+namespace {
+
+using detail::Call;
+using detail::Channel;
+using detail::Verb;
+
+Task<json::Document> perform(std::shared_ptr<Channel> channel, Call call) {
+  DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
+  co_return channel->decode(call, reply);
+}
+
+Task<void> ignore_reply(Task<json::Document> request) {
+  DAVIT_CO_CHECK(co_await std::move(request));
+  co_return ok();
+}
+
+Call write_call(Verb verb, Target target, json::Object body, const ClientOptions& options) {
+  Call call{.verb = verb, .target = std::move(target), .body = json::write(std::move(body))};
+  call.query.emplace_back("fieldManager", "davit");
+  if (options.dry_run) call.query.emplace_back("dryRun", "All");
+  return call;
+}
+
+json::Object delete_body(const DeleteOptions& options, bool dry_run) {
+  json::Object preconditions;
+  detail::write_text(preconditions, "uid", options.uid);
+  detail::write_text(preconditions, "resourceVersion", options.resource_version);
+
+  json::Object body;
+  body["apiVersion"] = "v1";
+  body["kind"] = "DeleteOptions";
+  if (!preconditions.empty()) body["preconditions"] = std::move(preconditions);
+  if (options.grace_period_seconds) body["gracePeriodSeconds"] = *options.grace_period_seconds;
+  // The server ignores the query of a delete that has a body.
+  if (dry_run) body["dryRun"].emplace_array().emplace_back("All");
+  return body;
+}
+
+/// Some other JSON from a proxy must not pass for an empty list.
+bool is_list_page(json::View page) {
+  const auto items = page["items"];
+  return !page["metadata"]["resourceVersion"].text().empty() &&
+         (items.is_array() || (!items.exists() && page["kind"].text().ends_with("List")));
+}
+
+// It names no resource version, so that no lagging server can answer with an older state.
+Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource,
+                             ListOptions options, std::function<Result<void>(json::View)> on_item) {
+  std::string token;
+  while (true) {
+    auto call = detail::collection_call(Verb::list, resource, options);
+    if (options.page_size > 0) call.query.emplace_back("limit", std::to_string(options.page_size));
+    if (!token.empty()) call.query.emplace_back("continue", token);
+    DAVIT_CO_TRY(const auto document, co_await perform(channel, call));
+
+    const auto page = document.root();
+    auto next = page["metadata"]["continue"].text();
+    if (!is_list_page(page)) {
+      co_return call.failed({.code = Code::bad_reply, .message = "the reply is no list"});
+    }
+    if (!next.empty() && next == token) {
+      co_return call.failed({.code = Code::bad_reply, .message = "a page leads to itself"});
+    }
+    for (const auto& item : page["items"].items()) DAVIT_CO_CHECK(on_item(item));
+    if (next.empty()) co_return page["metadata"]["resourceVersion"].text();
+    token = std::move(next);
+  }
+}
+
+Task<bool> discover(std::shared_ptr<Channel> channel, Resource resource) {
+  const Call call{.verb = Verb::discover, .target = {.resource = resource}};
+  DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
+  if (detail::is_unserved_path(reply)) co_return false;
+  DAVIT_CO_TRY(const auto document, channel->decode(call, reply));
+  if (document.root()["kind"].as_string() != "APIResourceList") {
+    co_return call.failed({.code = Code::bad_reply, .message = "the reply lists no resources"});
+  }
+  co_return std::ranges::any_of(document.root()["resources"].items(), [&](json::View served) {
+    return served["name"].as_string() == resource.plural;
+  });
+}
+
+}  // namespace
+
+Client::Client(Context context, std::shared_ptr<http::Transport> transport, std::string server_url,
+               ClientOptions options)
+    : channel_(std::make_shared<Channel>(std::move(context), std::move(transport),
+                                         std::move(server_url), options)) {}
+
+const Context& Client::context() const { return channel_->context(); }
+const std::string& Client::server_url() const { return channel_->server_url(); }
+const ClientOptions& Client::options() const { return channel_->options(); }
+std::size_t Client::requests_in_progress() const { return channel_->in_progress(); }
+
+Client Client::with_options(ClientOptions options) const {
+  return {context(), channel_->transport(), server_url(), options};
+}
+
+Task<json::Document> Client::get(Target target) {
+  return perform(channel_, {.verb = Verb::get, .target = std::move(target)});
+}
+
+Task<json::Document> Client::create(Target target, json::Object body) {
+  if (target.subresource.empty()) {
+    body["apiVersion"] = target.resource.api_version();
+    body["kind"] = target.resource.kind;
+  }
+  return perform(channel_, write_call(Verb::create, std::move(target), std::move(body), options()));
+}
+
+Task<json::Document> Client::merge_patch(Target target, json::Object patch) {
+  return perform(channel_, write_call(Verb::patch, std::move(target), std::move(patch), options()));
+}
+
+Task<void> Client::remove(Target target, DeleteOptions options) {
+  auto body = json::write(delete_body(options, channel_->options().dry_run));
+  return ignore_reply(perform(
+      channel_, {.verb = Verb::remove, .target = std::move(target), .body = std::move(body)}));
+}
+
+Task<std::string> Client::list(Resource resource, ListOptions options,
+                               std::function<Result<void>(json::View)> on_item) {
+  return list_pages(channel_, resource, std::move(options), std::move(on_item));
+}
+
+Task<void> Client::watch(Resource resource, ListOptions options, std::string resource_version,
+                         WatchHandlers handlers) {
+  return detail::watch(channel_, resource, std::move(options), std::move(resource_version),
+                       std::move(handlers));
+}
+
+Task<bool> Client::serves(Resource resource) { return discover(channel_, resource); }
+
+}  // namespace davit::kube

@@ -1,0 +1,155 @@
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/kube/labels.hpp>
+
+namespace davit::kube {
+namespace {
+
+constexpr std::size_t max_label_length = 63;
+constexpr std::size_t max_subdomain_length = 253;
+
+bool is_lower_or_digit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+bool is_alphanumeric(char c) { return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z'); }
+bool is_label_character(char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; }
+
+bool is_dns_label(std::string_view text) {
+  return !text.empty() && text.front() != '-' && text.back() != '-' &&
+         std::ranges::all_of(text, [](char c) { return is_lower_or_digit(c) || c == '-'; });
+}
+
+/// Takes a selector apart from the left, skipping white space.
+class SelectorScanner {
+ public:
+  explicit SelectorScanner(std::string_view text) : text_(text), rest_(davit::detail::trim(text)) {}
+
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+  bool take(std::string_view symbol) {
+    if (!rest_.starts_with(symbol)) return false;
+    skip(symbol.size());
+    return true;
+  }
+
+  Result<std::string> key() {
+    const auto found = next_word();
+    if (!is_valid_label_key(found)) return expected("a label key");
+    skip(found.size());
+    return std::string(found);
+  }
+
+  /// The comparison after a key, if there is one.
+  Result<std::vector<std::string>> comparison(bool& negated) {
+    if (at_end() || rest_.starts_with(',')) return std::vector<std::string>();
+    negated = take("!=");
+    if (negated || take("==") || take("=")) {
+      DAVIT_TRY(auto only, value());
+      return std::vector{std::move(only)};
+    }
+    const auto word = next_word();
+    if (word != "in" && word != "notin") return expected("'=', '!=', 'in' or 'notin'");
+    negated = word == "notin";
+    skip(word.size());
+    return value_set();
+  }
+
+  [[nodiscard]] std::unexpected<Error> expected(std::string_view what) const {
+    return fail(Code::invalid_argument, "label selector '{}': expected {} at {}", text_, what,
+                at_end() ? "the end" : fmt::format("'{}'", rest_));
+  }
+
+ private:
+  Result<std::string> value() {
+    const auto found = next_word();
+    if (!is_valid_label_value(found)) return expected("a label value");
+    skip(found.size());
+    return std::string(found);
+  }
+
+  Result<std::vector<std::string>> value_set() {
+    if (!take("(")) return expected("'('");
+    std::vector<std::string> values;
+    do {
+      DAVIT_TRY(auto next, value());
+      values.push_back(std::move(next));
+    } while (take(","));
+    if (!take(")")) return expected("',' or ')'");
+    return values;
+  }
+
+  [[nodiscard]] std::string_view next_word() const {
+    return rest_.substr(0, rest_.find_first_of(" \t\r\n!=,()<>"));
+  }
+
+  void skip(std::size_t count) { rest_ = davit::detail::trim(rest_.substr(count)); }
+
+  std::string_view text_;
+  std::string_view rest_;
+};
+
+}  // namespace
+
+bool is_valid_object_name(std::string_view name) {
+  return !name.empty() && name.size() <= max_subdomain_length &&
+         std::ranges::all_of(davit::detail::split(name, '.'), is_dns_label);
+}
+
+bool is_valid_label_key(std::string_view key) {
+  if (const auto slash = key.find('/'); slash != std::string_view::npos) {
+    if (!is_valid_object_name(key.substr(0, slash))) return false;
+    key.remove_prefix(slash + 1);
+  }
+  return !key.empty() && is_valid_label_value(key);
+}
+
+bool is_valid_label_value(std::string_view value) {
+  return value.empty() ||
+         (value.size() <= max_label_length && is_alphanumeric(value.front()) &&
+          is_alphanumeric(value.back()) && std::ranges::all_of(value, is_label_character));
+}
+
+std::string to_label_value(std::string_view text) {
+  std::string value;
+  bool replacing = false;
+  for (const char c : text) {
+    if (value.size() == max_label_length) break;
+    if (value.empty() && !is_alphanumeric(c)) continue;
+    const bool was_replacing = std::exchange(replacing, !is_label_character(c));
+    if (!replacing) {
+      value += c;
+    } else if (!was_replacing) {
+      value += '-';
+    }
+  }
+  while (!value.empty() && !is_alphanumeric(value.back())) value.pop_back();
+  return value;
+}
+
+Result<LabelSelector> LabelSelector::parse(std::string_view text) {
+  LabelSelector selector;
+  SelectorScanner scanner(text);
+  if (scanner.at_end()) return selector;
+  do {
+    Requirement requirement;
+    requirement.negated = scanner.take("!");
+    DAVIT_TRY(requirement.key, scanner.key());
+    if (!requirement.negated) {
+      DAVIT_TRY(requirement.values, scanner.comparison(requirement.negated));
+    }
+    selector.requirements_.push_back(std::move(requirement));
+  } while (scanner.take(","));
+  if (!scanner.at_end()) return scanner.expected("','");
+  return selector;
+}
+
+bool LabelSelector::matches(const StringMap& labels) const {
+  return std::ranges::all_of(requirements_, [&](const Requirement& requirement) {
+    const auto& values = requirement.values;
+    const auto label = labels.find(requirement.key);
+    const bool found = label != labels.end() &&
+                       (values.empty() || std::ranges::find(values, label->second) != values.end());
+    return found != requirement.negated;
+  });
+}
+
+}  // namespace davit::kube

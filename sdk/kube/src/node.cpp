@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <ostream>
+
+#include <davit/kube/node.hpp>
+
+#include "json_fields.hpp"
+
+namespace davit::kube {
+namespace {
+
+Taint taint_from_json(json::View view) {
+  return {.key = view["key"].text(),
+          .value = view["value"].text(),
+          .effect = view["effect"].text(),
+          .time_added = view["timeAdded"].text()};
+}
+
+json::Object taint_to_json(const Taint& taint) {
+  json::Object object;
+  object["key"] = taint.key;
+  detail::write_text(object, "value", taint.value);
+  object["effect"] = taint.effect;
+  detail::write_text(object, "timeAdded", taint.time_added);
+  return object;
+}
+
+NodeAddress address_from_json(json::View view) {
+  return {.type = view["type"].text(), .address = view["address"].text()};
+}
+
+json::Object address_to_json(const NodeAddress& address) {
+  json::Object object;
+  object["type"] = address.type;
+  object["address"] = address.address;
+  return object;
+}
+
+std::string volume_from_json(json::View view) { return view["name"].text(); }
+
+json::Object volume_to_json(const std::string& name) {
+  json::Object object;
+  object["name"] = name;
+  object["devicePath"] = "";
+  return object;
+}
+
+Readiness readiness_from_json(json::View conditions) {
+  for (const auto& condition : conditions.items()) {
+    if (condition["type"].as_string() != "Ready") continue;
+    const auto status = condition["status"].as_string();
+    if (status == "True") return Readiness::ready;
+    if (status == "False") return Readiness::not_ready;
+  }
+  return Readiness::unknown;
+}
+
+json::Object ready_condition(Readiness readiness) {
+  json::Object condition;
+  condition["type"] = "Ready";
+  condition["status"] = "Unknown";
+  if (readiness == Readiness::ready) condition["status"] = "True";
+  if (readiness == Readiness::not_ready) condition["status"] = "False";
+  return condition;
+}
+
+}  // namespace
+
+bool Node::has_taint(std::string_view key) const {
+  return std::ranges::find(spec.taints, key, &Taint::key) != spec.taints.end();
+}
+
+Result<Node> Node::from_json(json::View view) {
+  Node node;
+  node.metadata = ObjectMeta::from_json(view["metadata"]);
+  if (node.metadata.name.empty()) return fail(Code::bad_reply, "a Node has no metadata.name");
+
+  const auto spec = view["spec"];
+  node.spec.provider_id = spec["providerID"].text();
+  node.spec.unschedulable = spec["unschedulable"].as_bool().value_or(false);
+  node.spec.taints = detail::read_list(spec["taints"], taint_from_json);
+
+  const auto status = view["status"];
+  node.status.addresses = detail::read_list(status["addresses"], address_from_json);
+  node.status.readiness = readiness_from_json(status["conditions"]);
+  node.status.volumes_attached = detail::read_list(status["volumesAttached"], volume_from_json);
+  return node;
+}
+
+json::Object Node::to_json() const {
+  json::Object spec_json;
+  detail::write_text(spec_json, "providerID", spec.provider_id);
+  if (spec.unschedulable) spec_json["unschedulable"] = true;
+  detail::write_list(spec_json, "taints", spec.taints, taint_to_json);
+
+  json::Object status_json;
+  detail::write_list(status_json, "addresses", status.addresses, address_to_json);
+  status_json["conditions"].emplace_array().emplace_back(ready_condition(status.readiness));
+  detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
+
+  json::Object object;
+  object["metadata"] = metadata.to_json();
+  object["spec"] = std::move(spec_json);
+  object["status"] = std::move(status_json);
+  return object;
+}
+
+std::ostream& operator<<(std::ostream& out, const Taint& taint) {
+  out << taint.key;
+  if (!taint.value.empty()) out << '=' << taint.value;
+  return out << ':' << taint.effect;
+}
+
+std::ostream& operator<<(std::ostream& out, const NodeAddress& address) {
+  return out << address.type << '=' << address.address;
+}
+
+std::ostream& operator<<(std::ostream& out, const Node& node) {
+  return out << json::write(node.to_json());
+}
+
+}  // namespace davit::kube

@@ -1,0 +1,95 @@
+#include "status.hpp"
+
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::kube::detail {
+namespace {
+
+constexpr std::size_t max_status_message = 2048;
+
+bool is_status(json::View view) { return view["kind"].as_string() == "Status"; }
+
+bool has_cause(json::View status, std::string_view member, std::string_view value) {
+  return std::ranges::any_of(status["details"]["causes"].items(),
+                             [&](json::View cause) { return cause[member].as_string() == value; });
+}
+
+Code code_of_status(json::View status, int http_status) {
+  // The server is behind the version asked for, as after a restart. A fresh list is the cure.
+  if (has_cause(status, "reason", "ResourceVersionTooLarge")) return Code::expired;
+  switch (http_status) {
+    case 404:
+      // The router's answer to an unknown path, which says nothing of any object.
+      return status["message"].text().starts_with("the server could not find the requested") &&
+                     status["details"]["name"].text().empty()
+                 ? Code::unsupported
+                 : Code::not_found;
+    case 409:
+      return status["reason"].as_string() == "AlreadyExists" ? Code::already_exists
+                                                             : Code::conflict;
+    case 410:
+      return Code::expired;
+    case 422:
+      // A patch that names the UID of a replaced object is refused as a change of that field.
+      return has_cause(status, "field", "metadata.uid") ? Code::conflict : Code::invalid_argument;
+    default:
+      return http::code_for_status(http_status);
+  }
+}
+
+std::string words_of_status(json::View status, int http_status) {
+  auto words = status["message"].text();
+  if (words.empty()) words = fmt::format("HTTP {} {}", http_status, status["reason"].text());
+  for (const auto& cause : status["details"]["causes"].items()) {
+    if (words.size() > max_status_message) break;
+    const auto message = cause["message"].text();
+    if (words.contains(message)) continue;
+    const auto field = cause["field"].text();
+    words += fmt::format("; {}{}{}", field, field.empty() ? "" : ": ", message);
+  }
+  return davit::detail::abbreviate(words, max_status_message);
+}
+
+// The body is not quoted: a proxy's error page may echo the request's credentials.
+Error error_without_status(int http_status) {
+  if (http_status == 404) {
+    return {.code = Code::unsupported,
+            .message =
+                "HTTP 404 without a Kubernetes Status; check that the resource is installed "
+                "and that the URL is an API server's"};
+  }
+  return {.code = http::code_for_status(http_status),
+          .message = fmt::format("HTTP {} without a Kubernetes Status", http_status)};
+}
+
+}  // namespace
+
+Error error_from_status(json::View status, int http_status) {
+  Error error{.code = code_of_status(status, http_status),
+              .message = words_of_status(status, http_status)};
+  if (const auto wait = status["details"]["retryAfterSeconds"].as_int().value_or(0); wait > 0) {
+    error.retry_after =
+        std::min<std::chrono::seconds>(std::chrono::seconds(wait), std::chrono::hours(1));
+  }
+  return error;
+}
+
+Error error_from_reply(const http::Response& reply, WallTime now) {
+  const auto body = json::Document::parse(reply.body);
+  auto error = body && is_status(body->root()) ? error_from_status(body->root(), reply.status)
+                                               : error_without_status(reply.status);
+  if (const auto wait = http::retry_after(reply.headers, now)) error.retry_after = wait;
+  return error;
+}
+
+bool is_unserved_path(const http::Response& reply) {
+  if (reply.status != 404) return false;
+  // An unknown group falls through to Go's own handler.
+  if (davit::detail::trim(reply.body) == "404 page not found") return true;
+  const auto body = json::Document::parse(reply.body);
+  return body && is_status(body->root());
+}
+
+}  // namespace davit::kube::detail

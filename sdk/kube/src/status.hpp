@@ -1,0 +1,17 @@
+#pragma once
+
+#include <davit/core/json.hpp>
+#include <davit/http/message.hpp>
+
+namespace davit::kube::detail {
+
+/// The error that a Kubernetes Status object states.
+Error error_from_status(json::View status, int http_status);
+
+/// The error of a reply that is no success, whether or not its body is a Status.
+Error error_from_reply(const http::Response& reply, WallTime now);
+
+/// Whether the API server itself, and no proxy, says that it has no such path.
+bool is_unserved_path(const http::Response& reply);
+
+}  // namespace davit::kube::detail

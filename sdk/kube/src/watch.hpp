@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <davit/kube/client.hpp>
+
+namespace davit::kube::detail {
+
+/// See `Client::watch`.
+Task<void> watch(std::shared_ptr<Channel> channel, Resource resource, ListOptions options,
+                 std::string resource_version, Client::WatchHandlers handlers);
+
+}  // namespace davit::kube::detail
