@@ -1,0 +1,12 @@
+davit_library(node
+  SOURCES
+    src/absence_ledger.cpp
+    src/explain.cpp
+    src/init_controller.cpp
+    src/lifecycle_controller.cpp
+    src/lifecycle_decision.cpp
+    src/modifiers.cpp
+    src/node_deleter.cpp
+    src/node_facts.cpp
+    src/sync_controller.cpp
+  PUBLIC Davit::cloud Davit::runtime)

@@ -1,0 +1,85 @@
+#include <davit/core/detail/text.hpp>
+
+#include "lifecycle_decision.hpp"
+#include "modifiers.hpp"
+#include "node_facts.hpp"
+
+namespace davit::node {
+namespace {
+
+Explanation explain_joining(const kube::Node& node, const Result<InstanceStatus>& instance,
+                            const AddressPreference& preference, const Options& options) {
+  const auto stuck = [](const Error& error) { return "leave uninitialized: " + error.message; };
+  if (!instance) return {.action = stuck(instance.error()), .problem = true};
+  const auto after = preview(node, initialization(*instance, preference, options));
+  if (!after) return {.instance = *instance, .action = stuck(after.error()), .problem = true};
+  return {.instance = *instance, .action = "initialize"};
+}
+
+Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
+                            LifecycleAction action, const AddressPreference& preference,
+                            const Options& options) {
+  auto after = preview(node, synchronization(instance, preference, options));
+  if (!after) {
+    return {
+        .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
+  }
+  apply_power_taints(*after, is_ready(node) ? LifecycleAction::mark_running : action, options);
+  std::vector<std::string> steps;
+  if (after->metadata.annotations != node.metadata.annotations) steps.emplace_back("record scope");
+  if (after->metadata.labels != node.metadata.labels) steps.emplace_back("update labels");
+  if (after->status.addresses != node.status.addresses) steps.emplace_back("update addresses");
+  if (after->spec.taints != node.spec.taints) {
+    steps.emplace_back(after->spec.taints.size() > node.spec.taints.size() ? "taint as shut down"
+                                                                           : "remove taint");
+  }
+  return {.instance = instance, .action = steps.empty() ? "nothing" : detail::join(steps, ", ")};
+}
+
+Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
+                           const AddressPreference& preference, const Options& options) {
+  const bool has_scope = recorded_scope(node).has_value();
+  const auto action = decide({.answer = classify(lookup),
+                              .has_scope = has_scope,
+                              .deletion_enabled = options.deletion.enabled});
+  const auto problem = [](std::string text) {
+    return Explanation{.action = std::move(text), .problem = true};
+  };
+  switch (action) {
+    case LifecycleAction::mark_stopped:
+    case LifecycleAction::mark_running:
+    case LifecycleAction::mark_not_stopped:
+      return explain_present(node, std::get<InstanceStatus>(*lookup), action, preference, options);
+    case LifecycleAction::report_not_mine:
+      // A Node with a scope was once seen by Davit, so the credentials may be the wrong ones.
+      return {.action = "leave alone: " + std::get<NotMine>(*lookup).reason, .problem = has_scope};
+    case LifecycleAction::report_lookup_failure:
+      return problem("leave alone: " + lookup.error().message);
+    case LifecycleAction::report_missing_scope:
+      return problem("keep: its instance is absent, but it records no scope");
+    case LifecycleAction::report_deletion_off:
+      return problem("keep: its instance is absent, but deletion is off");
+    case LifecycleAction::await_grace:
+    case LifecycleAction::delete_node:
+      if (is_ready(node)) return problem("keep: its instance is absent, but it is Ready");
+      return problem(fmt::format("delete after {} at the earliest, if its instance stays absent",
+                                 format_duration(options.deletion.grace)));
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+Task<Explanation> explain(Cloud cloud, kube::Node node, Options options) {
+  if (!is_managed(node, options)) {
+    co_return Explanation{.action = "leave alone: excluded by its labels"};
+  }
+  if (is_initialized(node)) {
+    const auto lookup = co_await look_up(cloud, node);
+    co_return explain_joined(node, lookup, cloud.address_preference(), options);
+  }
+  const auto instance = co_await find_instance_to_join(cloud, node);
+  co_return explain_joining(node, instance, cloud.address_preference(), options);
+}
+
+}  // namespace davit::node

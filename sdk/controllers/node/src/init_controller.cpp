@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <map>
+
+#include <davit/core/sync.hpp>
+
+#include "modifiers.hpp"
+#include "node_facts.hpp"
+
+namespace davit::node {
+namespace {
+
+using runtime::Requeue;
+
+constexpr Metric initialized_nodes{"davit_nodes_initialized_total", "Nodes that were initialized."};
+
+class InitReconciler final : public runtime::Reconciler {
+ public:
+  InitReconciler(runtime::Manager& manager, Cloud cloud, Options options)
+      : client_(manager.client()),
+        nodes_(manager.cache<kube::Node>()),
+        events_(manager.events("cloud-node-controller")),
+        cloud_(std::move(cloud)),
+        options_(std::move(options)),
+        writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
+
+  /// Heartbeats, and our own write of the addresses, are no reason to ask the cloud again.
+  bool notice(const kube::Node* before, const kube::Node* after) {
+    if (after == nullptr || !needs_work(*after)) {
+      if (before != nullptr) history_.erase(before->metadata.uid);
+      return false;
+    }
+    return before == nullptr || !needs_work(*before) || !same_binding(*before, *after) ||
+           kube::value_of(before->metadata.annotations, provided_ip_annotation) !=
+               kube::value_of(after->metadata.annotations, provided_ip_annotation);
+  }
+
+  void reset() override { history_.clear(); }
+
+  Task<Requeue> reconcile(kube::ObjectKey key) override {
+    auto node = nodes_->get(key);
+    if (!node || !needs_work(*node)) co_return Requeue::never();
+    if (history_[node->metadata.uid].finished) {
+      // The cache has not seen our write yet, or the taint has been put back.
+      DAVIT_CO_TRY(node, co_await read_live(key));
+      if (!node || !needs_work(*node)) co_return Requeue::never();
+    }
+    const auto outcome = co_await initialize(node);
+    if (outcome) co_return Requeue::never();
+    report_failure(*node, outcome.error());
+    co_return fail(outcome.error());
+  }
+
+ private:
+  struct History {
+    bool finished = false;
+    bool reported_foreign = false;
+  };
+
+  [[nodiscard]] bool needs_work(const kube::Node& node) const {
+    return !is_initialized(node) && is_managed(node, options_);
+  }
+
+  Task<std::shared_ptr<const kube::Node>> read_live(kube::ObjectKey key) {
+    auto node = co_await kube::Api<kube::Node>(client_).get(std::move(key));
+    if (node) co_return std::make_shared<const kube::Node>(*std::move(node));
+    if (node.error().code == Code::not_found) co_return nullptr;
+    co_return fail(node.error());
+  }
+
+  Task<void> initialize(std::shared_ptr<const kube::Node> node) {
+    DAVIT_CO_TRY(const auto instance, co_await find_instance_to_join(cloud_, *node));
+    DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
+    // The Node may have moved on while we waited, and the newer version saves a conflict.
+    const auto cached = nodes_->get(node->metadata.key());
+    if (cached && cached->metadata.uid == node->metadata.uid) node = cached;
+    co_return co_await write(*node, instance);
+  }
+
+  Task<void> write(const kube::Node& node, const InstanceStatus& instance) {
+    auto writes = initialization(instance, cloud_.address_preference(), options_);
+    const auto written = co_await runtime::retry_on_conflict(client_, node, std::move(writes));
+    if (!written) {
+      const auto code = written.error().code;
+      // It is gone, or no longer ours to initialize. A successor gets a reconcile of its own.
+      if (code == Code::not_found || code == no_longer_ours) co_return ok();
+      co_return fail(written.error());
+    }
+    if (const auto entry = history_.find(node.metadata.uid); entry != history_.end()) {
+      entry->second.finished = true;
+    }
+    client_.context().metrics->count(initialized_nodes, {});
+    events_->normal(*written, "Synced", "Node synced successfully");
+    co_return ok();
+  }
+
+  void report_failure(const kube::Node& node, const Error& error) {
+    const auto entry = history_.find(node.metadata.uid);
+    if (error.code == Code::cancelled || entry == history_.end()) return;
+    const bool foreign = error.code == Code::not_mine;
+    if (std::exchange(entry->second.reported_foreign, foreign) && foreign) return;
+    events_->warning(node, foreign ? "InstanceNotMine" : "InitializationFailed",
+                     "The Node stays uninitialized: " + error.message);
+  }
+
+  kube::Client client_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+  std::shared_ptr<runtime::EventRecorder> events_;
+  Cloud cloud_;
+  Options options_;
+  Semaphore writers_;
+  /// By UID, for as long as the cache shows the Node as needing work.
+  std::map<std::string, History> history_;
+};
+
+}  // namespace
+
+void add_init_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+  const auto reconciler =
+      std::make_shared<InitReconciler>(manager, std::move(cloud), std::move(options));
+  // No jitter: Nodes that failed together are retried together, in one batch.
+  runtime::Controller controller(manager.context(), "cloud-node", reconciler,
+                                 {.concurrency = every_node_at_once,
+                                  .backoff = {.first = std::chrono::milliseconds(500),
+                                              .limit = std::chrono::seconds(30),
+                                              .jitter = 0}});
+  controller.watch(manager.cache<kube::Node>(), notify(reconciler));
+  manager.add(controller);
+}
+
+}  // namespace davit::node

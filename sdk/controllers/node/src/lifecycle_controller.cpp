@@ -1,0 +1,255 @@
+#include <algorithm>
+#include <map>
+
+#include <davit/core/sync.hpp>
+
+#include "absence_ledger.hpp"
+#include "lifecycle_decision.hpp"
+#include "modifiers.hpp"
+#include "node_deleter.hpp"
+#include "node_facts.hpp"
+
+namespace davit::node {
+namespace {
+
+using runtime::Requeue;
+
+constexpr Metric absent_nodes{"davit_nodes_absent",
+                              "Nodes with an absent instance that count towards the limit."};
+constexpr Metric deletions_held{"davit_node_deletions_held",
+                                "1 while more Nodes are absent than the deletion limit allows."};
+constexpr Metric deleted_nodes{"davit_nodes_deleted_total",
+                               "Nodes deleted because their instance was gone."};
+
+class LifecycleReconciler final : public runtime::Reconciler {
+ public:
+  LifecycleReconciler(runtime::Manager& manager, Cloud cloud, Options options)
+      : client_(manager.client()),
+        nodes_(manager.cache<kube::Node>()),
+        events_(manager.events("cloud-node-lifecycle-controller")),
+        cloud_(std::move(cloud)),
+        options_(std::move(options)),
+        deleter_(manager, cloud_, options_),
+        ledger_(options_.deletion),
+        writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
+
+  /// A Node that turns NotReady waits for the next period, where it shares a batch.
+  bool notice(const kube::Node* before, const kube::Node* after) {
+    if (before != nullptr &&
+        (after == nullptr || !is_watched(*after) || !same_binding(*before, *after))) {
+      forget(before->metadata.uid);
+    }
+    if (after == nullptr || !is_managed(*after, options_)) return false;
+    return is_ready(*after) ? has_power_taint(*after) : before == nullptr;
+  }
+
+  void reset() override {
+    ledger_ = AbsenceLedger(options_.deletion);
+    reported_.clear();
+    nodes_counted_at_.reset();
+    publish_metrics();
+  }
+
+  Task<Requeue> reconcile(kube::ObjectKey key) override {
+    const auto node = nodes_->get(key);
+    if (!node || !is_managed(*node, options_)) co_return Requeue::never();
+    if (is_ready(*node)) {
+      DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
+    } else if (is_watched(*node)) {
+      const auto lookup = co_await look_up(cloud_, *node);
+      const auto current = nodes_->get(key);
+      if (current && is_watched(*current) && same_binding(*node, *current)) {
+        DAVIT_CO_CHECK(co_await act(*current, lookup));
+      }
+    }
+    co_return Requeue::never();
+  }
+
+ private:
+  [[nodiscard]] bool is_watched(const kube::Node& node) const {
+    return !is_ready(node) && is_managed(node, options_) && !node.metadata.deletion_timestamp;
+  }
+
+  LifecycleObservation observe(const kube::Node& node, Answer answer) {
+    const auto& uid = node.metadata.uid;
+    const auto now = client_.context().clock->now();
+    if (answer == Answer::absent) {
+      count_nodes(now);
+      ledger_.confirm_absent(uid, !is_being_removed(node), now);
+    } else if (answer == Answer::cannot_tell || answer == Answer::not_mine) {
+      ledger_.doubt(uid);
+    } else {
+      ledger_.clear(uid);
+      reported_.erase(uid);
+    }
+    publish_metrics();
+    return {.answer = answer,
+            .has_scope = recorded_scope(node).has_value(),
+            .deletion_enabled = options_.deletion.enabled,
+            .absence_is_ripe = ledger_.is_ripe(uid, now)};
+  }
+
+  Task<void> act(const kube::Node& node, const Result<Lookup>& lookup) {
+    if (!lookup && lookup.error().code == Code::cancelled) co_return fail(lookup.error());
+    const auto action = decide(observe(node, classify(lookup)));
+    const auto gone = [&](std::string_view consequence) {
+      return fmt::format("The instance {} is gone, {}", node.spec.provider_id, consequence);
+    };
+    switch (action) {
+      case LifecycleAction::mark_stopped:
+      case LifecycleAction::mark_running:
+      case LifecycleAction::mark_not_stopped:
+        co_return co_await mark(node, action);
+      case LifecycleAction::delete_node:
+        co_return co_await delete_node(node);
+      case LifecycleAction::report_not_mine:
+        // The init controller reports on a Node that is still its own.
+        if (!is_initialized(node)) break;
+        report(node, "InstanceNotMine",
+               "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
+        break;
+      case LifecycleAction::report_lookup_failure:
+        report(node, "InstanceLookupFailed", "The Node is left alone: " + lookup.error().message);
+        break;
+      case LifecycleAction::report_missing_scope:
+        report(node, "InstanceAbsentScopeUnknown",
+               gone("or belongs to another project: the Node records no scope, so it is kept"));
+        break;
+      case LifecycleAction::report_deletion_off:
+        report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
+        break;
+      case LifecycleAction::await_grace:
+        report_wait(node);
+        break;
+    }
+    co_return ok();
+  }
+
+  Task<void> mark(const kube::Node& node, LifecycleAction action) {
+    auto marked = node;
+    apply_power_taints(marked, action, options_);
+    if (marked == node) co_return ok();
+
+    const Modifier set_taints = [&](kube::Node& fresh) -> Result<void> {
+      if (!is_managed(fresh, options_) || is_ready(fresh) != is_ready(node)) {
+        return fail(no_longer_ours, "the Node has changed");
+      }
+      apply_power_taints(fresh, action, options_);
+      return ok();
+    };
+    DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
+    const auto written =
+        co_await runtime::retry_on_conflict(client_, node, kube::Part::main, set_taints);
+    if (!written) {
+      const auto code = written.error().code;
+      if (code == Code::not_found || code == no_longer_ours) co_return ok();
+      co_return fail(written.error());
+    }
+    if (action == LifecycleAction::mark_stopped) {
+      events_->normal(node, "InstanceStopped", "The instance is stopped: the Node is tainted");
+    } else {
+      events_->normal(node, "InstanceStarted", "The instance is no longer stopped");
+    }
+    co_return ok();
+  }
+
+  Task<void> delete_node(const kube::Node& node) {
+    const auto& uid = node.metadata.uid;
+    const auto& context = client_.context();
+    // One at a time, so that nothing queues between the last check and the delete.
+    DAVIT_CO_TRY(const auto permit, co_await deleting_.acquire());
+    if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
+    const auto live = co_await deleter_.confirm(node);
+    if (!live) {
+      if (live.error().code == Code::cancelled) co_return fail(live.error());
+      ledger_.doubt(uid);
+      events_->warning(node, "NodeDeletionPostponed",
+                       "The Node is kept, and its wait starts again: " + live.error().message);
+      co_return ok();
+    }
+    if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
+
+    events_->normal(node, "DeletingNode",
+                    fmt::format("Deleting the Node because its instance {} no longer exists",
+                                node.spec.provider_id));
+    const auto removed = co_await deleter_.remove(*live);
+    if (removed) {
+      if (!client_.options().dry_run) context.metrics->count(deleted_nodes, {});
+      ledger_.doubt(uid);
+    } else if (removed.error().code != Code::not_found && removed.error().code != Code::cancelled) {
+      events_->warning(node, "DeletingNodeFailed", removed.error().message);
+    }
+    co_return ok();
+  }
+
+  void report_wait(const kube::Node& node) {
+    if (ledger_.over_limit()) {
+      report(node, "NodeDeletionHeld",
+             fmt::format("The instance {} is absent, but so are more than {} at once, which "
+                         "suggests a fault of the cloud: the Node is kept for {}",
+                         node.spec.provider_id, ledger_.limit(),
+                         format_duration(options_.deletion.hold)));
+    } else {
+      report(node, "InstanceAbsent",
+             fmt::format("The instance {} is absent: the Node will be deleted if that lasts for {}",
+                         node.spec.provider_id, format_duration(options_.deletion.grace)));
+    }
+  }
+
+  /// Warns when the reason changes, and not on every period.
+  void report(const kube::Node& node, std::string_view reason, std::string message) {
+    if (std::exchange(reported_[node.metadata.uid], reason) == reason) return;
+    events_->warning(node, std::string(reason), std::move(message));
+  }
+
+  /// Counts the Nodes that are ours, once a period at most.
+  void count_nodes(TimePoint now) {
+    if (nodes_counted_at_ && now - *nodes_counted_at_ < options_.monitor_period) return;
+    nodes_counted_at_ = now;
+    ledger_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
+      return is_managed(*node, options_) && node->metadata.annotations.contains(scope_annotation);
+    }));
+  }
+
+  void forget(const std::string& uid) {
+    const auto counted = ledger_.counted();
+    ledger_.clear(uid);
+    reported_.erase(uid);
+    if (ledger_.counted() != counted) publish_metrics();
+  }
+
+  void publish_metrics() const {
+    auto& metrics = *client_.context().metrics;
+    metrics.set(absent_nodes, {}, static_cast<double>(ledger_.counted()));
+    metrics.set(deletions_held, {}, ledger_.over_limit() ? 1 : 0);
+  }
+
+  kube::Client client_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+  std::shared_ptr<runtime::EventRecorder> events_;
+  Cloud cloud_;
+  Options options_;
+  NodeDeleter deleter_;
+  AbsenceLedger ledger_;
+  std::optional<TimePoint> nodes_counted_at_;
+  /// The reason of each Node's last warning, by UID.
+  std::map<std::string, std::string_view> reported_;
+  Semaphore writers_;
+  Semaphore deleting_{1};
+};
+
+}  // namespace
+
+void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+  const auto period = options.monitor_period;
+  const auto reconciler =
+      std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options));
+  runtime::Controller controller(manager.context(), "cloud-node-lifecycle", reconciler,
+                                 {.concurrency = every_node_at_once,
+                                  .backoff = {.first = period, .limit = period, .jitter = 0},
+                                  .resync_period = period});
+  controller.watch(manager.cache<kube::Node>(), notify(reconciler));
+  manager.add(controller);
+}
+
+}  // namespace davit::node

@@ -1,0 +1,81 @@
+#include "node_deleter.hpp"
+
+#include <algorithm>
+
+#include <davit/kube/api.hpp>
+
+#include "node_facts.hpp"
+
+namespace davit::node {
+namespace {
+
+constexpr std::string_view ready_by_scope = "ready-by-scope";
+
+std::vector<std::string> scope_if_ready(const kube::Node& node) {
+  const auto scope = is_ready(node) ? recorded_scope(node) : std::nullopt;
+  if (!scope) return {};
+  return {scope->to_string()};
+}
+
+}  // namespace
+
+NodeDeleter::NodeDeleter(runtime::Manager& manager, Cloud cloud, const Options& options)
+    : client_(manager.client()),
+      nodes_(manager.cache<kube::Node>()),
+      cloud_(std::move(cloud)),
+      options_(&options) {
+  nodes_->add_index(std::string(ready_by_scope), scope_if_ready);
+}
+
+Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
+  // The limit and the witnesses are read from the cache.
+  DAVIT_CO_CHECK(nodes_->health());
+  // The witness goes first. A cloud that recovered between the two lookups could otherwise give a
+  // false absence and then a good witness.
+  DAVIT_CO_CHECK(co_await check_a_ready_instance_is_visible(node));
+
+  DAVIT_CO_TRY(auto live, co_await kube::Api<kube::Node>(client_).get(node.metadata.key()));
+  if (!same_binding(node, live) || is_ready(live) || !is_managed(live, *options_)) {
+    co_return fail(Code::failed_precondition, "the Node has changed");
+  }
+  DAVIT_CO_TRY(auto identifier, identifier_of(live));
+  DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(std::move(identifier)));
+  if (!std::holds_alternative<Absent>(lookup)) {
+    co_return fail(Code::failed_precondition, "the last check did not confirm the absence");
+  }
+  co_return live;
+}
+
+Task<void> NodeDeleter::remove(const kube::Node& node) {
+  return client_.remove(
+      {.resource = kube::Node::resource, .key = node.metadata.key()},
+      {.uid = node.metadata.uid, .resource_version = node.metadata.resource_version});
+}
+
+Task<void> NodeDeleter::check_a_ready_instance_is_visible(const kube::Node& node) {
+  const auto witnesses = pick_witnesses(node);
+  if (witnesses.empty()) co_return ok();
+  for (const auto& witness : witnesses) {
+    DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(witness));
+    if (std::holds_alternative<InstanceStatus>(lookup)) co_return ok();
+  }
+  co_return fail(Code::failed_precondition,
+                 "the cloud does not show the instances of Ready Nodes either, such as {}",
+                 witnesses.front().provider_id());
+}
+
+/// Several, since a Node stays Ready for a while after its own instance has gone.
+std::vector<InstanceIdentifier> NodeDeleter::pick_witnesses(const kube::Node& node) const {
+  constexpr std::size_t most_witnesses = 3;
+  const auto ready =
+      nodes_->by_index(ready_by_scope, recorded_scope(node).value_or(Scope()).to_string());
+  const auto first = client_.context().random->next() % std::max<std::size_t>(ready.size(), 1);
+  std::vector<InstanceIdentifier> witnesses;
+  for (std::size_t at = 0; at < ready.size() && witnesses.size() < most_witnesses; ++at) {
+    auto identifier = identifier_of(*ready[(first + at) % ready.size()]);
+    if (identifier) witnesses.push_back(*std::move(identifier));
+  }
+  return witnesses;
+}
+
+}  // namespace davit::node

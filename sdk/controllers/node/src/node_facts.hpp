@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+
+#include <davit/node/controllers.hpp>
+#include <davit/node/names.hpp>
+
+// What a Node says about itself and its instance.
+namespace davit::node {
+
+/// Every Node gets a worker at once, so that their lookups can share a batch.
+inline constexpr std::size_t every_node_at_once = std::numeric_limits<std::size_t>::max();
+
+/// A filter that asks `reconciler->notice`. It is held by the cache, which the reconciler holds.
+template <class R>
+runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconciler) {
+  return [weak = std::weak_ptr(reconciler)](const kube::Node* before, const kube::Node* after) {
+    const auto alive = weak.lock();
+    return alive && alive->notice(before, after);
+  };
+}
+
+bool is_managed(const kube::Node& node, const Options& options);
+bool is_initialized(const kube::Node& node);
+bool is_ready(const kube::Node& node);
+/// Whether an autoscaler, a Machine or an operator is removing it on purpose.
+bool is_being_removed(const kube::Node& node);
+
+/// Empty if there is none, or it cannot be read.
+std::optional<Scope> recorded_scope(const kube::Node& node);
+/// From the providerID and the recorded scope. A Node that names no instance gives
+/// `Code::not_mine`.
+Result<InstanceIdentifier> identifier_of(const kube::Node& node);
+/// Whether both versions are the same Node, with the same providerID and scope.
+bool same_binding(const kube::Node& one, const kube::Node& other);
+
+/// The lookup of the instance that the Node names; `NotMine` if it names none.
+Task<Lookup> look_up(Cloud& cloud, const kube::Node& node);
+/// The instance of a Node that is joining: by providerID if it has one, else by name.
+Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node);
+
+}  // namespace davit::node

@@ -1,0 +1,12 @@
+davit_library(runtime
+  SOURCES
+    src/conditions.cpp
+    src/controller.cpp
+    src/event_log.cpp
+    src/event_sender.cpp
+    src/finalizers.cpp
+    src/leader_election.cpp
+    src/manager.cpp
+    src/retry_on_conflict.cpp
+    src/work_queue.cpp
+  PUBLIC Davit::kube)

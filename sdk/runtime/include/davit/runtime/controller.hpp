@@ -1,0 +1,109 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <davit/core/backoff.hpp>
+#include <davit/core/context.hpp>
+#include <davit/kube/cache.hpp>
+
+namespace davit::runtime {
+
+/// When to reconcile an object again although nothing about it has changed.
+struct Requeue {
+  std::optional<Duration> delay;
+
+  static Requeue never() { return {}; }
+  static Requeue after(Duration delay) { return {.delay = delay}; }
+
+  friend bool operator==(const Requeue&, const Requeue&) = default;
+};
+
+class Reconciler {
+ public:
+  virtual ~Reconciler() = default;
+
+  /// Moves the object a step towards what it should be, and asks to be requeued rather than wait.
+  /// The object may be gone. An error or an exception is retried with back-off.
+  virtual Task<Requeue> reconcile(kube::ObjectKey key) = 0;
+
+  /// Called whenever its controller starts. Another leader may have acted since it last ran, so
+  /// forget what is only in memory.
+  virtual void reset() {}
+};
+
+struct ControllerOptions {
+  /// How many objects are reconciled at once.
+  std::size_t concurrency = 16;
+  Backoff backoff{.first = std::chrono::milliseconds(100), .limit = std::chrono::minutes(5)};
+  /// Cancels a reconcile that hangs.
+  Duration reconcile_timeout = std::chrono::minutes(10);
+  /// If set, every watched object is offered again this often, as if it were new.
+  std::optional<Duration> resync_period;
+};
+
+/// Calls a `Reconciler` for the objects that change. Copies share their state.
+class Controller {
+ public:
+  /// Each gets the object before and after a change. `before` is null for a new object and for
+  /// every object when the controller starts; `after` is null for a deleted one.
+  template <class T>
+  using Filter = std::function<bool(const T* before, const T* after)>;
+  template <class T>
+  using Mapper = std::function<std::vector<kube::ObjectKey>(const T* before, const T* after)>;
+
+  /// `name` labels its logs and metrics.
+  Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
+             ControllerOptions options = {});
+
+  /// Reconciles each object of `cache` whose change passes `filter`, if there is one.
+  template <kube::Object T>
+  void watch(std::shared_ptr<kube::Cache<T>> cache,
+             std::type_identity_t<Filter<T>> filter = nullptr) {
+    watch_related(std::move(cache), [filter = std::move(filter)](const T* before, const T* after) {
+      std::vector<kube::ObjectKey> keys;
+      if (!filter || filter(before, after)) {
+        keys.push_back((after != nullptr ? after : before)->metadata.key());
+      }
+      return keys;
+    });
+  }
+
+  /// Reconciles the keys that `keys_for` gives for a change, such as an owner's.
+  template <kube::Object T>
+  void watch_related(std::shared_ptr<kube::Cache<T>> cache,
+                     std::type_identity_t<Mapper<T>> keys_for) {
+    const auto offer = [enqueue = enqueuer(), keys_for = std::move(keys_for)](const T* before,
+                                                                              const T* after) {
+      for (const auto& key : keys_for(before, after)) enqueue(key);
+    };
+    cache->on_change(offer);
+    add_source(cache, [cache, offer] {
+      for (const auto& object : cache->list()) offer(nullptr, object.get());
+    });
+  }
+
+  /// Does nothing unless the controller is running.
+  void enqueue(const kube::ObjectKey& key) const;
+
+  /// Waits for its caches, which must be run elsewhere, and reconciles until it is cancelled. It
+  /// may then be run again.
+  [[nodiscard]] Task<void> run() const;
+
+ private:
+  /// `enqueue` for a cache to hold, which must not keep the controller alive.
+  [[nodiscard]] std::function<void(const kube::ObjectKey&)> enqueuer() const;
+  void add_source(std::shared_ptr<kube::CacheBase> cache, std::function<void()> offer_all);
+
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace davit::runtime

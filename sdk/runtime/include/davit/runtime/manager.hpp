@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <typeindex>
+#include <utility>
+
+#include <davit/kube/cache.hpp>
+#include <davit/runtime/controller.hpp>
+#include <davit/runtime/events.hpp>
+#include <davit/runtime/leader_election.hpp>
+
+namespace davit::runtime {
+
+struct ManagerOptions {
+  /// Empty to act without being elected.
+  std::optional<LeaderElection> leader_election;
+};
+
+/// Runs controllers with the caches and the event queue that they share. Set it up, then `run`.
+class Manager {
+ public:
+  explicit Manager(kube::Client client, ManagerOptions options = {});
+  Manager(const Manager&) = delete;
+  Manager& operator=(const Manager&) = delete;
+  ~Manager();
+
+  [[nodiscard]] const Context& context() const;
+  [[nodiscard]] const kube::Client& client() const;
+
+  /// The one cache of all objects of this type. It runs on a standby too.
+  template <kube::Object T>
+  std::shared_ptr<kube::Cache<T>> cache() {
+    auto& slot = cache_slot(typeid(T));
+    if (!slot) slot = std::make_shared<kube::Cache<T>>(client());
+    return std::static_pointer_cast<kube::Cache<T>>(slot);
+  }
+
+  /// Records events in the name of `component`, and logs them. Repeats are counted in one Event.
+  /// They are sent in the background, and yield to other requests for a few seconds.
+  std::shared_ptr<EventRecorder> events(std::string component);
+
+  void add(Controller controller);
+  /// Starts a task each time this manager becomes the leader, and cancels it when that ends. Its
+  /// failure ends `run`.
+  void add(std::function<Task<void>()> start);
+
+  /// Runs until `stop`. A leader that loses its lease cancels its controllers before the lease
+  /// ends, and stands for election again. Cancelling this task is like a crash: the lease is left
+  /// to expire and unsent events are lost.
+  Task<void> run();
+  /// Makes `run` cancel the controllers, give up the lease, send the waiting events and return,
+  /// all within three seconds.
+  void stop();
+
+  [[nodiscard]] bool leading() const;
+  /// The reason, while any cache is not synced or its watch is broken.
+  [[nodiscard]] Result<void> health() const;
+
+ private:
+  std::shared_ptr<kube::CacheBase>& cache_slot(std::type_index type);
+
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace davit::runtime

@@ -1,0 +1,154 @@
+#include <algorithm>
+
+#include <davit/core/concurrency.hpp>
+
+#include "leader_elector.hpp"
+
+namespace davit::runtime {
+namespace {
+
+/// A renewal must not wait behind the controllers' requests.
+kube::Client unthrottled(const kube::Client& client) {
+  auto options = client.options();
+  options.rate_limit = {};
+  return client.with_options(options);
+}
+
+}  // namespace
+
+Result<void> LeaderElection::validate() const {
+  if (lease_name.empty() || lease_namespace.empty()) {
+    return fail(Code::invalid_argument, "leader election: the lease needs a name and a namespace");
+  }
+  if (retry_period <= Duration::zero() || renew_deadline - retry_period <= retry_period / 5 ||
+      lease_duration <= renew_deadline) {
+    return fail(Code::invalid_argument,
+                "leader election: the lease duration ({}) must exceed the renew deadline ({}), and "
+                "that 1.2 times the retry period ({}), which must be positive",
+                format_duration(lease_duration), format_duration(renew_deadline),
+                format_duration(retry_period));
+  }
+  return ok();
+}
+
+Result<Lease> Lease::from_json(json::View view) {
+  const auto spec = view["spec"];
+  return Lease{.metadata = kube::ObjectMeta::from_json(view["metadata"]),
+               .spec = {.holder = spec["holderIdentity"].text(),
+                        .duration_seconds = spec["leaseDurationSeconds"].as_int().value_or(0),
+                        .acquire_time = spec["acquireTime"].text(),
+                        .renew_time = spec["renewTime"].text(),
+                        .transitions = spec["leaseTransitions"].as_int().value_or(0)}};
+}
+
+json::Object Lease::to_json() const {
+  json::Object fields{{"holderIdentity", spec.holder},
+                      {"leaseDurationSeconds", spec.duration_seconds},
+                      {"acquireTime", spec.acquire_time},
+                      {"renewTime", spec.renew_time},
+                      {"leaseTransitions", spec.transitions}};
+  return {{"metadata", metadata.to_json()}, {"spec", std::move(fields)}};
+}
+
+LeaderElector::LeaderElector(const kube::Client& client, LeaderElection options)
+    : context_(client.context()),
+      leases_(unthrottled(client)),
+      options_(std::move(options)),
+      key_{.name = options_.lease_name, .ns = options_.lease_namespace} {
+  if (options_.identity.empty()) options_.identity = context_.random->uuid();
+}
+
+Task<void> LeaderElector::acquire() {
+  context_.log->info("waiting to become the leader",
+                     {{"lease", key_.to_string()}, {"identity", options_.identity}});
+  for (;;) {
+    const auto won = co_await claim_within(options_.renew_deadline / 2);
+    if (won.value_or(false)) co_return ok();
+    const auto jitter = options_.retry_period * context_.random->fraction();
+    DAVIT_CO_CHECK(co_await context_.clock->sleep_for(
+        options_.retry_period + std::chrono::duration_cast<Duration>(jitter)));
+  }
+}
+
+Task<void> LeaderElector::hold() {
+  auto& clock = *context_.clock;
+  const auto time_left = [&] { return options_.renew_deadline - (clock.now() - claimed_at_); };
+  for (;;) {
+    DAVIT_CO_CHECK(co_await clock.sleep_for(std::min(options_.retry_period, time_left())));
+    if (time_left() <= Duration::zero()) co_return ok();
+    // Half the deadline, so that one request that hangs leaves time for another.
+    const auto kept = co_await claim_within(std::min(options_.renew_deadline / 2, time_left()));
+    if (kept && !*kept) co_return ok();
+  }
+}
+
+Task<void> LeaderElector::release() {
+  if (!observed_) co_return ok();
+  DAVIT_CO_TRY(const auto lease, co_await leases_.get(key_));
+  if (lease.spec.holder != options_.identity) co_return ok();
+  auto freed = lease;
+  freed.spec.holder.clear();
+  freed.spec.duration_seconds = 1;
+  DAVIT_CO_CHECK(co_await leases_.update(lease, freed));
+  co_return ok();
+}
+
+Task<bool> LeaderElector::claim_within(Duration limit) {
+  const auto begun = context_.clock->now();
+  auto won = co_await with_deadline(*context_.clock, limit, claim());
+  if (won.value_or(false)) claimed_at_ = begun;
+  if (!won && won.error().code != Code::cancelled && won.error().code != Code::conflict &&
+      won.error().code != Code::already_exists) {
+    context_.log->warning("the lease could not be claimed",
+                          {{"lease", key_.to_string()}, {"error", won.error().message}});
+  }
+  co_return won;
+}
+
+Task<bool> LeaderElector::claim() {
+  auto lease = co_await leases_.get(key_);
+  if (!lease && lease.error().code != Code::not_found) co_return fail(lease.error());
+  if (lease) {
+    observe(*lease);
+    if (!is_free(*lease)) co_return false;
+    const auto ours = claimed(*lease);
+    lease = co_await leases_.update(*lease, ours);
+  } else {
+    Lease fresh{.metadata = {.name = key_.name, .ns = key_.ns}};
+    // Whoever held a lease that was deleted may still be acting on it.
+    fresh.spec = observed_.value_or(Lease::Spec());
+    if (!is_free(fresh)) co_return false;
+    const auto ours = claimed(std::move(fresh));
+    lease = co_await leases_.create(ours);
+  }
+  if (!lease) co_return fail(lease.error());
+  observe(*lease);
+  co_return true;
+}
+
+bool LeaderElector::is_free(const Lease& lease) const {
+  const auto unchanged_for = context_.clock->now() - observed_at_;
+  return lease.spec.holder.empty() || lease.spec.holder == options_.identity ||
+         std::chrono::floor<std::chrono::seconds>(unchanged_for).count() >=
+             lease.spec.duration_seconds;
+}
+
+Lease LeaderElector::claimed(Lease lease) const {
+  auto& spec = lease.spec;
+  spec.renew_time = format_timestamp_micros(context_.clock->wall_now());
+  spec.duration_seconds = std::chrono::ceil<std::chrono::seconds>(options_.lease_duration).count();
+  if (spec.holder != options_.identity) {
+    spec.holder = options_.identity;
+    spec.acquire_time = spec.renew_time;
+    if (observed_) ++spec.transitions;
+  }
+  return lease;
+}
+
+void LeaderElector::observe(const Lease& lease) {
+  if (observed_ == lease.spec) return;
+  observed_ = lease.spec;
+  observed_at_ = context_.clock->now();
+}
+
+}  // namespace davit::runtime

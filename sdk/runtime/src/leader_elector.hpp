@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <davit/kube/api.hpp>
+#include <davit/runtime/leader_election.hpp>
+
+namespace davit::runtime {
+
+struct Lease {
+  static constexpr kube::Resource resource{.group = "coordination.k8s.io",
+                                           .version = "v1",
+                                           .plural = "leases",
+                                           .kind = "Lease",
+                                           .namespaced = true};
+
+  struct Spec {
+    std::string holder;
+    std::int64_t duration_seconds = 0;
+    std::string acquire_time;
+    std::string renew_time;
+    std::int64_t transitions = 0;
+
+    friend bool operator==(const Spec&, const Spec&) = default;
+  };
+
+  kube::ObjectMeta metadata;
+  Spec spec;
+
+  static Result<Lease> from_json(json::View view);
+  [[nodiscard]] json::Object to_json() const;
+};
+
+class LeaderElector {
+ public:
+  LeaderElector(const kube::Client& client, LeaderElection options);
+
+  /// Waits until the lease is ours.
+  Task<void> acquire();
+  /// Renews the lease, and returns once it is lost or has gone unrenewed for the deadline.
+  Task<void> hold();
+  /// Frees the lease if it is ours. Call it only after the leader's work has ended.
+  Task<void> release();
+
+ private:
+  /// Takes or renews the lease within `limit`. False if another holds it.
+  Task<bool> claim_within(Duration limit);
+  Task<bool> claim();
+  [[nodiscard]] bool is_free(const Lease& lease) const;
+  [[nodiscard]] Lease claimed(Lease lease) const;
+  void observe(const Lease& lease);
+
+  Context context_;
+  kube::Api<Lease> leases_;
+  LeaderElection options_;
+  kube::ObjectKey key_;
+  std::optional<Lease::Spec> observed_;
+  /// On our own clock: the times in a lease come from another machine's.
+  TimePoint observed_at_;
+  /// When the last claim that succeeded was begun.
+  TimePoint claimed_at_;
+};
+
+}  // namespace davit::runtime
