@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <davit/core/result.hpp>
+
+// What the readers of configuration files share. Not part of the stable API.
+namespace davit::detail {
+
+/// Where a value was written: a line of a file, or with no line, a file or a variable.
+struct Place {
+  std::string source;
+  int line = 0;
+
+  /// "cloud.conf:7".
+  [[nodiscard]] std::string to_string() const;
+};
+
+/// "cloud.conf:7: `message`".
+template <class... Args>
+[[nodiscard]] std::string say_at(const Place& place, fmt::format_string<Args...> format,
+                                 Args&&... args) {
+  return place.to_string() + ": " + fmt::format(format, std::forward<Args>(args)...);
+}
+
+template <class... Args>
+[[nodiscard]] std::unexpected<Error> fail_at(const Place& place, fmt::format_string<Args...> format,
+                                             Args&&... args) {
+  return fail(Error{.code = Code::invalid_argument,
+                    .message = say_at(place, format, std::forward<Args>(args)...)});
+}
+
+using Warnings = std::vector<std::string>;
+
+/// `error` followed by `warnings`, since a misspelt key is often why a value is missing.
+Error with_warnings(Error error, const Warnings& warnings);
+
+/// Compares without regard to case, '-' or '_'.
+bool same_key(std::string_view one, std::string_view other);
+
+/// Warns of the unknown `noun` `name` and suggests the nearest of `known`. A stray secret looks
+/// like a key, so `name` is shown only if it is a slight misspelling.
+std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
+                                 std::span<const std::string_view> known);
+
+/// True, yes, on, 1 and their opposites, in any case.
+std::optional<bool> parse_switch(std::string_view text);
+
+/// Refuses control characters, which no text file has.
+Result<void> check_is_text(std::string_view text, const std::string& source);
+
+/// Refuses an unquoted value with a word processor's quotes or an invisible character around it.
+Result<void> check_unquoted(std::string_view value, const Place& place);
+
+}  // namespace davit::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/core/detail/config_text.hpp>
+
+// INI files. No error quotes the file, which may hold secrets.
+namespace davit::detail::ini {
+
+enum class Dialect {
+  /// Go's gcfg, as in cloud.conf: double quotes, escapes within them, and a final backslash that
+  /// continues the line.
+  gcfg,
+  /// Quotes and backslashes are text, and a comment follows a space, as in AWS's shared files.
+  verbatim,
+};
+
+struct Entry {
+  /// As typed. Compare it with `same_key`.
+  std::string key;
+  /// An error where the author probably meant something else than the format says, such as an
+  /// unquoted value that '#' cuts short. So only a value that is used can fail its file.
+  Result<std::string> value;
+  /// There was no '='. In gcfg that sets a switch and empties a list.
+  bool bare = false;
+  /// The value is unquoted, and a space and a comment follow it.
+  bool ends_at_comment = false;
+  Place place;
+};
+
+/// `[name]`, `[name "subsection"]` or `[name subsection]`.
+struct Section {
+  std::string name;
+  std::string subsection;
+  Place place;
+  std::vector<Entry> entries;
+};
+
+/// Reads text with "\n" line ends. Sections and keys may repeat, and keep their order.
+Result<std::vector<Section>> parse(std::string_view text, const std::string& source,
+                                   Dialect dialect = Dialect::gcfg);
+
+}  // namespace davit::detail::ini

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/core/detail/config_text.hpp>
+
+// YAML as a plain tree. No error quotes the file, which may hold secrets.
+namespace davit::detail::yaml {
+
+inline constexpr std::size_t max_depth = 64;
+/// These two count what an anchor holds once more for the anchor and for each alias.
+inline constexpr std::size_t max_values = 100'000;
+inline constexpr std::size_t max_text_bytes = std::size_t{16} << 20U;
+
+enum class Kind { null, scalar, list, map };
+
+/// A value, with aliases and `<<` merges resolved.
+struct Node {
+  Kind kind = Kind::null;
+  /// A scalar as typed: "0123", "yes", "1e3". For null: "null", "~" or nothing.
+  std::string text;
+  bool quoted = false;
+  /// Set for a member of a map.
+  std::string key;
+  /// For a member of a map, its key's place.
+  Place place;
+  /// A list's items or a map's members, in order.
+  std::vector<Node> children;
+
+  /// The member whose key is `name`, by `same_key`; a null node if there is none.
+  const Node& operator[](std::string_view name) const;
+  [[nodiscard]] bool is_null() const { return kind == Kind::null; }
+
+  /// Fails unless this is of that kind, or null.
+  [[nodiscard]] Result<void> expect(Kind expected) const;
+  /// Null is empty.
+  [[nodiscard]] Result<std::string> as_text() const;
+  /// Null is false.
+  [[nodiscard]] Result<bool> as_switch() const;
+
+  /// Expects a map that has each of `known` once at most, and warns of any other key.
+  [[nodiscard]] Result<void> check_keys(std::span<const std::string_view> known,
+                                        Warnings& warnings) const;
+};
+
+/// Reads one document, with "\n" line ends. A repeated key is an error.
+Result<Node> parse(std::string_view text, const std::string& source);
+/// `parse` of `read_text_file`, whose size limit applies.
+Result<Node> read(const std::filesystem::path& path);
+
+}  // namespace davit::detail::yaml

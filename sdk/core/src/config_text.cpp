@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include <davit/core/detail/config_text.hpp>
+#include <davit/core/detail/text.hpp>
+
+namespace davit::detail {
+namespace {
+
+std::string folded_key(std::string_view key) {
+  auto folded = to_lower(key);
+  std::erase_if(folded, [](char character) { return character == '-' || character == '_'; });
+  return folded;
+}
+
+bool is_slight_misspelling(std::string_view name, std::string_view nearest) {
+  return name.size() <= nearest.size() + 2 &&
+         folded_key(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+}
+
+}  // namespace
+
+std::string Place::to_string() const {
+  return line > 0 ? fmt::format("{}:{}", source, line) : source;
+}
+
+Error with_warnings(Error error, const Warnings& warnings) {
+  constexpr std::size_t most_shown = 5;
+  const auto shown = std::span(warnings).first(std::min(warnings.size(), most_shown));
+  if (!shown.empty()) error.message += fmt::format(" (also: {})", join(shown, " | "));
+  return error;
+}
+
+bool same_key(std::string_view one, std::string_view other) {
+  return folded_key(one) == folded_key(other);
+}
+
+std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
+                                 std::span<const std::string_view> known) {
+  constexpr std::size_t longest_name = 64;
+  const auto nearest = nearest_word(name.substr(0, longest_name), known);
+  if (!nearest) return say_at(place, "unknown {} is ignored", noun);
+  const auto shown = is_slight_misspelling(name, *nearest) ? fmt::format(" '{}'", name) : "";
+  return say_at(place, "unknown {}{} is ignored; did you mean '{}'?", noun, shown, *nearest);
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  const auto word = to_lower(text);
+  if (word == "yes" || word == "y" || word == "on") return true;
+  if (word == "no" || word == "n" || word == "off") return false;
+  return parse_bool(word);
+}
+
+Result<void> check_is_text(std::string_view text, const std::string& source) {
+  int line = 1;
+  for (const char character : text) {
+    if (character == '\n') {
+      ++line;
+    } else if (static_cast<unsigned char>(character) < ' ' && character != '\t') {
+      return fail_at({source, line}, "a control character; save the file as UTF-8 text");
+    }
+  }
+  return ok();
+}
+
+Result<void> check_unquoted(std::string_view value, const Place& place) {
+  for (const std::string_view quote : {"\u201C", "\u201E", "\u2018"}) {
+    if (value.starts_with(quote)) {
+      return fail_at(place, "the value is in typographic quotes; use plain double quotes");
+    }
+  }
+  for (const std::string_view blank : {"\u00A0", "\u200B", "\u202F", "\uFEFF"}) {
+    if (value.starts_with(blank) || value.ends_with(blank)) {
+      return fail_at(place, "a non-breaking or zero-width space; retype the line, or quote it");
+    }
+  }
+  return ok();
+}
+
+}  // namespace davit::detail

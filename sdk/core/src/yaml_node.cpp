@@ -1,0 +1,51 @@
+#include <algorithm>
+#include <map>
+
+#include <davit/core/detail/yaml.hpp>
+
+namespace davit::detail::yaml {
+
+const Node& Node::operator[](std::string_view name) const {
+  static const Node missing;
+  if (kind != Kind::map) return missing;
+  const auto found =
+      std::ranges::find_if(children, [&](const Node& child) { return same_key(child.key, name); });
+  return found == children.end() ? missing : *found;
+}
+
+Result<void> Node::expect(Kind expected) const {
+  if (kind == expected || is_null()) return ok();
+  if (expected == Kind::map) return fail_at(place, "expected indented 'key: value' lines");
+  if (expected == Kind::list) return fail_at(place, "expected a list, with '- ' before each item");
+  return fail_at(place, "expected one value; check the indentation, or quote the value");
+}
+
+Result<std::string> Node::as_text() const {
+  DAVIT_CHECK(expect(Kind::scalar));
+  if (is_null()) return std::string();
+  if (!quoted) DAVIT_CHECK(check_unquoted(text, place));
+  return text;
+}
+
+Result<bool> Node::as_switch() const {
+  if (is_null()) return false;
+  if (const auto value = parse_switch(text)) return *value;
+  return fail_at(place, "expected true or false");
+}
+
+Result<void> Node::check_keys(std::span<const std::string_view> known, Warnings& warnings) const {
+  DAVIT_CHECK(expect(Kind::map));
+  std::map<std::string_view, int> lines;
+  for (const auto& child : children) {
+    const auto name =
+        std::ranges::find_if(known, [&](std::string_view one) { return same_key(one, child.key); });
+    if (name == known.end()) {
+      warnings.push_back(unknown_name_warning(child.place, "key", child.key, known));
+    } else if (const auto [first, fresh] = lines.emplace(*name, child.place.line); !fresh) {
+      return fail_at(child.place, "'{}' repeats line {}; keep one", *name, first->second);
+    }
+  }
+  return ok();
+}
+
+}  // namespace davit::detail::yaml
