@@ -1,5 +1,6 @@
 # These need no GoogleTest: `davit demo` runs on them.
 add_subdirectory(simulation)
+add_subdirectory(api_server)
 
 if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
   return()

@@ -75,7 +75,7 @@ class ApiServer {
   // These act at once, as another writer would: watchers see them, but faults and `calls` do not.
   // A refused write throws std::runtime_error, since the test itself is then wrong.
 
-  /// Creates the object, status included.
+  /// Creates the object with a new UID, status and any timestamps included.
   template <kube::Object T>
   T add(const T& object) {
     return decode<T>(add_json(T::resource, object.to_json()));

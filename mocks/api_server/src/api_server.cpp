@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include <davit/testing/api_server.hpp>
+
+#include "fields.hpp"
+#include "traffic.hpp"
+#include "writer.hpp"
+
+namespace davit::testing {
+namespace {
+
+std::string accepted(api::Outcome<std::string> outcome) {
+  if (!outcome) throw std::runtime_error("the API server refused: " + outcome.error().message);
+  return *std::move(outcome);
+}
+
+}  // namespace
+
+struct ApiServer::Impl {
+  explicit Impl(Context context) : storage(std::make_shared<api::Storage>(std::move(context))) {}
+
+  [[nodiscard]] api::Writer writer(const kube::Resource& resource) const {
+    return {*storage, storage->table(resource)};
+  }
+
+  std::shared_ptr<api::Storage> storage;
+  std::shared_ptr<api::Traffic> traffic = std::make_shared<api::Traffic>();
+};
+
+ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(context))) {}
+
+void ApiServer::install(kube::Resource resource) {
+  impl_->storage->install({.resource = resource, .custom = true});
+}
+
+kube::Client ApiServer::client(std::string user, kube::ClientOptions options) const {
+  return {impl_->storage->context(), transport(std::move(user)), "https://api-server.invalid",
+          options};
+}
+
+std::shared_ptr<http::Transport> ApiServer::transport(std::string user) const {
+  return api::make_server_transport(impl_->storage, impl_->traffic, std::move(user));
+}
+
+void ApiServer::remove(const kube::Resource& resource, const kube::ObjectKey& key) {
+  accepted(impl_->writer(resource).remove(key, {.grace_period_seconds = 0}));
+}
+
+json::Object ApiServer::add_json(const kube::Resource& resource, json::Object object) {
+  const auto ns = api::text_at(object, "metadata.namespace");
+  const auto text =
+      accepted(impl_->writer(resource).create(ns, std::move(object), api::Reach::everything));
+  return api::parse_object(text).value_or(json::Object());
+}
+
+std::optional<json::Object> ApiServer::get_json(const kube::Resource& resource,
+                                                const kube::ObjectKey& key) const {
+  const auto stored = impl_->storage->table(resource).find(key);
+  if (!stored) return std::nullopt;
+  return stored->object();
+}
+
+std::vector<json::Object> ApiServer::list_json(const kube::Resource& resource) const {
+  std::vector<json::Object> objects;
+  auto& storage = *impl_->storage;
+  storage.table(resource).scan(storage.version(), "", [&](const api::Stored& stored) {
+    objects.push_back(stored.object());
+    return true;
+  });
+  return objects;
+}
+
+void ApiServer::patch_json(const kube::Resource& resource, const kube::ObjectKey& key,
+                           const json::Object& patch) {
+  accepted(impl_->writer(resource).patch(key, patch, api::Reach::everything));
+}
+
+void ApiServer::inject(ApiFault fault) {
+  auto& faults = impl_->traffic->faults;
+  std::erase_if(faults, [](const auto& held) { return held->times == 0; });
+  faults.push_back(std::make_shared<ApiFault>(std::move(fault)));
+}
+
+void ApiServer::clear_faults() { impl_->traffic->faults.clear(); }
+void ApiServer::set_latency(Duration latency) { impl_->traffic->latency = latency; }
+void ApiServer::set_watch_delay(Duration delay) { impl_->storage->set_watch_delay(delay); }
+void ApiServer::close_watches() { impl_->storage->close_watches(); }
+void ApiServer::compact() { impl_->storage->compact(); }
+
+const std::vector<ApiCall>& ApiServer::calls() const { return impl_->traffic->calls; }
+
+int ApiServer::count(const ApiMatch& match) const {
+  return static_cast<int>(std::ranges::count_if(
+      calls(), [&](const ApiCall& call) { return api::matches(match, call); }));
+}
+
+void ApiServer::clear_calls() {
+  auto& traffic = *impl_->traffic;
+  traffic.calls_cleared += traffic.calls.size();
+  traffic.calls.clear();
+}
+
+}  // namespace davit::testing

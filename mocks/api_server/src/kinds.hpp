@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+
+#include <davit/kube/node.hpp>
+
+namespace davit::testing::api {
+
+/// A resource and how the server treats it.
+struct Kind {
+  kube::Resource resource;
+  bool has_status = true;
+  bool has_generation = true;
+  bool custom = false;
+};
+
+inline constexpr kube::Resource nodes = kube::Node::resource;
+inline constexpr kube::Resource pods{"", "v1", "pods", "Pod", true};
+inline constexpr kube::Resource secrets{"", "v1", "secrets", "Secret", true};
+inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
+inline constexpr kube::Resource namespaces{"", "v1", "namespaces", "Namespace", false};
+inline constexpr kube::Resource events{"", "v1", "events", "Event", true};
+inline constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets", "DaemonSet", true};
+inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
+                                        "PodDisruptionBudget", true};
+inline constexpr kube::Resource volume_attachments{"storage.k8s.io", "v1", "volumeattachments",
+                                                   "VolumeAttachment", false};
+
+inline constexpr std::array built_in_kinds{
+    Kind{.resource = nodes, .has_generation = false},
+    Kind{.resource = pods},
+    Kind{.resource = secrets, .has_status = false, .has_generation = false},
+    Kind{.resource = config_maps, .has_status = false, .has_generation = false},
+    Kind{.resource = namespaces, .has_generation = false},
+    Kind{.resource = events, .has_status = false, .has_generation = false},
+    Kind{.resource = leases, .has_status = false, .has_generation = false},
+    Kind{.resource = daemon_sets},
+    Kind{.resource = budgets},
+    Kind{.resource = volume_attachments, .has_generation = false},
+};
+
+}  // namespace davit::testing::api

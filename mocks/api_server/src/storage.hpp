@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <davit/core/context.hpp>
+#include <davit/core/sync.hpp>
+
+#include "kinds.hpp"
+
+namespace davit::testing::api {
+
+using Version = std::uint64_t;
+
+/// One version of an object. It is kept as text, which is compact and what readers want.
+struct Stored {
+  kube::ObjectKey key;
+  std::string text;
+  kube::StringMap labels;
+  /// What field selectors can ask for, beside the key.
+  kube::StringMap fields;
+
+  [[nodiscard]] json::Object object() const;
+};
+using StoredPointer = std::shared_ptr<const Stored>;
+
+/// `before` is null for a creation and `after` for a deletion.
+struct Change {
+  Version version = 0;
+  TimePoint time;
+  StoredPointer before;
+  StoredPointer after;
+};
+
+/// Where an object sorts in a list: "namespace/name".
+std::string position_of(const kube::ObjectKey& key);
+
+/// The objects of one resource, and their latest changes.
+class Table {
+ public:
+  using History = std::deque<Change>;
+
+  explicit Table(const Kind& kind) : kind_(kind) {}
+
+  [[nodiscard]] const Kind& kind() const { return kind_; }
+  [[nodiscard]] const kube::Resource& resource() const { return kind_.resource; }
+  /// Null if there is none.
+  [[nodiscard]] StoredPointer find(const kube::ObjectKey& key) const;
+
+  /// Visits the objects past the position `after` as they were at `version`, while `visit` is true.
+  void scan(Version version, const std::string& after,
+            const std::function<bool(const Stored&)>& visit) const;
+
+  /// Whether every change after `version` is still known.
+  [[nodiscard]] bool remembers(Version version) const { return version >= forgotten_through_; }
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] History::const_iterator first_change_after(Version version) const;
+  /// Rung for each change, and for whatever else a watch must look at.
+  [[nodiscard]] const Signal& stirred() const { return stirred_; }
+
+  void apply(Change change);
+
+ private:
+  Kind kind_;
+  std::map<std::string, StoredPointer> objects_;
+  History history_;
+  Version forgotten_through_ = 0;
+  Signal stirred_;
+};
+
+/// Every table, under one sequence of versions.
+class Storage {
+ public:
+  explicit Storage(Context context);
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] const std::list<Table>& tables() const { return tables_; }
+  [[nodiscard]] Version version() const { return version_; }
+
+  void install(const Kind& kind);
+  /// Null if it is not served.
+  Table* table(std::string_view group, std::string_view version, std::string_view plural);
+  /// Throws if it is not served.
+  Table& table(const kube::Resource& resource);
+
+  /// Stores `object` under a new version.
+  StoredPointer put(Table& table, json::Object object);
+  void erase(Table& table, const kube::ObjectKey& key);
+
+  /// Whether a list or a watch can still resume from `version`.
+  [[nodiscard]] bool can_resume(const Table& table, Version version) const;
+  void compact() { compacted_at_ = ++version_; }
+
+  [[nodiscard]] Duration watch_delay() const { return watch_delay_; }
+  void set_watch_delay(Duration delay);
+  /// A watch ends when this is no longer what it began with.
+  [[nodiscard]] std::uint64_t watch_epoch() const { return watch_epoch_; }
+  void close_watches();
+
+ private:
+  void stir_watches() const;
+
+  Context context_;
+  std::list<Table> tables_;
+  Version version_ = 1;
+  Version compacted_at_ = 0;
+  Duration watch_delay_{};
+  std::uint64_t watch_epoch_ = 0;
+};
+
+}  // namespace davit::testing::api
