@@ -4,3 +4,8 @@ target_link_libraries(davit_test_support PUBLIC Davit::matchers Davit::simulatio
 set_source_files_properties(src/files.cpp PROPERTIES
   COMPILE_DEFINITIONS DAVIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 davit_configure(davit_test_support)
+
+# For the tests that start programs and real servers.
+add_library(davit_test_beds STATIC src/kube_bed.cpp src/process.cpp)
+target_link_libraries(davit_test_beds PUBLIC davit_test_support Davit::kube)
+davit_configure(davit_test_beds)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <davit/kube/client.hpp>
+
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+namespace davit::testing {
+
+/// A real API server of its own on loopback, from the binaries in `$DAVIT_KUBE_BIN`. It takes
+/// seconds to start, so share one between tests. Every call blocks, and throws if it fails.
+class KubeBed {
+ public:
+  /// `server_arguments` are more flags for kube-apiserver, without spaces in them.
+  explicit KubeBed(const std::vector<std::string>& server_arguments = {});
+  KubeBed(const KubeBed&) = delete;
+  KubeBed& operator=(const KubeBed&) = delete;
+  ~KubeBed();
+
+  void stop();
+  /// After `stop`: with the same data, credentials and port.
+  void start();
+  void restart();
+
+  [[nodiscard]] std::string server_url() const;
+  /// A client certificate with all rights.
+  [[nodiscard]] std::filesystem::path admin_kubeconfig() const;
+  /// The token of the user "controller", who has no rights until they are granted.
+  [[nodiscard]] std::filesystem::path controller_kubeconfig() const;
+  /// The directory of ca.crt, admin.crt, admin.key and controller.token.
+  [[nodiscard]] std::filesystem::path pki() const;
+  /// A line of JSON for each finished request.
+  [[nodiscard]] std::filesystem::path audit_log() const;
+
+  /// With all rights.
+  [[nodiscard]] kube::Client client(const Context& context, kube::ClientOptions options = {}) const;
+  [[nodiscard]] std::shared_ptr<http::Transport> transport(const Context& context) const;
+
+  /// Runs kubectl with all rights, and gives its standard output. `input` is for `-f -`.
+  std::string kubectl(const std::vector<std::string>& arguments, const std::string& input = "");
+  /// The same, but a failure is a result.
+  ProcessResult try_kubectl(const std::vector<std::string>& arguments,
+                            const std::string& input = "");
+
+ private:
+  [[nodiscard]] std::filesystem::path state() const { return directory_.path() / "state"; }
+  void run_script(const std::string& action);
+
+  TempDir directory_;
+  Environment environment_;
+};
+
+}  // namespace davit::testing

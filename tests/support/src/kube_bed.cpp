@@ -1,0 +1,108 @@
+#include "support/kube_bed.hpp"
+
+#include <iostream>
+#include <stdexcept>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/file.hpp>
+
+namespace davit::testing {
+namespace {
+
+template <class T>
+T or_throw(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return *std::move(result);
+}
+
+}  // namespace
+
+KubeBed::KubeBed(const std::vector<std::string>& server_arguments) {
+  const auto own = Environment::of_process();
+  const auto binaries = own.get("DAVIT_KUBE_BIN");
+  if (binaries.empty()) {
+    throw std::runtime_error(
+        "DAVIT_KUBE_BIN is not set: run `tests/beds/kube-up.sh install DIR` and set it to "
+        "DIR/tools/bin");
+  }
+  environment_.variables = {{"PATH", own.get("PATH")},
+                            {"HOME", directory_.path().string()},
+                            {"KUBE_BIN", binaries},
+                            {"KUBE_KEEP_STATE", "1"},
+                            {"KUBE_APISERVER_ARGS", davit::detail::join(server_arguments, " ")}};
+  start();
+}
+
+KubeBed::~KubeBed() {
+  try {
+    stop();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+  }
+}
+
+void KubeBed::stop() { run_script("stop"); }
+void KubeBed::start() { run_script("start"); }
+
+void KubeBed::restart() {
+  stop();
+  start();
+}
+
+std::string KubeBed::server_url() const {
+  const auto ports = or_throw(read_file(state() / "ports"));
+  return "https://127.0.0.1:" + ports.substr(0, ports.find(' '));
+}
+
+std::filesystem::path KubeBed::admin_kubeconfig() const { return state() / "admin.kubeconfig"; }
+std::filesystem::path KubeBed::controller_kubeconfig() const {
+  return state() / "controller.kubeconfig";
+}
+std::filesystem::path KubeBed::pki() const { return state() / "pki"; }
+std::filesystem::path KubeBed::audit_log() const { return state() / "audit.log"; }
+
+kube::Client KubeBed::client(const Context& context, kube::ClientOptions options) const {
+  return {context, transport(context), server_url(), options};
+}
+
+std::shared_ptr<http::Transport> KubeBed::transport(const Context& context) const {
+  http::TransportOptions options;
+  options.tls.ca_bundle = or_throw(read_file(pki() / "ca.crt"));
+  options.tls.client_certificate = or_throw(read_file(pki() / "admin.crt"));
+  options.tls.client_key = Secret(or_throw(read_file(pki() / "admin.key")));
+  return or_throw(http::make_transport(context, std::move(options)));
+}
+
+std::string KubeBed::kubectl(const std::vector<std::string>& arguments, const std::string& input) {
+  auto result = try_kubectl(arguments, input);
+  if (result.exit_code != 0) {
+    throw std::runtime_error(
+        fmt::format("kubectl {}: {}", davit::detail::join(arguments, " "), result.errors));
+  }
+  return std::move(result.output);
+}
+
+ProcessResult KubeBed::try_kubectl(const std::vector<std::string>& arguments,
+                                   const std::string& input) {
+  std::vector<std::string> command{environment_.get("KUBE_BIN") + "/kubectl",
+                                   "--kubeconfig=" + admin_kubeconfig().string()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return run_to_end({.command = std::move(command),
+                     .environment = environment_,
+                     .input = input,
+                     .separate_errors = true});
+}
+
+void KubeBed::run_script(const std::string& action) {
+  // Longer than the script's own limit, so that it gets to stop what it started.
+  constexpr std::chrono::minutes limit(4);
+  const auto script = source_path("tests/beds/kube-up.sh").string();
+  const auto result = run_to_end(
+      {.command = {script, action, directory_.path().string()}, .environment = environment_},
+      limit);
+  if (result.exit_code != 0) {
+    throw std::runtime_error(fmt::format("{} {}: {}", script, action, result.output));
+  }
+}
+
+}  // namespace davit::testing
