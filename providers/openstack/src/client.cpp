@@ -1,0 +1,203 @@
+#include "client.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "page.hpp"
+
+namespace davit::openstack {
+namespace {
+
+constexpr int newest_microversion = 93;
+constexpr std::size_t most_pages = 10'000;
+
+/// Zero unless `version` is "2.N".
+int minor_version(json::View version) {
+  const auto text = version.as_string().value_or("");
+  int minor = 0;
+  if (text.starts_with("2.")) std::from_chars(text.data() + 2, text.data() + text.size(), minor);
+  return minor;
+}
+
+int choose_microversion(std::string_view version_document) {
+  const auto document = json::Document::parse(version_document);
+  if (!document) return 0;
+  const auto version = document->root()["version"];
+  return std::max(minor_version(version["min_version"]),
+                  std::min(minor_version(version["version"]), newest_microversion));
+}
+
+/// Older catalogs end the endpoint with the project, which has no version document.
+std::string version_document_url(const Token& token) {
+  auto url = token.endpoints.at(Service::compute);
+  if (url.ends_with("/" + token.scope.project)) url.resize(url.rfind('/'));
+  return url + "/";
+}
+
+Result<http::Request> request_for(const Call& call, const Token& token) {
+  const auto endpoint = token.endpoints.find(call.service);
+  if (endpoint == token.endpoints.end()) {
+    return fail(Code::unsupported, "the catalog has no {} endpoint in region '{}'",
+                service_name(call.service), token.scope.region);
+  }
+  http::Request request{.method = call.method, .headers = call.headers};
+  DAVIT_TRY(request.url, http::make_url(endpoint->second, call.path, call.query));
+  if (!call.body.empty()) request.body = json::write(call.body);
+  return request;
+}
+
+std::string describe_call(const Call& call) {
+  return fmt::format("the {} service's reply about {}", service_name(call.service),
+                     call.path.front());
+}
+
+Result<json::Document> parse_reply(const Call& call, const Reply& reply) {
+  if (reply.refusal) return fail(reply.refusal->error);
+  auto document = json::Document::parse(reply.body);
+  if (!document) return fail(document.error().within(describe_call(call)));
+  return document;
+}
+
+}  // namespace
+
+Error without_effect(Error error) {
+  if (may_have_taken_effect(error.code) && error.code != Code::cancelled) {
+    error.code = is_transient(error.code) ? Code::unreachable : Code::failed_precondition;
+  }
+  return error;
+}
+
+bool confirms_absence(const Call& call, const Refusal& refusal) {
+  const auto& id = call.path.back();
+  if (refusal.status != 404) return false;
+  if (call.service == Service::compute && call.path.front() == "servers") {
+    return refusal.kind == "itemNotFound" &&
+           refusal.words.contains(fmt::format("Instance {} could not be found", id));
+  }
+  return (call.service == Service::image || refusal.kind.ends_with("NotFound")) &&
+         refusal.words.contains(id);
+}
+
+Task<Client> Client::begin(std::shared_ptr<Session> session) {
+  DAVIT_CO_TRY(auto login, co_await session->login());
+  auto state = std::make_shared<State>();
+  state->session = std::move(session);
+  state->secrets.push_back(credential_of(login->connection->config));
+  state->first_login = std::move(login);
+  co_return Client(std::move(state));
+}
+
+Error Client::with_true_outcome(Error error) const {
+  return state_->change_in_doubt ? std::move(error) : without_effect(std::move(error));
+}
+
+Task<int> Client::microversion() const {
+  auto& known = facts().microversion;
+  if (known) co_return *known;
+  DAVIT_CO_TRY(const auto turn, co_await facts().microversion_lock.acquire());
+  if (known) co_return *known;
+
+  http::Request request{.url = version_document_url(token())};
+  DAVIT_CO_TRY(const auto reply, co_await send_authorized(Service::compute, std::move(request)));
+  if (reply.refusal && is_transient(reply.refusal->error.code)) {
+    co_return fail(reply.refusal->error);
+  }
+  // Where the document is hidden, the base version still works.
+  co_return known.emplace(reply.refusal ? 0 : choose_microversion(reply.body));
+}
+
+Task<Reply> Client::send_authorized(Service service, http::Request request) const {
+  auto& session = *state_->session;
+  const bool changes = request.method != "GET";
+  for (bool replay = false;; replay = true) {
+    DAVIT_CO_CHECK(co_await session.await_turn(service));
+    DAVIT_CO_TRY(const auto login, co_await session.login());
+    if (login->token.scope != scope() || login->token.endpoints != token().endpoints) {
+      // A token goes only to the endpoints of its own catalog.
+      const auto code = login->token.scope == scope() ? Code::unreachable : Code::not_mine;
+      co_return fail(code, "the credentials for {} now lead to {}, or to other endpoints",
+                     scope().to_string(), login->token.scope.to_string());
+    }
+    request.headers.set("X-Auth-Token", login->token.value.reveal());
+
+    auto response = co_await session.exchange(login->connection, service, request);
+    if (!response) {
+      state_->change_in_doubt |= changes && may_have_taken_effect(response.error().code);
+      co_return fail(response.error());
+    }
+    if (response->status < 300) co_return Reply{.body = std::move(response->body)};
+    if (response->status == 401 && !replay) {
+      session.discard(*login);
+      continue;
+    }
+    state_->change_in_doubt |= changes && (response->status >= 500 || response->status < 400);
+    conceal(login->token.value);
+    co_return Reply{.refusal = read_refusal(request.method + " " + http::printable_url(request.url),
+                                            *response, clock().wall_now(), secrets())};
+  }
+}
+
+Task<Reply> Client::send(Call call) const {
+  DAVIT_CO_TRY(auto request, request_for(call, token()));
+  if (call.service == Service::compute) {
+    DAVIT_CO_TRY(const int minor, co_await microversion());
+    if (minor > 0) {
+      request.headers.set("OpenStack-API-Version", fmt::format("compute 2.{}", minor));
+      request.headers.set("X-OpenStack-Nova-API-Version", fmt::format("2.{}", minor));
+    }
+  }
+  DAVIT_CO_TRY(auto reply, co_await send_authorized(call.service, std::move(request)));
+  if (call.service == Service::compute && reply.refusal && reply.refusal->status == 406) {
+    // Nova was rolled back. The next try negotiates again.
+    facts().microversion.reset();
+    reply.refusal->error.code = Code::unreachable;
+  }
+  co_return reply;
+}
+
+Task<json::Document> Client::fetch(Call call) const {
+  DAVIT_CO_TRY(const auto reply, co_await send(call));
+  co_return parse_reply(call, reply);
+}
+
+Task<std::optional<json::Document>> Client::fetch_if_exists(Call call) const {
+  DAVIT_CO_TRY(const auto reply, co_await send(call));
+  if (reply.refusal && confirms_absence(call, *reply.refusal)) co_return std::nullopt;
+  co_return parse_reply(call, reply);
+}
+
+Task<json::Document> Client::create(Call call, std::string key) const {
+  call.method = "POST";
+  DAVIT_CO_TRY(const auto reply, co_await send(call));
+  if (reply.refusal) co_return fail(reply.refusal->error);
+  auto document = json::Document::parse(reply.body);
+  if (document && !document->root()[key]["id"].text().empty()) co_return document;
+  state_->change_in_doubt = true;
+  co_return fail(Code::bad_reply, "{} does not name the new {}", describe_call(call), key);
+}
+
+Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
+  std::set<std::string> markers;
+  std::set<std::string> seen;
+  const ItemVisitor visit_once = [&](json::View item) {
+    auto id = item["id"].text();
+    if (id.empty() || seen.insert(std::move(id)).second) visit(item);
+  };
+  while (true) {
+    DAVIT_CO_TRY(const auto reply, co_await send(call));
+    if (reply.refusal) co_return fail(reply.refusal->error);
+    const auto marker = read_page(reply.body, key, visit_once);
+    if (!marker) co_return fail(marker.error().within(describe_call(call)));
+    if (marker->empty()) co_return ok();
+    if (!markers.insert(*marker).second || markers.size() > most_pages) {
+      co_return fail(Code::bad_reply, "{} has pages that never end", describe_call(call));
+    }
+    // Only the marker is taken from the link: its host is often wrong behind a proxy, and the
+    // token must not follow it.
+    if (markers.size() > 1) call.query.pop_back();
+    call.query.emplace_back("marker", *marker);
+  }
+}
+
+}  // namespace davit::openstack

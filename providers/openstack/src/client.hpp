@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/core/json.hpp>
+#include <davit/http/url.hpp>
+
+#include "refusal.hpp"
+#include "session.hpp"
+
+namespace davit::openstack {
+
+/// A request, relative to a service's endpoint.
+struct Call {
+  Service service = Service::compute;
+  std::string method = "GET";
+  std::vector<std::string> path;
+  http::Query query;
+  json::Object body;
+  http::Headers headers;
+};
+
+struct Reply {
+  std::string body;
+  std::optional<Refusal> refusal;
+};
+
+using ItemVisitor = std::function<void(json::View)>;
+
+/// The requests of one operation. All go to the project in which it began: should the credentials
+/// lead to another meanwhile, they fail with `Code::not_mine`. Copies share their state.
+class Client {
+ public:
+  static Task<Client> begin(std::shared_ptr<Session> session);
+
+  [[nodiscard]] const Token& token() const { return state_->first_login->token; }
+  [[nodiscard]] const Scope& scope() const { return token().scope; }
+  [[nodiscard]] const Config& config() const { return state_->first_login->connection->config; }
+  [[nodiscard]] ProjectFacts& facts() const { return *state_->first_login->facts; }
+  [[nodiscard]] Clock& clock() const { return *state_->session->context().clock; }
+
+  /// Keeps `secret` out of this operation's errors.
+  void conceal(Secret secret) const { state_->secrets.push_back(std::move(secret)); }
+  [[nodiscard]] const std::vector<Secret>& secrets() const { return state_->secrets; }
+
+  /// The N of the compute microversion 2.N in use; zero if Nova offers none.
+  [[nodiscard]] Task<int> microversion() const;
+
+  /// Any status is a reply. A refused token causes one new login and one replay.
+  [[nodiscard]] Task<Reply> send(Call call) const;
+  /// The body of a success.
+  [[nodiscard]] Task<json::Document> fetch(Call call) const;
+  /// Empty if the service itself says that it has nothing under the path's last segment.
+  [[nodiscard]] Task<std::optional<json::Document>> fetch_if_exists(Call call) const;
+  /// Shows `visit` each item under `key` once, through every page.
+  [[nodiscard]] Task<void> list(Call call, std::string key, ItemVisitor visit) const;
+  /// Makes a resource, and gives the reply, whose member `key` has an id.
+  [[nodiscard]] Task<json::Document> create(Call call, std::string key) const;
+
+  /// `error`, with a code that claims an unknown outcome only if a change is really in doubt.
+  [[nodiscard]] Error with_true_outcome(Error error) const;
+
+ private:
+  struct State {
+    std::shared_ptr<Session> session;
+    std::shared_ptr<const Login> first_login;
+    std::vector<Secret> secrets;
+    bool change_in_doubt = false;
+  };
+
+  explicit Client(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  [[nodiscard]] Task<Reply> send_authorized(Service service, http::Request request) const;
+
+  std::shared_ptr<State> state_;
+};
+
+/// `error` for an operation that is known to have changed nothing.
+Error without_effect(Error error);
+
+/// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
+bool confirms_absence(const Call& call, const Refusal& refusal);
+
+}  // namespace davit::openstack

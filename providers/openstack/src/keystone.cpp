@@ -1,0 +1,233 @@
+#include "keystone.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/json.hpp>
+#include <davit/http/url.hpp>
+
+namespace davit::openstack {
+namespace {
+
+json::Object reference_to(const Named& named) {
+  json::Object reference;
+  if (!named.id.empty()) {
+    reference["id"] = named.id;
+    return reference;
+  }
+  reference["name"] = named.name;
+  if (!named.domain.id.empty()) {
+    reference["domain"].emplace_object()["id"] = named.domain.id;
+  } else if (!named.domain.name.empty()) {
+    reference["domain"].emplace_object()["name"] = named.domain.name;
+  }
+  return reference;
+}
+
+json::Object identity_by(std::string_view method, json::Object proof) {
+  json::Object identity;
+  identity["methods"].emplace_array().emplace_back(method);
+  identity[method] = std::move(proof);
+  return identity;
+}
+
+json::Object identity_of(const PasswordAuth& auth) {
+  auto user = reference_to(auth.user);
+  user["password"] = auth.password.reveal();
+  json::Object proof;
+  proof["user"] = std::move(user);
+  return identity_by("password", std::move(proof));
+}
+
+json::Object identity_of(const ApplicationCredentialAuth& auth) {
+  json::Object proof;
+  proof["secret"] = auth.secret.reveal();
+  if (auth.id.empty()) {
+    proof["name"] = auth.name;
+    proof["user"] = reference_to(auth.user);
+  } else {
+    proof["id"] = auth.id;
+  }
+  return identity_by("application_credential", std::move(proof));
+}
+
+json::Object identity_of(const TokenAuth& auth) {
+  json::Object proof;
+  proof["id"] = auth.token.reveal();
+  return identity_by("token", std::move(proof));
+}
+
+json::Object requested_scope(const Config& config) {
+  json::Object scope;
+  if (std::holds_alternative<ApplicationCredentialAuth>(config.auth)) return scope;
+  if (!config.trust_id.empty()) {
+    scope["OS-TRUST:trust"].emplace_object()["id"] = config.trust_id;
+  } else if (!config.project.id.empty() || !config.project.name.empty()) {
+    scope["project"] = reference_to(config.project);
+  }
+  return scope;
+}
+
+/// A token with no scope to change to is used as it is: a login with it would lose its project.
+bool uses_token_as_given(const Config& config) {
+  return std::holds_alternative<TokenAuth>(config.auth) && requested_scope(config).empty();
+}
+
+std::string_view without_final_slashes(std::string_view url) {
+  while (url.ends_with('/')) url.remove_suffix(1);
+  return url;
+}
+
+bool is_version_segment(const std::string& segment) {
+  return segment.size() > 1 && segment[0] == 'v' &&
+         segment.find_first_not_of("0123456789.", 1) == std::string::npos;
+}
+
+struct CatalogEntry {
+  std::string type;
+  std::string region;
+  std::string region_name;
+  std::string url;
+};
+
+std::vector<CatalogEntry> catalog_entries(json::View catalog, std::string_view interface) {
+  std::vector<CatalogEntry> entries;
+  for (const auto service : catalog.items()) {
+    for (const auto endpoint : service["endpoints"].items()) {
+      if (endpoint["interface"].as_string() != interface) continue;
+      const auto name = endpoint["region"].text();
+      entries.push_back({.type = service["type"].text(),
+                         .region = std::string(endpoint["region_id"].as_string().value_or(name)),
+                         .region_name = name,
+                         .url = endpoint["url"].text()});
+    }
+  }
+  return entries;
+}
+
+Result<std::string> choose_region(const Config& config, const std::vector<CatalogEntry>& catalog) {
+  std::set<std::string> regions;
+  for (const auto& entry : catalog) {
+    if (entry.type != "compute") continue;
+    if (!config.region.empty() &&
+        (entry.region == config.region || entry.region_name == config.region)) {
+      return config.region;
+    }
+    regions.insert(entry.region);
+  }
+  if (regions.empty()) {
+    return fail(Code::failed_precondition, "the catalog has no {} compute endpoint",
+                config.interface);
+  }
+  if (config.region.empty() && regions.size() == 1) return *regions.begin();
+  const auto known = davit::detail::join(std::vector(regions.begin(), regions.end()), ", ");
+  if (config.region.empty()) {
+    return fail(Code::ambiguous, "the catalog has several regions; set region to one of: {}",
+                known);
+  }
+  return fail(Code::failed_precondition,
+              "the catalog has no {} compute endpoint in region '{}'; its regions are: {}",
+              config.interface, config.region, known);
+}
+
+std::map<Service, std::string> choose_endpoints(const std::vector<CatalogEntry>& catalog,
+                                                const Scope& scope) {
+  struct Wanted {
+    Service service;
+    std::string_view type;
+    /// Added to an endpoint that names no version.
+    std::string path;
+  };
+  const auto volume_path = "/v3/" + http::percent_encode(scope.project);
+  const std::array<Wanted, 5> wanted{{{Service::compute, "compute", "/v2.1"},
+                                      {Service::network, "network", "/v2.0"},
+                                      {Service::image, "image", "/v2"},
+                                      {Service::volume, "volumev3", volume_path},
+                                      {Service::volume, "block-storage", volume_path}}};
+  std::map<Service, std::string> endpoints;
+  for (const auto& [service, type, path] : wanted) {
+    for (const auto& entry : catalog) {
+      if (entry.type != type) continue;
+      if (entry.region != scope.region && entry.region_name != scope.region) continue;
+      const auto url = http::Url::parse(entry.url);
+      const bool versioned = url && std::ranges::any_of(url->segments, is_version_segment);
+      endpoints.try_emplace(
+          service, std::string(without_final_slashes(entry.url)) + (versioned ? "" : path));
+    }
+  }
+  return endpoints;
+}
+
+/// Measured on Keystone's clock where possible, since ours may differ from it.
+std::optional<Duration> lifetime_of(json::View token, bool just_issued, WallTime now) {
+  const auto expires = parse_timestamp(token["expires_at"].text());
+  const auto start = just_issued ? parse_timestamp(token["issued_at"].text()).value_or(now) : now;
+  if (!expires || *expires <= start) return std::nullopt;
+  return *expires - start;
+}
+
+}  // namespace
+
+Result<std::string> identity_endpoint(std::string_view auth_url) {
+  auto url = without_final_slashes(davit::detail::trim(auth_url));
+  if (const auto parsed = http::Url::parse(url); !parsed) {
+    return fail(Code::invalid_argument, "auth-url: {}", parsed.error().message);
+  }
+  for (const std::string_view suffix : {"/auth/tokens", "/v3.0", "/v3", "/v2.0"}) {
+    if (url.ends_with(suffix)) {
+      url = without_final_slashes(url.substr(0, url.size() - suffix.size()));
+    }
+  }
+  return std::string(url) + "/v3";
+}
+
+const Secret& credential_of(const Config& config) {
+  if (const auto* auth = std::get_if<PasswordAuth>(&config.auth)) return auth->password;
+  if (const auto* auth = std::get_if<TokenAuth>(&config.auth)) return auth->token;
+  return std::get<ApplicationCredentialAuth>(config.auth).secret;
+}
+
+Result<http::Request> login_request(const Config& config) {
+  DAVIT_TRY(const auto endpoint, identity_endpoint(config.auth_url));
+  http::Request request{.url = endpoint + "/auth/tokens"};
+  if (uses_token_as_given(config)) {
+    request.headers.set("X-Auth-Token", credential_of(config).reveal());
+    request.headers.set("X-Subject-Token", credential_of(config).reveal());
+    return request;
+  }
+  json::Object body;
+  auto& auth = body["auth"].emplace_object();
+  auth["identity"] = std::visit([](const auto& way) { return identity_of(way); }, config.auth);
+  if (auto scope = requested_scope(config); !scope.empty()) auth["scope"] = std::move(scope);
+  request.method = "POST";
+  request.body = json::write(body);
+  return request;
+}
+
+Result<Token> read_token(const Config& config, const http::Response& response, WallTime now) {
+  DAVIT_TRY(const auto document, json::Document::parse(response.body));
+  const auto body = document.root()["token"];
+  const bool as_given = uses_token_as_given(config);
+  Token token{.value = Secret(std::string(response.headers.get("X-Subject-Token").value_or(""))),
+              .scope = {.project = body["project"]["id"].text()},
+              .user_name = body["user"]["name"].text(),
+              .project_name = body["project"]["name"].text(),
+              .lifetime = lifetime_of(body, !as_given, now)};
+  if (as_given) token.value = credential_of(config);
+  if (token.value.empty() || !body.is_object()) {
+    return fail(Code::bad_reply, "the reply holds no token; does auth-url lead to Keystone?");
+  }
+  if (token.scope.project.empty()) {
+    return fail(Code::failed_precondition, "the token has no project; name one by id or by name");
+  }
+  for (const auto role : body["roles"].items()) token.roles.push_back(role["name"].text());
+
+  const auto catalog = catalog_entries(body["catalog"], config.interface);
+  DAVIT_TRY(token.scope.region, choose_region(config, catalog));
+  token.endpoints = choose_endpoints(catalog, token.scope);
+  return token;
+}
+
+}  // namespace davit::openstack

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/cloud/instance_identifier.hpp>
+#include <davit/openstack/config.hpp>
+
+#include "service.hpp"
+
+namespace davit::openstack {
+
+/// What Keystone grants.
+struct Token {
+  Secret value;
+  Scope scope;
+  std::string user_name;
+  std::string project_name;
+  std::vector<std::string> roles;
+  /// Each with its API version and no final slash. Compute is always there.
+  std::map<Service, std::string> endpoints;
+  /// Empty if Keystone states no expiry that lies ahead.
+  std::optional<Duration> lifetime;
+};
+
+/// ".../v3", from any spelling of `auth_url`.
+Result<std::string> identity_endpoint(std::string_view auth_url);
+
+Result<http::Request> login_request(const Config& config);
+Result<Token> read_token(const Config& config, const http::Response& response, WallTime now);
+
+/// The password, secret or token that logs in.
+const Secret& credential_of(const Config& config);
+
+}  // namespace davit::openstack

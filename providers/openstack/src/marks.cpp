@@ -1,0 +1,69 @@
+#include "marks.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::openstack {
+namespace {
+
+constexpr std::string_view cluster_metadata_key = "davit_cluster";
+constexpr std::string_view owner_metadata_key = "davit_owner";
+
+std::optional<OwnerMark> mark_if_valid(std::string_view cluster, std::string_view owner) {
+  if (cluster.empty()) return std::nullopt;
+  OwnerMark mark{.cluster = std::string(cluster), .owner = std::string(owner)};
+  if (!mark.validate()) return std::nullopt;
+  return mark;
+}
+
+}  // namespace
+
+json::Object mark_as_metadata(const OwnerMark& mark) {
+  json::Object metadata;
+  metadata[cluster_metadata_key] = mark.cluster;
+  metadata[owner_metadata_key] = mark.owner;
+  return metadata;
+}
+
+std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
+  return mark_if_valid(metadata[cluster_metadata_key].text(), metadata[owner_metadata_key].text());
+}
+
+std::string mark_as_description(const OwnerMark& mark) {
+  return fmt::format("davit:{}:{}", mark.cluster, mark.owner);
+}
+
+std::optional<OwnerMark> mark_in_description(std::string_view description) {
+  const auto parts = davit::detail::split(description, ':');
+  if (parts.size() != 3 || parts[0] != "davit") return std::nullopt;
+  return mark_if_valid(parts[1], parts[2]);
+}
+
+bool mark_passes(const OwnerMark& mark, const OwnerFilter& filter) {
+  return (filter.cluster.empty() || filter.cluster == mark.cluster) &&
+         (filter.owner.empty() || filter.owner == mark.owner);
+}
+
+std::string dependent_name(std::string_view instance, std::string_view suffix) {
+  constexpr std::size_t longest_instance = 190;
+  constexpr std::size_t longest_suffix = 64;
+  return fmt::format("{}-{}", davit::detail::abbreviate(instance, longest_instance),
+                     davit::detail::abbreviate(suffix, longest_suffix));
+}
+
+std::string port_name(std::string_view instance, std::size_t position) {
+  return dependent_name(instance, std::to_string(position));
+}
+
+std::optional<int> position_in_port_name(std::string_view name) {
+  const auto digits = name.substr(name.rfind('-') + 1);
+  const auto* const end = digits.data() + digits.size();
+  int position = 0;
+  const auto read = std::from_chars(digits.data(), end, position);
+  if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
+  return position;
+}
+
+}  // namespace davit::openstack

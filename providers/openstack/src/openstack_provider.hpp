@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/provider.hpp>
+
+#include "session.hpp"
+
+namespace davit::openstack {
+
+/// Begins a `Client` for each call, and hands it to the function that does the work.
+class OpenStackProvider final : public Provider,
+                                public PowerControl,
+                                public BatchLookup,
+                                public Diagnostics {
+ public:
+  explicit OpenStackProvider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+  [[nodiscard]] std::string name() const override;
+  [[nodiscard]] AddressPreference address_preference() const override;
+  Task<Scope> scope() override;
+  Task<Lookup> find(InstanceIdentifier id) override;
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override;
+  Task<Creation> create(InstanceSpec spec, OwnerMark owner) override;
+  Task<void> destroy(InstanceIdentifier id) override;
+
+  Task<void> start(InstanceIdentifier id) override;
+  Task<void> stop(InstanceIdentifier id) override;
+
+  Task<double> batch_cost(std::size_t count) override;
+  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override;
+
+  Task<std::vector<Finding>> diagnose() override;
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+}  // namespace davit::openstack

@@ -1,0 +1,85 @@
+#include "diagnose.hpp"
+#include "lookup.hpp"
+#include "openstack_provider.hpp"
+#include "servers.hpp"
+
+namespace davit::openstack {
+namespace {
+
+/// Runs a `query`, once more if the credentials moved to another project under it.
+template <class T, class Argument>
+Task<T> run_query(std::shared_ptr<Session> session, Task<T> (*query)(Client, Argument),
+                  Argument argument) {
+  for (bool last = false;; last = true) {
+    DAVIT_CO_TRY(const auto client, co_await Client::begin(session));
+    auto result = co_await query(client, argument);
+    if (result || last || result.error().code != Code::not_mine) co_return result;
+  }
+}
+
+/// Runs a `change`, whose error then tells truly whether it may have taken effect.
+template <class T, class... Arguments>
+Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, Arguments...),
+                   Arguments... arguments) {
+  const auto client = co_await Client::begin(std::move(session));
+  if (!client) co_return fail(without_effect(client.error()));
+  auto result = co_await change(*client, std::move(arguments)...);
+  if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
+  co_return result;
+}
+
+}  // namespace
+
+std::string OpenStackProvider::name() const { return std::string(provider_name); }
+
+AddressPreference OpenStackProvider::address_preference() const {
+  return {.cidr_order = session_->config().networking.address_sort_order};
+}
+
+Task<Scope> OpenStackProvider::scope() {
+  DAVIT_CO_TRY(const auto login, co_await session_->login());
+  co_return login->token.scope;
+}
+
+Task<Lookup> OpenStackProvider::find(InstanceIdentifier id) {
+  return run_query(session_, find_instance, std::move(id));
+}
+
+Task<std::vector<InstanceStatus>> OpenStackProvider::list(InstanceFilter filter) {
+  return run_query(session_, list_instances, std::move(filter));
+}
+
+Task<Creation> OpenStackProvider::create(InstanceSpec /*spec*/, OwnerMark /*owner*/) {
+  co_return fail(Code::unsupported, "this provider cannot create servers");
+}
+
+Task<void> OpenStackProvider::destroy(InstanceIdentifier id) {
+  return run_change(session_, delete_server, std::move(id));
+}
+
+Task<void> OpenStackProvider::start(InstanceIdentifier id) {
+  return run_change(session_, set_server_power, std::move(id), true);
+}
+
+Task<void> OpenStackProvider::stop(InstanceIdentifier id) {
+  return run_change(session_, set_server_power, std::move(id), false);
+}
+
+Task<double> OpenStackProvider::batch_cost(std::size_t count) {
+  return run_query(session_, estimate_batch_cost, count);
+}
+
+Task<std::vector<InstanceStatus>> OpenStackProvider::find_many(LookupBatch batch) {
+  return run_query(session_, find_instances, std::move(batch));
+}
+
+Task<std::vector<Finding>> OpenStackProvider::diagnose() { return diagnose_session(session_); }
+
+Result<std::shared_ptr<Provider>> make_provider(Context context, ConfigSource source,
+                                                http::TransportFactory make_transport) {
+  DAVIT_TRY(auto session,
+            Session::open(std::move(context), std::move(source), std::move(make_transport)));
+  return std::make_shared<OpenStackProvider>(std::move(session));
+}
+
+}  // namespace davit::openstack

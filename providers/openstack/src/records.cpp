@@ -1,0 +1,77 @@
+#include "records.hpp"
+
+#include "marks.hpp"
+
+namespace davit::openstack {
+
+ServerRecord ServerRecord::read(json::View server) {
+  ServerRecord record{.id = server["id"].text(),
+                      .name = server["name"].text(),
+                      .project = server["tenant_id"].text(),
+                      .status = server["status"].text(),
+                      .task_state = server["OS-EXT-STS:task_state"].text(),
+                      .fault = server["fault"]["message"].text(),
+                      .flavor_id = server["flavor"]["id"].text(),
+                      .flavor_name = server["flavor"]["original_name"].text(),
+                      .zone = server["OS-EXT-AZ:availability_zone"].text(),
+                      .hostname = server["metadata"]["hostname"].text(),
+                      .owner = mark_in_metadata(server["metadata"]),
+                      .created = parse_timestamp(server["created"].text())};
+  record.partial = record.status == "UNKNOWN" && !server["name"].exists();
+  if (record.partial && record.zone == "UNKNOWN") record.zone.clear();
+  for (const auto* key : {"accessIPv4", "accessIPv6"}) {
+    if (auto address = server[key].text(); !address.empty()) {
+      record.access_addresses.push_back(std::move(address));
+    }
+  }
+  for (const auto& [network, entries] : server["addresses"].members()) {
+    for (const auto entry : entries.items()) {
+      record.addresses.push_back({.network = std::string(network),
+                                  .address = entry["addr"].text(),
+                                  .mac = entry["OS-EXT-IPS-MAC:mac_addr"].text(),
+                                  .floating = entry["OS-EXT-IPS:type"].text() == "floating"});
+    }
+  }
+  return record;
+}
+
+InstanceState ServerRecord::state() const {
+  if (status == "DELETED" || status == "SOFT_DELETED" || task_state == "deleting") {
+    return InstanceState::deleting;
+  }
+  if (status == "ACTIVE") return InstanceState::running;
+  if (status == "BUILD") return InstanceState::pending;
+  if (status == "SHUTOFF") return InstanceState::stopped;
+  if (status == "ERROR") return InstanceState::failed;
+  return InstanceState::other;
+}
+
+PortRecord PortRecord::read(json::View port) {
+  PortRecord record{.id = port["id"].text(),
+                    .device_id = port["device_id"].text(),
+                    .network_id = port["network_id"].text(),
+                    .mac = port["mac_address"].text(),
+                    .active = port["status"].text() == "ACTIVE"};
+  for (const auto fixed : port["fixed_ips"].items()) {
+    record.fixed_ips.push_back(
+        {.address = fixed["ip_address"].text(), .subnet_id = fixed["subnet_id"].text()});
+  }
+  for (const auto subport : port["trunk_details"]["sub_ports"].items()) {
+    record.subport_ids.push_back(subport["port_id"].text());
+  }
+  if (mark_in_description(port["description"].text())) {
+    record.position = position_in_port_name(port["name"].text());
+  }
+  return record;
+}
+
+http::Query PortRecord::fields() {
+  http::Query query;
+  for (const auto* field : {"id", "name", "description", "device_id", "network_id", "mac_address",
+                            "status", "fixed_ips", "trunk_details"}) {
+    query.emplace_back("fields", field);
+  }
+  return query;
+}
+
+}  // namespace davit::openstack

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/cloud/instance_status.hpp>
+#include <davit/core/json.hpp>
+#include <davit/http/url.hpp>
+
+// The parts of Nova's and Neutron's replies that Davit reads.
+namespace davit::openstack {
+
+struct ServerAddress {
+  std::string network;
+  std::string address;
+  std::string mac;
+  bool floating = false;
+};
+
+struct ServerRecord {
+  std::string id;
+  std::string name;
+  std::string project;
+  std::string status;
+  std::string task_state;
+  std::string fault;
+  /// Nova gives the id before microversion 2.47, and the name from then on.
+  std::string flavor_id;
+  std::string flavor_name;
+  std::string zone;
+  std::string hostname;
+  std::vector<std::string> access_addresses;
+  std::vector<ServerAddress> addresses;
+  std::optional<OwnerMark> owner;
+  std::optional<WallTime> created;
+  /// Its cell is down, so Nova knows little more than that it exists.
+  bool partial = false;
+
+  static ServerRecord read(json::View server);
+
+  [[nodiscard]] InstanceState state() const;
+};
+
+struct PortRecord {
+  struct FixedIp {
+    std::string address;
+    std::string subnet_id;
+  };
+
+  std::string id;
+  std::string device_id;
+  std::string network_id;
+  std::string mac;
+  bool active = false;
+  std::vector<FixedIp> fixed_ips;
+  std::vector<std::string> subport_ids;
+  /// Its place in the spec, if Davit made it.
+  std::optional<int> position;
+
+  static PortRecord read(json::View port);
+  /// Asks Neutron for what `read` needs and no more.
+  static http::Query fields();
+};
+
+}  // namespace davit::openstack

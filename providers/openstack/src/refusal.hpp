@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/core/secret.hpp>
+#include <davit/http/message.hpp>
+
+#include "service.hpp"
+
+namespace davit::openstack {
+
+/// A reply that is no success.
+struct Refusal {
+  int status = 0;
+  /// The service's name for the error: "itemNotFound", "OverQuota". Empty from a proxy.
+  std::string kind;
+  /// Its message as sent, which may echo a secret. Match on this, and show `error`.
+  std::string words;
+  /// Never `Code::not_found`: only the caller knows whether a 404 is about its subject.
+  Error error;
+};
+
+/// `exchange` names the request, such as "GET https://nova/v2.1/servers".
+Refusal read_refusal(std::string_view exchange, const http::Response& response, WallTime now,
+                     const std::vector<Secret>& secrets);
+
+/// A server's text, made fit for an error: one short line without any spelling of `secrets`.
+std::string quotable(std::string words, const std::vector<Secret>& secrets);
+
+}  // namespace davit::openstack

@@ -1,0 +1,150 @@
+#include "servers.hpp"
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::openstack {
+namespace {
+
+/// A regular expression that matches `name` in any letter case. Nova hands it to Python or to the
+/// database, which agree neither on case nor, since Nova escapes it once more for MySQL, on "|".
+std::string name_pattern(std::string_view name) {
+  std::string pattern = "^";
+  for (const char c : davit::detail::to_lower(name)) {
+    if (c >= 'a' && c <= 'z') {
+      pattern += {'[', c, static_cast<char>(c - 'a' + 'A'), ']'};
+    } else if (c == '|' || static_cast<unsigned char>(c) < ' ') {
+      pattern += '.';
+    } else {
+      if (std::string_view(R"(\^$.*+?()[]{})").contains(c)) pattern += '\\';
+      pattern += c;
+    }
+  }
+  return pattern + "$";
+}
+
+bool is_powered(const ServerRecord& server, bool on) {
+  if (server.task_state == "powering-on") return on;
+  if (server.task_state == "powering-off") return !on;
+  return server.status == (on ? "ACTIVE" : "SHUTOFF");
+}
+
+}  // namespace
+
+InstanceIdentifier identify_server(const Client& client, std::string id) {
+  return {.provider = std::string(provider_name),
+          .id = std::move(id),
+          .location = client.config().regional_provider_ids ? client.scope().region : "",
+          .scope = client.scope()};
+}
+
+std::optional<NotMine> out_of_reach(const Client& client, const InstanceIdentifier& id) {
+  const auto& scope = client.scope();
+  if (!id.provider.empty() && id.provider != provider_name) {
+    return NotMine{fmt::format("it belongs to provider '{}'", id.provider)};
+  }
+  if (!id.location.empty() && id.location != scope.region) {
+    return NotMine{fmt::format("it is in region '{}', and the configured region is '{}'",
+                               id.location, scope.region)};
+  }
+  if (id.scope && *id.scope != scope) {
+    return NotMine{fmt::format("it belongs to {}, and the credentials are for {}",
+                               id.scope->to_string(), scope.to_string())};
+  }
+  return std::nullopt;
+}
+
+std::optional<NotMine> of_another_project(const Client& client, const ServerRecord& server) {
+  if (server.project.empty() || server.project == client.scope().project) return std::nullopt;
+  return NotMine{fmt::format("it belongs to project {}, and the credentials are for project {}",
+                             server.project, client.scope().project)};
+}
+
+Task<std::optional<ServerRecord>> get_server(Client client, std::string id) {
+  const Call call{.path = {"servers", id}};
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
+  if (!reply) co_return std::nullopt;
+  auto server = ServerRecord::read(reply->root()["server"]);
+  if (!davit::detail::equal_ignoring_case(server.id, id) || server.status.empty()) {
+    co_return fail(Code::bad_reply, "Nova's reply does not describe server '{}'", id);
+  }
+  co_return server;
+}
+
+Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifier id) {
+  auto foreign = out_of_reach(client, id);
+  if (!foreign) {
+    DAVIT_CO_TRY(auto server, co_await get_server(client, id.id));
+    if (server) foreign = of_another_project(client, *server);
+    if (!foreign) co_return server;
+  }
+  co_return fail(Code::not_mine, "server '{}' is not ours: {}", id.id, foreign->reason);
+}
+
+Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
+                                             ServerPredicate keep) {
+  std::vector<ServerRecord> servers;
+  if (name && !davit::detail::is_valid_utf8(*name)) co_return servers;
+  Call call{.path = {"servers", "detail"}};
+  if (name) call.query.emplace_back("name", name_pattern(*name));
+
+  std::size_t count = 0;
+  bool malformed = false;
+  const ItemVisitor visit = [&](json::View item) {
+    ++count;
+    auto server = ServerRecord::read(item);
+    malformed = malformed || server.id.empty() || server.status.empty();
+    if (name && !davit::detail::equal_ignoring_case(server.name, *name)) return;
+    if (!of_another_project(client, server) && keep(server)) servers.push_back(std::move(server));
+  };
+  DAVIT_CO_CHECK(co_await client.list(call, "servers", visit));
+  if (malformed) co_return fail(Code::bad_reply, "Nova listed a server with no id or status");
+  if (!name) {
+    client.facts().server_count = count;
+    client.facts().counted_at = client.clock().now();
+  }
+  co_return servers;
+}
+
+Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner) {
+  const ServerPredicate may_be_marked = [&](const ServerRecord& server) {
+    return server.partial || server.owner == owner;
+  };
+  DAVIT_CO_TRY(auto servers, co_await list_servers(client, std::nullopt, may_be_marked));
+  for (const auto& server : servers) {
+    if (server.partial) {
+      co_return fail(Code::unavailable,
+                     "cannot tell who owns server {} while its Nova cell is down", server.id);
+    }
+  }
+  co_return servers;
+}
+
+Task<void> delete_server(Client client, InstanceIdentifier id) {
+  DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
+  if (!server) co_return ok();
+  const Call call{.method = "DELETE", .path = {"servers", server->id}};
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
+  if (reply.refusal && !confirms_absence(call, *reply.refusal)) {
+    co_return fail(reply.refusal->error);
+  }
+  co_return ok();
+}
+
+Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {
+  DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
+  if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
+  if (is_powered(*server, on)) co_return ok();
+
+  Call call{.method = "POST", .path = {"servers", server->id, "action"}};
+  call.body[on ? "os-start" : "os-stop"] = nullptr;
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
+  if (!reply.refusal) co_return ok();
+  if (reply.refusal->status == 409) {
+    // Someone else may have done it meanwhile.
+    DAVIT_CO_TRY(const auto again, co_await get_server(client, id.id));
+    if (again && is_powered(*again, on)) co_return ok();
+  }
+  co_return fail(reply.refusal->error);
+}
+
+}  // namespace davit::openstack
