@@ -1,7 +1,20 @@
 davit_library(http
   SOURCES
+    src/connection.cpp
+    src/dial.cpp
+    src/exchange.cpp
     src/message.cpp
+    src/message_reader.cpp
+    src/message_writer.cpp
+    src/network_transport.cpp
+    src/pool.cpp
+    src/proxy.cpp
+    src/self_signed.cpp
+    src/server.cpp
+    src/server_session.cpp
+    src/tls.cpp
     src/transport.cpp
     src/url.cpp
   PUBLIC Davit::core
   PRIVATE Boost::url OpenSSL::SSL OpenSSL::Crypto)
+target_compile_definitions(davit_http PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")

@@ -59,6 +59,8 @@ struct ProxyOptions {
   Secret http_proxy;
   /// Comma-separated hosts, domains, addresses and CIDRs, each with an optional port; or "*".
   std::string no_proxy;
+  /// Whether "localhost" and loopback addresses count as part of `no_proxy`.
+  bool bypass_loopback = false;
 
   /// From `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, in either case. As in Go, loopback
   /// addresses and "localhost" are never reached through a proxy.

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include <davit/http/transport.hpp>
+
+#include "target.hpp"
+
+namespace davit::http {
+
+/// The proxy through which to reach `origin`, if any. A bad proxy URL is an error only here, so
+/// that it stops no request that goes direct.
+Result<std::optional<Target>> choose_proxy(const ProxyOptions& options, const Origin& origin);
+
+}  // namespace davit::http

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include <davit/http/server.hpp>
+#include <davit/http/transport.hpp>
+
+#include "openssl.hpp"
+#include "target.hpp"
+
+namespace davit::http {
+
+/// One connection's TLS state, over its socket.
+struct TlsChannel {
+  /// Declared first, since `ssl` uses it until it is freed.
+  Owned<BIO_METHOD> socket_writer;
+  Owned<SSL> ssl;
+};
+
+class ClientTls {
+ public:
+  /// Checks every PEM now, and leaves the system's roots until they are needed.
+  static Result<ClientTls> make(const TlsOptions& options);
+
+  /// Ready for its handshake with `origin`.
+  Result<TlsChannel> open(int socket, const Origin& origin);
+  /// Lets later connections to `origin` shorten their handshake.
+  void remember(const Origin& origin, Owned<SSL_SESSION> session);
+
+ private:
+  Result<void> prepare();
+
+  Owned<SSL_CTX> context_;
+  bool needs_system_roots_ = false;
+  bool verify_ = true;
+  std::string server_name_;
+  std::map<Origin, Owned<SSL_SESSION>> sessions_;
+};
+
+class ServerTls {
+ public:
+  static Result<ServerTls> make(const ServerIdentity& identity,
+                                const std::string& client_ca_bundle);
+
+  [[nodiscard]] Result<TlsChannel> open(int socket) const;
+
+ private:
+  Owned<SSL_CTX> context_;
+};
+
+}  // namespace davit::http
