@@ -2,6 +2,11 @@ davit_library(openstack
   SOURCES
     src/addresses.cpp
     src/client.cpp
+    src/config/cloud_conf.cpp
+    src/config/clouds_yaml.cpp
+    src/config/credentials.cpp
+    src/config/load.cpp
+    src/config/settings.cpp
     src/diagnose.cpp
     src/entry.cpp
     src/flavors.cpp

@@ -4,6 +4,12 @@ davit_library(kube
     src/cache.cpp
     src/channel.cpp
     src/client.cpp
+    src/config/cluster.cpp
+    src/config/connect.cpp
+    src/config/credentials.cpp
+    src/config/kubeconfig.cpp
+    src/config/load.cpp
+    src/config/user.cpp
     src/labels.cpp
     src/node.cpp
     src/object.cpp

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <davit/core/environment.hpp>
+#include <davit/core/json.hpp>
 #include <davit/core/secret.hpp>
 #include <davit/kube/client.hpp>
 
@@ -20,6 +21,8 @@ struct ExecPlugin {
   Environment environment;
   std::string install_hint;
   bool provide_cluster_info = false;
+  /// The cluster's `client.authentication.k8s.io/exec` extension, passed on with its information.
+  json::Value cluster_config;
 };
 
 /// How to reach an API server, and as whom.
@@ -32,7 +35,10 @@ struct Config {
   Secret token;
   /// Wins over `token`. It is read again each minute and after a 401.
   std::filesystem::path token_file;
+  /// Runs only if there is no token, token file or client certificate.
   std::optional<ExecPlugin> exec;
+  /// `Impersonate-*` headers, sent with every request.
+  http::Headers impersonation;
   /// Each names the file and line, such as an unknown key with the nearest known one.
   std::vector<std::string> warnings;
 };
@@ -52,6 +58,8 @@ struct ConfigLocation {
 Result<Config> load_config(const ConfigLocation& location);
 
 /// A client that presents the configured credentials, over TLS only. It sends no request yet.
+/// After a 401 it renews a token file's or a plugin's credentials, and repeats the request once if
+/// they have changed.
 Result<Client> connect(Context context, Config config, ClientOptions options = {},
                        http::TransportFactory make_transport = http::make_transport);
 

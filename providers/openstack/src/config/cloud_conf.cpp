@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <array>
+
+#include <davit/core/detail/ini.hpp>
+#include <davit/core/detail/text.hpp>
+
+#include "settings.hpp"
+
+namespace davit::openstack::configuration {
+namespace {
+
+namespace ini = davit::detail::ini;
+using davit::detail::same_key;
+using davit::detail::unknown_name_warning;
+
+/// All but the first two configure other parts of cloud-provider-openstack.
+constexpr auto section_names = std::to_array<std::string_view>(
+    {"Global", "Networking", "LoadBalancer", "LoadBalancerClass", "Route", "Metadata",
+     "BlockStorage", "KeyManager", "Instances"});
+
+constexpr auto networking_keys =
+    std::to_array<std::string_view>({"public-network-name", "internal-network-name",
+                                     "address-sort-order", "ipv6-support-disabled"});
+
+Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& warnings) {
+  const auto key = key_named(entry.key);
+  if (!key) {
+    auto known = key_names(Format::cloud_conf);
+    const auto* misplaced = std::ranges::find_if(
+        networking_keys, [&](std::string_view name) { return same_key(name, entry.key); });
+    warnings.push_back(
+        misplaced == networking_keys.end()
+            ? unknown_name_warning(entry.place, "key", entry.key, known)
+            : say_at(entry.place, "{} is ignored; it belongs in [Networking]", *misplaced));
+    return ok();
+  }
+  DAVIT_TRY(auto value, entry.value);
+  if (entry.bare) {
+    if (key != Key::use_clouds && key != Key::insecure) {
+      return fail_at(entry.place, "{} needs '=' and a value", settings.name(*key));
+    }
+    value = "true";
+  }
+  if (entry.ends_at_comment && is_secret(*key)) {
+    warnings.push_back(say_at(entry.place,
+                              "{} ends at a comment; put it in double quotes to show where it ends",
+                              settings.name(*key)));
+  }
+  settings.set(*key, {std::move(value), entry.place}, warnings);
+  return ok();
+}
+
+Result<void> add_network(const ini::Entry& entry, std::vector<std::string>& networks) {
+  DAVIT_TRY(auto name, entry.value);
+  if (entry.bare) networks.clear();
+  if (!name.empty()) networks.push_back(std::move(name));
+  return ok();
+}
+
+Result<std::vector<Cidr>> read_sort_order(const ini::Entry& entry, Warnings& warnings) {
+  DAVIT_TRY(const auto list, entry.value);
+  std::vector<Cidr> order;
+  int position = 0;
+  for (const auto piece : davit::detail::split(list, ',')) {
+    ++position;
+    const auto text = davit::detail::trim(piece);
+    if (const auto cidr = Cidr::parse(text)) {
+      order.push_back(*cidr);
+    } else if (!text.empty()) {
+      warnings.push_back(
+          say_at(entry.place, "item {} of address-sort-order is no CIDR and is ignored", position));
+    }
+  }
+  return order;
+}
+
+Result<void> read_networking(const ini::Entry& entry, Networking& networking, Warnings& warnings) {
+  if (same_key(entry.key, "public-network-name")) {
+    return add_network(entry, networking.public_networks);
+  }
+  if (same_key(entry.key, "internal-network-name")) {
+    return add_network(entry, networking.internal_networks);
+  }
+  if (same_key(entry.key, "address-sort-order")) {
+    DAVIT_TRY(networking.address_sort_order, read_sort_order(entry, warnings));
+  } else if (same_key(entry.key, "ipv6-support-disabled")) {
+    DAVIT_TRY(const auto text, entry.value);
+    const auto disabled = davit::detail::parse_switch(entry.bare ? "true" : text);
+    if (!disabled) return fail_at(entry.place, "ipv6-support-disabled must be true or false");
+    networking.ipv6_disabled = *disabled;
+  } else {
+    warnings.push_back(unknown_name_warning(entry.place, "key", entry.key, networking_keys));
+  }
+  return ok();
+}
+
+Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
+  const auto is = [&](std::string_view name) { return same_key(section.name, name); };
+  if (std::ranges::none_of(section_names, is)) {
+    warnings.push_back(unknown_name_warning(section.place, "section", section.name, section_names));
+  }
+  if (!is("Global") && !is("Networking")) return ok();
+  if (!section.subsection.empty()) {
+    warnings.push_back(say_at(section.place, "a named [{}] section is ignored", section.name));
+    return ok();
+  }
+  for (const auto& entry : section.entries) {
+    DAVIT_CHECK(is("Global") ? read_global(entry, settings, warnings)
+                             : read_networking(entry, settings.networking, warnings));
+  }
+  return ok();
+}
+
+Result<void> fill_from_clouds_yaml(Settings& settings, const Environment& environment,
+                                   Warnings& warnings) {
+  const CloudChoice choice{.file = settings.get_path(Key::clouds_file, environment),
+                           .cloud = settings.get(Key::cloud),
+                           .region = settings.get(Key::region)};
+  auto cloud = read_clouds_yaml(choice, environment, warnings);
+  if (!cloud) return fail(cloud.error().within(settings.place(Key::use_clouds).to_string()));
+  // A secret in cloud.conf decides how to log in, so another kind must not contradict it.
+  const auto holds_secret = [](const auto& entry) { return is_secret(entry.first); };
+  if (std::ranges::any_of(settings.values, holds_secret)) {
+    std::erase_if(cloud->values, holds_secret);
+    cloud->values.erase(Key::auth_type);
+  }
+  settings.fill_from(*cloud);
+  return ok();
+}
+
+}  // namespace
+
+Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
+                                 const Environment& environment, Warnings& warnings) {
+  DAVIT_TRY(const auto sections, ini::parse(text, source));
+  Settings settings{.format = Format::cloud_conf, .origin = {source}};
+  for (const auto& section : sections) DAVIT_CHECK(read_section(section, settings, warnings));
+
+  DAVIT_TRY(const bool use_clouds, settings.get_switch(Key::use_clouds));
+  if (use_clouds) {
+    DAVIT_CHECK(fill_from_clouds_yaml(settings, environment, warnings));
+  } else if (settings.has(Key::clouds_file)) {
+    warnings.push_back(
+        say_at(settings.place(Key::clouds_file), "clouds-file is ignored without use-clouds=true"));
+  }
+  return settings;
+}
+
+}  // namespace davit::openstack::configuration

@@ -1,0 +1,247 @@
+#include <algorithm>
+#include <array>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/detail/yaml.hpp>
+
+#include "settings.hpp"
+
+namespace davit::openstack::configuration {
+namespace {
+
+namespace yaml = davit::detail::yaml;
+using std::filesystem::path;
+
+/// Keys that other OpenStack clients use, and that have no bearing on Davit.
+bool is_for_other_clients(std::string_view key) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"allow_reauth", "api_timeout", "cache", "description", "disable_vendor_agent",
+       "floating_ip_source", "force_ipv4", "image_api_use_tasks", "image_format", "log_file",
+       "log_level", "message", "networks", "operation_log", "requires_floating_ip",
+       "secgroup_source", "status", "vendor_hook"});
+  const auto lowered = davit::detail::to_lower(key);
+  return lowered.ends_with("_api_version") || lowered.ends_with("-api-version") ||
+         std::ranges::any_of(
+             names, [&](std::string_view name) { return davit::detail::same_key(name, key); });
+}
+
+std::vector<path> search_directories(const Environment& environment) {
+  std::vector<path> directories{"."};
+  if (const path home = environment.get("XDG_CONFIG_HOME"); !home.empty()) {
+    directories.push_back(home / "openstack");
+  }
+  if (const path home = environment.get("HOME"); !home.empty()) {
+    directories.push_back(home / ".config/openstack");
+  }
+  const auto site = environment.get("DAVIT_OPENSTACK_SITE_DIR");
+  directories.emplace_back(site.empty() ? "/etc/openstack" : site);
+  return directories;
+}
+
+/// Empty if there is none.
+path find_file(std::string_view stem, const std::vector<path>& directories) {
+  for (const auto& directory : directories) {
+    for (const std::string_view extension : {"yaml", "yml", "json"}) {
+      auto file = directory / fmt::format("{}.{}", stem, extension);
+      std::error_code ignored;
+      if (exists(file, ignored)) return file;
+    }
+  }
+  return {};
+}
+
+/// The map `section` of a file's root. Other top-level keys often only hold anchors.
+Result<yaml::Node> section_of(const yaml::Node& root, std::string_view section,
+                              Warnings& warnings) {
+  DAVIT_CHECK(root.expect(yaml::Kind::map));
+  DAVIT_CHECK(root[section].expect(yaml::Kind::map));
+  if (root[section].is_null()) {
+    const std::array known{section};
+    DAVIT_CHECK(root.check_keys(known, warnings));
+  }
+  return root[section];
+}
+
+Result<yaml::Node> read_optional(const path& file, std::string_view section, Warnings& warnings) {
+  if (file.empty()) return yaml::Node();
+  DAVIT_TRY(const auto root, yaml::read(file));
+  return section_of(root, section, warnings);
+}
+
+/// The names of clouds are data, so unlike keys they must match exactly.
+yaml::Node entry_named(const yaml::Node& entries, std::string_view name) {
+  const auto found = std::ranges::find(entries.children, name, &yaml::Node::key);
+  return found == entries.children.end() ? yaml::Node() : *found;
+}
+
+Result<yaml::Node> choose_cloud(const yaml::Node& clouds, const std::string& name,
+                                const path& file) {
+  if (clouds.children.empty()) return fail_at({file.string()}, "no cloud is under 'clouds:'");
+  if (name.empty() && clouds.children.size() == 1) return clouds.children.front();
+  std::vector<std::string> names;
+  for (const auto& cloud : clouds.children) {
+    if (cloud.key == name) return cloud;
+    if (cloud.kind == yaml::Kind::map) names.push_back(cloud.key);
+  }
+  return fail_at(clouds.place, "{}; set OS_CLOUD, or cloud in cloud.conf, to one of: {}",
+                 name.empty() ? "there are several clouds" : fmt::format("no cloud '{}'", name),
+                 davit::detail::join(names, ", "));
+}
+
+Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings& warnings) {
+  using davit::detail::same_key;
+  if (same_key(member.key, "regions") || is_for_other_clients(member.key)) return ok();
+  if (same_key(member.key, "verify")) {
+    DAVIT_TRY(const bool verify, member.as_switch());
+    if (member.is_null()) return ok();
+    settings.set(Key::insecure, {verify ? "false" : "true", member.place}, warnings);
+    return ok();
+  }
+  // Here "cloud" is the old name of "profile".
+  const auto key = key_named(same_key(member.key, "cloud") ? "profile" : member.key);
+  if (!key) {
+    auto known = key_names(Format::clouds_yaml);
+    known.insert(known.end(), {"auth", "regions", "verify"});
+    warnings.push_back(davit::detail::unknown_name_warning(member.place, "key", member.key, known));
+    return ok();
+  }
+  if (member.is_null() && !member.text.empty() && is_secret(*key)) {
+    warnings.push_back(say_at(member.place, "{} is unset; quote it if that is the text itself",
+                              settings.name(*key)));
+  }
+  DAVIT_TRY(auto value, member.as_text());
+  // A block scalar ends in a line break that nobody means.
+  if (value.ends_with('\n')) value.pop_back();
+  settings.set(*key, {std::move(value), member.place}, warnings);
+  return ok();
+}
+
+/// Keys count both under `auth` and beside it, as they do for other clients.
+Result<Settings> read_entry(const yaml::Node& entry, Warnings& warnings) {
+  DAVIT_CHECK(entry.expect(yaml::Kind::map));
+  Settings settings{.format = Format::clouds_yaml, .origin = entry.place};
+  for (const auto& member : entry.children) {
+    if (!davit::detail::same_key(member.key, "auth")) {
+      DAVIT_CHECK(read_setting(member, settings, warnings));
+      continue;
+    }
+    DAVIT_CHECK(member.expect(yaml::Kind::map));
+    for (const auto& inner : member.children) DAVIT_CHECK(read_setting(inner, settings, warnings));
+  }
+  return settings;
+}
+
+/// Settles the region, whose `values` then win over all else.
+Result<void> apply_regions(const yaml::Node& regions, Settings& settings, Warnings& warnings) {
+  DAVIT_CHECK(regions.expect(yaml::Kind::list));
+  std::vector<std::string> names;
+  for (const auto& region : regions.children) {
+    DAVIT_TRY(auto name, (region.kind == yaml::Kind::map ? region["name"] : region).as_text());
+    if (name.empty()) return fail_at(region.place, "a region needs a name");
+    settings.values.emplace(Key::region, Setting{name, region.place});
+    if (name == settings.get(Key::region)) {
+      DAVIT_TRY(auto values, read_entry(region["values"], warnings));
+      values.fill_from(settings);
+      settings.values = std::move(values.values);
+      return ok();
+    }
+    names.push_back(std::move(name));
+  }
+  if (names.empty()) return ok();
+  return fail_at(regions.place, "no region '{}'; choose one of: {}", settings.get(Key::region),
+                 davit::detail::join(names, ", "));
+}
+
+struct CloudFiles {
+  path clouds;
+  path secure;
+  /// Where clouds-public.yaml may be.
+  std::vector<path> directories;
+};
+
+Result<CloudFiles> locate_files(const path& given, const Environment& environment) {
+  CloudFiles files{.clouds = given,
+                   .secure = environment.get("OS_CLIENT_SECURE_FILE"),
+                   .directories = search_directories(environment)};
+  if (files.clouds.empty()) files.clouds = environment.get("OS_CLIENT_CONFIG_FILE");
+  const bool searched = files.clouds.empty();
+  if (searched) files.clouds = find_file("clouds", files.directories);
+  if (files.clouds.empty()) {
+    const std::vector<std::string> names(files.directories.begin(), files.directories.end());
+    return fail(Code::not_found,
+                "no clouds.yaml is in {}; name a cloud.conf or a clouds.yaml, or set OS_AUTH_URL "
+                "and the other OS_* variables",
+                davit::detail::join(names, ", "));
+  }
+  files.directories.insert(files.directories.begin(), files.clouds.parent_path());
+  // A file that was named must not pick up the passwords of whoever runs the program.
+  if (files.secure.empty()) {
+    files.secure =
+        find_file("secure", searched ? files.directories : std::vector{files.clouds.parent_path()});
+  }
+  return files;
+}
+
+Result<yaml::Node> find_profile(const Settings& settings, const CloudFiles& files,
+                                Warnings& warnings) {
+  if (!settings.has(Key::profile)) return yaml::Node();
+  const auto file = find_file("clouds-public", files.directories);
+  DAVIT_TRY(const auto profiles, read_optional(file, "public-clouds", warnings));
+  auto profile = entry_named(profiles, settings.get(Key::profile));
+  if (profile.is_null()) {
+    warnings.push_back(say_at(settings.place(Key::profile),
+                              "profile '{}' is in no clouds-public.yaml, and none is built in",
+                              settings.get(Key::profile)));
+  }
+  return profile;
+}
+
+void override_from_variable(Key key, const Settings& variables, Settings& settings) {
+  if (variables.has(key)) settings.values[key] = variables.values.at(key);
+}
+
+void expand_region_in_url(Settings& settings) {
+  constexpr std::string_view placeholder = "{region_name}";
+  const auto at = settings.get(Key::auth_url).find(placeholder);
+  if (at == std::string::npos || !settings.has(Key::region)) return;
+  settings.values[Key::auth_url].value.replace(at, placeholder.size(), settings.get(Key::region));
+}
+
+}  // namespace
+
+Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
+                                  Warnings& warnings) {
+  DAVIT_TRY(const auto files, locate_files(choice.file, environment));
+  DAVIT_TRY(const auto root, choice.text ? yaml::parse(*choice.text, files.clouds.string())
+                                         : yaml::read(files.clouds));
+  DAVIT_TRY(const auto clouds, section_of(root, "clouds", warnings));
+  const auto name = choice.cloud.empty() ? environment.get("OS_CLOUD") : choice.cloud;
+  DAVIT_TRY(const auto cloud, choose_cloud(clouds, name, files.clouds));
+  DAVIT_TRY(const auto secure_clouds, read_optional(files.secure, "clouds", warnings));
+  const auto secure = entry_named(secure_clouds, cloud.key);
+
+  DAVIT_TRY(auto settings, read_entry(secure, warnings));
+  DAVIT_TRY(const auto own, read_entry(cloud, warnings));
+  settings.origin = cloud.place;
+  settings.fill_from(own);
+  DAVIT_TRY(const auto profile, find_profile(settings, files, warnings));
+  DAVIT_TRY(auto inherited, read_entry(profile, warnings));
+
+  const auto* lister = secure["regions"].is_null() ? &cloud : &secure;
+  if ((*lister)["regions"].is_null()) {
+    lister = &profile;
+  } else {
+    inherited.values.erase(Key::region);
+  }
+  settings.fill_from(inherited);
+
+  const auto variables = read_variables(environment);
+  override_from_variable(Key::region, variables, settings);
+  if (!choice.region.empty()) settings.values[Key::region] = {choice.region, cloud.place};
+  DAVIT_CHECK(apply_regions((*lister)["regions"], settings, warnings));
+  override_from_variable(Key::interface, variables, settings);
+  expand_region_in_url(settings);
+  return settings;
+}
+
+}  // namespace davit::openstack::configuration

@@ -1,0 +1,124 @@
+#include <davit/core/detail/text.hpp>
+#include <davit/core/file.hpp>
+#include <davit/http/url.hpp>
+
+#include "settings.hpp"
+
+namespace davit::openstack {
+namespace configuration {
+namespace {
+
+/// By content, since a mounted secret may have any name.
+bool looks_like_ini(std::string_view text) {
+  for (const auto untrimmed : davit::detail::split(text, '\n')) {
+    const auto line = davit::detail::trim(untrimmed);
+    if (line.empty() || line.starts_with('#')) continue;
+    return line.starts_with('[') || line.starts_with(';') || line.find('=') < line.find(':');
+  }
+  return true;
+}
+
+Result<Settings> read_settings(const std::filesystem::path& file, const Environment& environment,
+                               Warnings& warnings) {
+  if (!file.empty()) {
+    DAVIT_TRY(auto text, read_text_file(file));
+    if (looks_like_ini(text)) return read_cloud_conf(text, file.string(), environment, warnings);
+    return read_clouds_yaml({.file = file, .text = std::move(text)}, environment, warnings);
+  }
+  auto variables = read_variables(environment);
+  if (environment.get("OS_CLOUD").empty() && variables.has(Key::auth_url)) return variables;
+  return read_clouds_yaml({}, environment, warnings);
+}
+
+Result<std::string> auth_url_of(const Settings& settings) {
+  const auto name = settings.name(Key::auth_url);
+  if (!settings.has(Key::auth_url)) {
+    return fail_at(settings.origin, "add {}, the URL of Keystone{}", name,
+                   settings.format == Format::cloud_conf ? ", under [Global]" : "");
+  }
+  auto url = settings.get(Key::auth_url);
+  if (!http::Url::parse(url)) {
+    return fail_at(settings.place(Key::auth_url),
+                   "{} must be a URL such as https://keystone.example.com:5000/v3", name);
+  }
+  return url;
+}
+
+Result<std::string> interface_of(const Settings& settings) {
+  if (!settings.has(Key::interface)) return "public";
+  auto name = davit::detail::to_lower(settings.get(Key::interface));
+  if (name.ends_with("url")) name.resize(name.size() - 3);
+  if (name == "public" || name == "internal" || name == "admin") return name;
+  return fail_at(settings.place(Key::interface), "{} must be public, internal or admin",
+                 settings.name(Key::interface));
+}
+
+Result<std::string> read_pem(const Settings& settings, Key key, const Environment& environment) {
+  if (!settings.has(key)) return std::string();
+  if (settings.get(key).contains("-----BEGIN")) {
+    return fail_at(settings.place(key), "{} takes a file's path, not its content",
+                   settings.name(key));
+  }
+  const auto file = settings.get_path(key, environment);
+  auto pem = read_text_file(file);
+  if (!pem) {
+    // What stands in place of a key's path may be the key.
+    if (key == Key::key_file) pem.error().message = "the file is missing or cannot be read";
+    return fail(pem.error().within(say_at(settings.place(key), "{}", settings.name(key))));
+  }
+  if (!pem->contains("-----BEGIN")) {
+    return fail_at(settings.place(key), "{} is not in PEM format", file.string());
+  }
+  return pem;
+}
+
+Result<http::TlsOptions> tls_of(const Settings& settings, const Environment& environment) {
+  http::TlsOptions tls;
+  DAVIT_TRY(tls.skip_verification, settings.get_switch(Key::insecure));
+  DAVIT_TRY(tls.ca_bundle, read_pem(settings, Key::ca_file, environment));
+  DAVIT_TRY(tls.client_certificate, read_pem(settings, Key::certificate_file, environment));
+  DAVIT_TRY(auto key, read_pem(settings, Key::key_file, environment));
+  if (key.empty() && tls.client_certificate.contains("PRIVATE KEY-----")) {
+    key = tls.client_certificate;
+  }
+  if (key.empty() != tls.client_certificate.empty()) {
+    return fail_at(settings.place(key.empty() ? Key::certificate_file : Key::key_file),
+                   "{} and {} go together; add the other", settings.name(Key::certificate_file),
+                   settings.name(Key::key_file));
+  }
+  tls.client_key = Secret(std::move(key));
+  return tls;
+}
+
+Result<Config> read_config(const std::filesystem::path& file, const Environment& environment,
+                           Warnings& warnings) {
+  DAVIT_TRY(const auto settings, read_settings(file, environment, warnings));
+  Config result{.region = settings.get(Key::region),
+                .networking = settings.networking,
+                .proxy = http::ProxyOptions::from(environment)};
+  DAVIT_TRY(result.auth_url, auth_url_of(settings));
+  DAVIT_CHECK(apply_credentials(settings, result));
+  DAVIT_TRY(result.interface, interface_of(settings));
+  DAVIT_TRY(result.tls, tls_of(settings, environment));
+
+  // A providerID is for ever, so only the spelling that upstream obeys may change its form.
+  const auto regional = environment.get("OS_CCM_REGIONAL");
+  result.regional_provider_ids = regional == "true";
+  if (!regional.empty() && regional != "true" && regional != "false") {
+    warnings.emplace_back("OS_CCM_REGIONAL: only 'true' turns regional providerIDs on");
+  }
+  return result;
+}
+
+}  // namespace
+}  // namespace configuration
+
+Result<LoadedConfig> load_config(const std::filesystem::path& file,
+                                 const Environment& environment) {
+  configuration::Warnings warnings;
+  auto loaded = configuration::read_config(file, environment, warnings);
+  if (!loaded) return fail(davit::detail::with_warnings(std::move(loaded).error(), warnings));
+  return LoadedConfig{*std::move(loaded), std::move(warnings)};
+}
+
+}  // namespace davit::openstack

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/core/detail/config_text.hpp>
+#include <davit/openstack/config.hpp>
+
+/// Each source is read into `Settings`, and one function turns those into a `Config`.
+namespace davit::openstack::configuration {
+
+using davit::detail::fail_at;
+using davit::detail::Place;
+using davit::detail::say_at;
+using davit::detail::Warnings;
+
+enum class Format { cloud_conf, clouds_yaml, variables };
+
+enum class Key {
+  auth_url,
+  auth_type,
+  user_id,
+  user_name,
+  password,
+  token,
+  project_id,
+  project_name,
+  domain_id,
+  domain_name,
+  default_domain,
+  user_domain_id,
+  user_domain_name,
+  project_domain_id,
+  project_domain_name,
+  credential_id,
+  credential_name,
+  credential_secret,
+  trust_id,
+  trustee_id,
+  trustee_password,
+  system_scope,
+  passcode,
+  region,
+  interface,
+  ca_file,
+  certificate_file,
+  key_file,
+  insecure,
+  use_clouds,
+  clouds_file,
+  cloud,
+  profile,
+};
+
+bool is_secret(Key key);
+/// The key that `name` spells in any of the formats.
+std::optional<Key> key_named(std::string_view name);
+/// The usual names of the keys of a file format.
+std::vector<std::string_view> key_names(Format format);
+
+struct Setting {
+  std::string value;
+  Place place;
+};
+
+struct Settings {
+  /// Messages spell keys as this format does, and name this place for one that is missing.
+  Format format = Format::variables;
+  Place origin;
+  /// An empty value counts as unset, and is not kept.
+  std::map<Key, Setting> values;
+  Networking networking;
+
+  [[nodiscard]] bool has(Key key) const { return values.contains(key); }
+  [[nodiscard]] std::string get(Key key) const;
+  [[nodiscard]] const Place& place(Key key) const;
+  [[nodiscard]] std::string name(Key key) const;
+  [[nodiscard]] Result<bool> get_switch(Key key) const;
+  /// A relative path is beside the file that names it if it exists there, else left as it is.
+  [[nodiscard]] std::filesystem::path get_path(Key key, const Environment& environment) const;
+
+  /// The later of two values wins, with a warning.
+  void set(Key key, Setting setting, Warnings& warnings);
+  /// Takes from `weaker` the keys that are not set here.
+  void fill_from(const Settings& weaker);
+};
+
+Settings read_variables(const Environment& environment);
+
+Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
+                                 const Environment& environment, Warnings& warnings);
+
+struct CloudChoice {
+  /// If empty: `OS_CLIENT_CONFIG_FILE`, else the first that the search finds.
+  std::filesystem::path file;
+  /// The file's text, if it has been read: a pipe cannot be read twice.
+  std::optional<std::string> text;
+  /// If empty: `OS_CLOUD`, else the only one.
+  std::string cloud;
+  /// If empty: `OS_REGION_NAME`, else the file's.
+  std::string region;
+};
+
+Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
+                                  Warnings& warnings);
+
+/// Sets the credentials and the scope of `config`.
+Result<void> apply_credentials(const Settings& given, Config& config);
+
+}  // namespace davit::openstack::configuration

@@ -1,0 +1,118 @@
+#include "credentials.hpp"
+
+#include <algorithm>
+
+#include <davit/core/detail/process.hpp>
+#include <davit/core/detail/text.hpp>
+#include <davit/core/file.hpp>
+
+namespace davit::kube::configuration {
+namespace {
+
+json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
+  json::Object cluster;
+  cluster["server"] = config.server;
+  if (!config.tls.server_name.empty()) cluster["tls-server-name"] = config.tls.server_name;
+  if (config.tls.skip_verification) cluster["insecure-skip-tls-verify"] = true;
+  if (!config.tls.ca_bundle.empty()) {
+    cluster["certificate-authority-data"] = davit::detail::base64_encode(config.tls.ca_bundle);
+  }
+  if (!config.proxy.https_proxy.empty() && config.proxy.no_proxy.empty()) {
+    cluster["proxy-url"] = config.proxy.https_proxy.reveal();
+  }
+  cluster["config"] = plugin.cluster_config;
+  return cluster;
+}
+
+davit::detail::Command plugin_command(const ExecPlugin& plugin, const Config& config) {
+  json::Object spec;
+  spec["interactive"] = false;
+  if (plugin.provide_cluster_info) spec["cluster"] = cluster_info(plugin, config);
+  json::Object request;
+  request["apiVersion"] = plugin.api_version;
+  request["kind"] = "ExecCredential";
+  request["spec"] = std::move(spec);
+
+  davit::detail::Command command{
+      .program = plugin.command, .arguments = plugin.arguments, .environment = plugin.environment};
+  command.environment.variables["KUBERNETES_EXEC_INFO"] = json::write(request);
+  return command;
+}
+
+Result<TimePoint> expiry_of(json::View timestamp, const Clock& clock) {
+  if (!timestamp.exists()) return TimePoint::max();
+  const auto text = timestamp.text();
+  if (const auto expiry = parse_timestamp(text)) {
+    return clock.after(std::max(*expiry, clock.wall_now()) - clock.wall_now());
+  }
+  // Go's zero time and the year 9999 are beyond our clock, and both stand for "never".
+  if (text.starts_with("0001-") || text.starts_with("9999-")) return TimePoint::max();
+  return fail(Code::bad_reply, "status.expirationTimestamp is no RFC 3339 time");
+}
+
+Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
+                                   const ExecPlugin& plugin, const Clock& clock) {
+  // What the plugin printed may hold a secret, so none of it is shown.
+  if (outcome.exit_status != 0) {
+    return fail(Code::bad_reply, "exit status {}; run it by hand to see why", outcome.exit_status);
+  }
+  DAVIT_TRY(const auto document, json::Document::parse(outcome.output));
+  const auto root = document.root();
+  if (root["kind"].text() != "ExecCredential" || root["apiVersion"].text() != plugin.api_version) {
+    return fail(Code::bad_reply, "it printed no ExecCredential of {}", plugin.api_version);
+  }
+  const auto status = root["status"];
+  Credential credential{.certificate = status["clientCertificateData"].text(),
+                        .key = Secret(status["clientKeyData"].text())};
+  if (const auto token = status["token"].text(); !token.empty()) {
+    DAVIT_TRY(credential.token, bearer_token(token, "status.token"));
+  }
+  if (credential.certificate.empty() != credential.key.empty() ||
+      (credential.token.empty() && credential.key.empty())) {
+    return fail(Code::bad_reply,
+                "status needs a token, or clientCertificateData and clientKeyData");
+  }
+  DAVIT_TRY(credential.good_until, expiry_of(status["expirationTimestamp"], clock));
+  return credential;
+}
+
+}  // namespace
+
+bool has_static_credentials(const Config& config) {
+  return !config.token.empty() || !config.token_file.empty() ||
+         !config.tls.client_certificate.empty();
+}
+
+Result<Secret> bearer_token(std::string_view text, std::string_view source) {
+  const auto token = davit::detail::trim(text);
+  if (token.empty()) return fail(Code::invalid_argument, "{}: the token is empty", source);
+  if (!std::ranges::all_of(token, [](char one) { return one > ' ' && one <= '~'; })) {
+    return fail(Code::invalid_argument, "{}: a token is one word of ASCII, without 'Bearer'",
+                source);
+  }
+  return Secret(std::string(token));
+}
+
+Result<Secret> read_token_file(const std::filesystem::path& file) {
+  DAVIT_TRY(const auto text, read_text_file(file));
+  return bearer_token(text, file.string());
+}
+
+Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config) {
+  auto command = plugin_command(plugin, config);
+  const auto outcome = co_await davit::detail::run_command(context, std::move(command));
+  // Always `unauthenticated`: another code would read as the API server's answer.
+  if (!outcome) {
+    auto message = outcome.error().message;
+    if (outcome.error().code == Code::not_found && !plugin.install_hint.empty()) {
+      message += fmt::format("; {}", davit::detail::trim(plugin.install_hint));
+    }
+    co_return fail(Code::unauthenticated, "exec plugin: {}", message);
+  }
+  auto credential = credential_from(*outcome, plugin, *context.clock);
+  if (credential) co_return credential;
+  co_return fail(Code::unauthenticated, "exec plugin {}: {}", plugin.command,
+                 credential.error().message);
+}
+
+}  // namespace davit::kube::configuration

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include <davit/kube/config.hpp>
+
+namespace davit::kube::configuration {
+
+/// What a token file or a plugin gives.
+struct Credential {
+  Secret token;
+  std::string certificate;
+  Secret key;
+  TimePoint good_until = TimePoint::max();
+};
+
+bool has_static_credentials(const Config& config);
+
+/// `text` without the white space around it. Fails, naming `source`, unless it fits a header.
+Result<Secret> bearer_token(std::string_view text, std::string_view source);
+Result<Secret> read_token_file(const std::filesystem::path& file);
+
+/// Runs `plugin` for the cluster of `config`.
+Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config);
+
+}  // namespace davit::kube::configuration

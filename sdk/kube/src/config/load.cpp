@@ -1,0 +1,87 @@
+#include <davit/core/detail/text.hpp>
+#include <davit/core/file.hpp>
+
+#include "kubeconfig.hpp"
+
+namespace davit::kube {
+namespace configuration {
+namespace {
+
+bool is_present(const std::filesystem::path& path) {
+  // A file that cannot be looked at counts, so that reading it says why.
+  std::error_code error;
+  return exists(path, error) || error;
+}
+
+Result<void> read_service_account(const ConfigLocation& location, Config& config) {
+  auto host = location.environment.get("KUBERNETES_SERVICE_HOST");
+  if (host.contains(':') && !host.starts_with('[')) host = fmt::format("[{}]", host);
+  const auto port = location.environment.get("KUBERNETES_SERVICE_PORT");
+  if (port.empty()) return fail_at({"KUBERNETES_SERVICE_HOST"}, "set KUBERNETES_SERVICE_PORT too");
+  DAVIT_TRY(config.server,
+            server_url_of(fmt::format("{}:{}", host, port), {"KUBERNETES_SERVICE_HOST"}));
+
+  const auto& directory = location.service_account_directory;
+  config.token_file = directory / "token";
+  DAVIT_TRY(config.tls.ca_bundle, read_text_file(directory / "ca.crt"));
+  const auto ns = read_text_file(directory / "namespace").value_or("");
+  if (const auto name = davit::detail::trim(ns); !name.empty()) config.ns = name;
+  return ok();
+}
+
+Result<void> read_listed_files(std::string_view list, const ConfigLocation& location,
+                               Config& config) {
+  std::vector<std::filesystem::path> files;
+  for (const auto file : davit::detail::split(list, ':')) {
+    if (!file.empty() && is_present(file)) files.emplace_back(file);
+  }
+  if (files.empty()) return fail(Code::not_found, "KUBECONFIG: no such file: {}", list);
+  return read_kubeconfig(files, location, config);
+}
+
+Result<void> read_first_source(const ConfigLocation& location, Config& config) {
+  const auto& environment = location.environment;
+  if (!location.kubeconfig.empty()) {
+    return read_kubeconfig({&location.kubeconfig, 1}, location, config);
+  }
+  if (const auto list = environment.get("KUBECONFIG"); !list.empty()) {
+    return read_listed_files(list, location, config);
+  }
+  const bool in_pod =
+      location.context.empty() && !environment.get("KUBERNETES_SERVICE_HOST").empty();
+  const auto token_file = location.service_account_directory / "token";
+  if (in_pod && is_present(token_file)) return read_service_account(location, config);
+
+  const std::filesystem::path home = environment.get("HOME");
+  if (const auto file = home / ".kube/config"; !home.empty() && is_present(file)) {
+    return read_kubeconfig({&file, 1}, location, config);
+  }
+  if (!location.server.empty() && location.context.empty()) return ok();
+  if (in_pod) {
+    return fail(Code::not_found, "{} is missing; set automountServiceAccountToken on the pod",
+                token_file.string());
+  }
+  return fail(Code::not_found, "no kubeconfig; name one, set KUBECONFIG or write ~/.kube/config");
+}
+
+Result<void> read_config(const ConfigLocation& location, Config& config) {
+  config.proxy = http::ProxyOptions::from(location.environment);
+  DAVIT_CHECK(read_first_source(location, config));
+  if (!location.server.empty()) {
+    DAVIT_TRY(config.server, server_url_of(location.server, {"the API server's address"}));
+  }
+  return ok();
+}
+
+}  // namespace
+}  // namespace configuration
+
+Result<Config> load_config(const ConfigLocation& location) {
+  Config config;
+  if (const auto read = configuration::read_config(location, config); !read) {
+    return fail(davit::detail::with_warnings(read.error(), config.warnings));
+  }
+  return config;
+}
+
+}  // namespace davit::kube
