@@ -1,1 +1,2 @@
+add_subdirectory(fake)
 add_subdirectory(openstack)

@@ -1,6 +1,11 @@
 davit_library(cloud
   SOURCES
     src/address.cpp
+    src/batcher.cpp
+    src/cloud.cpp
+    src/creation.cpp
+    src/direct_calls.cpp
+    src/gate.cpp
     src/instance_identifier.cpp
     src/instance_network_status.cpp
     src/instance_spec.cpp
@@ -9,4 +14,5 @@ davit_library(cloud
     src/printing.cpp
     src/provider.cpp
     src/registry.cpp
+    src/removal.cpp
   PUBLIC Davit::core)

@@ -130,6 +130,7 @@ class FakeProvider final : public Provider,
   std::unique_ptr<Impl> impl_;
 };
 
+/// Its configuration file, if there is one, names a running instance on each line.
 ProviderEntry provider_entry();
 
 }  // namespace davit::fake

@@ -35,9 +35,10 @@ struct Ownership {
   OwnerMark mark;
   /// Where they live. Under credentials of another scope the call fails with `Code::not_mine`.
   std::optional<Scope> scope;
-  /// When a create or an attach was last begun whose outcome never became known. Store the time
-  /// before each such call, and clear it after any result but an error that
-  /// `may_have_taken_effect`. Until it has settled, nothing is created and nothing counts as gone.
+  /// When an earlier create or attach began whose outcome never became known. Until that has
+  /// settled, calls only search: nothing is created and nothing counts as gone, so keep the time.
+  /// Once `Cloud::time_to_settle` is zero, store the present time, call without one, and clear it
+  /// after any result but an error that `may_have_taken_effect`.
   std::optional<WallTime> unsettled_attempt;
 };
 
@@ -49,7 +50,8 @@ std::string_view to_string(Capability capability);
 /// safe to repeat, pacing, batching and metrics, and turns its exceptions into errors.
 ///
 /// A call that needs a missing capability fails with `Code::unsupported`. A change to an instance
-/// of another provider or scope fails with `Code::not_mine`. Copies share their state.
+/// of another provider or scope fails with `Code::not_mine`. Copies share their state, and tasks
+/// may outlive the copy that made them.
 class Cloud {
  public:
   Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions options = {});

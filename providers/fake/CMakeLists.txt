@@ -1,0 +1,7 @@
+davit_library(fake
+  SOURCES
+    src/entry.cpp
+    src/provider.cpp
+    src/traffic.cpp
+    src/world.cpp
+  PUBLIC Davit::cloud)

@@ -1,0 +1,144 @@
+#include <algorithm>
+
+#include <davit/core/sync.hpp>
+#include <davit/fake/provider.hpp>
+
+#include "traffic.hpp"
+#include "world.hpp"
+
+namespace davit::fake {
+
+struct FakeProvider::Impl {
+  std::shared_ptr<Clock> clock;
+  World world;
+  Traffic traffic;
+
+  /// Half of the latency passes before the effect and half after, so that a caller who gives up
+  /// cannot know which.
+  template <class T>
+  Task<T> serve(Operation operation, std::string subject, std::function<Result<T>()> effect) {
+    const auto fault = traffic.admit({operation, std::move(subject), clock->now()},
+                                     world.behaviour.calls_per_second);
+    const auto latency = operation == Operation::scope ? Duration::zero() : world.behaviour.latency;
+    if (fault && fault->kind == Fault::Kind::hang) {
+      const Signal never;
+      DAVIT_CO_CHECK(co_await never.wait());
+    }
+    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
+    if (fault && fault->kind == Fault::Kind::fail) co_return fail(fault->error);
+    auto result = effect();
+    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
+    if (fault) co_return fail(fault->error);
+    co_return result;
+  }
+};
+
+FakeProvider::FakeProvider(Context context)
+    : impl_(std::make_unique<Impl>(Impl{.clock = context.clock, .world = World(context.clock)})) {}
+
+FakeProvider::~FakeProvider() = default;
+
+InstanceStatus FakeProvider::add_instance(std::string name) {
+  return impl_->world.add_running(std::move(name));
+}
+
+InstanceStatus FakeProvider::add_instance(InstanceStatus::Fields fields) {
+  return impl_->world.add(std::move(fields));
+}
+
+void FakeProvider::edit_instance(const std::string& id,
+                                 const std::function<void(InstanceStatus::Fields&)>& edit) {
+  impl_->world.edit(id, edit);
+}
+
+void FakeProvider::erase_instance(const std::string& id) { impl_->world.erase(id); }
+void FakeProvider::set_scope(Scope scope) { impl_->world.scope = std::move(scope); }
+
+Behaviour& FakeProvider::behaviour() { return impl_->world.behaviour; }
+void FakeProvider::inject(Fault fault) { impl_->traffic.faults.push_back(std::move(fault)); }
+void FakeProvider::clear_faults() { impl_->traffic.faults.clear(); }
+
+std::vector<InstanceStatus> FakeProvider::instances() const { return impl_->world.all_instances(); }
+std::vector<OwnedResource> FakeProvider::resources() const { return impl_->world.all_resources(); }
+
+const std::vector<Call>& FakeProvider::calls() const { return impl_->traffic.calls; }
+
+int FakeProvider::count(Operation operation) const {
+  return static_cast<int>(std::ranges::count(calls(), operation, &Call::operation));
+}
+
+void FakeProvider::clear_calls() { impl_->traffic.calls.clear(); }
+
+std::string FakeProvider::name() const { return std::string(provider_name); }
+
+std::set<SpecField> FakeProvider::supported_fields() const {
+  return {SpecField::zone,        SpecField::interfaces,      SpecField::security_groups,
+          SpecField::key_pair,    SpecField::placement_group, SpecField::user_data,
+          SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata};
+}
+
+Task<Scope> FakeProvider::scope() {
+  return impl_->serve<Scope>(Operation::scope, "", [this] { return impl_->world.scope; });
+}
+
+Task<Lookup> FakeProvider::find(InstanceIdentifier id) {
+  return impl_->serve<Lookup>(Operation::find, id.id, [this, id] { return impl_->world.find(id); });
+}
+
+Task<std::vector<InstanceStatus>> FakeProvider::list(InstanceFilter filter) {
+  return impl_->serve<std::vector<InstanceStatus>>(
+      Operation::list, filter.owner ? filter.owner->owner : filter.name.value_or(""),
+      [this, filter] { return impl_->world.list(filter); });
+}
+
+Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
+  return impl_->serve<Creation>(Operation::create, spec.name,
+                                [this, spec, owner] { return impl_->world.create(spec, owner); });
+}
+
+Task<void> FakeProvider::destroy(InstanceIdentifier id) {
+  return impl_->serve<void>(Operation::destroy, id.id,
+                            [this, id] { return impl_->world.destroy(id); });
+}
+
+Task<void> FakeProvider::start(InstanceIdentifier id) {
+  return impl_->serve<void>(Operation::start, id.id, [this, id] {
+    return impl_->world.set_state(id, InstanceState::running);
+  });
+}
+
+Task<void> FakeProvider::stop(InstanceIdentifier id) {
+  return impl_->serve<void>(Operation::stop, id.id, [this, id] {
+    return impl_->world.set_state(id, InstanceState::stopped);
+  });
+}
+
+Task<double> FakeProvider::batch_cost(std::size_t /*count*/) {
+  co_return impl_->world.behaviour.batch_cost;
+}
+
+Task<std::vector<InstanceStatus>> FakeProvider::find_many(LookupBatch batch) {
+  return impl_->serve<std::vector<InstanceStatus>>(
+      Operation::find_many, "",
+      [this, batch = std::move(batch)] { return impl_->world.find_many(batch); });
+}
+
+Task<Attachment> FakeProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                                  OwnerMark owner) {
+  return impl_->serve<Attachment>(Operation::attach_floating_ip, id.id, [this, id, spec, owner] {
+    return impl_->world.attach(id, spec, owner);
+  });
+}
+
+Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
+  return impl_->serve<std::vector<OwnedResource>>(
+      Operation::list_owned, filter.owner,
+      [this, filter] { return impl_->world.list_owned(filter); });
+}
+
+Task<void> FakeProvider::remove_owned(OwnedResource resource) {
+  return impl_->serve<void>(Operation::remove_owned, resource.id,
+                            [this, resource] { return impl_->world.remove(resource); });
+}
+
+}  // namespace davit::fake

@@ -1,0 +1,157 @@
+#include "batcher.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::detail {
+namespace {
+
+/// Whether single lookups work although a batch has failed, as when listing is forbidden.
+Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
+  if (batch.ids.empty()) {
+    const InstanceFilter filter{.name = batch.names.front()};
+    const auto listed = co_await list_matching(gate, filter);
+    co_return listed.has_value();
+  }
+  const InstanceIdentifier id{.id = batch.ids.front()};
+  const auto found = co_await find_alone(gate, id);
+  co_return found.has_value();
+}
+
+}  // namespace
+
+struct Batcher::Waiter {
+  By by = By::id;
+  std::string key;
+  std::optional<Result<Turn>> turn;
+  Signal answered;
+  /// The job that will answer. It is cancelled when the last lookup that needs it has left.
+  std::shared_ptr<Job> job;
+
+  void answer(Result<Turn> result) {
+    if (turn) return;
+    turn = std::move(result);
+    answered.notify_all();
+  }
+};
+
+Batcher::Batcher(SharedGate gate)
+    : gate_(std::move(gate)),
+      singles_(std::max<std::size_t>(gate_->options().max_concurrent_calls, 1)) {}
+
+Task<Batcher::Turn> Batcher::await_turn(By by, std::string key) {
+  if (!gate_->offers<BatchLookup>()) co_return Turn();
+  const auto waiter = std::make_shared<Waiter>();
+  waiter->by = by;
+  waiter->key = std::move(key);
+  waiter->job = dispatcher_.lock();
+  if (!waiter->job) {
+    waiter->job =
+        std::make_shared<Job>(spawn(gate_->context().executor, dispatch(shared_from_this())));
+    dispatcher_ = waiter->job;
+  }
+  queue_.push_back(waiter);
+  while (!waiter->turn) DAVIT_CO_CHECK(co_await waiter->answered.wait());
+  co_return *std::move(waiter->turn);
+}
+
+Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
+  auto& gate = *self->gate_;
+  auto& queue = self->queue_;
+  DAVIT_CO_CHECK(co_await gate.context().clock->sleep_for(gate.options().batch_window));
+  // The longest queue for which a batch is known to be no cheaper.
+  std::size_t too_few = 1;
+  while (!queue.empty()) {
+    DAVIT_CO_TRY(auto permit, co_await self->singles_.acquire());
+    if (queue.size() > too_few) std::erase_if(queue, std::mem_fn(&Waiters::value_type::expired));
+    if (const auto count = queue.size(); count > too_few) {
+      const auto cost =
+          co_await gate.call("batch_cost", CallKind::remembered, &BatchLookup::batch_cost, count);
+      if (!cost && cost.error().code == Code::cancelled) co_return fail(cost.error());
+      if (!cost) {
+        answer_all(std::exchange(queue, Waiters()), fail(cost.error()));
+      } else if (*cost < static_cast<double>(count)) {
+        self->start_batch();
+      } else {
+        too_few = count;
+      }
+    }
+    if (queue.empty()) break;
+    if (const auto next = queue.front().lock()) next->answer(Turn{.permit = std::move(permit)});
+    queue.pop_front();
+  }
+  self->dispatcher_.reset();
+  co_return ok();
+}
+
+void Batcher::start_batch() {
+  const auto waiters = std::exchange(queue_, Waiters());
+  const auto job = std::make_shared<Job>(
+      spawn(gate_->context().executor, run_batch(gate_, waiters), [waiters](Result<void> result) {
+        if (!result) answer_all(waiters, fail(std::move(result).error()));
+      }));
+  for (const auto& entry : waiters) {
+    if (const auto waiter = entry.lock()) waiter->job = job;
+  }
+}
+
+Task<void> Batcher::run_batch(SharedGate gate, Waiters waiters) {
+  const auto batch = batch_for(waiters);
+  if (batch == LookupBatch()) co_return ok();
+  const auto instances =
+      co_await gate->call("find_many", CallKind::repeatable, &BatchLookup::find_many, batch);
+  if (instances) {
+    share_out(*instances, waiters);
+    co_return ok();
+  }
+  const auto& error = instances.error();
+  if (error.code == Code::throttled || error.code == Code::cancelled) co_return fail(error);
+  // One probe tells a cloud that is down, which must not be stormed, from a list that is broken.
+  DAVIT_CO_TRY(const bool fall_back, co_await singles_work(gate, batch));
+  if (!fall_back) co_return fail(error);
+  gate->context().log->warning("a batch of lookups failed, so each is made singly",
+                               {{"error", error.message}});
+  answer_all(waiters, Turn());
+  co_return ok();
+}
+
+LookupBatch Batcher::batch_for(const Waiters& waiters) {
+  std::set<std::string> ids;
+  std::set<std::string> names;
+  for (const auto& entry : waiters) {
+    if (const auto waiter = entry.lock()) (waiter->by == By::id ? ids : names).insert(waiter->key);
+  }
+  return {.ids = {ids.begin(), ids.end()}, .names = {names.begin(), names.end()}};
+}
+
+void Batcher::share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters) {
+  std::multimap<std::pair<By, std::string>, const InstanceStatus*> index;
+  for (const auto& instance : instances) {
+    index.emplace(std::pair(By::id, instance.identifier().id), &instance);
+    index.emplace(std::pair(By::name, to_lower(instance.name())), &instance);
+    for (const auto& alias : instance.fields().aliases) {
+      index.emplace(std::pair(By::name, to_lower(alias)), &instance);
+    }
+  }
+  for (const auto& entry : waiters) {
+    const auto waiter = entry.lock();
+    if (!waiter) continue;
+    std::vector<InstanceStatus> matches;
+    const auto key = waiter->by == By::id ? waiter->key : to_lower(waiter->key);
+    for (auto [at, end] = index.equal_range({waiter->by, key}); at != end; ++at) {
+      matches.push_back(*at->second);
+    }
+    waiter->answer(Turn{.matches = std::move(matches)});
+  }
+}
+
+void Batcher::answer_all(const Waiters& waiters, const Result<Turn>& turn) {
+  for (const auto& entry : waiters) {
+    if (const auto waiter = entry.lock()) waiter->answer(turn);
+  }
+}
+
+}  // namespace davit::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "direct_calls.hpp"
+
+namespace davit::detail {
+
+/// Decides, for lookups that wait together, between one batch and a request each.
+///
+/// Single lookups leave the queue only as fast as they can be served. So the slower or the more
+/// throttled the cloud is, the longer the queue grows, until a batch is the cheaper way.
+class Batcher : public std::enable_shared_from_this<Batcher> {
+ public:
+  enum class By { id, name };
+
+  struct Turn {
+    /// What a batch showed with that id, or with that name in any case. Empty if none was asked.
+    std::optional<std::vector<InstanceStatus>> matches;
+    /// Hold it for the length of the single lookup.
+    Semaphore::Permit permit;
+  };
+
+  explicit Batcher(SharedGate gate);
+
+  Task<Turn> await_turn(By by, std::string key);
+
+ private:
+  struct Waiter;
+  /// Weak, so that a lookup which is cancelled drops out.
+  using Waiters = std::deque<std::weak_ptr<Waiter>>;
+
+  static Task<void> dispatch(std::shared_ptr<Batcher> self);
+  static Task<void> run_batch(SharedGate gate, Waiters waiters);
+  static LookupBatch batch_for(const Waiters& waiters);
+  static void share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters);
+  static void answer_all(const Waiters& waiters, const Result<Turn>& turn);
+  void start_batch();
+
+  SharedGate gate_;
+  Semaphore singles_;
+  Waiters queue_;
+  std::weak_ptr<Job> dispatcher_;
+};
+
+}  // namespace davit::detail

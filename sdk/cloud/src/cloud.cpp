@@ -1,0 +1,187 @@
+#include <davit/cloud/cloud.hpp>
+
+#include "batcher.hpp"
+#include "creation.hpp"
+#include "removal.hpp"
+
+namespace davit {
+namespace {
+
+using detail::Batcher;
+using detail::CallKind;
+using detail::SharedGate;
+
+/// Puts what was being done in front of an error.
+template <class T>
+Task<T> described(std::string operation, Task<T> task) {
+  auto result = co_await std::move(task);
+  if (!result) co_return fail(result.error().within(operation));
+  co_return result;
+}
+
+std::string about(std::string_view verb, const InstanceIdentifier& id) {
+  return fmt::format("{} instance '{}'", verb, id.id);
+}
+
+/// Only the provider can judge any other location, and a batch does not ask it to.
+bool answers_for(const InstanceStatus& found, const InstanceIdentifier& id) {
+  return found.identifier().names_same_instance(id) &&
+         (id.location.empty() || id.location == found.identifier().location ||
+          id.location == found.scope().region);
+}
+
+Task<Lookup> find_in_turn(SharedGate gate, std::shared_ptr<Batcher> batcher,
+                          InstanceIdentifier id) {
+  DAVIT_CO_TRY(const auto foreign, detail::screen(*gate, id));
+  if (foreign) co_return *foreign;
+  DAVIT_CO_TRY(const auto turn, co_await batcher->await_turn(Batcher::By::id, id.id));
+  if (turn.matches && !turn.matches->empty() && answers_for(turn.matches->front(), id)) {
+    co_return turn.matches->front();
+  }
+  co_return co_await detail::find_alone(gate, std::move(id));
+}
+
+Task<std::optional<InstanceStatus>> find_name_in_turn(SharedGate gate,
+                                                      std::shared_ptr<Batcher> batcher,
+                                                      std::string name) {
+  if (name.empty()) co_return fail(Code::invalid_argument, "the name is empty");
+  DAVIT_CO_TRY(auto turn, co_await batcher->await_turn(Batcher::By::name, name));
+  if (turn.matches) co_return detail::choose_by_name(name, *std::move(turn.matches));
+  const InstanceFilter filter{.name = name};
+  DAVIT_CO_TRY(auto candidates, co_await detail::list_matching(gate, filter));
+  co_return detail::choose_by_name(name, std::move(candidates));
+}
+
+Task<void> set_power(SharedGate gate, std::string_view operation,
+                     Task<void> (PowerControl::*method)(InstanceIdentifier),
+                     InstanceIdentifier id) {
+  DAVIT_CO_CHECK(co_await detail::require_reach(gate, id));
+  co_return co_await gate->call(operation, CallKind::repeatable, method, id);
+}
+
+Task<std::vector<Finding>> gather_findings(SharedGate gate) {
+  if (gate->offers<Diagnostics>()) {
+    co_return co_await gate->call("diagnose", CallKind::repeatable, &Diagnostics::diagnose);
+  }
+  DAVIT_CO_TRY(const auto scope, co_await detail::current_scope(gate));
+  const InstanceFilter all;
+  const auto listed = co_await detail::list_matching(gate, all);
+  co_return std::vector<Finding>{{.subject = "region", .detail = scope.region},
+                                 {.subject = "project", .detail = scope.project},
+                                 {.subject = "list instances",
+                                  .detail = listed ? "allowed" : listed.error().message,
+                                  .problem = !listed}};
+}
+
+}  // namespace
+
+struct Cloud::Impl {
+  SharedGate gate;
+  std::shared_ptr<Batcher> batcher;
+};
+
+Cloud::Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions options)
+    : impl_(std::make_shared<Impl>()) {
+  impl_->gate = std::make_shared<detail::Gate>(std::move(context), std::move(provider), options);
+  impl_->batcher = std::make_shared<Batcher>(impl_->gate);
+}
+
+std::string Cloud::provider_name() const { return impl_->gate->provider_name(); }
+
+bool Cloud::has(Capability capability) const {
+  const auto& gate = *impl_->gate;
+  switch (capability) {
+    case Capability::power_control:
+      return gate.offers<PowerControl>();
+    case Capability::batch_lookup:
+      return gate.offers<BatchLookup>();
+    case Capability::floating_ips:
+      return gate.offers<FloatingIps>();
+    case Capability::owned_resources:
+      return gate.offers<OwnedResources>();
+    case Capability::diagnostics:
+      return gate.offers<Diagnostics>();
+  }
+  return false;
+}
+
+AddressPreference Cloud::address_preference() const {
+  return impl_->gate->provider().address_preference();
+}
+
+Task<Scope> Cloud::scope() { return detail::current_scope(impl_->gate); }
+
+Task<Lookup> Cloud::find(InstanceIdentifier id) {
+  auto operation = about("look up", id);
+  return described(std::move(operation), find_in_turn(impl_->gate, impl_->batcher, std::move(id)));
+}
+
+Task<Lookup> Cloud::find_directly(InstanceIdentifier id) {
+  auto operation = about("look up", id);
+  return described(std::move(operation), detail::find_alone(impl_->gate, std::move(id)));
+}
+
+Task<std::optional<InstanceStatus>> Cloud::find_by_name(std::string name) {
+  auto operation = fmt::format("look up instance '{}'", name);
+  return described(std::move(operation),
+                   find_name_in_turn(impl_->gate, impl_->batcher, std::move(name)));
+}
+
+Task<std::vector<InstanceStatus>> Cloud::list(InstanceFilter filter) {
+  return described("list instances", detail::list_matching(impl_->gate, std::move(filter)));
+}
+
+Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) {
+  auto operation = fmt::format("create instance '{}'", spec.name);
+  return described(std::move(operation),
+                   detail::advance_creation(impl_->gate, std::move(spec), std::move(ownership)));
+}
+
+Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                           Ownership ownership) {
+  auto operation = about("attach a floating IP to", id);
+  return described(std::move(operation),
+                   detail::advance_attachment(impl_->gate, std::move(id), std::move(spec),
+                                              std::move(ownership)));
+}
+
+Duration Cloud::time_to_settle(const Ownership& ownership) const {
+  return detail::time_to_settle(*impl_->gate, ownership);
+}
+
+Task<void> Cloud::destroy(InstanceIdentifier id) {
+  auto operation = about("delete", id);
+  return described(std::move(operation), detail::destroy_instance(impl_->gate, std::move(id)));
+}
+
+Task<Removal> Cloud::destroy_owned(Ownership ownership,
+                                   std::optional<InstanceIdentifier> instance) {
+  auto operation = instance ? about("delete", *instance) : "delete marked resources";
+  return described(std::move(operation),
+                   detail::advance_removal(impl_->gate, std::move(ownership), std::move(instance)));
+}
+
+Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) {
+  return described("list marked resources", detail::list_marked(impl_->gate, std::move(filter)));
+}
+
+Task<void> Cloud::remove_owned(OwnedResource resource) {
+  auto operation = fmt::format("delete {} '{}'", to_string(resource.kind), resource.id);
+  return described(std::move(operation), detail::remove_marked(impl_->gate, std::move(resource)));
+}
+
+Task<void> Cloud::start(InstanceIdentifier id) {
+  auto operation = about("start", id);
+  return described(std::move(operation),
+                   set_power(impl_->gate, "start", &PowerControl::start, std::move(id)));
+}
+
+Task<void> Cloud::stop(InstanceIdentifier id) {
+  auto operation = about("stop", id);
+  return described(std::move(operation),
+                   set_power(impl_->gate, "stop", &PowerControl::stop, std::move(id)));
+}
+
+Task<std::vector<Finding>> Cloud::diagnose() { return gather_findings(impl_->gate); }
+
+}  // namespace davit

@@ -1,0 +1,103 @@
+#include "creation.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace davit::detail {
+namespace {
+
+Result<void> check_honoured(const Gate& gate, const InstanceSpec& spec) {
+  const auto supported = gate.provider().supported_fields();
+  for (const auto field : fields_set_in(spec)) {
+    if (supported.contains(field)) continue;
+    return fail(Code::invalid_argument, "provider '{}' does not support the field {}",
+                gate.provider_name(), to_string(field));
+  }
+  return ok();
+}
+
+/// A step before the creating call failed, so the caller has no attempt to settle.
+template <class T>
+Task<T> before_creating(Task<T> step) {
+  auto result = co_await std::move(step);
+  if (!result && result.error().code != Code::cancelled &&
+      may_have_taken_effect(result.error().code)) {
+    result.error().code = Code::unreachable;
+  }
+  co_return result;
+}
+
+Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownership ownership) {
+  const InstanceFilter filter{.owner = ownership.mark};
+  DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
+  DAVIT_CO_TRY(auto marked, co_await list_matching(gate, filter));
+  DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
+  if (marked.empty()) co_return std::nullopt;
+
+  std::ranges::sort(marked, {}, [](const InstanceStatus& one) {
+    return std::tuple(one.state() == InstanceState::deleting,
+                      one.fields().created.value_or(WallTime::max()), one.identifier().id);
+  });
+  for (std::size_t at = 1; at < marked.size(); ++at) {
+    if (marked[at].state() == InstanceState::deleting) continue;
+    const auto& extra = marked[at].identifier();
+    gate->context().log->warning("destroying a duplicate instance",
+                                 {{"instance", extra.id}, {"kept", marked[0].identifier().id}});
+    DAVIT_CO_CHECK(co_await destroy_instance(gate, extra));
+  }
+  co_return marked.front();
+}
+
+Task<bool> has_marked_address(SharedGate gate, OwnerMark mark) {
+  const OwnerFilter filter{.cluster = mark.cluster, .owner = mark.owner};
+  DAVIT_CO_TRY(const auto resources, co_await gate->call("list_owned", CallKind::repeatable,
+                                                         &OwnedResources::list_owned, filter));
+  co_return std::ranges::any_of(resources, [&](const OwnedResource& resource) {
+    return resource.kind == ResourceKind::floating_ip && resource.owner == mark;
+  });
+}
+
+}  // namespace
+
+Duration time_to_settle(const Gate& gate, const Ownership& ownership) {
+  if (!ownership.unsettled_attempt) return Duration::zero();
+  // The call itself may have been under way for as long as its deadline.
+  const auto& options = gate.options();
+  const auto wait = std::max(options.settle_time, options.request_timeout);
+  const auto passed = gate.context().clock->wall_now() - *ownership.unsettled_attempt;
+  return std::max(wait - passed, Duration::zero());
+}
+
+Pending unsettled() { return {"the outcome of an earlier request is not yet known"}; }
+
+Task<Creation> advance_creation(SharedGate gate, InstanceSpec spec, Ownership ownership) {
+  DAVIT_CO_CHECK(spec.validate());
+  DAVIT_CO_CHECK(check_honoured(*gate, spec));
+  DAVIT_CO_CHECK(ownership.mark.validate());
+  // Only a search that began after the attempt had settled proves anything.
+  const bool settled = time_to_settle(*gate, ownership) == Duration::zero();
+  DAVIT_CO_TRY(const auto existing, co_await before_creating(keep_oldest_marked(gate, ownership)));
+  if (existing) co_return *existing;
+  if (!settled) co_return unsettled();
+  co_return co_await gate->call("create", CallKind::creating, &Provider::create, spec,
+                                ownership.mark);
+}
+
+Task<Attachment> advance_attachment(SharedGate gate, InstanceIdentifier id, FloatingIpSpec spec,
+                                    Ownership ownership) {
+  DAVIT_CO_CHECK(ownership.mark.validate());
+  if (!spec.address.empty() && !IpAddress::parse(spec.address)) {
+    co_return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
+  }
+  DAVIT_CO_CHECK(co_await before_creating(require_scope(gate, ownership.scope)));
+  DAVIT_CO_CHECK(co_await before_creating(require_reach(gate, id)));
+  if (spec.address.empty() && time_to_settle(*gate, ownership) > Duration::zero()) {
+    DAVIT_CO_TRY(const bool allocated,
+                 co_await before_creating(has_marked_address(gate, ownership.mark)));
+    if (!allocated) co_return unsettled();
+  }
+  co_return co_await gate->call("attach_floating_ip", CallKind::creating,
+                                &FloatingIps::attach_floating_ip, id, spec, ownership.mark);
+}
+
+}  // namespace davit::detail

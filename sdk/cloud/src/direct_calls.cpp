@@ -1,0 +1,111 @@
+#include "direct_calls.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::detail {
+namespace {
+
+std::optional<NotMine> scope_mismatch(const std::optional<Scope>& wanted, const Scope& seen) {
+  if (!wanted || *wanted == seen) return std::nullopt;
+  return NotMine{fmt::format("it is in scope {}, and the credentials are for {}",
+                             wanted->to_string(), seen.to_string())};
+}
+
+/// The credentials may have changed during the call, so the answer's own scope is checked too.
+Result<Lookup> vet(const InstanceIdentifier& id, Lookup answer) {
+  std::optional<NotMine> foreign;
+  if (const auto* absent = std::get_if<Absent>(&answer)) {
+    foreign = scope_mismatch(id.scope, absent->scope);
+  } else if (const auto* instance = std::get_if<InstanceStatus>(&answer)) {
+    if (!equal_ignoring_case(instance->identifier().id, id.id)) {
+      return fail(Code::bad_reply, "asked for instance '{}', the provider answered with '{}'",
+                  id.id, instance->identifier().id);
+    }
+    foreign = scope_mismatch(id.scope, instance->scope());
+  }
+  if (foreign) return *std::move(foreign);
+  return answer;
+}
+
+}  // namespace
+
+Task<Scope> current_scope(SharedGate gate) {
+  co_return co_await gate->call("scope", CallKind::remembered, &Provider::scope);
+}
+
+Task<void> require_scope(SharedGate gate, std::optional<Scope> wanted) {
+  if (!wanted) co_return ok();
+  DAVIT_CO_TRY(const auto scope, co_await current_scope(gate));
+  if (const auto foreign = scope_mismatch(wanted, scope)) {
+    co_return fail(Code::not_mine, "{}", foreign->reason);
+  }
+  co_return ok();
+}
+
+Task<void> require_reach(SharedGate gate, InstanceIdentifier id) {
+  DAVIT_CO_TRY(const auto foreign, screen(*gate, id));
+  if (foreign) co_return fail(Code::not_mine, "{}", foreign->reason);
+  co_return co_await require_scope(gate, id.scope);
+}
+
+Result<std::optional<NotMine>> screen(const Gate& gate, const InstanceIdentifier& id) {
+  if (id.id.empty()) return fail(Code::invalid_argument, "the instance's id is empty");
+  if (id.provider.empty() || id.provider == gate.provider_name()) return std::nullopt;
+  return NotMine{fmt::format("{} belongs to provider '{}', not to '{}'", id.provider_id(),
+                             id.provider, gate.provider_name())};
+}
+
+Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id) {
+  const auto reach = co_await require_reach(gate, id);
+  if (!reach && reach.error().code == Code::not_mine) co_return NotMine{reach.error().message};
+  DAVIT_CO_CHECK(reach);
+  auto answer = co_await gate->call("find", CallKind::repeatable, &Provider::find, id);
+  if (answer) co_return vet(id, *std::move(answer));
+  // Only `Absent` says that the instance is gone, so no error may look as if it did.
+  if (answer.error().code == Code::not_found) answer.error().code = Code::bad_reply;
+  co_return answer;
+}
+
+Task<std::vector<InstanceStatus>> list_matching(SharedGate gate, InstanceFilter filter) {
+  DAVIT_CO_TRY(auto instances,
+               co_await gate->call("list", CallKind::repeatable, &Provider::list, filter));
+  std::erase_if(instances, [&](const InstanceStatus& one) { return !filter.passes(one); });
+  const auto order = [](const InstanceStatus& one) {
+    return std::tie(one.name(), one.identifier().id);
+  };
+  std::ranges::sort(instances, {}, order);
+  // Pages that shift while they are read can show an instance twice.
+  const auto repeats = std::ranges::unique(instances, {}, order);
+  instances.erase(repeats.begin(), repeats.end());
+  co_return instances;
+}
+
+Task<void> destroy_instance(SharedGate gate, InstanceIdentifier id) {
+  DAVIT_CO_CHECK(co_await require_reach(gate, id));
+  DAVIT_CO_CHECK(co_await gate->call("destroy", CallKind::repeatable, &Provider::destroy, id));
+  // To credentials that were swapped meanwhile, any instance is "gone already".
+  co_return co_await require_scope(gate, id.scope);
+}
+
+Result<std::optional<InstanceStatus>> choose_by_name(const std::string& name,
+                                                     std::vector<InstanceStatus> candidates) {
+  const auto is_exact = [&](const InstanceStatus& one) {
+    return one.name() == name || std::ranges::count(one.fields().aliases, name) > 0;
+  };
+  if (std::ranges::any_of(candidates, is_exact)) std::erase_if(candidates, std::not_fn(is_exact));
+  if (candidates.empty()) return std::nullopt;
+
+  std::vector<std::string> ids;
+  ids.reserve(candidates.size());
+  for (const auto& one : candidates) ids.push_back(one.identifier().id);
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  if (ids.size() == 1) return candidates.front();
+  return fail(Code::ambiguous, "{} instances are named '{}': {}", ids.size(), name,
+              join(ids, ", "));
+}
+
+}  // namespace davit::detail

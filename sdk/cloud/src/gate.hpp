@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include <davit/cloud/cloud.hpp>
+#include <davit/core/concurrency.hpp>
+
+namespace davit::detail {
+
+enum class CallKind {
+  /// Usually answered from memory, so it is neither paced nor counted.
+  remembered,
+  /// Has the same effect however often it is made.
+  repeatable,
+  /// Repeated only after a failure that had no effect.
+  creating,
+};
+
+/// The one way to a provider: pacing, a deadline, retries, metrics and no exceptions.
+class Gate {
+ public:
+  Gate(Context context, std::shared_ptr<Provider> provider, const CloudOptions& options);
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] const CloudOptions& options() const { return options_; }
+  [[nodiscard]] const Provider& provider() const { return *provider_; }
+  [[nodiscard]] const std::string& provider_name() const { return provider_name_; }
+
+  template <class Interface>
+  [[nodiscard]] bool offers() const {
+    return dynamic_cast<Interface*>(provider_.get()) != nullptr;
+  }
+
+  /// `operation` labels the metrics, and must be a literal.
+  template <class Interface, class T, class... Arguments>
+  Task<T> call(std::string_view operation, CallKind kind,
+               Task<T> (Interface::*method)(Arguments...),
+               std::type_identity_t<Arguments>... arguments) {
+    auto* target = dynamic_cast<Interface*>(provider_.get());
+    if (target == nullptr) {
+      co_return fail(Code::unsupported, "provider '{}' does not offer {}", provider_name_,
+                     operation);
+    }
+    std::optional<Result<T>> answer;
+    const std::function<Task<void>()> attempt = [&] {
+      return store_result(begin(target, method, arguments...), answer);
+    };
+    DAVIT_CO_CHECK(co_await repeat(operation, kind, attempt));
+    co_return *std::move(answer);  // NOLINT(bugprone-unchecked-optional-access): set on success
+  }
+
+ private:
+  /// A method that is no coroutine may throw as it is called. This moves that into the task.
+  template <class Interface, class T, class... Arguments>
+  static Task<T> begin(Interface* target, Task<T> (Interface::*method)(Arguments...),
+                       std::type_identity_t<Arguments>... arguments) {
+    auto task = (target->*method)(std::move(arguments)...);
+    if (!task.valid()) co_return fail(Code::internal, "the provider returned an empty task");
+    co_return co_await std::move(task);
+  }
+
+  Task<void> repeat(std::string_view operation, CallKind kind,
+                    const std::function<Task<void>()>& attempt);
+  Task<void> try_once(std::string_view operation, CallKind kind, Task<void> attempt);
+
+  Context context_;
+  std::shared_ptr<Provider> provider_;
+  std::string provider_name_;
+  CloudOptions options_;
+  RateLimiter limiter_;
+  Semaphore in_flight_;
+};
+
+}  // namespace davit::detail
