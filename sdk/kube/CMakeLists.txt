@@ -13,6 +13,8 @@ davit_library(kube
     src/labels.cpp
     src/node.cpp
     src/object.cpp
+    src/pod.cpp
+    src/secret.cpp
     src/status.cpp
     src/store.cpp
     src/watch.cpp
