@@ -7,17 +7,24 @@ davit_library(openstack
     src/config/credentials.cpp
     src/config/load.cpp
     src/config/settings.cpp
+    src/create.cpp
     src/diagnose.cpp
     src/entry.cpp
     src/flavors.cpp
+    src/floating_ips.cpp
     src/keystone.cpp
     src/lookup.cpp
     src/marks.cpp
+    src/options.cpp
+    src/own_ports.cpp
+    src/owned.cpp
     src/page.cpp
     src/ports.cpp
     src/provider.cpp
     src/records.cpp
+    src/references.cpp
     src/refusal.cpp
     src/servers.cpp
     src/session.cpp
+    src/volumes.cpp
   PUBLIC Davit::cloud Davit::http)

@@ -170,10 +170,18 @@ Task<std::optional<json::Document>> Client::fetch_if_exists(Call call) const {
 Task<json::Document> Client::create(Call call, std::string key) const {
   call.method = "POST";
   DAVIT_CO_TRY(const auto reply, co_await send(call));
-  if (reply.refusal) co_return fail(reply.refusal->error);
+  if (reply.refusal) {
+    auto error = reply.refusal->error;
+    // Neutron and Cinder answer 404 to a bad reference. A missing router is no fault of the spec.
+    const auto& kind = reply.refusal->kind;
+    if (kind.ends_with("NotFound") && !kind.starts_with("ExternalGateway")) {
+      error.code = Code::invalid_argument;
+    }
+    co_return fail(std::move(error));
+  }
   auto document = json::Document::parse(reply.body);
   if (document && !document->root()[key]["id"].text().empty()) co_return document;
-  state_->change_in_doubt = true;
+  doubt_outcome();
   co_return fail(Code::bad_reply, "{} does not name the new {}", describe_call(call), key);
 }
 

@@ -42,6 +42,7 @@ class Client {
   [[nodiscard]] const Config& config() const { return state_->first_login->connection->config; }
   [[nodiscard]] ProjectFacts& facts() const { return *state_->first_login->facts; }
   [[nodiscard]] Clock& clock() const { return *state_->session->context().clock; }
+  [[nodiscard]] bool offers(Service service) const { return token().endpoints.contains(service); }
 
   /// Keeps `secret` out of this operation's errors.
   void conceal(Secret secret) const { state_->secrets.push_back(std::move(secret)); }
@@ -61,6 +62,8 @@ class Client {
   /// Makes a resource, and gives the reply, whose member `key` has an id.
   [[nodiscard]] Task<json::Document> create(Call call, std::string key) const;
 
+  /// Notes that a change was accepted, but that its reply made no sense.
+  void doubt_outcome() const { state_->change_in_doubt = true; }
   /// `error`, with a code that claims an unknown outcome only if a change is really in doubt.
   [[nodiscard]] Error with_true_outcome(Error error) const;
 

@@ -41,11 +41,6 @@ std::optional<OwnerMark> mark_in_description(std::string_view description) {
   return mark_if_valid(parts[1], parts[2]);
 }
 
-bool mark_passes(const OwnerMark& mark, const OwnerFilter& filter) {
-  return (filter.cluster.empty() || filter.cluster == mark.cluster) &&
-         (filter.owner.empty() || filter.owner == mark.owner);
-}
-
 std::string dependent_name(std::string_view instance, std::string_view suffix) {
   constexpr std::size_t longest_instance = 190;
   constexpr std::size_t longest_suffix = 64;

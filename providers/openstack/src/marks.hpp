@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/owner_mark.hpp>
 #include <davit/core/json.hpp>
 
 // Where an owner mark is kept. Neutron cannot tag a resource as it creates it, so there the mark
@@ -16,8 +16,6 @@ std::optional<OwnerMark> mark_in_metadata(json::View metadata);
 
 std::string mark_as_description(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_description(std::string_view description);
-
-bool mark_passes(const OwnerMark& mark, const OwnerFilter& filter);
 
 /// A port's name ends in its position in the spec: "worker-3-0".
 std::string port_name(std::string_view instance, std::size_t position);

@@ -13,12 +13,15 @@ namespace davit::openstack {
 class OpenStackProvider final : public Provider,
                                 public PowerControl,
                                 public BatchLookup,
+                                public FloatingIps,
+                                public OwnedResources,
                                 public Diagnostics {
  public:
   explicit OpenStackProvider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
 
   [[nodiscard]] std::string name() const override;
   [[nodiscard]] AddressPreference address_preference() const override;
+  [[nodiscard]] std::set<SpecField> supported_fields() const override;
   Task<Scope> scope() override;
   Task<Lookup> find(InstanceIdentifier id) override;
   Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override;
@@ -30,6 +33,12 @@ class OpenStackProvider final : public Provider,
 
   Task<double> batch_cost(std::size_t count) override;
   Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override;
+
+  Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                      OwnerMark owner) override;
+
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
+  Task<void> remove_owned(OwnedResource resource) override;
 
   Task<std::vector<Finding>> diagnose() override;
 

@@ -1,6 +1,9 @@
+#include "create.hpp"
 #include "diagnose.hpp"
+#include "floating_ips.hpp"
 #include "lookup.hpp"
 #include "openstack_provider.hpp"
+#include "owned.hpp"
 #include "servers.hpp"
 
 namespace davit::openstack {
@@ -36,6 +39,13 @@ AddressPreference OpenStackProvider::address_preference() const {
   return {.cidr_order = session_->config().networking.address_sort_order};
 }
 
+std::set<SpecField> OpenStackProvider::supported_fields() const {
+  return {SpecField::zone,        SpecField::interfaces,      SpecField::security_groups,
+          SpecField::key_pair,    SpecField::placement_group, SpecField::user_data,
+          SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata,
+          SpecField::options};
+}
+
 Task<Scope> OpenStackProvider::scope() {
   DAVIT_CO_TRY(const auto login, co_await session_->login());
   co_return login->token.scope;
@@ -49,8 +59,8 @@ Task<std::vector<InstanceStatus>> OpenStackProvider::list(InstanceFilter filter)
   return run_query(session_, list_instances, std::move(filter));
 }
 
-Task<Creation> OpenStackProvider::create(InstanceSpec /*spec*/, OwnerMark /*owner*/) {
-  co_return fail(Code::unsupported, "this provider cannot create servers");
+Task<Creation> OpenStackProvider::create(InstanceSpec spec, OwnerMark owner) {
+  return run_change(session_, create_instance, std::move(spec), std::move(owner));
 }
 
 Task<void> OpenStackProvider::destroy(InstanceIdentifier id) {
@@ -71,6 +81,19 @@ Task<double> OpenStackProvider::batch_cost(std::size_t count) {
 
 Task<std::vector<InstanceStatus>> OpenStackProvider::find_many(LookupBatch batch) {
   return run_query(session_, find_instances, std::move(batch));
+}
+
+Task<Attachment> OpenStackProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                                       OwnerMark owner) {
+  return run_change(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
+}
+
+Task<std::vector<OwnedResource>> OpenStackProvider::list_owned(OwnerFilter filter) {
+  return run_query(session_, list_owned_resources, std::move(filter));
+}
+
+Task<void> OpenStackProvider::remove_owned(OwnedResource resource) {
+  return run_change(session_, remove_owned_resource, std::move(resource));
 }
 
 Task<std::vector<Finding>> OpenStackProvider::diagnose() { return diagnose_session(session_); }

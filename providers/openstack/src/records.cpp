@@ -4,10 +4,17 @@
 
 namespace davit::openstack {
 
+std::string project_of(json::View resource) {
+  for (const auto* key : {"tenant_id", "project_id", "os-vol-tenant-attr:tenant_id"}) {
+    if (auto project = resource[key].text(); !project.empty()) return project;
+  }
+  return "";
+}
+
 ServerRecord ServerRecord::read(json::View server) {
   ServerRecord record{.id = server["id"].text(),
                       .name = server["name"].text(),
-                      .project = server["tenant_id"].text(),
+                      .project = project_of(server),
                       .status = server["status"].text(),
                       .task_state = server["OS-EXT-STS:task_state"].text(),
                       .fault = server["fault"]["message"].text(),
@@ -58,6 +65,9 @@ PortRecord PortRecord::read(json::View port) {
   }
   for (const auto subport : port["trunk_details"]["sub_ports"].items()) {
     record.subport_ids.push_back(subport["port_id"].text());
+  }
+  for (const auto group : port["security_groups"].items()) {
+    record.security_groups.push_back(group.text());
   }
   if (mark_in_description(port["description"].text())) {
     record.position = position_in_port_name(port["name"].text());

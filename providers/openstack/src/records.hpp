@@ -11,6 +11,9 @@
 // The parts of Nova's and Neutron's replies that Davit reads.
 namespace davit::openstack {
 
+/// The project of a resource of Nova, Neutron or Cinder. Empty if the reply does not say.
+std::string project_of(json::View resource);
+
 struct ServerAddress {
   std::string network;
   std::string address;
@@ -55,11 +58,13 @@ struct PortRecord {
   bool active = false;
   std::vector<FixedIp> fixed_ips;
   std::vector<std::string> subport_ids;
+  /// Not among `fields`: only a create compares them.
+  std::vector<std::string> security_groups;
   /// Its place in the spec, if Davit made it.
   std::optional<int> position;
 
   static PortRecord read(json::View port);
-  /// Asks Neutron for what `read` needs and no more.
+  /// Asks Neutron for what a lookup needs and no more.
   static http::Query fields();
 };
 

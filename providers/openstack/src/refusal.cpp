@@ -27,7 +27,11 @@ void read_error_body(json::View body, Refusal& refusal) {
 }
 
 bool is_over_quota(const Refusal& refusal) {
-  if (refusal.kind == "OverQuota") return true;
+  // The last two say that a network has no address left.
+  if (refusal.kind == "OverQuota" || refusal.kind.starts_with("IpAddressGenerationFailure") ||
+      refusal.kind == "ExternalIpAddressExhausted") {
+    return true;
+  }
   if (refusal.status != 403 && refusal.status != 413) return false;
   const auto words = davit::detail::to_lower(refusal.words);
   return (words.contains("quota") && words.contains("exceed")) ||

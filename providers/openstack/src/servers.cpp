@@ -121,7 +121,8 @@ Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark own
 
 Task<void> delete_server(Client client, InstanceIdentifier id) {
   DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
-  if (!server) co_return ok();
+  // Another request would only restart the wait before Nova reclaims a soft-deleted server.
+  if (!server || server->status == "SOFT_DELETED") co_return ok();
   const Call call{.method = "DELETE", .path = {"servers", server->id}};
   DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (reply.refusal && !confirms_absence(call, *reply.refusal)) {

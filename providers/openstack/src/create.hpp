@@ -1,0 +1,11 @@
+#pragma once
+
+#include <davit/cloud/provider.hpp>
+
+#include "client.hpp"
+
+namespace davit::openstack {
+
+Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner);
+
+}  // namespace davit::openstack

@@ -1,0 +1,194 @@
+#include "floating_ips.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <tuple>
+
+#include "marks.hpp"
+#include "owned.hpp"
+#include "ports.hpp"
+#include "references.hpp"
+#include "servers.hpp"
+
+namespace davit::openstack {
+namespace {
+
+struct FloatingIpRecord {
+  std::string id;
+  std::string address;
+  std::string pool;
+  std::string port;
+  std::string created;
+  std::optional<OwnerMark> owner;
+  std::optional<std::int64_t> revision;
+
+  static FloatingIpRecord read(json::View item) {
+    return {.id = item["id"].text(),
+            .address = item["floating_ip_address"].text(),
+            .pool = item["floating_network_id"].text(),
+            .port = item["port_id"].text(),
+            .created = item["created_at"].text(),
+            .owner = mark_in_description(item["description"].text()),
+            .revision = item["revision_number"].as_int()};
+  }
+
+  [[nodiscard]] Result<Attachment> as_attachment() const {
+    const auto parsed = IpAddress::parse(address);
+    if (!parsed) return fail(Code::bad_reply, "floating IP {} has no address", id);
+    return *parsed;
+  }
+};
+
+/// Where an address is to lead.
+struct AttachTarget {
+  std::string port;
+  std::string fixed_address;
+  std::vector<PortRecord> server_ports;
+
+  [[nodiscard]] bool may_take(const FloatingIpRecord& address) const {
+    return address.port.empty() ||
+           std::ranges::count(server_ports, address.port, &PortRecord::id) > 0;
+  }
+
+  [[nodiscard]] json::Object association() const {
+    json::Object members;
+    members["port_id"] = port;
+    members["fixed_ip_address"] = fixed_address;
+    return members;
+  }
+};
+
+Task<AttachTarget> find_attach_target(Client client, std::string server, std::string network) {
+  std::string network_id;
+  if (!network.empty()) {
+    DAVIT_CO_TRY(network_id, co_await network_id_of(client, network));
+  }
+  DAVIT_CO_TRY(auto by_server, co_await ports_of(client, std::vector(1, server)));
+  auto& ports = by_server[server];
+  std::ranges::sort(ports, {}, [](const PortRecord& port) {
+    return std::pair(port.position.value_or(std::numeric_limits<int>::max()), port.id);
+  });
+  for (const auto& port : ports) {
+    if (!network_id.empty() && port.network_id != network_id) continue;
+    std::optional<IpAddress> lowest;
+    for (const auto& fixed : port.fixed_ips) {
+      const auto address = IpAddress::parse(fixed.address);
+      if (address && !address->is_v6() && (!lowest || address < lowest)) lowest = address;
+    }
+    if (lowest) co_return AttachTarget{port.id, lowest->to_string(), ports};
+  }
+  co_return fail(Code::failed_precondition, "server {} has no port with an IPv4 address{}", server,
+                 network.empty() ? "" : fmt::format(" on network '{}'", network));
+}
+
+Task<Attachment> associate_address(Client client, FloatingIpRecord address, AttachTarget target) {
+  if (address.port == target.port) co_return address.as_attachment();
+  if (!target.may_take(address)) {
+    co_return fail(Code::failed_precondition,
+                   "floating IP {} is attached to port {}, which is not this server's; detach it "
+                   "first",
+                   address.address, address.port);
+  }
+  Call call{.service = Service::network, .method = "PUT", .path = {"floatingips", address.id}};
+  call.body["floatingip"] = target.association();
+  // Neutron would move an address that someone attached since we read it.
+  if (address.revision) {
+    call.headers.set("If-Match", fmt::format("revision_number={}", *address.revision));
+  }
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
+  if (reply.refusal) co_return fail(reply.refusal->error);
+  co_return address.as_attachment();
+}
+
+Task<Attachment> attach_users_address(Client client, FloatingIpSpec spec, OwnerMark owner,
+                                      AttachTarget target) {
+  const auto wanted = IpAddress::parse(spec.address);
+  if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
+  const Call call{.service = Service::network,
+                  .path = {"floatingips"},
+                  .query = {{"floating_ip_address", wanted->to_string()}}};
+  std::string pool;
+  if (!spec.pool.empty()) {
+    DAVIT_CO_TRY(pool, co_await pool_id_of(client, spec.pool));
+  }
+  std::optional<FloatingIpRecord> found;
+  const ItemVisitor keep = [&](json::View item) {
+    auto address = FloatingIpRecord::read(item);
+    if (IpAddress::parse(address.address) == wanted && (pool.empty() || address.pool == pool) &&
+        project_of(item) == client.scope().project) {
+      found = std::move(address);
+    }
+  };
+  DAVIT_CO_CHECK(co_await client.list(call, "floatingips", keep));
+  if (!found) {
+    co_return fail(Code::invalid_argument,
+                   "the project has no floating IP {}{}; allocate it, or name no address",
+                   spec.address, pool.empty() ? "" : fmt::format(" from '{}'", spec.pool));
+  }
+  if (found->owner && found->owner != owner) {
+    co_return fail(Code::failed_precondition,
+                   "floating IP {} bears the mark of owner {}, and will be released with it",
+                   spec.address, found->owner->owner);
+  }
+  co_return co_await associate_address(client, *std::move(found), std::move(target));
+}
+
+/// One request allocates, marks and attaches, so an address that cannot be attached is not kept.
+Task<Attachment> allocate_address(Client client, std::string pool, OwnerMark owner,
+                                  AttachTarget target) {
+  DAVIT_CO_TRY(const auto pool_id, co_await pool_id_of(client, std::move(pool)));
+  auto members = target.association();
+  members["floating_network_id"] = pool_id;
+  members["description"] = mark_as_description(owner);
+  Call call{.service = Service::network, .path = {"floatingips"}};
+  call.body["floatingip"] = std::move(members);
+  DAVIT_CO_TRY(const auto made, co_await client.create(call, "floatingip"));
+  auto attached = FloatingIpRecord::read(made.root()["floatingip"]).as_attachment();
+  if (!attached) client.doubt_outcome();
+  co_return attached;
+}
+
+Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark owner,
+                                    AttachTarget target) {
+  std::vector<FloatingIpRecord> marked;
+  const ItemVisitor keep = [&](json::View item) { marked.push_back(FloatingIpRecord::read(item)); };
+  DAVIT_CO_CHECK(co_await visit_marked(client, ResourceKind::floating_ip, only(owner), keep));
+  if (marked.empty()) {
+    co_return co_await allocate_address(client, std::move(pool), owner, std::move(target));
+  }
+
+  std::ranges::sort(marked, {}, [&](const FloatingIpRecord& address) {
+    return std::tuple(address.port != target.port, !target.may_take(address), address.created,
+                      address.id);
+  });
+  for (std::size_t spare = 1; spare < marked.size(); ++spare) {
+    if (!target.may_take(marked[spare])) continue;
+    DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::floating_ip, marked[spare].id));
+  }
+  co_return co_await associate_address(client, marked.front(), std::move(target));
+}
+
+}  // namespace
+
+Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
+                                OwnerMark owner) {
+  DAVIT_CO_CHECK(owner.validate());
+  DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
+  if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
+  // Nova binds a server's ports in no fixed order, so the first may not be among them yet.
+  if (server->state() == InstanceState::pending) {
+    co_return Pending{fmt::format("server {} is still building", server->id)};
+  }
+  if (server->state() == InstanceState::deleting) {
+    co_return fail(Code::failed_precondition, "server {} is being deleted", server->id);
+  }
+
+  DAVIT_CO_TRY(auto target, co_await find_attach_target(client, server->id, spec.network));
+  if (spec.address.empty()) {
+    co_return co_await attach_own_address(client, spec.pool, owner, std::move(target));
+  }
+  co_return co_await attach_users_address(client, std::move(spec), owner, std::move(target));
+}
+
+}  // namespace davit::openstack

@@ -1,0 +1,99 @@
+#include "options.hpp"
+
+#include <array>
+
+#include <davit/cloud/address.hpp>
+#include <davit/core/detail/text.hpp>
+
+namespace davit::openstack {
+namespace {
+
+Result<json::Value> option_as_text(std::string_view text) { return json::Value(text); }
+
+Result<json::Value> option_as_flag(std::string_view text) {
+  const auto flag = davit::detail::parse_bool(text);
+  if (!flag) return fail(Code::invalid_argument, "'{}' is neither true nor false", text);
+  return json::Value(*flag);
+}
+
+Result<json::Value> option_as_tags(std::string_view text) {
+  constexpr std::size_t longest_tag = 60;
+  json::Array tags;
+  for (const auto piece : davit::detail::split(text, ',')) {
+    const auto tag = davit::detail::trim(piece);
+    if (tag.empty() || tag.size() > longest_tag || tag.contains('/')) {
+      return fail(Code::invalid_argument, "tag '{}' must be 1 to {} bytes, without '/'", tag,
+                  longest_tag);
+    }
+    tags.emplace_back(tag);
+  }
+  return json::Value(std::move(tags));
+}
+
+Result<json::Value> option_as_address_pairs(std::string_view text) {
+  json::Array pairs;
+  for (const auto piece : davit::detail::split(text, ',')) {
+    const auto address = davit::detail::trim(piece);
+    if (!IpAddress::parse(address) && !Cidr::parse(address)) {
+      return fail(Code::invalid_argument, "'{}' is no IP address or CIDR", address);
+    }
+    pairs.emplace_back(json::Object()).as_object()["ip_address"] = address;
+  }
+  return json::Value(std::move(pairs));
+}
+
+struct KnownOption {
+  std::string_view key;
+  json::Object CreateOptions::* request;
+  std::string_view member;
+  Result<json::Value> (*read)(std::string_view);
+  int microversion = 0;
+};
+
+// No option reaches a server's metadata or a port's description, which hold the owner mark.
+constexpr std::array<KnownOption, 6> known_options{{
+    {"allowed_address_pairs", &CreateOptions::port, "allowed_address_pairs",
+     option_as_address_pairs},
+    {"config_drive", &CreateOptions::server, "config_drive", option_as_flag},
+    {"description", &CreateOptions::server, "description", option_as_text, 19},
+    {"port_security", &CreateOptions::port, "port_security_enabled", option_as_flag},
+    {"tags", &CreateOptions::server, "tags", option_as_tags, 52},
+    {"vnic_type", &CreateOptions::port, "binding:vnic_type", option_as_text},
+}};
+
+Result<KnownOption> known_option(std::string_view key) {
+  std::vector<std::string> keys;
+  for (const auto& option : known_options) {
+    if (option.key == key) return option;
+    keys.emplace_back(option.key);
+  }
+  return fail(Code::invalid_argument, "OpenStack has no option '{}'; its options are: {}", key,
+              davit::detail::join(keys, ", "));
+}
+
+}  // namespace
+
+Result<CreateOptions> read_options(const InstanceSpec& spec, int microversion) {
+  CreateOptions options;
+  for (const auto& [key, text] : spec.options) {
+    DAVIT_TRY(const auto option, known_option(key));
+    auto value = option.read(text);
+    if (!value) return fail(value.error().within(fmt::format("option '{}'", key)));
+    if (microversion < option.microversion) {
+      return fail(Code::unsupported, "option '{}' needs compute microversion 2.{}", key,
+                  option.microversion);
+    }
+    (options.*option.request)[option.member] = *std::move(value);
+  }
+
+  const auto* security = options.port.if_contains("port_security_enabled");
+  if (security != nullptr && !security->as_bool() &&
+      (!spec.security_groups.empty() || options.port.contains("allowed_address_pairs"))) {
+    return fail(Code::invalid_argument,
+                "option 'port_security' is false, which rules out security_groups and option "
+                "'allowed_address_pairs'");
+  }
+  return options;
+}
+
+}  // namespace davit::openstack

@@ -1,0 +1,164 @@
+#include "owned.hpp"
+
+#include <map>
+
+#include "marks.hpp"
+#include "ports.hpp"
+#include "servers.hpp"
+
+namespace davit::openstack {
+namespace {
+
+struct ResourceCollection {
+  Service service;
+  const char* plural;
+  const char* singular;
+};
+
+ResourceCollection collection_of(ResourceKind kind) {
+  switch (kind) {
+    case ResourceKind::floating_ip:
+      return {Service::network, "floatingips", "floatingip"};
+    case ResourceKind::instance:
+      return {Service::compute, "servers", "server"};
+    case ResourceKind::port:
+      return {Service::network, "ports", "port"};
+    case ResourceKind::volume:
+      return {Service::volume, "volumes", "volume"};
+  }
+  std::unreachable();
+}
+
+/// None for a resource of another project, which an administrator's token shows too.
+std::optional<OwnerMark> mark_on(const Client& client, Service service, json::View resource) {
+  const auto project = project_of(resource);
+  if (!project.empty() && project != client.scope().project) return std::nullopt;
+  return service == Service::network ? mark_in_description(resource["description"].text())
+                                     : mark_in_metadata(resource["metadata"]);
+}
+
+/// The filters only save work: a service may ignore them.
+Call marked_list_call(const Client& client, ResourceKind kind, const OwnerFilter& filter) {
+  const auto collection = collection_of(kind);
+  const OwnerMark mark{.cluster = filter.cluster, .owner = filter.owner};
+  const bool whole_mark = mark.validate().has_value();
+  Call call{.service = collection.service, .path = {collection.plural}};
+  if (collection.service == Service::network) {
+    call.query.emplace_back("project_id", client.scope().project);
+    if (whole_mark) call.query.emplace_back("description", mark_as_description(mark));
+  } else {
+    call.path.emplace_back("detail");
+    if (whole_mark) call.query.emplace_back("metadata", json::write(mark_as_metadata(mark)));
+  }
+  return call;
+}
+
+/// A floating IP is attached to a port, whose id stands in for its server's at first.
+OwnedResource read_owned(const Client& client, ResourceKind kind, json::View item) {
+  OwnedResource resource{
+      .kind = kind,
+      .id = item["id"].text(),
+      .name = item[kind == ResourceKind::floating_ip ? "floating_ip_address" : "name"].text(),
+      .owner = mark_on(client, collection_of(kind).service, item).value_or(OwnerMark()),
+      .scope = client.scope(),
+      .attached_to = item[kind == ResourceKind::floating_ip ? "port_id" : "device_id"].text(),
+      .created = parse_timestamp(item["created_at"].text())};
+  for (const auto attachment : item["attachments"].items()) {
+    resource.attached_to = attachment["server_id"].text();
+  }
+  return resource;
+}
+
+Task<void> append_owned(Client client, ResourceKind kind, OwnerFilter filter,
+                        std::vector<OwnedResource>& found) {
+  const ItemVisitor keep = [&](json::View item) {
+    found.push_back(read_owned(client, kind, item));
+  };
+  co_return co_await visit_marked(client, kind, std::move(filter), keep);
+}
+
+Task<void> replace_ports_by_servers(Client client, std::vector<OwnedResource>& addresses) {
+  std::vector<std::string> port_ids;
+  for (const auto& address : addresses) {
+    if (!address.attached_to.empty()) port_ids.push_back(address.attached_to);
+  }
+  std::map<std::string, std::string> servers;
+  const Call call{.service = Service::network, .path = {"ports"}, .query = PortRecord::fields()};
+  const ItemVisitor keep = [&](json::View port) {
+    servers[port["id"].text()] = port["device_id"].text();
+  };
+  DAVIT_CO_CHECK(co_await list_where(client, call, "id", std::move(port_ids), keep));
+  for (auto& address : addresses) address.attached_to = servers[address.attached_to];
+  co_return ok();
+}
+
+/// Neutron would delete a port from under its server. One can also outlive it, still bound.
+Task<void> require_unused_port(Client client, std::string id, json::View port) {
+  const auto device = port["device_id"].text();
+  const auto device_kind = port["device_owner"].text();
+  if (device.empty()) co_return ok();
+  if (device_kind.empty() || device_kind.starts_with("compute:")) {
+    DAVIT_CO_TRY(const auto server, co_await get_server(client, device));
+    if (!server) co_return ok();
+  }
+  co_return fail(Code::failed_precondition, "port {} is in use by {}", id, device);
+}
+
+}  // namespace
+
+Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, ItemVisitor visit) {
+  const auto call = marked_list_call(client, kind, filter);
+  const ItemVisitor if_marked = [&](json::View item) {
+    const auto mark = mark_on(client, call.service, item);
+    if (mark && filter.passes(*mark)) visit(item);
+  };
+  co_return co_await client.list(call, call.path.front(), if_marked);
+}
+
+Task<void> delete_marked(Client client, ResourceKind kind, std::string id) {
+  const auto collection = collection_of(kind);
+  const Call call{
+      .service = collection.service, .method = "DELETE", .path = {collection.plural, id}};
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
+  if (!reply.refusal || confirms_absence(call, *reply.refusal)) co_return ok();
+  auto error = reply.refusal->error;
+  // Cinder's answer for a volume that is attached or busy.
+  if (reply.refusal->status == 400) error.code = Code::failed_precondition;
+  co_return fail(std::move(error));
+}
+
+Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
+  std::vector<OwnedResource> found;
+  DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::floating_ip, filter, found));
+  DAVIT_CO_CHECK(co_await replace_ports_by_servers(client, found));
+  DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::port, filter, found));
+  if (client.offers(Service::volume)) {
+    DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::volume, filter, found));
+  }
+  co_return found;
+}
+
+Task<void> remove_owned_resource(Client client, OwnedResource resource) {
+  const auto collection = collection_of(resource.kind);
+  if (resource.scope != client.scope()) {
+    co_return fail(Code::not_mine, "{} {} belongs to {}, and the credentials are for {}",
+                   collection.singular, resource.id, resource.scope.to_string(),
+                   client.scope().to_string());
+  }
+  const Call call{.service = collection.service, .path = {collection.plural, resource.id}};
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
+  if (!reply) co_return ok();
+  const auto item = reply->root()[collection.singular];
+  if (mark_on(client, collection.service, item) != resource.owner) {
+    co_return fail(Code::not_mine, "{} {} does not bear the mark of owner {}", collection.singular,
+                   resource.id, resource.owner.owner);
+  }
+
+  if (item["status"].text() == "deleting") co_return ok();
+  if (resource.kind == ResourceKind::port) {
+    DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));
+  }
+  co_return co_await delete_marked(client, resource.kind, resource.id);
+}
+
+}  // namespace davit::openstack
