@@ -82,6 +82,8 @@ void Simulation::step(TimePoint limit) {
   if (run_ready()) return;
   dynamic_cast<VirtualClock&>(clock()).advance(limit);
   run_ready();
+  // No step follows the last instant, so all of its alarms ring now.
+  if (clock().now() >= limit) run_until_idle();
 }
 
 }  // namespace davit::testing

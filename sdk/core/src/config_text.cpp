@@ -52,11 +52,22 @@ std::optional<bool> parse_switch(std::string_view text) {
 
 Result<void> check_is_text(std::string_view text, const std::string& source) {
   int line = 1;
-  for (const char character : text) {
-    if (character == '\n') {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\n') {
       ++line;
-    } else if (static_cast<unsigned char>(character) < ' ' && character != '\t') {
+    } else if (static_cast<unsigned char>(text[at]) < ' ' && text[at] != '\t') {
       return fail_at({source, line}, "a control character; save the file as UTF-8 text");
+    } else if ((at == 0 || text[at - 1] == '\n') && text.substr(at).starts_with("```")) {
+      return fail_at({source, line}, "a Markdown fence; remove the lines that start with ```");
+    }
+  }
+  return ok();
+}
+
+Result<void> check_plain_spaces(std::string_view text, const Place& place) {
+  for (const std::string_view blank : {"\u00A0", "\u200B", "\u202F", "\uFEFF"}) {
+    if (text.contains(blank)) {
+      return fail_at(place, "a non-breaking or zero-width space; retype the line, or quote it");
     }
   }
   return ok();
@@ -68,12 +79,7 @@ Result<void> check_unquoted(std::string_view value, const Place& place) {
       return fail_at(place, "the value is in typographic quotes; use plain double quotes");
     }
   }
-  for (const std::string_view blank : {"\u00A0", "\u200B", "\u202F", "\uFEFF"}) {
-    if (value.starts_with(blank) || value.ends_with(blank)) {
-      return fail_at(place, "a non-breaking or zero-width space; retype the line, or quote it");
-    }
-  }
-  return ok();
+  return check_plain_spaces(value, place);
 }
 
 }  // namespace davit::detail

@@ -14,9 +14,10 @@ class Reader {
 
   Result<std::vector<Section>> read_sections() {
     std::vector<Section> sections;
-    for (; !rest_.empty(); next_line()) {
+    for (std::size_t entries = 0; !rest_.empty(); next_line()) {
       skip_blanks();
       if (at_end_of_content()) continue;
+      if (++entries > max_entries) return fail_at(place_, "more than {} keys", max_entries);
       if (peek() == '[') {
         DAVIT_TRY(auto section, read_header());
         sections.push_back(std::move(section));

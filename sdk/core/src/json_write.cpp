@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <boost/json/serialize.hpp>
 
 #include <davit/core/detail/text.hpp>
@@ -34,10 +36,26 @@ void append_indented(std::string& out, const Value& value, std::size_t depth) {
   }
 }
 
+/// JSON has no word for an infinity or a NaN.
+void clear_non_finite(Value& value) {
+  if (auto* object = value.if_object()) {
+    for (auto& member : *object) clear_non_finite(member.value());
+  } else if (auto* array = value.if_array()) {
+    for (auto& item : *array) clear_non_finite(item);
+  } else if (value.is_double() && !std::isfinite(value.get_double())) {
+    value = nullptr;
+  }
+}
+
 }  // namespace
 
 std::string write(const Value& value) {
   auto text = boost::json::serialize(value);
+  if (text.contains("NaN") || text.contains("Infinity")) {
+    auto finite = value;
+    clear_non_finite(finite);
+    text = boost::json::serialize(finite);
+  }
   return detail::is_valid_utf8(text) ? text : detail::to_valid_utf8(text);
 }
 

@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include <davit/core/clock.hpp>
+#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
 #include <davit/core/log.hpp>
 
@@ -21,8 +22,8 @@ bool is_control(char character) {
 
 /// Quoting keeps a server's text from forging a line or a field.
 std::string quoted_if(bool needed, std::string_view text) {
-  return needed || std::ranges::any_of(text, is_control) ? json::write(json::Value(text))
-                                                         : std::string(text);
+  const bool plain = std::ranges::none_of(text, is_control) && detail::is_valid_utf8(text);
+  return plain && !needed ? std::string(text) : json::write(json::Value(text));
 }
 
 class StreamLogger final : public Logger {
@@ -38,7 +39,9 @@ class StreamLogger final : public Logger {
     std::string line;
     if (format_ == LogFormat::json) {
       json::Object record{{"time", time}, {"level", to_string(level)}, {"message", message}};
-      for (const auto& [key, value] : fields) record.emplace(key, value);
+      for (const auto& [key, value] : fields) {
+        if (!record.emplace(key, value).second) record[fmt::format("fields.{}", key)] = value;
+      }
       line = json::write(record);
     } else {
       line = fmt::format("{} {:<7} {}", time, to_string(level), quoted_if(false, message));

@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <davit/core/detail/text.hpp>
 #include <davit/core/prometheus.hpp>
 
 namespace davit {
@@ -25,7 +26,8 @@ struct PrometheusMetrics::Impl {
     auto& found = known[key];
     if (found == nullptr) {
       std::map<std::string, std::string> named;
-      for (const auto& label : labels) named.emplace(label.key, label.value);
+      // One byte that is no UTF-8 would make Prometheus refuse the whole page.
+      for (const auto& label : labels) named.emplace(label.key, detail::to_valid_utf8(label.value));
       found = &builder()
                    .Name(std::string(metric.name))
                    .Help(std::string(metric.help))

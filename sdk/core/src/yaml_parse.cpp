@@ -18,6 +18,7 @@ namespace {
 struct Refusal : std::runtime_error {
   Refusal(const Place& place, std::string_view cause)
       : std::runtime_error(say_at(place, "{}", cause)) {}
+  explicit Refusal(const Error& error) : std::runtime_error(error.message) {}
 };
 
 std::string too_many_values() {
@@ -165,6 +166,9 @@ class TreeBuilder final : public YAML::EventHandler {
       if (node.kind == Kind::list || node.kind == Kind::map) {
         throw Refusal(node.place, "a key is not text; quote a value that starts with '{' or '['");
       }
+      if (const auto plain = check_plain_spaces(node.text, node.place); !plain && !node.quoted) {
+        throw Refusal(plain.error());
+      }
       map.key = std::move(node);
       return;
     }
@@ -224,6 +228,11 @@ std::unexpected<Error> syntax_error(const YAML::Exception& thrown, std::string_v
   }
   const auto lines = split(text, '\n');
   const auto index = std::min(static_cast<std::size_t>(thrown.mark.line), lines.size() - 1);
+  // After a colon, such a space makes the key a value, and only the next line fails.
+  for (auto at = std::min(static_cast<std::size_t>(last_read.line) - 1, index); at <= index; ++at) {
+    const auto spaces = check_plain_spaces(lines[at], {last_read.source, static_cast<int>(at) + 1});
+    if (!spaces) return fail(spaces.error());
+  }
   const auto indentation = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
   std::string_view remedy = "check the indentation, and quote a value with punctuation";
   if (indentation.contains('\t')) remedy = "indent with spaces, not tabs";

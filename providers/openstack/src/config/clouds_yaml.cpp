@@ -88,6 +88,13 @@ Result<yaml::Node> choose_cloud(const yaml::Node& clouds, const std::string& nam
                  davit::detail::join(names, ", "));
 }
 
+/// Whether "null" could be meant as the value, where YAML means none.
+bool may_be_any_word(Key key) {
+  constexpr std::array names{Key::user_name,   Key::project_name,     Key::credential_name,
+                             Key::domain_name, Key::user_domain_name, Key::project_domain_name};
+  return is_secret(key) || std::ranges::find(names, key) != names.end();
+}
+
 Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings& warnings) {
   using davit::detail::same_key;
   if (same_key(member.key, "regions") || is_for_other_clients(member.key)) return ok();
@@ -105,7 +112,7 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
     warnings.push_back(davit::detail::unknown_name_warning(member.place, "key", member.key, known));
     return ok();
   }
-  if (member.is_null() && !member.text.empty() && is_secret(*key)) {
+  if (member.is_null() && !member.text.empty() && may_be_any_word(*key)) {
     warnings.push_back(say_at(member.place, "{} is unset; quote it if that is the text itself",
                               settings.name(*key)));
   }

@@ -10,6 +10,7 @@ namespace {
 
 /// By content, since a mounted secret may have any name.
 bool looks_like_ini(std::string_view text) {
+  if (davit::detail::to_lower(text).contains("\n[global]")) return true;
   for (const auto untrimmed : davit::detail::split(text, '\n')) {
     const auto line = davit::detail::trim(untrimmed);
     if (line.empty() || line.starts_with('#')) continue;
@@ -22,6 +23,7 @@ Result<Settings> read_settings(const std::filesystem::path& file, const Environm
                                Warnings& warnings) {
   if (!file.empty()) {
     DAVIT_TRY(auto text, read_text_file(file));
+    if (davit::detail::trim(text).empty()) return fail_at({file.string()}, "the file is empty");
     if (looks_like_ini(text)) return read_cloud_conf(text, file.string(), environment, warnings);
     return read_clouds_yaml({.file = file, .text = std::move(text)}, environment, warnings);
   }

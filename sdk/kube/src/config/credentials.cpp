@@ -45,8 +45,11 @@ Result<TimePoint> expiry_of(json::View timestamp, const Clock& clock) {
   if (const auto expiry = parse_timestamp(text)) {
     return clock.after(std::max(*expiry, clock.wall_now()) - clock.wall_now());
   }
-  // Go's zero time and the year 9999 are beyond our clock, and both stand for "never".
-  if (text.starts_with("0001-") || text.starts_with("9999-")) return TimePoint::max();
+  // Go's zero time and a year beyond our clock both stand for "never".
+  const bool odd_year = text.starts_with("0001-") || text >= "2200-";
+  if (odd_year && text.find_first_not_of("0123456789") == 4 &&
+      parse_timestamp("2000" + text.substr(4)))
+    return TimePoint::max();
   return fail(Code::bad_reply, "status.expirationTimestamp is no RFC 3339 time");
 }
 

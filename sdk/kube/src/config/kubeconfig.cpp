@@ -39,6 +39,8 @@ class NamedEntries {
     return fail_at(reference.place, "no {} '{}'; {}", noun_, name, choices());
   }
 
+  [[nodiscard]] bool empty() const { return bodies_.empty(); }
+
   [[nodiscard]] std::string choices() const {
     std::vector<std::string> names;
     names.reserve(bodies_.size());
@@ -110,6 +112,7 @@ Result<void> read_kubeconfig(std::span<const std::filesystem::path> files,
   }
   if (chosen.is_null()) {
     if (!location.server.empty()) return ok();
+    if (merged.contexts.empty()) return fail_at(first_file, "the file is empty or has no contexts");
     return fail_at(first_file, "current-context is not set; {}", merged.contexts.choices());
   }
   DAVIT_TRY(const auto context, merged.contexts.find(chosen));

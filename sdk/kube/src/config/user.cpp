@@ -9,7 +9,7 @@
 namespace davit::kube::configuration {
 namespace {
 
-/// An argument such as `~` or `null` is meant as text.
+/// An argument or a variable such as `~` or `null` is meant as text.
 Result<std::string> typed_text(const yaml::Node& value) {
   if (value.is_null()) return value.text;
   return value.as_text();
@@ -49,7 +49,7 @@ Result<void> add_variables(const yaml::Node& list, Environment& environment, War
     if (name.empty() || name.contains('=')) {
       return fail_at(item.place, "a variable needs a 'name' without '=', and a 'value'");
     }
-    DAVIT_TRY(environment.variables[name], item["value"].as_text());
+    DAVIT_TRY(environment.variables[name], typed_text(item["value"]));
   }
   return ok();
 }

@@ -51,10 +51,13 @@ std::string unknown_name_warning(const Place& place, std::string_view noun, std:
 /// True, yes, on, 1 and their opposites, in any case.
 std::optional<bool> parse_switch(std::string_view text);
 
-/// Refuses control characters, which no text file has.
+/// Refuses control characters, which no text file has, and a Markdown fence pasted with the text.
 Result<void> check_is_text(std::string_view text, const std::string& source);
 
-/// Refuses an unquoted value with a word processor's quotes or an invisible character around it.
+/// Refuses the spaces that come with text copied from a web page, and look like plain ones.
+Result<void> check_plain_spaces(std::string_view text, const Place& place);
+
+/// Refuses an unquoted value with such a space, or in a word processor's quotes.
 Result<void> check_unquoted(std::string_view value, const Place& place);
 
 }  // namespace davit::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,9 @@
 
 // INI files. No error quotes the file, which may hold secrets.
 namespace davit::detail::ini {
+
+/// Sections and keys together.
+inline constexpr std::size_t max_entries = 10'000;
 
 enum class Dialect {
   /// Go's gcfg, as in cloud.conf: double quotes, escapes within them, and a final backslash that

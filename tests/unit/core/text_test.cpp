@@ -1,0 +1,69 @@
+#include <array>
+
+#include <davit/core/detail/config_text.hpp>
+#include <davit/core/detail/text.hpp>
+#include <davit/testing/matchers.hpp>
+
+namespace davit::testing {
+namespace {
+
+namespace text = davit::detail;
+using ::testing::ElementsAre;
+
+TEST(Text, SplitsJoinsAndTrims) {
+  EXPECT_THAT(text::split(",a,,b", ','), ElementsAre("", "a", "", "b"));
+  EXPECT_TRUE(text::split("", ',').empty());
+  EXPECT_EQ(text::join(std::vector<std::string>{"", "a", "b"}, "/"), "/a/b");
+  EXPECT_EQ(text::trim("\t a b\r\n"), "a b");
+  EXPECT_EQ(text::trim(" "), "");
+  EXPECT_EQ(text::to_lower("A\u00C9z"), "a\u00C9z");
+}
+
+TEST(Text, FlagsTakeGosBooleansAndFilesTakeMore) {
+  EXPECT_EQ(text::parse_bool("T"), true);
+  EXPECT_EQ(text::parse_bool("0"), false);
+  EXPECT_EQ(text::parse_bool("yes"), std::nullopt);
+  EXPECT_EQ(text::parse_switch("YES"), true);
+  EXPECT_EQ(text::parse_switch("Off"), false);
+  EXPECT_EQ(text::parse_switch("ture"), std::nullopt);
+}
+
+TEST(Text, KnowsWhatIsNoUtf8) {
+  EXPECT_TRUE(text::is_valid_utf8("a\u00E9\u20AC\U0001F600"));
+  // Cut short, overlong, a surrogate, past the last character, and a stray continuation.
+  for (const auto* bytes : {"\xE2\x82", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\x80"}) {
+    EXPECT_FALSE(text::is_valid_utf8(bytes));
+    EXPECT_TRUE(text::is_valid_utf8(text::to_valid_utf8(bytes)));
+  }
+  EXPECT_EQ(text::to_valid_utf8("\xC3(\u00E9"), "\uFFFD(\u00E9");
+}
+
+TEST(Text, AbbreviatesBetweenCharacters) {
+  EXPECT_EQ(text::abbreviate("abcdef", 6), "abcdef");
+  EXPECT_EQ(text::abbreviate("a\u20AC\u20AC", 6), "a...");
+  EXPECT_EQ(text::abbreviate("abcdef", 2), "..");
+}
+
+TEST(Text, Base64FollowsRfc4648) {
+  for (const auto& [bytes, encoded] :
+       {std::pair("", ""), std::pair("f", "Zg=="), std::pair("fo", "Zm8="),
+        std::pair("foobar", "Zm9vYmFy"), std::pair("\xFB\xFF", "+/8=")}) {
+    EXPECT_EQ(text::base64_encode(bytes), encoded);
+    EXPECT_EQ(text::base64_decode(encoded), bytes);
+  }
+  EXPECT_EQ(text::base64_decode("Zm9v\r\n Yg"), "foob");
+  for (const auto* broken : {"Z", "Zg==Zg==", "Zm9*"})
+    EXPECT_EQ(text::base64_decode(broken), std::nullopt);
+}
+
+TEST(Text, SuggestsOnlyANearWord) {
+  constexpr auto known = std::to_array<std::string_view>({"region", "password", "user-id"});
+  EXPECT_EQ(text::nearest_word("Pasword", known), "password");
+  EXPECT_EQ(text::nearest_word("reigon", known), "region");
+  EXPECT_EQ(text::nearest_word("flavor", known), std::nullopt);
+  EXPECT_EQ(text::unknown_name_warning({"f", 3}, "key", "password123", known),
+            "f:3: unknown key is ignored; did you mean 'password'?");
+}
+
+}  // namespace
+}  // namespace davit::testing
