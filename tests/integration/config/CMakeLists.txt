@@ -1,0 +1,1 @@
+davit_test(kube_credentials SOURCES kube_credentials_test.cpp LIBRARIES davit_test_beds BEDS kube)

@@ -1,0 +1,185 @@
+#include "config_files.hpp"
+
+namespace davit::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::EndsWith;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class CloudConf : public OpenStackFiles {
+ protected:
+  auto load(const std::string& text) { return load_path(files.write("cloud.conf", text)); }
+  auto load_changed(std::string_view from, std::string_view to) {
+    return load(replaced(clean, from, to));
+  }
+
+  const std::string clean = R"([Global]
+auth-url=https://keystone.test/v3
+username=demo
+password=owl
+tenant-name=web
+domain-name=Default
+region=north
+)";
+};
+
+TEST_F(CloudConf, ReadsTheSameHoweverItIsSavedOrSpelled) {
+  auto forms = saved_forms(clean);
+  forms.insert(
+      forms.end(),
+      {clean, replaced(clean, "=", "\t= "), replaced(clean, "[Global]", "; c\n[GLOBAL] ; c"),
+       replaced(clean, "auth-url", "Auth_URL"), replaced(clean, "tenant-name", "project-name"),
+       replaced(clean, "=north", "=\"north\" # c"), replaced(clean, "region", "[global]\n  region"),
+       clean + "user-id=\"\"\ntrust-id=\n"});
+  for (const auto& text : forms) {
+    EXPECT_THAT(load(text), IsOkAnd(demo_config())) << text;
+    EXPECT_THAT(warnings, IsEmpty()) << text;
+  }
+}
+
+TEST_F(CloudConf, AQuotedPasswordIsExactAndAnUnquotedOneIsNeverCutInSilence) {
+  EXPECT_EQ(password_of(load_changed("owl", R"("owl#7;fig$x")")), "owl#7;fig$x");
+  EXPECT_THAT(load_changed("owl", "owl#7;fig$x"), IsRefusedAt("cloud.conf:4", "double quotes"));
+  EXPECT_EQ(password_of(load_changed("owl", "owl #7")), "owl");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("cloud.conf:4: password ends at a comment")));
+  for (const auto* text : {"0123", "1e3", "yes", "null", "~", "$HOME", "a=b"}) {
+    EXPECT_EQ(password_of(load_changed("owl", text)), text);
+  }
+}
+
+TEST_F(CloudConf, AcceptsUpstreamsOtherSectionsWhateverTheyHold) {
+  EXPECT_THAT(load(clean + R"([LoadBalancer]
+lb-provider=a#b
+[LoadBalancerClass "dmz"]
+floating-subnet=*
+[Route]
+router-id=1
+[Metadata]
+search-order=configDrive
+[BlockStorage]
+ignore-volume-az
+[KeyManager]
+)"),
+              IsOkAnd(demo_config()));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(CloudConf, WarnsOfWhatItIgnoresWithoutShowingAStraySecret) {
+  const auto config = load(clean +
+                           "reigon=x\nowl7fig\npublic-network-name=x\nregion=south\n[Networkng]\n["
+                           "Global \"b\"]\nregion=z");
+  EXPECT_EQ(config.value().region, "south");
+  EXPECT_THAT(
+      warnings,
+      ElementsAre(EndsWith(":8: unknown key 'reigon' is ignored; did you mean 'region'?"),
+                  EndsWith(":9: unknown key is ignored"),
+                  EndsWith(":10: public-network-name is ignored; it belongs in [Networking]"),
+                  EndsWith(":11: region replaces the value on line 7"),
+                  EndsWith("did you mean 'Networking'?"),
+                  EndsWith(":13: a named [Global] section is ignored")));
+}
+
+TEST_F(CloudConf, ReadsNetworking) {
+  const auto config = load(clean + R"([Networking]
+public-network-name=a
+public-network-name="b, c"
+internal-network-name=d
+address-sort-order=10.0.0.0/8, nonsense ,fd00::/8,
+ipv6-support-disabled
+)");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr(":12: item 2 of address-sort-order")));
+  const auto& networking = config.value().networking;
+  EXPECT_THAT(networking.public_networks, ElementsAre("a", "b, c"));
+  EXPECT_THAT(networking.internal_networks, ElementsAre("d"));
+  EXPECT_THAT(networking.address_sort_order,
+              ElementsAre(Cidr::parse("10.0.0.0/8"), Cidr::parse("fd00::/8")));
+  EXPECT_TRUE(networking.ipv6_disabled);
+}
+
+TEST_F(CloudConf, ReadsEachWayToLogIn) {
+  const std::string start = "[Global]\nauth-url=https://keystone.test\ntenant-id=p\n";
+  const auto credential =
+      load(start + "application-credential-id=i\napplication-credential-secret=owl").value();
+  EXPECT_EQ(std::get<1>(credential.auth),
+            (openstack::ApplicationCredentialAuth{.id = "i", .secret = Secret("owl")}));
+  EXPECT_EQ(credential.project, openstack::Named());
+  const auto token = load(start + "token=owl").value();
+  EXPECT_EQ(std::get<openstack::TokenAuth>(token.auth).token, Secret("owl"));
+  EXPECT_EQ(token.project.id, "p");
+  const auto trust = load(start + "trust-id=t\ntrustee-id=u\ntrustee-password=owl").value();
+  EXPECT_EQ(std::get<0>(trust.auth), (openstack::PasswordAuth{{.id = "u"}, Secret("owl")}));
+  EXPECT_EQ(trust.trust_id, "t");
+  EXPECT_EQ(trust.project, openstack::Named());
+}
+
+TEST_F(CloudConf, ASpecificDomainWinsOverTheSharedOne) {
+  const auto config = load(clean + "user-domain-id=ldap\nos-endpoint-type=internalURL").value();
+  EXPECT_EQ(std::get<0>(config.auth).user.domain, openstack::Domain{.id = "ldap"});
+  EXPECT_EQ(config.project.domain, openstack::Domain{.name = "Default"});
+  EXPECT_EQ(config.interface, "internal");
+}
+
+TEST_F(CloudConf, NoCaMeansTheSystemsRootsAndABundleIsReadWhole) {
+  EXPECT_EQ(load(clean).value().tls, http::TlsOptions());
+  EXPECT_EQ(load(clean + "ca-file=").value().tls, http::TlsOptions());
+  EXPECT_EQ(load(clean + "ca-file=\"\"").value().tls, http::TlsOptions());
+  const auto bundle = pem("other") + pem("signer");
+  files.write("tls/ca.pem", bundle);
+  environment.variables["HOME"] = files.path() / "tls";
+  for (const auto* line : {"ca-file=tls/ca.pem", "ca-file=~/ca.pem"}) {
+    EXPECT_EQ(load(clean + line).value().tls, http::TlsOptions{.ca_bundle = bundle});
+  }
+}
+
+TEST_F(CloudConf, ErrorsNameThePlaceAndTheCause) {
+  files.write("empty.pem", "");
+  files.write("a.pem", pem("owl"));
+  const std::vector<std::pair<std::string, std::string>> last_lines{
+      {"token=owl", "token contradicts password"},
+      {"tls-insecure=maybe", "true or false"},
+      {"os-endpoint-type=private", "public, internal or admin"},
+      {"ca-file=gone.pem", "No such file"},
+      {"ca-file=empty.pem", "not in PEM"},
+      {"cert-file=a.pem", "go together"},
+      {"key-file=owl", "is missing"},
+      {"key-file=-----BEGIN owl", "not its content"},
+      {"trustee-id=u", "needs trust-id"},
+      {"user-id", "needs '='"},
+      {"user-id=a\u00A0b", "non-breaking"}};
+  for (const auto& [line, cause] : last_lines)
+    EXPECT_THAT(load(clean + line), IsRefusedAt("cloud.conf:8", cause)) << line;
+
+  EXPECT_THAT(load_changed("https://", "owl@"), IsRefusedAt("cloud.conf:2", "must be a URL"));
+  EXPECT_THAT(load_changed("domain-name=Default", ""),
+              IsRefusedAt("cloud.conf:3", "needs user-domain-name"));
+  EXPECT_THAT(load_changed("password", "pasword"),
+              IsRefusedAt("cloud.conf:4", "did you mean 'password'"));
+  EXPECT_THAT(load_changed("[Global]\n", ""), IsRefusedAt("cloud.conf:1", "[section]"));
+  EXPECT_THAT(load("Our cloud\n" + clean), IsRefusedAt("cloud.conf:1", "[section]"));
+  EXPECT_THAT(load("```ini\n" + clean), IsRefusedAt("cloud.conf:1", "Markdown fence"));
+  EXPECT_THAT(load("\n"), IsRefusedAt("cloud.conf", "the file is empty"));
+  EXPECT_THAT(load(std::string(5U << 20U, '#')),
+              IsRefusedAt("cloud.conf", "larger than the limit"));
+  EXPECT_THAT(load_path(files.path() / "gone.conf"), FailsWith(Code::not_found, "gone.conf"));
+}
+
+TEST_F(CloudConf, CloudsYamlFillsOnlyWhatIsUnset) {
+  files.write("more.yaml", R"(clouds:
+  other: {}
+  prod:
+    auth_type: token
+    auth: {auth_url: "https://keystone.test/v3", token: owl2, project_name: web, domain_name: Default}
+    region_name: south
+)");
+  const std::string text =
+      "[Global]\nclouds-file=more.yaml\ncloud=prod\nregion=north\nusername=demo\npassword=owl\n";
+  environment.variables.insert(
+      {{"OS_CLOUD", "other"}, {"OS_REGION_NAME", "east"}, {"OS_PASSWORD", "x"}});
+  EXPECT_THAT(load(text + "use-clouds=true"), IsOkAnd(demo_config()));
+  EXPECT_THAT(load(text), IsRefusedAt("cloud.conf:2", "ignored without use-clouds=true"));
+}
+
+}  // namespace
+}  // namespace davit::testing
