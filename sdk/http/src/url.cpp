@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
@@ -21,6 +22,36 @@ std::string bracketed(const std::string& host) {
   return host.contains(':') ? '[' + host + ']' : host;
 }
 
+/// Boost 1.81 alone would read "https://a:b/c" as the host "a" and the path "b/c".
+std::optional<urls::url_view> parse_with_authority(std::string_view text) {
+  const auto url = urls::parse_uri(text);
+  if (!url || !url->has_authority()) return std::nullopt;
+  const std::string_view path = url->encoded_path();
+  if (!path.empty() && !path.starts_with('/')) return std::nullopt;
+  return *url;
+}
+
+std::string replace_each(std::string text, std::string_view from, std::string_view to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+/// Empty if either is malformed. Boost would turn "%2F" into "/", so escapes are hidden from it.
+std::optional<std::string> resolve_link(std::string_view base, std::string_view link) {
+  const auto hidden_base = replace_each(std::string(base), "%", "%25");
+  const auto hidden_link = replace_each(std::string(link), "%", "%25");
+  const auto from = urls::parse_uri(hidden_base);
+  const auto reference = urls::parse_uri_reference(hidden_link);
+  urls::url resolved;
+  if (!urls::parse_uri_reference(link) || !from || !reference ||
+      !urls::resolve(*from, *reference, resolved)) {
+    return std::nullopt;
+  }
+  return replace_each(std::string(resolved.buffer()), "%25", "%");
+}
+
 /// The view borrows `text`.
 Result<urls::url_view> parse_absolute(std::string_view text) {
   const auto refuse = [&](std::string_view cause) {
@@ -28,7 +59,7 @@ Result<urls::url_view> parse_absolute(std::string_view text) {
   };
   const auto scheme = davit::detail::to_lower(text.substr(0, text.find("://")));
   if (scheme != "http" && scheme != "https") return refuse("must start with http:// or https://");
-  const auto url = urls::parse_uri(text);
+  const auto url = parse_with_authority(text);
   if (!url) return refuse("is malformed, or holds a character that must be percent-encoded");
   if (url->encoded_host().empty()) return refuse("names no host");
   if (std::ranges::any_of(url->host_address(), [](unsigned char c) { return c <= ' '; })) {
@@ -103,12 +134,9 @@ std::string Url::parameter(std::string_view name) const {
 
 Result<std::string> resolve_within_origin(std::string_view base, std::string_view link) {
   DAVIT_TRY(const auto from, parse_absolute(base));
-  const auto reference = urls::parse_uri_reference(link);
-  urls::url resolved;
-  if (!reference || !urls::resolve(from, *reference, resolved)) {
-    return fail(Code::bad_reply, "the link '{}' is malformed", printable_url(link));
-  }
-  std::string text(resolved.buffer());
+  auto resolved = resolve_link(base, link);
+  if (!resolved) return fail(Code::bad_reply, "the link '{}' is malformed", printable_url(link));
+  auto text = *std::move(resolved);
   const auto to = parse_absolute(text);
   if (!to || origin_of(*to) != origin_of(from)) {
     return fail(Code::bad_reply, "the link '{}' leads to another origin than {}",
@@ -128,8 +156,7 @@ std::string printable_url(std::string_view url) {
   auto rest = url.substr(start);
 
   // An unencoded password may hold "/", "?" or "#", which then seem to end the authority.
-  const auto parsed = urls::parse_uri(url);
-  const bool well_formed = parsed && parsed->has_authority();
+  const bool well_formed = parse_with_authority(url).has_value();
   const auto at = rest.substr(0, well_formed ? rest.find_first_of("/?#") : npos).rfind('@');
   if (at != npos) {
     // What follows this "@" may be a host, or as well the rest of a query.

@@ -73,6 +73,8 @@ TEST(Urls, AreRefusedWithTheCause) {
                            {"http://a.test/a b", "malformed"},
                            {"http://a.test:70000", "port"},
                            {"http://a.test:0", "port"},
+                           {"http://a.test:80x/y", "malformed"},
+                           {"http://u:p/w@a.test", "malformed"},
                            {"http://a%0d%0a.test", "control character"}};
   for (const auto& [text, cause] : cases) {
     EXPECT_THAT(Url::parse(text), FailsWith(Code::invalid_argument, cause)) << text;
@@ -94,6 +96,7 @@ TEST(Urls, LinksStayWithinTheOrigin) {
                               {"ports", "https://a.test/v2/ports"},
                               {"../v3/a%2Fb", "https://a.test/v3/a%2Fb"},
                               {"/x", "https://a.test/x"},
+                              {"/%252F%3F?q=%25", "https://a.test/%252F%3F?q=%25"},
                               {"https://A.test:443/x?y=1", "https://A.test:443/x?y=1"}};
   for (const auto& [link, url] : followed) {
     EXPECT_THAT(resolve_within_origin(base, link), IsOkAnd(url));

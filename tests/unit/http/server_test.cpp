@@ -120,7 +120,7 @@ TEST_F(Serving, EndsOnCancelWithClientsInEveryState) {
   const auto pending = begin(transport->send({.url = url}));
   await([&] { return called; });
   tasks.front().stop();
-  EXPECT_THAT(tasks.front().result(), Optional(FailsWith(Code::cancelled)));
+  EXPECT_THAT(tasks.front().result(), ::testing::Optional(FailsWith(Code::cancelled)));
   EXPECT_THAT(finish(pending), FailsWith(Code::unavailable));
 }
 
