@@ -1,5 +1,6 @@
 #include "connection.hpp"
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -91,27 +92,30 @@ Task<bool> Connection::receive() {
   co_return step == Step::done;
 }
 
+void Connection::consume(std::size_t count) {
+  input_.erase(0, count);
+  if (input_.empty()) input_.shrink_to_fit();
+}
+
 bool Connection::is_quiet() { return input_.empty() && try_read() == Step::needs_read; }
 
 Result<Connection::Step> Connection::try_read() {
-  Result<Step> step;
-  const auto kept = input_.size();
-  input_.resize_and_overwrite(kept + read_size, [&](char* bytes, std::size_t /*size*/) {
+  // On the stack, so that a connection holds only what it has received.
+  std::array<char, read_size> bytes;
+  if (tls_.ssl) {
     std::size_t count = 0;
-    if (tls_.ssl) {
-      ERR_clear_error();
-      step = tls_step(SSL_read_ex(tls_.ssl.get(), bytes + kept, read_size, &count));
-    } else if (const auto got = ::recv(descriptor(), bytes + kept, read_size, 0); got >= 0) {
-      count = static_cast<std::size_t>(got);
-      step = got > 0 ? Step::done : Step::closed;
-    } else if (errno == EAGAIN || errno == EINTR) {
-      step = Step::needs_read;
-    } else {
-      step = connection_lost(std::generic_category().message(errno));
-    }
-    return kept + count;
-  });
-  return step;
+    ERR_clear_error();
+    auto step = tls_step(SSL_read_ex(tls_.ssl.get(), bytes.data(), bytes.size(), &count));
+    input_.append(bytes.data(), count);
+    return step;
+  }
+  const auto got = ::recv(descriptor(), bytes.data(), bytes.size(), 0);
+  if (got >= 0) {
+    input_.append(bytes.data(), static_cast<std::size_t>(got));
+    return got > 0 ? Step::done : Step::closed;
+  }
+  if (errno == EAGAIN || errno == EINTR) return Step::needs_read;
+  return connection_lost(std::generic_category().message(errno));
 }
 
 Result<Connection::Step> Connection::try_write(std::string_view& bytes) {

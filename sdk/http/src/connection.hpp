@@ -38,7 +38,8 @@ class Connection {
   /// Adds to `input`. False if the peer has closed cleanly. Cancelling it loses no byte.
   Task<bool> receive();
   [[nodiscard]] std::string_view input() const { return input_; }
-  void consume(std::size_t count) { input_.erase(0, count); }
+  /// Frees the buffer with its last byte, so that an idle connection holds none.
+  void consume(std::size_t count);
 
   /// Whether the peer has neither closed nor sent anything. It does not wait.
   [[nodiscard]] bool is_quiet();
