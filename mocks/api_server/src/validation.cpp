@@ -7,7 +7,6 @@
 #include <davit/kube/labels.hpp>
 
 #include "fields.hpp"
-#include "kinds.hpp"
 
 namespace davit::testing::api {
 namespace {
@@ -51,9 +50,38 @@ Outcome<void> check_labels_and_annotations(const Subject& subject) {
       return subject.bad_value("metadata.labels", value, "must be a valid label value");
     }
   }
+  constexpr std::size_t max_annotation_bytes = std::size_t{256} << 10U;
+  std::size_t bytes = 0;
   for (const auto& [key, value] : string_map_at(*subject.object, "metadata.annotations")) {
+    bytes += key.size() + value.size();
+    if (bytes > max_annotation_bytes) {
+      return subject.refused("metadata.annotations", "Too long: the limit is 256 KiB in all");
+    }
     if (!kube::is_valid_label_key(davit::detail::to_lower(key))) {
       return subject.bad_value("metadata.annotations", key, "must be a qualified name");
+    }
+  }
+  return {};
+}
+
+Outcome<void> check_finalizers(const Subject& subject, bool needs_domain) {
+  for (const auto& item : array_at(*subject.object, "metadata.finalizers")) {
+    if (!item.is_string()) return refuse(400, "metadata.finalizers must be text");
+    const std::string_view name = item.get_string();
+    const bool standard = name == "kubernetes" || name == "orphan" || name == "foregroundDeletion";
+    if (!kube::is_valid_label_key(name) || (needs_domain && !standard && !name.contains('/'))) {
+      return subject.bad_value("metadata.finalizers", name, "must be a fully qualified name");
+    }
+  }
+  return {};
+}
+
+Outcome<void> check_owners(const Subject& subject) {
+  for (const auto& owner : objects_at(*subject.object, "metadata.ownerReferences")) {
+    for (const std::string field : {"apiVersion", "kind", "name", "uid"}) {
+      if (text_at(owner, field).empty()) {
+        return subject.refused("metadata.ownerReferences." + field, "Required value");
+      }
     }
   }
   return {};
@@ -95,22 +123,39 @@ Outcome<void> check_lease(const Subject& subject) {
       return refuse(400, fmt::format("{} needs six fractional digits: \"{}\"", field, text));
     }
   }
+  if (int_at(*subject.object, "spec.leaseDurationSeconds").value_or(1) <= 0) {
+    return subject.refused("spec.leaseDurationSeconds", "must be greater than 0");
+  }
+  if (int_at(*subject.object, "spec.leaseTransitions").value_or(0) < 0) {
+    return subject.refused("spec.leaseTransitions", "must not be negative");
+  }
   return {};
+}
+
+Outcome<void> check_event(const Subject& subject) {
+  const auto ns = text_at(*subject.object, "involvedObject.namespace");
+  if ((ns.empty() ? "default" : ns) == text_at(*subject.object, "metadata.namespace")) return {};
+  return subject.bad_value("involvedObject.namespace", ns, "does not match event.namespace");
 }
 
 }  // namespace
 
-Outcome<void> validate(const kube::Resource& resource, const json::Object& object) {
+Outcome<void> validate(const Kind& kind, const json::Object& object) {
+  const auto& resource = kind.resource;
   const Subject subject{.resource = &resource, .object = &object};
   DAVIT_CHECK(check_name(subject));
   DAVIT_CHECK(check_labels_and_annotations(subject));
+  DAVIT_CHECK(check_finalizers(subject, !kind.custom));
+  DAVIT_CHECK(check_owners(subject));
+  if (resource == events) return check_event(subject);
   if (resource == nodes) return check_node(subject);
   if (resource == leases) return check_lease(subject);
   return {};
 }
 
-Outcome<void> validate_change(const kube::Resource& resource, const json::Object& before,
+Outcome<void> validate_change(const Kind& kind, const json::Object& before,
                               const json::Object& after) {
+  const auto& resource = kind.resource;
   const Subject subject{.resource = &resource, .object = &after};
   if (const auto uid = text_at(after, "metadata.uid"); uid != text_at(before, "metadata.uid")) {
     return subject.bad_value("metadata.uid", uid, "field is immutable");
@@ -128,7 +173,7 @@ Outcome<void> validate_change(const kube::Resource& resource, const json::Object
       provider_id != text_at(after, "spec.providerID")) {
     return subject.refused("spec.providerID", "Forbidden: it cannot change once it is set");
   }
-  return validate(resource, after);
+  return validate(kind, after);
 }
 
 }  // namespace davit::testing::api

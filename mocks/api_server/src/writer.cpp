@@ -13,6 +13,35 @@ namespace {
 constexpr std::int64_t default_pod_grace_seconds = 30;
 constexpr std::int64_t max_grace_seconds = 1'000'000'000;
 
+/// A built-in kind is stored from Go structs, which leave out a field that is empty or false.
+void drop_if_empty(json::Object& object, std::string_view key) {
+  const auto* value = object.if_contains(key);
+  if (value == nullptr) return;
+  if (*value == json::Array() || *value == json::Object() || *value == false || *value == "") {
+    object.erase(key);
+  }
+}
+
+void normalize_node(json::Object& node) {
+  for (const auto* key : {"providerID", "taints", "unschedulable"}) {
+    drop_if_empty(child(node, "spec"), key);
+  }
+  for (const auto* key : {"addresses", "conditions", "volumesAttached"}) {
+    drop_if_empty(child(node, "status"), key);
+  }
+}
+
+/// As the admission plugin TaintNodesByCondition does.
+void taint_not_ready(json::Object& node) {
+  constexpr std::string_view key = "node.kubernetes.io/not-ready";
+  for (const auto& taint : objects_at(node, "spec.taints")) {
+    if (text_at(taint, "key") == key && text_at(taint, "effect") == "NoSchedule") return;
+  }
+  auto taints = array_at(node, "spec.taints");
+  taints.emplace_back(json::Object{{"key", key}, {"effect", "NoSchedule"}});
+  child(node, "spec")["taints"] = std::move(taints);
+}
+
 /// Writes the object as the server would store it.
 void normalize(const kube::Resource& resource, json::Object& object) {
   object["apiVersion"] = resource.api_version();
@@ -22,11 +51,13 @@ void normalize(const kube::Resource& resource, json::Object& object) {
       child(object, "data")[key] = davit::detail::base64_encode(text);
     }
     object.erase("stringData");
+    object.emplace("type", "Opaque");
   }
+  if (resource == nodes) normalize_node(object);
   auto& metadata = child(object, "metadata");
   if (!resource.namespaced) metadata.erase("namespace");
   for (const auto* key : {"labels", "annotations", "finalizers", "ownerReferences"}) {
-    if (object_at(metadata, key).empty() && array_at(metadata, key).empty()) metadata.erase(key);
+    drop_if_empty(metadata, key);
   }
 }
 
@@ -113,6 +144,7 @@ Outcome<std::string> Writer::create(const std::string& ns, json::Object body, Re
   normalize(kind.resource, object);
   if (reach == Reach::main && kind.has_status && kind.resource != nodes) object.erase("status");
   if (reach == Reach::main && kind.resource == pods) child(object, "status")["phase"] = "Pending";
+  if (reach == Reach::main && kind.resource == nodes) taint_not_ready(object);
 
   auto& metadata = child(object, "metadata");
   if (kind.resource.namespaced) {
@@ -130,7 +162,7 @@ Outcome<std::string> Writer::create(const std::string& ns, json::Object body, Re
   }
   name_new_object(metadata);
 
-  DAVIT_CHECK(validate(kind.resource, object));
+  DAVIT_CHECK(validate(kind, object));
   const kube::ObjectKey key{.name = text_at(metadata, "name"),
                             .ns = text_at(metadata, "namespace")};
   if (table_->find(key)) return already_exists(kind.resource, key.name);
@@ -175,7 +207,7 @@ Outcome<std::string> Writer::update(const kube::ObjectKey& key, const json::Obje
     return conflict(resource, key.name, "the object has been modified");
   }
   confine(table_->kind(), before, after, reach);
-  DAVIT_CHECK(validate_change(resource, before, after));
+  DAVIT_CHECK(validate_change(table_->kind(), before, after));
 
   if (after == before) return json::write(std::move(after));
   if (is_released(after) && !array_at(before, "metadata.finalizers").empty()) {

@@ -24,6 +24,17 @@ Task<void> ignore_reply(Task<json::Document> request) {
   co_return ok();
 }
 
+Task<json::Document> refuse_call(Call call, std::string why) {
+  co_return call.failed({.code = Code::invalid_argument, .message = std::move(why)});
+}
+
+bool has_resource_version(const json::Object& object) {
+  const auto* metadata = object.if_contains("metadata");
+  if (metadata == nullptr || !metadata->is_object()) return false;
+  const auto* version = metadata->get_object().if_contains("resourceVersion");
+  return version != nullptr && version->is_string() && !version->get_string().empty();
+}
+
 Call write_call(Verb verb, Target target, json::Object body, const ClientOptions& options) {
   Call call{.verb = verb, .target = std::move(target), .body = json::write(std::move(body))};
   call.query.emplace_back("fieldManager", "davit");
@@ -112,6 +123,11 @@ Task<json::Document> Client::get(Target target) {
 
 Task<json::Document> Client::create(Target target, json::Object body) {
   if (target.subresource.empty()) {
+    // The server's answer would be a 500, which callers would take for a passing fault.
+    if (has_resource_version(body)) {
+      return refuse_call({.verb = Verb::create, .target = std::move(target)},
+                         "a new object cannot have a metadata.resourceVersion");
+    }
     body["apiVersion"] = target.resource.api_version();
     body["kind"] = target.resource.kind;
   }

@@ -49,6 +49,24 @@ void KubeBed::restart() {
   start();
 }
 
+void KubeBed::forget_history() {
+  const auto ports = or_throw(read_file(state() / "ports"));
+  const auto endpoint =
+      fmt::format("--endpoints=127.0.0.1:{}", davit::detail::split(ports, ' ').at(1));
+  const auto etcdctl = [&](std::vector<std::string> command) {
+    command.insert(command.begin(), {environment_.get("KUBE_BIN") + "/etcdctl", endpoint});
+    auto result = run_to_end(
+        {.command = std::move(command), .environment = environment_, .separate_errors = true});
+    if (result.exit_code != 0) throw std::runtime_error("etcdctl: " + result.errors);
+    return std::move(result.output);
+  };
+  // The write makes even the latest version a past one.
+  const auto written = or_throw(json::Document::parse(etcdctl({"put", "/tick", "", "-w", "json"})));
+  etcdctl({"compact", std::to_string(written.root()["header"]["revision"].as_int().value_or(0))});
+  // The server's watch cache has a history of its own.
+  restart();
+}
+
 std::string KubeBed::server_url() const {
   const auto ports = or_throw(read_file(state() / "ports"));
   return "https://127.0.0.1:" + ports.substr(0, ports.find(' '));

@@ -26,6 +26,8 @@ class KubeBed {
   /// After `stop`: with the same data, credentials and port.
   void start();
   void restart();
+  /// Compacts etcd and restarts, so that resuming from an earlier version gives 410.
+  void forget_history();
 
   [[nodiscard]] std::string server_url() const;
   /// A client certificate with all rights.

@@ -1,0 +1,116 @@
+#include <davit/core/file.hpp>
+
+#include "contract/contract.hpp"
+#include "support/kube_bed.hpp"
+
+namespace davit::kube {
+namespace {
+
+constexpr const char* widget_definition = R"(
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.test}
+spec:
+  group: example.test
+  scope: Namespaced
+  names: {plural: widgets, kind: Widget}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+)";
+
+struct WidgetBed : testing::KubeBed {
+  // No controller manager runs to make the service accounts that pods would need, and the bed's
+  // etcd is too old for the streaming list that the server would make of a watch from version 0.
+  WidgetBed()
+      : KubeBed({"--disable-admission-plugins=ServiceAccount", "--feature-gates=WatchList=false"}) {
+    kubectl({"create", "-f", "-"}, widget_definition);
+    kubectl({"wait", "--for=condition=Established", "crd/widgets.example.test"});
+  }
+};
+
+testing::KubeBed& shared_bed() {
+  static WidgetBed bed;
+  return bed;
+}
+
+class RealServer final : public ContractServer {
+ public:
+  testing::EventLoop& loop() override { return loop_; }
+  Client client() override { return shared_bed().client(loop_.context()); }
+  void forget_history() override { shared_bed().forget_history(); }
+
+ private:
+  testing::RealTimeLoop loop_;
+};
+
+class RealCache : public Contract {
+ protected:
+  RealCache() { record_changes(cache, changes); }
+
+  void add(const std::string& name) {
+    ASSERT_THAT(create(widgets, name, R"({"spec": {"size": 1}})"), IsOk());
+  }
+  bool eventually(const std::function<bool()>& condition) { return loop.run_until(condition, 90s); }
+
+  Cache<Widget> cache{client, {.ns = ns}};
+  Lines changes;
+};
+
+TEST_F(RealCache, SurvivesARestartOfTheServer) {
+  add("a");
+  const auto running = loop.start(cache.run());
+  ASSERT_THAT(loop.run(cache.wait_until_synced()), IsOk());
+
+  shared_bed().stop();
+  EXPECT_TRUE(eventually([&] { return !cache.health(); }));
+  EXPECT_EQ(cache.size(), 1U);
+  shared_bed().start();
+  add("b");
+  EXPECT_TRUE(eventually([&] { return cache.size() == 2 && cache.health(); })) << loop.logs();
+  add("c");
+  EXPECT_TRUE(eventually([&] { return cache.size() == 3; }));
+  EXPECT_THAT(changes, ElementsAre("+a", "+b", "+c"));
+}
+
+TEST_F(RealCache, FindsWhatItMissedOnceItsVersionHasExpired) {
+  for (const char* name : {"changed", "gone", "same"}) add(name);
+  auto running = loop.start(cache.run());
+  ASSERT_THAT(loop.run(cache.wait_until_synced()), IsOk());
+  running.stop();
+  changes.clear();
+
+  ASSERT_THAT(patch(widgets, "changed", R"({"spec": {"size": 2}})"), IsOk());
+  ASSERT_THAT(remove(widgets, "gone"), IsOk());
+  add("new");
+  shared_bed().forget_history();
+  running = loop.start(cache.run());
+  EXPECT_TRUE(eventually([&] { return changes.size() >= 3 && cache.health(); })) << loop.logs();
+  EXPECT_THAT(changes, ElementsAre("~changed", "-gone", "+new"));
+  EXPECT_THAT(loop.metrics(), HasSubstr(R"(code="expired")"));
+}
+
+TEST(RealClient, NamesMissingRightsAndAWrongServerName) {
+  testing::RealTimeLoop loop;
+  const auto& bed = shared_bed();
+  http::TransportOptions options;
+  options.tls.ca_bundle = read_file(bed.pki() / "ca.crt").value();
+  Api<Node> anonymous(
+      {loop.context(), http::make_transport(loop.context(), options).value(), bed.server_url()});
+  EXPECT_THAT(loop.run(anonymous.list()), FailsWith(Code::permission_denied, "system:anonymous"));
+
+  options.tls.server_name = "other.test";
+  Api<Node> misnamed(
+      {loop.context(), http::make_transport(loop.context(), options).value(), bed.server_url()});
+  EXPECT_THAT(loop.run(misnamed.list()), FailsWith(Code::unreachable, "hostname mismatch"));
+}
+
+}  // namespace
+
+std::unique_ptr<ContractServer> make_contract_server() { return std::make_unique<RealServer>(); }
+
+}  // namespace davit::kube
