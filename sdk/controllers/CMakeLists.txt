@@ -1,1 +1,3 @@
 add_subdirectory(node)
+add_subdirectory(drain)
+add_subdirectory(machine)

@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <tuple>
+
+#include <davit/core/concurrency.hpp>
+#include <davit/core/detail/text.hpp>
+#include <davit/drain/drain.hpp>
+#include <davit/runtime/retry_on_conflict.hpp>
+
+#include "pods.hpp"
+
+namespace davit::drain {
+namespace {
+
+constexpr Duration eviction_time_limit = std::chrono::seconds(10);
+
+Result<void> cordon(kube::Node& node) {
+  node.spec.unschedulable = true;
+  return ok();
+}
+
+json::Object eviction_of(const kube::Pod& pod, bool unreachable) {
+  json::Object options;
+  // A StatefulSet's next pod has the same name, and may be on another Node by now.
+  options["preconditions"].emplace_object()["uid"] = pod.metadata.uid;
+  if (unreachable) options["gracePeriodSeconds"] = 1;
+
+  json::Object eviction;
+  eviction["apiVersion"] = "policy/v1";
+  eviction["kind"] = "Eviction";
+  eviction["metadata"] =
+      kube::ObjectMeta{.name = pod.metadata.name, .ns = pod.metadata.ns}.to_json();
+  eviction["deleteOptions"] = std::move(options);
+  return eviction;
+}
+
+/// A pod that cannot be evicted is a finding, and does not hold up the others.
+Task<void> evict(kube::Client client, kube::Pod pod, bool unreachable, Report& report) {
+  const kube::Target target{
+      .resource = kube::Pod::resource, .key = pod.metadata.key(), .subresource = "eviction"};
+  auto request = client.create(target, eviction_of(pod, unreachable));
+  const auto reply =
+      co_await with_deadline(*client.context().clock, eviction_time_limit, std::move(request));
+
+  Blocker blocker{.pod = target.key};
+  if (!reply) {
+    const auto& error = reply.error();
+    if (error.code == Code::not_found) co_return ok();
+    if (error.code == Code::cancelled) co_return fail(error);
+    blocker.cause =
+        error.code == Code::throttled ? Blocker::Cause::refused : Blocker::Cause::eviction_failed;
+    blocker.detail = error.message;
+  }
+  report.blockers.push_back(std::move(blocker));
+  co_return ok();
+}
+
+std::string describe_blocker(const Blocker& blocker) {
+  constexpr std::size_t longest_detail = 600;
+  const auto pod = blocker.pod.to_string();
+  const auto words = detail::abbreviate(blocker.detail, longest_detail);
+  switch (blocker.cause) {
+    case Blocker::Cause::refused:
+      return fmt::format("pod {} may not be evicted yet ({})", pod, words);
+    case Blocker::Cause::eviction_failed:
+      return fmt::format("the eviction of pod {} failed ({})", pod, words);
+    case Blocker::Cause::not_completed:
+      return fmt::format("pod {} has not completed", pod);
+    case Blocker::Cause::terminating:
+      return fmt::format("pod {} is terminating", pod);
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+std::string Report::describe() const {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> parts;
+  for (const auto& blocker : blockers) {
+    if (parts.size() == most_named) {
+      parts.push_back(fmt::format("and {} more", blockers.size() - most_named));
+      break;
+    }
+    parts.push_back(describe_blocker(blocker));
+  }
+  return detail::join(parts, "; ");
+}
+
+Task<Report> drain_once(kube::Client client, kube::Node node) {
+  // An empty name would select every pod that is not scheduled yet.
+  if (node.metadata.name.empty()) {
+    co_return fail(Code::invalid_argument, "drain: the Node has no name");
+  }
+  Report report;
+  auto cordoned = co_await runtime::retry_on_conflict(client, node, kube::Part::main, cordon);
+  if (!cordoned && cordoned.error().code == Code::not_found) co_return report;
+  DAVIT_CO_TRY(node, std::move(cordoned));
+  DAVIT_CO_TRY(auto residents, co_await residents_of(client, node));
+
+  std::vector<Task<void>> evictions;
+  for (auto& [pod, treatment] : residents) {
+    switch (treatment) {
+      case Treatment::leave:
+        break;
+      case Treatment::evict:
+        evictions.push_back(evict(client, std::move(pod), is_unreachable(node), report));
+        break;
+      case Treatment::await_completion:
+        report.blockers.push_back(
+            {.pod = pod.metadata.key(), .cause = Blocker::Cause::not_completed});
+        break;
+      case Treatment::await_termination:
+        report.blockers.push_back({.pod = pod.metadata.key()});
+        break;
+    }
+  }
+  DAVIT_CO_CHECK(co_await run_all(std::move(evictions)));
+  std::ranges::sort(report.blockers, {}, [](const Blocker& blocker) {
+    return std::tie(blocker.cause, blocker.pod.ns, blocker.pod.name);
+  });
+  co_return report;
+}
+
+}  // namespace davit::drain

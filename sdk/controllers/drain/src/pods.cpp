@@ -1,0 +1,77 @@
+#include "pods.hpp"
+
+#include <map>
+#include <optional>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/drain/drain.hpp>
+#include <davit/kube/api.hpp>
+
+namespace davit::drain {
+namespace {
+
+constexpr kube::Resource daemon_sets{.group = "apps",
+                                     .version = "v1",
+                                     .plural = "daemonsets",
+                                     .kind = "DaemonSet",
+                                     .namespaced = true};
+
+std::optional<kube::ObjectKey> daemon_set_of(const kube::Pod& pod) {
+  for (const auto& owner : pod.metadata.owner_references) {
+    if (owner.controller.value_or(false) && owner.kind == daemon_sets.kind &&
+        owner.api_version == daemon_sets.api_version()) {
+      return kube::ObjectKey{.name = owner.name, .ns = pod.metadata.ns};
+    }
+  }
+  return std::nullopt;
+}
+
+Task<bool> daemon_set_exists(kube::Client client, kube::ObjectKey key) {
+  const kube::Target target{.resource = daemon_sets, .key = std::move(key)};
+  const auto found = co_await client.get(target);
+  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
+  co_return found.has_value();
+}
+
+Treatment treatment_of(const kube::Pod& pod, bool is_daemon, bool unreachable, WallTime now) {
+  const auto label = detail::to_lower(kube::value_of(pod.metadata.labels, behaviour_label));
+  const auto& deadline = pod.metadata.deletion_timestamp;
+  const bool abandoned = unreachable && deadline && now - *deadline > std::chrono::seconds(1);
+  const bool mirror = pod.metadata.annotations.contains("kubernetes.io/config.mirror");
+  if (abandoned || is_daemon || mirror || label == "skip") return Treatment::leave;
+  if (label == "wait-completed") {
+    return pod.finished() ? Treatment::leave : Treatment::await_completion;
+  }
+  return deadline ? Treatment::await_termination : Treatment::evict;
+}
+
+}  // namespace
+
+bool is_unreachable(const kube::Node& node) {
+  return node.status.readiness == kube::Readiness::unknown;
+}
+
+Task<std::vector<Resident>> residents_of(kube::Client client, kube::Node node) {
+  const kube::ListOptions on_node{.field_selector = "spec.nodeName=" + node.metadata.name,
+                                  .page_size = 100};
+  DAVIT_CO_TRY(auto pods, co_await kube::Api<kube::Pod>(client).list(on_node));
+
+  const auto now = client.context().clock->wall_now();
+  std::map<kube::ObjectKey, bool> exists;
+  std::vector<Resident> residents;
+  residents.reserve(pods.size());
+  for (auto& pod : pods) {
+    bool is_daemon = false;
+    if (const auto owner = daemon_set_of(pod); owner && !pod.finished()) {
+      if (!exists.contains(*owner)) {
+        DAVIT_CO_TRY(exists[*owner], co_await daemon_set_exists(client, *owner));
+      }
+      is_daemon = exists[*owner];
+    }
+    const auto treatment = treatment_of(pod, is_daemon, is_unreachable(node), now);
+    residents.push_back({.pod = std::move(pod), .treatment = treatment});
+  }
+  co_return residents;
+}
+
+}  // namespace davit::drain

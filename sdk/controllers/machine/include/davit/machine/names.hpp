@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include <davit/kube/object.hpp>
+
+/// The resources, finalizers and annotations of the Machine and CloudCluster controllers.
+namespace davit::machine {
+
+inline constexpr kube::Resource machine_resource{.group = "davit.dev",
+                                                 .version = "v1alpha1",
+                                                 .plural = "machines",
+                                                 .kind = "Machine",
+                                                 .namespaced = true};
+inline constexpr kube::Resource cluster_resource{.group = "davit.dev",
+                                                 .version = "v1alpha1",
+                                                 .plural = "cloudclusters",
+                                                 .kind = "CloudCluster",
+                                                 .namespaced = true};
+
+inline constexpr std::string_view machine_finalizer = "davit.dev/machine";
+inline constexpr std::string_view cluster_finalizer = "davit.dev/cloud-cluster";
+
+// Cluster API's annotations, which users set. Only their presence counts.
+inline constexpr std::string_view paused_annotation = "cluster.x-k8s.io/paused";
+inline constexpr std::string_view exclude_drain_annotation =
+    "machine.cluster.x-k8s.io/exclude-node-draining";
+inline constexpr std::string_view exclude_volume_wait_annotation =
+    "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach";
+inline constexpr std::string_view pre_drain_hook_prefix =
+    "pre-drain.delete.hook.machine.cluster.x-k8s.io";
+inline constexpr std::string_view pre_terminate_hook_prefix =
+    "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+
+}  // namespace davit::machine

@@ -1,0 +1,195 @@
+#include "controller_setup.hpp"
+#include "deleter.hpp"
+
+namespace davit::machine {
+namespace {
+
+constexpr std::string_view instance_condition = "InstanceReady";
+constexpr std::string_view machines_by_instance = "by-instance";
+constexpr std::string_view machines_by_cluster = "by-cluster";
+
+/// Why a Machine that has no mark yet cannot get one from its cluster.
+std::optional<std::string_view> cluster_trouble(const CloudCluster* cluster) {
+  if (cluster == nullptr) return "does not exist";
+  if (cluster->metadata.deletion_timestamp) return "is being deleted";
+  if (settled_cluster_id(*cluster).empty()) return "has no id yet";
+  return std::nullopt;
+}
+
+std::string phase_after(const Verdict& verdict, const Machine::Status& status) {
+  switch (verdict.kind) {
+    case Verdict::Kind::ready:
+      return status.node_name.empty() ? "Provisioned" : "Running";
+    case Verdict::Kind::failed:
+      return "Failed";
+    case Verdict::Kind::in_progress:
+    case Verdict::Kind::settling:
+    case Verdict::Kind::hindered:
+    case Verdict::Kind::unknown:
+      break;
+  }
+  // Trouble does not take a Machine back to the start of its life.
+  if (status.phase == "Provisioned" || status.phase == "Running") return status.phase;
+  return status.instance.scope ? "Provisioning" : "Pending";
+}
+
+void summarize(Draft<Machine>& draft, const std::vector<kube::Node>& nodes) {
+  const auto instance = *draft.status().conditions.find(instance_condition);
+  if (instance.status != true) {
+    draft.set_condition("Ready", instance.status, instance.reason, instance.message);
+  } else if (nodes.empty()) {
+    draft.set_condition("Ready", false, "WaitingForNode",
+                        "No Node has the providerID " + draft.status().instance.provider_id);
+  } else {
+    const bool ready = nodes.front().status.readiness == kube::Readiness::ready;
+    draft.set_condition(
+        "Ready", ready, ready ? "Ready" : "NodeNotReady",
+        fmt::format("Node {} is {}Ready", nodes.front().metadata.name, ready ? "" : "not "));
+  }
+  draft.set_condition(deleting_condition, false, "NotDeleting", "");
+}
+
+class MachineReconciler final : public runtime::Reconciler {
+ public:
+  MachineReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
+      : machines_(manager.cache<Machine>()),
+        clusters_(manager.cache<CloudCluster>()),
+        tools_{.client = manager.client(),
+               .cloud = cloud,
+               .options = options,
+               .events = manager.events("machine-controller"),
+               .nodes = NodeLink(manager.cache<kube::Node>()),
+               .provisioner = Provisioner(manager.client(), cloud, options)} {}
+
+  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+    const auto machine = machines_->get(key);
+    if (!machine || is_released(machine->metadata, machine_finalizer)) {
+      co_return runtime::Requeue::never();
+    }
+    const auto cluster = clusters_->get(machine->cluster_key());
+    if (is_paused(machine->metadata) || (cluster && is_paused(cluster->metadata))) {
+      co_return runtime::Requeue::never();
+    }
+    Draft draft(tools_.client, *machine);
+    if (tools_.client.options().dry_run) {
+      log_intention(draft);
+      co_return runtime::Requeue::never();
+    }
+    if (!machine->metadata.deletion_timestamp) co_return co_await provide(draft, cluster.get());
+    Deleter deleter(tools_, draft);
+    co_return co_await deleter.run();
+  }
+
+ private:
+  Task<runtime::Requeue> provide(Draft<Machine>& draft, const CloudCluster* cluster) {
+    DAVIT_CO_TRY(const auto verdict, co_await advance_instance(draft, cluster));
+    auto& status = draft.status();
+    const auto nodes = tools_.nodes.nodes_of(status.instance);
+    status.node_name = nodes.empty() ? std::string() : nodes.front().metadata.name;
+    status.phase = phase_after(verdict, status);
+    const bool news = show(draft, instance_condition, verdict);
+    summarize(draft, nodes);
+    DAVIT_CO_CHECK(co_await draft.report());
+    if (news) announce(*tools_.events, draft.stored(), verdict);
+    co_return verdict.next;
+  }
+
+  Task<Verdict> advance_instance(Draft<Machine>& draft, const CloudCluster* cluster) {
+    const auto& machine = draft.stored();
+    auto& record = draft.status().instance;
+    // An instance that exists needs its cluster no longer.
+    const auto trouble = cluster_trouble(cluster);
+    if (trouble && !record.identifier()) {
+      co_return Verdict{
+          .reason = "WaitingForCluster",
+          .message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, *trouble)};
+    }
+    if (cluster != nullptr && !record.has_mark()) {
+      record.mark = {.cluster = cluster->status.cluster_id,
+                     .owner = new_id(machine_resource, machine.metadata.key(),
+                                     *tools_.client.context().random)};
+    }
+    const auto network = cluster != nullptr ? cluster->spec.primary_network : std::string();
+    const Order order{.key = machine.metadata.key(),
+                      .wanted = machine.spec.wanted.on_network(network),
+                      .primary_network = network};
+    co_return co_await tools_.provisioner.advance(order, record, draft.committer());
+  }
+
+  void log_intention(Draft<Machine>& draft) const {
+    const auto name = draft.stored().metadata.key().to_string();
+    auto& log = *tools_.client.context().log;
+    if (draft.stored().metadata.deletion_timestamp) {
+      log.info("dry run: would drain the Node and delete the instance", {{"machine", name}});
+    } else if (!draft.status().instance.identifier()) {
+      log.info("dry run: would create an instance", {{"machine", name}});
+    }
+  }
+
+  std::shared_ptr<kube::Cache<Machine>> machines_;
+  std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
+  MachineTools tools_;
+};
+
+using MachineCache = std::shared_ptr<kube::Cache<Machine>>;
+
+std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines,
+                                                   const kube::Node* before,
+                                                   const kube::Node* after) {
+  const bool relinked = before == nullptr || after == nullptr ||
+                        before->spec.provider_id != after->spec.provider_id ||
+                        before->status.readiness != after->status.readiness;
+  if (!relinked && before->status.volumes_attached == after->status.volumes_attached) return {};
+  std::vector<kube::ObjectKey> keys;
+  for (const auto* changed : {before, after}) {
+    if (changed == nullptr) continue;
+    for (const auto& id : instance_ids_in(changed->spec.provider_id)) {
+      for (const auto& machine : machines->by_index(machines_by_instance, id)) {
+        const auto& metadata = machine->metadata;
+        if (relinked || metadata.deletion_timestamp) keys.push_back(metadata.key());
+      }
+    }
+  }
+  return keys;
+}
+
+std::vector<kube::ObjectKey> machines_minding_cluster(const MachineCache& machines,
+                                                      const CloudCluster* before,
+                                                      const CloudCluster* after) {
+  if (before != nullptr && after != nullptr && cluster_trouble(before) == cluster_trouble(after) &&
+      is_paused(before->metadata) == is_paused(after->metadata) &&
+      before->spec.primary_network == after->spec.primary_network) {
+    return {};
+  }
+  std::vector<kube::ObjectKey> keys;
+  const auto cluster = (after != nullptr ? after : before)->metadata.key().to_string();
+  for (const auto& machine : machines->by_index(machines_by_cluster, cluster)) {
+    keys.push_back(machine->metadata.key());
+  }
+  return keys;
+}
+
+}  // namespace
+
+void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+  const auto machines = manager.cache<Machine>();
+  machines->add_index(std::string(machines_by_instance), [](const Machine& machine) {
+    return instance_ids_in(machine.status.instance.provider_id);
+  });
+  machines->add_index(std::string(machines_by_cluster), [](const Machine& machine) {
+    return std::vector{machine.cluster_key().to_string()};
+  });
+
+  runtime::Controller controller(
+      manager.context(), "machine",
+      std::make_shared<MachineReconciler>(manager, std::move(cloud), options),
+      controller_options(options));
+  controller.watch(machines, intent_changed<Machine>);
+  controller.watch_related(manager.cache<kube::Node>(),
+                           std::bind_front(machines_minding_node, machines));
+  controller.watch_related(manager.cache<CloudCluster>(),
+                           std::bind_front(machines_minding_cluster, machines));
+  manager.add(controller);
+}
+
+}  // namespace davit::machine

@@ -1,0 +1,278 @@
+#include "provisioner.hpp"
+
+#include <algorithm>
+
+#include <davit/kube/secret.hpp>
+
+#include "status_fields.hpp"
+
+namespace davit::machine {
+namespace {
+
+constexpr std::string_view creating_reason = "InstanceCreating";
+
+Verdict verdict_on_error(const Error& error, std::string_view reason) {
+  auto kind = reason == reasons::cloud_error ? Verdict::Kind::unknown : Verdict::Kind::hindered;
+  if (error.code == Code::not_mine) {
+    kind = Verdict::Kind::unknown;
+    reason = reasons::other_scope;
+  } else if (error.code == Code::quota_exceeded) {
+    reason = "QuotaExceeded";
+  }
+  return {.kind = kind, .reason = reason, .message = error.message, .next = fail(error)};
+}
+
+Verdict verdict_on_create_error(const Error& error) {
+  const bool spec_is_wrong = error.code == Code::invalid_argument ||
+                             error.code == Code::ambiguous || error.code == Code::not_found ||
+                             error.code == Code::unsupported;
+  return verdict_on_error(error, spec_is_wrong ? "InvalidSpec" : reasons::create_failed);
+}
+
+bool lacks_floating_ip(const Order& order, const InstanceRecord& record, const Sighting& seen) {
+  if (!order.wanted.floating_ip || !seen.instance) return false;
+  const auto& addresses = seen.instance->fields().addresses;
+  return std::ranges::count(addresses, record.floating_ip, &InstanceAddress::address) == 0;
+}
+
+AddressPreference preference_for(const Order& order, AddressPreference configured) {
+  const auto& ports = order.wanted.spec.interfaces;
+  if (!order.primary_network.empty()) {
+    configured.primary_network = order.primary_network;
+    configured.cidr_order.clear();
+  } else if (configured.primary_network.empty() && !ports.empty()) {
+    configured.primary_network = ports.front().network;
+  }
+  configured.provided.clear();
+  return configured;
+}
+
+}  // namespace
+
+Provisioner::Provisioner(kube::Client client, Cloud cloud, const Options& options)
+    : client_(std::move(client)),
+      cloud_(std::move(cloud)),
+      options_(options),
+      creates_(std::max<std::size_t>(options.concurrent_creates, 1)) {}
+
+Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
+  const auto seen = co_await observe(cloud_, record);
+  if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
+  if (const auto instance = seen->instance) {
+    publish(order, *instance, record);
+    if (record.may_have_duplicates) {
+      const auto removed = co_await remove_duplicates(*instance, record.mark);
+      if (!removed) co_return verdict_on_error(removed.error(), reasons::cloud_error);
+    }
+  } else if (seen->presence == Presence::gone) {
+    record.state.clear();
+    record.addresses.clear();
+  }
+
+  switch (decide(seen->presence, lacks_floating_ip(order, record, *seen))) {
+    case ProvisionAction::create:
+      co_return co_await create(order, record, commit);
+    case ProvisionAction::attach_floating_ip:
+      co_return co_await attach(order, *seen, record, commit);
+    case ProvisionAction::report:
+      co_return verdict_on(*seen);
+  }
+  std::unreachable();
+}
+
+Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit commit) {
+  if (order.wanted.floating_ip && !cloud_.has(Capability::floating_ips)) {
+    co_return verdict_on_create_error(
+        {.code = Code::unsupported,
+         .message = fmt::format("provider '{}' has no floating IPs", cloud_.provider_name())});
+  }
+  const auto user_data = co_await read_user_data(order);
+  if (!user_data) {
+    co_return Verdict{.kind = Verdict::Kind::hindered,
+                      .reason = "WaitingForBootstrapData",
+                      .message = user_data.error().message,
+                      .next = runtime::Requeue::after(options_.retry_period)};
+  }
+  auto spec = order.wanted.spec;
+  spec.name = order.key.name;
+  spec.user_data = *user_data;
+
+  if (!record.scope) {
+    const auto scope = co_await cloud_.scope();
+    if (!scope) co_return verdict_on_error(scope.error(), reasons::cloud_error);
+    record.scope = *scope;
+    // Apart from the attempt, which would have to settle if this write were cut short.
+    DAVIT_CO_CHECK(co_await commit());
+  }
+  if (record.create_attempt) record.may_have_duplicates = true;
+  DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.create_attempt, commit));
+  const auto created = co_await cloud_.create(spec, attempt.ownership);
+  if (!created) {
+    note_failure(attempt, created.error(), record.create_attempt);
+    co_return verdict_on_create_error(created.error());
+  }
+  if (const auto* pending = std::get_if<Pending>(&*created)) {
+    if (attempt.only_searches()) {
+      co_return poll(Verdict::Kind::settling, creating_reason, pending->reason);
+    }
+    record.create_attempt.reset();
+    co_return poll(Verdict::Kind::in_progress, creating_reason, pending->reason);
+  }
+  const auto& instance = std::get<InstanceStatus>(*created);
+  record.provider_id = instance.identifier().provider_id();
+  publish(order, instance, record);
+  co_return poll(Verdict::Kind::in_progress, creating_reason,
+                 fmt::format("Instance {} was created", instance.identifier().id));
+}
+
+Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& record,
+                                  Commit commit) {
+  if (!seen.instance || !order.wanted.floating_ip) co_return verdict_on(seen);
+  const auto instance = *seen.instance;
+  const auto wanted = *order.wanted.floating_ip;
+
+  DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.attach_attempt, commit));
+  const auto attached =
+      co_await cloud_.attach_floating_ip(instance.identifier(), wanted, attempt.ownership);
+  const auto* address = attached ? std::get_if<IpAddress>(&*attached) : nullptr;
+  record.floating_ip = address != nullptr ? address->to_string() : std::string();
+  publish(order, instance, record);
+  if (!attached) {
+    note_failure(attempt, attached.error(), record.attach_attempt);
+    co_return verdict_on_error(attached.error(), reasons::attach_failed);
+  }
+  if (address != nullptr || !attempt.only_searches()) record.attach_attempt.reset();
+  if (address != nullptr) co_return verdict_on(seen);
+  co_return poll(attempt.only_searches() ? Verdict::Kind::settling : Verdict::Kind::in_progress,
+                 "WaitingForFloatingIP", std::get<Pending>(*attached).reason);
+}
+
+Task<Provisioner::Attempt> Provisioner::begin_attempt(const InstanceRecord& record,
+                                                      std::optional<WallTime>& stored_time,
+                                                      Commit commit) {
+  // The turn comes first, so that the stored time is close to that of the request.
+  DAVIT_CO_TRY(auto permit, co_await creates_.acquire());
+  Attempt attempt{.permit = std::move(permit), .ownership = record.ownership()};
+  const auto now = storable_now(*client_.context().clock);
+  if (cloud_.time_to_settle(attempt.ownership) > Duration::zero()) {
+    // With the true time it might settle during the call, which would then create unannounced.
+    attempt.ownership.unsettled_attempt = now;
+    co_return attempt;
+  }
+  attempt.ownership.unsettled_attempt.reset();
+  stored_time = now;
+  DAVIT_CO_CHECK(co_await commit());
+  co_return attempt;
+}
+
+void Provisioner::note_failure(const Attempt& attempt, const Error& error,
+                               std::optional<WallTime>& stored_time) const {
+  if (attempt.only_searches()) return;
+  stored_time.reset();
+  // The request may have left late in the call.
+  if (may_have_taken_effect(error.code)) stored_time = storable_now(*client_.context().clock);
+}
+
+Task<Secret> Provisioner::read_user_data(Order order) {
+  if (order.wanted.data_secret_name.empty()) co_return Secret();
+  const kube::ObjectKey key{.name = order.wanted.data_secret_name, .ns = order.key.ns};
+  DAVIT_CO_TRY(const auto secret, co_await kube::Api<kube::SecretObject>(client_).get(key));
+  const auto value = secret.data.find("value");
+  if (value == secret.data.end() || value->second.empty()) {
+    co_return fail(Code::not_found, "Secret {} has no user data under the key 'value'",
+                   key.to_string());
+  }
+  co_return value->second;
+}
+
+Task<void> Provisioner::remove_duplicates(InstanceStatus kept, OwnerMark mark) {
+  const InstanceFilter by_mark{.owner = std::move(mark)};
+  DAVIT_CO_TRY(const auto marked, co_await cloud_.list(by_mark));
+  for (const auto& instance : marked) {
+    const auto& id = instance.identifier();
+    if (id.id == kept.identifier().id || instance.scope() != kept.scope() ||
+        instance.state() == InstanceState::deleting) {
+      continue;
+    }
+    client_.context().log->warning("destroying a duplicate instance",
+                                   {{"instance", id.id}, {"kept", kept.identifier().id}});
+    DAVIT_CO_CHECK(co_await cloud_.destroy(id));
+  }
+  co_return ok();
+}
+
+void Provisioner::publish(const Order& order, const InstanceStatus& instance,
+                          InstanceRecord& record) const {
+  record.state = instance.fields().native_state;
+  auto& addresses = record.addresses;
+  addresses.clear();
+  // This fails only over provided addresses, and there are none.
+  const auto network =
+      InstanceNetworkStatus::of(instance, preference_for(order, cloud_.address_preference()));
+  for (const auto& address : network.value().addresses()) {
+    addresses.push_back({.type = std::string(to_string(address.type)), .address = address.address});
+  }
+  // A cloud may show a floating IP some seconds after it is attached.
+  if (!record.floating_ip.empty() &&
+      std::ranges::count(addresses, record.floating_ip, &kube::NodeAddress::address) == 0) {
+    addresses.push_back({.type = "ExternalIP", .address = record.floating_ip});
+  }
+  if (!addresses.empty() && !instance.name().empty() &&
+      std::ranges::count(addresses, "InternalDNS", &kube::NodeAddress::type) == 0) {
+    addresses.push_back({.type = "InternalDNS", .address = instance.name()});
+  }
+}
+
+Task<std::optional<Verdict>> Provisioner::remove(InstanceRecord record,
+                                                 std::string_view waiting_reason) {
+  if (!record.scope && !record.identifier()) co_return std::nullopt;
+  const auto removal = co_await cloud_.destroy_owned(record.ownership(), record.identifier());
+  if (!removal) co_return verdict_on_error(removal.error(), "InstanceDeleteFailed");
+  const auto* pending = std::get_if<Pending>(&*removal);
+  if (pending == nullptr) co_return std::nullopt;
+  co_return poll(Verdict::Kind::in_progress, waiting_reason, pending->reason);
+}
+
+std::optional<Verdict> Provisioner::obstacle_to_removal(const Result<Sighting>& seen) const {
+  if (!seen) return verdict_on_error(seen.error(), reasons::cloud_error);
+  if (seen->presence != Presence::elsewhere && seen->presence != Presence::unmarked) {
+    return std::nullopt;
+  }
+  auto verdict = verdict_on(*seen);
+  verdict.next = runtime::Requeue::after(options_.retry_period);
+  return verdict;
+}
+
+Verdict Provisioner::verdict_on(const Sighting& seen) const {
+  const auto settled = [&](Verdict::Kind kind, std::string_view reason) {
+    return Verdict{.kind = kind, .reason = reason, .message = seen.description};
+  };
+  switch (seen.presence) {
+    case Presence::unborn:
+    case Presence::unlisted:
+    case Presence::booting:
+      return poll(Verdict::Kind::in_progress, creating_reason, seen.description);
+    case Presence::running:
+      return settled(Verdict::Kind::ready, "InstanceRunning");
+    case Presence::idle:
+      return settled(Verdict::Kind::hindered, "InstanceNotRunning");
+    case Presence::failed:
+      return settled(Verdict::Kind::failed, "InstanceStateError");
+    case Presence::gone:
+      return settled(Verdict::Kind::failed, "InstanceNotFound");
+    case Presence::elsewhere:
+      return settled(Verdict::Kind::unknown, reasons::other_scope);
+    case Presence::unmarked:
+      return settled(Verdict::Kind::hindered, reasons::not_owned);
+  }
+  std::unreachable();
+}
+
+Verdict Provisioner::poll(Verdict::Kind kind, std::string_view reason, std::string message) const {
+  return {.kind = kind,
+          .reason = reason,
+          .message = std::move(message),
+          .next = runtime::Requeue::after(options_.poll_period)};
+}
+
+}  // namespace davit::machine

@@ -1,0 +1,82 @@
+#include "sighting.hpp"
+
+namespace davit::machine {
+namespace {
+
+Presence presence_in(InstanceState state) {
+  switch (state) {
+    case InstanceState::pending:
+      return Presence::booting;
+    case InstanceState::running:
+      return Presence::running;
+    case InstanceState::failed:
+      return Presence::failed;
+    case InstanceState::stopped:
+    case InstanceState::deleting:
+    case InstanceState::other:
+      return Presence::idle;
+  }
+  std::unreachable();
+}
+
+Sighting out_of_reach(std::string_view reason) {
+  return {
+      .presence = Presence::elsewhere,
+      .description = fmt::format(
+          "The credentials in use cannot see the instance, so nothing is known of it: {}", reason)};
+}
+
+}  // namespace
+
+Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
+  const auto& fields = instance.fields();
+  if (fields.owner != mark) {
+    return {.presence = Presence::unmarked,
+            .description = fmt::format(
+                "Instance {} does not bear the owner mark {}/{}, so it is left alone; restore the "
+                "mark, or delete the instance yourself",
+                fields.identifier.id, mark.cluster, mark.owner)};
+  }
+  return {
+      .presence = presence_in(fields.state),
+      .instance = instance,
+      .description = fmt::format("Instance {} is {}{}{}", fields.identifier.id, fields.native_state,
+                                 fields.fault.empty() ? "" : ": ", fields.fault)};
+}
+
+Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
+  const auto id = record.identifier();
+  if (!id) co_return Sighting();
+  const bool settled = cloud.time_to_settle(record.ownership()) == Duration::zero();
+  DAVIT_CO_TRY(const auto lookup, co_await cloud.find(*id));
+
+  if (const auto* foreign = std::get_if<NotMine>(&lookup)) co_return out_of_reach(foreign->reason);
+  if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
+    record.create_attempt.reset();
+    co_return sighting_of(*instance, record.mark);
+  }
+  if (record.create_attempt && !settled) {
+    co_return Sighting{.presence = Presence::unlisted,
+                       .description = fmt::format("Instance {} is not listed yet", id->id)};
+  }
+  co_return Sighting{
+      .presence = Presence::gone,
+      .description = fmt::format("Instance {} no longer exists, and is not replaced", id->id)};
+}
+
+Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
+  if (record.scope && !record.identifier()) {
+    const auto made_in = *record.scope;
+    const InstanceFilter by_mark{.owner = record.mark};
+    DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
+    if (scope != made_in) {
+      co_return out_of_reach(fmt::format("they are for {}, and it was ordered in {}",
+                                         scope.to_string(), made_in.to_string()));
+    }
+    DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
+    if (!marked.empty()) record.provider_id = marked.front().identifier().provider_id();
+  }
+  co_return co_await observe(cloud, record);
+}
+
+}  // namespace davit::machine

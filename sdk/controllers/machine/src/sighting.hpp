@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "instance_record.hpp"
+
+namespace davit::machine {
+
+/// Where a record's instance stands.
+enum class Presence {
+  /// None is recorded.
+  unborn,
+  /// It was just created, and lookups do not show it yet.
+  unlisted,
+  booting,
+  running,
+  /// Stopped, being deleted by someone else, or in a state of the cloud's own.
+  idle,
+  failed,
+  gone,
+  /// The credentials are for another region or project.
+  elsewhere,
+  /// It exists without the record's mark, so it is not ours to touch.
+  unmarked,
+};
+
+struct Sighting {
+  Presence presence = Presence::unborn;
+  /// Set if it exists and bears the mark.
+  std::optional<InstanceStatus> instance;
+  /// For a condition.
+  std::string description;
+};
+
+Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark);
+
+/// Looks the recorded instance up, and notes in `record` what that settles.
+Task<Sighting> observe(Cloud cloud, InstanceRecord& record);
+
+/// The same, but first searches by mark for an instance that was made and never recorded.
+Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record);
+
+}  // namespace davit::machine
