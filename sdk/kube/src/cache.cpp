@@ -149,9 +149,12 @@ struct CacheBase::Impl {
 
   void note_watch_ended(const Error& error) {
     if (error.code == Code::cancelled) return;
+    // A lost connection is worth one try from the same version, since a list costs far more.
+    const bool resume = error.code == Code::throttled || error.code == Code::unreachable ||
+                        (error.code == Code::unavailable && !watch_error);
     // An expired version says nothing against the watch: the next list puts it right.
     (error.code == Code::expired ? list_error : watch_error) = error;
-    if (error.code != Code::throttled && error.code != Code::unreachable) version.clear();
+    if (!resume) version.clear();
   }
 
   /// Gives the wait before the next attempt.

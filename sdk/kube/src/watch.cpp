@@ -85,12 +85,16 @@ class EventReader {
   std::string partial_;
 };
 
-Task<void> read_events(http::BodyStream& stream, Duration silence, EventReader& reader) {
+Task<void> read_events(http::BodyStream& stream, const Clock& clock, Duration timeout,
+                       EventReader& reader) {
+  const auto due = clock.after(timeout);
   while (true) {
+    const Duration silence = std::max(due - clock.now(), Duration::zero()) + watch_overtime;
     const auto chunk = co_await stream.read(silence);
     if (!chunk && chunk.error().code == Code::deadline_exceeded) {
-      co_return fail(Code::deadline_exceeded, "the server was silent for {}",
-                     format_duration(silence));
+      co_return fail(Code::deadline_exceeded,
+                     "the server fell silent and did not end the watch after {}",
+                     format_duration(timeout));
     }
     if (!chunk) co_return fail(chunk.error());
     if (chunk->empty()) co_return reader.finish();
@@ -112,8 +116,7 @@ Task<void> watch(std::shared_ptr<Channel> channel, Resource resource, ListOption
   DAVIT_CO_TRY(const auto stream, co_await channel->open(call));
   if (handlers.on_open) handlers.on_open();
   EventReader reader(std::move(handlers.on_event));
-  const Duration silence = timeout + watch_overtime;
-  const auto ended = co_await read_events(*stream, silence, reader);
+  const auto ended = co_await read_events(*stream, *channel->context().clock, timeout, reader);
   if (!ended) co_return call.failed(ended.error());
   co_return ok();
 }

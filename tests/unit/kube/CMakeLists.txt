@@ -11,5 +11,12 @@ davit_configure(davit_kube_contract)
 
 davit_test(kube
   SOURCES
+    api_server_test.cpp
+    cache_recovery_test.cpp
+    cache_test.cpp
+    client_test.cpp
+    example_test.cpp
     in_memory_contract.cpp
+    labels_test.cpp
+    watch_test.cpp
   LIBRARIES davit_kube_contract Davit::api_server Davit::http_mocks)

@@ -34,8 +34,8 @@ struct ListOptions {
   std::string ns;
   std::string label_selector;
   std::string field_selector;
-  /// Zero for the whole list in one reply.
-  int page_size = 500;
+  /// Zero for the whole list in one reply. Parsing a page takes several times its size in memory.
+  int page_size = 100;
   /// When the server is asked to end a watch. By default, at random in 45 to 90 seconds.
   std::optional<std::chrono::seconds> watch_timeout;
 };

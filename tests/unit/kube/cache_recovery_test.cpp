@@ -1,0 +1,79 @@
+#include "scripted.hpp"
+
+namespace davit::kube {
+namespace {
+
+class CacheRecovery : public ScriptedClient {
+ protected:
+  CacheRecovery() { lists.reply(200, page_text(node_text("a"), 5)); }
+
+  /// After the answers so far, a watch works. Gives the version that each one began from.
+  Lines versions_watched() {
+    const testing::ScriptedTransport::Chunk bookmark{event_line("BOOKMARK", node_text("", 99)),
+                                                     10s};
+    watches.stream(200, std::vector(5, bookmark));
+    const auto running = sim.start(cache.run());
+    sim.run_for(40s);
+    EXPECT_THAT(cache.health(), IsOk());
+    return parameters(watch_path, "resourceVersion");
+  }
+
+  testing::ScriptedTransport::Route& lists = server->on("GET", list_path);
+  testing::ScriptedTransport::Route& watches = server->on("GET", watch_path);
+  const std::string added = event_line("ADDED", node_text("b", 6));
+  Cache<Node> cache{client};
+};
+
+TEST_F(CacheRecovery, ResumesFromTheLastEventOrBookmarkAfterAClose) {
+  watches.stream(200, {{added}}).stream(200, {{event_line("BOOKMARK", node_text("", 9))}});
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "9"));
+  EXPECT_EQ(lists.calls(), 1);
+  EXPECT_EQ(cache.size(), 2U);
+}
+
+TEST_F(CacheRecovery, NeedsNoListAfterACutAnOutageOrThrottling) {
+  watches.stream(200, {{added}}, End::broken).fail(Code::unreachable).reply(429, status_text(429));
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "6", "6"));
+  EXPECT_EQ(lists.calls(), 1);
+}
+
+TEST_F(CacheRecovery, ListsAgainWhenResumingFailsToo) {
+  watches.stream(200, {{added}}, End::broken)
+      .stream(200, {{event_line("ERROR", status_text(500))}});
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "5"));
+  EXPECT_EQ(lists.calls(), 2);
+}
+
+TEST_F(CacheRecovery, ListsAgainAfterA410OrNonsense) {
+  watches.stream(200, {{added + event_line("ERROR", status_text(410))}})
+      .reply(410, status_text(410))
+      .stream(200, {{event_line("ADDED", "{}")}});
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "5", "5", "5"));
+  EXPECT_EQ(lists.calls(), 4);
+  EXPECT_EQ(cache.size(), 1U);
+}
+
+TEST_F(CacheRecovery, WatchesThatCloseAtOnceCauseNoStormOfCallsOrWarnings) {
+  watches.stream(200, {});
+  const auto running = sim.start(cache.run());
+  sim.run_for(10min);
+  EXPECT_THAT(cache.health(), FailsWith(Code::unavailable, "closed it at once"));
+  EXPECT_LT(watches.calls(), 32);
+  const auto logs = sim.logs();
+  EXPECT_THAT(logs, HasSubstr("out of date"));
+  EXPECT_EQ(logs.find("out of date"), logs.rfind("out of date"));
+}
+
+TEST_F(CacheRecovery, WaitsAsLongAsTheServerAsks) {
+  watches.reply(503, status_text(503)).header("Retry-After", "100");
+  auto running = sim.start(cache.run());
+  sim.run_for(99s);
+  EXPECT_EQ(watches.calls(), 1);
+  sim.run_for(1s);
+  EXPECT_EQ(watches.calls(), 2);
+  running.stop();
+  EXPECT_THAT(running.result(), ::testing::Optional(FailsWith(Code::cancelled)));
+}
+
+}  // namespace
+}  // namespace davit::kube
