@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(Davit VERSION 0.1.0 LANGUAGES CXX
+
+file(STRINGS sdk/core/include/davit/core/version.hpp davit_version REGEX " version = ")
+string(REGEX MATCH "[0-9]+[.0-9]+" davit_version "${davit_version}")
+project(Davit VERSION ${davit_version} LANGUAGES CXX
   DESCRIPTION "One set of instance types between Kubernetes controllers and any cloud")
 
 option(DAVIT_BUILD_MOCKS "Build the GoogleMock classes (needs GoogleTest)" ON)

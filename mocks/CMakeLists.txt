@@ -8,3 +8,5 @@ endif()
 
 add_subdirectory(matchers)
 add_subdirectory(http)
+add_subdirectory(cloud)
+add_subdirectory(runtime)

@@ -1,0 +1,3 @@
+if(DAVIT_BUILD_COMMAND)
+  add_subdirectory(davit)
+endif()

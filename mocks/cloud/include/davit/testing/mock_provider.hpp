@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/provider.hpp>
+#include <davit/testing/actions.hpp>
+
+namespace davit::testing {
+
+/// The provider "mock", in the scope "region-1/project-1". The methods that only describe it may
+/// be called freely, even on a `StrictMock`. Any other fails with `Code::unsupported` until it is
+/// given an action, so a forgotten expectation can never pass for an absent instance.
+class MockProvider : public Provider {
+ public:
+  MockProvider();
+  ~MockProvider() override;
+
+  MOCK_METHOD(std::string, name, (), (const, override));
+  MOCK_METHOD(Task<Scope>, scope, (), (override));
+  MOCK_METHOD(std::set<SpecField>, supported_fields, (), (const, override));
+  MOCK_METHOD(AddressPreference, address_preference, (), (const, override));
+
+  MOCK_METHOD(Task<Lookup>, find, (InstanceIdentifier id), (override));
+  MOCK_METHOD(Task<std::vector<InstanceStatus>>, list, (InstanceFilter filter), (override));
+  MOCK_METHOD(Task<Creation>, create, (InstanceSpec spec, OwnerMark owner), (override));
+  MOCK_METHOD(Task<void>, destroy, (InstanceIdentifier id), (override));
+};
+
+/// `MockProvider` with every capability. By default a batch is never the cheaper way.
+class MockFullProvider : public MockProvider,
+                         public PowerControl,
+                         public BatchLookup,
+                         public FloatingIps,
+                         public OwnedResources,
+                         public Diagnostics {
+ public:
+  MockFullProvider();
+  ~MockFullProvider() override;
+
+  MOCK_METHOD(Task<void>, start, (InstanceIdentifier id), (override));
+  MOCK_METHOD(Task<void>, stop, (InstanceIdentifier id), (override));
+  MOCK_METHOD(Task<double>, batch_cost, (std::size_t count), (override));
+  MOCK_METHOD(Task<std::vector<InstanceStatus>>, find_many, (LookupBatch batch), (override));
+  MOCK_METHOD(Task<Attachment>, attach_floating_ip,
+              (InstanceIdentifier id, FloatingIpSpec spec, OwnerMark owner), (override));
+  MOCK_METHOD(Task<std::vector<OwnedResource>>, list_owned, (OwnerFilter filter), (override));
+  MOCK_METHOD(Task<void>, remove_owned, (OwnedResource resource), (override));
+  MOCK_METHOD(Task<std::vector<Finding>>, diagnose, (), (override));
+};
+
+}  // namespace davit::testing

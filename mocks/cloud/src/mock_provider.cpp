@@ -1,0 +1,49 @@
+#include <limits>
+
+#include <davit/testing/instance_builder.hpp>
+#include <davit/testing/mock_provider.hpp>
+
+namespace davit::testing {
+namespace {
+
+using ::testing::AnyNumber;
+
+auto unstubbed(std::string_view method) {
+  return CoFail(Error{.code = Code::unsupported,
+                      .message = fmt::format("the mock provider has no action for {}", method)});
+}
+
+}  // namespace
+
+MockProvider::MockProvider() {
+  ON_CALL(*this, name).WillByDefault(::testing::Return("mock"));
+  ON_CALL(*this, scope).WillByDefault(CoReturn(default_scope()));
+  EXPECT_CALL(*this, name).Times(AnyNumber());
+  EXPECT_CALL(*this, scope).Times(AnyNumber());
+  EXPECT_CALL(*this, supported_fields).Times(AnyNumber());
+  EXPECT_CALL(*this, address_preference).Times(AnyNumber());
+
+  ON_CALL(*this, find).WillByDefault(unstubbed("find"));
+  ON_CALL(*this, list).WillByDefault(unstubbed("list"));
+  ON_CALL(*this, create).WillByDefault(unstubbed("create"));
+  ON_CALL(*this, destroy).WillByDefault(unstubbed("destroy"));
+}
+
+MockProvider::~MockProvider() = default;
+
+MockFullProvider::MockFullProvider() {
+  ON_CALL(*this, batch_cost).WillByDefault(CoReturn(std::numeric_limits<double>::max()));
+  EXPECT_CALL(*this, batch_cost).Times(AnyNumber());
+
+  ON_CALL(*this, start).WillByDefault(unstubbed("start"));
+  ON_CALL(*this, stop).WillByDefault(unstubbed("stop"));
+  ON_CALL(*this, find_many).WillByDefault(unstubbed("find_many"));
+  ON_CALL(*this, attach_floating_ip).WillByDefault(unstubbed("attach_floating_ip"));
+  ON_CALL(*this, list_owned).WillByDefault(unstubbed("list_owned"));
+  ON_CALL(*this, remove_owned).WillByDefault(unstubbed("remove_owned"));
+  ON_CALL(*this, diagnose).WillByDefault(unstubbed("diagnose"));
+}
+
+MockFullProvider::~MockFullProvider() = default;
+
+}  // namespace davit::testing

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <davit/fake/provider.hpp>
+#include <davit/runtime/manager.hpp>
+#include <davit/testing/api_server.hpp>
+#include <davit/testing/simulation.hpp>
+
+namespace davit::testing {
+
+/// A manager between the in-memory API server and the fake cloud, on virtual time. It starts when
+/// the harness first runs. Inject faults through `server()` and `provider()`.
+class Harness {
+ public:
+  /// Adds controllers. It is called again for each new manager.
+  using Setup = std::function<void(runtime::Manager&, Cloud)>;
+
+  explicit Harness(Setup setup = nullptr, std::uint64_t seed = 1);
+  Harness(const Harness&) = delete;
+  Harness& operator=(const Harness&) = delete;
+  ~Harness();
+
+  [[nodiscard]] Simulation& simulation() { return simulation_; }
+  [[nodiscard]] ApiServer& server() { return server_; }
+  [[nodiscard]] fake::FakeProvider& provider() { return *provider_; }
+  /// Puts another provider, such as a mock, behind the managers that are made from now on.
+  void use_provider(std::shared_ptr<Provider> provider);
+
+  /// These two last until `restart`.
+  [[nodiscard]] runtime::Manager& manager();
+  [[nodiscard]] Cloud cloud();
+
+  void run_for(Duration span);
+  /// Runs until a second passes with no request, watches aside, and no call of the fake cloud.
+  /// Throws std::runtime_error if the controllers are still busy after a simulated hour.
+  void run_until_idle();
+  /// One reconcile, with the caches up to date, of a reconciler that no controller drives.
+  Result<runtime::Requeue> step(runtime::Reconciler& reconciler, kube::ObjectKey key);
+  /// Ends the manager as a crash would. A new one starts when the harness next runs.
+  void restart();
+
+  /// The Events on the server about objects of that name, oldest first. Repeats count as one.
+  [[nodiscard]] std::vector<runtime::Event> events_about(const std::string& name) const;
+
+ private:
+  struct Process;
+  Process& process();
+  void start();
+
+  Simulation simulation_;
+  ApiServer server_;
+  std::shared_ptr<fake::FakeProvider> provider_;
+  std::shared_ptr<Provider> provider_in_use_;
+  Setup setup_;
+  std::unique_ptr<Process> process_;
+};
+
+}  // namespace davit::testing

@@ -1,0 +1,38 @@
+include(DavitEmbed)
+davit_embed_manifests(${PROJECT_SOURCE_DIR}/tools/manifests
+  ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp)
+
+davit_library(command
+  SOURCES
+    ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
+    src/connections.cpp
+    src/controller_table.cpp
+    src/demo.cpp
+    src/doctor.cpp
+    src/endpoints.cpp
+    src/flags.cpp
+    src/instance.cpp
+    src/instance_changes.cpp
+    src/instance_output.cpp
+    src/manager.cpp
+    src/manager_settings.cpp
+    src/manifests.cpp
+    src/node_controllers.cpp
+    src/output.cpp
+    src/permissions.cpp
+    src/providers.cpp
+    src/run.cpp
+  PUBLIC Davit::cloud
+  PRIVATE
+    CLI11::CLI11
+    Davit::api_server
+    Davit::fake
+    Davit::node
+    Davit::openstack
+    Davit::simulation
+    yaml-cpp)
+target_include_directories(davit_command PRIVATE src)
+
+add_executable(davit main.cpp)
+target_link_libraries(davit PRIVATE Davit::command)
+davit_configure(davit)

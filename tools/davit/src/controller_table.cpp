@@ -1,0 +1,84 @@
+#include "controller_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::command {
+namespace {
+
+constexpr std::array<std::string_view, 2> unbuilt_controllers{"route", "service"};
+
+/// Upstream has a long name for each controller too.
+std::string_view short_name(std::string_view name) {
+  if (name == "node-route-controller") return "route";
+  if (name == "service-lb-controller") return "service";
+  constexpr std::string_view ending = "-controller";
+  if (name.ends_with(ending)) name.remove_suffix(ending.size());
+  return name;
+}
+
+Result<void> check_name(const std::vector<ControllerEntry>& table, std::string_view name,
+                        bool wanted) {
+  if (std::ranges::count(table, name, &ControllerEntry::name) > 0) return ok();
+  if (std::ranges::count(unbuilt_controllers, name) > 0) {
+    if (!wanted) return ok();
+    return fail(
+        Code::unsupported,
+        "--controllers: davit has no '{}' controller; run the cloud's own manager beside it "
+        "for that, as docs/operations.md shows",
+        name);
+  }
+  std::vector<std::string> known;
+  known.reserve(table.size());
+  for (const auto& entry : table) known.push_back(entry.name);
+  return fail(Code::invalid_argument, "--controllers: unknown controller '{}'; known ones: {}",
+              name, detail::join(known, ", "));
+}
+
+}  // namespace
+
+Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<ControllerEntry>& table,
+                                                        const std::vector<std::string>& lists,
+                                                        Logger& log) {
+  std::set<std::string_view> on;
+  std::set<std::string_view> off;
+  bool all = lists.empty();
+  for (const auto& list : lists) {
+    for (const auto piece : detail::split(list, ',')) {
+      const auto word = detail::trim(piece);
+      all = all || word == "*";
+      if (word == "*" || word.empty()) continue;
+      const bool wanted = !word.starts_with('-');
+      const auto name = short_name(word.substr(wanted ? 0 : 1));
+      DAVIT_CHECK(check_name(table, name, wanted));
+      (wanted ? on : off).insert(name);
+    }
+  }
+  for (const auto name : unbuilt_controllers) {
+    if (!all || off.contains(name)) continue;
+    log.warning(
+        fmt::format("davit has no '{0}' controller; --controllers=*,-{0} ends this warning", name));
+  }
+  auto chosen = table;
+  std::erase_if(chosen, [&](const ControllerEntry& entry) {
+    return off.contains(entry.name) || !(all || on.contains(entry.name));
+  });
+  if (chosen.empty()) {
+    return fail(Code::invalid_argument,
+                "--controllers leaves none to run; to turn one off, write '*,-name'");
+  }
+  return chosen;
+}
+
+Task<std::optional<kube::Resource>> missing_resource(kube::Client client, ControllerEntry entry) {
+  for (const auto& resource : entry.custom_resources) {
+    DAVIT_CO_TRY(const bool served, co_await client.serves(resource));
+    if (!served) co_return resource;
+  }
+  co_return std::nullopt;
+}
+
+}  // namespace davit::command

@@ -1,0 +1,250 @@
+#include "flags.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::command {
+namespace {
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+/// Go's spellings that CLI11 reads otherwise: "--a_b", "-v=2", and "--name=" for an empty value.
+/// The result is in CLI11's order, last word first.
+std::vector<std::string> respell(const std::vector<std::string>& words) {
+  std::vector<std::string> respelled;
+  bool flags_ended = false;
+  for (const auto& word : words) {
+    flags_ended = flags_ended || word == "--";
+    const auto equals = word.find('=');
+    auto name = word.substr(0, equals);
+    const bool is_long = name.starts_with("--");
+    if (flags_ended || !(is_long || (name.size() == 2 && name[0] == '-'))) {
+      respelled.push_back(word);
+      continue;
+    }
+    std::ranges::replace(name, '_', '-');
+    if (equals == std::string::npos) {
+      respelled.push_back(name);
+    } else if (is_long && equals + 1 < word.size()) {
+      respelled.push_back(name + word.substr(equals));
+    } else {
+      respelled.push_back(name);
+      respelled.push_back(word.substr(equals + 1));
+    }
+  }
+  std::ranges::reverse(respelled);
+  return respelled;
+}
+
+std::string describe_unknown(const CLI::App& command, const std::string& word) {
+  const auto name = word.substr(0, word.find('='));
+  const bool is_flag = name.starts_with('-');
+  std::vector<std::string> known;
+  for (const auto* option : command.get_options()) known.push_back(option->get_name());
+  for (const auto* child : command.get_subcommands(nullptr)) known.push_back(child->get_name());
+  const std::vector<std::string_view> views(known.begin(), known.end());
+  const auto nearest = detail::nearest_word(name, views);
+  return fmt::format("{} '{}'{}", is_flag ? "unknown flag" : "unexpected argument", name,
+                     nearest ? fmt::format("; did you mean '{}'?", *nearest) : "");
+}
+
+/// Throws, since CLI11 knows no other way to refuse a value.
+void apply(const Flags::Setter& set, const std::string& names, const std::string& value) {
+  const auto stored = set(value);
+  if (stored) return;
+  const auto name = names.substr(names.rfind(',') + 1);
+  throw CLI::ValidationError(fmt::format("{} is '{}': {}", name, value, stored.error().message));
+}
+
+CLI::Option* add_switch(CLI::App& app, const std::string& names, const std::string& help,
+                        Flags::Setter set) {
+  const auto apply_each = [names, set = std::move(set)](const CLI::results_t& values) {
+    for (const auto& value : values) apply(set, names, value);
+    return true;
+  };
+  return app.add_option(names, apply_each, help)
+      ->expected(0)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+}  // namespace
+
+struct Flags::Shared {
+  CLI::App top;
+  std::map<const CLI::App*, Action> actions;
+  std::vector<std::string> warnings;
+};
+
+Flags::Flags(const std::string& description)
+    : shared_(std::make_shared<Shared>()), app_(&shared_->top) {
+  constexpr std::size_t help_column = 44;
+  app_->name("davit")->description(description)->allow_extras()->require_subcommand(0, 1);
+  app_->get_formatter()->column_width(help_column);
+}
+
+Flags Flags::subcommand(const std::string& name, const std::string& description,
+                        Action action) const {
+  auto child = under("Flags");
+  // A parent's flags may then follow the subcommand.
+  child.app_ = app_->add_subcommand(name, description)->fallthrough();
+  child.app_->group("Commands");
+  shared_->actions[child.app_] = std::move(action);
+  return child;
+}
+
+Flags Flags::under(std::string heading) const {
+  auto flags = *this;
+  flags.heading_ = std::move(heading);
+  return flags;
+}
+
+void Flags::custom(const std::string& names, const std::string& value_name, const std::string& help,
+                   const std::string& default_text, Setter set) const {
+  add_switch(*app_, names, help, std::move(set))
+      ->expected(1)
+      ->type_name(value_name)
+      ->default_str(default_text)
+      ->group(heading_);
+}
+
+void Flags::text(const std::string& names, const std::string& value_name, std::string& target,
+                 const std::string& help) const {
+  custom(names, value_name, help, target, [&target](const std::string& value) {
+    target = value;
+    return ok();
+  });
+}
+
+void Flags::texts(const std::string& names, const std::string& value_name,
+                  std::vector<std::string>& target, const std::string& help) const {
+  custom(names, value_name, help + " (repeatable)", "", [&target](const std::string& value) {
+    target.push_back(value);
+    return ok();
+  });
+}
+
+void Flags::choice(const std::string& names, const std::vector<std::string>& choices,
+                   std::string& target, const std::string& help) const {
+  custom(names, detail::join(choices, "|"), help, target,
+         [&target, choices](const std::string& value) -> Result<void> {
+           if (std::ranges::count(choices, value) == 0) {
+             return fail(Code::invalid_argument, "expected one of {}", detail::join(choices, ", "));
+           }
+           target = value;
+           return ok();
+         });
+}
+
+void Flags::boolean(const std::string& names, bool& target, const std::string& help) const {
+  add_switch(*app_, names, target ? help + " (on unless =false)" : help,
+             [&target](const std::string& value) -> Result<void> {
+               const auto parsed = detail::parse_bool(value);
+               if (!parsed) return fail(Code::invalid_argument, "expected true or false");
+               target = *parsed;
+               return ok();
+             })
+      ->group(heading_);
+}
+
+void Flags::duration(const std::string& names, Duration& target, const std::string& help,
+                     Duration least) const {
+  custom(names, "DURATION", help, format_duration(target),
+         [&target, least](const std::string& value) -> Result<void> {
+           const auto parsed = parse_duration(value);
+           if (!parsed) return fail(Code::invalid_argument, "expected a duration such as 1m30s");
+           if (*parsed < least) {
+             return fail(Code::invalid_argument, "expected at least {}", format_duration(least));
+           }
+           target = *parsed;
+           return ok();
+         });
+}
+
+void Flags::count(const std::string& names, std::size_t& target, const std::string& help,
+                  std::size_t least, std::size_t most) const {
+  custom(names, "N", help, target < least ? "" : std::to_string(target),
+         [&target, least, most](const std::string& value) -> Result<void> {
+           const auto parsed = parse_count(value);
+           if (!parsed || *parsed < least || *parsed > most) {
+             return fail(Code::invalid_argument, "expected a number from {} to {}", least, most);
+           }
+           target = *parsed;
+           return ok();
+         });
+}
+
+void Flags::rate(const std::string& names, double& target, const std::string& help) const {
+  custom(names, "RATE", help, fmt::format("{}", target),
+         [&target](const std::string& value) -> Result<void> {
+           const auto parsed = parse_number<double>(value);
+           if (!parsed || !std::isfinite(*parsed)) {
+             return fail(Code::invalid_argument, "expected a number such as 2.5");
+           }
+           // To client-go, a negative rate is no limit.
+           target = std::max(*parsed, 0.0);
+           return ok();
+         });
+}
+
+void Flags::argument(const std::string& name, std::string& target, const std::string& help) const {
+  app_->add_option(name, target, help)->required()->type_name("");
+}
+
+void Flags::arguments(const std::string& name, std::vector<std::string>& target,
+                      const std::string& help) const {
+  app_->add_option(name, target, help)->type_name("");
+}
+
+void Flags::ignored(const std::string& name, bool is_boolean) const {
+  add_switch(*app_, name, "",
+             [name, &warnings = shared_->warnings](const std::string& /*value*/) {
+               warnings.push_back(name + " has no meaning for davit, and is ignored");
+               return ok();
+             })
+      ->expected(is_boolean ? 0 : 1)
+      ->group("");
+}
+
+Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::ostream& out) const {
+  std::optional<std::string> complaint;
+  try {
+    app_->parse(respell(words));
+  } catch (const CLI::CallForHelp&) {
+    out << app_->help();
+    return Parsed();
+  } catch (const CLI::ParseError& error) {
+    complaint = error.what();
+  }
+  const CLI::App* chosen = app_;
+  std::string path = app_->get_name();
+  while (!chosen->get_subcommands().empty()) {
+    chosen = chosen->get_subcommands().front();
+    path += " " + chosen->get_name();
+  }
+  auto extras = app_->remaining(true);
+  std::erase(extras, "--");
+  if (!extras.empty()) complaint = describe_unknown(*chosen, extras.front());
+  if (complaint) return fail(Code::invalid_argument, "{}\nSee '{} --help'.", *complaint, path);
+  if (!shared_->actions[chosen]) {
+    return fail(Code::invalid_argument, "a command is needed\n\n{}", detail::trim(app_->help()));
+  }
+  return Parsed{.action = shared_->actions[chosen], .warnings = shared_->warnings};
+}
+
+std::optional<std::size_t> parse_count(std::string_view text) {
+  return parse_number<std::size_t>(text);
+}
+
+}  // namespace davit::command

@@ -1,0 +1,214 @@
+#include "instance_changes.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "output.hpp"
+
+namespace davit::command {
+namespace {
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+OwnerMark mark_for_name(std::string_view name) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return {.cluster = std::string(command_line_cluster), .owner = fmt::format("{:016x}", hash)};
+}
+
+bool is_outcome_unknown(const Error& error) {
+  return is_transient(error.code) && may_have_taken_effect(error.code);
+}
+
+}  // namespace
+
+InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std::ostream& progress,
+                                 bool wait)
+    : cloud_(std::move(cloud)),
+      clock_(std::move(clock)),
+      progress_(&progress),
+      wait_(wait),
+      began_(clock_->now()) {}
+
+Task<InstanceStatus> InstanceChanges::resolve(std::string reference) {
+  const bool is_provider_id = reference.contains("://");
+  InstanceIdentifier id{.id = reference};
+  if (is_provider_id) {
+    DAVIT_CO_TRY(id, InstanceIdentifier::parse(reference));
+  }
+  const auto by_id = co_await cloud_.find_directly(id);
+  if (by_id) {
+    if (const auto* found = std::get_if<InstanceStatus>(&*by_id)) co_return *found;
+    if (const auto* foreign = std::get_if<NotMine>(&*by_id)) {
+      co_return fail(Code::not_mine, "{}", foreign->reason);
+    }
+  } else if (is_provider_id || (by_id.error().code != Code::invalid_argument &&
+                                by_id.error().code != Code::bad_reply)) {
+    // Those two are what a name that cannot be an id may draw.
+    co_return fail(by_id.error());
+  }
+  if (!is_provider_id) {
+    DAVIT_CO_TRY(const auto by_name, co_await cloud_.find_by_name(reference));
+    if (by_name) co_return *by_name;
+  }
+  co_return fail(Code::not_found, "no instance has the name or id '{}'", reference);
+}
+
+Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
+                                             std::optional<FloatingIpSpec> floating_ip) {
+  DAVIT_CO_CHECK(spec.validate());
+  if (floating_ip && !cloud_.has(Capability::floating_ips)) {
+    co_return fail(Code::unsupported, "provider '{}' has no floating IPs", cloud_.provider_name());
+  }
+  DAVIT_CO_TRY(auto scope, co_await cloud_.scope());
+  const Ownership ownership{.mark = mark_for_name(spec.name), .scope = std::move(scope)};
+  DAVIT_CO_TRY(const auto namesake, co_await cloud_.find_by_name(spec.name));
+  if (namesake && namesake->name() == spec.name) {
+    if (namesake->fields().owner != ownership.mark) {
+      co_return fail(Code::already_exists, "instance {} is named '{}' already",
+                     namesake->identifier().id, spec.name);
+    }
+    *progress_ << "An earlier run made this instance, so it is kept as it is.\n";
+  }
+  DAVIT_CO_TRY(auto instance, co_await launch(spec, ownership));
+  if (!wait_ && !floating_ip) co_return instance;
+  if (instance.state() != InstanceState::stopped) {
+    DAVIT_CO_TRY(instance, co_await await_state(instance, InstanceState::running));
+  }
+  if (!floating_ip) co_return instance;
+  DAVIT_CO_TRY(const auto address, co_await attach(instance, *floating_ip, ownership));
+  co_return co_await await_address(instance, address);
+}
+
+Task<InstanceStatus> InstanceChanges::launch(const InstanceSpec& spec, Ownership ownership) {
+  for (;;) {
+    const auto began = clock_->wall_now();
+    const auto creation = co_await cloud_.create(spec, ownership);
+    if (creation && std::holds_alternative<InstanceStatus>(*creation)) {
+      co_return std::get<InstanceStatus>(*creation);
+    }
+    if (!creation && !is_outcome_unknown(creation.error())) co_return fail(creation.error());
+    if (!creation) ownership.unsettled_attempt = began;
+    auto news = creation ? std::get<Pending>(*creation).reason : creation.error().message;
+    DAVIT_CO_CHECK(co_await pause(std::move(news)));
+  }
+}
+
+Task<IpAddress> InstanceChanges::attach(const InstanceStatus& instance, const FloatingIpSpec& spec,
+                                        Ownership ownership) {
+  for (;;) {
+    const auto began = clock_->wall_now();
+    const auto step = co_await cloud_.attach_floating_ip(instance.identifier(), spec, ownership);
+    if (step && std::holds_alternative<IpAddress>(*step)) co_return std::get<IpAddress>(*step);
+    if (!step && !is_outcome_unknown(step.error())) co_return fail(step.error());
+    if (!step) ownership.unsettled_attempt = began;
+    auto news = step ? std::get<Pending>(*step).reason : step.error().message;
+    DAVIT_CO_CHECK(co_await pause(std::move(news)));
+  }
+}
+
+Task<InstanceStatus> InstanceChanges::await_state(InstanceStatus instance, InstanceState wanted) {
+  while (instance.state() != wanted) {
+    const auto news =
+        fmt::format("instance {} is {}", instance.identifier().id, instance.fields().native_state);
+    if (instance.state() == InstanceState::failed || instance.state() == InstanceState::deleting) {
+      const auto& fault = instance.fields().fault;
+      co_return fail(Code::failed_precondition, "{}{}{}", news, fault.empty() ? "" : ": ", fault);
+    }
+    DAVIT_CO_CHECK(co_await pause(news));
+    DAVIT_CO_TRY(instance, co_await refresh(instance));
+  }
+  co_return instance;
+}
+
+Task<InstanceStatus> InstanceChanges::await_address(InstanceStatus instance, IpAddress address) {
+  const auto text = address.to_string();
+  for (;;) {
+    DAVIT_CO_TRY(instance, co_await refresh(instance));
+    const auto& addresses = instance.fields().addresses;
+    if (!wait_ || std::ranges::count(addresses, text, &InstanceAddress::address) > 0) {
+      co_return instance;
+    }
+    DAVIT_CO_CHECK(co_await pause(text + " is being attached"));
+  }
+}
+
+Task<InstanceStatus> InstanceChanges::refresh(const InstanceStatus& instance) {
+  const auto lookup = co_await cloud_.find_directly(instance.identifier());
+  if (!lookup && !is_transient(lookup.error().code)) co_return fail(lookup.error());
+  if (lookup && std::holds_alternative<InstanceStatus>(*lookup)) {
+    co_return std::get<InstanceStatus>(*lookup);
+  }
+  // A new instance may take a while to show.
+  if (!lookup || instance.state() == InstanceState::pending) co_return instance;
+  co_return fail(Code::not_found, "instance {} is no longer there", instance.identifier().id);
+}
+
+Task<void> InstanceChanges::remove(std::string reference, bool force) {
+  const auto instance = co_await resolve(reference);
+  if (!instance) {
+    if (instance.error().code != Code::not_found) co_return fail(instance.error());
+    const Ownership ownership{.mark = mark_for_name(reference)};
+    const OwnerFilter filter{.cluster = ownership.mark.cluster, .owner = ownership.mark.owner};
+    DAVIT_CO_TRY(const auto leftovers, co_await cloud_.list_owned(filter));
+    if (leftovers.empty()) co_return fail(instance.error());
+    co_return co_await remove_marked(ownership, std::nullopt);
+  }
+  const auto& id = instance->identifier();
+  if (!reference.contains("://") && reference != id.id && reference != instance->name()) {
+    co_return fail(Code::not_found, "no instance is named exactly '{}'; did you mean '{}'?",
+                   reference, instance->name());
+  }
+  const auto& mark = instance->fields().owner;
+  if (!mark) co_return co_await remove_unmarked(id);
+  if (mark->cluster != command_line_cluster && !force) {
+    co_return fail(Code::failed_precondition,
+                   "instance {} belongs to a Machine or a bastion of cluster {}; delete that "
+                   "instead, or give --force",
+                   id.id, mark->cluster);
+  }
+  const Ownership ownership{.mark = *mark, .scope = id.scope};
+  co_return co_await remove_marked(ownership, id);
+}
+
+Task<void> InstanceChanges::remove_marked(Ownership ownership,
+                                          std::optional<InstanceIdentifier> id) {
+  for (;;) {
+    DAVIT_CO_TRY(const auto removal, co_await cloud_.destroy_owned(ownership, id));
+    if (std::holds_alternative<Removed>(removal)) co_return ok();
+    DAVIT_CO_CHECK(co_await pause(std::get<Pending>(removal).reason));
+  }
+}
+
+Task<void> InstanceChanges::remove_unmarked(InstanceIdentifier id) {
+  DAVIT_CO_CHECK(co_await cloud_.destroy(id));
+  if (!wait_) co_return ok();
+  for (;;) {
+    DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(id));
+    if (std::holds_alternative<Absent>(lookup)) co_return ok();
+    DAVIT_CO_CHECK(co_await pause(fmt::format("instance {} is being deleted", id.id)));
+  }
+}
+
+Task<InstanceStatus> InstanceChanges::set_power(std::string reference, bool on) {
+  DAVIT_CO_TRY(const auto instance, co_await resolve(std::move(reference)));
+  auto request = on ? cloud_.start(instance.identifier()) : cloud_.stop(instance.identifier());
+  DAVIT_CO_CHECK(co_await std::move(request));
+  DAVIT_CO_TRY(const auto asked, co_await refresh(instance));
+  if (!wait_) co_return asked;
+  const auto wanted = on ? InstanceState::running : InstanceState::stopped;
+  co_return co_await await_state(asked, wanted);
+}
+
+Task<void> InstanceChanges::pause(std::string news) {
+  const auto waited = clock_->now() - began_;
+  if (news != last_news_) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(waited);
+    *progress_ << fmt::format("[{:>4}] {}\n", format_duration(seconds), printable(news));
+    last_news_ = std::move(news);
+  }
+  // Quick at first, then easier on the cloud.
+  return clock_->sleep_for(
+      std::clamp<Duration>(waited / 10, std::chrono::milliseconds(500), std::chrono::seconds(5)));
+}
+
+}  // namespace davit::command

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <array>
+
+#include <unistd.h>
+
+#include <davit/core/concurrency.hpp>
+#include <davit/core/version.hpp>
+
+#include "manager_settings.hpp"
+#include "subcommands.hpp"
+
+namespace davit::command {
+namespace {
+
+constexpr Metric build_info{"davit_build_info", "1, with the version and the cluster's name."};
+
+std::string lease_identity(Random& random) {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}_{}", host.data(), random.uuid());
+}
+
+/// One run of `davit manager`, from the choice of controllers to the stop.
+class ManagerProcess {
+ public:
+  ManagerProcess(const kube::Client& client, runtime::ManagerOptions options,
+                 std::optional<Cloud> cloud, std::vector<ControllerEntry> controllers)
+      : manager_(client, std::move(options)),
+        cloud_(std::move(cloud)),
+        controllers_(std::move(controllers)) {}
+
+  Task<void> run() {
+    DAVIT_CO_CHECK(co_await run_first(add_controllers(), wait_for_stop()));
+    if (stopping_) co_return ok();
+    start_up_ = ok();
+    co_return co_await manager_.run();
+  }
+
+  void stop() {
+    log().info("stopping");
+    stopping_ = true;
+    stop_requested_.notify_all();
+    manager_.stop();
+  }
+
+  [[nodiscard]] Result<void> health() const { return start_up_ ? manager_.health() : start_up_; }
+
+ private:
+  [[nodiscard]] Logger& log() const { return *manager_.context().log; }
+
+  Task<void> wait_for_stop() {
+    while (!stopping_) DAVIT_CO_CHECK(co_await stop_requested_.wait());
+    co_return ok();
+  }
+
+  Task<void> add_controllers() {
+    for (const auto& entry : controllers_) {
+      DAVIT_CO_TRY(const auto missing, co_await ask_until_answered(entry));
+      if (missing) {
+        log().info("a controller stays off, since its custom resource is not installed",
+                   {{"controller", entry.name}, {"resource", missing->kind}});
+        continue;
+      }
+      if (entry.add) entry.add(manager_);
+      if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
+      log().info("a controller is on", {{"controller", entry.name}});
+    }
+    co_return ok();
+  }
+
+  /// The API server may well start after us.
+  Task<std::optional<kube::Resource>> ask_until_answered(const ControllerEntry& entry) {
+    constexpr Backoff backoff{.first = std::chrono::milliseconds(500),
+                              .limit = std::chrono::seconds(10)};
+    const auto& context = manager_.context();
+    for (int failures = 1;; ++failures) {
+      auto missing = co_await missing_resource(manager_.client(), entry);
+      if (missing || missing.error().code == Code::cancelled) co_return missing;
+      start_up_ = fail(missing.error());
+      log().warning("waiting for the API server", {{"error", missing.error().message}});
+      DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(failures, *context.random)));
+    }
+  }
+
+  runtime::Manager manager_;
+  std::optional<Cloud> cloud_;
+  std::vector<ControllerEntry> controllers_;
+  Result<void> start_up_ = fail(Code::unavailable, "starting");
+  bool stopping_ = false;
+  Signal stop_requested_;
+};
+
+Result<std::unique_ptr<ManagerProcess>> prepare_manager(const Session& session,
+                                                        const ManagerSettings& settings) {
+  DAVIT_TRY(auto controllers, choose_controllers(settings.controller_table,
+                                                 settings.controller_lists, *session.context.log));
+  runtime::ManagerOptions options{.leader_election = settings.leader_election()};
+  if (options.leader_election) {
+    DAVIT_CHECK(options.leader_election->validate());
+    options.leader_election->identity = lease_identity(*session.context.random);
+  }
+  std::optional<Cloud> cloud;
+  if (std::ranges::any_of(controllers, [](const auto& entry) { return !entry.add; })) {
+    DAVIT_TRY(cloud, settings.cloud.open(session));
+  }
+  DAVIT_TRY(const auto client, settings.kube.connect(session));
+  return std::make_unique<ManagerProcess>(client, std::move(options), std::move(cloud),
+                                          std::move(controllers));
+}
+
+Task<void> run_manager(Session& session, std::shared_ptr<const ManagerSettings> settings) {
+  const auto metrics = std::make_shared<PrometheusMetrics>();
+  session.context.metrics = metrics;
+  metrics->set(build_info, {{"version", version}, {"cluster", settings->cluster_name}}, 1);
+  DAVIT_CO_TRY(const auto process, prepare_manager(session, *settings));
+  DAVIT_CO_TRY(const auto server, settings->endpoints.listen(session.context, metrics,
+                                                             [&] { return process->health(); }));
+  session.context.log->info(settings->kube.options.dry_run ? "starting a dry run" : "starting",
+                            {{"version", version},
+                             {"cluster", settings->cluster_name},
+                             {"endpoints", server ? server->url() : "none"}});
+
+  session.on_interrupt = [&] { process->stop(); };
+  auto running = server ? run_first(process->run(), server->run()) : process->run();
+  auto outcome = co_await std::move(running);
+  session.on_interrupt = nullptr;
+  co_return outcome;
+}
+
+}  // namespace
+
+void declare_manager(const Flags& davit) {
+  const auto settings = std::make_shared<ManagerSettings>();
+  settings->declare(
+      davit.subcommand("manager", "Run the controllers",
+                       [settings](Session& session) { return run_manager(session, settings); }));
+}
+
+}  // namespace davit::command

@@ -1,0 +1,92 @@
+#include "output.hpp"
+
+#include <algorithm>
+
+#include <yaml-cpp/emitter.h>
+#include <yaml-cpp/null.h>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::command {
+namespace {
+
+std::size_t characters_in(std::string_view text) {
+  return std::ranges::count_if(text,
+                               [](char c) { return (static_cast<unsigned char>(c) >> 6U) != 2; });
+}
+
+void emit_yaml(YAML::Emitter& out, const json::Value& value) {
+  if (const auto* object = value.if_object()) {
+    if (object->empty()) out << YAML::Flow;
+    out << YAML::BeginMap;
+    for (const auto& member : *object) {
+      out << YAML::Key << std::string(member.key()) << YAML::Value;
+      emit_yaml(out, member.value());
+    }
+    out << YAML::EndMap;
+  } else if (const auto* array = value.if_array()) {
+    if (array->empty()) out << YAML::Flow;
+    out << YAML::BeginSeq;
+    for (const auto& item : *array) emit_yaml(out, item);
+    out << YAML::EndSeq;
+  } else if (const auto* text = value.if_string()) {
+    // Always quoted, so that a name such as "no" or "1e3" stays text.
+    out << YAML::DoubleQuoted << detail::to_valid_utf8(*text);
+  } else if (value.is_null()) {
+    out << YAML::Null;
+  } else {
+    out << json::write(value);
+  }
+}
+
+}  // namespace
+
+std::string printable(std::string_view text, std::string_view kept) {
+  auto shown = detail::to_valid_utf8(text);
+  std::ranges::replace_if(
+      shown,
+      [&](char c) {
+        return (static_cast<unsigned char>(c) < ' ' || c == '\x7f') && !kept.contains(c);
+      },
+      ' ');
+  return shown;
+}
+
+void print_table(std::ostream& out, const Table& table) {
+  constexpr std::size_t gap = 3;
+  auto cells = table;
+  std::vector<std::size_t> widths;
+  for (auto& row : cells) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = row[column].empty() ? "-" : printable(row[column]);
+      widths[column] = std::max(widths[column], characters_in(row[column]));
+    }
+  }
+  for (const auto& row : cells) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      out << row[column];
+      if (column + 1 == row.size()) break;
+      out << std::string(widths[column] - characters_in(row[column]) + gap, ' ');
+    }
+    out << '\n';
+  }
+}
+
+void OutputFormat::declare(const Flags& flags) {
+  flags.choice("-o,--output", {"table", "json", "yaml"}, name, "How to print the result");
+}
+
+void OutputFormat::print(std::ostream& out, const Table& table, const json::Value& value) const {
+  if (name == "json") {
+    out << detail::trim(json::write_indented(value)) << '\n';
+  } else if (name == "yaml") {
+    YAML::Emitter emitter;
+    emit_yaml(emitter, value);
+    out << emitter.c_str() << '\n';
+  } else {
+    print_table(out, table);
+  }
+}
+
+}  // namespace davit::command

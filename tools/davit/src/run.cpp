@@ -1,0 +1,131 @@
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <unistd.h>
+
+#include <davit/command/run.hpp>
+#include <davit/core/concurrency.hpp>
+#include <davit/core/version.hpp>
+#include <davit/fake/provider.hpp>
+#include <davit/openstack/provider.hpp>
+
+#include "output.hpp"
+#include "subcommands.hpp"
+
+namespace davit::command {
+namespace {
+
+constexpr int wrong_usage = 2;
+
+/// In the order of the help.
+constexpr std::array subcommands{
+    declare_manager,    //
+    declare_doctor,     //
+    declare_instance,   //
+    declare_manifests,  //
+    declare_providers,  //
+    declare_demo,       //
+};
+
+struct LogSettings {
+  std::size_t verbosity = 0;
+  std::string format = "text";
+
+  void declare(const Flags& flags) {
+    flags.count("-v,--v", verbosity, "Log more: 3 adds debug records, 6 traces", 0);
+    flags.choice("--log-format,--logging-format", {"text", "json"}, format, "Of the log");
+  }
+
+  [[nodiscard]] std::shared_ptr<Logger> make_logger(std::shared_ptr<Clock> clock) const {
+    auto level = LogLevel::info;
+    if (verbosity >= 3) level = LogLevel::debug;
+    if (verbosity >= 6) level = LogLevel::trace;
+    return make_stream_logger(std::cerr, std::move(clock), level,
+                              format == "json" ? LogFormat::json : LogFormat::text);
+  }
+};
+
+Result<Registry> make_registry(const std::vector<ProviderEntry>& extra) {
+  Registry registry;
+  DAVIT_CHECK(registry.add(fake::provider_entry()));
+  DAVIT_CHECK(registry.add(openstack::provider_entry()));
+  for (const auto& entry : extra) DAVIT_CHECK(registry.add(entry));
+  return registry;
+}
+
+/// A name lookup cannot be cancelled, and must not keep a process that was told to end.
+void exit_soon_regardless() {
+  constexpr unsigned seconds = 4;
+  std::signal(SIGALRM, [](int /*number*/) { std::_Exit(EXIT_FAILURE); });
+  ::alarm(seconds);
+}
+
+Result<void> execute(boost::asio::io_context& io, Session& session, const Action& action) {
+  std::signal(SIGPIPE, SIG_IGN);
+  boost::asio::signal_set signals(io, SIGINT, SIGTERM);
+  Result<void> outcome;
+  auto job = spawn(io.get_executor(), action(session), [&](Result<void> result) {
+    outcome = std::move(result);
+    io.stop();
+  });
+  signals.async_wait([&](boost::system::error_code aborted, int /*number*/) {
+    if (aborted) return;
+    exit_soon_regardless();
+    if (session.on_interrupt) {
+      session.on_interrupt();
+    } else {
+      job.cancel();
+    }
+  });
+  io.run();
+  DAVIT_CHECK(outcome);
+  if (!session.out.flush()) return fail(Code::internal, "the output could not be written");
+  return ok();
+}
+
+int complain(const Error& error, int status) {
+  std::cerr << "davit: " << printable(error.message, "\n") << '\n';
+  return status;
+}
+
+}  // namespace
+
+int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& providers) {
+  const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  bool show_version = false;
+  LogSettings logging;
+  const Flags flags("One set of instance types between Kubernetes controllers and any cloud.");
+  flags.boolean("--version", show_version, "Print the version");
+  logging.declare(flags);
+  for (const auto declare : subcommands) declare(flags);
+
+  const auto parsed = flags.parse(words, std::cout);
+  if (show_version) {
+    std::cout << "davit " << version << '\n';
+    return EXIT_SUCCESS;
+  }
+  if (!parsed) return complain(parsed.error(), wrong_usage);
+  if (!parsed->action) return EXIT_SUCCESS;
+
+  boost::asio::io_context io(1);
+  auto registry = make_registry(providers);
+  if (!registry) return complain(registry.error(), EXIT_FAILURE);
+  Session session{.context = Context::system(io.get_executor()),
+                  .registry = *std::move(registry),
+                  .environment = Environment::of_process(),
+                  .out = std::cout,
+                  .err = std::cerr};
+  session.context.log = logging.make_logger(session.context.clock);
+  for (const auto& warning : parsed->warnings) session.context.log->warning(warning);
+
+  const auto outcome = execute(io, session, parsed->action);
+  if (outcome) return EXIT_SUCCESS;
+  if (logging.format != "json") return complain(outcome.error(), EXIT_FAILURE);
+  session.context.log->error(outcome.error().message);
+  return EXIT_FAILURE;
+}
+
+}  // namespace davit::command

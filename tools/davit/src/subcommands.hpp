@@ -1,0 +1,15 @@
+#pragma once
+
+#include "flags.hpp"
+
+// Each declares a subcommand of `davit`, in the file of its name.
+namespace davit::command {
+
+void declare_demo(const Flags& davit);
+void declare_doctor(const Flags& davit);
+void declare_instance(const Flags& davit);
+void declare_manager(const Flags& davit);
+void declare_manifests(const Flags& davit);
+void declare_providers(const Flags& davit);
+
+}  // namespace davit::command
