@@ -81,9 +81,9 @@ Call server_create_call(const InstanceSpec& spec, const OwnerMark& owner, json::
 
 /// Never fails over a failed read: the caller must learn the id of what now exists.
 Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec, OwnerMark owner) {
-  auto server = co_await get_server(client, id);
-  if (server && *server) {
-    auto creation = co_await creation_of(client, **std::move(server));
+  const auto reply = co_await get_server(client, id);
+  if (auto server = reply.value_or(std::nullopt)) {
+    auto creation = co_await creation_of(client, *std::move(server));
     if (creation) co_return creation;
   }
   InstanceStatus::Fields accepted{.identifier = identify_server(client, std::move(id)),

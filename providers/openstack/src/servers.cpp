@@ -28,6 +28,19 @@ bool is_powered(const ServerRecord& server, bool on) {
   return server.status == (on ? "ACTIVE" : "SHUTOFF");
 }
 
+/// Nova's list leaves out the fault of a server that found no host. Each costs a request, so it is
+/// fetched only where someone waits for it: for a marked server, or the one with a given name.
+Task<void> fetch_missing_faults(Client client, std::vector<ServerRecord>& servers, bool by_name) {
+  for (auto& server : servers) {
+    if (server.state() != InstanceState::failed || !server.fault.empty()) continue;
+    if (!server.owner && !by_name) continue;
+    // The list is whole without it, so a failure here is no error.
+    const auto reply = co_await get_server(client, server.id);
+    if (const auto shown = reply.value_or(std::nullopt)) server.fault = shown->fault;
+  }
+  co_return ok();
+}
+
 }  // namespace
 
 InstanceIdentifier identify_server(const Client& client, std::string id) {
@@ -102,6 +115,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::s
     client.facts().server_count = count;
     client.facts().counted_at = client.clock().now();
   }
+  DAVIT_CO_CHECK(co_await fetch_missing_faults(client, servers, name.has_value()));
   co_return servers;
 }
 
