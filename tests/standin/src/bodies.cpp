@@ -3,7 +3,6 @@
 #include <boost/json/parse.hpp>
 
 namespace davit::testing::standin {
-namespace {
 
 std::string numbered_id(int kind, std::size_t number) {
   return fmt::format("{}0000000-0000-4000-8000-{:012}", kind, number);
@@ -17,8 +16,6 @@ std::string numbered_mac(std::size_t number) {
   return fmt::format("fa:16:3e:{:02x}:{:02x}:{:02x}", (number >> 16U) & 255U, (number >> 8U) & 255U,
                      number & 255U);
 }
-
-}  // namespace
 
 std::string member_text(const json::Object& object, std::string_view key) {
   const auto* member = object.if_contains(key);
@@ -75,7 +72,7 @@ std::string flavor_in_server(std::string_view id, std::string_view name, int mic
 }
 
 std::string token_body(std::string_view url, std::string_view project, WallTime issued,
-                       WallTime expires) {
+                       WallTime expires, bool cinder) {
   const auto service = [&](std::string_view type, std::string_view path) {
     return fmt::format(R"({{"type":"{}","endpoints":[{{"interface":"public",)"
                        R"("region":"RegionOne","region_id":"RegionOne","url":"{}{}"}}]}})",
@@ -84,10 +81,10 @@ std::string token_body(std::string_view url, std::string_view project, WallTime 
   return fmt::format(
       R"({{"token":{{"issued_at":"{0}","expires_at":"{1}","user":{{"id":"u","name":"demo"}},)"
       R"("project":{{"id":{2},"name":{2}}},"roles":[{{"name":"member"}}],)"
-      R"("catalog":[{3},{4},{5},{6}]}}}})",
+      R"("catalog":[{3},{4},{5}{6}]}}}})",
       format_timestamp_micros(issued), format_timestamp_micros(expires), json_string(project),
       service("compute", "/compute/v2.1"), service("network", "/network"),
-      service("image", "/image"), service("volumev3", "/volume"));
+      service("image", "/image"), cinder ? "," + service("volumev3", "/volume") : "");
 }
 
 }  // namespace davit::testing::standin

@@ -42,6 +42,8 @@ OpenStackStandIn::OpenStackStandIn(Context context) : state_(std::make_shared<St
   state_->context = std::move(context);
   add_flavor(std::string(standin::default_flavor_id), "m1.small");
   add_network(std::string(standin::default_network_id), "private");
+  add("networks", {{"name", "public"}, {"tenant_id", "operator"}, {"router:external", true}});
+  add("images", {{"name", "tiny"}, {"status", "active"}});
 }
 
 OpenStackStandIn::Options& OpenStackStandIn::options() const { return state_->options; }
@@ -87,8 +89,12 @@ std::string OpenStackStandIn::add_server(std::string_view name) {
 
 std::string OpenStackStandIn::add_raw_server(json::Object server, const json::Array& ports) {
   for (const auto& port : ports) add_port(port.as_object());
+  return state_->keep_server(std::move(server));
+}
+
+std::string OpenStackStandIn::State::keep_server(json::Object server) {
   auto id = standin::member_text(server, "id");
-  auto& kept = state_->servers[id];
+  auto& kept = servers[id];
   kept = {.body = server,
           .name = standin::member_text(server, "name"),
           .project = standin::member_text(server, "tenant_id")};
@@ -109,8 +115,28 @@ void OpenStackStandIn::add_flavor(const std::string& id, std::string name) {
   state_->flavors[id] = std::move(name);
 }
 
-void OpenStackStandIn::add_network(const std::string& id, std::string name) {
-  state_->networks[id] = std::move(name);
+void OpenStackStandIn::add_network(const std::string& id, const std::string& name) {
+  add("networks", {{"id", id}, {"name", name}});
+}
+
+std::string OpenStackStandIn::add(const std::string& collection, json::Object item) {
+  item = state_->stamped(std::move(item), options().project);
+  auto id = standin::member_text(item, "id");
+  state_->collections[collection][id] = std::move(item);
+  return id;
+}
+
+std::vector<json::Object> OpenStackStandIn::items(const std::string& collection) const {
+  auto by_id = state_->collections[collection];
+  if (collection == "servers") {
+    for (const auto& [id, server] : state_->servers) by_id[id] = server.body;
+  } else if (collection == "ports") {
+    for (const auto& [device, port] : state_->ports) by_id[standin::member_text(port, "id")] = port;
+  }
+  std::vector<json::Object> all;
+  all.reserve(by_id.size());
+  for (auto& [id, item] : by_id) all.push_back(std::move(item));
+  return all;
 }
 
 void OpenStackStandIn::patch_server(const std::string& id, const json::Object& patch) {

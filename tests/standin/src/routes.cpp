@@ -16,17 +16,6 @@ using Answer = State::Answer;
 
 constexpr std::size_t longest_url = 8192;
 
-Answer reply_with(int status, std::string body) {
-  Answer answer{.response = {.status = status, .body = std::move(body)}};
-  answer.response.headers.set("Content-Type", "application/json");
-  return answer;
-}
-
-Answer refuse(int status, std::string_view kind, std::string_view message) {
-  return reply_with(status, fmt::format(R"({{"{}":{{"code":{},"message":{}}}}})", kind, status,
-                                        json_string(message)));
-}
-
 Answer unauthorized() { return refuse(401, "error", "The request needs authentication."); }
 
 /// Nova's name filter on MySQL: unanchored, blind to case, and with "|" escaped.
@@ -126,13 +115,10 @@ struct Visit {
         200, fmt::format(R"({{"limits":{{"absolute":{{"totalInstancesUsed":{}}}}}}})", used));
   }
 
-  [[nodiscard]] Answer named(std::string_view key,
-                             const std::map<std::string, std::string>& names) const {
-    const auto ids = all("id");
+  [[nodiscard]] Answer list_flavors() const {
     json::Object body;
-    auto& items = body[key].emplace_array();
-    for (const auto& [id, name] : names) {
-      if (!ids.empty() && !ids.contains(id)) continue;
+    auto& items = body["flavors"].emplace_array();
+    for (const auto& [id, name] : state.flavors) {
       items.emplace_back(json::Object{{"id", id}, {"name", name}});
     }
     return reply_with(200, json::write(body));
@@ -140,7 +126,7 @@ struct Visit {
 
   [[nodiscard]] Answer flavors() const {
     const auto& id = url.segments.back();
-    if (id == "flavors" || id == "detail") return named("flavors", state.flavors);
+    if (id == "flavors" || id == "detail") return list_flavors();
     if (!state.flavors.contains(id)) {
       return refuse(404, "itemNotFound", fmt::format("Flavor {} could not be found.", id));
     }
@@ -180,8 +166,9 @@ Answer log_in(State& state, const http::Request& request, std::string_view origi
   auto token = fmt::format("stand-in-token-{}", ++state.tokens_issued);
   state.tokens[token] = {.project = options.project,
                          .expires = clock.after(options.token_lifetime)};
-  auto answer = reply_with(201, token_body(origin, options.project, clock.wall_now(),
-                                           clock.wall_now() + options.token_lifetime));
+  auto answer =
+      reply_with(201, token_body(origin, options.project, clock.wall_now(),
+                                 clock.wall_now() + options.token_lifetime, options.cinder));
   answer.response.headers.set("X-Subject-Token", std::move(token));
   return answer;
 }
@@ -192,6 +179,18 @@ int requested_microversion(const http::Request& request) {
 }
 
 }  // namespace
+
+Answer reply_with(int status, std::string body) {
+  Answer answer{.response = {.status = status, .body = std::move(body)}};
+  answer.response.headers.set("Content-Type", "application/json");
+  return answer;
+}
+
+Answer refuse(int status, std::string_view kind, std::string_view message) {
+  return reply_with(status, fmt::format(R"({{"{}":{{"code":{},"message":{}}}}})", kind, status,
+                                        json_string(message)));
+}
+
 }  // namespace standin
 
 OpenStackStandIn::Route OpenStackStandIn::State::route_of(const http::Request& request) {
@@ -244,12 +243,11 @@ OpenStackStandIn::State::Answer OpenStackStandIn::State::answer(const http::Requ
     case Route::ports:
       return visit.ports();
     case Route::networks:
-      return visit.named("networks", networks);
     case Route::login:
     case Route::other:
       break;
   }
-  return standin::reply_with(404, R"({"message":"No such path.","code":"404 Not Found"})");
+  return answer_for_resources(request, *url, visit.project);
 }
 
 }  // namespace davit::testing

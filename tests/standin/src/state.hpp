@@ -32,6 +32,13 @@ struct OpenStackStandIn::State {
 
   static Route route_of(const http::Request& request);
   Answer answer(const http::Request& request);
+  /// For what has no `Route` of its own, and for networks.
+  Answer answer_for_resources(const http::Request& request, const http::Url& url,
+                              const std::string& project);
+
+  std::string keep_server(json::Object server);
+  /// Gives `item` an id, a project and a creation time, unless it has them.
+  json::Object stamped(json::Object item, const std::string& project);
 
   Context context;
   Options options;
@@ -40,13 +47,22 @@ struct OpenStackStandIn::State {
   std::map<std::string, Grant, std::less<>> tokens;
   std::size_t tokens_issued = 0;
   std::size_t servers_added = 0;
+  std::size_t items_added = 0;
 
   std::map<std::string, Server> servers;
   /// By device id.
   std::multimap<std::string, json::Object> ports;
   /// Names by id.
   std::map<std::string, std::string> flavors;
-  std::map<std::string, std::string> networks;
+  /// By collection, then by id.
+  std::map<std::string, std::map<std::string, json::Object>> collections;
 };
+
+namespace standin {
+
+OpenStackStandIn::State::Answer reply_with(int status, std::string body);
+OpenStackStandIn::State::Answer refuse(int status, std::string_view kind, std::string_view message);
+
+}  // namespace standin
 
 }  // namespace davit::testing

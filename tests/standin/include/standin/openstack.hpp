@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <davit/core/json.hpp>
 #include <davit/http/server.hpp>
@@ -15,9 +16,10 @@
 
 namespace davit::testing {
 
-/// Keystone, and what Nova and Neutron let a non-admin read. It has one region, "RegionOne", and
-/// serves each service under its catalog type: "/identity", "/compute", "/network". The catalog
-/// also names "/image" and "/volume", which only an override answers. Copies share their state.
+/// Keystone, and what Nova, Neutron, Glance and Cinder let a non-admin do. It has one region,
+/// "RegionOne", and serves "/identity", "/compute", "/network", "/image" and "/volume". It starts
+/// with the flavor "m1.small", the image "tiny", the network "private" and the external network
+/// "public". It checks little of what is created. Copies share their state.
 class OpenStackStandIn {
  public:
   enum class Route {
@@ -48,6 +50,9 @@ class OpenStackStandIn {
     std::string project = "project-a";
     /// Lets a token show, though not list, the servers of other projects.
     bool admin = false;
+    /// Whether the catalogs issued from now on name Cinder.
+    bool cinder = true;
+    Duration volume_build_time{};
   };
 
   /// Sees each request first, and gives its reply, an error to drop it, or nothing to pass it on.
@@ -77,7 +82,12 @@ class OpenStackStandIn {
   std::string add_raw_server(json::Object server, const json::Array& ports);
   void add_port(const json::Object& port);
   void add_flavor(const std::string& id, std::string name);
-  void add_network(const std::string& id, std::string name);
+  void add_network(const std::string& id, const std::string& name);
+  /// Adds to the project's "networks", "subnets", "security-groups", "floatingips", "images",
+  /// "volumes" or "os-server-groups", and gives the id. It replaces an item with the same id.
+  std::string add(const std::string& collection, json::Object item);
+  /// One of those collections, or "servers" or "ports", by id.
+  [[nodiscard]] std::vector<json::Object> items(const std::string& collection) const;
   /// Applies a JSON merge patch to the server.
   void patch_server(const std::string& id, const json::Object& patch);
   void set_status(const std::string& id, std::string_view status);

@@ -132,6 +132,15 @@ Result<std::string> OpenStackBed::boot(std::string_view name,
   return id;
 }
 
+Result<std::string> OpenStackBed::key_pair() {
+  auto name = unique_name("key");
+  json::Object body;
+  body["keypair"].emplace_object()["name"] = name;
+  DAVIT_CHECK(request("POST", "compute", "/os-keypairs", body));
+  made_.push_back({"compute", "/os-keypairs", name, "demo"});
+  return name;
+}
+
 Result<void> OpenStackBed::await_server(const std::string& id, std::string_view status) {
   auto& clock = loop_->clock();
   const auto deadline = clock.after(std::chrono::minutes(3));

@@ -49,6 +49,8 @@ class OpenStackBed {
   /// Makes an "m1.tiny" of demo's on those seeded networks, and gives its id once it is ACTIVE.
   Result<std::string> boot(std::string_view name,
                            const std::vector<std::string>& networks = {"private"});
+  /// Has Nova generate a key pair of demo's, and gives its name.
+  Result<std::string> key_pair();
   /// An empty `status` waits until the server is gone.
   Result<void> await_server(const std::string& id, std::string_view status);
 

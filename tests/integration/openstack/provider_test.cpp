@@ -1,0 +1,375 @@
+#include <algorithm>
+#include <set>
+
+#include <bed/openstack.hpp>
+#include <boost/json/parse.hpp>
+
+#include <davit/http/url.hpp>
+#include <davit/testing/matchers.hpp>
+
+namespace davit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::_;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Eq;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
+using ::testing::Optional;
+using ::testing::SizeIs;
+using ::testing::VariantWith;
+
+template <class T>
+T must(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  return *std::move(result);
+}
+
+json::Object object(const std::string& text) { return boost::json::parse(text).as_object(); }
+
+/// Shows each request to `look`, which may change it, on its way to the bed.
+class TappedTransport final : public http::Transport {
+ public:
+  using Tap = std::function<void(http::Request&)>;
+
+  TappedTransport(std::shared_ptr<http::Transport> inner, Tap look)
+      : inner_(std::move(inner)), look_(std::move(look)) {}
+
+  Task<http::Response> send(http::Request request) override {
+    look_(request);
+    return inner_->send(std::move(request));
+  }
+
+ private:
+  std::shared_ptr<http::Transport> inner_;
+  Tap look_;
+};
+
+class RealOpenStack : public ::testing::Test {
+ protected:
+  void TearDown() override { EXPECT_THAT(destroy_all(), IsOk()); }
+
+  Cloud cloud_with(const openstack::Config& config, const TappedTransport::Tap& tap) {
+    const auto tapped = [tap](Context context, http::TransportOptions options) {
+      return std::make_shared<TappedTransport>(
+          must(http::make_transport(std::move(context), std::move(options))), tap);
+    };
+    return {loop.context(),
+            must(openstack::make_provider(loop.context(), [config] { return config; }, tapped))};
+  }
+
+  /// Repeats `step` until it says that it is done.
+  Result<void> poll(const std::function<Result<bool>()>& step) {
+    const auto deadline = loop.clock().after(3min);
+    while (loop.clock().now() < deadline) {
+      DAVIT_TRY(const bool done, step());
+      if (done) return ok();
+      DAVIT_CHECK(loop.run(loop.clock().sleep_for(500ms)));
+    }
+    return fail(Code::deadline_exceeded, "the bed took too long");
+  }
+
+  InstanceStatus create_until(InstanceState state) {
+    std::optional<InstanceStatus> status;
+    const auto reached = poll([&]() -> Result<bool> {
+      DAVIT_TRY(const auto creation, loop.run(cloud.create(spec, ownership)));
+      if (const auto* made = std::get_if<InstanceStatus>(&creation)) status = *made;
+      return status && status->state() != InstanceState::pending;
+    });
+    if (!reached) throw std::runtime_error(reached.error().message);
+    if (!status || status->state() != state) {
+      throw std::runtime_error(::testing::PrintToString(status));
+    }
+    instance = status->identifier();
+    return *status;
+  }
+
+  Result<void> destroy_all() {
+    return poll([&]() -> Result<bool> {
+      DAVIT_TRY(const auto removal, loop.run(cloud.destroy_owned(ownership, instance)));
+      return std::holds_alternative<Removed>(removal);
+    });
+  }
+
+  std::vector<ResourceKind> owned_kinds() {
+    std::vector<ResourceKind> kinds;
+    for (const auto& resource : must(loop.run(cloud.list_owned({.cluster = name})))) {
+      kinds.push_back(resource.kind);
+    }
+    return kinds;
+  }
+
+  /// Asks the services themselves, not the provider, what mentions this test's name.
+  std::vector<std::string> collections_with_traces() {
+    std::vector<std::string> found;
+    for (const auto& [service, path] :
+         {std::pair("compute", "/servers/detail"), std::pair("network", "/v2.0/ports"),
+          std::pair("network", "/v2.0/floatingips"), std::pair("volumev3", "/volumes/detail")}) {
+      const auto reply = must(bed.request("GET", service, path));
+      if (json::write(reply.root().to_value()).contains(name)) found.emplace_back(path);
+    }
+    return found;
+  }
+
+  std::string make(std::string_view service, std::string_view collection, const std::string& body,
+                   std::string_view user = "demo") {
+    return must(bed.create(service, collection, object(body), user));
+  }
+
+  [[nodiscard]] std::string network(std::string_view seeded) const {
+    return bed.seed()["networks"][seeded].text();
+  }
+
+  RealTimeLoop loop;
+  OpenStackBed bed{loop};
+  Cloud cloud{loop.context(), must(bed.provider())};
+  std::string name = bed.unique_name("provider");
+  Ownership ownership{.mark = {.cluster = name, .owner = "machine"}};
+  InstanceSpec spec{.name = name,
+                    .image = "tiny",
+                    .machine_type = "m1.tiny",
+                    .interfaces = {{.network = "private"}}};
+  std::optional<InstanceIdentifier> instance;
+};
+
+TEST_F(RealOpenStack, LogsInByPasswordApplicationCredentialAndToken) {
+  const Scope demo{.region = "RegionOne", .project = bed.seed()["project"].text()};
+  std::string token;
+  const auto works = [&](const openstack::Config& config) {
+    auto tapped = cloud_with(config, [&](http::Request& request) {
+      token = request.headers.get("X-Auth-Token").value_or("");
+    });
+    EXPECT_THAT(loop.run(tapped.scope()), IsOkAnd(demo));
+    EXPECT_THAT(loop.run(tapped.diagnose()), IsOkAnd(Each(Field(&Finding::problem, false))));
+  };
+  works(must(bed.config("demo-appcred")));
+  auto config = must(bed.config());
+  works(config);
+
+  config.auth = openstack::TokenAuth{Secret(token)};
+  works(config);
+  config.project = {};
+  works(config);
+
+  config.auth = openstack::TokenAuth{Secret("no-such-token")};
+  auto refused = cloud_with(config, [](http::Request& /*request*/) {});
+  EXPECT_THAT(loop.run(refused.scope()), FailsWith(Code::unauthenticated));
+}
+
+TEST_F(RealOpenStack, LogsInAgainWhenItsTokenIsRevoked) {
+  std::vector<std::string> tokens;
+  auto tapped = cloud_with(must(bed.config()), [&](http::Request& request) {
+    const std::string token(request.headers.get("X-Auth-Token").value_or(""));
+    if (!token.empty() && std::ranges::count(tokens, token) == 0) tokens.push_back(token);
+  });
+  ASSERT_THAT(loop.run(tapped.find_by_name(name)), IsOk());
+
+  http::Request revoke{.method = "DELETE", .url = bed.seed()["auth_url"].text() + "/auth/tokens"};
+  revoke.headers.set("X-Auth-Token", tokens.at(0));
+  revoke.headers.set("X-Subject-Token", tokens.at(0));
+  const auto transport = must(http::make_transport(loop.context(), {}));
+  ASSERT_EQ(must(loop.run(transport->send(revoke))).status, 204);
+
+  // Nova trusts a token for a moment after it has checked it.
+  EXPECT_THAT(poll([&]() -> Result<bool> {
+                DAVIT_CHECK(loop.run(tapped.find_by_name(name)));
+                return tokens.size() == 2;
+              }),
+              IsOk());
+}
+
+TEST_F(RealOpenStack, LooksUpPagesThroughStopsAndDestroysServers) {
+  const auto id = must(bed.boot(name + ".A|(1)", {"private", "dual"}));
+  const auto other = must(bed.boot(name + "xA|(1)2"));
+  const auto identifier = must(InstanceIdentifier::parse("openstack:///" + id));
+  const auto status = std::get<InstanceStatus>(must(loop.run(cloud.find(identifier))));
+  EXPECT_EQ(status.state(), InstanceState::running);
+  EXPECT_EQ(status.fields().machine_type, "m1.tiny");
+  EXPECT_THAT(status.fields().addresses,
+              AllOf(SizeIs(3), Contains(Field(&InstanceAddress::network_id, network("dual")))));
+
+  EXPECT_THAT(loop.run(cloud.find_by_name(name + ".a|(1)")), IsOkAnd(Optional(status)));
+  EXPECT_THAT(loop.run(cloud.find_by_name(name + ".A|(1)2")), IsOkAnd(std::nullopt));
+  EXPECT_THAT(loop.run(cloud.find_by_name(name)), IsOkAnd(std::nullopt));
+
+  std::set<std::string> paged;
+  auto one_a_page = cloud_with(must(bed.config()), [&](http::Request& request) {
+    if (!request.url.contains("/servers/detail") && !request.url.contains("/ports")) return;
+    if (request.url.contains("marker="))
+      paged.insert(must(http::Url::parse(request.url)).segments.back());
+    request.url += request.url.contains('?') ? "&limit=1" : "?limit=1";
+  });
+  const auto listed = must(loop.run(one_a_page.list({})));
+  EXPECT_THAT(listed, Contains(status));
+  EXPECT_TRUE(
+      std::ranges::any_of(listed, [&](const auto& one) { return one.identifier().id == other; }));
+  EXPECT_THAT(paged, ElementsAre("detail", "ports"));
+
+  for (const auto* wanted : {"SHUTOFF", "SHUTOFF", "ACTIVE", "ACTIVE"}) {
+    const bool on = std::string_view(wanted) == "ACTIVE";
+    ASSERT_THAT(loop.run(on ? cloud.start(identifier) : cloud.stop(identifier)), IsOk());
+    ASSERT_THAT(bed.await_server(id, wanted), IsOk());
+  }
+
+  ASSERT_THAT(loop.run(cloud.destroy(identifier)), IsOk());
+  ASSERT_THAT(bed.await_server(id, ""), IsOk());
+  EXPECT_THAT(loop.run(cloud.find(identifier)), IsOkAnd(VariantWith<Absent>(_)));
+  EXPECT_THAT(loop.run(cloud.destroy(identifier)), IsOk());
+}
+
+TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
+  const auto group_name = bed.unique_name("group");
+  const auto firewall = make("network", "/v2.0/security-groups",
+                             fmt::format(R"({{"security_group":{{"name":"{}"}}}})", group_name));
+  const auto group = make(
+      "compute", "/os-server-groups",
+      fmt::format(R"({{"server_group":{{"name":"{}","policies":["affinity"]}}}})", group_name));
+  const auto key = must(bed.key_pair());
+  const auto address = fmt::format("10.10.15.{}", 2 + (loop.context().random->next() % 250));
+  spec.zone = "az2";
+  spec.interfaces = {{.network = "private", .subnet = "private-v4", .address = address},
+                     {.network = network("dual")}};
+  spec.security_groups = {group_name, firewall};
+  spec.key_pair = key;
+  spec.placement_group = group_name;
+  spec.user_data = Secret("#cloud-config\n");
+  spec.boot_volume = VolumeSpec{.size_gib = 2};
+  spec.extra_volumes = {{.name = "data", .size_gib = 1, .type = "__DEFAULT__"}};
+  spec.metadata = {{"role", "worker"}};
+  spec.options = {{"allowed_address_pairs", "192.0.2.0/24"},
+                  {"config_drive", "true"},
+                  {"description", "a test"},
+                  {"tags", "a, b"},
+                  {"vnic_type", "normal"}};
+
+  const auto status = create_until(InstanceState::running);
+  const auto& id = status.identifier();
+  EXPECT_EQ(status.fields().owner, ownership.mark);
+  EXPECT_EQ(status.fields().zone, "az2");
+  const auto shown = must(bed.request("GET", "compute", "/servers/" + id.id));
+  const auto server = shown.root()["server"];
+  EXPECT_EQ(server["image"].as_string(), "");
+  EXPECT_EQ(server["key_name"].text(), key);
+  EXPECT_EQ(server["metadata"]["role"].text(), "worker");
+  EXPECT_EQ(server["config_drive"].text(), "True");
+  EXPECT_EQ(server["security_groups"].items().at(0)["name"].text(), group_name);
+  EXPECT_THAT(server["os-extended-volumes:volumes_attached"].items(), SizeIs(2));
+  const auto members = must(bed.request("GET", "compute", "/os-server-groups/" + group));
+  EXPECT_EQ(members.root()["server_group"]["members"].items().at(0).text(), id.id);
+
+  const FloatingIpSpec from_public{.pool = "public"};
+  const auto attached = must(loop.run(cloud.attach_floating_ip(id, from_public, ownership)));
+  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, {}, ownership)), IsOkAnd(attached));
+  EXPECT_THAT(poll([&]() -> Result<bool> {
+                DAVIT_TRY(const auto found, loop.run(cloud.find(id)));
+                DAVIT_TRY(const auto addresses,
+                          InstanceNetworkStatus::of(std::get<InstanceStatus>(found), {}));
+                const auto external = addresses.primary(AddressType::external_ip);
+                EXPECT_THAT(addresses.primary(),
+                            Optional(Field(&InstanceAddress::address, address)));
+                return external && external->address == std::get<IpAddress>(attached).to_string();
+              }),
+              IsOk());
+
+  using enum ResourceKind;
+  EXPECT_THAT(owned_kinds(), ElementsAre(floating_ip, instance, port, port, volume, volume));
+  for (const auto& resource : must(loop.run(cloud.list_owned({.cluster = name})))) {
+    EXPECT_EQ(resource.attached_to, resource.kind == instance ? "" : id.id) << resource;
+    if (resource.kind == port || resource.kind == volume) {
+      EXPECT_THAT(loop.run(cloud.remove_owned(resource)), FailsWith(Code::failed_precondition));
+    }
+  }
+  EXPECT_THAT(collections_with_traces(), SizeIs(4));
+  ASSERT_THAT(destroy_all(), IsOk());
+  EXPECT_THAT(collections_with_traces(), IsEmpty());
+}
+
+TEST_F(RealOpenStack, AServerWithNoHostLeaksNothing) {
+  spec.machine_type =
+      make("compute", "/flavors",
+           fmt::format(R"({{"flavor":{{"name":"{}","vcpus":100000,"ram":512,"disk":1}}}})", name),
+           "admin");
+  spec.boot_volume = VolumeSpec{.size_gib = 1};
+
+  // Nova records the fault a moment after the state.
+  std::string fault;
+  ASSERT_THAT(poll([&]() -> Result<bool> {
+                fault = create_until(InstanceState::failed).fields().fault;
+                return !fault.empty();
+              }),
+              IsOk());
+  EXPECT_THAT(fault, HasSubstr("No valid host"));
+  ASSERT_THAT(destroy_all(), IsOk());
+  EXPECT_THAT(collections_with_traces(), IsEmpty());
+}
+
+TEST_F(RealOpenStack, AnUnroutableFloatingIpIsNotKeptAndAUsersAddressIs) {
+  const auto island = make("network", "/v2.0/networks", R"({"network":{"name":"island"}})");
+  make("network", "/v2.0/subnets",
+       fmt::format(R"({{"subnet":{{"network_id":"{}","ip_version":4,"cidr":"10.99.0.0/24"}}}})",
+                   island));
+  const auto users =
+      make("network", "/v2.0/floatingips",
+           fmt::format(R"({{"floatingip":{{"floating_network_id":"{}"}}}})", network("public")));
+  const auto users_member = [&](std::string_view key) {
+    const auto reply = must(bed.request("GET", "network", "/v2.0/floatingips/" + users));
+    return reply.root()["floatingip"][key].text();
+  };
+  spec.interfaces = {{.network = island}, {.network = "private"}};
+  spec.extra_volumes = {{.name = "beside-an-image", .size_gib = 1}};
+  const auto id = create_until(InstanceState::running).identifier();
+
+  const FloatingIpSpec from_public{.pool = "public"};
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    ASSERT_THAT(loop.run(cloud.attach_floating_ip(id, from_public, ownership)),
+                FailsWith(Code::failed_precondition, "is not reachable from subnet"));
+  }
+  EXPECT_THAT(collections_with_traces(), Not(Contains("/v2.0/floatingips")));
+
+  const FloatingIpSpec supplied{.address = users_member("floating_ip_address"),
+                                .network = "private"};
+  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, supplied, ownership)),
+              IsOkAnd(VariantWith<IpAddress>(Eq(IpAddress::parse(supplied.address)))));
+  EXPECT_NE(users_member("port_id"), "");
+
+  ASSERT_THAT(destroy_all(), IsOk());
+  EXPECT_THAT(collections_with_traces(), IsEmpty());
+  EXPECT_EQ(users_member("port_id"), "");
+}
+
+TEST_F(RealOpenStack, BadReferencesAreNamedAndOnlyOurOrphanIsDeleted) {
+  const auto refuses = [&](const auto& change, Code code, const std::string& words) {
+    auto bad = spec;
+    change(bad);
+    EXPECT_THAT(loop.run(cloud.create(bad, ownership)), FailsWith(code, words));
+  };
+  const auto invalid = Code::invalid_argument;
+  refuses([](auto& bad) { bad.image = "in:tiny"; }, invalid, "no image 'in:tiny'");
+  refuses([](auto& bad) { bad.machine_type = "M1.TINY"; }, invalid, "no flavor 'M1.TINY'");
+  refuses([](auto& bad) { bad.interfaces[0].subnet = "dual-v4"; }, invalid, "no subnet 'dual-v4'");
+  refuses([](auto& bad) { bad.interfaces[0].address = "192.0.2.1"; }, invalid, "192.0.2.1");
+  refuses([](auto& bad) { bad.interfaces.clear(); }, Code::ambiguous, network("dual"));
+  EXPECT_THAT(owned_kinds(), IsEmpty());
+  refuses([](auto& bad) { bad.boot_volume = VolumeSpec{.size_gib = 1, .type = "gold"}; }, invalid,
+          "gold");
+  refuses([](auto& bad) { bad.zone = "az9"; }, invalid, "availability zone");
+  refuses([](auto& bad) { bad.key_pair = "lost"; }, invalid, "key_name");
+  EXPECT_THAT(owned_kinds(), ElementsAre(ResourceKind::port));
+
+  const auto unmarked = make(
+      "network", "/v2.0/ports",
+      fmt::format(R"({{"port":{{"name":"{}-0","network_id":"{}"}}}})", name, network("private")));
+  ASSERT_THAT(destroy_all(), IsOk());
+  const auto left = must(bed.request("GET", "network", fmt::format("/v2.0/ports?name={}-0", name)));
+  ASSERT_THAT(left.root()["ports"].items(), SizeIs(1));
+  EXPECT_EQ(left.root()["ports"].items()[0]["id"].text(), unmarked);
+}
+
+}  // namespace
+}  // namespace davit::testing

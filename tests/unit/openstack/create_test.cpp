@@ -1,0 +1,317 @@
+#include "creation_fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+
+class OpenStackCreate : public CreatingOnStandIn {
+ protected:
+  /// The bodies of the recorded POSTs to that collection.
+  std::vector<json::Object> posted(const std::string& collection) {
+    std::vector<json::Object> bodies;
+    for (const auto& request : sent) {
+      if (request.method != "POST" || !request.url.ends_with("/" + collection)) continue;
+      bodies.push_back(object_from(request.body));
+    }
+    return bodies;
+  }
+
+  void add_named(const std::string& collection, const std::string& id, const std::string& name) {
+    standin.add(collection, {{"id", id}, {"name", name}});
+  }
+
+  void ask_for_volumes() {
+    spec.boot_volume = VolumeSpec{.size_gib = 20};
+    spec.extra_volumes = {{.name = "data", .size_gib = 5}};
+    standin.options().volume_build_time = 15s;
+  }
+};
+
+TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
+  add_named("images", "image-id", "debian");
+  add_named("networks", "front-id", "front");
+  add_named("networks", "back-id", "back");
+  add_named("subnets", "subnet-id", "front-v4");
+  add_named("security-groups", "firewall-id", "workers");
+  add_named("os-server-groups", "group-id", "spread");
+  spec = {.name = "worker",
+          .image = "debian",
+          .machine_type = "m1.small",
+          .zone = "az2",
+          .interfaces = {{"front", "front-v4", "10.0.0.7"}, {.network = "back"}},
+          .security_groups = {"workers", "workers"},
+          .key_pair = "operator",
+          .placement_group = "spread",
+          .user_data = Secret(std::string("\xff\0", 2)),
+          .boot_volume = VolumeSpec{.size_gib = 20, .type = "ssd", .zone = "az3"},
+          .extra_volumes = {{.name = "data", .size_gib = 5}},
+          .metadata = {{"role", "worker"}},
+          .options = {{"allowed_address_pairs", "10.244.0.0/16"},
+                      {"config_drive", "true"},
+                      {"description", "davit:x:y"},
+                      {"port_security", "true"},
+                      {"tags", "a, b"},
+                      {"vnic_type", "direct"}}};
+  record_requests();
+  EXPECT_EQ(created().fields().owner, ownership.mark);
+
+  ASSERT_THAT(posted("ports"), SizeIs(2));
+  EXPECT_EQ(posted("ports")[0], object_from(R"({"port":{"name":"worker-0",
+      "description":"davit:cluster:machine","network_id":"front-id",
+      "fixed_ips":[{"subnet_id":"subnet-id","ip_address":"10.0.0.7"}],
+      "security_groups":["firewall-id"],"allowed_address_pairs":[{"ip_address":"10.244.0.0/16"}],
+      "port_security_enabled":true,"binding:vnic_type":"direct"}})"));
+  ASSERT_THAT(posted("volumes"), SizeIs(2));
+  // The digest must stay as it is, or an upgrade would discard the volumes of creates under way.
+  EXPECT_EQ(posted("volumes")[0], object_from(R"({"volume":{"name":"worker-root","size":20,
+      "volume_type":"ssd","availability_zone":"az3","imageRef":"image-id","metadata":
+      {"davit_cluster":"cluster","davit_owner":"machine","davit_request":"c52488afbd3509b0"}}})"));
+
+  const auto id = [&](const char* collection, std::size_t at) {
+    return json::write(standin.items(collection).at(at).at("id"));
+  };
+  const auto server = fmt::format(
+      R"({{"os:scheduler_hints":{{"group":"group-id"}},"server":{{"name":"worker","flavorRef":"2",
+      "imageRef":"","availability_zone":"az2","key_name":"operator","user_data":"/wA=",
+      "config_drive":true,"description":"davit:x:y","tags":["a","b"],
+      "metadata":{{"davit_cluster":"cluster","davit_owner":"machine","role":"worker"}},
+      "networks":[{{"port":{0}}},{{"port":{1}}}],"block_device_mapping_v2":[
+      {{"uuid":{2},"boot_index":0,{4}}},{{"uuid":{3},"boot_index":-1,{4}}}]}}}})",
+      id("ports", 0), id("ports", 1), id("volumes", 0), id("volumes", 1),
+      R"("source_type":"volume","destination_type":"volume","delete_on_termination":true)");
+  EXPECT_THAT(posted("servers"), ElementsAre(object_from(server)));
+}
+
+TEST_F(OpenStackCreate, WaitsForVolumesAndMakesNothingTwice) {
+  ask_for_volumes();
+  EXPECT_THAT(create(), IsWaiting());
+  EXPECT_THAT(create(), IsWaiting());
+  EXPECT_THAT(census(), ElementsAre(0, 1, 2, 0));
+  const auto status = created();
+  EXPECT_THAT(sim.run(provider->create(spec, ownership.mark)), IsOkAnd(Creation(status)));
+  EXPECT_THAT(census(), ElementsAre(1, 1, 2, 0));
+}
+
+TEST_F(OpenStackCreate, AnUnmarkedServerOfTheSameNameIsNeitherAdoptedNorDeleted) {
+  const auto theirs = standin.add_server("worker");
+  EXPECT_NE(created().identifier().id, theirs);
+  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(find(theirs), IsPresent());
+  EXPECT_THAT(census(), ElementsAre(1, 1, 0, 0));
+}
+
+TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
+  const auto good = spec;
+  const auto refuses = [&](const std::string& words, Code code = Code::invalid_argument) {
+    EXPECT_THAT(sim.run(provider->create(spec, ownership.mark)), FailsWith(code, words));
+    spec = good;
+  };
+  standin.options().microversion = 38;
+  spec.image = "TINY";
+  refuses("no image 'TINY'");
+  spec.machine_type = "huge";
+  refuses("no flavor 'huge'; it has: m1.small (2)");
+  spec.interfaces = {{.network = "private"}, {.network = "00000000-0000-4000-8000-000000000000"}};
+  refuses("no network '00000000-");
+  spec.interfaces = {{.network = "private", .subnet = "v6"}};
+  refuses("no subnet 'v6'");
+  spec.security_groups = {"open"};
+  refuses("no security group 'open'");
+  spec.placement_group = "spread";
+  refuses("no server group 'spread'");
+  spec.metadata = {{"DAVIT_owner", "other"}};
+  refuses("reserved");
+  spec.user_data = Secret(std::string(49'150, 'x'));
+  refuses("at most 49149");
+  spec.options = {{"metadata", "x"}};
+  refuses("no option 'metadata'; its options are: allowed_address_pairs,");
+  spec.options = {{"config_drive", "maybe"}};
+  refuses("option 'config_drive': 'maybe'");
+  spec.options = {{"allowed_address_pairs", "10.0.0.0/8,any"}};
+  refuses("'any' is no IP address");
+  spec.options = {{"tags", "a/b"}};
+  refuses("tag 'a/b'");
+  spec.options = {{"tags", "a"}};
+  refuses("microversion 2.52", Code::unsupported);
+  spec.options = {{"port_security", "false"}};
+  spec.security_groups = {"default"};
+  refuses("rules out security_groups");
+  EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, AnAmbiguousNameListsTheCandidates) {
+  spec.security_groups = {"workers"};
+  spec.placement_group = "spread";
+  spec.interfaces = {{.network = "private", .subnet = "v4"}};
+  const auto has_twins = [&](const std::string& collection, std::string& reference) {
+    const std::string one = "a0000000-0000-4000-8000-000000000001";
+    const std::string other = "a0000000-0000-4000-8000-000000000002";
+    for (const auto& id : {one, other}) {
+      if (collection == "flavors") standin.add_flavor(id, reference);
+      add_named(collection, id, reference);
+    }
+    EXPECT_THAT(create(), AllOf(FailsWith(Code::ambiguous, one), FailsWith(Code::ambiguous, other),
+                                FailsWith(Code::ambiguous, reference)));
+    reference = other;
+  };
+  has_twins("images", spec.image);
+  has_twins("flavors", spec.machine_type);
+  has_twins("os-server-groups", spec.placement_group);
+  has_twins("networks", spec.interfaces[0].network);
+  has_twins("subnets", spec.interfaces[0].subnet);
+  has_twins("security-groups", spec.security_groups[0]);
+  EXPECT_EQ(created().name(), "worker");
+}
+
+TEST_F(OpenStackCreate, LosingAnyOneReplyEndsInOneOfEachAndSaysWhetherAChangeIsInDoubt) {
+  ask_for_volumes();
+  for (std::size_t lost = 0;; ++lost) {
+    std::size_t seen = 0;
+    std::optional<http::Request> victim;
+    standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+      if (request.url.contains("/identity/") || seen++ != lost) return std::nullopt;
+      victim = request;
+      std::ignore = standin.own_reply(request);
+      return fail(Code::unavailable, "the connection broke");
+    });
+    for (int call = 0; call < 5; ++call) {
+      const auto creation = sim.run(provider->create(spec, ownership.mark));
+      if (!creation && victim) {
+        EXPECT_EQ(may_have_taken_effect(creation.error().code), victim->method == "POST")
+            << *victim;
+      }
+      sim.run_for(10s);
+    }
+    standin.override_replies({});
+    ASSERT_THAT(census(), ElementsAre(1, 1, 2, 0)) << lost;
+    ASSERT_THAT(destroy_owned(), IsRemoved());
+    ASSERT_THAT(census(), Each(0));
+    if (!victim) break;
+  }
+}
+
+TEST_F(OpenStackCreate, DuplicatesMadeWhileAListLaggedAreDeletedBeforeTheServerIsMade) {
+  ask_for_volumes();
+  EXPECT_THAT(create(), IsWaiting());
+  sim.run_for(10s);
+  standin.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
+    if (!request.url.contains("davit")) return std::nullopt;
+    return response_of(200, R"({"ports":[],"volumes":[]})");
+  });
+  EXPECT_THAT(create(), IsWaiting());
+  EXPECT_THAT(census(), ElementsAre(0, 2, 4, 0));
+
+  standin.override_replies({});
+  created();
+  EXPECT_THAT(census(), ElementsAre(1, 1, 2, 0));
+}
+
+TEST_F(OpenStackCreate, AServerThatIsNotListedIsFoundThroughItsPort) {
+  const auto status = created();
+  answer(Route::list_servers, response_of(200, R"({"servers":[]})"));
+  EXPECT_THAT(create(), IsOkAnd(Creation(status)));
+  EXPECT_THAT(census(), ElementsAre(1, 1, 0, 0));
+}
+
+TEST_F(OpenStackCreate, TheFaultThatNovasListOmitsIsFetched) {
+  const auto id = created().identifier().id;
+  standin.set_status(id, "ERROR");
+  standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+    if (route != Route::get_server) return std::nullopt;
+    auto body = object_from(standin.own_reply(request).body);
+    body["server"].as_object()["fault"] = object_from(R"({"message":"No valid host."})");
+    return response_of(200, json::write(body));
+  });
+  EXPECT_EQ(created().fields().fault, "No valid host.");
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(ElementsAre(status_of(id))));
+}
+
+TEST_F(OpenStackCreate, AnAcceptedServerIsReportedEvenIfItCannotBeRead) {
+  answer(Route::get_server, response_of(503));
+  const auto status = created();
+  EXPECT_EQ(status.state(), InstanceState::pending);
+  EXPECT_EQ(standin.items("servers").at(0).at("id"), status.identifier().id.c_str());
+}
+
+TEST_F(OpenStackCreate, OnlyADoubtfulReplyToAChangeMayHaveTakenEffect) {
+  const std::vector<std::pair<Result<http::Response>, Code>> cases{
+      {response_of(503), Code::unavailable},
+      {response_of(202, "<html>"), Code::bad_reply},
+      {fail(Code::deadline_exceeded, "too slow"), Code::deadline_exceeded},
+      {fail(Code::unreachable, "refused"), Code::unreachable},
+      {response_of(404, "<html>"), Code::failed_precondition},
+      {response_of(403), Code::permission_denied},
+      {response_of(429), Code::throttled}};
+  for (const auto& [reply, code] : cases) {
+    answer_posts("servers", reply);
+    EXPECT_THAT(create(), FailsWith(code));
+  }
+  EXPECT_THAT(census(), ElementsAre(0, 1, 0, 0));
+}
+
+TEST_F(OpenStackCreate, ANetworkWithNoAddressLeftIsOverQuota) {
+  answer_posts("ports", response_of(409, R"({"NeutronError":{"type":"IpAddressGenerationFailure",
+      "message":"No more IP addresses available on network 5."}})"));
+  EXPECT_THAT(create(), FailsWith(Code::quota_exceeded, "No more IP addresses"));
+}
+
+TEST_F(OpenStackCreate, WhatWasMadeForAnEarlierSpecIsReplaced) {
+  ask_for_volumes();
+  EXPECT_THAT(create(), IsWaiting());
+  add_named("networks", "back-id", "back");
+  spec.interfaces = {{.network = "back"}};
+  spec.boot_volume = VolumeSpec{.size_gib = 40};
+  created();
+  ASSERT_THAT(census(), ElementsAre(1, 1, 2, 0));
+  EXPECT_EQ(standin.items("ports")[0].at("network_id"), "back-id");
+  EXPECT_EQ(standin.items("volumes")[1].at("size"), 40);
+}
+
+TEST_F(OpenStackCreate, AFailedVolumeIsReportedInCindersWordsAndDeletedWithItsOwner) {
+  ask_for_volumes();
+  EXPECT_THAT(create(), IsWaiting());
+  auto volume = standin.items("volumes").at(0);
+  volume["status"] = "error";
+  standin.add("volumes", volume);
+  standin.add("messages", {{"resource_uuid", volume["id"]}, {"user_message", "No backend found."}});
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "No backend found."));
+
+  EXPECT_THAT(destroy_owned(), IsWaiting());
+  sim.run_for(15s);
+  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, ACloudWithoutCinderRefusesOnlyVolumes) {
+  standin.options().cinder = false;
+  spec.boot_volume = VolumeSpec{.size_gib = 20};
+  EXPECT_THAT(create(), FailsWith(Code::unsupported, "boot_volume needs Cinder"));
+  EXPECT_THAT(census(), Each(0));
+  spec.boot_volume.reset();
+  created();
+  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(sim.run(cloud.list_owned({})), IsOkAnd(IsEmpty()));
+}
+
+TEST_F(OpenStackCreate, StartAndStopSucceedInTheStateAskedFor) {
+  const auto id = created().identifier();
+  record_requests();
+  EXPECT_THAT(sim.run(cloud.start(id)), IsOk());
+  EXPECT_THAT(sim.run(cloud.stop(id)), IsOk());
+  EXPECT_THAT(sim.run(cloud.stop(id)), IsOk());
+  EXPECT_EQ(status_of(id.id).state(), InstanceState::stopped);
+  EXPECT_THAT(posted("action"), SizeIs(1));
+
+  EXPECT_THAT(sim.run(cloud.destroy(id)), IsOk());
+  EXPECT_THAT(sim.run(cloud.destroy(id)), IsOk());
+  EXPECT_THAT(sim.run(cloud.start(id)), FailsWith(Code::not_found));
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,274 @@
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Optional;
+using ::testing::Property;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+
+class OpenStackLookup : public OnStandIn {
+ protected:
+  std::vector<std::string> add_servers(int count) {
+    std::vector<std::string> ids;
+    ids.reserve(count);
+    for (int at = 0; at < count; ++at) ids.push_back(standin.add_server(fmt::format("n-{}", at)));
+    return ids;
+  }
+
+  std::vector<Result<Lookup>> find_all(const std::vector<std::string>& ids) {
+    std::vector<Task<Lookup>> lookups;
+    lookups.reserve(ids.size());
+    for (const auto& id : ids) lookups.push_back(cloud.find(server_id(id)));
+    return run_together(std::move(lookups));
+  }
+
+  /// The id of the server that `find_by_name` gives; empty for none.
+  std::string id_named(const std::string& name) {
+    const auto found = value_of(sim.run(cloud.find_by_name(name)));
+    return found ? found->identifier().id : "";
+  }
+
+  [[nodiscard]] std::size_t requests_after_set_up() const {
+    return standin.requests() - standin.requests(Route::login) - standin.requests(Route::discovery);
+  }
+};
+
+TEST_F(OpenStackLookup, ReportsWhatNovaShows) {
+  const auto id = standin.add_server("worker");
+  const auto fields = status_of(id).fields();
+  EXPECT_EQ(fields.identifier.provider_id(), "openstack:///" + id);
+  EXPECT_EQ(fields.identifier.scope, (Scope{"RegionOne", "project-a"}));
+  EXPECT_EQ(fields.name, "worker");
+  EXPECT_EQ(fields.machine_type, "m1.small");
+  EXPECT_EQ(fields.zone, "az1");
+
+  using enum InstanceState;
+  for (const auto& [word, state] :
+       std::map<std::string, InstanceState>{{"ACTIVE", running},
+                                            {"BUILD", pending},
+                                            {"SHUTOFF", stopped},
+                                            {"ERROR", failed},
+                                            {"SOFT_DELETED", deleting},
+                                            {"PAUSED", other},
+                                            {"SHELVED_OFFLOADED", other},
+                                            {"NEWLY_INVENTED", other}}) {
+    standin.set_status(id, word);
+    EXPECT_EQ(status_of(id).state(), state) << word;
+  }
+  standin.remove_server(id);
+  EXPECT_THAT(find(id), IsAbsent());
+}
+
+TEST_F(OpenStackLookup, OnlyNovasOwnNotFoundForThatServerIsAbsence) {
+  const auto id = standin.add_server("worker");
+  for (const auto* body :
+       {"<html><h1>404 Not Found</h1></html>", "", R"({"message":"no Route matched"})",
+        R"({"itemNotFound":{"code":404,"message":"The resource could not be found."}})",
+        R"({"itemNotFound":{"code":404,"message":"Instance other could not be found."}})"}) {
+    answer(Route::get_server, response_of(404, body));
+    EXPECT_THAT(find(id), FailsWith(Code::bad_reply, "404")) << body;
+    EXPECT_THAT(sim.run(cloud.destroy(server_id(id))), Not(IsOk())) << body;
+  }
+  for (const auto* body : {"<html>Please sign in</html>", "{}", R"({"server":{"id":"other"}})"}) {
+    answer(Route::get_server, response_of(200, body));
+    EXPECT_THAT(find(id), FailsWith(Code::bad_reply)) << body;
+  }
+}
+
+TEST_F(OpenStackLookup, AProxyThatAnswers404ToEveryComputePathIsSurvived) {
+  const auto id = standin.add_server("worker");
+  standin.override_replies([](Route /*route*/, const http::Request& request) {
+    return request.url.contains("/compute") ? Intercepted(response_of(404, "<html>"))
+                                            : std::nullopt;
+  });
+  EXPECT_THAT(find(id), FailsWith(Code::bad_reply, "proxy"));
+  standin.override_replies({});
+  EXPECT_EQ(status_of(id).fields().machine_type, "m1.small");
+}
+
+TEST_F(OpenStackLookup, AListThatIsNotFoundOrMalformedIsAnError) {
+  const auto id = standin.add_server("worker");
+  const auto not_found = response_of(404, R"({"itemNotFound":{"message":"Not found."}})");
+  for (const auto& reply :
+       {not_found, response_of(200, "{}"), response_of(200, R"({"servers":[1]})"),
+        response_of(200, R"({"servers":[{}]})"), response_of(200, R"({"servers":[)")}) {
+    answer(Route::list_servers, reply);
+    EXPECT_THAT(sim.run(cloud.list({})), FailsWith(Code::bad_reply)) << reply.body;
+    EXPECT_THAT(sim.run(cloud.find_by_name("worker")), FailsWith(Code::bad_reply)) << reply.body;
+  }
+  answer(Route::ports, not_found);
+  EXPECT_THAT(find(id), FailsWith(Code::bad_reply));
+}
+
+TEST_F(OpenStackLookup, CredentialsOfAnotherProjectSayNotMineUntilTheyAreSwappedBack) {
+  const auto id = status_of(standin.add_server("worker")).identifier();
+  const auto use_project = [&](const std::string& project) {
+    standin.options().project = project;
+    config = standin.config();
+    sim.run_for(6s);
+  };
+  use_project("project-b");
+  EXPECT_THAT(sim.run(cloud.find(id)), IsNotMine());
+  EXPECT_THAT(sim.run(provider->find(id)), IsNotMine());
+  EXPECT_THAT(sim.run(provider->destroy(id)), FailsWith(Code::not_mine));
+  use_project("project-a");
+  EXPECT_THAT(sim.run(cloud.find(id)), IsPresent());
+}
+
+TEST_F(OpenStackLookup, AProjectThatChangesDuringALookupIsNoAbsence) {
+  const auto id = status_of(standin.add_server("worker")).identifier();
+  standin.options().project = "project-b";
+  standin.revoke_tokens();
+  EXPECT_THAT(sim.run(cloud.find(id)), IsNotMine());
+}
+
+TEST_F(OpenStackLookup, AnAdministratorLeavesOtherProjectsServersAlone) {
+  standin.options().project = "project-b";
+  const auto id = standin.add_server("theirs");
+  standin.options().project = "project-a";
+  standin.options().admin = true;
+  EXPECT_THAT(find(id), IsNotMine());
+  EXPECT_THAT(sim.run(cloud.destroy(server_id(id))), FailsWith(Code::not_mine));
+  EXPECT_THAT(standin.items("servers"), SizeIs(1));
+}
+
+TEST_F(OpenStackLookup, AnotherRegionIsNotMineAndCostsNoRequest) {
+  const auto id = standin.add_server("worker");
+  const auto in_region = [&](std::string_view region) {
+    return value_of(InstanceIdentifier::parse(fmt::format("openstack://{}/{}", region, id)));
+  };
+  EXPECT_THAT(sim.run(cloud.find(in_region("RegionTwo"))), IsNotMine());
+  EXPECT_THAT(sim.run(cloud.destroy(in_region("RegionTwo"))), FailsWith(Code::not_mine));
+  EXPECT_EQ(requests_after_set_up(), 0);
+  EXPECT_THAT(sim.run(cloud.find(in_region("RegionOne"))), IsPresent());
+
+  config.regional_provider_ids = true;
+  sim.run_for(6s);
+  EXPECT_EQ(status_of(id).identifier().provider_id(), "openstack://RegionOne/" + id);
+}
+
+TEST_F(OpenStackLookup, ANameMatchesWholeAndAsText) {
+  standin.add_server("pool-12");
+  standin.add_server("dbxa");
+  for (const auto* name : {"pool-1", "db.a", ".*", "dbxa|x", "(", "pool-12&limit=1"}) {
+    EXPECT_EQ(id_named(name), "") << name;
+  }
+  for (const auto* name : {"a|b", "c[0]+", R"(d\e)", "f g&h=#%", "größe"}) {
+    const auto id = standin.add_server(name);
+    EXPECT_EQ(id_named(name), id) << name;
+  }
+}
+
+TEST_F(OpenStackLookup, AnExactNameBeatsOneInAnotherCase) {
+  const auto upper = standin.add_server("Worker");
+  EXPECT_EQ(id_named("worker"), upper);
+  const auto exact = standin.add_server("worker");
+  EXPECT_EQ(id_named("worker"), exact);
+}
+
+TEST_F(OpenStackLookup, TwoServersOfOneNameAreAnErrorThatListsBoth) {
+  const auto one = standin.add_server("pool-3");
+  const auto other = standin.add_server("pool-3");
+  EXPECT_THAT(sim.run(cloud.find_by_name("pool-3")),
+              AllOf(FailsWith(Code::ambiguous, one), FailsWith(Code::ambiguous, other)));
+}
+
+TEST_F(OpenStackLookup, AFailedPageIsAnErrorAndNeverAShortList) {
+  add_servers(5);
+  standin.options().page_size = 2;
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(5)));
+  standin.override_replies([](Route /*route*/, const http::Request& request) {
+    return request.url.contains("marker=") ? Intercepted(response_of(500)) : std::nullopt;
+  });
+  EXPECT_THAT(sim.run(cloud.list({})), FailsWith(Code::unavailable, "500"));
+}
+
+TEST_F(OpenStackLookup, PagesThatNeverEndAreAnError) {
+  answer(Route::list_servers,
+         response_of(200, R"({"servers":[],"servers_links":[{"rel":"next","href":"?marker=a"}]})"));
+  EXPECT_THAT(sim.run(cloud.list({})), FailsWith(Code::bad_reply, "never end"));
+}
+
+TEST_F(OpenStackLookup, NeitherAPageLinkNorARedirectLeadsToAnotherOrigin) {
+  const auto ids = add_servers(3);
+  standin.options().page_size = 2;
+  std::vector<std::string> urls;
+  standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+    urls.push_back(request.url);
+    auto reply = route == Route::get_server ? response_of(302) : standin.own_reply(request);
+    reply.headers.set("Location", "http://elsewhere.invalid/servers");
+    const std::string link = R"("rel":"next","href":"http://)";
+    if (const auto at = reply.body.find(link); at != std::string::npos) {
+      reply.body.insert(at + link.size(), "not-");
+    }
+    return reply;
+  });
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(3)));
+  EXPECT_THAT(find(ids[0]), FailsWith(Code::bad_reply, "302"));
+  EXPECT_THAT(urls, Each(StartsWith("http://openstack.invalid/")));
+}
+
+TEST_F(OpenStackLookup, AServerWhoseCellIsDownExistsAndHidesItsOwner) {
+  standin.add_raw_server(object_from(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"),
+                         {});
+  EXPECT_EQ(status_of("a").state(), InstanceState::other);
+  const InstanceFilter ours{.owner = OwnerMark{"cluster", "machine"}};
+  EXPECT_THAT(sim.run(cloud.list(ours)), FailsWith(Code::unavailable, "cell"));
+}
+
+TEST_F(OpenStackLookup, OneLookupTakesTwoRequestsFromTheFirstOn) {
+  const auto ids = add_servers(20);
+  EXPECT_THAT(find(ids[0]), IsPresent());
+  EXPECT_EQ(requests_after_set_up(), 2);
+  standin.reset_request_counts();
+  EXPECT_THAT(find(ids[1]), IsPresent());
+  EXPECT_EQ(standin.requests(), 2);
+  EXPECT_EQ(id_named("n-2"), ids[2]);
+  EXPECT_EQ(standin.requests(), 4);
+}
+
+TEST_F(OpenStackLookup, AFewLookupsAmongThousandsOfServersNeverList) {
+  const auto ids = add_servers(5000);
+  EXPECT_THAT(find_all({ids[0], ids[2500], ids[4999]}), Each(IsPresent()));
+  EXPECT_EQ(requests_after_set_up(), 6);
+  EXPECT_THAT(find_all({ids.begin(), ids.begin() + 20}), Each(IsPresent()));
+  EXPECT_EQ(standin.requests(Route::list_servers), 0);
+}
+
+TEST_F(OpenStackLookup, AThousandLookupsByIdShareOneList) {
+  standin.options().request_latency = 50ms;
+  EXPECT_THAT(find_all(add_servers(1000)), Each(IsPresent()));
+  // Login, discovery, the project's size, a full page and the empty one after it, and the ports.
+  EXPECT_EQ(standin.requests(), 6);
+}
+
+TEST_F(OpenStackLookup, AThousandLookupsByNameShareOneList) {
+  standin.options().request_latency = 50ms;
+  const auto ids = add_servers(1000);
+  std::vector<Task<std::optional<InstanceStatus>>> lookups;
+  lookups.reserve(ids.size());
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    lookups.push_back(cloud.find_by_name(fmt::format("n-{}", at)));
+  }
+  const auto found = run_together(std::move(lookups));
+  EXPECT_EQ(standin.requests(), 6);
+  EXPECT_THAT(found[7], IsOkAnd(Optional(status_of(ids[7]))));
+  EXPECT_THAT(found, Each(IsOkAnd(Optional(Property(&InstanceStatus::name, HasSubstr("n-"))))));
+}
+
+TEST_F(OpenStackLookup, AServerThatAListLeavesOutIsAskedForByItself) {
+  const auto ids = add_servers(10);
+  answer(Route::list_servers, response_of(200, R"({"servers":[]})"));
+  EXPECT_THAT(find_all(ids), Each(IsPresent()));
+  EXPECT_EQ(standin.requests(Route::list_servers), 1);
+}
+
+}  // namespace
+}  // namespace davit::testing
