@@ -7,6 +7,8 @@ davit_library(runtime
     src/finalizers.cpp
     src/leader_election.cpp
     src/manager.cpp
+    src/owner_id.cpp
     src/retry_on_conflict.cpp
     src/work_queue.cpp
-  PUBLIC Davit::kube)
+  PUBLIC Davit::kube
+  PRIVATE OpenSSL::Crypto)

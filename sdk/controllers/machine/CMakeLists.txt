@@ -13,4 +13,4 @@ davit_library(machine
     src/resources.cpp
     src/sighting.cpp
   PUBLIC Davit::cloud Davit::runtime
-  PRIVATE Davit::drain Davit::node OpenSSL::Crypto)
+  PRIVATE Davit::drain Davit::node)

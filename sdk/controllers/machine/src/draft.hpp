@@ -1,101 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include <davit/runtime/finalizers.hpp>
-#include <davit/runtime/retry_on_conflict.hpp>
+#include <davit/runtime/detail/draft.hpp>
 
 #include "identity.hpp"
 
 namespace davit::machine {
 
-/// Stores a draft's status as it is now. See `Draft::commit`.
-using Commit = std::function<Task<void>()>;
-
-/// One reconcile's view of a Machine or a CloudCluster, and the status that it is writing.
-template <class T>
-class Draft {
- public:
-  Draft(kube::Client client, T object)
-      : client_(std::move(client)), stored_(std::move(object)), status_(own_status(stored_)) {}
-
-  /// As last read or written.
-  [[nodiscard]] const T& stored() const { return stored_; }
-  [[nodiscard]] typename T::Status& status() { return status_; }
-
-  /// Says whether the condition is new or has another reason than before.
-  bool set_condition(std::string_view type, std::optional<bool> value, std::string_view reason,
-                     std::string message) {
-    const bool changed = reason_of(type) != reason;
-    status_.conditions.set({.type = std::string(type),
-                            .status = value,
-                            .reason = std::string(reason),
-                            .message = std::move(message),
-                            .observed_generation = stored_.metadata.generation},
-                           client_.context().clock->wall_now());
-    return changed;
-  }
-
-  /// Empty if there is no such condition.
-  [[nodiscard]] std::string reason_of(std::string_view type) const {
-    const auto* condition = status_.conditions.find(type);
-    return condition != nullptr ? condition->reason : std::string();
-  }
-
-  /// The write before an outside call. It fails if anything about the object has changed since it
-  /// was read, so a stale cache cannot lead to the call.
-  Task<void> commit() {
-    kube::Api<T> api(client_);
-    auto changed = stored_;
-    changed.status = status_;
-    DAVIT_CO_TRY(stored_, co_await api.update(stored_, changed, kube::Part::status));
-    changed = stored_;
-    mirror_status(changed);
-    DAVIT_CO_TRY(stored_, co_await api.update(stored_, changed));
-    co_return ok();
-  }
-
-  [[nodiscard]] Commit committer() {
-    return [this] { return commit(); };
-  }
-
-  /// The last write of a reconcile. An outcome must not be lost to a user's edit, so this fails
-  /// only if the status itself has changed.
-  Task<void> report() {
-    const runtime::Modifier<T> replace = [this](T& fresh) -> Result<void> {
-      if (fresh.status != stored_.status && fresh.status != status_) {
-        return fail(Code::conflict, "the status has changed since it was read");
-      }
-      fresh.status = status_;
-      return ok();
-    };
-    const runtime::Modifier<T> mirror = [](T& fresh) {
-      mirror_status(fresh);
-      return ok();
-    };
-    const std::vector<runtime::Write<T>> writes{
-        {.part = kube::Part::status, .modifiers = {replace}}, {.modifiers = {mirror}}};
-    DAVIT_CO_TRY(stored_, co_await runtime::retry_on_conflict(client_, stored_, writes));
-    co_return ok();
-  }
-
-  Task<void> release(std::string_view finalizer) {
-    auto released = stored_;
-    runtime::remove_finalizer(released.metadata, finalizer);
-    const auto written = co_await kube::Api<T>(client_).update(stored_, released);
-    if (!written && written.error().code != Code::not_found) co_return fail(written.error());
-    co_return ok();
-  }
-
- private:
-  kube::Client client_;
-  T stored_;
-  typename T::Status status_;
-};
+using runtime::detail::Commit;
+using runtime::detail::Draft;
 
 }  // namespace davit::machine

@@ -1,26 +1,19 @@
 #include "identity.hpp"
 
-#include <array>
-#include <span>
-
-#include <openssl/sha.h>
-
 #include <davit/node/names.hpp>
-#include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/detail/draft.hpp>
 
 namespace davit::machine {
 namespace {
 
+using runtime::detail::hold_deletion;
+
 constexpr std::string_view provider_id_annotation = "davit.dev/provider-id";
 constexpr std::string_view spec_hash_annotation = "davit.dev/spec-hash";
 
-std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key) {
-  return "." + digest_of(fmt::format("{}/{}", resource.kind, key.to_string()));
-}
-
 template <class T>
 bool is_own_id(const T& object, std::string_view id) {
-  return id.ends_with(id_suffix(T::resource, object.metadata.key()));
+  return runtime::detail::is_id_of(T::resource, object.metadata.key(), id);
 }
 
 std::string annotation(const kube::ObjectMeta& metadata, std::string_view key) {
@@ -55,25 +48,7 @@ void mirror_record(kube::ObjectMeta& metadata, const InstanceRecord& record) {
   annotate(metadata, spec_hash_annotation, record.spec_hash);
 }
 
-void hold_deletion(kube::ObjectMeta& metadata, std::string_view finalizer) {
-  if (!metadata.deletion_timestamp && !runtime::has_finalizer(metadata, finalizer)) {
-    metadata.finalizers.emplace_back(finalizer);
-  }
-}
-
 }  // namespace
-
-std::string digest_of(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string digits;
-  for (const auto byte : std::span(digest).first<8>()) digits += fmt::format("{:02x}", byte);
-  return digits;
-}
-
-std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, Random& random) {
-  return random.uuid() + id_suffix(resource, key);
-}
 
 Machine::Status own_status(const Machine& machine) {
   const auto& stored = machine.status;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <davit/core/random.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
 
 #include "resources.hpp"
 
@@ -15,10 +15,8 @@ namespace davit::machine {
 inline constexpr std::string_view cluster_id_annotation = "davit.dev/cluster-id";
 inline constexpr std::string_view owner_id_annotation = "davit.dev/owner-id";
 
-/// Sixteen hexadecimal digits of SHA-256.
-std::string digest_of(std::string_view text);
-
-std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, Random& random);
+using runtime::detail::digest_of;
+using runtime::detail::new_id;
 
 /// The object's status, less any ids of another object, plus those that only its annotations hold.
 Machine::Status own_status(const Machine& machine);

@@ -1,29 +1,12 @@
 #pragma once
 
-#include <chrono>
-#include <optional>
-#include <string_view>
-
-#include <davit/core/clock.hpp>
-#include <davit/core/json.hpp>
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
 
-/// The present time as a status keeps it. Whole seconds would make a timeout fire early.
-inline WallTime storable_now(const Clock& clock) {
-  return std::chrono::floor<std::chrono::microseconds>(clock.wall_now());
-}
-
-inline void put(json::Object& object, std::string_view key, std::string_view text) {
-  if (!text.empty()) object[key] = text;
-}
-
-inline void put_time(json::Object& object, std::string_view key, std::optional<WallTime> time) {
-  if (time) object[key] = format_timestamp_micros(*time);
-}
-
-inline void put_object(json::Object& object, std::string_view key, json::Object member) {
-  if (!member.empty()) object[key] = std::move(member);
-}
+using runtime::detail::put;
+using runtime::detail::put_object;
+using runtime::detail::put_time;
+using runtime::detail::storable_now;
 
 }  // namespace davit::machine

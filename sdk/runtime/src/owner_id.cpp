@@ -1,0 +1,33 @@
+#include <array>
+#include <span>
+
+#include <openssl/sha.h>
+
+#include <davit/runtime/detail/owner_id.hpp>
+
+namespace davit::runtime::detail {
+namespace {
+
+std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key) {
+  return "." + digest_of(fmt::format("{}/{}", resource.kind, key.to_string()));
+}
+
+}  // namespace
+
+std::string digest_of(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  std::string digits;
+  for (const auto byte : std::span(digest).first<8>()) digits += fmt::format("{:02x}", byte);
+  return digits;
+}
+
+std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, Random& random) {
+  return random.uuid() + id_suffix(resource, key);
+}
+
+bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id) {
+  return id.ends_with(id_suffix(resource, key));
+}
+
+}  // namespace davit::runtime::detail
