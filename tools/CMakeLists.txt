@@ -1,3 +1,3 @@
-if(DAVIT_BUILD_COMMAND)
+if(DAVIT_BUILD_COMMAND OR DAVIT_BUILD_TESTS)
   add_subdirectory(davit)
 endif()

@@ -9,3 +9,9 @@ davit_configure(davit_test_support)
 add_library(davit_test_beds STATIC src/kube_bed.cpp src/process.cpp)
 target_link_libraries(davit_test_beds PUBLIC davit_test_support Davit::kube)
 davit_configure(davit_test_beds)
+
+# For the tests that run the davit command.
+add_library(davit_test_program STATIC src/davit_program.cpp)
+target_link_libraries(davit_test_program PUBLIC davit_test_beds)
+add_dependencies(davit_test_program davit)
+davit_configure(davit_test_program)

@@ -1,0 +1,117 @@
+#include <davit/testing/mock_provider.hpp>
+
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+class CloudCalls : public ::testing::Test {
+ protected:
+  Simulation sim;
+  std::shared_ptr<MockProvider> provider = std::make_shared<::testing::StrictMock<MockProvider>>();
+  Cloud cloud{sim.context(), provider};
+  InstanceIdentifier id{.id = "vm-7"};
+};
+
+TEST_F(CloudCalls, WaitsAsLongAsAThrottlingCloudAsks) {
+  EXPECT_CALL(*provider, destroy(id))
+      .WillOnce(CoFail(Error{.code = Code::throttled, .retry_after = 30s}))
+      .WillOnce(CoReturn());
+
+  EXPECT_THAT(sim.run(cloud.destroy(id)), IsOk());
+  EXPECT_EQ(sim.elapsed(), 30s);
+}
+
+TEST_F(CloudCalls, ARetryAfterPausesOtherCallsToo) {
+  cloud = Cloud(sim.context(), provider, {.attempts = 1});
+  EXPECT_CALL(*provider, destroy)
+      .WillOnce(CoFail(Error{.code = Code::throttled, .retry_after = 9s}));
+  EXPECT_CALL(*provider, find).WillOnce(CoReturn(Absent{default_scope()}));
+
+  EXPECT_THAT(sim.run(cloud.destroy(id)), FailsWith(Code::throttled, "delete instance 'vm-7'"));
+  EXPECT_THAT(sim.run(cloud.find(id)), IsAbsent());
+  EXPECT_EQ(sim.elapsed(), 9s);
+}
+
+TEST_F(CloudCalls, RepeatsOnlyWhatMayPass) {
+  EXPECT_CALL(*provider, find).Times(3).WillRepeatedly(CoFail(Code::unavailable));
+  EXPECT_CALL(*provider, destroy).WillOnce(CoFail(Code::permission_denied));
+
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::unavailable));
+  EXPECT_THAT(sim.run(cloud.destroy(id)), FailsWith(Code::permission_denied));
+  EXPECT_THAT(sim.metrics(),
+              HasSubstr(R"(davit_cloud_calls_total{operation="find",result="unavailable"} 3)"));
+}
+
+TEST_F(CloudCalls, TheDeadlineEndsACallThatIsNeverAnswered) {
+  cloud = Cloud(sim.context(), provider, {.request_timeout = 7s, .attempts = 1});
+  EXPECT_CALL(*provider, find).WillOnce(CoHang());
+
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::deadline_exceeded));
+  EXPECT_EQ(sim.elapsed(), 7s);
+}
+
+TEST_F(CloudCalls, AnExceptionBecomesAnError) {
+  EXPECT_CALL(*provider, find).WillOnce(::testing::Throw(std::runtime_error("out of order")));
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::internal, "out of order"));
+}
+
+TEST_F(CloudCalls, KeepsToItsRateLimit) {
+  cloud = Cloud(sim.context(), provider, {.rate_limit = {.per_second = 2, .burst = 1}});
+  EXPECT_CALL(*provider, destroy).Times(5).WillRepeatedly(CoReturn());
+
+  for (int call = 0; call < 5; ++call) EXPECT_THAT(sim.run(cloud.destroy(id)), IsOk());
+  EXPECT_EQ(sim.elapsed(), 2s);
+}
+
+TEST_F(CloudCalls, AMissingCapabilityOrSpecFieldIsNamed) {
+  const InstanceSpec spec{.name = "a", .image = "i", .machine_type = "t", .key_pair = "k"};
+
+  EXPECT_FALSE(cloud.has(Capability::power_control));
+  EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::unsupported, "does not offer stop"));
+  EXPECT_THAT(sim.run(cloud.create(spec, {.mark = {"c", "o"}})),
+              FailsWith(Code::invalid_argument, "key_pair"));
+}
+
+TEST_F(CloudCalls, AnAnswerThatIsNotAboutTheQuestionIsNoAbsence) {
+  id.scope = default_scope();
+  EXPECT_CALL(*provider, find)
+      .WillOnce(CoFail(Code::not_found))
+      .WillOnce(CoReturn(Absent{{"region-1", "swapped-meanwhile"}}))
+      .WillOnce(CoReturn(InstanceBuilder("vm-8").build()));
+
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::bad_reply));
+  EXPECT_THAT(sim.run(cloud.find(id)), IsNotMine());
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::bad_reply, "vm-8"));
+}
+
+TEST_F(CloudCalls, NothingForeignReachesTheProvider) {
+  const InstanceIdentifier of_another_cloud{.provider = "metal", .id = "7"};
+  const InstanceIdentifier of_another_project{.id = "7", .scope = Scope{"region-1", "other"}};
+
+  for (const auto& foreign : {of_another_cloud, of_another_project}) {
+    EXPECT_THAT(sim.run(cloud.find(foreign)), IsNotMine());
+    EXPECT_THAT(sim.run(cloud.destroy(foreign)), FailsWith(Code::not_mine));
+  }
+  EXPECT_THAT(sim.run(cloud.destroy({})), FailsWith(Code::invalid_argument));
+}
+
+TEST_F(CloudCalls, AForgottenExpectationIsAnErrorAndNoCrash) {
+  cloud = Cloud(sim.context(), std::make_shared<::testing::NiceMock<MockFullProvider>>());
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::unsupported, "no action for find"));
+  EXPECT_THAT(sim.run(cloud.start(id)), FailsWith(Code::unsupported, "no action for start"));
+}
+
+TEST(Registry, OpensByNameAndListsTheKnownOnes) {
+  const Simulation sim;
+  Registry registry;
+  ASSERT_THAT(registry.add(fake::provider_entry()), IsOk());
+
+  EXPECT_THAT(registry.add(fake::provider_entry()), FailsWith(Code::already_exists));
+  EXPECT_EQ(registry.open("fake", {.context = sim.context()})->provider_name(), "fake");
+  EXPECT_THAT(registry.open("fkae", {.context = sim.context()}).error().message,
+              HasSubstr("known providers: fake"));
+}
+
+}  // namespace
+}  // namespace davit::testing

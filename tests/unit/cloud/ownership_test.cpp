@@ -1,0 +1,120 @@
+#include <algorithm>
+
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+class CloudOwnership : public OnFakeCloud {
+ protected:
+  InstanceStatus create() {
+    return std::get<InstanceStatus>(sim.run(cloud.create(spec, ownership)).value());
+  }
+
+  InstanceSpec spec{.name = "web",
+                    .image = "debian",
+                    .machine_type = "small",
+                    .interfaces = {{.network = "private"}},
+                    .boot_volume = VolumeSpec{.size_gib = 10}};
+  Ownership ownership{.mark = {"cluster", "web"}, .scope = default_scope()};
+};
+
+TEST_F(CloudOwnership, ACreateWhoseReplyIsLostIsFoundByItsMarkAndNotRepeated) {
+  provider->behaviour().lag = 10s;
+  provider->inject({.operation = Operation::create, .kind = Fault::Kind::commit_then_fail});
+  const auto began = sim.clock().wall_now();
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::unavailable));
+
+  ownership.unsettled_attempt = began;
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  sim.run_for(10s);
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
+  EXPECT_EQ(provider->count(Operation::create), 1);
+}
+
+TEST_F(CloudOwnership, AnEmptySearchSettlesAnAttemptOnlyAfterTheStatedTime) {
+  ownership.unsettled_attempt = sim.clock().wall_now();
+  sim.run_for(119s);
+  EXPECT_EQ(cloud.time_to_settle(ownership), 1s);
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, std::nullopt)), IsPending());
+
+  sim.run_for(1s);
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, std::nullopt)), IsRemoved());
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
+}
+
+TEST_F(CloudOwnership, ASearchThatFailsLeavesNoAttemptToSettle) {
+  provider->inject({.operation = Operation::list, .times = Fault::always});
+  EXPECT_FALSE(may_have_taken_effect(sim.run(cloud.create(spec, ownership)).error().code));
+  EXPECT_EQ(provider->count(Operation::create), 0);
+}
+
+TEST_F(CloudOwnership, OfSeveralWithTheMarkTheOldestIsKept) {
+  const auto marked = [&](const std::string& id) {
+    return InstanceBuilder(id).of_provider("fake").owned_by(ownership.mark).fields();
+  };
+  provider->add_instance(marked("z-first"));
+  sim.run_for(1s);
+  provider->add_instance(marked("a-second"));
+
+  EXPECT_THAT(create(), HasId("z-first"));
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId("z-first")));
+}
+
+TEST_F(CloudOwnership, RemovalReleasesTheAddressFirstAndSparesWhatIsNotOurs) {
+  const auto namesake = provider->add_instance("web");
+  const auto id = create().identifier();
+  ASSERT_THAT(sim.run(cloud.attach_floating_ip(id, {}, ownership)), IsOk());
+  provider->behaviour().deletion_time = 5s;
+  provider->clear_calls();
+
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), IsPending());
+  const auto first = [&](Operation operation) {
+    return std::ranges::find(provider->calls(), operation, &fake::Call::operation);
+  };
+  EXPECT_TRUE(first(Operation::remove_owned) < first(Operation::destroy));
+  sim.run_for(5s);
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), IsRemoved());
+  EXPECT_THAT(provider->instances(), ElementsAre(namesake));
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+TEST_F(CloudOwnership, RemovalNeverTakesAnEmptyMarkOrAnUnmarkedInstance) {
+  create();
+  const auto unmarked = provider->add_instance("by-hand").identifier();
+
+  EXPECT_THAT(sim.run(cloud.destroy_owned({}, std::nullopt)), FailsWith(Code::invalid_argument));
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, unmarked)),
+              FailsWith(Code::failed_precondition, "owner mark"));
+  EXPECT_THAT(provider->instances(), SizeIs(2));
+}
+
+TEST_F(CloudOwnership, OtherCredentialsNeitherCreateNorTakeAnythingForGone) {
+  const auto id = create().identifier();
+  provider->set_scope({"region-1", "project-2"});
+
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::not_mine, "project-2"));
+  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), FailsWith(Code::not_mine));
+  EXPECT_THAT(provider->instances(), SizeIs(1));
+}
+
+TEST_F(CloudOwnership, AnAllocationWhoseReplyIsLostIsNotRepeated) {
+  const auto id = create().identifier();
+  provider->behaviour().lag = 10s;
+  provider->inject(
+      {.operation = Operation::attach_floating_ip, .kind = Fault::Kind::commit_then_fail});
+  ASSERT_FALSE(sim.run(cloud.attach_floating_ip(id, {}, ownership)));
+
+  ownership.unsettled_attempt = sim.clock().wall_now();
+  EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {}, ownership)), IsPending());
+  sim.run_for(10s);
+  EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {}, ownership)),
+              IsOkAnd(::testing::VariantWith<IpAddress>(::testing::_)));
+  EXPECT_EQ(
+      std::ranges::count(provider->resources(), ResourceKind::floating_ip, &OwnedResource::kind),
+      1);
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,1 @@
+davit_test(command SOURCES command_test.cpp LIBRARIES davit_test_program)

@@ -1,0 +1,125 @@
+#include <gmock/gmock.h>
+
+#include <davit/core/json.hpp>
+#include <davit/core/version.hpp>
+
+#include "support/davit_program.hpp"
+
+namespace davit::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Words = std::vector<std::string>;
+
+MATCHER_P2(Exits, status, output_matcher, "") {
+  *result_listener << "status " << arg.exit_code << " after:\n" << arg.output << arg.errors;
+  return arg.exit_code == status && ::testing::Value(arg.output, output_matcher);
+}
+
+ProcessResult davit_with(const Words& arguments) { return run_to_end(davit_command(arguments)); }
+
+TEST(Command, TheDemoInitializesThroughConflictsWithOneCloudCall) {
+  EXPECT_THAT(davit_with({"demo", "--nodes", "12"}),
+              Exits(0, AllOf(HasSubstr("fake:///vm-00010"), HasSubstr("and 2 more"),
+                             ContainsRegex("cloud +find_many +1\n"),
+                             ContainsRegex("conflict\\) +3\n"), HasSubstr("shutdown"))));
+}
+
+TEST(Command, PrintsItsVersionProvidersAndManifests) {
+  EXPECT_THAT(davit_with({"--version"}), Exits(0, fmt::format("davit {}\n", version)));
+  EXPECT_THAT(davit_with({"providers"}), Exits(0, ContainsRegex("openstack +.*floating_ips")));
+  EXPECT_THAT(davit_with({"manifests"}),
+              Exits(0, AllOf(HasSubstr("davit:nodes"), Not(HasSubstr("kind: Deployment")))));
+  EXPECT_THAT(davit_with({"manifests", "rbak"}), Exits(1, HasSubstr("unknown part 'rbak'")));
+}
+
+TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{}, "a command is needed"},
+      {{"manger"}, "did you mean 'manager'"},
+      {{"manager", "--leder-elect"}, "unknown flag '--leder-elect'; did you mean '--leader-elect'"},
+      {{"manager", "--leader-elect=maybe"}, "--leader-elect is 'maybe': expected true or false"},
+      {{"manager", "--leader-elect", "false"}, "unexpected argument 'false'"},
+      {{"manager", "--node-monitor-period=5"}, "expected a duration"},
+      {{"manager", "--node-monitor-period=0s"}, "expected at least"},
+      {{"manager", "--node-deletion-grace=-1m"}, "expected at least 0s"},
+      {{"manager", "--node-deletion-limit=120%"}, "such as 3,10%"},
+      {{"manager", "--secure-port=70000"}, "from 0 to 65535"},
+      {{"manager", "--node-selector=a in"}, "--node-selector"},
+      {{"demo", "--nodes=0"}, "from 1 to"},
+      {{"instance", "get"}, "INSTANCE is required"},
+  };
+  for (const auto& [words, text] : cases) EXPECT_THAT(davit_with(words), Exits(2, HasSubstr(text)));
+}
+
+TEST(Command, TakesGosSpellings) {
+  EXPECT_THAT(davit_with({"manager", "--cloud_provider", "fake", "--cloud-config=", "-v=2", "--v",
+                          "4", "--leader-elect=F", "--leader-elect", "--profiling=false",
+                          "--node-status-update-frequency=1h2m3.5s", "--controllers", "-route",
+                          "--controllers=cloud-node-controller", "--kubeconfig=/no/such/file"}),
+              Exits(1, AllOf(HasSubstr("--profiling has no meaning"), HasSubstr("/no/such/file"))));
+}
+
+TEST(Command, TheManagerRefusesWhatItCannotDo) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"--controllers=cloud-node,route", "no 'route' controller"},
+      {"--controllers=service-lb-controller", "no 'service' controller"},
+      {"--controllers=cloud-nod", "known ones: cloud-node,"},
+      {"--controllers=-cloud-node", "leaves none"},
+      {"--leader-elect-renew-deadline=20s", "must exceed the renew deadline"},
+      {"--cloud-provider=gce", "unknown cloud provider 'gce'"},
+      {"--cloud-provider=", "--cloud-provider is needed"},
+  };
+  for (const auto& [flag, text] : cases) {
+    EXPECT_THAT(davit_with({"manager", flag}), Exits(1, HasSubstr(text)));
+  }
+}
+
+class InstanceCommand : public ::testing::Test {
+ protected:
+  ProcessResult instance(Words words) {
+    words.insert(words.begin(), {"instance", "--cloud-provider=fake", "--cloud-config", names});
+    return davit_with(words);
+  }
+
+  TempDir files;
+  std::string names = files.write("names", "web\nno\ntwin\ntwin\nbell\x1b[2J\n");
+};
+
+TEST_F(InstanceCommand, ListsAsATableJsonOrYaml) {
+  EXPECT_THAT(instance({"list"}),
+              Exits(0, AllOf(ContainsRegex("web +vm-00001 +running"), Not(HasSubstr("\x1b")))));
+  EXPECT_THAT(instance({"list", "-o", "yaml"}), Exits(0, HasSubstr("name: \"no\"")));
+  const auto listed = json::Document::parse(instance({"list", "-ojson", "--name=TWIN"}).output);
+  ASSERT_TRUE(listed);
+  EXPECT_EQ(listed->root().items().size(), 2);
+}
+
+TEST_F(InstanceCommand, FindsByNameIdOrProviderId) {
+  for (const auto* reference : {"web", "vm-00001", "fake:///vm-00001"}) {
+    EXPECT_THAT(instance({"stop", reference}), Exits(0, ContainsRegex("web +vm-00001 +stopped")));
+  }
+  EXPECT_THAT(instance({"get", "we"}), Exits(1, HasSubstr("no instance")));
+  EXPECT_THAT(instance({"get", "aws:///a/i-1"}), Exits(1, HasSubstr("provider 'aws'")));
+}
+
+TEST_F(InstanceCommand, DeletesOnlyWhatIsNamedBeyondDoubt) {
+  EXPECT_THAT(instance({"delete", "web"}), Exits(0, HasSubstr("deleted")));
+  EXPECT_THAT(instance({"delete", "WEB"}), Exits(1, HasSubstr("did you mean 'web'")));
+  EXPECT_THAT(instance({"delete", "twin"}), Exits(1, HasSubstr("vm-00003, vm-00004")));
+}
+
+TEST_F(InstanceCommand, CreatesUnlessTheNameIsTakenOrAFieldIsNotHonoured) {
+  EXPECT_THAT(instance({"create", "new", "--image=i", "--flavor=big", "--floating-ip=public"}),
+              Exits(0, ContainsRegex("running +big +zone-a +10[.0-9]+,100")));
+  EXPECT_THAT(instance({"create", "web", "--image=i", "--flavor=f"}),
+              Exits(1, HasSubstr("already")));
+  EXPECT_THAT(instance({"create", "new", "--image=i", "--flavor=f", "--option=a=b"}),
+              Exits(1, HasSubstr("field options")));
+}
+
+}  // namespace
+}  // namespace davit::testing

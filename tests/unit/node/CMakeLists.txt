@@ -1,0 +1,10 @@
+davit_test(node
+  SOURCES
+    deletion_test.cpp
+    init_test.cpp
+    modifiers_test.cpp
+    openstack_test.cpp
+    sync_test.cpp
+    taints_test.cpp
+  LIBRARIES Davit::mocks davit_openstack_standin)
+target_include_directories(node_test PRIVATE ${PROJECT_SOURCE_DIR}/sdk/controllers/node/src)

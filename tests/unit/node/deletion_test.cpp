@@ -1,0 +1,199 @@
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+class NodeDeletion : public NodeControllers {
+ protected:
+  std::vector<std::string> add_members(int count) {
+    std::vector<std::string> ids;
+    ids.reserve(count);
+    for (int number = 0; number < count; ++number) {
+      ids.push_back(add_member(fmt::format("n-{}", number)));
+    }
+    return ids;
+  }
+
+  void add_lost(const std::string& name) { provider.erase_instance(add_member(name)); }
+  int deletes() { return server.count({.verb = "delete", .resource = "nodes"}); }
+};
+
+TEST_F(NodeDeletion, ComesAfterTheGracePeriod) {
+  add_member("witness", true);
+  add_lost("web");
+  harness.run_for(119s);
+  EXPECT_TRUE(exists("web"));
+
+  harness.run_for(7s);
+  EXPECT_FALSE(exists("web"));
+  EXPECT_THAT(harness.events_about("web"),
+              ElementsAre(IsWarningEvent("InstanceAbsent"), IsNormalEvent("DeletingNode")));
+  EXPECT_THAT(harness.simulation().metrics(), HasSubstr("davit_nodes_deleted_total 1"));
+}
+
+TEST_F(NodeDeletion, NinetySecondsOfFalseNotFoundDeleteNothing) {
+  add_members(20);
+  provider.behaviour().false_absence = true;
+  harness.run_for(90s);
+  provider.behaviour().false_absence = false;
+  harness.run_for(5min);
+
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.events_about("n-7"), Contains(IsWarningEvent("NodeDeletionHeld")));
+}
+
+TEST_F(NodeDeletion, PastTheLimitItWaitsForTheHold) {
+  for (const auto& id : add_members(4)) provider.erase_instance(id);
+  harness.run_for(29min + 55s);
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.simulation().metrics(), HasSubstr("davit_node_deletions_held 1"));
+
+  harness.run_for(15s);
+  EXPECT_THAT(server.list<Node>(), IsEmpty());
+  EXPECT_THAT(harness.simulation().metrics(), HasSubstr("davit_node_deletions_held 0"));
+}
+
+TEST_F(NodeDeletion, TheLimitGrowsWithTheCluster) {
+  for (int number = 0; number < 45; ++number) add_member(fmt::format("ready-{}", number), true);
+  for (const auto& id : add_members(5)) provider.erase_instance(id);
+  harness.run_for(3min);
+  EXPECT_EQ(deletes(), 5);
+}
+
+TEST_F(NodeDeletion, NodesThatAnAutoscalerRemovesDoNotCount) {
+  for (const auto& id : add_members(10)) provider.erase_instance(id);
+  for (int number = 0; number < 8; ++number) {
+    server.edit<Node>({fmt::format("n-{}", number)}, [](Node& node) {
+      node.spec.taints.push_back({"ToBeDeletedByClusterAutoscaler", "", "NoSchedule"});
+    });
+  }
+  harness.run_for(3min);
+  EXPECT_EQ(deletes(), 10);
+}
+
+TEST_F(NodeDeletion, NeedsTheInstanceOfAReadyNodeToBeVisible) {
+  add_member("witness", true);
+  add_member("web");
+  provider.behaviour().false_absence = true;
+  harness.run_for(1h);
+
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.events_about("web"),
+              Contains(IsWarningEvent("NodeDeletionPostponed", "Ready Nodes")));
+}
+
+TEST_F(NodeDeletion, CredentialsOfAnotherProjectDeleteNothingAndTheSwapBackNeedsNoHelp) {
+  const auto id = add_member("web");
+  provider.set_scope({"region-1", "project-2"});
+  harness.run_for(1h);
+  EXPECT_THAT(harness.events_about("web"), ElementsAre(IsWarningEvent("InstanceNotMine")));
+  EXPECT_THAT(stored("web").spec.taints, IsEmpty());
+
+  provider.set_scope(default_scope());
+  set_state(id, InstanceState::stopped);
+  harness.run_for(6s);
+  EXPECT_THAT(stored("web"), HasTaint(node::shutdown_taint));
+}
+
+TEST_F(NodeDeletion, NoFailureToSeeIsAbsence) {
+  add_lost("web");
+  for (const auto code : {Code::permission_denied, Code::throttled, Code::not_found,
+                          Code::unauthenticated, Code::bad_reply, Code::unavailable}) {
+    provider.clear_faults();
+    provider.inject({.error = {code, "no"}, .times = Fault::always});
+    harness.run_for(5min);
+  }
+  EXPECT_EQ(deletes(), 0);
+}
+
+TEST_F(NodeDeletion, NodesThatAreNotOursAreNeverDeleted) {
+  const auto with_scope = [](const std::string& name) {
+    return NodeBuilder(name).annotation(node::scope_annotation, "region-1/project-1");
+  };
+  server.add(with_scope("no-id").build());
+  server.add(with_scope("metal").provider_id("metal://r2/7").build());
+  server.add(with_scope("far").provider_id("fake://region-9/vm").build());
+  server.add(
+      with_scope("ignored").provider_id("fake:///vm").label(node::ignore_label, "true").build());
+  server.add(NodeBuilder("no-scope").provider_id("fake:///vm").build());
+  harness.run_for(35min);
+
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.events_about("far"), ElementsAre(IsWarningEvent("InstanceNotMine")));
+  EXPECT_THAT(harness.events_about("no-scope"),
+              ElementsAre(IsWarningEvent("InstanceAbsentScopeUnknown")));
+  EXPECT_EQ(server.count({.verb = "patch"}), 0);
+}
+
+TEST_F(NodeDeletion, AReadyNodeIsNeverDeleted) {
+  provider.erase_instance(add_member("web", true));
+  harness.run_for(1h);
+  EXPECT_EQ(deletes(), 0);
+}
+
+TEST_F(NodeDeletion, CanBeTurnedOff) {
+  options.deletion.enabled = false;
+  add_lost("web");
+  harness.run_for(35min);
+
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.events_about("web"), ElementsAre(IsWarningEvent("InstanceAbsent", "is off")));
+}
+
+TEST_F(NodeDeletion, AnyOtherAnswerAHeartbeatOrANewLeaderRestartsTheWait) {
+  add_lost("web");
+  harness.run_for(100s);
+  provider.inject({.error = {Code::permission_denied, "no"}});
+  harness.run_for(100s);
+  harness.restart();
+  harness.run_for(100s);
+  set_readiness("web", kube::Readiness::ready);
+  set_readiness("web", kube::Readiness::unknown);
+  harness.run_for(115s);
+  EXPECT_TRUE(exists("web"));
+
+  harness.run_for(20s);
+  EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, TheLastCheckSavesANodeWhoseInstanceIsBack) {
+  add_member("web");
+  provider.behaviour().false_absence = true;
+  server.inject({.match = {.verb = "get", .resource = "nodes"},
+                 .kind = ApiFault::Kind::pass,
+                 .before = [&](const ApiCall&) { provider.behaviour().false_absence = false; }});
+  harness.run_for(10min);
+
+  EXPECT_FALSE(provider.behaviour().false_absence);
+  EXPECT_EQ(deletes(), 0);
+}
+
+TEST_F(NodeDeletion, SparesASuccessorOfTheSameName) {
+  add_lost("web");
+  server.inject({.match = {.verb = "delete"},
+                 .kind = ApiFault::Kind::pass,
+                 .before = [&](const ApiCall& call) {
+                   server.remove(Node::resource, call.key);
+                   add_member("web");
+                 }});
+  harness.run_for(10min);
+
+  EXPECT_EQ(deletes(), 1);
+  EXPECT_TRUE(exists("web"));
+}
+
+TEST_F(NodeDeletion, ExplainSaysWhatWouldHappenAndChangesNothing) {
+  add_lost("lost");
+  set_state(add_member("stopped"), InstanceState::stopped);
+  const auto explain = [&](const std::string& name) {
+    return harness.simulation().run(node::explain(harness.cloud(), stored(name), options)).value();
+  };
+
+  EXPECT_THAT(explain("lost").action, HasSubstr("delete after 2m0s"));
+  EXPECT_TRUE(explain("lost").problem);
+  EXPECT_THAT(explain("stopped").action, HasSubstr("taint as shut down"));
+  EXPECT_THAT(server.calls(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,60 @@
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+class NodeSync : public NodeControllers {
+ protected:
+  NodeSync() {
+    add_instance(InstanceBuilder("vm").internal_ip("10.1.0.1", "a").internal_ip("10.2.0.1", "b"));
+    // As another manager left it: with no scope, and in an order that is not ours.
+    server.add(NodeBuilder("web")
+                   .ready()
+                   .provider_id("fake:///vm")
+                   .address("InternalIP", "10.2.0.1")
+                   .address("InternalIP", "10.1.0.1")
+                   .build());
+    harness.run_until_idle();
+    server.clear_calls();
+  }
+};
+
+TEST_F(NodeSync, RecordsTheScopeAtStartUpAndKeepsTheOrderOfAnUnchangedSet) {
+  EXPECT_THAT(stored("web"), HasAnnotation(node::scope_annotation, "region-1/project-1"));
+  EXPECT_THAT(addresses_of("web"), ElementsAre("10.2.0.1", "10.1.0.1"));
+}
+
+TEST_F(NodeSync, WritesNothingWhenOnlyTheOrderOfAReplyChanges) {
+  for (int period = 0; period < 4; ++period) {
+    provider.edit_instance("vm", [](auto& fields) { std::ranges::reverse(fields.addresses); });
+    harness.run_for(5min);
+  }
+  EXPECT_EQ(provider.count(Operation::find), 5);
+  EXPECT_EQ(server.count({.verb = "patch"}), 0);
+}
+
+TEST_F(NodeSync, FollowsANewAddressAndAResizeButKeepsThePrimaryIp) {
+  provider.edit_instance("vm", [](InstanceStatus::Fields& fields) {
+    fields.machine_type = "large";
+    fields.addresses.push_back({.type = AddressType::external_ip, .address = "192.0.2.1"});
+  });
+  harness.run_for(5min);
+
+  EXPECT_THAT(addresses_of("web"), ElementsAre("10.2.0.1", "10.1.0.1", "192.0.2.1"));
+  EXPECT_THAT(stored("web"), HasLabel(node::instance_type_label, "large"));
+}
+
+TEST_F(NodeSync, AnEmptyListOfAddressesChangesNothing) {
+  provider.edit_instance("vm", [](auto& fields) { fields.addresses.clear(); });
+  harness.run_for(11min);
+  EXPECT_THAT(addresses_of("web"), SizeIs(2));
+}
+
+TEST_F(NodeSync, OtherCredentialsNeverChangeTheRecordedScope) {
+  provider.set_scope({"region-1", "project-2"});
+  harness.run_for(11min);
+  EXPECT_EQ(server.count({.verb = "patch"}), 0);
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,3 @@
+davit_test(runtime
+  SOURCES controller_test.cpp events_test.cpp leader_election_test.cpp writes_test.cpp
+  LIBRARIES Davit::mocks)

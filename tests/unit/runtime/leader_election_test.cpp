@@ -1,0 +1,97 @@
+#include "common.hpp"
+
+namespace davit::testing {
+namespace {
+
+/// A manager whose only work is to wait, and then to "create".
+struct Candidate {
+  Candidate(Simulation& sim, const ApiServer& server, const std::string& name, Duration wait)
+      : manager(server.client(name), {.leader_election = runtime::LeaderElection{
+                                          .lease_name = "test", .identity = name}}) {
+    manager.add([this, &sim, wait] { return work(sim.clock(), wait); });
+    running = sim.start(manager.run());
+  }
+
+  Task<void> work(Clock& clock, Duration wait) {
+    ++terms;
+    DAVIT_CO_CHECK(co_await clock.sleep_for(wait));
+    ++creates;
+    co_return ok();
+  }
+
+  runtime::Manager manager;
+  int terms = 0;
+  int creates = 0;
+  EventLoop::Background running;
+};
+
+class LeaderElectionTest : public ::testing::Test {
+ protected:
+  LeaderElectionTest() {
+    sim.run_for(1s);
+    second.emplace(sim, server, "second", 1h);
+    sim.run_for(1min);
+  }
+
+  bool second_leads_within(Duration limit) {
+    return sim.run_until([&] { return second->manager.leading(); }, limit);
+  }
+
+  Simulation sim;
+  ApiServer server{sim.context()};
+  Candidate first{sim, server, "first", 75s};
+  std::optional<Candidate> second;
+};
+
+TEST_F(LeaderElectionTest, OnlyOneLeads) {
+  sim.run_for(10min);
+  EXPECT_EQ(first.terms, 1);
+  EXPECT_EQ(first.creates, 1);
+  EXPECT_EQ(second->terms, 0);
+}
+
+TEST_F(LeaderElectionTest, WorkIsCancelledBeforeALeaseThatCannotBeRenewedExpires) {
+  server.inject(
+      {.match = {.user = "first"}, .kind = ApiFault::Kind::hang, .times = ApiFault::always});
+  sim.run_for(10s);
+  EXPECT_FALSE(first.manager.leading());
+  EXPECT_FALSE(second->manager.leading());
+
+  EXPECT_TRUE(second_leads_within(15s));
+  sim.run_for(1min);
+  EXPECT_EQ(first.creates, 0);
+}
+
+TEST_F(LeaderElectionTest, AFewFailedRenewalsDeposeNoOne) {
+  server.inject({.match = {.user = "first"}, .times = 3});
+  sim.run_for(1min);
+  EXPECT_EQ(first.terms, 1);
+  EXPECT_TRUE(first.manager.leading());
+}
+
+TEST_F(LeaderElectionTest, ACrashedLeadersLeaseMustExpire) {
+  first.running.stop();
+  EXPECT_FALSE(second_leads_within(12s));
+  EXPECT_TRUE(second_leads_within(12s));
+}
+
+TEST_F(LeaderElectionTest, AStoppedLeaderHandsOverAtOnce) {
+  first.manager.stop();
+  EXPECT_TRUE(second_leads_within(5s));
+  EXPECT_THAT(first.running.result(), ::testing::Optional(IsOk()));
+}
+
+TEST_F(LeaderElectionTest, AStopDoesNotWaitForAServerThatHangs) {
+  server.inject({.kind = ApiFault::Kind::hang, .times = ApiFault::always});
+  first.manager.stop();
+  sim.run_for(3s);
+  EXPECT_THAT(first.running.result(), ::testing::Optional(IsOk()));
+}
+
+TEST(LeaderElection, RefusesTimesThatWouldAllowTwoLeaders) {
+  const runtime::LeaderElection election{.lease_name = "test", .lease_duration = 10s};
+  EXPECT_THAT(election.validate(), FailsWith(Code::invalid_argument, "renew deadline"));
+}
+
+}  // namespace
+}  // namespace davit::testing
