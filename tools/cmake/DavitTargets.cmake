@@ -21,6 +21,10 @@ function(davit_configure target)
     target_compile_options(${target} PRIVATE
       -Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+    # GCC takes each source of a unity build for a header.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
   if(DAVIT_SANITIZERS)
     target_compile_options(${target} PRIVATE
       -fsanitize=${DAVIT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <map>
+
+#include <CLI/CLI.hpp>
+
+#include "support/davit_program.hpp"
+#include "trial.hpp"
+
+namespace davit::bench {
+namespace {
+
+struct Plan {
+  Workload workload;
+  std::size_t rounds = 3;
+  std::string peer;
+  bool peer_defaults = false;
+  bool no_lifecycle = false;
+};
+
+template <class T, class Projection = std::identity>
+double median(std::vector<T> samples, Projection of = {}) {
+  std::ranges::sort(samples, {}, of);
+  return std::invoke(of, samples[samples.size() / 2]);
+}
+
+std::vector<Contender> contenders_in(const Plan& plan) {
+  std::vector<Contender> contenders{{"davit", testing::davit_command({"manager"}).command}};
+  if (plan.peer.empty()) return contenders;
+  const std::vector<std::string> peer{plan.peer, "--controllers=cloud-node,cloud-node-lifecycle",
+                                      "--secure-port=0"};
+  auto tuned = peer;
+  tuned.insert(tuned.end(),
+               {"--concurrent-node-syncs=128", "--kube-api-qps=100000", "--kube-api-burst=100000"});
+  contenders.push_back({"peer, 128 workers", tuned});
+  if (plan.peer_defaults) contenders.push_back({"peer, default flags", peer});
+  return contenders;
+}
+
+std::size_t best_concurrency(Arena& arena) {
+  std::map<double, std::size_t> by_time;
+  for (const std::size_t concurrency : {8, 16, 32, 64, 128}) {
+    const auto seconds = arena.floor(concurrency);
+    fmt::print(stderr, "floor with {} at once: {:.2f} s\n", concurrency, seconds);
+    by_time[seconds] = concurrency;
+  }
+  return by_time.begin()->second;
+}
+
+void run(const Plan& plan) {
+  Arena arena(plan.workload);
+  const auto contenders = contenders_in(plan);
+  const auto concurrency = best_concurrency(arena);
+  std::vector<double> floors;
+  std::map<std::string, std::vector<Measurement>> results;
+  // In turn, so that a machine which slows down slows all alike.
+  while (floors.size() < plan.rounds) {
+    floors.push_back(arena.floor(concurrency));
+    for (const auto& contender : contenders) {
+      const auto measured = results[contender.name].emplace_back(arena.initialize(contender));
+      fmt::print(stderr, "floor {:.2f} s; {} {:.2f} s\n", floors.back(), contender.name,
+                 measured.seconds);
+    }
+  }
+
+  const auto floor = median(floors);
+  fmt::print("{} Nodes; medians of {} rounds. Floor: {:.2f} s, with {} Nodes at once.\n",
+             plan.workload.nodes, plan.rounds, floor, concurrency);
+  fmt::print("{:<20} {:>8} {:>8} {:>9} {:>7} {:>7} {:>7} {:>9} {:>7}\n", "", "seconds", "x floor",
+             "requests", "set-up", "a Node", "CPU s", "peak MiB", "events");
+  for (const auto& [name, samples] : results) {
+    const auto seconds = median(samples, &Measurement::seconds);
+    const auto requests = median(samples, &Measurement::cloud_requests);
+    fmt::print("{:<20} {:>8.2f} {:>8.2f} {:>9} {:>7} {:>7.3f} {:>7.2f} {:>9.1f} {:>7}\n", name,
+               seconds, seconds / floor, requests, median(samples, &Measurement::set_up_requests),
+               requests / static_cast<double>(plan.workload.nodes),
+               median(samples, &Measurement::cpu_seconds), median(samples, &Measurement::peak_mib),
+               median(samples, &Measurement::events));
+  }
+  if (plan.no_lifecycle) return;
+  fmt::print("A pass of davit over {} NotReady Nodes: {:.1f} cloud requests.\n",
+             plan.workload.nodes, arena.lifecycle_pass(contenders.front()));
+}
+
+}  // namespace
+}  // namespace davit::bench
+
+int main(int argc, char** argv) try {
+  davit::bench::Plan plan;
+  int arrival_seconds = 0;
+  int listing_milliseconds = 0;
+  CLI::App app("Initializes Nodes on a real API server, with 50 ms for each cloud request.");
+  app.add_option("--nodes", plan.workload.nodes, "How many join")->check(CLI::PositiveNumber);
+  app.add_option("--servers", plan.workload.servers, "How many the project has");
+  app.add_flag("--realistic", plan.workload.shape.realistic, "Give each Node 50 images");
+  app.add_option("--arrival-seconds", arrival_seconds, "Let the Nodes join over this long");
+  app.add_option("--listing-ms", listing_milliseconds, "The cloud's time for each listed server");
+  app.add_option("--rounds", plan.rounds)->check(CLI::PositiveNumber);
+  app.add_option("--peer", plan.peer, "Another manager to run")->check(CLI::ExistingFile);
+  app.add_flag("--peer-defaults", plan.peer_defaults, "Also run it untuned, which takes minutes");
+  app.add_flag("--no-lifecycle", plan.no_lifecycle, "Leave out the pass over NotReady Nodes");
+  CLI11_PARSE(app, argc, argv);
+  plan.workload.arrival = std::chrono::seconds(arrival_seconds);
+  plan.workload.listed_server_latency = std::chrono::milliseconds(listing_milliseconds);
+  davit::bench::run(plan);
+} catch (const std::exception& failure) {
+  fmt::print(stderr, "{}\n", failure.what());
+  return 1;
+}

@@ -1,0 +1,143 @@
+#include "trial.hpp"
+
+#include <ctime>
+#include <fstream>
+#include <stdexcept>
+
+#include <davit/http/url.hpp>
+
+namespace davit::bench {
+namespace {
+
+using namespace std::chrono_literals;
+using Route = testing::OpenStackStandIn::Route;
+
+double in_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
+
+double cpu_seconds_of(pid_t process) {
+  clockid_t clock{};
+  timespec used{};
+  if (::clock_getcpuclockid(process, &clock) != 0 || ::clock_gettime(clock, &used) != 0) {
+    throw std::runtime_error("the manager's CPU time cannot be read");
+  }
+  return in_seconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
+}
+
+double peak_mib_of(pid_t process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string word; status >> word;) {
+    if (double kib = 0; word == "VmHWM:" && status >> kib) return kib / 1024;
+  }
+  throw std::runtime_error("the manager's peak memory cannot be read");
+}
+
+}  // namespace
+
+Arena::Arena(Workload workload)
+    : workload_(workload),
+      cloud_(http::Server::listen(loop_.context(), {}, openstack_.handler()).value()),
+      serving_(loop_.start(cloud_->run())) {
+  openstack_.options().request_latency = 50ms;
+  openstack_.options().listed_server_latency = workload.listed_server_latency;
+  for (std::size_t at = 0; at < std::max(workload.nodes, workload.servers); ++at) {
+    openstack_.add_server(node_name(at));
+  }
+}
+
+void Arena::reset(NodeShape shape, bool with_nodes) {
+  cluster_.clear();
+  if (with_nodes) {
+    loop_.run(cluster_.register_nodes(workload_.nodes, shape, 0s)).value();
+    await([this] { return cluster_.registered() == workload_.nodes; }, nullptr);
+  }
+  // For the API server's garbage collector, so that no trial pays for the one before.
+  idle_for(1s);
+  openstack_.reset_request_counts();
+}
+
+testing::ProcessOptions Arena::launch(const Contender& contender) {
+  // Without this, upstream would ask a metadata address for its own name.
+  const auto config =
+      openstack_.cloud_conf(cloud_->url()) + "[Metadata]\nsearch-order=configDrive\n";
+  auto command = contender.command;
+  command.insert(command.end(), {"--cloud-provider=openstack", "--bind-address=127.0.0.1",
+                                 "--cloud-config=" + files_.write("cloud.conf", config).string(),
+                                 "--kubeconfig=" + cluster_.bed().admin_kubeconfig().string()});
+  return {.command = std::move(command)};
+}
+
+void Arena::await(const std::function<bool()>& condition, testing::Process* process) {
+  const auto has_ended = [&] { return process != nullptr && process->exit_code(); };
+  for (int second = 0; second < 1800 && !has_ended(); ++second) {
+    if (loop_.run_until(condition, 1s)) return;
+  }
+  throw std::runtime_error("the trial did not finish\n" + (process ? process->output() : ""));
+}
+
+void Arena::idle_for(Duration span) { loop_.run(loop_.clock().sleep_for(span)).value(); }
+
+double Arena::floor(std::size_t concurrency) {
+  reset(workload_.shape, true);
+  const auto start = loop_.elapsed();
+  loop_.run(cluster_.write_trivially(workload_.nodes, concurrency)).value();
+  await([this] { return cluster_.initialized() == workload_.nodes; }, nullptr);
+  return in_seconds(loop_.elapsed() - start);
+}
+
+Measurement Arena::initialize(const Contender& contender) {
+  const bool arriving = workload_.arrival > 0s;
+  reset(workload_.shape, !arriving);
+  const auto options = launch(contender);
+  const auto start = loop_.elapsed();
+  testing::Process manager(options);
+  testing::EventLoop::Background kubelets;
+  if (arriving) {
+    kubelets =
+        loop_.start(cluster_.register_nodes(workload_.nodes, workload_.shape, workload_.arrival));
+  }
+  await([this] { return cluster_.initialized() == workload_.nodes; }, &manager);
+  Measurement measured{.seconds = in_seconds(loop_.elapsed() - start)};
+
+  // Events may trail. The wait ends when all have come, or none has for ten seconds.
+  std::size_t events = 0;
+  for (int quiet_seconds = 0; events < workload_.nodes && quiet_seconds < 10;) {
+    idle_for(1s);
+    const auto before = std::exchange(events, cluster_.count_events());
+    quiet_seconds = events == before ? quiet_seconds + 1 : 0;
+  }
+  measured.events = static_cast<double>(events);
+  measured.cloud_requests = static_cast<double>(openstack_.requests());
+  measured.set_up_requests = static_cast<double>(openstack_.requests(Route::login) +
+                                                 openstack_.requests(Route::discovery));
+  measured.cpu_seconds = cpu_seconds_of(manager.id());
+  measured.peak_mib = peak_mib_of(manager.id());
+  return measured;
+}
+
+double Arena::lifecycle_pass(const Contender& davit) {
+  reset({.ready = false}, true);
+  testing::Process manager(launch(davit));
+  await([this] { return cluster_.initialized() == workload_.nodes; }, &manager);
+
+  const auto https = http::make_transport(loop_.context(), {.tls = {.skip_verification = true}});
+  const auto passes_so_far = [&] {
+    constexpr std::string_view series =
+        R"(davit_reconciles_total{controller="cloud-node-lifecycle",result="ok"} )";
+    const auto text =
+        loop_.run((*https)->send({.url = "https://127.0.0.1:10258/metrics"})).value().body;
+    const auto at = text.find(series);
+    if (at == std::string::npos) return 0.0;
+    return std::stod(text.substr(at + series.size())) / static_cast<double>(workload_.nodes);
+  };
+  const auto await_passes = [&](double count) {
+    await([&] { return idle_for(100ms), passes_so_far() >= count; }, &manager);
+  };
+  // The first pass found no providerIDs yet.
+  await_passes(2);
+  const auto first = passes_so_far();
+  openstack_.reset_request_counts();
+  await_passes(first + 3);
+  return static_cast<double>(openstack_.requests()) / (passes_so_far() - first);
+}
+
+}  // namespace davit::bench

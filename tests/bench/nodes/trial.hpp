@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cluster.hpp"
+#include "standin/openstack.hpp"
+
+namespace davit::bench {
+
+struct Workload {
+  std::size_t nodes = 1000;
+  /// In the project; at least one a Node.
+  std::size_t servers = 0;
+  NodeShape shape;
+  /// If not zero, the Nodes register over this long, while the manager runs.
+  Duration arrival{};
+  Duration listed_server_latency{};
+};
+
+/// A cloud-controller-manager, with its flags but for where the servers are.
+struct Contender {
+  std::string name;
+  std::vector<std::string> command;
+};
+
+struct Measurement {
+  /// From the start of the process, or of the arrivals, until the last Node is initialized.
+  double seconds = 0;
+  // These three last until every event has arrived.
+  double cloud_requests = 0;
+  double cpu_seconds = 0;
+  double peak_mib = 0;
+  /// Of `cloud_requests`, those for login and version discovery.
+  double set_up_requests = 0;
+  double events = 0;
+};
+
+/// A real API server and an OpenStack stand-in on loopback, for one workload.
+class Arena {
+ public:
+  explicit Arena(Workload workload);
+
+  /// In seconds.
+  double floor(std::size_t concurrency);
+  Measurement initialize(const Contender& contender);
+  /// The cloud requests of one of davit's passes over Nodes that are not Ready.
+  double lifecycle_pass(const Contender& davit);
+
+ private:
+  void reset(NodeShape shape, bool with_nodes);
+  testing::ProcessOptions launch(const Contender& contender);
+  void await(const std::function<bool()>& condition, testing::Process* process);
+  void idle_for(Duration span);
+
+  Workload workload_;
+  testing::RealTimeLoop loop_;
+  testing::TempDir files_;
+  Cluster cluster_{loop_};
+  testing::OpenStackStandIn openstack_{loop_.context()};
+  std::unique_ptr<http::Server> cloud_;
+  testing::EventLoop::Background serving_;
+};
+
+}  // namespace davit::bench
