@@ -1,4 +1,5 @@
 add_subdirectory(config)
+add_subdirectory(conformance)
 add_subdirectory(kube)
 add_subdirectory(openstack)
 add_subdirectory(manager)

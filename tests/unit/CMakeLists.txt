@@ -1,4 +1,5 @@
 add_subdirectory(config)
+add_subdirectory(conformance)
 add_subdirectory(core)
 add_subdirectory(http)
 add_subdirectory(kube)

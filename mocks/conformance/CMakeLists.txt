@@ -1,0 +1,9 @@
+davit_library(conformance
+  SOURCES
+    src/capability_rules.cpp
+    src/change_rules.cpp
+    src/conformance.cpp
+    src/lookup_rules.cpp
+    src/trial.cpp
+  PUBLIC Davit::cloud GTest::gtest
+  PRIVATE Davit::simulation)

@@ -1,0 +1,213 @@
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+
+#include "rules.hpp"
+
+namespace davit::testing::conformance {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration time_to_cancel = 3s;
+
+Result<Trial::Sample> make_sample(Trial& trial, const InstanceSpec& spec) {
+  const auto mark = trial.new_mark();
+  DAVIT_TRY(const auto instance, trial.create(spec, mark));
+  if (instance.fields().owner != mark) {
+    return broken("create answered with {}, which lacks the owner mark {}", shown(instance),
+                  shown(mark));
+  }
+  return Trial::Sample{instance.identifier(), spec, mark};
+}
+
+Result<void> check_refused(Trial& trial, const std::string& text, InstanceSpec spec) {
+  spec.name = trial.spec_named("refused").name;
+  const auto creation = trial.create(spec, trial.new_mark());
+  if (creation) return broken("create accepted a spec that it should refuse over '{}'", text);
+  const auto& error = creation.error();
+  if (may_have_taken_effect(error.code) || is_transient(error.code)) {
+    return broken("the refusal over '{}' has a code that invites a retry: {}", text, shown(error));
+  }
+  if (error.message.contains(text)) return ok();
+  return broken("the refusal does not name '{}': {}", text, error.message);
+}
+
+/// A call in the background, which may outlive this handle if it ignores its cancellation.
+template <class T>
+class Ongoing {
+ public:
+  Ongoing(Trial& trial, Task<T> task)
+      : trial_(&trial),
+        job_(spawn(trial.loop.context().executor, keep(std::move(task), answer_))) {}
+
+  /// Empty if it was cancelled before it had an answer.
+  [[nodiscard]] const std::optional<Result<T>>& answer() const { return *answer_; }
+
+  bool ends_within(Duration limit) {
+    return trial_->loop.run_until([this] { return !job_.running(); }, limit);
+  }
+
+  Result<void> cancel(std::string_view call) {
+    job_.cancel();
+    if (ends_within(time_to_cancel)) return ok();
+    return broken("{} still ran {} after it was cancelled", call, format_duration(time_to_cancel));
+  }
+
+ private:
+  using Slot = std::shared_ptr<std::optional<Result<T>>>;
+
+  static Task<void> keep(Task<T> task, Slot slot) {
+    co_return co_await davit::detail::store_result(std::move(task), *slot);
+  }
+
+  Trial* trial_;
+  Slot answer_ = std::make_shared<std::optional<Result<T>>>();
+  Job job_;
+};
+
+/// A new provider has yet to log in, so its calls may be waiting for each other.
+Result<void> check_cancelled_reads(Trial& trial, Duration head_start) {
+  DAVIT_TRY(const auto fresh, trial.subject.make(trial.loop.context()));
+  Ongoing lookup(trial, begin_call(fresh, &Provider::find, trial.first.id));
+  Ongoing listing(trial, begin_call(fresh, &Provider::list, InstanceFilter()));
+  Ongoing bystander(trial, begin_call(fresh, &Provider::find, trial.first.id));
+  trial.pause(head_start);
+  const bool was_under_way = !lookup.answer();
+  DAVIT_CHECK(lookup.cancel("find"));
+  DAVIT_CHECK(listing.cancel("list"));
+  const auto& answer = lookup.answer();
+  if (was_under_way && answer && *answer && !std::holds_alternative<InstanceStatus>(**answer)) {
+    return broken("a cancelled find answered {}", shown(**answer));
+  }
+  const bool ended = bystander.ends_within(trial.subject.patience);
+  const auto& other = bystander.answer();
+  if (ended && other && (*other || other->error().code != Code::cancelled)) return ok();
+  return broken("cancelling one call {} another", ended ? "cancelled" : "stalled");
+}
+
+/// One step of the clean-up. It fails while anything is left.
+Result<void> remove_everything(Trial& trial, Cloud& cloud) {
+  Result<void> outcome;
+  // What lacks its mark is known by its name. No other instance is ever touched.
+  std::erase_if(trial.created, [&](const InstanceStatus& instance) {
+    if (instance.fields().owner || !instance.name().starts_with(trial.prefix)) return true;
+    const auto destroyed = trial.call(&Provider::destroy, instance.identifier());
+    if (!destroyed) outcome = destroyed;
+    return destroyed.has_value();
+  });
+  DAVIT_TRY(const auto remains, trial.run(cloud.list_owned({.cluster = trial.prefix})));
+  std::set<OwnerMark> marks;
+  for (const auto& resource : remains) marks.insert(resource.owner);
+  for (const auto& mark : marks) {
+    const auto removal = trial.run(cloud.destroy_owned({.mark = mark}, std::nullopt));
+    if (!removal) outcome = fail(removal.error());
+  }
+  if (!outcome || remains.empty()) return outcome;
+  return broken("{} marked resources remain, such as {}", remains.size(), shown(remains.front()));
+}
+
+}  // namespace
+
+Result<void> check_create(Trial& trial) {
+  const auto spec = trial.spec_named("pool-1");
+  if (const auto valid = spec.validate(); !valid) return fail(valid.error().within("sample spec"));
+  DAVIT_TRY(trial.first, make_sample(trial, spec));
+  DAVIT_TRY(trial.neighbour,
+            make_sample(trial, trial.spec_named("pool-1" + trial.subject.name_ending)));
+  return ok();
+}
+
+Result<void> check_repeated_create(Trial& trial) {
+  const auto& [id, spec, mark] = trial.first;
+  DAVIT_TRY(const auto again, trial.create(spec, mark));
+  if (again.identifier().id != id.id) {
+    return broken("one mark gave instance {} and then {}", id.id, again.identifier().id);
+  }
+  DAVIT_TRY(const auto marked, trial.listed({.owner = mark}));
+  if (marked.size() > 1) return broken("{} instances bear one mark", marked.size());
+  return ok();
+}
+
+Result<void> check_no_adoption(Trial& trial) {
+  const auto twin = trial.create(trial.first.spec, trial.new_mark());
+  if (!twin) {
+    // Some clouds keep names unique.
+    if (twin.error().code == Code::already_exists) return ok();
+    return fail(twin.error());
+  }
+  if (twin->identifier().id == trial.first.id.id) {
+    return broken("create answered with instance {}, which has the name but another mark",
+                  trial.first.id.id);
+  }
+  if (twin->name().empty()) return ok();
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto named, trial.listed({.name = trial.first.spec.name}));
+    if (named.contains(twin->identifier().id) && named.contains(trial.first.id.id)) return ok();
+    return broken("two instances share a name, and a list for it shows {}", named.size());
+  });
+}
+
+Result<void> check_spec_fields(Trial& trial) {
+  const auto& spec = trial.first.spec;
+  const auto supported = trial.provider->supported_fields();
+  for (const auto field : fields_set_in(spec)) {
+    if (supported.contains(field)) continue;
+    return broken("the sample spec sets {}, which supported_fields() lacks", to_string(field));
+  }
+  DAVIT_TRY(const auto instance, trial.await_state(trial.first.id, InstanceState::running));
+  const auto& seen = instance.fields();
+  if (!spec.zone.empty() && seen.zone != spec.zone) {
+    return broken("zone is '{}' in the spec, and '{}' in the status", spec.zone, seen.zone);
+  }
+  if (!seen.machine_type.empty() && seen.machine_type != spec.machine_type &&
+      seen.machine_type_id != spec.machine_type) {
+    return broken("machine_type is '{}' in the spec, and '{}' in the status", spec.machine_type,
+                  seen.machine_type);
+  }
+  if (supported.contains(SpecField::options)) {
+    auto unknown = spec;
+    unknown.options["no-such-option"] = "1";
+    DAVIT_CHECK(check_refused(trial, "no-such-option", unknown));
+  }
+  for (const auto& [text, refused] : trial.subject.rejected_specs) {
+    DAVIT_CHECK(check_refused(trial, text, refused));
+  }
+  return ok();
+}
+
+Result<void> check_cancellation(Trial& trial) {
+  DAVIT_CHECK(check_cancelled_reads(trial, 1ms));
+  DAVIT_CHECK(check_cancelled_reads(trial, 50ms));
+  Ongoing creation(trial, begin_call(trial.provider, &Provider::create,
+                                     trial.spec_named("cancelled"), trial.new_mark()));
+  trial.pause(1ms);
+  DAVIT_CHECK(creation.cancel("create"));
+  const auto afterwards = trial.await_state(trial.first.id, InstanceState::running);
+  if (!afterwards) return fail(afterwards.error().within("once a create was cancelled"));
+  return ok();
+}
+
+Result<void> check_repeated_delete(Trial& trial) {
+  if (const auto gone = trial.call(&Provider::destroy, trial.first.id); !gone) {
+    return fail(gone.error().within("destroy failed for an instance that is gone"));
+  }
+  DAVIT_CHECK(trial.call(&Provider::destroy, trial.neighbour.id));
+  if (const auto going = trial.call(&Provider::destroy, trial.neighbour.id); !going) {
+    return fail(going.error().within("destroy failed for an instance that is going"));
+  }
+  return ok();
+}
+
+Result<void> check_nothing_leaked(Trial& trial) {
+  Cloud cloud(trial.loop.context(), trial.provider);
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_CHECK(remove_everything(trial, cloud));
+    if (!trial.subject.leftovers) return ok();
+    const auto left = trial.subject.leftovers(trial.prefix);
+    if (left.empty()) return ok();
+    return broken("the cloud still holds {}", davit::detail::join(left, ", "));
+  });
+}
+
+}  // namespace davit::testing::conformance

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+#include <gtest/gtest.h>
+
+#include <davit/testing/simulation.hpp>
+
+#include "rules.hpp"
+
+namespace davit::testing {
+namespace conformance {
+namespace {
+
+using Outcome = RuleVerdict::Outcome;
+
+struct Rule {
+  std::string_view name;
+  std::string_view statement;
+  Result<void> (*check)(Trial&) = nullptr;
+  /// The rule that must have held, so that one fault is reported once.
+  std::string_view after;
+  /// Why it does not apply; empty if it does.
+  std::string_view (*exemption)(const Trial&) = nullptr;
+};
+
+template <class Interface>
+std::string_view unless_offered(const Trial& trial) {
+  return trial.offers<Interface>() ? "" : "the provider lacks this capability";
+}
+
+std::string_view unless_floating_ips_releasable(const Trial& trial) {
+  if (!trial.offers<FloatingIps>()) return unless_offered<FloatingIps>(trial);
+  return trial.offers<OwnedResources>() ? "" : "the address could not be released";
+}
+
+std::string_view unless_regional(const Trial& trial) {
+  return trial.scope.region.empty() ? "the cloud has no regions" : "";
+}
+
+std::string_view unless_named(const Trial& trial) {
+  return trial.created.front().name().empty() ? "the cloud does not name its instances" : "";
+}
+
+std::string_view unless_outages_given(const Trial& trial) {
+  return trial.subject.outages.empty() ? "the subject gives no `outages`" : "";
+}
+
+// They share their instances, since a real cloud takes seconds to make one.
+constexpr auto rules = std::to_array<Rule>({
+    {"scope", "The provider has a name, and a steady scope with a project", check_scope},
+    {"declared-capabilities", "It implements exactly the capabilities that it declares",
+     check_declared_capabilities, "scope"},
+    {"create", "create makes an instance that bears the owner mark", check_create, "scope"},
+    {"lookup-present", "find shows a new instance, running, with its scope and mark", check_present,
+     "create"},
+    {"cancellation", "A cancelled call ends at once, invents no answer and harms no other call",
+     check_cancellation, "lookup-present"},
+    {"lookup-not-mine", "find answers NotMine for a location that is out of reach", check_not_mine,
+     "lookup-present", unless_regional},
+    {"lookup-cannot-tell", "Cut off from the cloud, find, list and destroy fail", check_cannot_tell,
+     "lookup-present", unless_outages_given},
+    {"provider-id-round-trip", "An instance is found by its providerID, and by its bare id",
+     check_round_trip, "lookup-present"},
+    {"complete-list", "list holds every instance that passes its filter", check_list,
+     "lookup-present"},
+    {"whole-name-matching", "A name matches whole, in any letter case, and is never a pattern",
+     check_whole_names, "complete-list", unless_named},
+    {"stable-address-order", "Every read gives an instance's addresses in the same order",
+     check_address_order, "lookup-present"},
+    {"repeated-create", "create makes no second instance for a mark that it can see",
+     check_repeated_create, "complete-list"},
+    {"no-adoption", "An instance is told from its namesake by its mark", check_no_adoption,
+     "complete-list"},
+    {"spec-fields", "Each field of a spec is honoured, or refused by name", check_spec_fields,
+     "lookup-present"},
+    {"power-control", "stop and start take effect and may be repeated; stopped is not absent",
+     check_power_control, "lookup-present", unless_offered<PowerControl>},
+    {"floating-ips", "A mark gets one address, and none is taken from another instance",
+     check_floating_ips, "lookup-present", unless_floating_ips_releasable},
+    {"diagnostics", "diagnose reports findings, and no problem where all works", check_diagnostics,
+     "scope", unless_offered<Diagnostics>},
+    {"lookup-absent", "A deleted instance, and no other, becomes Absent in the provider's scope",
+     check_absent, "lookup-present"},
+    {"batch-lookup", "find_many shows what exists, whatever else it is asked for",
+     check_batch_lookup, "lookup-absent", unless_offered<BatchLookup>},
+    {"owned-resources", "Marked resources are listed, and removing one may be repeated",
+     check_owned_resources, "lookup-absent", unless_offered<OwnedResources>},
+    {"repeated-delete", "destroy succeeds for an instance that is going or gone",
+     check_repeated_delete, "lookup-absent"},
+    {"nothing-leaked", "Clean-up by the owner mark leaves nothing behind", check_nothing_leaked,
+     "scope"},
+});
+
+RuleVerdict judge(const Rule& rule, Trial& trial, const std::vector<RuleVerdict>& earlier) {
+  const auto verdict = [&](Outcome outcome, std::string_view detail) {
+    return RuleVerdict{std::string(rule.name), std::string(rule.statement), outcome,
+                       std::string(detail)};
+  };
+  const auto needed = std::ranges::find(earlier, rule.after, &RuleVerdict::rule);
+  if (needed != earlier.end() && needed->outcome != Outcome::held) {
+    return verdict(Outcome::skipped, fmt::format("it needs the rule '{}'", rule.after));
+  }
+  try {
+    if (rule.exemption != nullptr) {
+      const auto reason = rule.exemption(trial);
+      if (!reason.empty()) return verdict(Outcome::skipped, reason);
+    }
+    const auto result = rule.check(trial);
+    return result ? verdict(Outcome::held, "") : verdict(Outcome::broken, result.error().message);
+  } catch (const std::exception& thrown) {
+    return verdict(Outcome::broken, fmt::format("an exception: {}", thrown.what()));
+  }
+}
+
+std::vector<RuleVerdict> judge_all(EventLoop& loop, const ConformanceSubject& subject) {
+  auto provider = subject.make ? subject.make(loop.context()) : broken("`make` is not set");
+  if (!provider || *provider == nullptr) {
+    return {{"factory", "The subject's `make` gives a provider", Outcome::broken,
+             provider ? "it gave a null pointer" : provider.error().message}};
+  }
+  Trial trial(loop, subject, *std::move(provider));
+  std::vector<RuleVerdict> verdicts;
+  verdicts.reserve(rules.size());
+  for (const auto& rule : rules) verdicts.push_back(judge(rule, trial, verdicts));
+  return verdicts;
+}
+
+}  // namespace
+}  // namespace conformance
+
+std::vector<RuleVerdict> check_conformance(const ConformanceSubject& subject) {
+  if (subject.real_time) {
+    RealTimeLoop loop;
+    return conformance::judge_all(loop, subject);
+  }
+  Simulation simulation;
+  return conformance::judge_all(simulation, subject);
+}
+
+void expect_conformance(const ConformanceSubject& subject) {
+  for (const auto& verdict : check_conformance(subject)) {
+    if (verdict.outcome == RuleVerdict::Outcome::broken) {
+      ADD_FAILURE() << verdict;
+    } else {
+      std::cout << verdict << '\n';
+    }
+  }
+}
+
+std::ostream& operator<<(std::ostream& out, const RuleVerdict& verdict) {
+  switch (verdict.outcome) {
+    case RuleVerdict::Outcome::held:
+      return out << "held    " << verdict.rule;
+    case RuleVerdict::Outcome::skipped:
+      return out << "skipped " << verdict.rule << ": " << verdict.detail;
+    case RuleVerdict::Outcome::broken:
+      break;
+  }
+  return out << "BROKEN  " << verdict.rule << "\n  rule: " << verdict.statement
+             << "\n  seen: " << verdict.detail;
+}
+
+}  // namespace davit::testing

@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <cctype>
+
+#include <davit/core/detail/text.hpp>
+
+#include "rules.hpp"
+
+namespace davit::testing::conformance {
+namespace {
+
+Result<void> await_present(Trial& trial, const InstanceIdentifier& id) {
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto instance, trial.find_present(id));
+    if (instance.identifier() == trial.first.id) return ok();
+    return broken("find({}) identifies it as {}, and create as {}", id.provider_id(),
+                  shown(instance.identifier()), shown(trial.first.id));
+  });
+}
+
+Result<void> await_listed(Trial& trial, const InstanceFilter& filter, const Trial::Sample& sample,
+                          std::string_view how) {
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto ids, trial.listed(filter));
+    if (ids.contains(sample.id.id)) return ok();
+    return broken("a list {} lacks instance {}, named '{}'", how, sample.id.id, sample.spec.name);
+  });
+}
+
+std::string in_upper_case(std::string text) {
+  for (auto& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return text;
+}
+
+Result<std::vector<std::string>> ordered_addresses(const Trial& trial,
+                                                   const InstanceStatus& instance) {
+  DAVIT_TRY(const auto network,
+            InstanceNetworkStatus::of(instance, trial.provider->address_preference()));
+  std::vector<std::string> addresses;
+  addresses.reserve(network.addresses().size());
+  for (const auto& one : network.addresses()) addresses.push_back(one.address);
+  return addresses;
+}
+
+}  // namespace
+
+Result<void> check_scope(Trial& trial) {
+  if (trial.provider->name().empty()) return broken("name() is empty");
+  DAVIT_TRY(trial.scope, trial.call(&Provider::scope));
+  if (trial.scope.project.empty()) return broken("the scope names no project");
+  DAVIT_TRY(const auto again, trial.call(&Provider::scope));
+  if (again == trial.scope) return ok();
+  return broken("the scope was {} and then {}", trial.scope.to_string(), again.to_string());
+}
+
+Result<void> check_present(Trial& trial) {
+  for (const auto* sample : {&trial.first, &trial.neighbour}) {
+    DAVIT_TRY(const auto instance, trial.await_state(sample->id, InstanceState::running));
+    if (instance.scope() != trial.scope) {
+      return broken("find puts the instance in scope {}, and scope() says {}",
+                    instance.scope().to_string(), trial.scope.to_string());
+    }
+    if (instance.fields().owner != sample->mark) {
+      return broken("find does not show the owner mark {}", shown(sample->mark));
+    }
+  }
+  return ok();
+}
+
+Result<void> check_not_mine(Trial& trial) {
+  auto id = trial.first.id;
+  id.location = "elsewhere-9";
+  id.scope.reset();
+  DAVIT_TRY(const auto lookup, trial.call(&Provider::find, id));
+  if (std::holds_alternative<NotMine>(lookup)) return ok();
+  return broken("find({}) answered {}", id.provider_id(), shown(lookup));
+}
+
+Result<void> check_cannot_tell(Trial& trial) {
+  const auto& id = trial.first.id;
+  for (std::size_t at = 0; at < trial.subject.outages.size(); ++at) {
+    DAVIT_TRY(const auto cut_off, trial.subject.outages[at](trial.loop.context()));
+    if (const auto lookup = trial.run(begin_call(cut_off, &Provider::find, id))) {
+      return broken("in outages[{}], find answered {}", at, shown(*lookup));
+    }
+    if (const auto all = trial.run(begin_call(cut_off, &Provider::list, InstanceFilter()))) {
+      return broken("in outages[{}], list answered with {} instances", at, all->size());
+    }
+    if (trial.run(begin_call(cut_off, &Provider::destroy, id))) {
+      return broken("in outages[{}], destroy succeeded", at);
+    }
+  }
+  return ok();
+}
+
+Result<void> check_absent(Trial& trial) {
+  const auto& id = trial.first.id;
+  DAVIT_CHECK(trial.call(&Provider::destroy, id));
+  DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto lookup, trial.call(&Provider::find, id));
+    if (lookup == Lookup(Absent{trial.scope})) return ok();
+    return broken("find answers {} for a deleted instance of scope {}", shown(lookup),
+                  trial.scope.to_string());
+  }));
+  DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto ids, trial.listed({.owner = trial.first.mark}));
+    if (ids.contains(id.id)) return broken("list still holds instance {}, which is absent", id.id);
+    return ok();
+  }));
+  const auto neighbour = trial.await_state(trial.neighbour.id, InstanceState::running);
+  if (!neighbour) return fail(neighbour.error().within("once another instance was deleted"));
+  return ok();
+}
+
+Result<void> check_round_trip(Trial& trial) {
+  DAVIT_TRY(auto id, InstanceIdentifier::parse(trial.first.id.provider_id()));
+  if (id.provider != trial.provider->name()) {
+    return broken("the providerID is {}, and name() is '{}'", id.provider_id(),
+                  trial.provider->name());
+  }
+  DAVIT_CHECK(await_present(trial, id));
+  id.location.clear();
+  return await_present(trial, id);
+}
+
+Result<void> check_list(Trial& trial) {
+  for (const auto* sample : {&trial.first, &trial.neighbour}) {
+    DAVIT_CHECK(await_listed(trial, {}, *sample, "of everything"));
+    DAVIT_CHECK(await_listed(trial, {.owner = sample->mark}, *sample, "by owner mark"));
+  }
+  return ok();
+}
+
+Result<void> check_whole_names(Trial& trial) {
+  for (const auto* sample : {&trial.first, &trial.neighbour}) {
+    for (const auto& name : {sample->spec.name, in_upper_case(sample->spec.name)}) {
+      DAVIT_CHECK(await_listed(trial, {.name = name}, *sample, fmt::format("for '{}'", name)));
+    }
+  }
+  const auto& name = trial.first.spec.name;
+  DAVIT_TRY(const auto named, trial.listed({.name = name}));
+  if (named.contains(trial.neighbour.id.id)) {
+    return broken("'{}' is reported under the name '{}'", trial.neighbour.spec.name, name);
+  }
+  const auto stem = name.substr(0, name.size() - 1);
+  for (const auto& near : {stem, name.substr(1), stem + ".", stem + "*", stem + "?", stem + "[1]",
+                           stem + "(\\", stem + "1&name=%"}) {
+    const auto ids = trial.listed({.name = near});
+    if (!ids) return fail(ids.error().within(fmt::format("a list for '{}' failed", near)));
+    if (!ids->empty()) return broken("instance {} is reported as '{}'", *ids->begin(), near);
+  }
+  return ok();
+}
+
+Result<void> check_address_order(Trial& trial) {
+  // Addresses may still be arriving, so only reads that show the same ones are compared.
+  std::vector<std::vector<std::string>> reads;
+  constexpr int rounds = 4;
+  for (int round = 0; round < rounds; ++round) {
+    DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
+      DAVIT_TRY(const auto found, trial.find_present(trial.first.id));
+      DAVIT_TRY(const auto by_find, ordered_addresses(trial, found));
+      DAVIT_TRY(const auto marked, trial.call(&Provider::list, {.owner = trial.first.mark}));
+      const auto listed =
+          std::ranges::find(marked, found.identifier(), &InstanceStatus::identifier);
+      reads.push_back(by_find);
+      // A short list is another rule's business.
+      if (listed == marked.end()) return ok();
+      DAVIT_TRY(const auto by_list, ordered_addresses(trial, *listed));
+      reads.push_back(by_list);
+      if (std::ranges::is_permutation(by_find, by_list)) return ok();
+      return broken("find shows [{}] and list [{}]", davit::detail::join(by_find, ", "),
+                    davit::detail::join(by_list, ", "));
+    }));
+  }
+  for (const auto& read : reads) {
+    if (read == reads.back() || !std::ranges::is_permutation(read, reads.back())) continue;
+    return broken("the order was [{}] and then [{}]", davit::detail::join(read, ", "),
+                  davit::detail::join(reads.back(), ", "));
+  }
+  return ok();
+}
+
+}  // namespace davit::testing::conformance

@@ -1,0 +1,70 @@
+#include <bed/openstack.hpp>
+#include <gmock/gmock.h>
+
+#include <davit/testing/conformance.hpp>
+
+namespace davit::testing {
+namespace {
+
+/// Lets the login through, and answers all else as a proxy that has lost its routes does.
+class LostProxy final : public http::Transport {
+ public:
+  explicit LostProxy(std::shared_ptr<http::Transport> network) : network_(std::move(network)) {}
+
+  Task<http::Response> send(http::Request request) override {
+    if (request.url.contains("/auth/tokens")) co_return co_await network_->send(std::move(request));
+    co_return http::Response{.status = 404, .body = "<html><h1>Not Found</h1></html>"};
+  }
+
+  static Result<std::shared_ptr<http::Transport>> make(Context context,
+                                                       http::TransportOptions options) {
+    DAVIT_TRY(auto network, http::make_transport(std::move(context), std::move(options)));
+    return std::make_shared<LostProxy>(std::move(network));
+  }
+
+ private:
+  std::shared_ptr<http::Transport> network_;
+};
+
+std::vector<std::string> mentions_of(OpenStackBed& bed, const std::string& prefix) {
+  std::vector<std::string> found;
+  const auto search = [&](const char* service, const char* path, const char* collection) {
+    const auto reply = bed.request("GET", service, path);
+    if (!reply) return found.push_back(reply.error().message);
+    for (const auto item : reply->root()[collection].items()) {
+      if (!json::write(item.to_value()).contains(prefix)) continue;
+      found.push_back(fmt::format("{}/{}", collection, item["id"].text()));
+    }
+  };
+  search("compute", "/servers", "servers");
+  search("network", "/v2.0/ports", "ports");
+  search("network", "/v2.0/floatingips", "floatingips");
+  search("volumev3", "/volumes", "volumes");
+  return found;
+}
+
+TEST(OpenStackProvider, Conforms) {
+  RealTimeLoop loop;
+  OpenStackBed bed(loop);
+  const auto config = [&bed] { return bed.config("demo"); };
+  const InstanceSpec spec{.image = bed.seed()["image"].text(),
+                          .machine_type = "m1.tiny",
+                          .interfaces = {{.network = "private"}, {.network = "dual"}}};
+  ConformanceSubject subject{
+      .make = [&](const Context& context) { return openstack::make_provider(context, config); },
+      .spec = spec,
+      .real_time = true,
+      .capabilities = openstack::provider_entry().capabilities,
+      .outages = {[&](const Context& context) {
+        return openstack::make_provider(context, config, LostProxy::make);
+      }},
+      .floating_ip = {.pool = "public"},
+      .name_ending = "2.+[x",
+      .leftovers = [&bed](const std::string& prefix) { return mentions_of(bed, prefix); }};
+  (subject.rejected_specs["no-such-image"] = spec).image = "no-such-image";
+  (subject.rejected_specs["no-such-flavor"] = spec).machine_type = "no-such-flavor";
+  expect_conformance(subject);
+}
+
+}  // namespace
+}  // namespace davit::testing
