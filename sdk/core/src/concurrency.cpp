@@ -52,6 +52,19 @@ struct JobCompletion {
   std::function<void(Result<void>)> on_done;
 };
 
+/// Asio awaits once more after a task that never suspended. Had the task cancelled itself, that
+/// would throw out of `io_context::run`.
+Task<void> end_quietly(Task<void> task, const detail::JobState& job) {
+  Result<void> result;
+  try {
+    result = co_await std::move(task);
+  } catch (...) {
+    result = error_from(std::current_exception(), job.cancelled);
+  }
+  co_await asio::this_coro::throw_if_cancelled(false);
+  co_return result;
+}
+
 Task<void> add_each(TaskGroup& group, std::vector<Task<void>> tasks) {
   for (auto& task : tasks) group.add(std::move(task));
   co_return ok();
@@ -111,7 +124,8 @@ Job spawn(const Executor& executor, Task<void> task, std::function<void(Result<v
       return;
     }
     finish.job->started = true;
-    asio::co_spawn(executor, std::move(task), std::move(finish));
+    auto whole = end_quietly(std::move(task), *finish.job);
+    asio::co_spawn(executor, std::move(whole), std::move(finish));
   });
   return Job(std::move(state));
 }

@@ -20,6 +20,8 @@ class Concurrency : public ::testing::Test {
     co_return 42;
   }
 
+  static Task<void> end_at_once() { co_return ok(); }
+
   Task<void> fail_after(Duration delay) {
     DAVIT_CO_CHECK(co_await sim.clock().sleep_for(delay));
     co_return fail(Code::conflict, "lost");
@@ -147,6 +149,11 @@ TEST_F(Concurrency, APauseHoldsCallersThatAlreadyWait) {
   limiter.pause_for(30s);
   sim.run_for(1min);
   EXPECT_THAT(ends, ElementsAre(0s, 30s));
+}
+
+TEST_F(Concurrency, ATaskThatNeverSuspendsMayWinARace) {
+  EXPECT_THAT(sim.run(run_first(end_at_once(), fail_after(1s))), IsOk());
+  EXPECT_THAT(sim.run(run_first(fail_after(1s), end_at_once())), IsOk());
 }
 
 TEST_F(Concurrency, MockActionsReturnFailAndHang) {
