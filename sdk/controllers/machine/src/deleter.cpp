@@ -32,18 +32,16 @@ bool only_awaits_termination(const drain::Report& report) {
 
 Task<runtime::Requeue> Deleter::run() {
   draft_->status().phase = "Deleting";
-  draft_->set_condition("Ready", false, "Deleting", "The Machine is being deleted");
   DAVIT_CO_TRY(const auto holdup, co_await take_steps());
   if (!holdup) {
-    draft_->set_condition(deleting_condition, true, "DeletionCompleted", "Nothing is left");
+    show_step("DeletionCompleted", "Nothing is left");
     // Only another finalizer keeps the object long enough for anyone to read that.
     if (draft_->stored().metadata.finalizers.size() > 1) DAVIT_CO_CHECK(co_await draft_->commit());
     DAVIT_CO_CHECK(co_await draft_->release(machine_finalizer));
     co_return runtime::Requeue::never();
   }
   const auto verdict = *holdup;
-  const bool news =
-      draft_->set_condition(deleting_condition, true, verdict.reason, verdict.message);
+  const bool news = show_step(verdict.reason, verdict.message);
   DAVIT_CO_CHECK(co_await draft_->report());
   if (news) announce(*tools_->events, draft_->stored(), verdict);
   co_return verdict.next;
@@ -178,10 +176,15 @@ Task<void> Deleter::begin(std::optional<WallTime>& start, std::string_view reaso
                           std::string message) {
   if (start) co_return ok();
   start = storable_now(*tools_->client.context().clock);
-  draft_->set_condition(deleting_condition, true, reason, message);
+  show_step(reason, message);
   DAVIT_CO_CHECK(co_await draft_->commit());
   tools_->events->normal(draft_->stored(), std::string(reason), std::move(message));
   co_return ok();
+}
+
+bool Deleter::show_step(std::string_view reason, const std::string& message) {
+  draft_->set_condition("Ready", false, reason, message);  // For `kubectl get`.
+  return draft_->set_condition(deleting_condition, true, reason, message);
 }
 
 void Deleter::report_timeout(Step step) {

@@ -45,6 +45,8 @@ class Deleter {
 
   /// Stores the step's start time, unless it has one.
   Task<void> begin(std::optional<WallTime>& start, std::string_view reason, std::string message);
+  /// Says whether the reason is another than before.
+  bool show_step(std::string_view reason, const std::string& message);
   void report_timeout(Step step);
   [[nodiscard]] Verdict keep_waiting(const TimedWait& wait, Duration period,
                                      std::string_view reason, std::string_view obstacle) const;

@@ -1,5 +1,7 @@
 #include "sighting.hpp"
 
+#include <functional>
+
 namespace davit::machine {
 namespace {
 
@@ -26,8 +28,6 @@ Sighting out_of_reach(std::string_view reason) {
           "The credentials in use cannot see the instance, so nothing is known of it: {}", reason)};
 }
 
-}  // namespace
-
 Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
   const auto& fields = instance.fields();
   if (fields.owner != mark) {
@@ -44,11 +44,13 @@ Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
                                  fields.fault.empty() ? "" : ": ", fields.fault)};
 }
 
-Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
+using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier);
+
+Task<Sighting> look_up(Cloud cloud, Find find, InstanceRecord& record) {
   const auto id = record.identifier();
   if (!id) co_return Sighting();
   const bool settled = cloud.time_to_settle(record.ownership()) == Duration::zero();
-  DAVIT_CO_TRY(const auto lookup, co_await cloud.find(*id));
+  DAVIT_CO_TRY(const auto lookup, co_await std::invoke(find, cloud, *id));
 
   if (const auto* foreign = std::get_if<NotMine>(&lookup)) co_return out_of_reach(foreign->reason);
   if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
@@ -64,6 +66,12 @@ Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
       .description = fmt::format("Instance {} no longer exists, and is not replaced", id->id)};
 }
 
+}  // namespace
+
+Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
+  return look_up(std::move(cloud), &Cloud::find, record);
+}
+
 Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
   if (record.scope && !record.identifier()) {
     const auto made_in = *record.scope;
@@ -76,7 +84,7 @@ Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
     DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
     if (!marked.empty()) record.provider_id = marked.front().identifier().provider_id();
   }
-  co_return co_await observe(cloud, record);
+  co_return co_await look_up(cloud, &Cloud::find_directly, record);
 }
 
 }  // namespace davit::machine

@@ -33,12 +33,10 @@ struct Sighting {
   std::string description;
 };
 
-Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark);
-
 /// Looks the recorded instance up, and notes in `record` what that settles.
 Task<Sighting> observe(Cloud cloud, InstanceRecord& record);
 
-/// The same, but first searches by mark for an instance that was made and never recorded.
+/// The same with a request of its own, after a search by mark for an instance never recorded.
 Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record);
 
 }  // namespace davit::machine

@@ -1,0 +1,11 @@
+davit_test(machine
+  SOURCES
+    bastion_test.cpp
+    creation_test.cpp
+    deletion_test.cpp
+    drain_test.cpp
+    identity_test.cpp
+    interruption_test.cpp
+    orphans_test.cpp
+    site.cpp
+  LIBRARIES Davit::api_server Davit::drain Davit::fake Davit::machine Davit::node)
