@@ -14,10 +14,12 @@ davit_library(command
     src/instance.cpp
     src/instance_changes.cpp
     src/instance_output.cpp
+    src/machine_controllers.cpp
     src/manager.cpp
     src/manager_settings.cpp
     src/manifests.cpp
     src/node_controllers.cpp
+    src/orphans.cpp
     src/output.cpp
     src/permissions.cpp
     src/providers.cpp
@@ -27,6 +29,7 @@ davit_library(command
     CLI11::CLI11
     Davit::api_server
     Davit::fake
+    Davit::machine
     Davit::node
     Davit::openstack
     Davit::simulation

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "machine_controllers.hpp"
 #include "node_controllers.hpp"
 
 namespace davit::command {
@@ -70,6 +71,7 @@ void ManagerSettings::declare(const Flags& flags) {
   cloud.declare(flags);
   kube.declare(flags);
   declare_node_controllers(flags, nodes, controller_table);
+  declare_machine_controllers(flags, machines, controller_table);
   declare_election_flags(flags.under("Leader election"), leader_elect, election);
   endpoints.declare(flags.under("Health and metrics"));
   for (const auto* name : ignored_switches) flags.ignored(name, true);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <davit/machine/controllers.hpp>
 #include <davit/node/controllers.hpp>
 
 #include "connections.hpp"
@@ -18,6 +19,7 @@ struct ManagerSettings {
   KubeFlags kube;
   EndpointFlags endpoints;
   node::Options nodes;
+  machine::Options machines;
   std::string cluster_name = "kubernetes";
   bool leader_elect = true;
   /// Upstream's lease, so that the two never run together by accident.

@@ -25,6 +25,7 @@ constexpr std::array subcommands{
     declare_manager,    //
     declare_doctor,     //
     declare_instance,   //
+    declare_orphans,    //
     declare_manifests,  //
     declare_providers,  //
     declare_demo,       //

@@ -10,6 +10,7 @@ void declare_doctor(const Flags& davit);
 void declare_instance(const Flags& davit);
 void declare_manager(const Flags& davit);
 void declare_manifests(const Flags& davit);
+void declare_orphans(const Flags& davit);
 void declare_providers(const Flags& davit);
 
 }  // namespace davit::command

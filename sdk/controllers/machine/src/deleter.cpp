@@ -40,7 +40,7 @@ Task<runtime::Requeue> Deleter::run() {
     DAVIT_CO_CHECK(co_await draft_->release(machine_finalizer));
     co_return runtime::Requeue::never();
   }
-  const auto verdict = *holdup;
+  const auto& verdict = *holdup;
   const bool news = show_step(verdict.reason, verdict.message);
   DAVIT_CO_CHECK(co_await draft_->report());
   if (news) announce(*tools_->events, draft_->stored(), verdict);
@@ -113,8 +113,8 @@ Deleter::Holdup Deleter::await_hooks(std::optional<WallTime>& start, std::string
 
 Task<Deleter::Holdup> Deleter::drain_node() {
   const auto& name = nodes_.front().metadata.name;
-  DAVIT_CO_CHECK(
-      co_await begin(draft_->status().deletion.drain, draining_reason, "Draining Node " + name));
+  const auto words = "Draining Node " + name;
+  DAVIT_CO_CHECK(co_await begin(draft_->status().deletion.drain, draining_reason, words));
   const auto report = co_await drain::drain_once(tools_->client, nodes_.front());
   if (report && report->done()) {
     if (draft_->reason_of(deleting_condition) == draining_reason) {
@@ -131,8 +131,8 @@ Task<Deleter::Holdup> Deleter::drain_node() {
 
 Task<Deleter::Holdup> Deleter::await_volumes() {
   const auto& name = nodes_.front().metadata.name;
-  DAVIT_CO_CHECK(co_await begin(draft_->status().deletion.volume_detach, detaching_reason,
-                                "Waiting for volumes to detach from Node " + name));
+  const auto words = "Waiting for volumes to detach from Node " + name;
+  DAVIT_CO_CHECK(co_await begin(draft_->status().deletion.volume_detach, detaching_reason, words));
   const auto volumes = co_await drain::volumes_to_detach(tools_->client, nodes_.front());
   if (volumes && volumes->empty()) {
     tools_->events->normal(draft_->stored(), "NodeVolumesDetached",
@@ -173,9 +173,10 @@ Task<Deleter::Holdup> Deleter::delete_nodes() {
 }
 
 Task<void> Deleter::begin(std::optional<WallTime>& start, std::string_view reason,
-                          std::string message) {
+                          std::string_view words) {
   if (start) co_return ok();
   start = storable_now(*tools_->client.context().clock);
+  std::string message(words);
   show_step(reason, message);
   DAVIT_CO_CHECK(co_await draft_->commit());
   tools_->events->normal(draft_->stored(), std::string(reason), std::move(message));

@@ -44,7 +44,7 @@ class Deleter {
   Task<Holdup> delete_nodes();
 
   /// Stores the step's start time, unless it has one.
-  Task<void> begin(std::optional<WallTime>& start, std::string_view reason, std::string message);
+  Task<void> begin(std::optional<WallTime>& start, std::string_view reason, std::string_view words);
   /// Says whether the reason is another than before.
   bool show_step(std::string_view reason, const std::string& message);
   void report_timeout(Step step);

@@ -1,6 +1,7 @@
 #include "node_link.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <davit/node/names.hpp>
 

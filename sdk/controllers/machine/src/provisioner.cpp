@@ -58,7 +58,7 @@ Provisioner::Provisioner(kube::Client client, Cloud cloud, const Options& option
 Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
   const auto seen = co_await observe(cloud_, record);
   if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
-  if (const auto instance = seen->instance) {
+  if (const auto& instance = seen->instance) {
     publish(order, *instance, record);
     if (record.may_have_duplicates) {
       const auto removed = co_await remove_duplicates(*instance, record.mark);
@@ -128,8 +128,8 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
 Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& record,
                                   Commit commit) {
   if (!seen.instance || !order.wanted.floating_ip) co_return verdict_on(seen);
-  const auto instance = *seen.instance;
-  const auto wanted = *order.wanted.floating_ip;
+  const auto& instance = *seen.instance;
+  const auto& wanted = *order.wanted.floating_ip;
 
   DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.attach_attempt, commit));
   const auto attached =

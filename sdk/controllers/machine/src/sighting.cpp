@@ -74,7 +74,7 @@ Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
 
 Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
   if (record.scope && !record.identifier()) {
-    const auto made_in = *record.scope;
+    const auto& made_in = *record.scope;
     const InstanceFilter by_mark{.owner = record.mark};
     DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
     if (scope != made_in) {

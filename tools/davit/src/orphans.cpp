@@ -1,0 +1,84 @@
+#include <algorithm>
+
+#include <davit/machine/orphans.hpp>
+
+#include "connections.hpp"
+#include "output.hpp"
+#include "subcommands.hpp"
+
+namespace davit::command {
+namespace {
+
+struct OrphanSettings {
+  CloudFlags cloud;
+  KubeFlags kube;
+  OutputFormat format;
+  machine::OrphanOptions options;
+  bool remove = false;
+  Duration timeout = std::chrono::minutes(5);
+};
+
+void print_orphans(Session& session, const OutputFormat& format,
+                   const std::vector<machine::Unowned>& unowned) {
+  Table table{{"KIND", "ID", "NAME", "CREATED", "OWNER"}};
+  json::Array values;
+  for (const auto& group : unowned) {
+    if (!group.is_orphaned()) {
+      session.err << "Spared the resources of owner " << group.mark.owner << ": "
+                  << printable(group.spared_because) << '\n';
+      continue;
+    }
+    for (const auto& resource : group.resources) {
+      const std::string kind(to_string(resource.kind));
+      const auto created = resource.created ? format_timestamp(*resource.created) : std::string();
+      table.push_back({kind, resource.id, resource.name, created, group.mark.owner});
+      values.push_back(json::Object{{"kind", kind},
+                                    {"id", resource.id},
+                                    {"name", resource.name},
+                                    {"created", created},
+                                    {"clusterID", group.mark.cluster},
+                                    {"ownerID", group.mark.owner}});
+    }
+  }
+  if (values.empty() && format.name == "table") {
+    session.err << "No orphans found.\n";
+    return;
+  }
+  format.print(session.out, table, values);
+}
+
+Task<void> sweep_orphans(Session& session, OrphanSettings settings) {
+  DAVIT_CO_TRY(const auto cloud, settings.cloud.open(session));
+  DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
+  DAVIT_CO_TRY(const auto unowned, co_await machine::find_unowned(client, cloud, settings.options));
+  print_orphans(session, settings.format, unowned);
+  if (std::ranges::none_of(unowned, &machine::Unowned::is_orphaned)) co_return ok();
+  if (!settings.remove) {
+    session.err << "Nothing was deleted; --delete does that.\n";
+    co_return ok();
+  }
+  session.out.flush();
+  DAVIT_CO_CHECK(co_await machine::remove_orphans(client, cloud, unowned, settings.timeout));
+  session.err << "The orphans are deleted.\n";
+  co_return ok();
+}
+
+}  // namespace
+
+void declare_orphans(const Flags& davit) {
+  const auto settings = std::make_shared<OrphanSettings>();
+  const auto flags =
+      davit.subcommand("orphans", "List marked cloud resources whose owner is gone",
+                       [settings](Session& session) { return sweep_orphans(session, *settings); });
+  flags.boolean("--delete", settings->remove, "Delete them too");
+  flags.duration("--min-age", settings->options.min_age, "Spare anything younger",
+                 Duration::zero());
+  flags.texts("--cluster-id", "ID", settings->options.cluster_ids,
+              "Also search what a deleted CloudCluster with this id has left");
+  flags.duration("--timeout", settings->timeout, "How long --delete waits for the cloud");
+  settings->format.declare(flags);
+  settings->cloud.declare(flags);
+  settings->kube.declare(flags);
+}
+
+}  // namespace davit::command
