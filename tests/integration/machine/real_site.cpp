@@ -11,18 +11,9 @@ using namespace std::chrono_literals;
 void RealSite::SetUpTestSuite() {
   kube = std::make_unique<KubeBed>();
   files = std::make_unique<TempDir>();
-  kube->kubectl({"apply", "-f", "-"}, run_to_end({.command = {DAVIT_PROGRAM, "manifests"}}).output);
-  kube->kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  apply_manifests(*kube);
   kube->kubectl({"create", "serviceaccount", "default"});
-  const auto token = kube->kubectl({"create", "token", "davit", "--namespace=kube-system"});
-  files->write("kubeconfig", fmt::format(R"(
-clusters: [{{name: bed, cluster: {{server: "{}", certificate-authority: "{}"}}}}]
-users: [{{name: davit, user: {{token: "{}"}}}}]
-contexts: [{{name: bed, context: {{cluster: bed, user: davit}}}}]
-current-context: bed
-)",
-                                         kube->server_url(), (kube->pki() / "ca.crt").string(),
-                                         davit::detail::trim(token)));
+  kubeconfig = account_kubeconfig(*kube, *files);
 }
 
 void RealSite::TearDownTestSuite() {
@@ -77,10 +68,8 @@ void RealSite::start_manager() {
 }
 
 ProcessOptions RealSite::command(Words words) const {
-  words.insert(words.begin(), DAVIT_PROGRAM);
-  words.insert(words.end(),
-               {"--cloud-provider=openstack", "--kubeconfig", files->path() / "kubeconfig"});
-  return {.command = std::move(words), .environment = openstack.environment()};
+  words.insert(words.end(), {"--cloud-provider=openstack", "--kubeconfig", kubeconfig});
+  return davit_command(words, openstack.environment());
 }
 
 void RealSite::adopt_cluster(const std::string& object) {

@@ -9,7 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "bed/openstack.hpp"
-#include "support/kube_bed.hpp"
+#include "support/davit_program.hpp"
 
 namespace davit::testing {
 
@@ -50,6 +50,7 @@ class RealSite : public ::testing::Test {
 
   static inline std::unique_ptr<KubeBed> kube;
   static inline std::unique_ptr<TempDir> files;
+  static inline std::string kubeconfig;
   RealTimeLoop loop;
   OpenStackBed openstack{loop};
   std::optional<Process> manager;

@@ -234,6 +234,18 @@ TEST_F(Deleting, WaitsForANewInstanceThatIsNotListedYet) {
   EXPECT_EQ(cloud_contents(), before);
 }
 
+TEST_F(Deleting, WaitsForAnInterruptedCreateToSettle) {
+  const auto before = cloud_contents();
+  cloud->behaviour().lag = 90s;
+  server.set_latency(10ms);
+  auto second = add_machine("second");
+  ASSERT_TRUE(sim.run_until([&] { return cloud->instances().size() == 2; }, 1min));
+  restart();
+  second.remove();
+  ASSERT_TRUE(await_removal(second));
+  EXPECT_EQ(cloud_contents(), before);
+}
+
 TEST_F(Deleting, KeepsItsFinalizerUntilTheNodeIsGoneAndLeavesOthers) {
   worker.patch(R"({"metadata": {"finalizers": ["davit.dev/machine", "example.com/audit"]}})");
   server.inject({.match = {.verb = "delete", .resource = "nodes"}, .times = ApiFault::always});

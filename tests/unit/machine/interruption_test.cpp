@@ -43,7 +43,7 @@ class Telling : public Site {
 
   void expect_the_right_ending() {
     if (story_ == Story::abandon) {
-      // What a finished call made is listed by then. What an interrupted one made may not be.
+      // The user gives up while the controller is down.
       crash();
       sim.run_for(10s);
       subject_.remove();
