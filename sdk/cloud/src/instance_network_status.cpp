@@ -38,8 +38,9 @@ auto order_key(const RankedAddress& ranked, const AddressPreference& preference)
   const bool second_family = ranked.ip && ranked.ip->is_v6() != preference.ipv6_first;
   return std::tuple(ranked.provided_rank, ranked.cidr_rank, in_cidr ? ranked.ip : std::nullopt,
                     address.type, !is_on(address, preference.primary_network), second_family,
-                    address.interface_index, std::string_view(address.network), ranked.ip,
-                    std::string_view(address.address), std::string_view(address.network_id));
+                    address.interface_index, std::string_view(address.network), address.secondary,
+                    ranked.ip, std::string_view(address.address),
+                    std::string_view(address.network_id));
 }
 
 Result<void> check_provided(const InstanceStatus& status, const std::vector<RankedAddress>& ranked,

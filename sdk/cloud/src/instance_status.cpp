@@ -30,7 +30,8 @@ Result<void> normalize(std::vector<InstanceAddress>& addresses) {
   }
   std::erase_if(addresses, [](const InstanceAddress& one) { return one.address.empty(); });
   std::ranges::sort(addresses, {}, [](const InstanceAddress& one) {
-    return std::tie(one.type, one.interface_index, one.network, one.network_id, one.address);
+    return std::tie(one.type, one.interface_index, one.network, one.network_id, one.address,
+                    one.secondary);
   });
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
   return ok();

@@ -76,6 +76,16 @@ TEST_F(AddressOrder, NeverDependsOnTheReply) {
   }
 }
 
+TEST(InstanceNetworkStatus, PutsAnInterfacesMainAddressBeforeItsSecondaryOnes) {
+  auto fields = InstanceBuilder("vm").fields();
+  fields.addresses = {{.address = "10.0.0.2", .secondary = true},
+                      {.address = "10.0.0.1", .interface_index = 1},
+                      {.address = "10.0.0.9"}};
+  const auto network = InstanceNetworkStatus::of(InstanceStatus::make(fields).value(), {}).value();
+  EXPECT_EQ(network.addresses(),
+            (std::vector{fields.addresses[2], fields.addresses[0], fields.addresses[1]}));
+}
+
 TEST_F(AddressOrder, FollowsTheCallersContext) {
   EXPECT_EQ(under({.primary_network = "b"})[0], "10.2.0.1");
   EXPECT_EQ(under({.cidr_order = {*Cidr::parse("192.0.2.0/24")}})[0], "192.0.2.1");

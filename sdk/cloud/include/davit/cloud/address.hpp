@@ -59,6 +59,8 @@ struct InstanceAddress {
   std::string network_id;
   /// The position of its interface, where the cloud keeps one. Never its position in a reply.
   int interface_index = 0;
+  /// Its interface has a main address of this family, which goes first. It may be a pod's.
+  bool secondary = false;
 
   friend bool operator==(const InstanceAddress&, const InstanceAddress&) = default;
 };

@@ -25,7 +25,7 @@ struct AddressPreference {
 /// An instance's addresses, derived from a status with no further call.
 ///
 /// The order never depends on a reply's. It goes by `provided`, `cidr_order`, type, primary
-/// network, family, interface, network name and value. No type lists an address twice.
+/// network, family, interface, network name, `secondary` and value. No type lists an address twice.
 class InstanceNetworkStatus {
  public:
   /// Each `provided` address must be one of the instance's, or this fails with
