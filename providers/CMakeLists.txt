@@ -1,2 +1,3 @@
+add_subdirectory(ec2)
 add_subdirectory(fake)
 add_subdirectory(openstack)

@@ -1,5 +1,6 @@
 add_subdirectory(config)
 add_subdirectory(conformance)
+add_subdirectory(ec2)
 add_subdirectory(kube)
 add_subdirectory(openstack)
 add_subdirectory(manager)

@@ -1,6 +1,7 @@
 add_subdirectory(config)
 add_subdirectory(conformance)
 add_subdirectory(core)
+add_subdirectory(ec2)
 add_subdirectory(http)
 add_subdirectory(kube)
 add_subdirectory(openstack)

@@ -4,6 +4,7 @@ find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(prometheus-cpp REQUIRED CONFIG)
 
 if(DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS)

@@ -28,6 +28,7 @@ davit_library(command
   PRIVATE
     CLI11::CLI11
     Davit::api_server
+    Davit::ec2
     Davit::fake
     Davit::machine
     Davit::node

@@ -9,6 +9,7 @@
 #include <davit/command/run.hpp>
 #include <davit/core/concurrency.hpp>
 #include <davit/core/version.hpp>
+#include <davit/ec2/provider.hpp>
 #include <davit/fake/provider.hpp>
 #include <davit/openstack/provider.hpp>
 
@@ -51,6 +52,8 @@ struct LogSettings {
 
 Result<Registry> make_registry(const std::vector<ProviderEntry>& extra) {
   Registry registry;
+  DAVIT_CHECK(registry.add(ec2::provider_entry()));
+  DAVIT_CHECK(registry.add(ec2::provider_entry("aws")));
   DAVIT_CHECK(registry.add(fake::provider_entry()));
   DAVIT_CHECK(registry.add(openstack::provider_entry()));
   for (const auto& entry : extra) DAVIT_CHECK(registry.add(entry));

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <davit/core/secret.hpp>
+#include <davit/core/task.hpp>
+#include <davit/core/time.hpp>
+
+namespace davit::ec2 {
+
+struct Credentials {
+  std::string access_key_id;
+  Secret secret_access_key;
+  /// Only temporary credentials have one.
+  Secret session_token;
+  std::optional<WallTime> expires;
+
+  friend bool operator==(const Credentials&, const Credentials&) = default;
+};
+
+/// Implement this to bring your own credentials, such as those of an assumed role.
+class CredentialSource {
+ public:
+  virtual ~CredentialSource() = default;
+
+  /// Called once at a time: from five minutes before the last ones expire, every ten seconds of
+  /// use if they never do, and after AWS has refused them. While it fails, the last ones stay in
+  /// use until they expire.
+  virtual Task<Credentials> fetch() = 0;
+};
+
+}  // namespace davit::ec2

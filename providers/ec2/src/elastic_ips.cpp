@@ -1,0 +1,199 @@
+#include "elastic_ips.hpp"
+
+#include <algorithm>
+
+#include "instances.hpp"
+#include "references.hpp"
+
+namespace davit::ec2 {
+namespace {
+
+constexpr std::string_view no_such_allocation = "InvalidAllocationID.NotFound";
+
+/// Where an address is to lead.
+struct AddressTarget {
+  std::string instance_id;
+  std::string interface_id;
+  bool is_only_interface = false;
+
+  [[nodiscard]] bool holds(const ElasticIp& address) const {
+    return address.interface_id == interface_id ||
+           (is_only_interface && address.instance_id == instance_id);
+  }
+};
+
+bool is_attached(const ElasticIp& address) {
+  return !address.association_id.empty() || !address.instance_id.empty() ||
+         !address.interface_id.empty();
+}
+
+Task<std::vector<ElasticIp>> describe_addresses(Client client, Call call) {
+  std::vector<ElasticIp> addresses;
+  const ItemVisitor keep = [&](xml::Element item) {
+    addresses.push_back({.allocation_id = item["allocationId"].text(),
+                         .address = item["publicIp"].text(),
+                         .owner = mark_in(tags_of(item)),
+                         .association_id = item["associationId"].text(),
+                         .interface_id = item["networkInterfaceId"].text(),
+                         .instance_id = item["instanceId"].text()});
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(std::move(call), "addressesSet", keep));
+  co_return addresses;
+}
+
+Task<AddressTarget> choose_target(Client client, InstanceRecord instance, std::string network) {
+  auto wanted = network;
+  if (!network.empty() && !is_id(network, "subnet")) {
+    DAVIT_CO_TRY(wanted, co_await resolve_vpc(client, network));
+  }
+  for (const auto& interface : instance.interfaces) {
+    if (!wanted.empty() && interface.vpc != wanted && interface.subnet != wanted) continue;
+    co_return AddressTarget{instance.id, interface.id, instance.interfaces.size() == 1};
+  }
+  co_return fail(Code::failed_precondition, "instance {} has no interface on network '{}'",
+                 instance.id, network);
+}
+
+Task<ElasticIp> find_users_address(Client client, std::string text, OwnerMark owner) {
+  const auto wanted = IpAddress::parse(text);
+  if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", text);
+  Call call("DescribeAddresses");
+  call.filter("public-ip", wanted->to_string());
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  const auto found = std::ranges::find(addresses, wanted->to_string(), &ElasticIp::address);
+  if (found == addresses.end()) {
+    co_return fail(Code::invalid_argument,
+                   "the account has no elastic IP {}; allocate it, or name no address", text);
+  }
+  if (found->owner && found->owner != owner) {
+    co_return fail(Code::failed_precondition,
+                   "elastic IP {} bears the mark of owner {}, and will be released with it", text,
+                   found->owner->owner);
+  }
+  co_return *found;
+}
+
+Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
+                                 AddressTarget target) {
+  const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
+  DAVIT_CO_TRY(auto marked, co_await harmless(list_marked_addresses(client, filter)));
+  if (!marked.empty()) {
+    std::ranges::sort(marked, {}, [&](const ElasticIp& one) {
+      return std::tuple(!target.holds(one), is_attached(one), one.allocation_id);
+    });
+    // AllocateAddress takes no client token, so a lost reply can leave a spare.
+    for (std::size_t spare = 1; spare < marked.size(); ++spare) {
+      if (!is_attached(marked[spare]))
+        DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
+    }
+    co_return marked.front();
+  }
+  Call call("AllocateAddress");
+  call.set("Domain", "vpc").set("PublicIpv4Pool", pool).tag("elastic-ip", tags_for(owner));
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
+  const ElasticIp address{.allocation_id = reply.root()["allocationId"].text(),
+                          .address = reply.root()["publicIp"].text(),
+                          .owner = owner};
+  if (address.allocation_id.empty()) {
+    co_return fail(Code::bad_reply, "AllocateAddress: the reply has no allocationId");
+  }
+  client.session().allocations.add(client.scope(), address.allocation_id, address);
+  co_return address;
+}
+
+Task<Attachment> associate(Client client, ElasticIp address, AddressTarget target) {
+  const auto ip = IpAddress::parse(address.address);
+  if (!ip) co_return fail(Code::bad_reply, "elastic IP {} has no address", address.allocation_id);
+  if (target.holds(address)) co_return *ip;
+  if (is_attached(address)) {
+    co_return fail(Code::failed_precondition, "elastic IP {} is attached to {}; detach it first",
+                   address.address,
+                   address.instance_id.empty() ? address.interface_id : address.instance_id);
+  }
+  Call call("AssociateAddress");
+  // By default EC2 would move an address that someone attached since we read it.
+  call.set("AllocationId", address.allocation_id).set("AllowReassociation", "false");
+  if (target.is_only_interface) {
+    call.set("InstanceId", target.instance_id);
+  } else {
+    call.set("NetworkInterfaceId", target.interface_id);
+  }
+  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  if (!reply.refusal) co_return *ip;
+  if (reply.refusal->error.code == Code::not_found) {
+    co_return Pending{"EC2 has yet to catch up: " + reply.refusal->error.message};
+  }
+  co_return fail(reply.refusal->error);
+}
+
+}  // namespace
+
+Task<std::vector<ElasticIp>> list_marked_addresses(Client client, OwnerFilter filter) {
+  Call call("DescribeAddresses");
+  call.filter(filter);
+  DAVIT_CO_TRY(auto addresses, co_await describe_addresses(client, std::move(call)));
+  auto& allocations = client.session().allocations;
+  auto unseen = allocations.in(client.scope());
+  for (const auto& address : addresses) {
+    // Once EC2 shows it, a later absence may be someone's release.
+    if (unseen.erase(address.allocation_id) > 0) {
+      allocations.forget(client.scope(), address.allocation_id);
+    }
+  }
+  for (auto& [id, address] : unseen) addresses.push_back(std::move(address));
+  std::erase_if(addresses,
+                [&](const ElasticIp& one) { return !one.owner || !filter.passes(*one.owner); });
+  co_return addresses;
+}
+
+Task<void> release_address(Client client, ElasticIp address) {
+  if (!address.association_id.empty()) {
+    Call detach("DisassociateAddress");
+    detach.set("AssociationId", address.association_id);
+    DAVIT_CO_TRY(const auto detached, co_await client.send(std::move(detach)));
+    if (detached.refusal && !detached.refused_with("InvalidAssociationID.NotFound")) {
+      co_return fail(detached.refusal->error);
+    }
+  }
+  Call call("ReleaseAddress");
+  call.set("AllocationId", address.allocation_id);
+  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  auto& allocations = client.session().allocations;
+  if (!reply.refusal) {
+    allocations.forget(client.scope(), address.allocation_id);
+    co_return ok();
+  }
+  if (!reply.refused_with(no_such_allocation)) co_return fail(reply.refusal->error);
+  if (!allocations.in(client.scope()).contains(address.allocation_id)) co_return ok();
+  co_return fail(Code::failed_precondition, "EC2 does not yet know the new elastic IP {}",
+                 address.address);
+}
+
+Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
+                                OwnerMark owner) {
+  DAVIT_CO_CHECK(owner.validate());
+  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_TRY(const auto instance, co_await harmless(describe_instance(client, id.id)));
+  if (!instance || !instance->status) {
+    co_return fail(Code::not_found, "there is no instance {}", id.id);
+  }
+  const auto state = instance->status->state();
+  if (state == InstanceState::deleting) {
+    co_return fail(Code::failed_precondition, "instance {} is being terminated", id.id);
+  }
+  if (state == InstanceState::pending || instance->interfaces.empty()) {
+    co_return Pending{fmt::format("instance {} is still starting", id.id)};
+  }
+  DAVIT_CO_TRY(const auto target,
+               co_await harmless(choose_target(client, *instance, spec.network)));
+  ElasticIp address;
+  if (spec.address.empty()) {
+    DAVIT_CO_TRY(address, co_await find_or_allocate(client, spec.pool, owner, target));
+  } else {
+    DAVIT_CO_TRY(address, co_await harmless(find_users_address(client, spec.address, owner)));
+  }
+  co_return co_await associate(client, std::move(address), target);
+}
+
+}  // namespace davit::ec2

@@ -1,0 +1,155 @@
+#include "instance_record.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "session.hpp"
+
+namespace davit::ec2 {
+namespace {
+
+InstanceState state_named(std::string_view name) {
+  if (name == "pending") return InstanceState::pending;
+  if (name == "running") return InstanceState::running;
+  if (name == "stopped") return InstanceState::stopped;
+  if (name == "shutting-down") return InstanceState::deleting;
+  return InstanceState::other;
+}
+
+int number_in(xml::Element element) {
+  const auto text = element.text();
+  int number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+std::vector<xml::Element> interfaces_in_use(xml::Element item) {
+  auto interfaces = item["networkInterfaceSet"].items();
+  std::erase_if(interfaces, [](xml::Element one) { return one["status"].text() != "in-use"; });
+  std::ranges::sort(interfaces, {}, [](xml::Element one) {
+    return std::tuple(number_in(one["attachment"]["deviceIndex"]),
+                      number_in(one["attachment"]["networkCardIndex"]),
+                      one["networkInterfaceId"].text());
+  });
+  return interfaces;
+}
+
+/// The primary one, or else the lowest: the order of a reply may vary.
+std::string first_ipv6_of(xml::Element interface) {
+  const auto all = interface["ipv6AddressesSet"].items();
+  const auto first = std::ranges::min_element(all, {}, [](xml::Element one) {
+    return std::pair(one["isPrimaryIpv6"].text() != "true",
+                     IpAddress::parse(one["ipv6Address"].text()));
+  });
+  return first == all.end() ? "" : (*first)["ipv6Address"].text();
+}
+
+std::vector<InstanceAddress> addresses_of(xml::Element item,
+                                          const std::vector<xml::Element>& interfaces,
+                                          IpFamilies families) {
+  std::vector<InstanceAddress> addresses;
+  // An instance names its primary interface's VPC and subnet as an interface does.
+  const auto add = [&](AddressType type, std::string text, xml::Element holder, int index = 0,
+                       bool secondary = false) {
+    if (text.empty()) return;
+    addresses.push_back({.type = type,
+                         .address = std::move(text),
+                         .network = holder["vpcId"].text(),
+                         .network_id = holder["subnetId"].text(),
+                         .interface_index = index,
+                         .secondary = secondary});
+  };
+  int index = 0;
+  for (const auto interface : interfaces) {
+    if (families != IpFamilies::ipv6) {
+      const auto primary = interface["privateIpAddress"].text();
+      add(AddressType::internal_ip, primary, interface, index);
+      for (const auto one : interface["privateIpAddressesSet"].items()) {
+        const auto text = one["privateIpAddress"].text();
+        if (text != primary) add(AddressType::internal_ip, text, interface, index, true);
+      }
+    }
+    if (families != IpFamilies::ipv4) {
+      add(AddressType::internal_ip, first_ipv6_of(interface), interface, index);
+    }
+    ++index;
+  }
+  if (families == IpFamilies::ipv6) return addresses;
+
+  if (interfaces.empty()) add(AddressType::internal_ip, item["privateIpAddress"].text(), item);
+  const auto public_ip = item["ipAddress"].text();
+  add(AddressType::external_ip, public_ip, item);
+  index = 0;
+  for (const auto interface : interfaces) {
+    const auto text = interface["association"]["publicIp"].text();
+    if (index > 0 && text != public_ip) add(AddressType::external_ip, text, interface, index);
+    ++index;
+  }
+  add(AddressType::internal_dns, item["privateDnsName"].text(), item);
+  add(AddressType::hostname, item["privateDnsName"].text(), item);
+  add(AddressType::external_dns, item["dnsName"].text(), item);
+  return addresses;
+}
+
+/// `launchTime` moves with every start, while the first interface stays attached.
+std::optional<WallTime> first_launch(xml::Element item,
+                                     const std::vector<xml::Element>& interfaces) {
+  const auto launched = parse_timestamp(item["launchTime"].text());
+  if (interfaces.empty()) return launched;
+  const auto attached = parse_timestamp(interfaces.front()["attachment"]["attachTime"].text());
+  return attached ? attached : launched;
+}
+
+}  // namespace
+
+std::string cluster_tag_key(const Config& config) {
+  return "kubernetes.io/cluster/" + config.cluster_id;
+}
+
+Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& config,
+                                            const Scope& scope) {
+  InstanceRecord record{.id = item["instanceId"].text()};
+  const auto state = item["instanceState"]["name"].text();
+  if (record.id.empty() || state.empty()) {
+    return fail(Code::bad_reply, "the reply shows an instance without an id or a state");
+  }
+  if (state == "terminated") return record;
+
+  const auto tags = tags_of(item);
+  const auto interfaces = interfaces_in_use(item);
+  const auto zone = item["placement"]["availabilityZone"].text();
+  InstanceStatus::Fields fields{.identifier = {.provider = std::string(provider_name),
+                                               .id = record.id,
+                                               .location = zone.empty() ? "" : "/" + zone,
+                                               .scope = scope},
+                                .name = tag_value(tags, "Name"),
+                                .state = state_named(state),
+                                .native_state = state,
+                                .machine_type = item["instanceType"].text(),
+                                .zone = zone,
+                                .addresses = addresses_of(item, interfaces, config.ip_families),
+                                .owner = mark_in(tags),
+                                .created = first_launch(item, interfaces)};
+  if (auto name = item["privateDnsName"].text(); !name.empty()) {
+    fields.aliases.push_back(std::move(name));
+  }
+  if (auto zone_id = item["placement"]["availabilityZoneId"].text(); !zone_id.empty()) {
+    fields.labels["topology.k8s.aws/zone-id"] = std::move(zone_id);
+  }
+  if (item["stateReason"]["code"].text().starts_with("Server.")) {
+    fields.fault = item["stateReason"]["message"].text();
+  }
+  const auto status = InstanceStatus::make(std::move(fields));
+  if (!status) return fail(Code::bad_reply, "{}", status.error().message);
+  record.status = *status;
+  for (const auto interface : interfaces) {
+    record.interfaces.push_back({.id = interface["networkInterfaceId"].text(),
+                                 .vpc = interface["vpcId"].text(),
+                                 .subnet = interface["subnetId"].text()});
+  }
+  record.in_cluster = config.cluster_id.empty() || tags.contains(cluster_tag_key(config)) ||
+                      tag_value(tags, "KubernetesCluster") == config.cluster_id;
+  return record;
+}
+
+}  // namespace davit::ec2

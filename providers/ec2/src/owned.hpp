@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "client.hpp"
+
+namespace davit::ec2 {
+
+/// Elastic IPs, and volumes: an image may ask that one outlive its instance.
+Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter);
+Task<void> remove_owned_resource(Client client, OwnedResource resource);
+
+}  // namespace davit::ec2

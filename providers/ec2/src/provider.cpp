@@ -1,0 +1,139 @@
+#include <cmath>
+
+#include <davit/ec2/provider.hpp>
+
+#include "config/settings.hpp"
+#include "create.hpp"
+#include "elastic_ips.hpp"
+#include "instances.hpp"
+#include "owned.hpp"
+
+namespace davit::ec2 {
+namespace {
+
+/// Runs `operation`, and once more if its credentials were refused and the account has new ones.
+template <class T, class... Arguments>
+Task<T> perform(std::shared_ptr<Session> session, Task<T> (*operation)(Client, Arguments...),
+                Arguments... arguments) {
+  DAVIT_CO_TRY(const auto client, co_await harmless(Client::begin(session)));
+  auto result = co_await operation(client, arguments...);
+  if (result || result.error().code != Code::unauthenticated) co_return result;
+  session->distrust(client.identity());
+  const auto renewed = co_await Client::begin(session);
+  if (!renewed || renewed->scope() != client.scope() ||
+      renewed->identity().credentials == client.identity().credentials) {
+    co_return result;
+  }
+  co_return co_await operation(*renewed, std::move(arguments)...);
+}
+
+Task<Scope> scope_of(std::shared_ptr<Session> session) {
+  DAVIT_CO_TRY(const auto identity, co_await session->identity());
+  co_return identity->scope;
+}
+
+Task<std::vector<Finding>> diagnose_account(Client client) {
+  Call call("DescribeInstances");
+  call.set("MaxResults", "5");
+  const auto listed = co_await client.fetch(std::move(call));
+  co_return std::vector<Finding>{{.subject = "region", .detail = client.scope().region},
+                                 {.subject = "account", .detail = client.scope().project},
+                                 {.subject = "identity", .detail = client.identity().arn},
+                                 {.subject = "EC2 endpoint", .detail = client.config().ec2.url},
+                                 {.subject = "STS endpoint", .detail = client.config().sts.url},
+                                 {.subject = "list instances",
+                                  .detail = listed ? "allowed" : listed.error().message,
+                                  .problem = !listed}};
+}
+
+class Ec2Provider final : public Provider,
+                          public PowerControl,
+                          public BatchLookup,
+                          public FloatingIps,
+                          public OwnedResources,
+                          public Diagnostics {
+ public:
+  explicit Ec2Provider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+  [[nodiscard]] std::string name() const override { return std::string(provider_name); }
+
+  [[nodiscard]] std::set<SpecField> supported_fields() const override {
+    return {SpecField::zone,        SpecField::interfaces,      SpecField::security_groups,
+            SpecField::key_pair,    SpecField::placement_group, SpecField::user_data,
+            SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata,
+            SpecField::options};
+  }
+
+  [[nodiscard]] AddressPreference address_preference() const override {
+    const auto families = session_->config().ip_families;
+    return {.ipv6_first = families == IpFamilies::ipv6 || families == IpFamilies::ipv6_then_ipv4};
+  }
+
+  Task<Scope> scope() override { return scope_of(session_); }
+  Task<Lookup> find(InstanceIdentifier id) override {
+    return perform(session_, find_instance, std::move(id));
+  }
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override {
+    return perform(session_, list_instances, std::move(filter));
+  }
+  Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
+    return perform(session_, create_instance, std::move(spec), std::move(owner));
+  }
+  Task<void> destroy(InstanceIdentifier id) override {
+    return perform(session_, terminate_instance, std::move(id));
+  }
+  Task<void> start(InstanceIdentifier id) override {
+    return perform(session_, set_instance_power, std::move(id), true);
+  }
+  Task<void> stop(InstanceIdentifier id) override {
+    return perform(session_, set_instance_power, std::move(id), false);
+  }
+  /// EC2 throttles by the request, so a batch costs little more than one lookup.
+  Task<double> batch_cost(std::size_t count) override {
+    co_return 0.5 + std::ceil(static_cast<double>(count) / most_filter_values);
+  }
+  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override {
+    return perform(session_, find_instances, std::move(batch));
+  }
+  Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                      OwnerMark owner) override {
+    return perform(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
+  }
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
+    return perform(session_, list_owned_resources, std::move(filter));
+  }
+  Task<void> remove_owned(OwnedResource resource) override {
+    return perform(session_, remove_owned_resource, std::move(resource));
+  }
+  Task<std::vector<Finding>> diagnose() override { return perform(session_, diagnose_account); }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+Result<std::shared_ptr<Provider>> make_from_settings(const ProviderSettings& given) {
+  DAVIT_TRY(auto settings, load_settings(given.context, given.config_file, given.environment));
+  for (const auto& warning : settings.warnings) given.context.log->warning(warning);
+  return make_provider(given.context, std::move(settings.config), std::move(settings.credentials));
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Provider>> make_provider(Context context, Config config,
+                                                std::shared_ptr<CredentialSource> credentials,
+                                                const http::TransportFactory& make_transport) {
+  if (!credentials) return fail(Code::invalid_argument, "there is no credential source");
+  DAVIT_TRY(auto completed, complete(std::move(config)));
+  DAVIT_TRY(auto transport, make_transport(context, completed.transport));
+  return std::make_shared<Ec2Provider>(std::make_shared<Session>(
+      std::move(context), std::move(completed), std::move(credentials), std::move(transport)));
+}
+
+ProviderEntry provider_entry(std::string name) {
+  return {.name = std::move(name),
+          .description = "Amazon EC2, configured by a cloud config, AWS_* variables or ~/.aws",
+          .capabilities = capabilities_of<Ec2Provider>(),
+          .make = make_from_settings};
+}
+
+}  // namespace davit::ec2

@@ -1,0 +1,99 @@
+#include "query.hpp"
+
+namespace davit::ec2 {
+namespace {
+
+constexpr const char* cluster_tag = "davit-cluster";
+constexpr const char* owner_tag = "davit-owner";
+
+}  // namespace
+
+Call& Call::set(std::string name, std::string value) {
+  if (!value.empty()) parameters_.emplace_back(std::move(name), std::move(value));
+  return *this;
+}
+
+Call& Call::set_list(std::string_view name, std::span<const std::string> values) {
+  int number = 0;
+  for (const auto& value : values) {
+    parameters_.emplace_back(fmt::format("{}.{}", name, ++number), value);
+  }
+  return *this;
+}
+
+Call& Call::filter(std::string name, std::span<const std::string> values) {
+  set(fmt::format("Filter.{}.Name", ++filters_), std::move(name));
+  return set_list(fmt::format("Filter.{}.Value", filters_), values);
+}
+
+Call& Call::filter(std::string name, const std::string& value) {
+  return filter(std::move(name), std::span(&value, 1));
+}
+
+Call& Call::filter(const OwnerFilter& owner) {
+  if (!owner.cluster.empty())
+    filter(fmt::format("tag:{}", cluster_tag), pattern_for(owner.cluster));
+  if (owner.owner.empty()) return filter("tag-key", owner_tag);
+  return filter(fmt::format("tag:{}", owner_tag), pattern_for(owner.owner));
+}
+
+Call& Call::tag(std::string resource_type, const Tags& tags) {
+  const auto prefix = fmt::format("TagSpecification.{}", ++tag_specifications_);
+  set(prefix + ".ResourceType", std::move(resource_type));
+  int number = 0;
+  for (const auto& [key, value] : tags) {
+    parameters_.emplace_back(fmt::format("{}.Tag.{}.Key", prefix, ++number), key);
+    parameters_.emplace_back(fmt::format("{}.Tag.{}.Value", prefix, number), value);
+  }
+  return *this;
+}
+
+// Filters are case-sensitive, so a letter of any case is a "?". So is punctuation, which then
+// needs no escape.
+std::string pattern_for(std::string_view text, LetterCase letters) {
+  constexpr std::size_t longest_value = 255;
+  std::string pattern;
+  for (const char c : text) {
+    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    if (static_cast<unsigned char>(c) > '~') {
+      if (!pattern.ends_with('*')) pattern += '*';
+    } else if (is_letter ? letters == LetterCase::exact
+                         : std::string_view("0123456789-_./").contains(c)) {
+      pattern += c;
+    } else {
+      pattern += '?';
+    }
+  }
+  if (pattern.size() > longest_value) pattern.replace(longest_value - 1, pattern.size(), "*");
+  return pattern;
+}
+
+bool is_id(std::string_view text, std::string_view prefix) {
+  if (!text.starts_with(prefix) || !text.substr(prefix.size()).starts_with('-')) return false;
+  const auto digits = text.substr(prefix.size() + 1);
+  return (digits.size() == 8 || digits.size() == 17) &&
+         digits.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+Tags tags_of(xml::Element resource) {
+  Tags tags;
+  for (const auto tag : resource["tagSet"].items()) tags[tag["key"].text()] = tag["value"].text();
+  return tags;
+}
+
+Tags tags_for(const OwnerMark& mark) {
+  return {{cluster_tag, mark.cluster}, {owner_tag, mark.owner}};
+}
+
+std::optional<OwnerMark> mark_in(const Tags& tags) {
+  OwnerMark mark{.cluster = tag_value(tags, cluster_tag), .owner = tag_value(tags, owner_tag)};
+  if (!mark.validate()) return std::nullopt;
+  return mark;
+}
+
+std::string tag_value(const Tags& tags, const std::string& key) {
+  const auto found = tags.find(key);
+  return found == tags.end() ? "" : found->second;
+}
+
+}  // namespace davit::ec2

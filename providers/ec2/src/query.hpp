@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <davit/cloud/capabilities.hpp>
+#include <davit/http/url.hpp>
+
+#include "xml.hpp"
+
+namespace davit::ec2 {
+
+using Tags = std::map<std::string, std::string>;
+
+/// An action and its parameters, in the Query protocol.
+class Call {
+ public:
+  explicit Call(std::string action) : action_(std::move(action)) {}
+
+  /// Leaves an empty value out.
+  Call& set(std::string name, std::string value);
+  /// "name.1", "name.2" and so on.
+  Call& set_list(std::string_view name, std::span<const std::string> values);
+  /// EC2 reads "*", "?" and "\" in these values as a pattern.
+  Call& filter(std::string name, std::span<const std::string> values);
+  Call& filter(std::string name, const std::string& value);
+  /// At least the resources whose mark passes.
+  Call& filter(const OwnerFilter& owner);
+  /// Tags what the action creates, of that resource type.
+  Call& tag(std::string resource_type, const Tags& tags);
+
+  [[nodiscard]] const std::string& action() const { return action_; }
+  [[nodiscard]] const http::Query& parameters() const { return parameters_; }
+
+ private:
+  std::string action_;
+  http::Query parameters_;
+  int filters_ = 0;
+  int tag_specifications_ = 0;
+};
+
+enum class LetterCase { exact, any };
+
+/// A filter value that selects `text` and little else. Nothing in `text` acts as a pattern, but
+/// the caller must still compare what comes back.
+std::string pattern_for(std::string_view text, LetterCase letters = LetterCase::exact);
+
+/// Whether `text` is `prefix`, "-" and 8 or 17 hex digits.
+bool is_id(std::string_view text, std::string_view prefix);
+
+Tags tags_of(xml::Element resource);
+Tags tags_for(const OwnerMark& mark);
+std::optional<OwnerMark> mark_in(const Tags& tags);
+/// Empty if there is no such tag.
+std::string tag_value(const Tags& tags, const std::string& key);
+
+}  // namespace davit::ec2

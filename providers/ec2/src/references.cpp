@@ -1,0 +1,150 @@
+#include "references.hpp"
+
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::ec2 {
+namespace {
+
+struct SubnetRecord {
+  std::string id;
+  std::string vpc;
+  std::string zone;
+};
+
+template <class Record>
+Result<Record> only_one(std::vector<Record> matches, std::string_view wanted,
+                        std::string_view remedy = "give the id") {
+  if (matches.empty()) return fail(Code::invalid_argument, "there is no {}", wanted);
+  if (matches.size() == 1) return std::move(matches.front());
+  std::vector<std::string> ids;
+  ids.reserve(matches.size());
+  for (const auto& match : matches) ids.push_back(match.id);
+  std::ranges::sort(ids);
+  return fail(Code::ambiguous, "there is more than one {} ({}); {}", wanted,
+              detail::abbreviate(detail::join(ids, ", "), 400), remedy);
+}
+
+struct NamedRecord {
+  std::string id;
+  std::string name;
+};
+
+bool can_hold(xml::Element subnet, const std::string& address) {
+  const auto ip = IpAddress::parse(address);
+  const auto range = Cidr::parse(subnet["cidrBlock"].text());
+  return !ip || ip->is_v6() || (range && range->contains(*ip));
+}
+
+Task<SubnetRecord> resolve_subnet(Client client, NetworkInterfaceSpec interface, std::string zone) {
+  Call call("DescribeSubnets");
+  auto wanted = interface.subnet.empty() ? "subnet" : fmt::format("subnet '{}'", interface.subnet);
+  if (is_id(interface.network, "subnet")) {
+    call.filter("subnet-id", interface.network);
+    wanted += " with the id " + interface.network;
+  } else {
+    DAVIT_CO_TRY(const auto vpc, co_await resolve_vpc(client, interface.network));
+    call.filter("vpc-id", vpc);
+    wanted += fmt::format(" in VPC '{}'", interface.network);
+  }
+  if (!zone.empty()) wanted += " in zone " + zone;
+  if (!interface.address.empty()) wanted += " that holds " + interface.address;
+
+  std::vector<SubnetRecord> matches;
+  const ItemVisitor keep = [&](xml::Element item) {
+    SubnetRecord subnet{.id = item["subnetId"].text(),
+                        .vpc = item["vpcId"].text(),
+                        .zone = item["availabilityZone"].text()};
+    const bool named = interface.subnet.empty() || interface.subnet == subnet.id ||
+                       interface.subnet == tag_value(tags_of(item), "Name");
+    if (named && (zone.empty() || zone == subnet.zone) && can_hold(item, interface.address)) {
+      matches.push_back(std::move(subnet));
+    }
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(std::move(call), "subnetSet", keep));
+  co_return only_one(std::move(matches), wanted, "give the subnet's id, or a zone");
+}
+
+Task<std::vector<std::string>> resolve_groups(Client client, std::vector<std::string> groups,
+                                              std::string vpc) {
+  const auto is_group_id = [](const std::string& group) { return is_id(group, "sg"); };
+  if (std::ranges::all_of(groups, is_group_id)) co_return groups;
+  Call call("DescribeSecurityGroups");
+  call.filter("vpc-id", vpc);
+  std::vector<NamedRecord> known;
+  const ItemVisitor keep = [&](xml::Element item) {
+    known.push_back({.id = item["groupId"].text(), .name = item["groupName"].text()});
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(std::move(call), "securityGroupInfo", keep));
+  for (auto& group : groups) {
+    if (is_group_id(group)) continue;
+    const auto found = std::ranges::find(known, group, &NamedRecord::name);
+    if (found == known.end()) {
+      co_return fail(Code::invalid_argument, "there is no security group '{}' in {}", group, vpc);
+    }
+    group = found->id;
+  }
+  co_return groups;
+}
+
+}  // namespace
+
+Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<std::string> owners) {
+  const bool by_id = is_id(image, "ami");
+  auto wanted = fmt::format("image '{}'", image);
+  Call call("DescribeImages");
+  call.set("IncludeDeprecated", "true");
+  if (by_id) {
+    call.filter("image-id", image);
+  } else {
+    call.filter("name", pattern_for(image)).set_list("Owner", owners);
+    wanted += " owned by " + detail::join(owners, " or ");
+  }
+  std::vector<ImageRecord> matches;
+  const ItemVisitor keep = [&](xml::Element item) {
+    if (item[by_id ? "imageId" : "name"].text() != image) return ok();
+    matches.push_back({.id = item["imageId"].text(), .root_device = item["rootDeviceName"].text()});
+    for (const auto mapping : item["blockDeviceMapping"].items()) {
+      matches.back().devices.push_back(mapping["deviceName"].text());
+    }
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(std::move(call), "imagesSet", keep));
+  co_return only_one(std::move(matches), wanted);
+}
+
+Task<std::string> resolve_vpc(Client client, std::string network) {
+  if (is_id(network, "vpc")) co_return network;
+  std::vector<NamedRecord> matches;
+  const ItemVisitor keep = [&](xml::Element item) {
+    if (tag_value(tags_of(item), "Name") == network ||
+        (network == "default" && item["isDefault"].text() == "true")) {
+      matches.push_back({.id = item["vpcId"].text()});
+    }
+    return ok();
+  };
+  const Call call("DescribeVpcs");
+  DAVIT_CO_CHECK(co_await client.list(call, "vpcSet", keep));
+  DAVIT_CO_TRY(const auto vpc, only_one(std::move(matches), fmt::format("VPC '{}'", network)));
+  co_return vpc.id;
+}
+
+Task<std::vector<PlacedInterface>> place_interfaces(Client client, InstanceSpec spec) {
+  std::vector<PlacedInterface> placed;
+  for (const auto& interface : spec.interfaces) {
+    const auto field = fmt::format("interfaces[{}]", placed.size());
+    const auto subnet = co_await resolve_subnet(client, interface, spec.zone);
+    if (!subnet) co_return fail(subnet.error().within(field));
+    // All of an instance's interfaces are in one zone.
+    spec.zone = subnet->zone;
+    DAVIT_CO_TRY(auto groups, co_await resolve_groups(client, spec.security_groups, subnet->vpc));
+    placed.push_back(
+        {.subnet = subnet->id, .address = interface.address, .security_groups = std::move(groups)});
+  }
+  co_return placed;
+}
+
+}  // namespace davit::ec2

@@ -1,0 +1,95 @@
+#include "refusal.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/http/url.hpp>
+
+#include "xml.hpp"
+
+namespace davit::ec2 {
+namespace {
+
+Code meaning_of(std::string_view aws_code, int status) {
+  static constexpr auto known = std::to_array<std::pair<std::string_view, Code>>({
+      {"RequestLimitExceeded", Code::throttled},
+      {"AuthFailure", Code::unauthenticated},
+      {"ExpiredToken", Code::unauthenticated},
+      {"IncompleteSignature", Code::unauthenticated},
+      {"InvalidClientTokenId", Code::unauthenticated},
+      {"MissingAuthenticationToken", Code::unauthenticated},
+      {"RequestExpired", Code::unauthenticated},
+      {"SignatureDoesNotMatch", Code::unauthenticated},
+      {"AccessDenied", Code::permission_denied},
+      {"Blocked", Code::permission_denied},
+      {"OptInRequired", Code::permission_denied},
+      {"PendingVerification", Code::permission_denied},
+      {"UnauthorizedOperation", Code::permission_denied},
+      {"Gateway.NotAttached", Code::failed_precondition},
+      {"IncorrectInstanceState", Code::failed_precondition},
+      {"IncorrectState", Code::failed_precondition},
+      {"OperationNotPermitted", Code::failed_precondition},
+      {"Resource.AlreadyAssociated", Code::failed_precondition},
+      {"InvalidPaginationToken", Code::expired},
+  });
+  const auto found = std::ranges::find(known, aws_code, [](const auto& one) { return one.first; });
+  if (found != known.end()) return found->second;
+  if (aws_code.contains("Throttl")) return Code::throttled;
+  // A lack of capacity comes with a 500, and yet is certain to have made nothing.
+  if (aws_code.ends_with("LimitExceeded") || aws_code.starts_with("Insufficient")) {
+    return Code::quota_exceeded;
+  }
+  if (status >= 500) return Code::unavailable;
+  if (aws_code.ends_with("InUse")) return Code::failed_precondition;
+  if (aws_code.ends_with(".NotFound")) return Code::not_found;
+  return Code::invalid_argument;
+}
+
+/// A proxy's 404 or 400 says nothing about what was asked for.
+Code meaning_of_foreign(int status) {
+  const auto code = http::code_for_status(status);
+  const bool tells =
+      is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied;
+  return tells ? code : Code::bad_reply;
+}
+
+std::string without_secrets(std::string text, std::span<const Secret> secrets) {
+  constexpr std::size_t longest = 500;
+  for (const auto& secret : secrets) {
+    text = Secret(http::percent_encode(secret.reveal())).redact(secret.redact(std::move(text)));
+  }
+  // Further lines of a refused signature echo the request.
+  const auto trimmed = detail::trim(text);
+  return detail::abbreviate(trimmed.substr(0, trimmed.find('\n')), longest);
+}
+
+}  // namespace
+
+Refusal read_refusal(const http::Response& response, WallTime now,
+                     std::span<const Secret> secrets) {
+  const auto document = xml::Document::parse(response.body).value_or(xml::Document());
+  const auto root = document.root();
+  xml::Element fault;
+  if (root.name() == "Response") fault = root["Errors"]["Error"];
+  if (root.name() == "ErrorResponse") fault = root["Error"];
+  const auto aws_code = fault["Code"].text();
+
+  Refusal refusal{.error = {.retry_after = http::retry_after(response.headers, now)}};
+  if (aws_code.empty() || response.status < 400) {
+    refusal.error.code = meaning_of_foreign(response.status);
+    refusal.error.message = fmt::format(
+        "HTTP {}, not in AWS's error format; check the endpoint and any proxy", response.status);
+    return refusal;
+  }
+  if (response.status < 500) refusal.aws_code = aws_code;
+  refusal.error.code = meaning_of(aws_code, response.status);
+  refusal.error.message =
+      without_secrets(fmt::format("{}: {}", aws_code, fault["Message"].text()), secrets);
+  if (aws_code == "RequestExpired") {
+    refusal.error.message += " (the credentials have expired, or this machine's clock is wrong)";
+  }
+  return refusal;
+}
+
+}  // namespace davit::ec2

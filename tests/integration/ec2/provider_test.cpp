@@ -1,0 +1,85 @@
+#include <algorithm>
+
+#include <davit/ec2/provider.hpp>
+#include <davit/testing/conformance.hpp>
+#include <davit/testing/matchers.hpp>
+
+#include "moto.hpp"
+
+namespace davit::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::StartsWith;
+
+/// The provider on moto, with one variable replaced.
+ConformanceSubject::Factory on_moto(const std::string& variable = "",
+                                    const std::string& value = "") {
+  auto environment = Moto::shared().environment();
+  if (!variable.empty()) environment.variables[variable] = value;
+  return [environment](const Context& context) {
+    return ec2::provider_entry().make({.context = context, .environment = environment});
+  };
+}
+
+InstanceSpec two_interface_spec() {
+  return {
+      .image = "linux",
+      .machine_type = "m5.large",
+      .zone = "us-east-1b",
+      .interfaces = {{.network = "main", .subnet = "front"}, {.network = "main", .subnet = "back"}},
+      .security_groups = {"web"},
+      .boot_volume = VolumeSpec{.size_gib = 20},
+      .extra_volumes = {{.name = "data", .size_gib = 5}},
+      .metadata = {{"team", "a b&c=d+é"}}};
+}
+
+TEST(Ec2Provider, Conforms) {
+  auto& moto = Moto::shared();
+  const auto before = moto.inventory();
+  auto spec = two_interface_spec();
+  ConformanceSubject subject{
+      .make = on_moto(),
+      .spec = spec,
+      .real_time = true,
+      .capabilities = ec2::provider_entry().capabilities,
+      .outages = {on_moto("AWS_ENDPOINT_URL_EC2", moto.url() + "/moto-api/nothing"),
+                  on_moto("AWS_SECRET_ACCESS_KEY", "wrong")},
+      .name_ending = R"(2*?\[x)",
+      .leftovers =
+          [&](const std::string& /*prefix*/) {
+            std::vector<std::string> added;
+            std::ranges::set_difference(moto.inventory(), before, std::back_inserter(added));
+            return added;
+          },
+      .patience = std::chrono::seconds(30)};
+  (subject.rejected_specs["image 'linu?'"] = spec).image = "linu?";
+  (subject.rejected_specs["group 'w*'"] = spec).security_groups = {"w*"};
+  (subject.rejected_specs["VPC 'ma*'"] = spec).interfaces = {{.network = "ma*"}};
+  (subject.rejected_specs["more than one subnet"] = spec).interfaces = {{.network = "main"}};
+  expect_conformance(subject);
+}
+
+TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
+  RealTimeLoop loop;
+  Cloud cloud(loop.context(), on_moto()(loop.context()).value());
+  auto spec = two_interface_spec();
+  spec.name = "placed";
+  spec.image = Moto::shared().image_id;
+  spec.interfaces[0] = {.network = "main", .address = "10.7.2.77"};
+  const Ownership ownership{.mark = {.cluster = "test", .owner = "placed"}};
+  ASSERT_THAT(loop.run(cloud.create(spec, ownership)), IsOk());
+
+  const auto found = loop.run(cloud.list({.owner = ownership.mark})).value().at(0);
+  const auto network = InstanceNetworkStatus::of(found, {}).value();
+  std::vector<std::string> internal;
+  for (const auto& one : network.addresses()) {
+    if (one.type == AddressType::internal_ip) internal.push_back(one.address);
+  }
+  EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
+  EXPECT_THAT(loop.run(cloud.destroy_owned(ownership, found.identifier())),
+              IsOkAnd(Removal(Removed())));
+}
+
+}  // namespace
+}  // namespace davit::testing
