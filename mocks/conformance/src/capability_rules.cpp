@@ -92,7 +92,7 @@ Result<void> check_power_control(Trial& trial) {
 Result<void> check_batch_lookup(Trial& trial) {
   DAVIT_TRY(const double cost, trial.call(&BatchLookup::batch_cost, 2));
   if (!(cost >= 0)) return broken("batch_cost(2) is {}", cost);
-  DAVIT_CHECK(trial.call(&BatchLookup::find_many, {}));
+  DAVIT_CHECK(trial.call(&BatchLookup::find_many, LookupBatch()));
   DAVIT_CHECK(await_in_batch(trial, {.ids = {trial.first.id.id, trial.neighbour.id.id}}, "id"));
   if (trial.created.front().name().empty()) return ok();
   return await_in_batch(trial, {.names = {trial.first.spec.name, trial.neighbour.spec.name}},

@@ -159,7 +159,8 @@ Result<void> check_address_order(Trial& trial) {
     DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
       DAVIT_TRY(const auto found, trial.find_present(trial.first.id));
       DAVIT_TRY(const auto by_find, ordered_addresses(trial, found));
-      DAVIT_TRY(const auto marked, trial.call(&Provider::list, {.owner = trial.first.mark}));
+      DAVIT_TRY(const auto marked,
+                trial.call(&Provider::list, InstanceFilter{.owner = trial.first.mark}));
       const auto listed =
           std::ranges::find(marked, found.identifier(), &InstanceStatus::identifier);
       reads.push_back(by_find);
