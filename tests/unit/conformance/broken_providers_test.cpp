@@ -68,7 +68,7 @@ class FlawedProvider final : public Provider,
       co_await boost::asio::this_coro::reset_cancellation_state(deaf);
       DAVIT_CO_CHECK(co_await clock_->sleep_for(10s));
     }
-    if (flaw_ == Flaw::needs_the_scope && !id.scope) co_return absent;
+    if (flaw_ == Flaw::needs_the_scope && !id.scope && id.location.empty()) co_return absent;
     const auto lookup = co_await cloud_->find(id);
     if (!lookup) {
       const bool cancelled = lookup.error().code == Code::cancelled;
