@@ -1,1 +1,2 @@
 add_subdirectory(nodes)
+add_subdirectory(update)

@@ -5,6 +5,7 @@ davit_embed_manifests(${PROJECT_SOURCE_DIR}/tools/manifests
 davit_library(command
   SOURCES
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
+    src/agent.cpp
     src/connections.cpp
     src/controller_table.cpp
     src/demo.cpp
@@ -24,6 +25,8 @@ davit_library(command
     src/permissions.cpp
     src/providers.cpp
     src/run.cpp
+    src/update_controller.cpp
+    src/updates.cpp
   PUBLIC Davit::cloud
   PRIVATE
     CLI11::CLI11
@@ -34,6 +37,7 @@ davit_library(command
     Davit::node
     Davit::openstack
     Davit::simulation
+    Davit::update
     yaml-cpp)
 target_include_directories(davit_command PRIVATE src)
 

@@ -27,6 +27,8 @@ constexpr std::array subcommands{
     declare_doctor,     //
     declare_instance,   //
     declare_orphans,    //
+    declare_updates,    //
+    declare_agent,      //
     declare_manifests,  //
     declare_providers,  //
     declare_demo,       //

@@ -5,6 +5,7 @@
 // Each declares a subcommand of `davit`, in the file of its name.
 namespace davit::command {
 
+void declare_agent(const Flags& davit);
 void declare_demo(const Flags& davit);
 void declare_doctor(const Flags& davit);
 void declare_instance(const Flags& davit);
@@ -12,5 +13,6 @@ void declare_manager(const Flags& davit);
 void declare_manifests(const Flags& davit);
 void declare_orphans(const Flags& davit);
 void declare_providers(const Flags& davit);
+void declare_updates(const Flags& davit);
 
 }  // namespace davit::command

@@ -11,6 +11,7 @@
 #include <davit/testing/mock_provider.hpp>
 #include <davit/testing/mock_runtime.hpp>
 #include <davit/testing/mock_transport.hpp>
+#include <davit/testing/mock_updater.hpp>
 #include <davit/testing/node_builder.hpp>
 #include <davit/testing/scripted_transport.hpp>
 #include <davit/testing/simulation.hpp>

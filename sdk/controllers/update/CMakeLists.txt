@@ -1,0 +1,15 @@
+davit_library(update
+  SOURCES
+    src/admission.cpp
+    src/agent.cpp
+    src/node_marks.cpp
+    src/node_rollout.cpp
+    src/node_shadow.cpp
+    src/program_updater.cpp
+    src/rollout.cpp
+    src/rollout_controller.cpp
+    src/shadow_controller.cpp
+    src/shadow_decision.cpp
+    src/window.cpp
+  PUBLIC Davit::runtime
+  PRIVATE Davit::drain)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <davit/kube/client.hpp>
+
+/// Watching and steering the rollout from outside the manager.
+namespace davit::update {
+
+/// Why something waits or has failed.
+struct Cause {
+  /// One word in CamelCase.
+  std::string reason;
+  std::string message;
+  WallTime since;
+
+  friend bool operator==(const Cause&, const Cause&) = default;
+};
+
+struct NodeProgress {
+  std::string node;
+  /// "Unknown", "UpToDate", "Waiting", "Failed", "Staging", "Draining", "Rebooting", "Monitoring".
+  std::string phase;
+  std::string current_version;
+  /// Empty if no update is due.
+  std::string target_version;
+  /// In a row.
+  std::int64_t failures = 0;
+  /// Of a phase of an update in progress.
+  std::optional<WallTime> since;
+  std::optional<Cause> blocked;
+};
+
+struct Progress {
+  std::int64_t slots_in_use = 0;
+  std::int64_t max_concurrent = 0;
+  std::int64_t failures = 0;
+  /// Zero if the rollout never halts.
+  std::int64_t max_failures = 0;
+  std::string pinned_version;
+  /// What keeps any further Node from starting.
+  std::optional<Cause> blocked;
+  /// By name.
+  std::vector<NodeProgress> nodes;
+};
+
+Task<Progress> read_progress(kube::Client client);
+
+/// Starts no update, and calls off those whose reboot has not begun.
+Task<void> pause_rollout(kube::Client client);
+/// Ends a pause, and a halt after too many failures.
+Task<void> resume_rollout(kube::Client client);
+/// Takes every Node to this version, whatever its updater offers. Empty lifts the pin.
+Task<void> pin_version(kube::Client client, std::string version);
+
+}  // namespace davit::update

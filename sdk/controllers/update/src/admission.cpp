@@ -1,0 +1,129 @@
+#include "admission.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "node_marks.hpp"
+
+namespace davit::update {
+namespace {
+
+bool is_slot_for(const Slot& slot, const NodeShadow* shadow) {
+  return shadow != nullptr && shadow->metadata.uid == slot.shadow_uid;
+}
+
+/// Why a Node whose attempt has ended is not back in service, and so still counts against the cap.
+std::optional<Cause> why_still_out(const Slot& slot, const NodeAndShadow& seen,
+                                   const Timeouts& timeouts, WallTime now) {
+  if (!seen.node) return std::nullopt;
+  if (has_marks(*seen.node)) return make_cause("Uncordoning", "the cordon is being undone", now);
+  if (!slot.reboot_ordered) return std::nullopt;
+
+  if (is_ready(*seen.node)) {
+    const bool came_back = slot.state == State::monitoring;
+    if (came_back || now >= slot.ended.value_or(now) + timeouts.settle) return std::nullopt;
+    return make_cause("MayBeRebooting", "the Node was told to reboot and has not reported", now);
+  }
+  // A Node that has opted out is no longer ours to wait for, beyond the time that a reboot takes.
+  const bool ours = is_slot_for(slot, seen.shadow.get());
+  if (!ours && now >= *slot.reboot_ordered + timeouts.reboot) return std::nullopt;
+  return make_cause("NodeDown", "the Node has not been Ready since it was told to reboot", now);
+}
+
+struct Census {
+  /// Fit to start, and without a slot.
+  std::vector<std::shared_ptr<const NodeShadow>> waiting;
+  /// Holders of a slot, and Nodes in progress whose slot was lost with a deleted NodeRollout.
+  std::set<std::string_view> busy;
+  bool complete = true;
+};
+
+Census take_census(const NodeRollout& rollout, std::span<const NodeAndShadow> fleet,
+                   const Options& options, WallTime now) {
+  Census census;
+  for (const auto& slot : rollout.status.slots) census.busy.insert(slot.node);
+  for (const auto& member : fleet) {
+    const auto& shadow = *member.shadow;
+    if (shadow.in_progress()) census.busy.insert(shadow.metadata.name);
+    if (!member.paired(options)) continue;
+    if (shadow.spec.failures > 0 || !shadow.target(rollout.spec.version).empty()) {
+      census.complete = false;
+    }
+    if (is_fit_to_start(*member.node, shadow, rollout, now) &&
+        !census.busy.contains(shadow.metadata.name)) {
+      census.waiting.push_back(member.shadow);
+    }
+  }
+  census.complete = census.complete && census.busy.empty();
+  return census;
+}
+
+}  // namespace
+
+bool is_under_way(const Slot& slot, const NodeShadow* shadow) {
+  return is_slot_for(slot, shadow) &&
+         (shadow->spec.attempt < slot.attempt || shadow->in_progress());
+}
+
+std::optional<Slot> review_slot(Slot slot, const NodeAndShadow& seen, const Timeouts& timeouts,
+                                std::int64_t& failures, WallTime now) {
+  const auto* shadow = seen.shadow.get();
+  if (is_under_way(slot, shadow)) {
+    if (!slot.ended && shadow->spec.attempt == slot.attempt) {
+      slot.state = shadow->spec.state;
+      slot.blocked = shadow->spec.blocked;
+    }
+    return slot;
+  }
+  if (!slot.ended) {
+    slot.ended = now;
+    const auto outcome = is_slot_for(slot, shadow) ? shadow->spec.outcome : Outcome::none;
+    if (outcome == Outcome::failed) ++failures;
+    if (outcome == Outcome::succeeded) slot.state = State::monitoring;
+  }
+  slot.blocked = continued(slot.blocked, why_still_out(slot, seen, timeouts, now));
+  if (!slot.blocked) return std::nullopt;
+  return slot;
+}
+
+std::vector<std::shared_ptr<const NodeShadow>> admit(NodeRollout& rollout,
+                                                     std::span<const NodeAndShadow> fleet,
+                                                     const Options& options, WallTime now) {
+  auto [waiting, busy, complete] = take_census(rollout, fleet, options, now);
+  auto& status = rollout.status;
+  if (complete && !rollout.halted()) status.failures = 0;
+  if (auto closed = rollout.why_closed(now)) {
+    status.blocked = continued(status.blocked, std::move(closed));
+    return {};
+  }
+
+  // Draining our own Node interrupts us, so it waits until it is the only one.
+  const auto wanting = std::ssize(waiting);
+  if (wanting > 1 || !busy.empty()) {
+    std::erase_if(waiting,
+                  [&](const auto& shadow) { return shadow->metadata.name == options.own_node; });
+  }
+  const auto vacancies = rollout.spec.max_concurrent - std::ssize(busy);
+  const auto count = std::clamp<std::int64_t>(vacancies, 0, std::ssize(waiting));
+  std::ranges::partial_sort(waiting, waiting.begin() + count, {}, [](const auto& shadow) {
+    return std::tie(shadow->spec.failures, shadow->metadata.name);
+  });
+  waiting.resize(count);
+  for (const auto& shadow : waiting) {
+    status.slots.push_back({.node = shadow->metadata.name,
+                            .shadow_uid = shadow->metadata.uid,
+                            .attempt = shadow->spec.attempt + 1});
+  }
+
+  std::optional<Cause> blocked;
+  if (count < wanting) {
+    blocked = count >= vacancies
+                  ? make_cause("AtCapacity", "every slot is in use", now)
+                  : make_cause("OwnNodeLast", "the controller's own Node goes last", now);
+  }
+  status.blocked = continued(status.blocked, std::move(blocked));
+  return std::move(waiting);
+}
+
+}  // namespace davit::update

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <davit/core/json.hpp>
+#include <davit/core/time.hpp>
+#include <davit/update/rollout.hpp>
+
+// Reading and writing the fields that both resources have. What is empty is left out.
+namespace davit::update {
+
+inline std::optional<WallTime> read_time(json::View view) {
+  const auto text = view.as_string();
+  return text ? parse_timestamp(*text) : std::nullopt;
+}
+
+inline std::optional<Cause> read_cause(json::View view) {
+  if (!view.is_object()) return std::nullopt;
+  return Cause{.reason = view["reason"].text(),
+               .message = view["message"].text(),
+               .since = read_time(view["since"]).value_or(WallTime())};
+}
+
+inline void write_field(json::Object& object, std::string_view key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+inline void write_field(json::Object& object, std::string_view key,
+                        const std::optional<WallTime>& time) {
+  if (time) object[key] = format_timestamp(*time);
+}
+
+inline void write_field(json::Object& object, std::string_view key,
+                        const std::optional<Cause>& cause) {
+  if (!cause) return;
+  auto& written = object[key].emplace_object();
+  written["reason"] = cause->reason;
+  written["message"] = cause->message;
+  written["since"] = format_timestamp(cause->since);
+}
+
+}  // namespace davit::update

@@ -1,0 +1,153 @@
+#include "node_shadow.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <davit/core/detail/text.hpp>
+
+#include "fields.hpp"
+
+namespace davit::update {
+namespace {
+
+// In the order of their enumerations.
+using StateNames = std::array<std::string_view, 5>;
+constexpr StateNames state_names{"Idle", "Staged", "Draining", "Rebooted", "Monitoring"};
+constexpr StateNames activity_names{"Idle", "Staging", "Draining", "Rebooting", "Monitoring"};
+constexpr std::array<std::string_view, 4> outcome_names{"", "Succeeded", "Failed", "Withdrawn"};
+
+template <class Enum, std::size_t Size>
+std::optional<Enum> find_named(const std::array<std::string_view, Size>& names,
+                               std::string_view text) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<Enum>(found - names.begin());
+}
+
+Result<State> read_state(json::View part) {
+  const auto text = part["state"].as_string().value_or("Idle");
+  if (const auto state = parse_state(text)) return *state;
+  return fail(Code::bad_reply, "a NodeShadow has the unknown state '{}'", text);
+}
+
+}  // namespace
+
+std::string_view to_string(State state) { return state_names.at(std::to_underlying(state)); }
+std::string_view activity(State state) { return activity_names.at(std::to_underlying(state)); }
+
+std::optional<State> parse_state(std::string_view text) {
+  return find_named<State>(state_names, text);
+}
+
+Result<void> check_version(std::string_view version) {
+  constexpr std::size_t longest = 128;
+  constexpr std::string_view punctuation = "._+:~-";
+  const auto alphanumeric = [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  };
+  const auto allowed = [&](char c) { return alphanumeric(c) || punctuation.contains(c); };
+  if (!version.empty() && version.size() <= longest && alphanumeric(version.front()) &&
+      std::ranges::all_of(version, allowed)) {
+    return ok();
+  }
+  return fail(Code::invalid_argument,
+              "'{}' is no version: expected up to {} letters, digits and {}, starting with a "
+              "letter or a digit",
+              detail::abbreviate(version, longest), longest, punctuation);
+}
+
+Cause make_cause(std::string reason, std::string_view message, WallTime since) {
+  constexpr std::size_t longest = 1024;
+  return {.reason = std::move(reason),
+          .message = detail::abbreviate(detail::to_valid_utf8(message), longest),
+          .since = since};
+}
+
+std::optional<Cause> continued(const std::optional<Cause>& previous, std::optional<Cause> next) {
+  if (previous && next && previous->reason == next->reason) next->since = previous->since;
+  return next;
+}
+
+NodeShadow NodeShadow::for_node(const kube::Node& node) {
+  NodeShadow shadow;
+  shadow.metadata.name = node.metadata.name;
+  shadow.metadata.owner_references.push_back({.api_version = "v1",
+                                              .kind = "Node",
+                                              .name = node.metadata.name,
+                                              .uid = node.metadata.uid,
+                                              .controller = true});
+  return shadow;
+}
+
+bool NodeShadow::belongs_to(const kube::Node& node) const {
+  return std::ranges::count(metadata.owner_references, node.metadata.uid,
+                            &kube::OwnerReference::uid) > 0;
+}
+
+bool NodeShadow::reached() const {
+  return status.attempt == spec.attempt && status.state == spec.state && !status.failed;
+}
+
+std::string_view NodeShadow::target(std::string_view pinned) const {
+  const auto wanted = pinned.empty() ? std::string_view(status.available_version) : pinned;
+  if (status.current_version.empty() || wanted == status.current_version) return {};
+  return wanted;
+}
+
+Result<NodeShadow> NodeShadow::from_json(json::View view) {
+  NodeShadow shadow{.metadata = kube::ObjectMeta::from_json(view["metadata"])};
+  const auto asked = view["spec"];
+  DAVIT_TRY(shadow.spec.state, read_state(asked));
+  shadow.spec.attempt = asked["attempt"].as_int().value_or(0);
+  shadow.spec.version = asked["version"].text();
+  shadow.spec.since = read_time(asked["since"]);
+  shadow.spec.outcome =
+      find_named<Outcome>(outcome_names, asked["outcome"].text()).value_or(Outcome::none);
+  shadow.spec.failures = asked["failures"].as_int().value_or(0);
+  shadow.spec.last_failure = read_cause(asked["lastFailure"]);
+  shadow.spec.blocked = read_cause(asked["blocked"]);
+
+  const auto reported = view["status"];
+  DAVIT_TRY(shadow.status.state, read_state(reported));
+  shadow.status.attempt = reported["attempt"].as_int().value_or(0);
+  shadow.status.current_version = reported["currentVersion"].text();
+  shadow.status.available_version = reported["availableVersion"].text();
+  shadow.status.reboot_claim = reported["rebootClaim"].text();
+  shadow.status.boot_id = reported["bootID"].text();
+  shadow.status.failed = reported["failed"].as_bool().value_or(false);
+  shadow.status.problem = read_cause(reported["problem"]);
+  return shadow;
+}
+
+json::Object NodeShadow::to_json() const {
+  json::Object asked;
+  asked["state"] = to_string(spec.state);
+  asked["attempt"] = spec.attempt;
+  write_field(asked, "version", spec.version);
+  write_field(asked, "since", spec.since);
+  write_field(asked, "outcome", std::string(outcome_names.at(std::to_underlying(spec.outcome))));
+  asked["failures"] = spec.failures;
+  write_field(asked, "lastFailure", spec.last_failure);
+  write_field(asked, "blocked", spec.blocked);
+
+  json::Object reported;
+  // Left out until there is a report, so that the first one writes them.
+  if (status != Status()) {
+    reported["state"] = to_string(status.state);
+    reported["attempt"] = status.attempt;
+  }
+  write_field(reported, "currentVersion", status.current_version);
+  write_field(reported, "availableVersion", status.available_version);
+  write_field(reported, "rebootClaim", status.reboot_claim);
+  write_field(reported, "bootID", status.boot_id);
+  if (status.failed) reported["failed"] = true;
+  write_field(reported, "problem", status.problem);
+
+  json::Object object;
+  object["metadata"] = metadata.to_json();
+  object["spec"] = std::move(asked);
+  object["status"] = std::move(reported);
+  return object;
+}
+
+}  // namespace davit::update

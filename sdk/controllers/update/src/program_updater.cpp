@@ -1,0 +1,82 @@
+#include <davit/core/detail/process.hpp>
+#include <davit/core/detail/text.hpp>
+#include <davit/update/updater.hpp>
+
+namespace davit::update {
+namespace {
+
+/// Other lines are skipped, so that a program's tools may chatter and later keys can be added.
+Result<Versions> parse_versions(std::string_view output) {
+  Versions versions;
+  for (const auto line : detail::split(output, '\n')) {
+    const auto equals = line.find('=');
+    if (equals == std::string_view::npos) continue;
+    const auto key = detail::trim(line.substr(0, equals));
+    const auto value = detail::trim(line.substr(equals + 1));
+    if (key == "current") versions.current = value;
+    if (key == "available") versions.available = value;
+    if (key == "boot") versions.boot_id = value;
+  }
+  if (versions.current.empty()) return fail(Code::bad_reply, "check printed no current=VERSION");
+  return versions;
+}
+
+/// The last line is likeliest to hold the cause, and the rest might hold anything.
+std::string last_words(std::string_view errors) {
+  constexpr std::size_t longest = 400;
+  const auto lines = detail::split(detail::trim(errors), '\n');
+  return lines.empty() ? "" : ": " + detail::abbreviate(lines.back(), longest);
+}
+
+class ProgramUpdater final : public Updater {
+ public:
+  ProgramUpdater(Context context, Program program)
+      : context_(std::move(context)), program_(std::move(program)) {}
+
+  Task<Versions> check() override {
+    DAVIT_CO_TRY(const auto output, co_await run("check", ""));
+    co_return parse_versions(output);
+  }
+
+  Task<void> stage(std::string version) override { return act("stage", std::move(version)); }
+  Task<void> reboot(std::string version) override { return act("reboot", std::move(version)); }
+  Task<void> health() override { return act("health", ""); }
+
+ private:
+  Task<void> act(std::string verb, std::string version) {
+    DAVIT_CO_CHECK(co_await run(std::move(verb), std::move(version)));
+    co_return ok();
+  }
+
+  Task<std::string> run(std::string verb, std::string version) {
+    constexpr int first_signal_status = 129;
+    // A package manager has much to say, and being cut off for it would leave its work half done.
+    constexpr std::size_t output_limit = std::size_t{16} << 20U;
+    detail::Command command{.program = program_.path,
+                            .arguments = program_.arguments,
+                            .environment = program_.environment,
+                            .timeout = program_.timeout,
+                            .output_limit = output_limit};
+    command.arguments.push_back(verb);
+    if (!version.empty()) command.arguments.push_back(std::move(version));
+    auto outcome = co_await detail::run_command(context_, std::move(command));
+    if (!outcome) co_return fail(outcome.error().within(verb));
+    if (outcome->exit_status == 0) co_return std::move(outcome->output);
+    // A shutdown may kill the very program that started it.
+    const bool killed = outcome->exit_status >= first_signal_status;
+    co_return fail(killed ? Code::unavailable : Code::failed_precondition,
+                   "{} exited with status {}{}", verb, outcome->exit_status,
+                   last_words(outcome->error_output));
+  }
+
+  Context context_;
+  Program program_;
+};
+
+}  // namespace
+
+std::shared_ptr<Updater> make_program_updater(Context context, Program program) {
+  return std::make_shared<ProgramUpdater>(std::move(context), std::move(program));
+}
+
+}  // namespace davit::update

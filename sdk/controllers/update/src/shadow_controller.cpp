@@ -1,0 +1,249 @@
+#include <algorithm>
+
+#include <davit/drain/drain.hpp>
+#include <davit/runtime/retry_on_conflict.hpp>
+
+#include "node_marks.hpp"
+#include "wiring.hpp"
+
+namespace davit::update {
+namespace {
+
+constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by outcome."};
+
+class ShadowReconciler final : public runtime::Reconciler {
+ public:
+  ShadowReconciler(runtime::Manager& manager, Options options)
+      : client_(manager.client()),
+        nodes_(manager.cache<kube::Node>()),
+        shadows_(manager.cache<NodeShadow>()),
+        rollouts_(manager.cache<NodeRollout>()),
+        events_(manager.events(std::string(event_source))),
+        options_(std::move(options)) {}
+
+  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+    NodeAndShadow seen{.node = nodes_->get(key), .shadow = shadows_->get(key)};
+    auto rollout = or_default(rollouts_->get(NodeRollout::key()));
+    auto step = next_step(seen, *rollout, options_, now());
+
+    // The caches say whether there is work. What it is, only the server may say.
+    if (step.action != Step::Action::rest && step.action != Step::Action::create) {
+      DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, key.name));
+      if (seen.paired(options_)) {
+        DAVIT_CO_TRY(rollout, co_await read_live<NodeRollout>(client_, std::string(rollout_name)));
+        rollout = or_default(std::move(rollout));
+      }
+      step = next_step(seen, *rollout, options_, now());
+    }
+
+    const auto done = co_await carry_out(step, seen, *rollout);
+    // Either means that a change is on its way to the caches.
+    if (!done && done.error().code != Code::not_found &&
+        done.error().code != Code::already_exists) {
+      co_return fail(done.error());
+    }
+    if (!step.wake) co_return runtime::Requeue::never();
+    co_return runtime::Requeue::after(std::max(*step.wake - now(), Duration::zero()));
+  }
+
+ private:
+  [[nodiscard]] WallTime now() const { return client_.context().clock->wall_now(); }
+
+  [[nodiscard]] std::shared_ptr<const NodeRollout> or_default(
+      std::shared_ptr<const NodeRollout> rollout) const {
+    if (rollout) return rollout;
+    return default_rollout_;
+  }
+
+  /// A drain replaces `step` with the one that follows from it.
+  Task<void> carry_out(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
+    switch (step.action) {
+      case Step::Action::rest:
+        return nothing();
+      case Step::Action::create:
+        return create(*seen.node);
+      case Step::Action::write_spec:
+        return write_spec(step, seen);
+      case Step::Action::drain:
+        return drain_and_advance(step, seen, rollout);
+      case Step::Action::drop_void_marks:
+        return edit_node(*seen.node, drop_void_marks);
+      case Step::Action::restore_node:
+        return edit_node(*seen.node, restore);
+      case Step::Action::remove:
+        return remove(seen);
+    }
+    std::unreachable();
+  }
+
+  static Task<void> nothing() { co_return ok(); }
+
+  Task<void> create(const kube::Node& node) {
+    const auto shadow = NodeShadow::for_node(node);
+    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).create(shadow));
+    events_->normal(node, "ShadowCreated", "The Node has opted in to updates");
+    co_return ok();
+  }
+
+  Task<void> remove(const NodeAndShadow& seen) {
+    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).remove(*seen.shadow));
+    const bool node_remains =
+        seen.node && seen.shadow->belongs_to(*seen.node) && !seen.node->metadata.deletion_timestamp;
+    tell(seen, runtime::EventType::normal, "ShadowDeleted",
+         node_remains ? "The Node has opted out of updates" : "The shadow's Node is gone");
+    co_return ok();
+  }
+
+  /// A conflict is not retried here, since the change may no longer be the right one.
+  Task<void> edit_node(const kube::Node& node, void (*change)(kube::Node&)) {
+    auto changed = node;
+    change(changed);
+    DAVIT_CO_CHECK(co_await kube::Api<kube::Node>(client_).update(node, changed));
+    co_return ok();
+  }
+
+  Task<void> write_spec(const Step& step, const NodeAndShadow& seen) {
+    auto changed = *seen.shadow;
+    changed.spec = step.spec;
+    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).update(*seen.shadow, changed));
+    if (step.spec.state != seen.shadow->spec.state) announce(step, seen);
+    co_return ok();
+  }
+
+  Task<void> drain_and_advance(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
+    auto holdup = co_await drain_pass(*seen.node, rollout.spec.load_balancer_wait);
+    if (!holdup) {
+      const auto error = holdup.error();
+      if (error.code == Code::cancelled || error.code == Code::not_found) co_return fail(error);
+      // A lasting error must show, and must meet the timeout like any other wait.
+      holdup = make_cause("DrainFailed", error.message, now());
+    }
+    step = step_after_drain(*seen.shadow, rollout, *holdup, now());
+    if (step.spec.state == State::rebooted) {
+      DAVIT_CO_CHECK(co_await record_reboot(rollout, seen.shadow->metadata.name));
+    }
+    co_return co_await write_spec(step, seen);
+  }
+
+  /// What still keeps the Node from rebooting.
+  Task<std::optional<Cause>> drain_pass(kube::Node node, Duration load_balancer_wait) {
+    const runtime::Modifier<kube::Node> cordon = [&](kube::Node& fresh) {
+      withhold(fresh, load_balancer_wait > Duration::zero(), now());
+      return ok();
+    };
+    DAVIT_CO_TRY(node,
+                 co_await runtime::retry_on_conflict(client_, node, kube::Part::main, cordon));
+    const auto excluded = excluded_by_us_since(node);
+    if (excluded && now() < *excluded + load_balancer_wait) {
+      co_return make_cause("LoadBalancerWait", "load balancers are dropping the Node", now());
+    }
+    DAVIT_CO_TRY(const auto report, co_await drain::drain_once(client_, node));
+    if (report.done()) co_return why_not_ready(node, now());
+    const bool leaving = report.blockers.front().cause == drain::Blocker::Cause::terminating;
+    co_return make_cause(leaving ? "PodsTerminating" : "DrainBlocked", report.describe(), now());
+  }
+
+  /// A recent record stands, so that a retry gets on to the order itself.
+  Task<void> record_reboot(const NodeRollout& rollout, const std::string& node) {
+    constexpr std::chrono::seconds recent_span(30);
+    auto changed = rollout;
+    for (auto& slot : changed.status.slots) {
+      const bool recent = slot.reboot_ordered && now() < *slot.reboot_ordered + recent_span;
+      if (slot.node == node && !recent) slot.reboot_ordered = now();
+    }
+    DAVIT_CO_CHECK(
+        co_await kube::Api<NodeRollout>(client_).update(rollout, changed, kube::Part::status));
+    co_return ok();
+  }
+
+  void announce(const Step& step, const NodeAndShadow& seen) {
+    const auto& spec = step.spec;
+    const auto update = "The update to " + spec.version;
+    const auto ended = [&](std::string_view outcome) {
+      client_.context().metrics->count(attempts_metric, {{"outcome", outcome}});
+    };
+    switch (spec.outcome) {
+      case Outcome::none:
+        tell(seen, runtime::EventType::normal, fmt::format("Update{}", activity(spec.state)),
+             fmt::format("{} for the update to {}", activity(spec.state), spec.version));
+        return;
+      case Outcome::succeeded:
+        tell(seen, runtime::EventType::normal, "UpdateCompleted", update + " is complete");
+        return ended("succeeded");
+      case Outcome::withdrawn:
+        tell(seen, runtime::EventType::normal, "UpdateWithdrawn",
+             "The update is called off: " + step.note);
+        return ended("withdrawn");
+      case Outcome::failed:
+        tell(seen, runtime::EventType::warning, "UpdateFailed",
+             fmt::format("{} failed: {}", update, spec.last_failure.value_or(Cause()).message));
+        return ended("failed");
+    }
+  }
+
+  /// On the shadow's Node if that still exists.
+  void tell(const NodeAndShadow& seen, runtime::EventType type, std::string reason,
+            std::string message) {
+    const bool on_node = seen.node && seen.shadow->belongs_to(*seen.node);
+    const auto& subject = on_node ? seen.node->metadata : seen.shadow->metadata;
+    events_->record({.resource = on_node ? kube::Node::resource : NodeShadow::resource,
+                     .key = subject.key(),
+                     .uid = subject.uid,
+                     .type = type,
+                     .reason = std::move(reason),
+                     .message = std::move(message)});
+  }
+
+  kube::Client client_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+  std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
+  std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
+  std::shared_ptr<runtime::EventRecorder> events_;
+  Options options_;
+  std::shared_ptr<const NodeRollout> default_rollout_ = std::make_shared<const NodeRollout>();
+};
+
+std::vector<kube::ObjectKey> nodes_affected(const NodeRollout* before, const NodeRollout* after,
+                                            const kube::Cache<NodeShadow>& shadows) {
+  std::vector<kube::ObjectKey> keys;
+  if (before == nullptr || after == nullptr ||
+      before->metadata.generation != after->metadata.generation) {
+    for (const auto& shadow : shadows.list()) keys.push_back(shadow->metadata.key());
+    return keys;
+  }
+  const bool all = before->halted() != after->halted();
+  for (const auto& slot : after->status.slots) {
+    const auto* held = before->slot_of(slot.node);
+    if (all || held == nullptr || held->attempt != slot.attempt ||
+        held->shadow_uid != slot.shadow_uid) {
+      keys.push_back({.name = slot.node});
+    }
+  }
+  return keys;
+}
+
+}  // namespace
+
+void add_shadow_controller(runtime::Manager& manager, const Options& options) {
+  const auto shadows = manager.cache<NodeShadow>();
+  runtime::Controller controller(
+      manager.context(), "node-update", std::make_shared<ShadowReconciler>(manager, options),
+      {.backoff = {.first = std::chrono::milliseconds(50), .limit = std::chrono::seconds(30)}});
+  controller.watch(manager.cache<kube::Node>(),
+                   [options](const kube::Node* before, const kube::Node* after) {
+                     return matters_to_updates(before, after, options);
+                   });
+  controller.watch(shadows);
+  controller.watch_related(manager.cache<NodeRollout>(),
+                           [shadows](const NodeRollout* before, const NodeRollout* after) {
+                             return nodes_affected(before, after, *shadows);
+                           });
+  manager.add(controller);
+}
+
+void add_controllers(runtime::Manager& manager, const Options& options) {
+  add_shadow_controller(manager, options);
+  add_rollout_controller(manager, options);
+}
+
+}  // namespace davit::update

@@ -1,0 +1,223 @@
+#include "shadow_decision.hpp"
+
+#include <algorithm>
+
+#include "node_marks.hpp"
+
+namespace davit::update {
+namespace {
+
+constexpr std::chrono::seconds drain_period(5);
+/// How long an agent has for its first report, or to notice that an attempt has ended.
+constexpr std::chrono::minutes agent_patience(1);
+
+WallTime state_began(const NodeShadow& shadow) {
+  return shadow.spec.since.value_or(shadow.metadata.creation_timestamp.value_or(WallTime()));
+}
+
+Step enter(const NodeShadow& shadow, State state, WallTime now) {
+  Step step{.action = Step::Action::write_spec, .spec = shadow.spec};
+  step.spec.state = state;
+  step.spec.since = now;
+  step.spec.outcome = Outcome::none;
+  step.spec.blocked.reset();
+  return step;
+}
+
+Step succeed(const NodeShadow& shadow, WallTime now) {
+  auto step = enter(shadow, State::idle, now);
+  step.spec.outcome = Outcome::succeeded;
+  step.spec.failures = 0;
+  step.spec.last_failure.reset();
+  return step;
+}
+
+Step withdraw(const NodeShadow& shadow, std::string why, WallTime now) {
+  auto step = enter(shadow, State::idle, now);
+  step.spec.outcome = Outcome::withdrawn;
+  step.note = std::move(why);
+  return step;
+}
+
+Step give_up(const NodeShadow& shadow, std::string reason, std::string_view why, WallTime now) {
+  auto step = enter(shadow, State::idle, now);
+  step.spec.outcome = Outcome::failed;
+  ++step.spec.failures;
+  step.spec.last_failure = make_cause(std::move(reason), why, now);
+  return step;
+}
+
+/// Stays in the state, and says why if there is news.
+Step stay(const NodeShadow& shadow, std::optional<Cause> holdup, std::optional<WallTime> wake) {
+  Step step{.spec = shadow.spec, .wake = wake};
+  step.spec.blocked = continued(shadow.spec.blocked, std::move(holdup));
+  if (step.spec != shadow.spec) step.action = Step::Action::write_spec;
+  return step;
+}
+
+Step stay_within(Duration timeout, std::string reason, const NodeShadow& shadow,
+                 std::optional<Cause> holdup, WallTime now) {
+  const auto deadline = state_began(shadow) + timeout;
+  if (now < deadline) return stay(shadow, std::move(holdup), deadline);
+  const auto why =
+      fmt::format("{} took more than {}: {}", activity(shadow.spec.state), format_duration(timeout),
+                  holdup ? holdup->message : "the agent has not reported it done");
+  return give_up(shadow, std::move(reason), why, now);
+}
+
+/// When a Node that failed may try again. Another version may be tried at once.
+WallTime retry_time(const NodeShadow& shadow, const NodeRollout& rollout) {
+  const auto& spec = shadow.spec;
+  if (!spec.last_failure || shadow.target(rollout.spec.version) != spec.version) return {};
+  const auto longest = std::max<Duration>(std::chrono::days(1), rollout.spec.backoff);
+  auto wait = rollout.spec.backoff;
+  for (std::int64_t failure = 1; failure < spec.failures && wait < longest; ++failure) wait *= 2;
+  return spec.last_failure->since + std::min(wait, longest);
+}
+
+bool agent_is_idle(const NodeShadow& shadow) {
+  return shadow.reached() && shadow.status != NodeShadow::Status();
+}
+
+Step wait_idle(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
+               WallTime now) {
+  if (!agent_is_idle(shadow)) {
+    const auto overdue = state_began(shadow) + agent_patience;
+    if (now < overdue) return stay(shadow, std::nullopt, overdue);
+    return stay(shadow,
+                make_cause("AgentSilent", "the Node's agent does not report", state_began(shadow)),
+                std::nullopt);
+  }
+  if (shadow.status.problem) return stay(shadow, shadow.status.problem, std::nullopt);
+  if (shadow.target(rollout.spec.version).empty()) return stay(shadow, std::nullopt, std::nullopt);
+  const auto retry = retry_time(shadow, rollout);
+  if (const auto& failure = shadow.spec.last_failure; failure && now < retry) {
+    const auto why = fmt::format("until {}, after {}: {}", format_timestamp(retry), failure->reason,
+                                 failure->message);
+    return stay(shadow, make_cause("BackingOff", why, failure->since), retry);
+  }
+  return stay(shadow, why_not_ready(node, now), std::nullopt);
+}
+
+/// Even a slot that has come too late is answered: it is freed only once its attempt has ended.
+Step take_slot(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
+               std::int64_t attempt, WallTime now) {
+  auto step = enter(shadow, State::staged, now);
+  if (const auto closed = rollout.why_closed(now)) {
+    step = withdraw(shadow, closed->message, now);
+  } else if (!is_fit_to_start(node, shadow, rollout, now)) {
+    step = withdraw(shadow, "the Node can no longer start", now);
+  } else {
+    step.spec.version = shadow.target(rollout.spec.version);
+  }
+  step.spec.attempt = attempt;
+  return step;
+}
+
+/// Why an attempt whose reboot has not begun should go no further.
+std::optional<std::string> why_called_off(const NodeShadow& shadow, const NodeRollout& rollout,
+                                          const Slot* slot, WallTime now) {
+  if (slot == nullptr || slot->attempt != shadow.spec.attempt) return "the Node holds no slot";
+  if (auto stopped = rollout.why_stopped(now)) return std::move(stopped->message);
+  if (shadow.target(rollout.spec.version) != shadow.spec.version) return "the target has changed";
+  return std::nullopt;
+}
+
+Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
+             WallTime now) {
+  const auto& timeouts = rollout.spec.timeouts;
+  const auto& status = shadow.status;
+  auto holdup = status.attempt == shadow.spec.attempt ? status.problem : std::nullopt;
+  if (!holdup) holdup = why_not_ready(node, now);
+
+  switch (shadow.spec.state) {
+    case State::idle:
+      return wait_idle(node, shadow, rollout, now);
+    case State::staged:
+      if (shadow.reached()) return enter(shadow, State::draining, now);
+      return stay_within(timeouts.stage, "StageTimeout", shadow, holdup, now);
+    case State::draining:
+      return {.action = Step::Action::drain};
+    case State::rebooted:
+      if (shadow.reached()) return enter(shadow, State::monitoring, now);
+      if (status.reboot_claim.empty() && !node.spec.unschedulable) {
+        return give_up(shadow, "Uncordoned", "someone uncordoned the Node before its reboot", now);
+      }
+      return stay_within(timeouts.reboot, "RebootTimeout", shadow, holdup, now);
+    case State::monitoring:
+      if (shadow.reached() && is_ready(node)) return succeed(shadow, now);
+      return stay_within(timeouts.monitor, "MonitorTimeout", shadow, holdup, now);
+  }
+  std::unreachable();
+}
+
+/// In this order: an agent must lose its leave to reboot before pods may return to its Node.
+Step clean_up(const NodeAndShadow& seen, const Options& options, WallTime now) {
+  const auto& [node, shadow] = seen;
+  if (shadow && shadow->in_progress()) return withdraw(*shadow, "its shadow is going", now);
+  if (node && has_marks(*node)) return {.action = Step::Action::restore_node};
+  if (shadow && !shadow->metadata.deletion_timestamp) return {.action = Step::Action::remove};
+  if (!shadow && node && has_opted_in(*node, options)) return {.action = Step::Action::create};
+  return {};
+}
+
+}  // namespace
+
+bool NodeAndShadow::paired(const Options& options) const {
+  return node && shadow && has_opted_in(*node, options) && shadow->belongs_to(*node) &&
+         !shadow->metadata.deletion_timestamp;
+}
+
+std::optional<Cause> why_not_ready(const kube::Node& node, WallTime now) {
+  if (is_ready(node)) return std::nullopt;
+  return make_cause("NodeNotReady", "the Node is not Ready", now);
+}
+
+bool is_fit_to_start(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
+                     WallTime now) {
+  return !shadow.in_progress() && agent_is_idle(shadow) && !shadow.status.problem &&
+         !shadow.target(rollout.spec.version).empty() && now >= retry_time(shadow, rollout) &&
+         is_ready(node);
+}
+
+Step next_step(const NodeAndShadow& seen, const NodeRollout& rollout, const Options& options,
+               WallTime now) {
+  if (!seen.paired(options)) return clean_up(seen, options, now);
+  const auto& node = *seen.node;
+  const auto& shadow = *seen.shadow;
+  const auto* slot = rollout.slot_of(shadow.metadata.name);
+  if (slot != nullptr && slot->shadow_uid != shadow.metadata.uid) slot = nullptr;
+
+  if (!shadow.in_progress()) {
+    if (has_marks(node)) return {.action = Step::Action::restore_node};
+    if (slot != nullptr && slot->attempt > shadow.spec.attempt) {
+      return take_slot(node, shadow, rollout, slot->attempt, now);
+    }
+    return advance(node, shadow, rollout, now);
+  }
+
+  if (has_void_marks(node)) return {.action = Step::Action::drop_void_marks};
+  const auto& status = shadow.status;
+  const bool reported = status.attempt == shadow.spec.attempt;
+  if (reported && status.failed) {
+    const auto problem = status.problem.value_or(Cause{.reason = "AgentFailed"});
+    return give_up(shadow, problem.reason, problem.message, now);
+  }
+  if (!reported || status.reboot_claim.empty()) {
+    if (auto why = why_called_off(shadow, rollout, slot, now)) {
+      return withdraw(shadow, *std::move(why), now);
+    }
+  }
+  return advance(node, shadow, rollout, now);
+}
+
+Step step_after_drain(const NodeShadow& shadow, const NodeRollout& rollout,
+                      std::optional<Cause> holdup, WallTime now) {
+  if (!holdup) return enter(shadow, State::rebooted, now);
+  const auto timeout = rollout.spec.load_balancer_wait + rollout.spec.timeouts.drain;
+  auto step = stay_within(timeout, "DrainTimeout", shadow, std::move(holdup), now);
+  if (step.wake) step.wake = std::min(*step.wake, now + drain_period);
+  return step;
+}
+
+}  // namespace davit::update
