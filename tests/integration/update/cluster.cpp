@@ -21,7 +21,8 @@ std::unique_ptr<KubeBed>& shared_bed() {
 KubeBed& UpdateCluster::bed() { return *shared_bed(); }
 
 void UpdateCluster::SetUpTestSuite() {
-  shared_bed() = std::make_unique<KubeBed>();
+  // As kubeadm sets it, and as the example DaemonSet needs.
+  shared_bed() = std::make_unique<KubeBed>(std::vector<std::string>{"--allow-privileged=true"});
   const auto manifests = run_to_end({.command = {DAVIT_PROGRAM, "manifests"}});
   bed().kubectl({"apply", "-f", "-"}, manifests.output);
   // The manager's account is left with what updates are said to need.

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include <davit/kube/api.hpp>
+#include <davit/kube/config.hpp>
+
 #include "cluster.hpp"
 
 namespace davit::testing {
@@ -121,21 +124,21 @@ TEST_F(UpdateCluster, AnAgentMayWriteOnlyItsOwnShadowsStatus) {
   add_pod("agent", "own", "davit-agent", "kube-system");
   const auto in_pod =
       kubeconfig("davit-agent", {"--bound-object-kind=Pod", "--bound-object-name=agent"});
-  const auto report = [&](const std::string& config, const std::string& name) {
-    return bed().try_kubectl({"--kubeconfig=" + config, "patch", "nodeshadow", name,
-                              "--subresource=status", "--type=merge", "-p",
-                              R"({"status": {"currentVersion": "9"}})"});
+  const auto write = [&](const std::string& config, const std::string& name, kube::Part part) {
+    const auto loaded = kube::load_config({.kubeconfig = config}).value();
+    kube::Api<update::NodeShadow> api(kube::connect(loop.context(), loaded).value());
+    const auto before = loop.run(api.get({.name = name})).value();
+    auto after = before;
+    after.spec.state = update::State::rebooted;
+    after.status.current_version = "9";
+    return loop.run(api.update(before, after, part));
   };
 
-  const auto refused = HasSubstr("may write only its own Node's shadow");
-  EXPECT_EQ(report(in_pod, "own").errors, "");
-  EXPECT_THAT(report(in_pod, "other").errors, refused);
-  EXPECT_THAT(report(kubeconfig("davit-agent"), "other").errors, refused);
-  EXPECT_THAT(bed()
-                  .try_kubectl({"--kubeconfig=" + in_pod, "patch", "nodeshadow", "own",
-                                "--type=merge", "-p", R"({"spec": {"state": "Rebooted"}})"})
-                  .errors,
-              HasSubstr("forbidden"));
+  const auto refused = FailsWith(Code::permission_denied, "may write only its own Node's shadow");
+  EXPECT_THAT(write(in_pod, "own", kube::Part::status), IsOk());
+  EXPECT_THAT(write(in_pod, "other", kube::Part::status), refused);
+  EXPECT_THAT(write(kubeconfig("davit-agent"), "other", kube::Part::status), refused);
+  EXPECT_THAT(write(in_pod, "own", kube::Part::main), FailsWith(Code::permission_denied));
   ASSERT_TRUE(eventually([&] { return shadow("own").status.current_version == "9"; }));
   EXPECT_THAT(shadow("other").status.current_version, IsEmpty());
 }
