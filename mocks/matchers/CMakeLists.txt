@@ -5,4 +5,4 @@ target_include_directories(davit_matchers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(davit_matchers INTERFACE Davit::core GTest::gmock)
-set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES davit_matchers)
+davit_publish(davit_matchers)

@@ -2,6 +2,7 @@ davit_library(cloud
   SOURCES
     src/address.cpp
     src/batcher.cpp
+    src/blocking_cloud.cpp
     src/cloud.cpp
     src/creation.cpp
     src/direct_calls.cpp
@@ -16,3 +17,7 @@ davit_library(cloud
     src/registry.cpp
     src/removal.cpp
   PUBLIC Davit::core)
+
+include(DavitRelease)
+davit_write_release_header(${PROJECT_BINARY_DIR}/generated/davit/cloud/detail/release.hpp)
+target_include_directories(davit_cloud PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)

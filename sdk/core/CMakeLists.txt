@@ -1,6 +1,7 @@
 davit_library(core
   SOURCES
     src/backoff.cpp
+    src/blocking_runner.cpp
     src/clock.cpp
     src/concurrency.cpp
     src/config_text.cpp

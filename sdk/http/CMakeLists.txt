@@ -17,4 +17,3 @@ davit_library(http
     src/url.cpp
   PUBLIC Davit::core
   PRIVATE Boost::url OpenSSL::SSL OpenSSL::Crypto)
-target_compile_definitions(davit_http PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")

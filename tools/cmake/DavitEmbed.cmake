@@ -1,17 +1,16 @@
-# Writes `output`, a C++ file that holds the manifests under `directory`, examples aside.
-function(davit_embed_manifests directory output)
-  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/*.yaml)
-  list(FILTER paths EXCLUDE REGEX "example")
+# Writes <name>.cpp in the build directory. It defines the function `name` of embedded.hpp, which
+# gives the files under `directory` that match `pattern`, those in an examples folder aside.
+function(davit_embed name directory pattern)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/${pattern})
+  list(FILTER paths EXCLUDE REGEX "examples/")
   set(entries "")
   foreach(path IN LISTS paths)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${directory}/${path})
     file(READ ${directory}/${path} text)
-    string(APPEND entries "{\"${path}\", R\"yaml(${text})yaml\"},\n")
+    string(APPEND entries "{\"${path}\", R\"file(${text})file\"},\n")
   endforeach()
-  file(CONFIGURE OUTPUT ${output} @ONLY CONTENT [[
-#include "manifests.hpp"
-std::vector<davit::command::Manifest> davit::command::embedded_manifests() {
-  return {@entries@};
-}
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp @ONLY CONTENT [[
+#include "embedded.hpp"
+std::vector<davit::command::EmbeddedFile> davit::command::@name@() { return {@entries@}; }
 ]])
 endfunction()

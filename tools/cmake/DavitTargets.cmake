@@ -32,6 +32,14 @@ function(davit_configure target)
   endif()
 endfunction()
 
+# Notes a library for installation.
+function(davit_publish target)
+  set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES ${target})
+  if(davit_needs_googletest)
+    set_property(GLOBAL APPEND PROPERTY DAVIT_TEST_LIBRARIES ${target})
+  endif()
+endfunction()
+
 # Defines Davit::<name>, whose public headers are in include/ and private ones in src/.
 function(davit_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
@@ -44,7 +52,7 @@ function(davit_library name)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   davit_configure(${target})
-  set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES ${target})
+  davit_publish(${target})
 endfunction()
 
 # Defines the GoogleTest program <name>_test. BEDS names the real servers that it needs (kube,

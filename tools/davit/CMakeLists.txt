@@ -1,10 +1,11 @@
 include(DavitEmbed)
-davit_embed_manifests(${PROJECT_SOURCE_DIR}/tools/manifests
-  ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp)
+davit_embed(embedded_manifests ${PROJECT_SOURCE_DIR}/tools/manifests "*.yaml")
+davit_embed(embedded_provider_template ${PROJECT_SOURCE_DIR}/tools/provider-template "*")
 
 davit_library(command
   SOURCES
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
+    ${CMAKE_CURRENT_BINARY_DIR}/embedded_provider_template.cpp
     src/agent.cpp
     src/connections.cpp
     src/controller_table.cpp
@@ -19,17 +20,19 @@ davit_library(command
     src/manager.cpp
     src/manager_settings.cpp
     src/manifests.cpp
+    src/new_provider.cpp
     src/node_controllers.cpp
     src/orphans.cpp
     src/output.cpp
     src/permissions.cpp
+    src/plugin_loader.cpp
     src/providers.cpp
     src/run.cpp
     src/update_controller.cpp
     src/updates.cpp
   PUBLIC Davit::cloud
   PRIVATE
-    CLI11::CLI11
+    $<BUILD_INTERFACE:CLI11::CLI11>
     Davit::api_server
     Davit::ec2
     Davit::fake
@@ -40,6 +43,9 @@ davit_library(command
     Davit::update
     yaml-cpp)
 target_include_directories(davit_command PRIVATE src)
+target_link_libraries(davit_command PRIVATE ${CMAKE_DL_LIBS})
+# A plugin must share the program's one copy of Asio's state.
+target_link_options(davit_command INTERFACE -rdynamic)
 
 add_executable(davit main.cpp)
 target_link_libraries(davit PRIVATE Davit::command)

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 readonly build_packages=(
   ca-certificates cmake g++ ninja-build libboost1.81-dev libboost-json1.81-dev
   libboost-url1.81-dev libcli11-dev libfmt-dev libpugixml-dev libsimdjson-dev libssl-dev
-  libyaml-cpp-dev prometheus-cpp-dev zlib1g-dev libcurl4-openssl-dev
+  libyaml-cpp-dev prometheus-cpp-dev
 )
 readonly test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
 
@@ -73,14 +73,14 @@ build() {
     release)
       install_packages "${build_packages[@]}"
       configure release "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Release \
-        -DDAVIT_BUILD_TESTS=OFF -DDAVIT_BUILD_MOCKS=OFF
+        -DDAVIT_BUILD_TESTS=OFF
       ;;
     bench)
       install_packages "${build_packages[@]}" "${test_packages[@]}"
       configure bench "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Release
       ;;
     dev)
-      install_packages "${build_packages[@]}" "${test_packages[@]}" mold
+      install_packages "${build_packages[@]}" "${test_packages[@]}" dpkg-dev file git mold
       configure dev "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
         -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON \
         -DDAVIT_SANITIZERS=address,undefined

@@ -1,6 +1,7 @@
 #include "exchange.hpp"
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/version.hpp>
 #include <davit/http/url.hpp>
 
 #include "dial.hpp"
@@ -10,8 +11,9 @@
 namespace davit::http {
 namespace {
 
+std::string default_user_agent() { return fmt::format("davit/{}", version); }
+
 constexpr int redirect_limit = 10;
-constexpr std::string_view default_user_agent = "davit/" DAVIT_VERSION;
 
 bool is_idempotent(std::string_view method) {
   return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
@@ -117,7 +119,7 @@ Task<void> Exchange::connect() {
 
 Task<void> Exchange::open_tunnel(Target proxy) {
   auto head = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", target_.origin.host_and_port());
-  append_field(head, "User-Agent", default_user_agent);
+  append_field(head, "User-Agent", default_user_agent());
   append_basic_credentials(head, "Proxy-Authorization", proxy);
   DAVIT_CO_CHECK(co_await write_message(*connection_, std::move(head), ""));
 
@@ -158,7 +160,7 @@ std::string Exchange::request_head() const {
   head.append(target_.resource).append(" HTTP/1.1\r\n");
 
   if (!headers.get("Host")) append_field(head, "Host", target_.origin.authority());
-  if (!headers.get("User-Agent")) append_field(head, "User-Agent", default_user_agent);
+  if (!headers.get("User-Agent")) append_field(head, "User-Agent", default_user_agent());
   if (!headers.get("Authorization")) append_basic_credentials(head, "Authorization", target_);
   if (forwarded) append_basic_credentials(head, "Proxy-Authorization", *proxy_);
   append_fields(head, headers);

@@ -1,8 +1,7 @@
-#include "manifests.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "embedded.hpp"
 #include "subcommands.hpp"
 
 namespace davit::command {
@@ -11,7 +10,7 @@ namespace {
 /// In the order in which they must be applied.
 constexpr std::array<std::string_view, 3> manifest_parts{"crds", "rbac", "deployment"};
 
-std::string_view part_of(const Manifest& manifest) {
+std::string_view part_of(const EmbeddedFile& manifest) {
   if (manifest.path.contains("crd")) return "crds";
   return manifest.path == "deployment.yaml" ? "deployment" : "rbac";
 }

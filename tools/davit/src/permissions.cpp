@@ -4,7 +4,7 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include "manifests.hpp"
+#include "embedded.hpp"
 
 namespace davit::command {
 namespace {

@@ -14,6 +14,7 @@
 #include <davit/openstack/provider.hpp>
 
 #include "output.hpp"
+#include "plugin_loader.hpp"
 #include "subcommands.hpp"
 
 namespace davit::command {
@@ -23,15 +24,16 @@ constexpr int wrong_usage = 2;
 
 /// In the order of the help.
 constexpr std::array subcommands{
-    declare_manager,    //
-    declare_doctor,     //
-    declare_instance,   //
-    declare_orphans,    //
-    declare_updates,    //
-    declare_agent,      //
-    declare_manifests,  //
-    declare_providers,  //
-    declare_demo,       //
+    declare_manager,       //
+    declare_doctor,        //
+    declare_instance,      //
+    declare_orphans,       //
+    declare_updates,       //
+    declare_agent,         //
+    declare_manifests,     //
+    declare_providers,     //
+    declare_new_provider,  //
+    declare_demo,          //
 };
 
 struct LogSettings {
@@ -52,13 +54,19 @@ struct LogSettings {
   }
 };
 
-Result<Registry> make_registry(const std::vector<ProviderEntry>& extra) {
+Result<Registry> make_registry(const std::vector<ProviderEntry>& extra,
+                               const std::vector<std::string>& plugins) {
   Registry registry;
   DAVIT_CHECK(registry.add(ec2::provider_entry()));
   DAVIT_CHECK(registry.add(ec2::provider_entry("aws")));
   DAVIT_CHECK(registry.add(fake::provider_entry()));
   DAVIT_CHECK(registry.add(openstack::provider_entry()));
   for (const auto& entry : extra) DAVIT_CHECK(registry.add(entry));
+  for (const auto& file : plugins) {
+    auto entry = load_plugin(file);
+    const auto added = entry ? registry.add(*std::move(entry)) : fail(entry.error());
+    if (!added) return fail(added.error().within("--plugin " + file));
+  }
   return registry;
 }
 
@@ -103,8 +111,10 @@ int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& pro
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   bool show_version = false;
   LogSettings logging;
+  std::vector<std::string> plugins;
   const Flags flags("One set of instance types between Kubernetes controllers and any cloud.");
   flags.boolean("--version", show_version, "Print the version");
+  flags.texts("--plugin", "FILE", plugins, "Load a provider from this shared library");
   logging.declare(flags);
   for (const auto declare : subcommands) declare(flags);
 
@@ -117,7 +127,7 @@ int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& pro
   if (!parsed->action) return EXIT_SUCCESS;
 
   boost::asio::io_context io(1);
-  auto registry = make_registry(providers);
+  auto registry = make_registry(providers, plugins);
   if (!registry) return complain(registry.error(), EXIT_FAILURE);
   Session session{.context = Context::system(io.get_executor()),
                   .registry = *std::move(registry),

@@ -12,6 +12,7 @@ void declare_instance(const Flags& davit);
 void declare_manager(const Flags& davit);
 void declare_manifests(const Flags& davit);
 void declare_orphans(const Flags& davit);
+void declare_new_provider(const Flags& davit);
 void declare_providers(const Flags& davit);
 void declare_updates(const Flags& davit);
 

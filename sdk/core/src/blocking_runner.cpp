@@ -1,0 +1,60 @@
+#include <future>
+#include <thread>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+
+#include <davit/core/blocking_runner.hpp>
+
+namespace davit {
+namespace {
+
+Task<void> start_and_await(const std::function<Task<void>()>& start) { co_return co_await start(); }
+
+Task<void> as_task(const std::function<Result<void>()>& action) { co_return action(); }
+
+}  // namespace
+
+struct BlockingRunner::Impl {
+  boost::asio::io_context io{1};
+  Context context = Context::system(io.get_executor());
+  std::thread thread;
+};
+
+BlockingRunner::BlockingRunner(std::shared_ptr<Logger> log, std::shared_ptr<Metrics> metrics)
+    : impl_(std::make_unique<Impl>()) {
+  if (log) impl_->context.log = std::move(log);
+  if (metrics) impl_->context.metrics = std::move(metrics);
+  impl_->thread = std::thread([&io = impl_->io] {
+    const auto keep_running = boost::asio::make_work_guard(io);
+    io.run();
+  });
+}
+
+BlockingRunner::~BlockingRunner() {
+  impl_->io.stop();
+  impl_->thread.join();
+}
+
+const Context& BlockingRunner::context() const { return impl_->context; }
+
+Result<void> BlockingRunner::call(const std::function<Result<void>()>& action) {
+  return wait_for([&] { return as_task(action); });
+}
+
+Result<void> BlockingRunner::wait_for(const std::function<Task<void>()>& start) {
+  if (impl_->io.get_executor().running_in_this_thread()) {
+    return fail(Code::failed_precondition, "a blocking call on the runner's own thread never ends");
+  }
+  const auto promise = std::make_shared<std::promise<Result<void>>>();
+  auto future = promise->get_future();
+  boost::asio::post(impl_->io, [this, &start, promise] {
+    spawn(impl_->context.executor, start_and_await(start), [promise](Result<void> result) {
+      promise->set_value(std::move(result));
+    }).detach();
+  });
+  return future.get();
+}
+
+}  // namespace davit

@@ -1,0 +1,24 @@
+# The tests build these outside the checkout. Here they are only for the linters.
+add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples examples EXCLUDE_FROM_ALL)
+foreach(example list_instances own_manager state_labeler_test)
+  davit_configure(${example})
+endforeach()
+add_library(davit_provider_template OBJECT EXCLUDE_FROM_ALL)
+foreach(name conformance_test main plugin provider)
+  target_sources(davit_provider_template PRIVATE
+    ${PROJECT_SOURCE_DIR}/tools/provider-template/${name}.cpp)
+endforeach()
+target_link_libraries(davit_provider_template PRIVATE Davit::command Davit::conformance)
+davit_configure(davit_provider_template)
+
+if(NOT DAVIT_INSTALL)
+  return()
+endif()
+davit_test(package SOURCES package_test.cpp LIBRARIES Davit::mocks davit_test_program BEDS kube)
+target_compile_definitions(package_test PRIVATE
+  DAVIT_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  DAVIT_COMPILER="${CMAKE_CXX_COMPILER}"
+  DAVIT_SANITIZERS="${DAVIT_SANITIZERS}")
+get_property(libraries GLOBAL PROPERTY DAVIT_LIBRARIES)
+add_dependencies(package_test ${libraries})
+set_tests_properties(package PROPERTIES TIMEOUT 1800 PROCESSORS 2)

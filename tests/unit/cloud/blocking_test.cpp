@@ -1,0 +1,86 @@
+#include <thread>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <davit/cloud/blocking_cloud.hpp>
+#include <davit/core/blocking_runner.hpp>
+#include <davit/core/prometheus.hpp>
+
+#include "fixture.hpp"
+
+// The threaded uses that the manual allows. `tools/test --threads` runs them under TSan.
+namespace davit::testing {
+namespace {
+
+void live_one_life(const BlockingCloud& cloud, const std::string& name) {
+  const Ownership ownership{.mark = {"cluster", name}};
+  const auto created = cloud.create({.name = name, .image = "i", .machine_type = "t"}, ownership);
+  ASSERT_THAT(created, IsPresent());
+  const auto id = std::get<InstanceStatus>(*created).identifier();
+  EXPECT_THAT(cloud.stop(id), IsOk());
+  EXPECT_THAT(cloud.find(id), IsPresentAnd(HasId(id.id)));
+  EXPECT_EQ(cloud.time_to_settle(ownership), 0s);
+  EXPECT_THAT(cloud.destroy_owned(ownership, id), IsRemoved());
+  EXPECT_THAT(cloud.find(id), IsAbsent());
+}
+
+TEST(Threads, ShareABlockingCloudWhileAnotherReadsItsMetrics) {
+  const auto metrics = std::make_shared<PrometheusMetrics>();
+  const auto cloud = BlockingCloud::open(fake::provider_entry(), {.metrics = metrics}).value();
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    while (threads.size() < 8) {
+      threads.emplace_back(live_one_life, cloud, fmt::format("vm-{}", threads.size()));
+      EXPECT_THAT(metrics->render(), ::testing::Not(HasSubstr("internal")));
+    }
+  }
+  EXPECT_THAT(cloud.list(), IsOkAnd(IsEmpty()));
+  EXPECT_THAT(metrics->render(), HasSubstr(R"({operation="create",result="ok"} 8)"));
+}
+
+TEST(Threads, ABlockingCloudThatCannotOpenSaysWhy) {
+  EXPECT_THAT(
+      BlockingCloud::open(fake::provider_entry(), {.config_file = "/no/such"}).error().message,
+      HasSubstr("/no/such"));
+}
+
+TEST(Threads, ARunnerTurnsExceptionsAndSelfWaitsIntoErrors) {
+  BlockingRunner runner;
+  EXPECT_THAT(runner.run([]() -> Task<int> { throw std::runtime_error("a slip"); }),
+              FailsWith(Code::internal, "a slip"));
+  EXPECT_THAT(runner.call([&] { return runner.call(ok); }), FailsWith(Code::failed_precondition));
+}
+
+Task<void> look_up_often(Cloud cloud, InstanceIdentifier id, int& found) {
+  for (int round = 0; round < 5; ++round) {
+    DAVIT_CO_TRY(const auto lookup, co_await cloud.find(id));
+    if (std::holds_alternative<InstanceStatus>(lookup)) ++found;
+  }
+  co_return ok();
+}
+
+TEST(Threads, RunOneStrandOfAnIoContextTogether) {
+  boost::asio::io_context io;
+  const auto context = Context::system(boost::asio::make_strand(io));
+  const auto provider = std::make_shared<fake::FakeProvider>(context);
+  provider->behaviour().latency = 2us;
+  const Cloud cloud(context, provider, {.batch_window = 1us});
+  int found = 0;
+  for (int number = 0; number < 20; ++number) {
+    const auto id = provider->add_instance(std::to_string(number)).identifier();
+    spawn(context.executor, look_up_often(cloud, id, found)).detach();
+  }
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    while (threads.size() < 4) threads.emplace_back([&io] { io.run(); });
+  }
+  EXPECT_EQ(found, 100);
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,48 @@
+include(CMakePackageConfigHelpers)
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/Davit)
+
+# The libraries that need GoogleTest are exported apart, so that the others load without it.
+get_property(libraries GLOBAL PROPERTY DAVIT_LIBRARIES)
+get_property(test_libraries GLOBAL PROPERTY DAVIT_TEST_LIBRARIES)
+foreach(library IN LISTS libraries)
+  set(export DavitLibraries)
+  if(library IN_LIST test_libraries)
+    set(export DavitTestLibraries)
+  endif()
+  install(TARGETS ${library} EXPORT ${export})
+  get_target_property(directory ${library} SOURCE_DIR)
+  install(DIRECTORY ${directory}/include/ TYPE INCLUDE)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/ TYPE INCLUDE)
+install(EXPORT DavitLibraries NAMESPACE Davit:: DESTINATION ${package_directory})
+if(test_libraries)
+  install(EXPORT DavitTestLibraries NAMESPACE Davit:: DESTINATION ${package_directory})
+endif()
+if(TARGET davit)
+  install(TARGETS davit)
+endif()
+
+write_basic_package_version_file(DavitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES tools/cmake/DavitConfig.cmake ${PROJECT_BINARY_DIR}/DavitConfigVersion.cmake
+  DESTINATION ${package_directory})
+set(manual_directory ${CMAKE_INSTALL_DATAROOTDIR}/doc/davit)
+install(FILES LICENSE README.md DESTINATION ${manual_directory})
+install(DIRECTORY docs DESTINATION ${manual_directory})
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME davit)
+set(CPACK_PACKAGE_CONTACT "The Davit maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "The davit command, and the headers and static libraries of its SDK.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+# Only those who build against the SDK need these.
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  libboost-json1.81-dev libboost-url1.81-dev libboost1.81-dev libfmt-dev libgmock-dev
+  libpugixml-dev libsimdjson-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev)
+include(CPack)

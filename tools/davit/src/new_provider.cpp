@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "embedded.hpp"
+#include "subcommands.hpp"
+
+namespace davit::command {
+namespace {
+
+/// What the template calls its provider.
+constexpr std::string_view template_name = "acme";
+
+struct NewProviderSettings {
+  std::string name;
+  std::string directory;
+};
+
+/// It becomes the scheme of providerIDs, and a part of CMake's target names.
+bool is_provider_name(std::string_view name) {
+  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_allowed = [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '-';
+  };
+  return !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, is_allowed);
+}
+
+std::string renamed(std::string_view text, std::string_view name) {
+  std::string result(text);
+  for (auto at = result.find(template_name); at != std::string::npos;
+       at = result.find(template_name, at + name.size())) {
+    result.replace(at, template_name.size(), name);
+  }
+  return result;
+}
+
+Result<void> write_project(const std::filesystem::path& directory, std::string_view name) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) return fail(Code::invalid_argument, "{}: {}", directory.string(), error.message());
+  if (!std::filesystem::is_empty(directory, error)) {
+    return fail(Code::already_exists, "{} is not empty, so nothing was written",
+                directory.string());
+  }
+  for (const auto& file : embedded_provider_template()) {
+    const auto path = directory / file.path;
+    std::ofstream out(path);
+    if (out << renamed(file.text, name) << std::flush) continue;
+    return fail(Code::internal, "{} could not be written", path.string());
+  }
+  return ok();
+}
+
+Task<void> run_new_provider(Session& session, NewProviderSettings settings) {
+  if (!is_provider_name(settings.name)) {
+    co_return fail(Code::invalid_argument,
+                   "'{}' cannot name a provider: start with a small letter, and go on with those, "
+                   "digits or '-'",
+                   settings.name);
+  }
+  if (std::ranges::count(session.registry.entries(), settings.name, &ProviderEntry::name) > 0) {
+    co_return fail(Code::already_exists, "there is a provider '{}' already", settings.name);
+  }
+  const auto directory = settings.directory.empty() ? settings.name : settings.directory;
+  DAVIT_CO_CHECK(write_project(directory, settings.name));
+  session.out << "Wrote " << directory << ". Its README.md says how to build, test and load it.\n";
+  co_return ok();
+}
+
+}  // namespace
+
+void declare_new_provider(const Flags& davit) {
+  const auto settings = std::make_shared<NewProviderSettings>();
+  const auto flags = davit.subcommand(
+      "new-provider", "Write a provider's project, ready to build and test",
+      [settings](Session& session) { return run_new_provider(session, *settings); });
+  flags.argument("NAME", settings->name, "The provider's name");
+  flags.text("--directory", "PATH", settings->directory, "Where to write it; by default ./NAME");
+}
+
+}  // namespace davit::command

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <davit/cloud/registry.hpp>
+
+davit::ProviderEntry provider_entry();
