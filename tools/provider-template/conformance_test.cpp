@@ -8,8 +8,14 @@ TEST(Provider, Conforms) {
   const auto make = [](const davit::Context& context) {
     return provider_entry().make({.context = context, .config_file = "test-instances"});
   };
+  const auto make_cut_off = [](const davit::Context& context) {
+    auto provider = provider_entry().make({.context = context, .config_file = "lost-instances"});
+    std::filesystem::remove_all("lost-instances");
+    return provider;
+  };
   // Set `real_time` once the provider uses the network.
   davit::testing::expect_conformance({.make = make,
                                       .spec = {.image = "any", .machine_type = "small"},
-                                      .capabilities = provider_entry().capabilities});
+                                      .capabilities = provider_entry().capabilities,
+                                      .outages = {make_cut_off}});
 }

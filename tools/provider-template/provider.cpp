@@ -59,8 +59,8 @@ class DirectoryProvider final : public Provider {
 
   Task<void> destroy(InstanceIdentifier id) override {
     if (!is_mine(id)) co_return fail(Code::not_mine, "it is in another place");
-    fs::remove(directory_ / id.id);
-    co_return ok();
+    if (fs::remove(directory_ / id.id) || fs::exists(directory_)) co_return ok();
+    co_return fail(Code::unreachable, "{} is missing", directory_.string());
   }
 
  private:
