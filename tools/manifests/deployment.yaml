@@ -13,7 +13,10 @@ spec:
     matchLabels: {app.kubernetes.io/name: davit}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: davit}
+      labels:
+        app.kubernetes.io/name: davit
+        # The manager must not evict itself from a Node that it drains.
+        cluster.x-k8s.io/drain: skip
     spec:
       serviceAccountName: davit
       priorityClassName: system-cluster-critical
@@ -26,6 +29,7 @@ spec:
         - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists}
         - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
+        - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
       terminationGracePeriodSeconds: 10
       securityContext:
         runAsNonRoot: true
@@ -41,6 +45,10 @@ spec:
             - --cloud-config=/etc/config/cloud.conf
             - --controllers=*,-route,-service
             - --bind-address=127.0.0.1
+          env:
+            # So that its own Node is updated last.
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           ports:
             - {name: https, containerPort: 10258}
           livenessProbe:
