@@ -1,6 +1,7 @@
 add_subdirectory(core)
 add_subdirectory(http)
 add_subdirectory(cloud)
+add_subdirectory(broker)
 add_subdirectory(kube)
 add_subdirectory(runtime)
 add_subdirectory(controllers)

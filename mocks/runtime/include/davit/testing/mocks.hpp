@@ -4,10 +4,12 @@
 #include <davit/testing/actions.hpp>
 #include <davit/testing/api_server.hpp>
 #include <davit/testing/cloud_matchers.hpp>
+#include <davit/testing/fake_broker.hpp>
 #include <davit/testing/harness.hpp>
 #include <davit/testing/instance_builder.hpp>
 #include <davit/testing/kube_matchers.hpp>
 #include <davit/testing/matchers.hpp>
+#include <davit/testing/mock_broker.hpp>
 #include <davit/testing/mock_provider.hpp>
 #include <davit/testing/mock_runtime.hpp>
 #include <davit/testing/mock_transport.hpp>

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include <davit/broker/catalog.hpp>
+#include <davit/core/secret.hpp>
+#include <davit/core/task.hpp>
+
+/// Open Service Broker 2.17, from the platform's side.
+namespace davit::broker {
+
+/// The instance or binding that a call is about.
+struct Subject {
+  std::string instance_id;
+  /// Empty for the instance itself.
+  std::string binding_id;
+  std::string service_id;
+  /// For an update, and while polling one, the plan from before it.
+  std::string plan_id;
+
+  friend bool operator==(const Subject&, const Subject&) = default;
+};
+
+struct Creation {
+  Subject subject;
+  json::Object parameters;
+  json::Object context;
+  /// A provision needs these two; a bind has no use for them.
+  std::string organization;
+  std::string space;
+};
+
+/// What is empty stays as it is.
+struct Change {
+  Subject subject;
+  std::string new_plan_id;
+  std::optional<json::Object> parameters;
+  json::Object context;
+};
+
+/// A value that is no string is given as JSON.
+using Credentials = std::map<std::string, Secret, std::less<>>;
+
+/// The work is complete. For a deletion, the resource is gone.
+struct Done {
+  std::string dashboard_url;
+  Credentials credentials;
+};
+
+/// The work has only begun. Poll `Broker::last_operation`.
+struct Accepted {
+  /// May be empty.
+  std::string operation;
+  std::string dashboard_url;
+  std::optional<Duration> retry_after;
+};
+
+/// What a failed call may have left at the broker.
+enum class Aftermath {
+  /// It had no effect.
+  nothing,
+  /// The resource may exist or have changed, and the specification asks for no clean-up.
+  unknown,
+  /// The specification asks for orphan mitigation: delete the resource until that succeeds.
+  orphan,
+};
+
+struct Failure {
+  /// In our words, and free of secrets.
+  Error error;
+  /// The broker's error code and description. They may quote the parameters.
+  std::string words;
+  Aftermath aftermath = Aftermath::nothing;
+  /// False if the same request is bound to fail again.
+  bool repeatable = true;
+  bool instance_usable = true;
+};
+
+/// `Accepted` is a type of its own, so that no caller can take it for success.
+using Reply = std::variant<Done, Accepted, Failure>;
+
+struct Progress {
+  enum class State {
+    in_progress,
+    succeeded,
+    failed,
+    /// The broker's own 410. It completes a deletion, and says nothing of other operations.
+    gone,
+    /// The broker's own 404.
+    not_found,
+    /// Any other reply.
+    unknown,
+  };
+
+  State state = State::unknown;
+  /// Set for the last three states, in our words.
+  std::string summary;
+  /// As in `Failure`.
+  std::string words;
+  std::optional<Duration> retry_after;
+  bool repeatable = true;
+  bool instance_usable = true;
+};
+
+/// One broker. No call waits for an operation or retries a failure. Apart from `catalog`, an error
+/// means that no reply came, and `may_have_taken_effect` says whether the broker may have acted.
+class Broker {
+ public:
+  virtual ~Broker() = default;
+
+  virtual Task<Catalog> catalog() = 0;
+
+  /// Safe to repeat with the same values. `Code::conflict` says that it exists with others.
+  virtual Task<Reply> provision(Creation creation) = 0;
+  virtual Task<Reply> update(Change change) = 0;
+  /// `Done` also if the broker itself says that there is no such instance.
+  virtual Task<Reply> deprovision(Subject subject) = 0;
+
+  /// These two behave as `provision` and `deprovision` do.
+  virtual Task<Reply> bind(Creation creation) = 0;
+  virtual Task<Reply> unbind(Subject subject) = 0;
+  /// The credentials of a binding that is complete. Never `Accepted`.
+  virtual Task<Reply> fetch_binding(Subject subject) = 0;
+
+  virtual Task<Progress> last_operation(Subject subject, std::string operation) = 0;
+};
+
+}  // namespace davit::broker

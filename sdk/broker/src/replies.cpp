@@ -1,0 +1,149 @@
+#include "replies.hpp"
+
+#include <davit/core/detail/text.hpp>
+
+namespace davit::broker {
+namespace {
+
+constexpr std::size_t longest_operation = 10'000;
+constexpr std::size_t longest_catalog_error = 1024;
+
+}  // namespace
+
+ReplyReader::ReplyReader(const http::Response& response, WallTime now, std::vector<Secret> secrets)
+    : status_(response.status),
+      retry_after_(http::retry_after(response.headers, now)),
+      document_(json::Document::parse(response.body).value_or(json::Document())),
+      body_(document_.root()),
+      secrets_(std::move(secrets)) {}
+
+Result<Catalog> ReplyReader::to_catalog() const {
+  if (status_ == 200) {
+    auto catalog = Catalog::from_json(body_);
+    if (!catalog) return fail(catalog.error().within("the reply is no catalog"));
+    return catalog;
+  }
+  auto refusal = error();
+  if (const auto said = words(); !said.empty()) {
+    refusal.message += ": " + detail::abbreviate(said, longest_catalog_error);
+  }
+  return fail(std::move(refusal));
+}
+
+Reply ReplyReader::to_creation() const {
+  if (auto result = done(); result && (status_ == 200 || status_ == 201)) return *std::move(result);
+  if (auto result = accepted()) return *std::move(result);
+  // Each of these shows that the resource is there, or that someone is working on it.
+  if (status_ == 200 || status_ == 409 || body_["error"].as_string() == "ConcurrencyError") {
+    return failure(status_ >= 500 ? Aftermath::orphan : Aftermath::unknown);
+  }
+  return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
+}
+
+Reply ReplyReader::to_update() const {
+  if (auto result = done(); result && status_ == 200) return *std::move(result);
+  if (auto result = accepted()) return *std::move(result);
+  auto result = failure(is_rejection() ? Aftermath::nothing : Aftermath::unknown);
+  if (body_["update_repeatable"].as_bool() == false) result.repeatable = false;
+  return result;
+}
+
+Reply ReplyReader::to_deletion() const {
+  if ((status_ == 200 && body_.is_object()) || (status_ == 410 && is_brokers_error()))
+    return Done();
+  if (auto result = accepted()) return *std::move(result);
+  if (status_ == 200) return failure(Aftermath::unknown);
+  return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
+}
+
+Reply ReplyReader::to_fetch() const {
+  if (auto result = done(); result && status_ == 200) return *std::move(result);
+  return failure(Aftermath::nothing);
+}
+
+Progress ReplyReader::to_poll() const {
+  using enum Progress::State;
+  Progress progress{.words = words(),
+                    .retry_after = retry_after_,
+                    .repeatable = body_["update_repeatable"].as_bool().value_or(true),
+                    .instance_usable = body_["instance_usable"].as_bool().value_or(true)};
+  const auto state = body_["state"].as_string();
+  if (status_ == 200 && state == "in progress") {
+    progress.state = in_progress;
+  } else if (status_ == 200 && state == "succeeded") {
+    progress.state = succeeded;
+  } else if (status_ == 200 && state == "failed") {
+    progress.state = failed;
+  } else {
+    if (status_ == 410 && is_brokers_error()) progress.state = gone;
+    if (status_ == 404 && is_brokers_error()) progress.state = not_found;
+    progress.summary = error().message;
+  }
+  return progress;
+}
+
+/// A broker's error is `{}` or has the specification's fields. A gateway's is a page, nothing, or
+/// JSON of its own, such as `{"message": "Gone"}`.
+bool ReplyReader::is_brokers_error() const {
+  return body_.is_object() && (body_.members().empty() || body_["description"].as_string() ||
+                               body_["error"].as_string() || body_["state"].as_string());
+}
+
+/// A redirect is not followed, so it is as good as a refusal.
+bool ReplyReader::is_rejection() const { return status_ >= 300 && status_ < 500; }
+
+std::optional<Done> ReplyReader::done() const {
+  const auto credentials = body_["credentials"];
+  if (!body_.is_object() || (credentials.exists() && !credentials.is_object())) return std::nullopt;
+  Done result{.dashboard_url = body_["dashboard_url"].text()};
+  for (const auto& [key, value] : credentials.members()) {
+    result.credentials.emplace(
+        key, Secret(value.as_string() ? value.text() : json::write(value.to_value())));
+  }
+  return result;
+}
+
+std::optional<Accepted> ReplyReader::accepted() const {
+  const auto operation = body_["operation"];
+  if (status_ != 202 || !body_.is_object() || (operation.exists() && !operation.as_string()) ||
+      operation.text().size() > longest_operation) {
+    return std::nullopt;
+  }
+  return Accepted{.operation = operation.text(),
+                  .dashboard_url = body_["dashboard_url"].text(),
+                  .retry_after = retry_after_};
+}
+
+// Nothing else of a body is quoted: a proxy's error page may echo the whole request.
+std::string ReplyReader::words() const {
+  auto text = body_["error"].text();
+  const auto description = body_["description"].text();
+  if (!text.empty() && !description.empty()) text += ": ";
+  text += description;
+  for (const auto& secret : secrets_) text = secret.redact(std::move(text));
+  return text;
+}
+
+Error ReplyReader::error() const {
+  Error result{.code = http::code_for_status(status_),
+               .message = fmt::format("HTTP {}", status_),
+               .retry_after = retry_after_};
+  if (status_ < 300) {
+    result.message = fmt::format("a malformed or unexpected HTTP {} reply", status_);
+  } else if (!is_brokers_error()) {
+    result.message += " without a broker's error body";
+    // Whoever answered knows nothing of the resource.
+    if (status_ == 404 || status_ == 409 || status_ == 410) result.code = Code::bad_reply;
+  }
+  return result;
+}
+
+Failure ReplyReader::failure(Aftermath aftermath) const {
+  return {.error = error(),
+          .words = words(),
+          .aftermath = aftermath,
+          .repeatable = status_ != 400 || !is_brokers_error(),
+          .instance_usable = body_["instance_usable"].as_bool().value_or(true)};
+}
+
+}  // namespace davit::broker
