@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include <davit/kube/object.hpp>
+
+/// The resources, finalizer and annotation of the service controllers.
+namespace davit::service {
+
+inline constexpr kube::Resource broker_resource{.group = "davit.dev",
+                                                .version = "v1alpha1",
+                                                .plural = "servicebrokers",
+                                                .kind = "ServiceBroker",
+                                                .namespaced = true};
+inline constexpr kube::Resource instance_resource{.group = "davit.dev",
+                                                  .version = "v1alpha1",
+                                                  .plural = "serviceinstances",
+                                                  .kind = "ServiceInstance",
+                                                  .namespaced = true};
+inline constexpr kube::Resource binding_resource{.group = "davit.dev",
+                                                 .version = "v1alpha1",
+                                                 .plural = "servicebindings",
+                                                 .kind = "ServiceBinding",
+                                                 .namespaced = true};
+
+inline constexpr std::string_view finalizer = "davit.dev/service";
+/// While it is "true", the broker gets no call about the instance or binding, and a deletion
+/// leaves behind whatever the broker holds.
+inline constexpr std::string_view abandon_annotation = "davit.dev/abandon";
+
+}  // namespace davit::service

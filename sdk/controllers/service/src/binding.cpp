@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <cctype>
+
+#include <davit/kube/api.hpp>
+
+#include "identity.hpp"
+#include "managed.hpp"
+
+namespace davit::service {
+namespace {
+
+/// Marks the Secret in a way that survives a restore, as an owner reference does not.
+constexpr std::string_view binding_id_annotation = "davit.dev/binding-id";
+
+std::string as_secret_key(std::string_view name) {
+  constexpr std::size_t longest = 240;
+  std::string key(name.substr(0, longest));
+  std::ranges::replace_if(
+      key,
+      [](unsigned char c) { return c > 'z' || (std::isalnum(c) == 0 && c != '-' && c != '.'); },
+      '_');
+  if (key.empty() || key == "." || key.starts_with("..")) key.insert(0, "_");
+  return key;
+}
+
+/// A name that can be a Secret's key stays as it is, and no other takes its place.
+broker::Credentials as_secret_data(const broker::Credentials& credentials) {
+  broker::Credentials data;
+  for (const auto& [name, value] : credentials) {
+    if (as_secret_key(name) == name) data.emplace(name, value);
+  }
+  for (const auto& [name, value] : credentials) {
+    const auto stem = as_secret_key(name);
+    if (stem == name) continue;
+    auto key = stem;
+    for (int number = 2; data.contains(key); ++number) key = fmt::format("{}_{}", stem, number);
+    data.emplace(key, value);
+  }
+  return data;
+}
+
+class ManagedBinding final : public Managed {
+ public:
+  ManagedBinding(Tools& tools, const ServiceBinding& binding, const Record& record)
+      : tools_(tools), binding_(binding), record_(record), secrets_(tools.client) {}
+
+  [[nodiscard]] const Traits& traits() const override {
+    static constexpr Traits binding_traits{
+        .creation = {.noun = "Bind", .ongoing = "Binding", .done = "Bound"},
+        .deletion = {.noun = "Unbind", .ongoing = "Unbinding", .done = "Unbound"},
+        .is_binding = true};
+    return binding_traits;
+  }
+
+  Task<Surroundings> look_around(Redactor& redactor) override {
+    secret_ = co_await read_secret(tools_.client, binding_.metadata.ns, binding_.spec.secret_name);
+    if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
+    tools_.instance_secrets.hide_in(redactor, binding_.instance_key());
+    if (has_own_secret()) {
+      for (const auto& entry : secret_->data) redactor.hide({entry.second});
+    }
+    co_return Surroundings{.has_credentials = has_own_secret()};
+  }
+
+  // The API has no update of a binding, so once it is made its parameters no longer count.
+  [[nodiscard]] Gap gap(const Result<Parameters>& parameters,
+                        const Surroundings& surroundings) const override {
+    if (record_.established()) return surroundings.has_credentials ? Gap::none : Gap::credentials;
+    if (!parameters) return Gap::unreadable;
+    auto wanted = parameters->terms;
+    wanted.plan = record_.attempted.plan;
+    return record_.gap_to(wanted);
+  }
+
+  Task<Offer> offer() override {
+    // Credentials that cannot be stored are not asked for.
+    DAVIT_CO_CHECK(check_secret_is_free());
+    const Offer recorded{.placement = record_.placement, .plan = record_.plan()};
+    if (record_.established()) co_return recorded;
+    DAVIT_CO_TRY(const auto instance, ready_instance());
+    if (record_.broker_may_hold_it()) {
+      if (instance.owner == record_.placement.instance_owner) co_return recorded;
+      co_return fail(Code::failed_precondition,
+                     "ServiceInstance {} has been replaced; delete this binding and make it again",
+                     binding_.spec.instance_name);
+    }
+    if (!instance.plan().bindable) {
+      co_return fail(Code::failed_precondition, "plan '{}' is not bindable", instance.plan().name);
+    }
+    Offer fresh{.placement = instance.placement, .plan = instance.plan()};
+    fresh.placement.instance_owner = instance.owner;
+    co_return fresh;
+  }
+
+  [[nodiscard]] broker::Subject subject() const override {
+    broker::Subject subject{.instance_id = external_id(record_.placement.instance_owner),
+                            .binding_id = external_id(record_.owner),
+                            .service_id = record_.placement.service_id,
+                            .plan_id = record_.plan().id};
+    // A deletion names the instance's present plan. A bind must stay as it was first sent.
+    const auto instance = tools_.instances->get(binding_.instance_key());
+    if (work_of(record_.phase) == Work::remove && instance && instance->status.established() &&
+        instance->status.owner == record_.placement.instance_owner) {
+      subject.plan_id = instance->status.plan().id;
+    }
+    return subject;
+  }
+
+  Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) override {
+    return broker.bind(std::move(creation));
+  }
+
+  Task<broker::Reply> remove(broker::Broker& broker) override { return broker.unbind(subject()); }
+
+  // Both writes fail if the Secret has appeared or changed since it was found to be ours or free.
+  Task<void> store_credentials(broker::Credentials credentials) override {
+    DAVIT_CO_CHECK(check_secret_is_free());
+    auto secret = secret_.value_or(kube::SecretObject());
+    secret.metadata.name = binding_.spec.secret_name;
+    secret.metadata.ns = binding_.metadata.ns;
+    secret.metadata.annotations[std::string(binding_id_annotation)] = external_id(record_.owner);
+    secret.metadata.owner_references = {{.api_version = binding_resource.api_version(),
+                                         .kind = std::string(binding_resource.kind),
+                                         .name = binding_.metadata.name,
+                                         .uid = binding_.metadata.uid,
+                                         .controller = true}};
+    // A broker that is asked again may leave out what it handed over the first time.
+    if (!credentials.empty()) secret.data = as_secret_data(credentials);
+    auto write = secret_ ? secrets_.update(*secret_, secret) : secrets_.create(secret);
+    DAVIT_CO_CHECK(co_await std::move(write));
+    co_return ok();
+  }
+
+  Task<void> clean_up() override {
+    if (!has_own_secret()) co_return ok();
+    const auto removed = co_await secrets_.remove(*secret_);
+    if (!removed && removed.error().code != Code::not_found) co_return removed;
+    co_return ok();
+  }
+
+ private:
+  [[nodiscard]] bool has_own_secret() const {
+    if (!secret_ || record_.owner.empty()) return false;
+    const auto& metadata = secret_->metadata;
+    return kube::value_of(metadata.annotations, binding_id_annotation) ==
+               external_id(record_.owner) ||
+           std::ranges::any_of(metadata.owner_references, [this](const auto& owner) {
+             return owner.uid == binding_.metadata.uid && owner.controller.value_or(false);
+           });
+  }
+
+  [[nodiscard]] Result<void> check_secret_is_free() const {
+    if (!secret_) return secret_.error().code == Code::not_found ? ok() : fail(secret_.error());
+    if (has_own_secret()) return ok();
+    return fail(Code::already_exists, "Secret {} exists, and does not belong to this binding",
+                binding_.spec.secret_name);
+  }
+
+  [[nodiscard]] Result<Record> ready_instance() const {
+    const auto instance = tools_.instances->get(binding_.instance_key());
+    const auto refusal = [this](std::string_view why) {
+      return fail(Code::failed_precondition, "ServiceInstance {} {}", binding_.spec.instance_name,
+                  why);
+    };
+    if (!instance) return refusal("does not exist");
+    if (instance->metadata.deletion_timestamp) return refusal("is being deleted");
+    auto status = own_status(*instance);
+    if (status.unusable || !status.established()) return refusal("is not ready");
+    if (status.phase != Phase::ready) return refusal("is being updated");
+    return status;
+  }
+
+  Tools& tools_;
+  const ServiceBinding& binding_;
+  const Record& record_;
+  kube::Api<kube::SecretObject> secrets_;
+  /// As `look_around` found it.
+  Result<kube::SecretObject> secret_;
+};
+
+}  // namespace
+
+std::unique_ptr<Managed> manage(Tools& tools, const ServiceBinding& binding, const Record& record) {
+  return std::make_unique<ManagedBinding>(tools, binding, record);
+}
+
+}  // namespace davit::service

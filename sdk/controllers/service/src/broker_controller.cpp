@@ -1,0 +1,117 @@
+#include <set>
+
+#include <davit/runtime/detail/draft.hpp>
+
+#include "identity.hpp"
+#include "managed.hpp"
+
+namespace davit::service {
+namespace {
+
+json::Array names_in(const broker::Catalog& catalog) {
+  json::Array classes;
+  for (const auto& service : catalog.services) {
+    json::Object item;
+    item["name"] = service.name;
+    auto& plans = item["plans"].emplace_array();
+    for (const auto& plan : service.plans) plans.emplace_back(plan.name);
+    classes.emplace_back(std::move(item));
+  }
+  return classes;
+}
+
+/// Shows the catalog, and keeps the ServiceBroker and its Secret for as long as the broker may
+/// hold anything of ours. Deleting a namespace would otherwise take them away first.
+class BrokerReconciler final : public runtime::Reconciler {
+ public:
+  explicit BrokerReconciler(std::shared_ptr<Tools> tools) : tools_(std::move(tools)) {}
+
+  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+    const auto object = tools_->broker_objects->get(key);
+    if (!object) tools_->brokers.forget(key);
+    if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
+      co_return runtime::Requeue::never();
+    }
+    BrokerDraft draft(tools_->client, *object);
+    const auto users = users_of(key);
+    DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
+
+    auto next = runtime::Requeue::never();
+    if (!held) next = runtime::Requeue::after(tools_->options.retry_period);
+    if (object->metadata.deletion_timestamp) {
+      if (users.empty()) {
+        DAVIT_CO_CHECK(co_await draft.release(finalizer));
+      } else {
+        DAVIT_CO_CHECK(
+            co_await show(draft, false, "DeletionBlocked", "It is in use by " + list_names(users)));
+      }
+      co_return next;
+    }
+    // Half the period, so that every sync finds the last one's copy too old.
+    const auto catalog = co_await tools_->brokers.catalog(key, tools_->options.sync_period / 2);
+    if (!catalog) {
+      DAVIT_CO_CHECK(co_await show(draft, false, "CatalogUnavailable", catalog.error().message));
+      co_return runtime::Requeue::after(tools_->options.retry_period);
+    }
+    draft.status().classes = names_in(**catalog);
+    DAVIT_CO_CHECK(co_await show(draft, true, "CatalogFetched", "The broker answers"));
+    co_return next;
+  }
+
+ private:
+  using BrokerDraft = runtime::detail::Draft<ServiceBroker>;
+
+  [[nodiscard]] std::vector<std::string> users_of(const kube::ObjectKey& key) const {
+    std::vector<std::string> users;
+    const auto collect = [&]<class T>(const kube::Cache<T>& cache) {
+      for (const auto& user : cache.by_index(by_broker, key.to_string())) {
+        if (user->status.broker_may_hold_it() &&
+            !runtime::detail::is_released(user->metadata, finalizer)) {
+          users.push_back(fmt::format("{} {}", T::resource.kind, user->metadata.name));
+        }
+      }
+    };
+    collect(*tools_->instances);
+    collect(*tools_->bindings);
+    return users;
+  }
+
+  /// False if there is a Secret to hold that cannot be held yet.
+  Task<bool> hold_secret(BrokerDraft& draft, bool in_use) {
+    const auto key = draft.stored().metadata.key();
+    const auto named = draft.stored().spec.secret_name;
+    const auto wanted = in_use ? named : std::string();
+    // A restored Secret may bear the finalizer, although the restored status does not say so.
+    std::set<std::string> unwanted{draft.status().held_secret, named};
+    unwanted.erase(wanted);
+    unwanted.erase("");
+    for (const auto& name : unwanted) {
+      const auto freed = co_await tools_->brokers.mark_secret(key, name, false);
+      if (!freed && freed.error().code != Code::not_found) co_return fail(freed.error());
+    }
+    draft.status().held_secret = wanted;
+    DAVIT_CO_CHECK(co_await draft.commit());
+    if (wanted.empty()) co_return true;
+    const auto held = co_await tools_->brokers.mark_secret(key, wanted, true);
+    if (!held && is_transient(held.error().code)) co_return fail(held.error());
+    co_return held.has_value();
+  }
+
+  Task<void> show(BrokerDraft& draft, bool ready, std::string reason, std::string message) {
+    const bool news = draft.set_condition("Ready", ready, reason, message);
+    DAVIT_CO_CHECK(co_await draft.report());
+    if (news && ready) tools_->events->normal(draft.stored(), reason, message);
+    if (news && !ready) tools_->events->warning(draft.stored(), reason, message);
+    co_return ok();
+  }
+
+  std::shared_ptr<Tools> tools_;
+};
+
+}  // namespace
+
+std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Tools> tools) {
+  return std::make_shared<BrokerReconciler>(std::move(tools));
+}
+
+}  // namespace davit::service

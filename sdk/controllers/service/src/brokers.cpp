@@ -1,0 +1,144 @@
+#include "brokers.hpp"
+
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
+#include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/retry_on_conflict.hpp>
+
+#include "parameters.hpp"
+
+namespace davit::service {
+namespace {
+
+Result<void> add_credentials(broker::Endpoint& endpoint, const kube::SecretObject& secret,
+                             bool bearer) {
+  DAVIT_TRY(const auto first, secret_value(secret, bearer ? "token" : "username"));
+  std::string trimmed(detail::trim(first.reveal()));
+  if (trimmed.empty()) {
+    return fail(Code::invalid_argument, "the {} in Secret {} is empty",
+                bearer ? "token" : "username", secret.metadata.name);
+  }
+  if (bearer) {
+    endpoint.token = Secret(std::move(trimmed));
+    return ok();
+  }
+  endpoint.username = std::move(trimmed);
+  DAVIT_TRY(endpoint.password, secret_value(secret, "password"));
+  return ok();
+}
+
+std::unexpected<Error> no_such_broker(const kube::ObjectKey& key) {
+  return fail(Code::not_found, "ServiceBroker {} does not exist", key.name);
+}
+
+Error about_broker(const kube::ObjectKey& key, const Error& error) {
+  return error.within("ServiceBroker " + key.name);
+}
+
+}  // namespace
+
+Brokers::Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache,
+                 Options options)
+    : client_(std::move(client)), cache_(std::move(cache)), options_(std::move(options)) {}
+
+Task<Link> Brokers::open(kube::ObjectKey key) {
+  DAVIT_CO_TRY(const auto session, session_for(key));
+  DAVIT_CO_TRY(auto turn, co_await session->turns.acquire());
+  auto client = co_await client_for(session);
+  if (!client) co_return fail(about_broker(key, client.error()));
+  co_return Link{.broker = *std::move(client), .turn = std::move(turn)};
+}
+
+Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey key,
+                                                              Duration max_age) {
+  DAVIT_CO_TRY(const auto session, session_for(key));
+  if (is_fresh(*session, max_age)) co_return session->catalog;
+  DAVIT_CO_TRY(const auto lock, co_await session->catalog_lock.acquire());
+  if (is_fresh(*session, max_age)) co_return session->catalog;
+
+  const auto client = co_await client_for(session);
+  if (!client) co_return fail(about_broker(key, client.error()));
+  auto catalog = co_await (*client)->catalog();
+  if (catalog) {
+    session->catalog = std::make_shared<const broker::Catalog>(*std::move(catalog));
+  } else if (catalog.error().code == Code::cancelled) {
+    co_return fail(catalog.error());
+  } else {
+    session->catalog = fail(about_broker(key, catalog.error().within("get the catalog")));
+  }
+  session->catalog_time = client_.context().clock->now();
+  co_return session->catalog;
+}
+
+Task<void> Brokers::hold(kube::ObjectKey key) {
+  const auto object = cache_->get(key);
+  if (!object) co_return no_such_broker(key);
+  const runtime::Modifier<ServiceBroker> change = [](ServiceBroker& broker) {
+    return runtime::add_finalizer(broker.metadata, finalizer);
+  };
+  DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client_, *object, kube::Part::main, change));
+  if (object->spec.secret_name.empty()) co_return ok();
+  const auto held = co_await mark_secret(key, object->spec.secret_name, true);
+  if (!held) co_return fail(about_broker(key, held.error()));
+  co_return ok();
+}
+
+Task<void> Brokers::mark_secret(kube::ObjectKey key, std::string name, bool held) {
+  // One for each broker, since several may share a Secret.
+  const auto mark = "davit.dev/broker-" + runtime::detail::digest_of(key.name);
+  const runtime::Modifier<kube::SecretObject> change = [&](kube::SecretObject& secret) {
+    if (held) return runtime::add_finalizer(secret.metadata, mark);
+    runtime::remove_finalizer(secret.metadata, mark);
+    return ok();
+  };
+  DAVIT_CO_TRY(const auto secret, co_await read_secret(client_, key.ns, name));
+  DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client_, secret, kube::Part::main, change));
+  co_return ok();
+}
+
+bool Brokers::is_fresh(const Session& session, Duration max_age) const {
+  if (!session.catalog_time) return false;
+  if (!session.catalog) {
+    max_age = std::max(options_.retry_period,
+                       session.catalog.error().retry_after.value_or(Duration::zero()));
+  }
+  return client_.context().clock->now() - *session.catalog_time < max_age;
+}
+
+Result<std::shared_ptr<Brokers::Session>> Brokers::session_for(const kube::ObjectKey& key) {
+  const auto object = cache_->get(key);
+  if (!object) return no_such_broker(key);
+  auto& session = sessions_[key];
+  if (!session || session->object->metadata.uid != object->metadata.uid ||
+      session->object->metadata.generation != object->metadata.generation) {
+    session = std::make_shared<Session>(Session{
+        .object = object, .turns = Semaphore(std::max<std::size_t>(options_.concurrent_calls, 1))});
+  }
+  return session;
+}
+
+Task<std::shared_ptr<broker::Broker>> Brokers::client_for(std::shared_ptr<Session> session) {
+  const auto& spec = session->object->spec;
+  auto ca_bundle = detail::base64_decode(spec.ca_bundle);
+  if (!ca_bundle) co_return fail(Code::invalid_argument, "caBundle must be PEM in base64");
+  broker::Endpoint endpoint{
+      .url = spec.url,
+      .tls = {.ca_bundle = *std::move(ca_bundle), .skip_verification = spec.skip_verification},
+      .proxy = options_.proxy,
+      .request_timeout = options_.request_timeout};
+  if (!spec.secret_name.empty()) {
+    DAVIT_CO_TRY(const auto secret,
+                 co_await read_secret(client_, session->object->metadata.ns, spec.secret_name));
+    DAVIT_CO_CHECK(add_credentials(endpoint, secret, spec.bearer));
+  }
+  if (!session->client || session->endpoint != endpoint) {
+    DAVIT_CO_TRY(session->client, options_.connect ? options_.connect(endpoint)
+                                                   : broker::connect(client_.context(), endpoint));
+    session->endpoint = std::move(endpoint);
+  }
+  co_return session->client;
+}
+
+}  // namespace davit::service

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include <davit/core/sync.hpp>
+#include <davit/service/controllers.hpp>
+
+#include "resources.hpp"
+
+namespace davit::service {
+
+/// A turn to call a broker.
+struct Link {
+  std::shared_ptr<broker::Broker> broker;
+  Semaphore::Permit turn;
+};
+
+/// The clients and catalogs of the ServiceBrokers. Its errors name the broker.
+class Brokers {
+ public:
+  Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache, Options options);
+
+  /// Reads the broker's Secret each time, so that new credentials count at once. Callers wait
+  /// for each broker apart, so one that hangs holds up no other.
+  Task<Link> open(kube::ObjectKey key);
+  /// One request serves all who ask within `max_age`. A failure is kept for a short while too.
+  Task<std::shared_ptr<const broker::Catalog>> catalog(kube::ObjectKey key, Duration max_age);
+  /// Puts the finalizers on the ServiceBroker and its Secret. Its controller does that too, but
+  /// only once it sees a use, which is too late for a first creation.
+  Task<void> hold(kube::ObjectKey key);
+  /// Adds or removes this broker's finalizer on the Secret of that name.
+  Task<void> mark_secret(kube::ObjectKey key, std::string name, bool held);
+  void forget(const kube::ObjectKey& key) { sessions_.erase(key); }
+
+ private:
+  /// For one generation of one ServiceBroker.
+  struct Session {
+    std::shared_ptr<const ServiceBroker> object;
+    Semaphore turns;
+    broker::Endpoint endpoint;
+    std::shared_ptr<broker::Broker> client;
+    Semaphore catalog_lock{1};
+    Result<std::shared_ptr<const broker::Catalog>> catalog;
+    std::optional<TimePoint> catalog_time;
+  };
+
+  Result<std::shared_ptr<Session>> session_for(const kube::ObjectKey& key);
+  Task<std::shared_ptr<broker::Broker>> client_for(std::shared_ptr<Session> session);
+  [[nodiscard]] bool is_fresh(const Session& session, Duration max_age) const;
+
+  kube::Client client_;
+  std::shared_ptr<kube::Cache<ServiceBroker>> cache_;
+  Options options_;
+  std::map<kube::ObjectKey, std::shared_ptr<Session>> sessions_;
+};
+
+}  // namespace davit::service

@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <limits>
+#include <span>
+
+#include <davit/core/detail/text.hpp>
+
+#include "identity.hpp"
+#include "step.hpp"
+
+namespace davit::service {
+namespace {
+
+using Keys = std::vector<kube::ObjectKey>;
+
+template <class T>
+class ServiceReconciler final : public runtime::Reconciler {
+ public:
+  ServiceReconciler(std::shared_ptr<Tools> tools, kube::Cache<T>& cache, SentSecrets& sent)
+      : tools_(std::move(tools)), cache_(cache), sent_(sent) {}
+
+  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+    const auto object = cache_.get(key);
+    if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
+      sent_.forget(key);
+      co_return runtime::Requeue::never();
+    }
+    runtime::detail::Draft draft(tools_->client, *object);
+    const auto managed = manage(*tools_, *object, draft.status());
+    Step step(*tools_, *managed, sent_,
+              {.resource = T::resource,
+               .metadata = object->metadata,
+               .parameters = object->spec.parameters,
+               .record = draft.status(),
+               .commit = draft.committer()});
+    DAVIT_CO_TRY(const auto outcome, co_await step.run());
+    if (outcome.release) {
+      DAVIT_CO_CHECK(co_await draft.release(finalizer));
+    } else if (outcome.store) {
+      DAVIT_CO_CHECK(co_await draft.report());
+    }
+    if (const auto& event = outcome.event; event && event->tone == Notice::Tone::trouble) {
+      tools_->events->warning(*object, event->reason, event->message);
+    } else if (event) {
+      tools_->events->normal(*object, event->reason, event->message);
+    }
+    co_return outcome.next;
+  }
+
+ private:
+  std::shared_ptr<Tools> tools_;
+  kube::Cache<T>& cache_;
+  SentSecrets& sent_;
+};
+
+kube::ObjectKey broker_of(const ServiceInstance& instance) {
+  const auto& status = instance.status;
+  return {.name = status.broker_may_hold_it() ? status.placement.broker : instance.spec.broker_name,
+          .ns = instance.metadata.ns};
+}
+
+kube::ObjectKey broker_of(const ServiceBinding& binding) {
+  return {.name = binding.status.placement.broker, .ns = binding.metadata.ns};
+}
+
+/// Waits are stored, so our own writes cannot cut one short. One of only the conditions is no step.
+template <class T>
+bool has_moved(const T* before, const T* after) {
+  return runtime::detail::intent_changed(before, after) ||
+         before->status.phase != after->status.phase ||
+         before->status.next_call != after->status.next_call;
+}
+
+template <class T>
+Keys broker_if_use_changed(const T* before, const T* after) {
+  const auto uses = [](const T* object) {
+    return object != nullptr && object->status.broker_may_hold_it() &&
+           !runtime::detail::is_released(object->metadata, finalizer);
+  };
+  if (uses(before) == uses(after)) return {};
+  return {broker_of(uses(after) ? *after : *before)};
+}
+
+/// Maps a changed object to those that `index` files under it.
+template <class Changed, class T>
+runtime::Controller::Mapper<Changed> dependents(std::shared_ptr<kube::Cache<T>> cache,
+                                                std::string_view index) {
+  return [cache = std::move(cache), index](const Changed* before, const Changed* after) {
+    Keys keys;
+    if (before != nullptr && after != nullptr && !runtime::detail::intent_changed(before, after) &&
+        before->status.conditions == after->status.conditions) {
+      return keys;
+    }
+    const auto changed = (after != nullptr ? after : before)->metadata.key().to_string();
+    for (const auto& one : cache->by_index(index, changed)) keys.push_back(one->metadata.key());
+    return keys;
+  };
+}
+
+Keys instance_if_unblocked(const ServiceBinding* before, const ServiceBinding* after) {
+  if (after != nullptr && !runtime::detail::is_released(after->metadata, finalizer)) return {};
+  return {(after != nullptr ? after : before)->instance_key()};
+}
+
+}  // namespace
+
+Tools::Tools(runtime::Manager& manager, Options given)
+    : client(manager.client()),
+      options(std::move(given)),
+      events(manager.events("service-controller")),
+      broker_objects(manager.cache<ServiceBroker>()),
+      instances(manager.cache<ServiceInstance>()),
+      bindings(manager.cache<ServiceBinding>()),
+      brokers(client, broker_objects, options) {
+  const auto broker_key = [](const auto& object) {
+    return std::vector{broker_of(object).to_string()};
+  };
+  instances->add_index(std::string(by_broker), broker_key);
+  bindings->add_index(std::string(by_broker), broker_key);
+  bindings->add_index(std::string(by_instance), [](const ServiceBinding& binding) {
+    return std::vector{binding.instance_key().to_string()};
+  });
+}
+
+std::string list_names(const std::vector<std::string>& names) {
+  const auto shown = std::min<std::size_t>(names.size(), 5);
+  const auto text = detail::join(std::span(names).first(shown), ", ");
+  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
+}
+
+std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools) {
+  return std::make_shared<ServiceReconciler<ServiceInstance>>(tools, *tools->instances,
+                                                              tools->instance_secrets);
+}
+
+std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools) {
+  return std::make_shared<ServiceReconciler<ServiceBinding>>(tools, *tools->bindings,
+                                                             tools->binding_secrets);
+}
+
+void add_controllers(runtime::Manager& manager, Options options) {
+  const auto tools = std::make_shared<Tools>(manager, std::move(options));
+  // `Brokers` bounds the calls, for each broker apart.
+  const runtime::ControllerOptions pace{.concurrency = std::numeric_limits<std::size_t>::max(),
+                                        .resync_period = tools->options.sync_period};
+
+  runtime::Controller brokers(manager.context(), "service-broker", make_broker_reconciler(tools),
+                              pace);
+  brokers.watch(tools->broker_objects, runtime::detail::intent_changed<ServiceBroker>);
+  brokers.watch_related(tools->instances, broker_if_use_changed<ServiceInstance>);
+  brokers.watch_related(tools->bindings, broker_if_use_changed<ServiceBinding>);
+  manager.add(brokers);
+
+  runtime::Controller instances(manager.context(), "service-instance",
+                                make_instance_reconciler(tools), pace);
+  instances.watch(tools->instances, has_moved<ServiceInstance>);
+  instances.watch_related(tools->broker_objects,
+                          dependents<ServiceBroker>(tools->instances, by_broker));
+  instances.watch_related(tools->bindings, instance_if_unblocked);
+  manager.add(instances);
+
+  runtime::Controller bindings(manager.context(), "service-binding", make_binding_reconciler(tools),
+                               pace);
+  bindings.watch(tools->bindings, has_moved<ServiceBinding>);
+  bindings.watch_related(tools->broker_objects,
+                         dependents<ServiceBroker>(tools->bindings, by_broker));
+  bindings.watch_related(tools->instances,
+                         dependents<ServiceInstance>(tools->bindings, by_instance));
+  manager.add(bindings);
+}
+
+}  // namespace davit::service

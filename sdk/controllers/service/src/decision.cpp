@@ -1,0 +1,98 @@
+#include "decision.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace davit::service {
+namespace {
+
+constexpr auto phase_names = std::to_array<std::string_view>(
+    {"Pending", "Failed", "Creating", "AwaitingCreation", "Ready", "Updating", "AwaitingUpdate",
+     "Mitigating", "AwaitingMitigation", "Deleting", "AwaitingDeletion", "Gone"});
+static_assert(phase_names.size() == std::to_underlying(Phase::gone) + 1);
+
+constexpr auto action_names = std::to_array<std::string_view>(
+    {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "wait",
+     "wait_for_bindings", "wait_for_parameters", "rest", "stand_by", "release", "abandon"});
+static_assert(action_names.size() == std::to_underlying(Action::abandon) + 1);
+
+Action when_due(const Observation& seen, Action action) { return seen.due ? action : Action::wait; }
+
+Action once_unbound(const Observation& seen, Action action) {
+  return seen.has_bindings ? Action::wait_for_bindings : action;
+}
+
+/// `again` repeats the last request, and `anew` answers a spec that has changed since.
+Action close_gap(const Observation& seen, Action again, Action anew) {
+  switch (seen.gap) {
+    case Gap::none:
+    case Gap::refused:
+      return Action::rest;
+    case Gap::fresh:
+      return anew;
+    case Gap::retry:
+      return when_due(seen, again);
+    case Gap::unreadable:
+      return Action::wait_for_parameters;
+    case Gap::credentials:
+      return when_due(seen, Action::fetch_credentials);
+  }
+  std::unreachable();
+}
+
+Action pursue(const Observation& seen, bool wanted) {
+  const auto removal = once_unbound(seen, when_due(seen, Action::remove));
+  switch (seen.phase) {
+    case Phase::pending:
+    case Phase::failed:
+      return wanted ? close_gap(seen, Action::create, Action::create) : Action::release;
+    case Phase::creating:
+      // Only the same request may be repeated. Another needs a clean slate.
+      return wanted ? close_gap(seen, Action::create, when_due(seen, Action::mitigate)) : removal;
+    case Phase::ready:
+      return wanted ? close_gap(seen, Action::update, Action::update)
+                    : once_unbound(seen, Action::remove);
+    case Phase::updating:
+      return wanted ? close_gap(seen, Action::update, when_due(seen, Action::update)) : removal;
+    case Phase::mitigating:
+      return when_due(seen, Action::mitigate);
+    case Phase::deleting:
+      return wanted ? Action::wait : removal;
+    case Phase::awaiting_creation:
+    case Phase::awaiting_update:
+    case Phase::awaiting_mitigation:
+    case Phase::awaiting_deletion:
+      return when_due(seen, Action::poll);
+    case Phase::gone:
+      return wanted ? Action::wait : Action::release;
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+Action decide(const Observation& seen) {
+  switch (seen.wish) {
+    case Wish::keep:
+      return pursue(seen, true);
+    case Wish::remove:
+      return pursue(seen, false);
+    case Wish::leave_alone:
+      return Action::stand_by;
+    case Wish::abandon:
+      return Action::abandon;
+  }
+  std::unreachable();
+}
+
+std::string_view to_string(Phase phase) { return phase_names.at(std::to_underlying(phase)); }
+std::string_view to_string(Action action) { return action_names.at(std::to_underlying(action)); }
+
+std::optional<Phase> parse_phase(std::string_view text) {
+  const auto* found = std::ranges::find(phase_names, text);
+  if (found == phase_names.end()) return std::nullopt;
+  return static_cast<Phase>(found - phase_names.begin());
+}
+
+}  // namespace davit::service

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+// The one state machine of instances and bindings.
+namespace davit::service {
+
+/// Each call has two phases. The first is stored before the call is sent, so it means that the
+/// broker may have acted. The `awaiting` one follows a 202.
+enum class Phase {
+  /// The broker holds nothing.
+  pending,
+  /// The same, and it has refused this spec for good.
+  failed,
+  creating,
+  awaiting_creation,
+  ready,
+  updating,
+  awaiting_update,
+  /// Deleting what a failed creation may have left.
+  mitigating,
+  awaiting_mitigation,
+  deleting,
+  awaiting_deletion,
+  /// The broker has confirmed the deletion.
+  gone,
+};
+
+enum class Wish {
+  keep,
+  remove,
+  /// It has the abandon annotation.
+  leave_alone,
+  /// It has that annotation and is being deleted.
+  abandon,
+};
+
+/// How the spec stands to what the broker has.
+enum class Gap {
+  none,
+  /// The spec asks for something that has not been tried.
+  fresh,
+  /// It asks for what was last tried, without success so far.
+  retry,
+  /// It asks for what the broker has refused for good.
+  refused,
+  /// Its parameters cannot be read.
+  unreadable,
+  /// The binding is complete, and its Secret is missing.
+  credentials,
+};
+
+struct Observation {
+  Phase phase = Phase::pending;
+  Wish wish = Wish::keep;
+  Gap gap = Gap::none;
+  /// Whether the back-off, or the wait that the broker asked for, is over.
+  bool due = true;
+  bool has_bindings = false;
+};
+
+enum class Action {
+  create,
+  update,
+  remove,
+  mitigate,
+  poll,
+  fetch_credentials,
+  /// Until it is due.
+  wait,
+  wait_for_bindings,
+  wait_for_parameters,
+  /// Nothing is to be done until the spec changes.
+  rest,
+  stand_by,
+  /// Drops the finalizer, since the broker holds nothing.
+  release,
+  /// Drops the finalizer, whatever the broker holds.
+  abandon,
+};
+
+Action decide(const Observation& seen);
+
+std::string_view to_string(Phase phase);
+std::optional<Phase> parse_phase(std::string_view text);
+std::string_view to_string(Action action);
+
+}  // namespace davit::service

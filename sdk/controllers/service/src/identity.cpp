@@ -1,0 +1,80 @@
+#include "identity.hpp"
+
+#include <davit/runtime/detail/draft.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
+
+namespace davit::service {
+namespace {
+
+/// What it takes to find the resource again, and to delete it.
+Record lasting_part(const Record& record) {
+  return {
+      .owner = record.owner, .placement = record.placement, .attempted = {.plan = record.plan()}};
+}
+
+Record annotated_record(const kube::ObjectMeta& metadata) {
+  const auto document =
+      json::Document::parse(kube::value_of(metadata.annotations, record_annotation));
+  return document ? Record::from_json(document->root()).value_or(Record()) : Record();
+}
+
+bool belongs_to(const ServiceInstance& instance, const Record& record) {
+  return runtime::detail::is_id_of(instance_resource, instance.metadata.key(), record.owner) &&
+         record.placement.instance_owner.empty();
+}
+
+bool belongs_to(const ServiceBinding& binding, const Record& record) {
+  return runtime::detail::is_id_of(binding_resource, binding.metadata.key(), record.owner) &&
+         runtime::detail::is_id_of(instance_resource, binding.instance_key(),
+                                   record.placement.instance_owner);
+}
+
+template <class T>
+Record own_record(const T& object) {
+  const auto& stored = object.status;
+  if (stored.object_uid == object.metadata.uid &&
+      (stored.owner.empty() || belongs_to(object, stored))) {
+    return stored;
+  }
+  const auto kept = belongs_to(object, stored) ? stored : annotated_record(object.metadata);
+  Record record;
+  if (belongs_to(object, kept)) {
+    // The resource may have been made or deleted since the backup, so the broker is asked again.
+    record = lasting_part(kept);
+    record.phase = Phase::creating;
+    record.restored = true;
+  }
+  record.object_uid = object.metadata.uid;
+  return record;
+}
+
+void mirror_record(kube::ObjectMeta& metadata, const Record& record) {
+  runtime::detail::hold_deletion(metadata, finalizer);
+  if (record.owner.empty()) {
+    metadata.annotations.erase(std::string(record_annotation));
+  } else {
+    metadata.annotations.insert_or_assign(std::string(record_annotation),
+                                          json::write(lasting_part(record).to_json()));
+  }
+}
+
+}  // namespace
+
+std::string external_id(std::string_view owner) {
+  const auto high = runtime::detail::digest_of(fmt::format("high:{}", owner));
+  const auto low = runtime::detail::digest_of(fmt::format("low:{}", owner));
+  return fmt::format("{}-{}-4{}-8{}-{}", high.substr(0, 8), high.substr(8, 4), high.substr(13),
+                     low.substr(1, 3), low.substr(4));
+}
+
+Record own_status(const ServiceInstance& instance) { return own_record(instance); }
+Record own_status(const ServiceBinding& binding) { return own_record(binding); }
+ServiceBroker::Status own_status(const ServiceBroker& broker) { return broker.status; }
+
+void mirror_status(ServiceInstance& instance) { mirror_record(instance.metadata, instance.status); }
+void mirror_status(ServiceBinding& binding) { mirror_record(binding.metadata, binding.status); }
+void mirror_status(ServiceBroker& broker) {
+  runtime::detail::hold_deletion(broker.metadata, finalizer);
+}
+
+}  // namespace davit::service

@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include <davit/runtime/detail/draft.hpp>
+
+#include "identity.hpp"
+#include "managed.hpp"
+
+namespace davit::service {
+namespace {
+
+class ManagedInstance final : public Managed {
+ public:
+  ManagedInstance(Tools& tools, const ServiceInstance& instance, const Record& record)
+      : tools_(tools), instance_(instance), record_(record) {}
+
+  [[nodiscard]] const Traits& traits() const override {
+    static constexpr Traits instance_traits{
+        .creation = {.noun = "Provision", .ongoing = "Provisioning", .done = "Provisioned"},
+        .deletion = {.noun = "Deprovision", .ongoing = "Deprovisioning", .done = "Deprovisioned"}};
+    return instance_traits;
+  }
+
+  // The binding controller reads the same two caches, so a binding that is not seen here will see
+  // that the instance is being deleted, and will not bind.
+  Task<Surroundings> look_around(Redactor& /*redactor*/) override {
+    Surroundings around;
+    const auto key = instance_.metadata.key().to_string();
+    for (const auto& binding : tools_.bindings->by_index(by_instance, key)) {
+      if (runtime::detail::is_released(binding->metadata, finalizer)) continue;
+      around.bindings.push_back(binding->metadata.name);
+    }
+    co_return around;
+  }
+
+  [[nodiscard]] Gap gap(const Result<Parameters>& parameters,
+                        const Surroundings& /*surroundings*/) const override {
+    if (!parameters) return Gap::unreadable;
+    auto wanted = parameters->terms;
+    wanted.plan.name = instance_.spec.plan_name;
+    return record_.gap_to(wanted);
+  }
+
+  Task<Offer> offer() override {
+    const bool placed = record_.broker_may_hold_it();
+    // The catalog may have dropped a plan that is still in use.
+    if (placed && record_.plan().name == instance_.spec.plan_name) {
+      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+    }
+    kube::ObjectKey key{.name = instance_.spec.broker_name, .ns = instance_.metadata.ns};
+    if (placed) key.name = record_.placement.broker;
+    const auto object = tools_.broker_objects->get(key);
+    if (!placed && object && object->metadata.deletion_timestamp) {
+      co_return fail(Code::failed_precondition, "ServiceBroker {} is being deleted", key.name);
+    }
+    DAVIT_CO_TRY(auto catalog, co_await tools_.brokers.catalog(key, tools_.options.sync_period));
+    if (auto found = offer_in(*catalog, key.name)) co_return found;
+    // The plan may be newer than our copy of the catalog.
+    DAVIT_CO_TRY(catalog, co_await tools_.brokers.catalog(key, tools_.options.retry_period));
+    co_return offer_in(*catalog, key.name);
+  }
+
+  [[nodiscard]] broker::Subject subject() const override {
+    return {.instance_id = external_id(record_.owner),
+            .service_id = record_.placement.service_id,
+            .plan_id = record_.plan().id};
+  }
+
+  Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) override {
+    return broker.provision(std::move(creation));
+  }
+
+  Task<broker::Reply> remove(broker::Broker& broker) override {
+    return broker.deprovision(subject());
+  }
+
+ private:
+  [[nodiscard]] Result<broker::Service> service_in(const broker::Catalog& catalog) const {
+    if (!record_.broker_may_hold_it()) return catalog.service_named(instance_.spec.class_name);
+    const auto found =
+        std::ranges::find(catalog.services, record_.placement.service_id, &broker::Service::id);
+    if (found != catalog.services.end()) return *found;
+    return fail(Code::not_found, "the catalog no longer has class '{}'", instance_.spec.class_name);
+  }
+
+  [[nodiscard]] Result<Offer> offer_in(const broker::Catalog& catalog,
+                                       const std::string& broker_name) const {
+    DAVIT_TRY(const auto service, service_in(catalog));
+    DAVIT_TRY(auto plan, service.plan_named(instance_.spec.plan_name));
+    if (record_.established() && plan.id != record_.plan().id) {
+      const auto listed = std::ranges::find(service.plans, record_.plan().id, &broker::Plan::id);
+      if (!(listed != service.plans.end() ? *listed : record_.plan()).updatable) {
+        return fail(Code::failed_precondition, "the broker allows no change from plan '{}'",
+                    record_.plan().name);
+      }
+    }
+    return Offer{.placement = {.broker = broker_name,
+                               .service_id = service.id,
+                               .bindings_retrievable = service.bindings_retrievable},
+                 .plan = std::move(plan)};
+  }
+
+  Tools& tools_;
+  const ServiceInstance& instance_;
+  const Record& record_;
+};
+
+}  // namespace
+
+std::unique_ptr<Managed> manage(Tools& tools, const ServiceInstance& instance,
+                                const Record& record) {
+  return std::make_unique<ManagedInstance>(tools, instance, record);
+}
+
+}  // namespace davit::service

@@ -1,0 +1,74 @@
+#include "parameters.hpp"
+
+#include <davit/kube/api.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
+
+namespace davit::service {
+namespace {
+
+void collect_leaves(json::View view, std::vector<Secret>& leaves) {
+  for (const auto& member : view.members()) collect_leaves(member.second, leaves);
+  for (const auto& item : view.items()) collect_leaves(item, leaves);
+  if (view.as_string()) {
+    leaves.emplace_back(view.text());
+  } else if (const auto whole = view.as_int()) {
+    leaves.emplace_back(std::to_string(*whole));
+  } else if (const auto real = view.as_double()) {
+    leaves.emplace_back(fmt::format("{}", *real));
+    leaves.emplace_back(json::write(view.to_value()));
+  }
+}
+
+Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& source,
+                          const Secret& text) {
+  const auto document = json::Document::parse(text.reveal());
+  if (!document || !document->root().is_object()) {
+    return fail(Code::invalid_argument, "key '{}' of Secret {} must hold a JSON object", source.key,
+                source.secret);
+  }
+  for (const auto& [name, value] : document->root().members()) {
+    if (!parameters.values.emplace(name, value.to_value()).second) {
+      return fail(Code::invalid_argument, "parameter '{}' is given again in key '{}' of Secret {}",
+                  name, source.key, source.secret);
+    }
+  }
+  collect_leaves(document->root(), parameters.secrets);
+  return ok();
+}
+
+}  // namespace
+
+Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec) {
+  Parameters parameters;
+  parameters.terms.parameters_digest = runtime::detail::digest_of(json::write(spec.values));
+  parameters.values = std::move(spec.values);
+  auto& digest = parameters.terms.secrets_digest;
+  for (const auto& source : spec.sources) {
+    DAVIT_CO_TRY(const auto secret, co_await read_secret(client, ns, source.secret));
+    DAVIT_CO_TRY(const auto text, secret_value(secret, source.key));
+    DAVIT_CO_CHECK(merge_source(parameters, source, text));
+    // The Secret's UID is a salt: who may read only the status cannot test guesses against it.
+    digest = runtime::detail::digest_of(
+        fmt::format("{}/{}/{}", digest, secret.metadata.uid, text.reveal()));
+  }
+  co_return parameters;
+}
+
+Task<kube::SecretObject> read_secret(kube::Client client, std::string ns, std::string name) {
+  const kube::ObjectKey key{.name = std::move(name), .ns = std::move(ns)};
+  auto secret = co_await kube::Api<kube::SecretObject>(client).get(key);
+  if (!secret && secret.error().code == Code::not_found) {
+    co_return fail(Code::not_found, "Secret {} does not exist", key.name);
+  }
+  co_return secret;
+}
+
+Result<Secret> secret_value(const kube::SecretObject& secret, std::string_view key) {
+  const auto found = secret.data.find(key);
+  if (found == secret.data.end()) {
+    return fail(Code::invalid_argument, "Secret {} has no key '{}'", secret.metadata.name, key);
+  }
+  return found->second;
+}
+
+}  // namespace davit::service

@@ -1,0 +1,299 @@
+#include "step.hpp"
+
+#include <algorithm>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
+
+#include "identity.hpp"
+
+namespace davit::service {
+namespace {
+
+constexpr std::string_view synced_condition = "Synced";
+
+Wish wish_of(const kube::ObjectMeta& metadata) {
+  const bool abandoned =
+      detail::parse_bool(kube::value_of(metadata.annotations, abandon_annotation)).value_or(false);
+  if (metadata.deletion_timestamp) return abandoned ? Wish::abandon : Wish::remove;
+  return abandoned ? Wish::leave_alone : Wish::keep;
+}
+
+broker::Reply reply_or_failure(const Result<broker::Reply>& reply) {
+  if (reply) return *reply;
+  const bool sent = may_have_taken_effect(reply.error().code);
+  return broker::Failure{
+      .error = reply.error(),
+      .aftermath = sent ? broker::Aftermath::orphan : broker::Aftermath::nothing};
+}
+
+bool calls_broker(Action action) {
+  return action == Action::create || action == Action::update || action == Action::remove ||
+         action == Action::mitigate || action == Action::poll ||
+         action == Action::fetch_credentials;
+}
+
+}  // namespace
+
+Step::Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object)
+    : tools_(tools),
+      managed_(managed),
+      sent_(sent),
+      object_(std::move(object)),
+      record_(object_.record),
+      transitions_(record_, managed.traits(), tools.options, tools.client.context(), redactor_) {
+  if (const auto* synced = record_.conditions.find(synced_condition)) shown_ = *synced;
+}
+
+Task<Outcome> Step::run() {
+  DAVIT_CO_TRY(const auto seen, co_await observe());
+  const auto action = decide(seen);
+  if (!tools_.client.options().dry_run) co_return co_await carry_out(action, seen.gap);
+  if (calls_broker(action)) {
+    tools_.client.context().log->info("dry run: would call the broker",
+                                      {{"action", to_string(action)},
+                                       {"kind", object_.resource.kind},
+                                       {"object", object_.metadata.key().to_string()}});
+  }
+  co_return Outcome{.store = false};
+}
+
+Task<Observation> Step::observe() {
+  parameters_ = co_await read_parameters(tools_.client, object_.metadata.ns, object_.parameters);
+  if (!parameters_ && is_transient(parameters_.error().code)) co_return fail(parameters_.error());
+  redactor_ = sent_.recall(object_.metadata.key(), record_, parameters_ ? &*parameters_ : nullptr);
+  DAVIT_CO_TRY(surroundings_, co_await managed_.look_around(redactor_));
+  co_return Observation{
+      .phase = record_.phase,
+      .wish = wish_of(object_.metadata),
+      .gap = managed_.gap(parameters_, surroundings_),
+      .due = record_.next_call.value_or(WallTime()) <= tools_.client.context().clock->wall_now(),
+      .has_bindings = !surroundings_.bindings.empty()};
+}
+
+Task<Outcome> Step::carry_out(Action action, Gap gap) {
+  switch (action) {
+    case Action::create:
+      co_return co_await call(Work::create);
+    case Action::update:
+      co_return co_await call(Work::update);
+    case Action::remove:
+      co_return co_await call(Work::remove);
+    case Action::mitigate:
+      co_return co_await call(Work::mitigate);
+    case Action::poll:
+      co_return co_await poll();
+    case Action::fetch_credentials:
+      co_return co_await fetch_credentials();
+    case Action::wait:
+      co_return Outcome{.store = false, .next = when_next_due()};
+    case Action::wait_for_bindings:
+      co_return idle(transitions_.blocked(
+          Work::remove,
+          {.message = "Delete its ServiceBindings first: " + list_names(surroundings_.bindings)}));
+    case Action::wait_for_parameters:
+      co_return hindered(work_of(record_.phase), parameters_.error());
+    case Action::rest:
+      co_return rest(gap);
+    case Action::stand_by:
+      co_return idle(
+          {.tone = Notice::Tone::paused,
+           .reason = "Abandoned",
+           .message = fmt::format("The broker is not called while {} is set", abandon_annotation)});
+    case Action::release:
+      DAVIT_CO_CHECK(co_await managed_.clean_up());
+      co_return Outcome{.release = true};
+    case Action::abandon:
+      co_return abandon();
+  }
+  std::unreachable();
+}
+
+Task<Outcome> Step::call(Work work) {
+  const bool sends_terms = work == Work::create || work == Work::update;
+  Result<Offer> offer = Offer{.placement = record_.placement};
+  if (sends_terms) offer = co_await managed_.offer();
+  if (!offer) co_return hindered(work, offer.error());
+  const auto key = broker_key(offer->placement);
+  const auto link = co_await tools_.brokers.open(key);
+  if (!link) co_return hindered(work, link.error());
+  if (!record_.broker_may_hold_it()) {
+    const auto held = co_await tools_.brokers.hold(key);
+    if (!held) co_return hindered(work, held.error());
+  }
+
+  if (sends_terms) {
+    if (record_.owner.empty()) {
+      record_.owner = runtime::detail::new_id(object_.resource, object_.metadata.key(),
+                                              *tools_.client.context().random);
+    }
+    record_.placement = offer->placement;
+    auto terms = parameters_->terms;
+    terms.plan = offer->plan;
+    transitions_.attempt(terms);
+  }
+  const auto intent = transitions_.begin(work);
+  // While a call is retried, its last failure says more.
+  if (record_.failures == 0) show(intent);
+  DAVIT_CO_CHECK(co_await object_.commit());
+
+  const auto answer = co_await send(*link->broker, work);
+  const auto reply = reply_or_failure(answer);
+  auto notice = transitions_.on_reply(reply);
+  const auto* done = std::get_if<broker::Done>(&reply);
+  if (done != nullptr && work == Work::create && managed_.traits().is_binding) {
+    co_return co_await store_credentials(done->credentials);
+  }
+  co_return conclude(std::move(notice));
+}
+
+Task<Outcome> Step::poll() {
+  const auto link = co_await tools_.brokers.open(broker_key(record_.placement));
+  if (!link) co_return hindered(work_of(record_.phase), link.error());
+  const auto progress =
+      co_await link->broker->last_operation(managed_.subject(), record_.operation);
+  if (progress) co_return conclude(transitions_.on_progress(*progress));
+  co_return conclude(transitions_.on_progress(
+      {.summary = progress.error().message, .retry_after = progress.error().retry_after}));
+}
+
+// A broker that cannot fetch a binding answers a repeat of the bind with the credentials.
+Task<Outcome> Step::fetch_credentials() {
+  const bool retrievable = record_.placement.bindings_retrievable;
+  if (!retrievable && !parameters_) co_return hindered(Work::create, parameters_.error());
+  const auto offer = co_await managed_.offer();
+  if (!offer) co_return hindered(Work::create, offer.error());
+  const auto link = co_await tools_.brokers.open(broker_key(record_.placement));
+  if (!link) co_return hindered(Work::create, link.error());
+  transitions_.note_call();
+  DAVIT_CO_CHECK(co_await object_.commit());
+
+  auto request = retrievable ? link->broker->fetch_binding(managed_.subject())
+                             : send(*link->broker, Work::create);
+  const auto answer = co_await std::move(request);
+  const auto reply = reply_or_failure(answer);
+  if (const auto* done = std::get_if<broker::Done>(&reply)) {
+    co_return co_await store_credentials(done->credentials);
+  }
+  broker::Failure failure{.error = {.message = "the broker is still working on the binding"}};
+  if (const auto* refusal = std::get_if<broker::Failure>(&reply)) failure = *refusal;
+  co_return conclude(transitions_.on_credentials_lost(failure));
+}
+
+Task<Outcome> Step::store_credentials(broker::Credentials credentials) {
+  for (const auto& entry : credentials) redactor_.hide({entry.second});
+  const auto stored = co_await managed_.store_credentials(std::move(credentials));
+  if (stored) co_return conclude(transitions_.on_credentials_stored());
+  // An admission webhook may quote the Secret.
+  co_return conclude(transitions_.on_credentials_lost(
+      {.error = {.message = "the Secret was not written"}, .words = stored.error().message}));
+}
+
+Outcome Step::rest(Gap gap) {
+  auto notice = transitions_.at_rest(gap);
+  if (notice.tone == Notice::Tone::settled && shown_.status == true) notice.reason = shown_.reason;
+  return conclude(std::move(notice));
+}
+
+Outcome Step::abandon() const {
+  Outcome outcome{.release = true};
+  if (record_.broker_may_hold_it()) {
+    outcome.event =
+        Notice{.tone = Notice::Tone::trouble,
+               .reason = "Abandoned",
+               .message = fmt::format("ServiceBroker {} may still hold {}",
+                                      record_.placement.broker, external_id(record_.owner))};
+  }
+  return outcome;
+}
+
+kube::ObjectKey Step::broker_key(const Placement& placement) const {
+  return {.name = placement.broker, .ns = object_.metadata.ns};
+}
+
+Task<broker::Reply> Step::send(broker::Broker& broker, Work work) {
+  switch (work) {
+    case Work::create:
+      return managed_.create(broker, {.subject = managed_.subject(),
+                                      .parameters = parameters_->values,
+                                      .context = context(),
+                                      .organization = tools_.options.cluster_id,
+                                      .space = object_.metadata.ns});
+    case Work::update:
+      return broker.update(change());
+    case Work::remove:
+    case Work::mitigate:
+      return managed_.remove(broker);
+  }
+  std::unreachable();
+}
+
+// What the user has not changed is left out, as the specification asks.
+broker::Change Step::change() const {
+  broker::Change change{.subject = managed_.subject(), .context = context()};
+  if (record_.uncertain || record_.attempted.plan.id != record_.applied.plan.id) {
+    change.new_plan_id = record_.attempted.plan.id;
+  }
+  if (record_.uncertain || !record_.attempted.same_parameters(record_.applied)) {
+    change.parameters = parameters_->values;
+  }
+  return change;
+}
+
+json::Object Step::context() const {
+  json::Object context{{"platform", "kubernetes"},
+                       {"namespace", object_.metadata.ns},
+                       {"clusterid", tools_.options.cluster_id}};
+  if (!managed_.traits().is_binding) context["instance_name"] = object_.metadata.name;
+  return context;
+}
+
+void Step::show(const Notice& notice) {
+  const auto now = tools_.client.context().clock->wall_now();
+  runtime::Condition synced{.type = std::string(synced_condition),
+                            .status = notice.tone == Notice::Tone::settled,
+                            .reason = notice.reason,
+                            .message = notice.message,
+                            .observed_generation = object_.metadata.generation};
+  auto ready = synced;
+  ready.type = "Ready";
+  // An instance goes on serving while it is updated, and when an update fails.
+  const bool serving = record_.established() && !object_.metadata.deletion_timestamp &&
+                       (synced.status == true || !managed_.traits().is_binding);
+  ready.status = serving && !record_.unusable;
+  if (notice.tone == Notice::Tone::paused) {
+    ready.status = synced.status = std::nullopt;
+  } else if (serving) {
+    ready.reason = record_.unusable ? "Unusable" : managed_.traits().creation.done;
+    ready.message = record_.unusable ? "The broker says that the instance cannot be used" : "";
+  }
+  record_.conditions.set(std::move(ready), now);
+  record_.conditions.set(std::move(synced), now);
+}
+
+Outcome Step::conclude(Notice notice) {
+  show(notice);
+  Outcome outcome{.next = when_next_due()};
+  if (notice.news || notice.reason != shown_.reason) outcome.event = std::move(notice);
+  return outcome;
+}
+
+Outcome Step::idle(Notice notice) {
+  auto outcome = conclude(std::move(notice));
+  outcome.next = runtime::Requeue::never();
+  return outcome;
+}
+
+Outcome Step::hindered(Work work, const Error& error) {
+  auto outcome = conclude(transitions_.blocked(work, error));
+  outcome.next = runtime::Requeue::after(tools_.options.retry_period);
+  return outcome;
+}
+
+runtime::Requeue Step::when_next_due() const {
+  if (!record_.next_call) return runtime::Requeue::never();
+  const auto wait = *record_.next_call - tools_.client.context().clock->wall_now();
+  return runtime::Requeue::after(std::max(wait, Duration::zero()));
+}
+
+}  // namespace davit::service

@@ -1,0 +1,116 @@
+#include "site.hpp"
+
+namespace davit::service {
+namespace {
+
+class Identity : public SiteTest {
+ protected:
+  /// As a backup tool or `kubectl apply` does: with a new UID, and perhaps a new name.
+  void add_copy(const kube::Resource& resource, json::Object object, const std::string& name,
+                bool with_status) {
+    auto& metadata = object["metadata"].as_object();
+    for (const auto* key : {"uid", "resourceVersion", "ownerReferences"}) metadata.erase(key);
+    metadata["name"] = name;
+    if (!with_status) object.erase("status");
+    harness.server().add_json(resource, std::move(object));
+  }
+
+  /// Loses the object without a word to the broker, and brings it back.
+  void restore(const kube::Resource& resource, const std::string& name, bool with_status = false) {
+    harness.restart();
+    const auto backup = stored(resource, name);
+    patch(resource, name, R"({"metadata": {"finalizers": null}})");
+    remove(resource, name);
+    add_copy(resource, backup, name, with_status);
+  }
+};
+
+TEST_F(Identity, SurvivesARestore) {
+  provision_and_bind();
+  const auto ids = std::pair(status("id"), status("id", "app"));
+  const auto credentials = secret("app").data;
+  for (const bool with_status : {false, true}) {
+    restore(secret_resource, "app");
+    restore(binding_resource, "app", with_status);
+    restore(instance_resource, "db", with_status);
+    run();
+    EXPECT_EQ(std::pair(status("id"), status("id", "app")), ids);
+    EXPECT_THAT(condition("app", "Ready"), StartsWith("True"));
+    EXPECT_EQ(secret("app").data, credentials);
+    EXPECT_THAT(broker.instances(), SizeIs(1));
+    EXPECT_THAT(broker.bindings(), SizeIs(1));
+  }
+}
+
+TEST_F(Identity, ARestoredInstanceIsNeverMitigated) {
+  provision();
+  restore(instance_resource, "db");
+  change_instance(R"({"parameters": {"size": 2}})");
+  broker.inject({.verb = Api::provision, .times = 2});
+  broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang});
+  run(10min);
+  EXPECT_THAT(changes(), ElementsAre("PUT", "PUT", "PUT", "PUT", "PUT", "PATCH"));
+  EXPECT_EQ(broker.instances().at(0).parameters, object_from(R"({"size": 2})"));
+  EXPECT_THAT(condition("db"), StartsWith("True"));
+}
+
+TEST_F(Identity, ARestoredInstanceThatIsDeletedAtOnceIsDeprovisioned) {
+  provision();
+  restore(instance_resource, "db");
+  remove(instance_resource, "db");
+  run();
+  EXPECT_THAT(broker.instances(), IsEmpty());
+}
+
+TEST_F(Identity, AnExportOfADeprovisionedInstanceIsProvisionedAgain) {
+  provision();
+  const auto exported = stored(instance_resource, "db");
+  remove(instance_resource, "db");
+  run();
+  add_copy(instance_resource, exported, "db", true);
+  run();
+  EXPECT_THAT(broker.instances(), SizeIs(1));
+}
+
+TEST_F(Identity, IsNotSharedByACopy) {
+  provision_and_bind();
+  add_copy(instance_resource, stored(instance_resource, "db"), "twin", true);
+  add_copy(binding_resource, stored(binding_resource, "app"), "app-twin", false);
+  run();
+  EXPECT_THAT(broker.instances(), SizeIs(2));
+  EXPECT_THAT(broker.bindings(), SizeIs(2));
+  remove(instance_resource, "twin");
+  remove(binding_resource, "app-twin");
+  run();
+  EXPECT_EQ(broker.instances().at(0).subject.instance_id, status("id"));
+  EXPECT_EQ(broker.bindings().at(0).subject.binding_id, status("id", "app"));
+}
+
+TEST_F(Identity, AnEditedAnnotationCannotBindToAnotherInstance) {
+  provision_and_bind();
+  add_instance("{}", "other");
+  run();
+  auto exported = json::write(stored(binding_resource, "app"));
+  remove(binding_resource, "app");
+  run();
+  const auto owner = status("ownerID");
+  exported.replace(exported.find(owner, exported.find("service-record")), owner.size(),
+                   status("ownerID", "other"));
+  add_copy(binding_resource, object_from(exported), "app", false);
+  run();
+  EXPECT_EQ(broker.bindings().at(0).subject.instance_id, status("id"));
+}
+
+TEST_F(Identity, OutlastsTheLossOfTheAnnotation) {
+  provision();
+  const auto annotations = stored(instance_resource, "db")["metadata"].at("annotations");
+  patch(instance_resource, "db", R"({"metadata": {"annotations": null, "finalizers": null}})");
+  run();
+  EXPECT_EQ(stored(instance_resource, "db")["metadata"].at("annotations"), annotations);
+  remove(instance_resource, "db");
+  run();
+  EXPECT_THAT(changes(), ElementsAre("PUT", "DELETE"));
+}
+
+}  // namespace
+}  // namespace davit::service
