@@ -28,6 +28,7 @@ davit_library(command
     src/plugin_loader.cpp
     src/providers.cpp
     src/run.cpp
+    src/service_controllers.cpp
     src/update_controller.cpp
     src/updates.cpp
   PUBLIC Davit::cloud
@@ -39,6 +40,7 @@ davit_library(command
     Davit::machine
     Davit::node
     Davit::openstack
+    Davit::service
     Davit::simulation
     Davit::update
     yaml-cpp)

@@ -4,6 +4,7 @@
 
 #include "machine_controllers.hpp"
 #include "node_controllers.hpp"
+#include "service_controllers.hpp"
 #include "update_controller.hpp"
 
 namespace davit::command {
@@ -74,6 +75,7 @@ void ManagerSettings::declare(const Flags& flags) {
   declare_node_controllers(flags, nodes, controller_table);
   declare_machine_controllers(flags, machines, controller_table);
   declare_update_controller(flags, controller_table);
+  declare_service_controllers(flags, controller_table);
   declare_election_flags(flags.under("Leader election"), leader_elect, election);
   endpoints.declare(flags.under("Health and metrics"));
   for (const auto* name : ignored_switches) flags.ignored(name, true);

@@ -1,0 +1,23 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit:services
+rules:
+  - apiGroups: [davit.dev]
+    resources: [servicebrokers, serviceinstances, servicebindings]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [davit.dev]
+    resources: [servicebrokers/status, serviceinstances/status, servicebindings/status]
+    verbs: [patch]
+  # Secrets are read one at a time, by name: never listed or watched.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit:services
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "davit:services"}
+subjects:
+  - {kind: ServiceAccount, name: davit, namespace: kube-system}
