@@ -97,6 +97,19 @@ TEST_F(Orphans, SparesAnotherClustersResourcesUnlessItsIdIsGiven) {
   EXPECT_TRUE(search({.min_age = 0s, .cluster_ids = {"other"}}).value().at(0).is_orphaned());
 }
 
+TEST_F(Orphans, ACopiedObjectDoesNotMakeAnotherClustersResourcesOurs) {
+  EXPECT_THAT(search_and_delete(), IsOk());
+  for (const std::string id : {"davit-cli", "other"}) {
+    cloud->add_instance({.name = id, .owner = OwnerMark{.cluster = id, .owner = "one"}});
+    for (auto copy : {add_cluster("{}", id), add_machine(id)}) {
+      copy.patch(fmt::format(
+          R"({{"metadata": {{"annotations": {{"davit.dev/cluster-id": "{}"}}}}}})", id));
+    }
+  }
+  EXPECT_THAT(search_and_delete(), IsOk());
+  EXPECT_THAT(cloud_contents(), AllOf(Contains("davit-cli"), Contains("other")));
+}
+
 TEST_F(Orphans, RefusesWhenItCannotReadAnyKindOfOwner) {
   for (const auto* resource : {"machines", "cloudclusters", "nodes"}) {
     server.inject({.match = {.resource = resource}, .status = 403});

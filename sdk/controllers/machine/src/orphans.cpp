@@ -28,8 +28,6 @@ struct Claims {
   /// A restored object has its ids only in its annotations. Even a copy's count here.
   void add_owner(const kube::ObjectMeta& metadata, const InstanceRecord& record,
                  const std::string& claimant) {
-    cluster_ids.insert(record.mark.cluster);
-    cluster_ids.emplace(kube::value_of(metadata.annotations, cluster_id_annotation));
     owner_ids.insert(record.mark.owner);
     owner_ids.emplace(kube::value_of(metadata.annotations, owner_id_annotation));
     add_instance(record.provider_id, claimant);
@@ -42,7 +40,8 @@ Task<Claims> read_claims(kube::Client client) {
   DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());
   Claims claims;
   for (const auto& cluster : clusters) {
-    claims.cluster_ids.insert(cluster.status.cluster_id);
+    // No other id counts: a copied object may carry that of a cluster which lives elsewhere.
+    claims.cluster_ids.insert(own_status(cluster).cluster_id);
     claims.add_owner(cluster.metadata, cluster.status.bastion,
                      "CloudCluster " + cluster.metadata.key().to_string());
   }
@@ -86,7 +85,7 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
 std::string reason_to_spare(const Unowned& group, const Claims& claims, Duration min_age,
                             WallTime now) {
   if (!claims.cluster_ids.contains(group.mark.cluster)) {
-    return fmt::format("no object here has the cluster id {}", group.mark.cluster);
+    return fmt::format("no CloudCluster here has the cluster id {}", group.mark.cluster);
   }
   for (const auto& resource : group.resources) {
     auto reason = reason_to_spare(resource, group, claims, min_age, now);

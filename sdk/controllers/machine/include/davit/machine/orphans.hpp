@@ -12,8 +12,8 @@ namespace davit::machine {
 struct OrphanOptions {
   /// Anything younger is spared, with all that shares its mark.
   Duration min_age = std::chrono::hours(1);
-  /// Ids of deleted CloudClusters to search as well. A cluster id that no object holds may be that
-  /// of another Kubernetes cluster in the same project, so its resources are otherwise spared.
+  /// Ids of deleted CloudClusters to search as well. A cluster id that no CloudCluster holds may be
+  /// that of another Kubernetes cluster in the same project, so its resources are otherwise spared.
   std::vector<std::string> cluster_ids;
 };
 
