@@ -1,9 +1,15 @@
+#include <cstdlib>
+#include <iostream>
+#include <sstream>
+
 #include "site.hpp"
+#include "support/files.hpp"
 
 namespace davit::testing {
 namespace {
 
 constexpr Duration call_latency = 10ms;
+constexpr Duration kubelet_period = 3s;
 
 enum class Story { create, abandon, remove, replace_bastion, remove_bastion };
 enum class Peer { cloud, api_server };
@@ -13,32 +19,69 @@ enum class Mishap { crash_before, crash_after, lost_reply };
 class Telling : public Site {
  public:
   explicit Telling(Story story) : story_(story) {
+    cloud_options = {.request_timeout = 15s, .settle_time = 15s};
     set_scene();
     cloud->behaviour() = {.latency = call_latency, .lag = 8s, .boot_time = 4s, .deletion_time = 4s};
     server.set_latency(call_latency);
     cloud->clear_calls();
     server.clear_calls();
     start();
+    next_round_ = sim.clock().after(kubelet_period);
+  }
+
+  /// Tells the story with no mishap.
+  std::vector<TimePoint> rehearse(Peer peer) {
+    EXPECT_TRUE(play());
+    std::vector<TimePoint> times;
+    const auto note = [&](const auto& calls) {
+      for (const auto& call : calls) times.push_back(call.time);
+    };
+    peer == Peer::cloud ? note(cloud->calls()) : note(server.calls());
+    expect_the_right_ending();
+    return times;
+  }
+
+  void play_until_just_before(TimePoint when) {
+    while (next_round_ < when) {
+      sim.run_for(next_round_ - sim.clock().now());
+      play_the_kubelet();
+    }
+    if (const auto left = when - sim.clock().now() - 1ns; left > 0s) sim.run_for(left);
   }
 
   [[nodiscard]] int calls_to(Peer peer) const {
     return static_cast<int>(peer == Peer::cloud ? cloud->calls().size() : server.calls().size());
   }
 
-  /// Says whether the story has as many calls as that.
-  bool strike(Peer peer, int call, Mishap mishap) {
+  void strike(Peer peer, int call, Mishap mishap) {
+    ASSERT_LE(calls_to(peer), call) << "the call has been made already";
     if (mishap != Mishap::crash_before && peer == Peer::cloud) {
-      cloud->inject({.kind = Fault::Kind::commit_then_fail, .skip = call});
+      cloud->inject({.kind = Fault::Kind::commit_then_fail, .skip = call - calls_to(peer)});
     } else if (mishap != Mishap::crash_before) {
-      server.inject({.kind = ApiFault::Kind::lose_reply, .skip = call});
+      // The server picks a request's fault when it answers.
+      const auto unanswered = std::ranges::count(server.calls(), 0, &ApiCall::status);
+      server.inject({.kind = ApiFault::Kind::lose_reply,
+                     .skip = call - calls_to(peer) + static_cast<int>(unanswered)});
     }
     EXPECT_TRUE(play([&] { return calls_to(peer) > call; }));
-    if (calls_to(peer) <= call) return false;
-    if (mishap == Mishap::lost_reply) return true;
+    ASSERT_GT(calls_to(peer), call) << "the story has strayed from its rehearsal";
+    if (mishap == Mishap::lost_reply) return;
     // The call has its effect within its latency, and no later call does.
     if (mishap == Mishap::crash_after) sim.run_for(call_latency);
-    restart();
-    return true;
+    crash();
+  }
+
+  /// All that outlives the controller's process.
+  [[nodiscard]] std::string surviving_state() const {
+    std::ostringstream state;
+    state << std::chrono::floor<std::chrono::seconds>(sim.elapsed()).count();
+    for (const auto& kind :
+         {machine_resource, cluster_resource, kube::Node::resource, kube::Pod::resource}) {
+      for (const auto& object : server.list_json(kind)) state << json::write(object);
+    }
+    for (const auto& one : cloud->instances()) state << one;
+    for (const auto& one : cloud->resources()) state << one << one.attached_to;
+    return state.str();
   }
 
   void expect_the_right_ending() {
@@ -91,15 +134,23 @@ class Telling : public Site {
   bool play(const std::function<bool()>& interrupt = nullptr) {
     const auto interrupted = [&] { return interrupt && interrupt(); };
     for (const auto end = sim.elapsed() + 20min; sim.elapsed() < end;) {
-      if (sim.run_until(interrupted, 3s) || is_over()) return true;
-      EXPECT_LE(cloud->instances().size(), 1);
-      if (story_ != Story::remove) continue;
-      finish_terminating_pods();
-      if (node() && subject_.reason("Deleting") == "WaitingForVolumeDetach") {
-        edit_node([](kube::Node& edited) { edited.status.volumes_attached.clear(); });
+      if (sim.run_until(interrupted, std::max(next_round_ - sim.clock().now(), Duration::zero())) ||
+          is_over()) {
+        return true;
       }
+      play_the_kubelet();
     }
     return false;
+  }
+
+  void play_the_kubelet() {
+    next_round_ = sim.clock().after(kubelet_period);
+    EXPECT_LE(cloud->instances().size(), 1);
+    if (story_ != Story::remove) return;
+    finish_terminating_pods();
+    if (node() && subject_.reason("Deleting") == "WaitingForVolumeDetach") {
+      edit_node([](kube::Node& edited) { edited.status.volumes_attached.clear(); });
+    }
   }
 
   [[nodiscard]] bool is_over() const {
@@ -116,30 +167,59 @@ class Telling : public Site {
   Story story_;
   Handle subject_{server, machine_resource, "worker"};
   bool abandoned_ = false;
+  TimePoint next_round_;
 };
 
+/// For a forked process, of which GoogleTest shows only the standard error.
+[[noreturn]] void branch_off(Telling& telling, Peer peer, int call, Mishap mishap,
+                             TempDir& endings) {
+  telling.strike(peer, call, mishap);
+  if (mishap == Mishap::lost_reply) {
+    telling.expect_the_right_ending();
+  } else if (const auto state = std::to_string(std::hash<std::string>()(telling.surviving_state()));
+             !std::filesystem::exists(endings.path() / state)) {
+    // Crashes that leave the same state, as those around a read do, have the same sequel.
+    endings.write(state, "");
+    telling.start();
+    telling.expect_the_right_ending();
+  }
+  const auto& result = *::testing::UnitTest::GetInstance()->current_test_info()->result();
+  for (int part = 0; part < result.total_part_count(); ++part) {
+    std::cerr << result.GetTestPartResult(part);
+  }
+  std::_Exit(result.Failed() ? 1 : 0);
+}
+
+/// Each mishap happens in a fork of one telling, so the way to it is simulated only once.
 void interrupt_every_call(Story story) {
+  GTEST_FLAG_SET(death_test_style, "fast");
+  TempDir endings;
   for (const auto peer : {Peer::cloud, Peer::api_server}) {
-    for (const auto mishap : {Mishap::crash_before, Mishap::crash_after, Mishap::lost_reply}) {
-      int call = 0;
-      for (; !::testing::Test::HasFailure(); ++call) {
-        SCOPED_TRACE(fmt::format("peer {}, mishap {}, call {}", std::to_underlying(peer),
-                                 std::to_underlying(mishap), call));
-        Telling telling(story);
-        const bool struck = telling.strike(peer, call, mishap);
-        telling.expect_the_right_ending();
-        if (!struck) break;
+    const auto times = Telling(story).rehearse(peer);
+    EXPECT_GT(times.size(), 5);
+    Telling telling(story);
+    for (int call = 0; std::cmp_less(call, times.size()); ++call) {
+      telling.play_until_just_before(times[call]);
+      for (const auto mishap : {Mishap::crash_before, Mishap::crash_after, Mishap::lost_reply}) {
+        ASSERT_EXIT(branch_off(telling, peer, call, mishap, endings), ::testing::ExitedWithCode(0),
+                    "")
+            << fmt::format("peer {}, mishap {}, call {}", std::to_underlying(peer),
+                           std::to_underlying(mishap), call);
       }
-      EXPECT_GT(call, 5);
     }
   }
 }
 
-TEST(AtEveryCall, ACreateEndsWithOneInstance) { interrupt_every_call(Story::create); }
-TEST(AtEveryCall, ACreateThatIsThenDeletedLeavesNothing) { interrupt_every_call(Story::abandon); }
-TEST(AtEveryCall, ADeleteLeavesNothing) { interrupt_every_call(Story::remove); }
-TEST(AtEveryCall, ABastionIsReplacedOnce) { interrupt_every_call(Story::replace_bastion); }
-TEST(AtEveryCall, ADeletedBastionLeavesNothing) { interrupt_every_call(Story::remove_bastion); }
+// The suffix makes these run first, while the process is small and cheap to fork.
+TEST(AtEveryCallDeathTest, ACreateEndsWithOneInstance) { interrupt_every_call(Story::create); }
+TEST(AtEveryCallDeathTest, ACreateThatIsThenDeletedLeavesNothing) {
+  interrupt_every_call(Story::abandon);
+}
+TEST(AtEveryCallDeathTest, ADeleteLeavesNothing) { interrupt_every_call(Story::remove); }
+TEST(AtEveryCallDeathTest, ABastionIsReplacedOnce) { interrupt_every_call(Story::replace_bastion); }
+TEST(AtEveryCallDeathTest, ADeletedBastionLeavesNothing) {
+  interrupt_every_call(Story::remove_bastion);
+}
 
 }  // namespace
 }  // namespace davit::testing

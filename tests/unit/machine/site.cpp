@@ -71,7 +71,7 @@ Site::Site() {
 
 void Site::start(kube::ClientOptions options) {
   manager_ = std::make_unique<runtime::Manager>(server.client("davit", options));
-  const Cloud wrapped(sim.context(), cloud);
+  const Cloud wrapped(sim.context(), cloud, cloud_options);
   machine::add_machine_controller(*manager_, wrapped);
   machine::add_cluster_controller(*manager_, wrapped);
   running_ = sim.start(manager_->run());

@@ -108,6 +108,8 @@ class Site {
   Simulation sim;
   ApiServer server{sim.context()};
   std::shared_ptr<fake::FakeProvider> cloud = std::make_shared<fake::FakeProvider>(sim.context());
+  /// For the next `start`.
+  CloudOptions cloud_options;
 
  private:
   std::unique_ptr<runtime::Manager> manager_;
