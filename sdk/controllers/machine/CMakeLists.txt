@@ -6,10 +6,12 @@ davit_library(machine
     src/identity.cpp
     src/instance_record.cpp
     src/instance_template.cpp
+    src/ledger.cpp
     src/machine_controller.cpp
     src/node_link.cpp
     src/orphans.cpp
     src/provisioner.cpp
+    src/remover.cpp
     src/resources.cpp
     src/sighting.cpp
   PUBLIC Davit::cloud Davit::runtime

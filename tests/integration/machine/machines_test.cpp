@@ -1,4 +1,4 @@
-#include <davit/cloud/instance_identifier.hpp>
+#include <davit/cloud/cloud.hpp>
 #include <davit/testing/matchers.hpp>
 
 #include "real_site.hpp"
@@ -162,7 +162,10 @@ TEST_F(RealSite, AMachineComesAndGoesLeavingTheProjectAsItWas) {
   ASSERT_TRUE(eventually([&] { return volume_is("available"); }));
   patch_status("node/node-1", R"({"volumesAttached":
       [{"name": "kubernetes.io/csi/cinder^logs", "devicePath": ""}]})");
+  const auto detached = loop.elapsed();
   ASSERT_TRUE(await_removal(worker));
+  // The boot volume went with the server, which must not be taken for a false absence.
+  EXPECT_LT(loop.elapsed() - detached, CloudOptions().settle_time);
   EXPECT_EQ(inventory(), before);
   EXPECT_TRUE(volume_is("available"));
   EXPECT_EQ(get("node/node-1", ".metadata.name"), "");

@@ -1,5 +1,6 @@
 davit_test(machine
   SOURCES
+    absence_test.cpp
     bastion_test.cpp
     creation_test.cpp
     deletion_test.cpp

@@ -52,7 +52,7 @@ TEST_F(Deleting, TakesEachStepInTurnAndShowsIt) {
   EXPECT_EQ(step_after(1min), "DrainingNode");
   EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("default/db is terminating"));
   finish_terminating_pods();
-  EXPECT_EQ(step_after(1h), "WaitingForVolumeDetach");
+  EXPECT_EQ(step_after(11min), "WaitingForVolumeDetach");
   EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("disk-1"));
 
   set_volumes({});
@@ -120,8 +120,8 @@ TEST_F(Deleting, AZeroTimeoutWaitsForEverAndALaterOneCountsFromTheStart) {
   worker.patch(R"({"spec": {"nodeDrainTimeout": "0s"}})");
   block_drain();
   worker.remove();
-  EXPECT_EQ(step_after(2h), "DrainingNode");
-  worker.patch(R"({"spec": {"nodeDrainTimeout": "1h"}})");
+  EXPECT_EQ(step_after(20min), "DrainingNode");
+  worker.patch(R"({"spec": {"nodeDrainTimeout": "19m"}})");
   EXPECT_TRUE(await_removal(worker, 1s));
 }
 
@@ -178,14 +178,14 @@ TEST_F(Deleting, WaitsAndSaysWhyUnderCredentialsOfAnotherProject) {
   cloud->behaviour().deletion_time = 1min;
   cloud->set_scope(theirs);
   worker.remove();
-  EXPECT_EQ(step_after(1h), "OtherScope");
+  EXPECT_EQ(step_after(11min), "OtherScope");
   EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("project-2"));
   EXPECT_FALSE(the_node().spec.unschedulable);
 
   cloud->set_scope(ours);
   EXPECT_EQ(step_after(30s), "WaitingForInfrastructureDeletion");
   cloud->set_scope(theirs);
-  EXPECT_EQ(step_after(1h), "OtherScope");
+  EXPECT_EQ(step_after(11min), "OtherScope");
   EXPECT_TRUE(node());
   cloud->set_scope(ours);
   ASSERT_TRUE(await_removal(worker));
@@ -196,7 +196,7 @@ TEST_F(Deleting, SkipsTheDrainOfAGoneInstanceOnlyOnceItsNodeIsNotReady) {
   block_drain();
   cloud->erase_instance("vm-00001");
   worker.remove();
-  EXPECT_EQ(step_after(1min), "DrainingNode");
+  EXPECT_EQ(step_after(3min), "DrainingNode");
   edit_node([](kube::Node& edited) { edited.status.readiness = kube::Readiness::unknown; });
   EXPECT_TRUE(await_removal(worker, 1s));
   EXPECT_THAT(cloud_contents(), IsEmpty());

@@ -174,6 +174,24 @@ items:
                       attachAttemptTime:
                         description: When a floating IP was asked for, with no answer yet.
                         <<: *time
+                      absentSince:
+                        description: Since when the cloud has said that the instance does not exist.
+                        <<: *time
+                      ledger:
+                        description: What may bear the owner mark, against what has been deleted.
+                        type: object
+                        properties:
+                          expected:
+                            description: How many resources of each kind may exist.
+                            type: object
+                            additionalProperties: {type: integer}
+                          deleted:
+                            description: By kind, the ids of those whose deletion was accepted.
+                            type: object
+                            additionalProperties: {type: array, items: {type: string}}
+                          emptySince:
+                            description: Since when a deletion has found less than it expected.
+                            <<: *time
                       mayHaveDuplicates:
                         description: A create had an unknown outcome, so each sync looks for extras.
                         type: boolean

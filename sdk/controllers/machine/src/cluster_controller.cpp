@@ -2,6 +2,7 @@
 
 #include "controller_setup.hpp"
 #include "provisioner.hpp"
+#include "remover.hpp"
 
 namespace davit::machine {
 namespace {
@@ -49,7 +50,8 @@ class ClusterReconciler final : public runtime::Reconciler {
         clusters_(manager.cache<CloudCluster>()),
         machines_(manager.cache<Machine>()),
         events_(manager.events("cloud-cluster-controller")),
-        provisioner_(client_, cloud, options) {}
+        provisioner_(client_, cloud, options),
+        remover_(cloud, manager.context().clock, options) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     const auto cluster = clusters_->get(key);
@@ -120,13 +122,13 @@ class ClusterReconciler final : public runtime::Reconciler {
   Task<std::optional<Verdict>> remove_bastion(Draft<CloudCluster>& draft) {
     auto& record = draft.status().bastion;
     if (record.spec_hash != retired_hash) {
-      const auto seen = co_await observe_for_removal(cloud_, record);
-      if (auto obstacle = provisioner_.obstacle_to_removal(seen)) co_return obstacle;
+      const auto seen = co_await observe_for_removal(cloud_, *client_.context().clock, record);
+      if (auto obstacle = remover_.obstacle(seen)) co_return obstacle;
       record.spec_hash = retired_hash;
       draft.set_condition(bastion_condition, false, "DeletingBastion", "Deleting the bastion");
       DAVIT_CO_CHECK(co_await draft.commit());
     }
-    DAVIT_CO_TRY(auto holdup, co_await provisioner_.remove(record, "DeletingBastion"));
+    DAVIT_CO_TRY(auto holdup, co_await remover_.advance(record, "DeletingBastion"));
     if (!holdup) record = InstanceRecord();
     co_return holdup;
   }
@@ -175,6 +177,7 @@ class ClusterReconciler final : public runtime::Reconciler {
   std::shared_ptr<kube::Cache<Machine>> machines_;
   std::shared_ptr<runtime::EventRecorder> events_;
   Provisioner provisioner_;
+  Remover remover_;
 };
 
 }  // namespace

@@ -65,8 +65,9 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
   bool gone = false;
   // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
   if (first != Step::instance) {
-    const auto seen = co_await observe_for_removal(tools_->cloud, record);
-    if (auto obstacle = tools_->provisioner.obstacle_to_removal(seen)) co_return obstacle;
+    const auto seen =
+        co_await observe_for_removal(tools_->cloud, *tools_->client.context().clock, record);
+    if (auto obstacle = tools_->remover.obstacle(seen)) co_return obstacle;
     gone = seen->presence == Presence::gone;
   }
   nodes_ = tools_->nodes.nodes_of(record);
@@ -159,7 +160,7 @@ Task<Deleter::Holdup> Deleter::delete_instance() {
       co_return api_failure("InternalError", marked.error());
     }
   }
-  co_return co_await tools_->provisioner.remove(draft_->status().instance, terminating_reason);
+  co_return co_await tools_->remover.advance(draft_->status().instance, terminating_reason);
 }
 
 Task<Deleter::Holdup> Deleter::delete_nodes() {

@@ -6,6 +6,7 @@
 #include "deletion_decision.hpp"
 #include "node_link.hpp"
 #include "provisioner.hpp"
+#include "remover.hpp"
 
 namespace davit::machine {
 
@@ -19,6 +20,7 @@ struct MachineTools {
   std::shared_ptr<runtime::EventRecorder> events;
   NodeLink nodes;
   Provisioner provisioner;
+  Remover remover;
 };
 
 /// One reconcile of a Machine that is being deleted.

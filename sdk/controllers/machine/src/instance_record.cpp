@@ -32,9 +32,11 @@ InstanceRecord InstanceRecord::from_json(json::View view) {
       .spec_hash = view["specHash"].text(),
       .create_attempt = parse_timestamp(view["createAttemptTime"].text()),
       .attach_attempt = parse_timestamp(view["attachAttemptTime"].text()),
+      .absent_since = parse_timestamp(view["absentSince"].text()),
       .may_have_duplicates = view["mayHaveDuplicates"].as_bool().value_or(false),
       .floating_ip = view["floatingIP"].text(),
-      .state = view["instanceState"].text()};
+      .state = view["instanceState"].text(),
+      .ledger = Ledger::from_json(view["ledger"])};
   for (const auto& item : view["addresses"].items()) {
     record.addresses.push_back({.type = item["type"].text(), .address = item["address"].text()});
   }
@@ -50,6 +52,8 @@ json::Object InstanceRecord::to_json() const {
   put(object, "specHash", spec_hash);
   put_time(object, "createAttemptTime", create_attempt);
   put_time(object, "attachAttemptTime", attach_attempt);
+  put_time(object, "absentSince", absent_since);
+  put_object(object, "ledger", ledger.to_json());
   if (may_have_duplicates) object["mayHaveDuplicates"] = true;
   put(object, "floatingIP", floating_ip);
   put(object, "instanceState", state);

@@ -7,6 +7,8 @@
 #include <davit/cloud/cloud.hpp>
 #include <davit/kube/node.hpp>
 
+#include "ledger.hpp"
+
 namespace davit::machine {
 
 /// What a status holds about the one instance of a Machine or a bastion.
@@ -20,6 +22,8 @@ struct InstanceRecord {
   /// Kept until a lookup has shown the instance, since a new one may be unlisted for a while.
   std::optional<WallTime> create_attempt;
   std::optional<WallTime> attach_attempt;
+  /// Since when lookups have answered that the instance does not exist.
+  std::optional<WallTime> absent_since;
   /// A create once had an unknown outcome, so a second instance may still turn up.
   bool may_have_duplicates = false;
   std::string floating_ip;
@@ -27,6 +31,7 @@ struct InstanceRecord {
   std::string state;
   /// The primary one first.
   std::vector<kube::NodeAddress> addresses;
+  Ledger ledger;
 
   [[nodiscard]] bool has_mark() const { return !mark.owner.empty(); }
   /// Empty until an instance is recorded.

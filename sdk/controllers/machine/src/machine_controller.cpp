@@ -59,7 +59,8 @@ class MachineReconciler final : public runtime::Reconciler {
                .options = options,
                .events = manager.events("machine-controller"),
                .nodes = NodeLink(manager.cache<kube::Node>()),
-               .provisioner = Provisioner(manager.client(), cloud, options)} {}
+               .provisioner = Provisioner(manager.client(), cloud, options),
+               .remover = Remover(cloud, manager.context().clock, options)} {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     const auto machine = machines_->get(key);

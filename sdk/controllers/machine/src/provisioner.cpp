@@ -11,22 +11,20 @@ namespace {
 
 constexpr std::string_view creating_reason = "InstanceCreating";
 
-Verdict verdict_on_error(const Error& error, std::string_view reason) {
-  auto kind = reason == reasons::cloud_error ? Verdict::Kind::unknown : Verdict::Kind::hindered;
-  if (error.code == Code::not_mine) {
-    kind = Verdict::Kind::unknown;
-    reason = reasons::other_scope;
-  } else if (error.code == Code::quota_exceeded) {
-    reason = "QuotaExceeded";
-  }
-  return {.kind = kind, .reason = reason, .message = error.message, .next = fail(error)};
+bool blames_the_spec(const Error& error) {
+  return error.code == Code::invalid_argument || error.code == Code::ambiguous ||
+         error.code == Code::not_found || error.code == Code::unsupported;
 }
 
 Verdict verdict_on_create_error(const Error& error) {
-  const bool spec_is_wrong = error.code == Code::invalid_argument ||
-                             error.code == Code::ambiguous || error.code == Code::not_found ||
-                             error.code == Code::unsupported;
-  return verdict_on_error(error, spec_is_wrong ? "InvalidSpec" : reasons::create_failed);
+  return verdict_on_error(error, blames_the_spec(error) ? "InvalidSpec" : reasons::create_failed);
+}
+
+/// A create that gives no instance may still have made these.
+void expect_parts(Ledger& ledger, const InstanceSpec& spec) {
+  // Without a port in the spec, a provider may make one of its own choice.
+  ledger.expect(ResourceKind::port, std::max<std::size_t>(spec.interfaces.size(), 1));
+  ledger.expect(ResourceKind::volume, spec.extra_volumes.size() + (spec.boot_volume ? 1 : 0));
 }
 
 bool lacks_floating_ip(const Order& order, const InstanceRecord& record, const Sighting& seen) {
@@ -56,7 +54,7 @@ Provisioner::Provisioner(kube::Client client, Cloud cloud, const Options& option
       creates_(std::max<std::size_t>(options.concurrent_creates, 1)) {}
 
 Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
-  const auto seen = co_await observe(cloud_, record);
+  const auto seen = co_await observe(cloud_, *client_.context().clock, record);
   if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
   if (const auto& instance = seen->instance) {
     publish(order, *instance, record);
@@ -105,10 +103,14 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
     DAVIT_CO_CHECK(co_await commit());
   }
   if (record.create_attempt) record.may_have_duplicates = true;
+  const auto ledger_before = record.ledger;
+  expect_parts(record.ledger, spec);
   DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.create_attempt, commit));
   const auto created = co_await cloud_.create(spec, attempt.ownership);
   if (!created) {
     note_failure(attempt, created.error(), record.create_attempt);
+    // References are resolved before anything is made, and a typo should be quick to delete.
+    if (blames_the_spec(created.error())) record.ledger = ledger_before;
     co_return verdict_on_create_error(created.error());
   }
   if (const auto* pending = std::get_if<Pending>(&*created)) {
@@ -131,6 +133,8 @@ Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& re
   const auto& instance = *seen.instance;
   const auto& wanted = *order.wanted.floating_ip;
 
+  const auto ledger_before = record.ledger;
+  if (wanted.address.empty()) record.ledger.expect(ResourceKind::floating_ip, 1);
   DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.attach_attempt, commit));
   const auto attached =
       co_await cloud_.attach_floating_ip(instance.identifier(), wanted, attempt.ownership);
@@ -139,6 +143,9 @@ Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& re
   publish(order, instance, record);
   if (!attached) {
     note_failure(attempt, attached.error(), record.attach_attempt);
+    if (blames_the_spec(attached.error()) || attached.error().code == Code::quota_exceeded) {
+      record.ledger = ledger_before;
+    }
     co_return verdict_on_error(attached.error(), reasons::attach_failed);
   }
   if (address != nullptr || !attempt.only_searches()) record.attach_attempt.reset();
@@ -223,26 +230,6 @@ void Provisioner::publish(const Order& order, const InstanceStatus& instance,
   }
 }
 
-Task<std::optional<Verdict>> Provisioner::remove(InstanceRecord record,
-                                                 std::string_view waiting_reason) {
-  if (!record.scope && !record.identifier()) co_return std::nullopt;
-  const auto removal = co_await cloud_.destroy_owned(record.ownership(), record.identifier());
-  if (!removal) co_return verdict_on_error(removal.error(), "InstanceDeleteFailed");
-  const auto* pending = std::get_if<Pending>(&*removal);
-  if (pending == nullptr) co_return std::nullopt;
-  co_return poll(Verdict::Kind::in_progress, waiting_reason, pending->reason);
-}
-
-std::optional<Verdict> Provisioner::obstacle_to_removal(const Result<Sighting>& seen) const {
-  if (!seen) return verdict_on_error(seen.error(), reasons::cloud_error);
-  if (seen->presence != Presence::elsewhere && seen->presence != Presence::unmarked) {
-    return std::nullopt;
-  }
-  auto verdict = verdict_on(*seen);
-  verdict.next = runtime::Requeue::after(options_.retry_period);
-  return verdict;
-}
-
 Verdict Provisioner::verdict_on(const Sighting& seen) const {
   const auto settled = [&](Verdict::Kind kind, std::string_view reason) {
     return Verdict{.kind = kind, .reason = reason, .message = seen.description};
@@ -258,6 +245,11 @@ Verdict Provisioner::verdict_on(const Sighting& seen) const {
       return settled(Verdict::Kind::hindered, "InstanceNotRunning");
     case Presence::failed:
       return settled(Verdict::Kind::failed, "InstanceStateError");
+    case Presence::missing:
+      return {.kind = Verdict::Kind::hindered,
+              .reason = "InstanceNotFound",
+              .message = seen.description,
+              .next = runtime::Requeue::after(options_.retry_period)};
     case Presence::gone:
       return settled(Verdict::Kind::failed, "InstanceNotFound");
     case Presence::elsewhere:

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "status_fields.hpp"
+
 namespace davit::machine {
 namespace {
 
@@ -46,20 +48,36 @@ Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
 
 using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier);
 
-Task<Sighting> look_up(Cloud cloud, Find find, InstanceRecord& record) {
+Task<Sighting> look_up(Cloud cloud, const Clock& clock, Find find, InstanceRecord& record) {
   const auto id = record.identifier();
   if (!id) co_return Sighting();
   const bool settled = cloud.time_to_settle(record.ownership()) == Duration::zero();
+  const bool long_absent =
+      record.absent_since && time_to_trust(cloud, record.absent_since) == Duration::zero();
   DAVIT_CO_TRY(const auto lookup, co_await std::invoke(find, cloud, *id));
 
   if (const auto* foreign = std::get_if<NotMine>(&lookup)) co_return out_of_reach(foreign->reason);
   if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
+    if (record.create_attempt) {
+      // Lists that show the instance show what was made before it.
+      record.ledger.forget(ResourceKind::port);
+      record.ledger.forget(ResourceKind::volume);
+    }
     record.create_attempt.reset();
+    record.absent_since.reset();
     co_return sighting_of(*instance, record.mark);
   }
   if (record.create_attempt && !settled) {
     co_return Sighting{.presence = Presence::unlisted,
                        .description = fmt::format("Instance {} is not listed yet", id->id)};
+  }
+  if (!record.absent_since) record.absent_since = storable_now(clock);
+  if (!long_absent) {
+    co_return Sighting{
+        .presence = Presence::missing,
+        .description = fmt::format("The cloud cannot find instance {}; it counts as lost if that "
+                                   "lasts, and is not replaced",
+                                   id->id)};
   }
   co_return Sighting{
       .presence = Presence::gone,
@@ -68,11 +86,15 @@ Task<Sighting> look_up(Cloud cloud, Find find, InstanceRecord& record) {
 
 }  // namespace
 
-Task<Sighting> observe(Cloud cloud, InstanceRecord& record) {
-  return look_up(std::move(cloud), &Cloud::find, record);
+Duration time_to_trust(const Cloud& cloud, std::optional<WallTime> since) {
+  return cloud.time_to_settle({.unsettled_attempt = since});
 }
 
-Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
+Task<Sighting> observe(Cloud cloud, const Clock& clock, InstanceRecord& record) {
+  return look_up(std::move(cloud), clock, &Cloud::find, record);
+}
+
+Task<Sighting> observe_for_removal(Cloud cloud, const Clock& clock, InstanceRecord& record) {
   if (record.scope && !record.identifier()) {
     const auto& made_in = *record.scope;
     const InstanceFilter by_mark{.owner = record.mark};
@@ -84,7 +106,7 @@ Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record) {
     DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
     if (!marked.empty()) record.provider_id = marked.front().identifier().provider_id();
   }
-  co_return co_await look_up(cloud, &Cloud::find_directly, record);
+  co_return co_await look_up(cloud, clock, &Cloud::find_directly, record);
 }
 
 }  // namespace davit::machine

@@ -18,6 +18,8 @@ enum class Presence {
   /// Stopped, being deleted by someone else, or in a state of the cloud's own.
   idle,
   failed,
+  /// The cloud says that it does not exist, but has not said so for long.
+  missing,
   gone,
   /// The credentials are for another region or project.
   elsewhere,
@@ -33,10 +35,13 @@ struct Sighting {
   std::string description;
 };
 
+/// How much longer the cloud must go on denying something, if it began to at `since`.
+Duration time_to_trust(const Cloud& cloud, std::optional<WallTime> since);
+
 /// Looks the recorded instance up, and notes in `record` what that settles.
-Task<Sighting> observe(Cloud cloud, InstanceRecord& record);
+Task<Sighting> observe(Cloud cloud, const Clock& clock, InstanceRecord& record);
 
 /// The same with a request of its own, after a search by mark for an instance never recorded.
-Task<Sighting> observe_for_removal(Cloud cloud, InstanceRecord& record);
+Task<Sighting> observe_for_removal(Cloud cloud, const Clock& clock, InstanceRecord& record);
 
 }  // namespace davit::machine

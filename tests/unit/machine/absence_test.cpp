@@ -1,0 +1,189 @@
+#include "site.hpp"
+
+namespace davit::testing {
+namespace {
+
+/// A cloud that does not show all that it holds.
+class Absence : public SiteTest {
+ protected:
+  void deny_everything_for(Duration span) {
+    cloud->behaviour().false_absence = true;
+    sim.run_for(span);
+    cloud->behaviour().false_absence = false;
+  }
+
+  Handle start_with_machine(std::string_view spec = full_instance) {
+    add_cluster();
+    start();
+    return add_machine("worker", spec);
+  }
+
+  void expect_clean_removal(const Handle& object, Duration limit = 10min) {
+    ASSERT_TRUE(await_removal(object, limit)) << object.condition("Deleting").message;
+    EXPECT_THAT(cloud_contents(), IsEmpty());
+  }
+};
+
+TEST_F(Absence, AnOrdinaryDeletionDoesNotWait) {
+  auto worker = add_running_machine(full_instance);
+  worker.remove();
+  expect_clean_removal(worker, 1s);
+}
+
+TEST_F(Absence, NorDoesOneWhoseVolumesGoWithTheInstance) {
+  auto worker = add_running_machine(full_instance);
+  const auto resources = cloud->resources();
+  cloud->behaviour().deletion_time = 1min;
+  worker.remove();
+  sim.run_for(7s);
+  cloud->erase_instance("vm-00001");
+  for (const auto& resource : resources) {
+    if (resource.kind != ResourceKind::volume) continue;
+    ASSERT_THAT(sim.run(cloud->remove_owned(resource)), IsOk());
+  }
+  expect_clean_removal(worker, 5s);
+}
+
+TEST_F(Absence, AFalseOneCostsNeitherTheNodeNorTheFinalizerAcrossARestart) {
+  auto worker = add_running_machine(full_instance);
+  worker.remove();
+  deny_everything_for(45s);
+  restart();
+  deny_everything_for(45s);
+  EXPECT_TRUE(node());
+  EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("until 2030-01-01T00:02:11Z"));
+  expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, AFalseOneDoesNotSkipTheDrainOfANodeThatIsNotReady) {
+  auto worker = add_running_machine();
+  add_pod("db");
+  add_budget("keep-two", "db");
+  edit_node([](kube::Node& edited) { edited.status.readiness = kube::Readiness::unknown; });
+  worker.remove();
+  deny_everything_for(90s);
+  sim.run_for(5min);
+  EXPECT_EQ(worker.reason("Deleting"), "DrainingNode");
+}
+
+TEST_F(Absence, AFalseOneThatBeginsAtAnyCallLeaksNothing) {
+  for (std::size_t call = 0; !HasFailure(); ++call) {
+    SCOPED_TRACE(call);
+    Site site;
+    auto worker = site.add_running_machine(full_instance);
+    auto& provider = *site.cloud;
+    provider.behaviour() = {.latency = 10ms, .deletion_time = 4s};
+    provider.clear_calls();
+    worker.remove();
+    ASSERT_TRUE(site.sim.run_until([&] { return provider.calls().size() > call; }, 1min));
+    // The last volumes have just been listed, and a false "gone already" passes for their deletion.
+    if (provider.calls().back().operation == Operation::list && provider.resources().size() == 2) {
+      EXPECT_GT(call, 15);
+      break;
+    }
+    provider.behaviour().false_absence = true;
+    site.sim.run_for(11s);
+    EXPECT_TRUE(site.node());
+    provider.behaviour().false_absence = false;
+    ASSERT_TRUE(site.await_removal(worker));
+    EXPECT_THAT(site.cloud_contents(), IsEmpty());
+  }
+}
+
+TEST_F(Absence, AFalseOneDoesNotLeakOrDoubleABastion) {
+  auto cluster = add_cluster(fmt::format(R"({{"bastion": {}}})", full_instance));
+  start();
+  ASSERT_TRUE(await_ready(cluster));
+  cluster.patch(R"({"spec": {"bastion": {"instance": {"flavor": "large"}}}})");
+  deny_everything_for(90s);
+  ASSERT_TRUE(await_ready(cluster));
+  EXPECT_THAT(cloud_contents(), SizeIs(6));
+  cluster.remove();
+  deny_everything_for(90s);
+  expect_clean_removal(cluster);
+}
+
+TEST_F(Absence, AFalseOneNeverFailsARunningMachine) {
+  const auto worker = add_running_machine();
+  cloud->behaviour().false_absence = true;
+  ASSERT_TRUE(await_reason(worker, "InstanceReady", "InstanceNotFound"));
+  deny_everything_for(90s);
+  EXPECT_EQ(worker.text("/status/phase"), "Running");
+  EXPECT_NE(worker.text("/status/addresses/0/address"), "");
+  EXPECT_TRUE(await_reason(worker, "Ready", "Ready", 20s));
+  EXPECT_EQ(worker.text("/status/absentSince"), "");
+}
+
+TEST_F(Absence, ATrueOneIsBelievedAfterTwoMinutes) {
+  auto worker = add_running_machine(full_instance);
+  cloud->erase_instance("vm-00001");
+  worker.remove();
+  EXPECT_FALSE(await_removal(worker, 119s));
+  expect_clean_removal(worker, 6s);
+  EXPECT_EQ(node(), std::nullopt);
+}
+
+TEST_F(Absence, ALongLostInstanceDoesNotExcuseItsHiddenPorts) {
+  auto worker = add_running_machine();
+  cloud->erase_instance("vm-00001");
+  sim.run_for(10min);
+  worker.remove();
+  deny_everything_for(90s);
+  expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, ThePartsOfAPendingCreateAreAwaitedWhileListsLag) {
+  cloud->behaviour() = {.lag = 40s, .boot_time = 20s};
+  auto worker = start_with_machine();
+  sim.run_for(1s);
+  ASSERT_THAT(cloud_contents(), SizeIs(4));
+  worker.remove();
+  expect_clean_removal(worker, 45s);
+}
+
+TEST_F(Absence, SoAreThoseOfARefusedCreate) {
+  cloud->behaviour() = {.lag = 40s, .boot_time = 20s};
+  cloud->inject({.operation = Operation::create,
+                 .kind = Fault::Kind::commit_then_fail,
+                 .error = {.code = Code::quota_exceeded, .message = "cores"},
+                 .times = Fault::always});
+  auto worker = start_with_machine();
+  ASSERT_TRUE(await_reason(worker, "InstanceReady", "QuotaExceeded"));
+  worker.remove();
+  expect_clean_removal(worker, 45s);
+}
+
+TEST_F(Absence, SoIsAFloatingIpThatWasJustAllocated) {
+  cloud->behaviour().lag = 40s;
+  auto worker = start_with_machine();
+  ASSERT_TRUE(await_ready(worker));
+  worker.remove();
+  expect_clean_removal(worker, 45s);
+}
+
+TEST_F(Absence, SoIsWhatACreateMadeAfterTheBackupWasTaken) {
+  cloud->behaviour().boot_time = 20s;
+  auto worker = start_with_machine();
+  sim.run_for(1s);
+  const auto saved = worker.object();
+  ASSERT_TRUE(await_ready(worker));
+  crash();
+  worker.lose();
+  add_saved(machine_resource, saved).remove();
+  start();
+  deny_everything_for(90s);
+  expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, AMachineWithABadReferenceGoesAtOnce) {
+  cloud->inject({.operation = Operation::create,
+                 .error = {.code = Code::invalid_argument, .message = "no image 'os'"},
+                 .times = Fault::always});
+  auto worker = start_with_machine();
+  sim.run_for(10s);
+  worker.remove();
+  expect_clean_removal(worker, 1s);
+}
+
+}  // namespace
+}  // namespace davit::testing
