@@ -39,7 +39,7 @@ void RealSite::TearDown() {
 }
 
 std::string RealSite::example(std::string_view name) {
-  return source_path(fmt::format("tools/manifests/machines/example-{}.yaml", name));
+  return source_path(fmt::format("tools/manifests/machines/examples/{}.yaml", name));
 }
 
 std::string RealSite::get(const std::string& object, std::string_view json_path) {

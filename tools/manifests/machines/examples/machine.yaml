@@ -1,4 +1,4 @@
-# Needs example-cluster.yaml.
+# Needs cluster.yaml.
 apiVersion: v1
 kind: Secret
 metadata:
