@@ -1,5 +1,3 @@
-find_package(rapidcheck REQUIRED)
-
 add_subdirectory(standin)
 add_subdirectory(support)
 add_subdirectory(unit)

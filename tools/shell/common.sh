@@ -8,7 +8,7 @@ readonly build_packages=(
   libboost-url1.81-dev libcli11-dev libfmt-dev libpugixml-dev libsimdjson-dev libssl-dev
   libyaml-cpp-dev prometheus-cpp-dev
 )
-readonly test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+readonly test_packages=(libgmock-dev libgtest-dev)
 
 say() { printf '==> %s\n' "$*" >&2; }
 

@@ -9,16 +9,27 @@
 namespace davit::detail {
 namespace {
 
-/// Whether single lookups work although a batch has failed, as when listing is forbidden.
+/// Whether single lookups work although a batch has failed, as when listing is forbidden. A few
+/// are tried at random, so that no one instance decides for all.
 Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
+  constexpr int probes = 3;
+  const auto pick = [&](const std::vector<std::string>& keys) {
+    return keys[gate->context().random->next() % keys.size()];
+  };
   if (batch.ids.empty()) {
-    const InstanceFilter filter{.name = batch.names.front()};
+    const InstanceFilter filter{.name = pick(batch.names)};
     const auto listed = co_await list_matching(gate, filter);
     co_return listed.has_value();
   }
-  const InstanceIdentifier id{.id = batch.ids.front()};
-  const auto found = co_await find_alone(gate, id);
-  co_return found.has_value();
+  bool all_answered = true;
+  for (int probe = 0; probe < probes; ++probe) {
+    const InstanceIdentifier id{.id = pick(batch.ids)};
+    const auto found = co_await find_alone(gate, id, CallKind::polling);
+    // An absence says less, since it may take fewer services than a status does.
+    if (found && std::holds_alternative<InstanceStatus>(*found)) co_return true;
+    all_answered = all_answered && found.has_value();
+  }
+  co_return all_answered;
 }
 
 }  // namespace
@@ -38,9 +49,8 @@ struct Batcher::Waiter {
   }
 };
 
-Batcher::Batcher(SharedGate gate)
-    : gate_(std::move(gate)),
-      singles_(std::max<std::size_t>(gate_->options().max_concurrent_calls, 1)) {}
+Batcher::Batcher(SharedGate gate, CallKind kind, std::size_t singles)
+    : gate_(std::move(gate)), kind_(kind), singles_(std::max<std::size_t>(singles, 1)) {}
 
 Task<Batcher::Turn> Batcher::await_turn(By by, std::string key) {
   if (!gate_->offers<BatchLookup>()) co_return Turn();
@@ -64,8 +74,8 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
   DAVIT_CO_CHECK(co_await gate.context().clock->sleep_for(gate.options().batch_window));
   // The longest queue for which a batch is known to be no cheaper.
   std::size_t too_few = 1;
+  Semaphore::Permit permit;
   while (!queue.empty()) {
-    DAVIT_CO_TRY(auto permit, co_await self->singles_.acquire());
     if (queue.size() > too_few) std::erase_if(queue, std::mem_fn(&Waiters::value_type::expired));
     if (const auto count = queue.size(); count > too_few) {
       const auto cost =
@@ -80,7 +90,13 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
       }
     }
     if (queue.empty()) break;
-    if (const auto next = queue.front().lock()) next->answer(Turn{.permit = std::move(permit)});
+    if (!permit) {
+      // The queue may grow meanwhile, and is then judged again.
+      DAVIT_CO_TRY(permit, co_await self->singles_.acquire());
+      continue;
+    }
+    if (const auto next = queue.front().lock())
+      next->answer(Turn{.permit = std::exchange(permit, nullptr)});
     queue.pop_front();
   }
   self->dispatcher_.reset();
@@ -89,8 +105,8 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
 
 void Batcher::start_batch() {
   const auto waiters = std::exchange(queue_, Waiters());
-  const auto job = std::make_shared<Job>(
-      spawn(gate_->context().executor, run_batch(gate_, waiters), [waiters](Result<void> result) {
+  const auto job = std::make_shared<Job>(spawn(
+      gate_->context().executor, run_batch(gate_, kind_, waiters), [waiters](Result<void> result) {
         if (!result) answer_all(waiters, fail(std::move(result).error()));
       }));
   for (const auto& entry : waiters) {
@@ -98,18 +114,17 @@ void Batcher::start_batch() {
   }
 }
 
-Task<void> Batcher::run_batch(SharedGate gate, Waiters waiters) {
+Task<void> Batcher::run_batch(SharedGate gate, CallKind kind, Waiters waiters) {
   const auto batch = batch_for(waiters);
   if (batch == LookupBatch()) co_return ok();
-  const auto instances =
-      co_await gate->call("find_many", CallKind::repeatable, &BatchLookup::find_many, batch);
+  const auto instances = co_await gate->call("find_many", kind, &BatchLookup::find_many, batch);
   if (instances) {
     share_out(*instances, waiters);
     co_return ok();
   }
   const auto& error = instances.error();
   if (error.code == Code::throttled || error.code == Code::cancelled) co_return fail(error);
-  // One probe tells a cloud that is down, which must not be stormed, from a list that is broken.
+  // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
   DAVIT_CO_TRY(const bool fall_back, co_await singles_work(gate, batch));
   if (!fall_back) co_return fail(error);
   gate->context().log->warning("a batch of lookups failed, so each is made singly",

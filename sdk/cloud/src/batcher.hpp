@@ -21,13 +21,17 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   struct Turn {
     /// What a batch showed with that id, or with that name in any case. Empty if none was asked.
     std::optional<std::vector<InstanceStatus>> matches;
-    /// Hold it for the length of the single lookup.
+    /// Hold it for the length of the single lookup. Null if the turn came from a batch.
     Semaphore::Permit permit;
   };
 
-  explicit Batcher(SharedGate gate);
+  /// `kind` is that of its lookups, and `singles` how many of them may be under way at once.
+  Batcher(SharedGate gate, CallKind kind, std::size_t singles);
 
+  [[nodiscard]] CallKind kind() const { return kind_; }
   Task<Turn> await_turn(By by, std::string key);
+  /// For a single lookup whose turn came with no permit.
+  Task<Semaphore::Permit> await_permit() { return singles_.acquire(); }
 
  private:
   struct Waiter;
@@ -35,13 +39,14 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   using Waiters = std::deque<std::weak_ptr<Waiter>>;
 
   static Task<void> dispatch(std::shared_ptr<Batcher> self);
-  static Task<void> run_batch(SharedGate gate, Waiters waiters);
+  static Task<void> run_batch(SharedGate gate, CallKind kind, Waiters waiters);
   static LookupBatch batch_for(const Waiters& waiters);
   static void share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters);
   static void answer_all(const Waiters& waiters, const Result<Turn>& turn);
   void start_batch();
 
   SharedGate gate_;
+  CallKind kind_;
   Semaphore singles_;
   Waiters queue_;
   std::weak_ptr<Job> dispatcher_;

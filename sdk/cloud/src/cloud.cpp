@@ -34,11 +34,14 @@ Task<Lookup> find_in_turn(SharedGate gate, std::shared_ptr<Batcher> batcher,
                           InstanceIdentifier id) {
   DAVIT_CO_TRY(const auto foreign, detail::screen(*gate, id));
   if (foreign) co_return *foreign;
-  DAVIT_CO_TRY(const auto turn, co_await batcher->await_turn(Batcher::By::id, id.id));
+  DAVIT_CO_TRY(auto turn, co_await batcher->await_turn(Batcher::By::id, id.id));
   if (turn.matches && !turn.matches->empty() && answers_for(turn.matches->front(), id)) {
     co_return turn.matches->front();
   }
-  co_return co_await detail::find_alone(gate, std::move(id));
+  if (!turn.permit) {
+    DAVIT_CO_TRY(turn.permit, co_await batcher->await_permit());
+  }
+  co_return co_await detail::find_alone(gate, std::move(id), batcher->kind());
 }
 
 Task<std::optional<InstanceStatus>> find_name_in_turn(SharedGate gate,
@@ -78,12 +81,15 @@ Task<std::vector<Finding>> gather_findings(SharedGate gate) {
 struct Cloud::Impl {
   SharedGate gate;
   std::shared_ptr<Batcher> batcher;
+  std::shared_ptr<Batcher> poll_batcher;
 };
 
 Cloud::Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions options)
     : impl_(std::make_shared<Impl>()) {
   impl_->gate = std::make_shared<detail::Gate>(std::move(context), std::move(provider), options);
-  impl_->batcher = std::make_shared<Batcher>(impl_->gate);
+  const auto calls = options.max_concurrent_calls;
+  impl_->batcher = std::make_shared<Batcher>(impl_->gate, CallKind::repeatable, calls);
+  impl_->poll_batcher = std::make_shared<Batcher>(impl_->gate, CallKind::polling, calls * 3 / 4);
 }
 
 std::string Cloud::provider_name() const { return impl_->gate->provider_name(); }
@@ -116,9 +122,16 @@ Task<Lookup> Cloud::find(InstanceIdentifier id) {
   return described(std::move(operation), find_in_turn(impl_->gate, impl_->batcher, std::move(id)));
 }
 
+Task<Lookup> Cloud::poll(InstanceIdentifier id) {
+  auto operation = about("look up", id);
+  return described(std::move(operation),
+                   find_in_turn(impl_->gate, impl_->poll_batcher, std::move(id)));
+}
+
 Task<Lookup> Cloud::find_directly(InstanceIdentifier id) {
   auto operation = about("look up", id);
-  return described(std::move(operation), detail::find_alone(impl_->gate, std::move(id)));
+  return described(std::move(operation),
+                   detail::find_alone(impl_->gate, std::move(id), CallKind::polling));
 }
 
 Task<std::optional<InstanceStatus>> Cloud::find_by_name(std::string name) {

@@ -58,11 +58,11 @@ Result<std::optional<NotMine>> screen(const Gate& gate, const InstanceIdentifier
                              id.provider, gate.provider_name())};
 }
 
-Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id) {
+Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id, CallKind kind) {
   const auto reach = co_await require_reach(gate, id);
   if (!reach && reach.error().code == Code::not_mine) co_return NotMine{reach.error().message};
   DAVIT_CO_CHECK(reach);
-  auto answer = co_await gate->call("find", CallKind::repeatable, &Provider::find, id);
+  auto answer = co_await gate->call("find", kind, &Provider::find, id);
   if (answer) co_return vet(id, *std::move(answer));
   // Only `Absent` says that the instance is gone, so no error may look as if it did.
   if (answer.error().code == Code::not_found) answer.error().code = Code::bad_reply;

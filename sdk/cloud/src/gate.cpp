@@ -16,6 +16,7 @@ std::string name_of(const std::shared_ptr<Provider>& provider) {
 }
 
 bool is_worth_repeating(CallKind kind, Code code) {
+  if (kind == CallKind::polling) return false;
   return is_transient(code) && (kind != CallKind::creating || !may_have_taken_effect(code));
 }
 

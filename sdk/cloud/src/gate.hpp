@@ -17,6 +17,8 @@ enum class CallKind {
   repeatable,
   /// Repeated only after a failure that had no effect.
   creating,
+  /// Never repeated: its caller must see each failure.
+  polling,
 };
 
 /// The one way to a provider: pacing, a deadline, retries, metrics and no exceptions.

@@ -44,22 +44,24 @@ json::Object volume_to_json(const std::string& name) {
   return object;
 }
 
-Readiness readiness_from_json(json::View conditions) {
+void read_ready_condition(json::View conditions, Node::Status& status) {
   for (const auto& condition : conditions.items()) {
     if (condition["type"].as_string() != "Ready") continue;
-    const auto status = condition["status"].as_string();
-    if (status == "True") return Readiness::ready;
-    if (status == "False") return Readiness::not_ready;
+    const auto value = condition["status"].as_string();
+    if (value == "True") status.readiness = Readiness::ready;
+    if (value == "False") status.readiness = Readiness::not_ready;
+    status.last_heartbeat = parse_timestamp(condition["lastHeartbeatTime"].text());
   }
-  return Readiness::unknown;
 }
 
-json::Object ready_condition(Readiness readiness) {
+json::Object ready_condition(const Node::Status& status) {
   json::Object condition;
   condition["type"] = "Ready";
   condition["status"] = "Unknown";
-  if (readiness == Readiness::ready) condition["status"] = "True";
-  if (readiness == Readiness::not_ready) condition["status"] = "False";
+  if (status.readiness == Readiness::ready) condition["status"] = "True";
+  if (status.readiness == Readiness::not_ready) condition["status"] = "False";
+  if (status.last_heartbeat)
+    condition["lastHeartbeatTime"] = format_timestamp(*status.last_heartbeat);
   return condition;
 }
 
@@ -81,7 +83,7 @@ Result<Node> Node::from_json(json::View view) {
 
   const auto status = view["status"];
   node.status.addresses = detail::read_list(status["addresses"], address_from_json);
-  node.status.readiness = readiness_from_json(status["conditions"]);
+  read_ready_condition(status["conditions"], node.status);
   node.status.volumes_attached = detail::read_list(status["volumesAttached"], volume_from_json);
   return node;
 }
@@ -94,7 +96,7 @@ json::Object Node::to_json() const {
 
   json::Object status_json;
   detail::write_list(status_json, "addresses", status.addresses, address_to_json);
-  status_json["conditions"].emplace_array().emplace_back(ready_condition(status.readiness));
+  status_json["conditions"].emplace_array().emplace_back(ready_condition(status));
   detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
 
   json::Object object;

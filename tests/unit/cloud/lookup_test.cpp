@@ -85,6 +85,24 @@ TEST_F(CloudLookups, AListThatIsForbiddenFallsBackToSingleLookups) {
   EXPECT_THAT(answers, ::testing::Each(IsPresent()));
 }
 
+TEST_F(CloudLookups, NoOneInstanceDecidesWhetherSingleLookupsWork) {
+  const auto ids = add_instances(30);
+  provider->inject({.operation = Operation::find_many, .times = Fault::always});
+  provider->inject({.subject = ids[0].id, .times = Fault::always});
+  ASSERT_THAT(sim.run(find_all(ids)), IsOk());
+  EXPECT_THAT(answers, ::testing::Contains(IsPresent()).Times(29));
+
+  provider->clear_faults();
+  provider->clear_calls();
+  provider->erase_instance(ids[0].id);
+  provider->inject({.operation = Operation::find_many, .times = Fault::always});
+  for (std::size_t at = 1; at < ids.size(); ++at) {
+    provider->inject({.subject = ids[at].id, .times = Fault::always});
+  }
+  ASSERT_THAT(sim.run(find_all(ids)), IsOk());
+  EXPECT_EQ(provider->count(Operation::find), 3);
+}
+
 TEST_F(CloudLookups, ACloudThatIsDownIsNotStormed) {
   provider->inject({.times = Fault::always});
   ASSERT_THAT(sim.run(find_all(add_instances(100))), IsOk());

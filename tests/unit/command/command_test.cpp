@@ -1,5 +1,8 @@
+#include <set>
+
 #include <gmock/gmock.h>
 
+#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
 #include <davit/core/version.hpp>
 
@@ -34,6 +37,21 @@ TEST(Command, PrintsItsVersionProvidersAndManifests) {
   EXPECT_THAT(davit_with({"manifests"}),
               Exits(0, AllOf(HasSubstr("davit:nodes"), Not(HasSubstr("kind: Deployment")))));
   EXPECT_THAT(davit_with({"manifests", "rbak"}), Exits(1, HasSubstr("unknown part 'rbak'")));
+}
+
+TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
+  const auto all = davit_with({"manifests"}).output;
+  std::set<std::string_view> kinds;
+  for (const auto line : davit::detail::split(all, '\n')) {
+    if (line.starts_with("kind: ")) kinds.insert(line.substr(6));
+  }
+  EXPECT_THAT(kinds, ::testing::IsSubsetOf(
+                         {"ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "List",
+                          "Role", "RoleBinding", "ServiceAccount", "ValidatingAdmissionPolicy",
+                          "ValidatingAdmissionPolicyBinding"}));
+  EXPECT_THAT(davit_with({"manifests", "--only=nodes"}),
+              Exits(0, AllOf(HasSubstr("ServiceAccount"), HasSubstr("nodes/status"),
+                             Not(HasSubstr("secrets")))));
 }
 
 TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {

@@ -140,7 +140,7 @@ TEST_F(NodeDeletion, CanBeTurnedOff) {
   EXPECT_THAT(harness.events_about("web"), ElementsAre(IsWarningEvent("InstanceAbsent", "is off")));
 }
 
-TEST_F(NodeDeletion, AnyOtherAnswerAHeartbeatOrANewLeaderRestartsTheWait) {
+TEST_F(NodeDeletion, AnyOtherAnswerReadinessOrANewLeaderRestartsTheWait) {
   add_lost("web");
   harness.run_for(100s);
   provider.inject({.error = {Code::permission_denied, "no"}});
@@ -154,6 +154,69 @@ TEST_F(NodeDeletion, AnyOtherAnswerAHeartbeatOrANewLeaderRestartsTheWait) {
 
   harness.run_for(20s);
   EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, AKubeletThatStillPostsItsStatusKeepsItsNode) {
+  add_lost("web");
+  for (int minute = 0; minute < 10; ++minute) {
+    server.edit<Node>({"web"}, [&](Node& node) {
+      node.status.last_heartbeat = harness.simulation().clock().wall_now();
+    });
+    harness.run_for(1min);
+  }
+  EXPECT_EQ(deletes(), 0);
+  harness.run_for(70s);
+  EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, AKubeletThatStillRenewsItsLeaseKeepsItsNode) {
+  constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+  const kube::ObjectMeta lease{.name = "web", .ns = "kube-node-lease"};
+  add_lost("web");
+  server.add_json(leases, {{"metadata", lease.to_json()}});
+  for (int renewal = 0; renewal < 60; ++renewal) {
+    const auto now = format_timestamp_micros(harness.simulation().clock().wall_now());
+    server.patch_json(leases, lease.key(), {{"spec", json::Object{{"renewTime", now}}}});
+    harness.run_for(10s);
+  }
+  EXPECT_EQ(deletes(), 0);
+  harness.run_for(5min);
+  EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, ThrottlingRestartsTheWait) {
+  add_lost("web");
+  harness.run_for(100s);
+  provider.inject({.error = {Code::throttled, "slow down", 30s}});
+  harness.run_for(140s);
+  EXPECT_TRUE(exists("web"));
+  harness.run_for(30s);
+  EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, TimeWithNoAnswerHardlyCounts) {
+  options.deletion.grace = 40s;
+  add_lost("web");
+  harness.run_for(1s);
+  provider.behaviour().latency = 50s;
+  harness.run_for(150s);
+  EXPECT_EQ(server.count({.verb = "get"}), 0);
+  harness.run_for(4min);
+  EXPECT_FALSE(exists("web"));
+}
+
+TEST_F(NodeDeletion, NodesThatCanNeverGoHoldNoOtherBackAndAreAskedAboutRarely) {
+  for (const auto* name : {"a", "b", "c", "d"}) {
+    server.add(NodeBuilder(name).provider_id(fmt::format("fake:///{}", name)).build());
+  }
+  add_lost("web");
+  harness.run_for(130s);
+  EXPECT_FALSE(exists("web"));
+
+  harness.run_for(9min);
+  provider.clear_calls();
+  harness.run_for(3min);
+  EXPECT_EQ(provider.count(Operation::find), 4 * 6);
 }
 
 TEST_F(NodeDeletion, TheLastCheckSavesANodeWhoseInstanceIsBack) {
@@ -185,13 +248,19 @@ TEST_F(NodeDeletion, SparesASuccessorOfTheSameName) {
 TEST_F(NodeDeletion, ExplainSaysWhatWouldHappenAndChangesNothing) {
   add_lost("lost");
   set_state(add_member("stopped"), InstanceState::stopped);
+  node::Running running;
   const auto explain = [&](const std::string& name) {
-    return harness.simulation().run(node::explain(harness.cloud(), stored(name), options)).value();
+    return harness.simulation()
+        .run(node::explain(harness.cloud(), stored(name), options, running))
+        .value();
   };
 
   EXPECT_THAT(explain("lost").action, HasSubstr("delete after 2m0s"));
   EXPECT_TRUE(explain("lost").problem);
   EXPECT_THAT(explain("stopped").action, HasSubstr("taint as shut down"));
+  running.lifecycle = false;
+  EXPECT_THAT(explain("lost").action, HasSubstr("keep"));
+  EXPECT_THAT(explain("stopped").action, Not(HasSubstr("taint")));
   EXPECT_THAT(server.calls(), IsEmpty());
 }
 

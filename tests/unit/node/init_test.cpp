@@ -200,6 +200,19 @@ TEST_F(NodeInit, ALookupThatHangsHoldsUpNoOtherNode) {
   EXPECT_TRUE(is_initialized("stuck"));
 }
 
+TEST_F(NodeInit, ManyPeriodicLookupsThatHangHoldUpNoNewNode) {
+  provider.behaviour().batch_cost = 500;
+  for (int number = 0; number < 40; ++number) {
+    const auto id = add_member(fmt::format("stuck-{}", number));
+    provider.inject({.subject = id, .kind = Fault::Kind::hang, .times = Fault::always});
+  }
+  harness.run_for(10s);
+  provider.add_instance("web");
+  server.add(joining().build());
+  harness.run_for(1s);
+  EXPECT_TRUE(is_initialized("web"));
+}
+
 TEST_F(NodeInit, ExcludedNodesAreLeftAlone) {
   options.selector = kube::LabelSelector::parse("pool!=metal").value();
   server.add(joining("a").label("pool", "metal").build());

@@ -50,9 +50,11 @@ TEST_F(NodeSync, AnEmptyListOfAddressesChangesNothing) {
   EXPECT_THAT(addresses_of("web"), SizeIs(2));
 }
 
-TEST_F(NodeSync, OtherCredentialsNeverChangeTheRecordedScope) {
+TEST_F(NodeSync, OtherCredentialsAreReportedOnceAndNeverChangeTheRecordedScope) {
   provider.set_scope({"region-1", "project-2"});
   harness.run_for(11min);
+  EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("InstanceNotMine")));
+  EXPECT_EQ(server.count({.resource = "events"}), 1);
   EXPECT_EQ(server.count({.verb = "patch"}), 0);
 }
 

@@ -70,6 +70,12 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
     return fail(Code::invalid_argument,
                 "--controllers leaves none to run; to turn one off, write '*,-name'");
   }
+  const auto runs = [&](std::string_view name) {
+    return std::ranges::count(chosen, name, &ControllerEntry::name) > 0;
+  };
+  if (runs("cloud-node-lifecycle") && !runs("cloud-node")) {
+    log.warning("only cloud-node records a Node's scope, and a Node without one is never deleted");
+  }
   return chosen;
 }
 

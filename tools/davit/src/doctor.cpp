@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <davit/core/concurrency.hpp>
 #include <davit/kube/api.hpp>
 
@@ -19,13 +21,18 @@ class Examination {
     DAVIT_CO_TRY(const auto controllers,
                  choose_controllers(settings_->controller_table, settings_->controller_lists,
                                     *make_null_logger()));
+    const auto is_chosen = [&](std::string_view name) {
+      return std::ranges::count(controllers, name, &ControllerEntry::name) > 0;
+    };
+    running_ = {.init_and_sync = is_chosen("cloud-node"),
+                .lifecycle = is_chosen("cloud-node-lifecycle")};
     const auto cloud = settings_->cloud.open(*session_);
     const auto client = settings_->kube.connect(*session_);
     const auto cloud_examined = co_await examine_cloud(cloud);
     print_findings("CLOUD", cloud_examined);
     const auto kubernetes_examined = co_await examine_kubernetes(client, controllers);
     print_findings("KUBERNETES", kubernetes_examined);
-    if (cloud_examined && kubernetes_examined) {
+    if (cloud_examined && kubernetes_examined && (running_.init_and_sync || running_.lifecycle)) {
       const auto nodes_examined = co_await examine_nodes(*cloud, *client);
       if (!nodes_examined) print_findings("NODES", nodes_examined);
     }
@@ -95,7 +102,8 @@ class Examination {
   }
 
   Task<void> fill_row(const Cloud& cloud, const kube::Node& node, std::vector<std::string>& row) {
-    DAVIT_CO_TRY(const auto explained, co_await node::explain(cloud, node, settings_->nodes));
+    DAVIT_CO_TRY(const auto explained,
+                 co_await node::explain(cloud, node, settings_->nodes, running_));
     const auto& instance = explained.instance;
     row = {node.metadata.name, node.status.readiness == kube::Readiness::ready ? "yes" : "no",
            instance ? instance->identifier().provider_id() : node.spec.provider_id,
@@ -126,6 +134,7 @@ class Examination {
   Session* session_;
   const ManagerSettings* settings_;
   std::vector<Finding> findings_;
+  node::Running running_;
   int problems_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "embedded.hpp"
 #include "subcommands.hpp"
@@ -15,7 +16,27 @@ std::string_view part_of(const EmbeddedFile& manifest) {
   return manifest.path == "deployment.yaml" ? "deployment" : "rbac";
 }
 
-Task<void> print_manifests(Session& session, std::vector<std::string> parts) {
+struct ManifestChoice {
+  std::vector<std::string> parts;
+  /// The one folder to print, beside what all controllers share. Empty for all.
+  std::string only;
+
+  [[nodiscard]] bool covers(const EmbeddedFile& manifest) const {
+    return only.empty() || !manifest.path.contains('/') || manifest.path.starts_with(only + "/");
+  }
+};
+
+std::vector<std::string> manifest_folders() {
+  std::set<std::string> folders;
+  for (const auto& manifest : embedded_manifests()) {
+    if (manifest.path.contains('/'))
+      folders.emplace(manifest.path.substr(0, manifest.path.find('/')));
+  }
+  return {folders.begin(), folders.end()};
+}
+
+Task<void> print_manifests(Session& session, ManifestChoice choice) {
+  auto& parts = choice.parts;
   if (parts.empty()) parts = {"crds", "rbac"};
   for (const auto& part : parts) {
     if (std::ranges::count(manifest_parts, part) > 0) continue;
@@ -25,7 +46,8 @@ Task<void> print_manifests(Session& session, std::vector<std::string> parts) {
   for (const auto part : manifest_parts) {
     if (std::ranges::count(parts, part) == 0) continue;
     for (const auto& manifest : embedded_manifests()) {
-      if (part_of(manifest) == part) session.out << "---\n" << manifest.text;
+      if (part_of(manifest) == part && choice.covers(manifest))
+        session.out << "---\n" << manifest.text;
     }
   }
   co_return ok();
@@ -34,11 +56,12 @@ Task<void> print_manifests(Session& session, std::vector<std::string> parts) {
 }  // namespace
 
 void declare_manifests(const Flags& davit) {
-  const auto parts = std::make_shared<std::vector<std::string>>();
-  davit
-      .subcommand("manifests", "Print the CRDs and RBAC, for 'kubectl apply -f -'",
-                  [parts](Session& session) { return print_manifests(session, *parts); })
-      .arguments("PART", *parts, "crds, rbac or deployment; by default the first two");
+  const auto choice = std::make_shared<ManifestChoice>();
+  const auto flags =
+      davit.subcommand("manifests", "Print the CRDs and RBAC, for 'kubectl apply -f -'",
+                       [choice](Session& session) { return print_manifests(session, *choice); });
+  flags.arguments("PART", choice->parts, "crds, rbac or deployment; by default the first two");
+  flags.choice("--only", manifest_folders(), choice->only, "Only what these controllers need");
 }
 
 }  // namespace davit::command

@@ -9,12 +9,14 @@
 namespace davit::command {
 namespace {
 
-void add_rule(const YAML::Node& rule, std::set<Permission>& permissions) {
+void add_rule(const YAML::Node& rule, const std::string& ns, std::set<Permission>& permissions) {
   for (const auto& group : rule["apiGroups"]) {
     for (const auto& resource : rule["resources"]) {
       for (const auto& verb : rule["verbs"]) {
-        permissions.insert(
-            {.group = group.Scalar(), .resource = resource.Scalar(), .verb = verb.Scalar()});
+        permissions.insert({.group = group.Scalar(),
+                            .resource = resource.Scalar(),
+                            .verb = verb.Scalar(),
+                            .ns = ns});
       }
     }
   }
@@ -40,8 +42,11 @@ std::set<Permission> permissions_for(const std::vector<ControllerEntry>& control
     };
     if (manifest.path != "account.yaml" && std::ranges::none_of(controllers, is_its_rbac)) continue;
     for (const auto& document : YAML::LoadAll(std::string(manifest.text))) {
-      if (document["kind"].Scalar() != "ClusterRole") continue;
-      for (const auto& rule : document["rules"]) add_rule(rule, permissions);
+      const auto metadata = document["metadata"];
+      // The flags, not the manifest, name the lease.
+      if (!document["rules"] || metadata["name"].Scalar() == "davit:leader-election") continue;
+      const auto ns = metadata["namespace"] ? metadata["namespace"].Scalar() : "";
+      for (const auto& rule : document["rules"]) add_rule(rule, ns, permissions);
     }
   }
   if (!election) return permissions;

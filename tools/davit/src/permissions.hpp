@@ -24,7 +24,7 @@ struct Permission {
   friend auto operator<=>(const Permission&, const Permission&) = default;
 };
 
-/// What the shipped ClusterRoles grant these controllers, and what that lease needs.
+/// What the shipped roles grant these controllers, and what that lease needs.
 std::set<Permission> permissions_for(const std::vector<ControllerEntry>& controllers,
                                      const std::optional<runtime::LeaderElection>& election);
 

@@ -6,15 +6,20 @@ namespace davit::node {
 
 void AbsenceLedger::confirm_absent(const std::string& uid, bool counts, TimePoint now) {
   auto& absence = absences_[uid];
-  absence.repeated = absence.since.has_value();
-  if (!absence.since) absence.since = now;
+  const auto previous = std::exchange(absence.last_confirmed, now);
+  absence.repeated = previous.has_value();
+  if (previous) {
+    const auto longest_gap = std::max({2 * period_, policy_.grace / 4, absence.observed / 2});
+    absence.observed += std::min(now - *previous, longest_gap);
+  }
   if (std::exchange(absence.counts, counts)) --counted_;
   if (counts) ++counted_;
   if (over_limit()) last_over_limit_ = now;
 }
 
 void AbsenceLedger::doubt(const std::string& uid) {
-  if (const auto found = absences_.find(uid); found != absences_.end()) found->second.since.reset();
+  const auto found = absences_.find(uid);
+  if (found != absences_.end()) found->second = {.counts = found->second.counts};
 }
 
 void AbsenceLedger::clear(const std::string& uid) {
@@ -25,11 +30,21 @@ void AbsenceLedger::clear(const std::string& uid) {
 bool AbsenceLedger::is_ripe(const std::string& uid, TimePoint now) const {
   const auto found = absences_.find(uid);
   if (found == absences_.end()) return false;
-  const auto& [since, repeated, counts] = found->second;
-  if (!since || !repeated || now - *since < policy_.grace) return false;
-  if (now - *since >= policy_.hold) return true;
+  const auto& absence = found->second;
+  if (!absence.repeated || absence.observed < policy_.grace) return false;
+  if (absence.observed >= policy_.hold) return true;
   // A cloud that is recovering brings instances back one by one, so the last few get a new grace.
   return !over_limit() && (!last_over_limit_ || now - *last_over_limit_ >= policy_.grace);
+}
+
+bool AbsenceLedger::is_due(const std::string& uid, TimePoint now) const {
+  constexpr Duration longest_pause = std::chrono::seconds(30);
+  const auto found = absences_.find(uid);
+  if (found == absences_.end() || found->second.observed <= policy_.grace) return true;
+  const auto observed = found->second.observed;
+  auto pause = std::min(observed / 10, longest_pause);
+  if (observed < policy_.hold) pause = std::min(pause, policy_.hold - observed);
+  return now + period_ / 2 >= found->second.last_confirmed.value_or(now) + pause;
 }
 
 std::size_t AbsenceLedger::limit() const {

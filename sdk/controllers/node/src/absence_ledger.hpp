@@ -12,7 +12,8 @@ namespace davit::node {
 /// Which Nodes' instances are absent, since when, and whether that is long enough. Nodes go by UID.
 class AbsenceLedger {
  public:
-  explicit AbsenceLedger(DeletionPolicy policy) : policy_(policy) {}
+  /// `period` is the time between lookups.
+  AbsenceLedger(DeletionPolicy policy, Duration period) : policy_(policy), period_(period) {}
 
   /// How many Nodes the percentage of the limit refers to.
   void set_node_count(std::size_t nodes) { nodes_ = nodes; }
@@ -28,18 +29,25 @@ class AbsenceLedger {
   /// Whether the Node's wait is over. One answer is never enough, whatever the grace period.
   [[nodiscard]] bool is_ripe(const std::string& uid, TimePoint now) const;
 
+  /// Whether to look the Node up again. An absence that has outlasted the grace period is asked
+  /// about less and less often, since each takes a request of its own.
+  [[nodiscard]] bool is_due(const std::string& uid, TimePoint now) const;
+
   [[nodiscard]] std::size_t counted() const { return counted_; }
   [[nodiscard]] std::size_t limit() const;
   [[nodiscard]] bool over_limit() const { return counted_ > limit(); }
 
  private:
   struct Absence {
-    std::optional<TimePoint> since;
+    std::optional<TimePoint> last_confirmed;
+    /// How long the absence has been watched. Most of a long gap between answers does not count.
+    Duration observed{};
     bool repeated = false;
     bool counts = false;
   };
 
   DeletionPolicy policy_;
+  Duration period_;
   std::map<std::string, Absence> absences_;
   std::size_t nodes_ = 0;
   std::size_t counted_ = 0;

@@ -18,13 +18,15 @@ Explanation explain_joining(const kube::Node& node, const Result<InstanceStatus>
 
 Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
                             LifecycleAction action, const AddressPreference& preference,
-                            const Options& options) {
-  auto after = preview(node, synchronization(instance, preference, options));
+                            const Options& options, Running running) {
+  auto after = preview(
+      node, running.init_and_sync ? synchronization(instance, preference, options) : Writes());
   if (!after) {
     return {
         .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
   }
-  apply_power_taints(*after, is_ready(node) ? LifecycleAction::mark_running : action, options);
+  if (running.lifecycle)
+    apply_power_taints(*after, is_ready(node) ? LifecycleAction::mark_running : action, options);
   std::vector<std::string> steps;
   if (after->metadata.annotations != node.metadata.annotations) steps.emplace_back("record scope");
   if (after->metadata.labels != node.metadata.labels) steps.emplace_back("update labels");
@@ -37,11 +39,12 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
 }
 
 Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
-                           const AddressPreference& preference, const Options& options) {
+                           const AddressPreference& preference, const Options& options,
+                           Running running) {
   const bool has_scope = recorded_scope(node).has_value();
   const auto action = decide({.answer = classify(lookup),
                               .has_scope = has_scope,
-                              .deletion_enabled = options.deletion.enabled});
+                              .deletion_enabled = options.deletion.enabled && running.lifecycle});
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};
   };
@@ -49,7 +52,8 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
     case LifecycleAction::mark_stopped:
     case LifecycleAction::mark_running:
     case LifecycleAction::mark_not_stopped:
-      return explain_present(node, std::get<InstanceStatus>(*lookup), action, preference, options);
+      return explain_present(node, std::get<InstanceStatus>(*lookup), action, preference, options,
+                             running);
     case LifecycleAction::report_not_mine:
       // A Node with a scope was once seen by Davit, so the credentials may be the wrong ones.
       return {.action = "leave alone: " + std::get<NotMine>(*lookup).reason, .problem = has_scope};
@@ -70,14 +74,15 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
 
 }  // namespace
 
-Task<Explanation> explain(Cloud cloud, kube::Node node, Options options) {
+Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running) {
   if (!is_managed(node, options)) {
     co_return Explanation{.action = "leave alone: excluded by its labels"};
   }
   if (is_initialized(node)) {
     const auto lookup = co_await look_up(cloud, node);
-    co_return explain_joined(node, lookup, cloud.address_preference(), options);
+    co_return explain_joined(node, lookup, cloud.address_preference(), options, running);
   }
+  if (!running.init_and_sync) co_return Explanation{.action = "leave to another manager"};
   const auto instance = co_await find_instance_to_join(cloud, node);
   co_return explain_joining(node, instance, cloud.address_preference(), options);
 }

@@ -90,6 +90,11 @@ class InitReconciler final : public runtime::Reconciler {
     }
     client_.context().metrics->count(initialized_nodes, {});
     events_->normal(*written, "Synced", "Node synced successfully");
+    if (client_.options().dry_run) {
+      client_.context().log->info(
+          "(dry run) the Node would be initialized",
+          {{"node", node.metadata.name}, {"instance", written->spec.provider_id}});
+    }
     co_return ok();
   }
 

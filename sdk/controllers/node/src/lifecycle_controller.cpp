@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <davit/core/sync.hpp>
 
@@ -30,7 +31,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         deleter_(manager, cloud_, options_),
-        ledger_(options_.deletion),
+        ledger_(options_.deletion, options_.monitor_period),
         writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
 
   /// A Node that turns NotReady waits for the next period, where it shares a batch.
@@ -38,13 +39,15 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (before != nullptr &&
         (after == nullptr || !is_watched(*after) || !same_binding(*before, *after))) {
       forget(before->metadata.uid);
+    } else if (before != nullptr && before->status.last_heartbeat != after->status.last_heartbeat) {
+      ledger_.doubt(before->metadata.uid);
     }
     if (after == nullptr || !is_managed(*after, options_)) return false;
     return is_ready(*after) ? has_power_taint(*after) : before == nullptr;
   }
 
   void reset() override {
-    ledger_ = AbsenceLedger(options_.deletion);
+    ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
     reported_.clear();
     nodes_counted_at_.reset();
     publish_metrics();
@@ -55,8 +58,9 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
     if (is_ready(*node)) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
-    } else if (is_watched(*node)) {
-      const auto lookup = co_await look_up(cloud_, *node);
+    } else if (is_watched(*node) &&
+               ledger_.is_due(node->metadata.uid, client_.context().clock->now())) {
+      const auto lookup = co_await poll_instance(cloud_, *node);
       const auto current = nodes_->get(key);
       if (current && is_watched(*current) && same_binding(*node, *current)) {
         DAVIT_CO_CHECK(co_await act(*current, lookup));
@@ -75,7 +79,8 @@ class LifecycleReconciler final : public runtime::Reconciler {
     const auto now = client_.context().clock->now();
     if (answer == Answer::absent) {
       count_nodes(now);
-      ledger_.confirm_absent(uid, !is_being_removed(node), now);
+      // One that can never be deleted must not hold the others back for good.
+      ledger_.confirm_absent(uid, recorded_scope(node) && !is_being_removed(node), now);
     } else if (answer == Answer::cannot_tell || answer == Answer::not_mine) {
       ledger_.doubt(uid);
     } else {
@@ -145,6 +150,9 @@ class LifecycleReconciler final : public runtime::Reconciler {
       if (code == Code::not_found || code == no_longer_ours) co_return ok();
       co_return fail(written.error());
     }
+    // A dry run leaves the Node as it was, and would say the same on every period.
+    if (client_.options().dry_run && !previewed_.emplace(node.metadata.uid, action).second)
+      co_return ok();
     if (action == LifecycleAction::mark_stopped) {
       events_->normal(node, "InstanceStopped", "The instance is stopped: the Node is tainted");
     } else {
@@ -221,7 +229,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   void publish_metrics() const {
     auto& metrics = *client_.context().metrics;
     metrics.set(absent_nodes, {}, static_cast<double>(ledger_.counted()));
-    metrics.set(deletions_held, {}, ledger_.over_limit() ? 1 : 0);
+    metrics.set(deletions_held, {}, options_.deletion.enabled && ledger_.over_limit() ? 1 : 0);
   }
 
   kube::Client client_;
@@ -234,6 +242,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   std::optional<TimePoint> nodes_counted_at_;
   /// The reason of each Node's last warning, by UID.
   std::map<std::string, std::string_view> reported_;
+  std::set<std::pair<std::string, LifecycleAction>> previewed_;
   Semaphore writers_;
   Semaphore deleting_{1};
 };

@@ -30,12 +30,14 @@ NodeDeleter::NodeDeleter(runtime::Manager& manager, Cloud cloud, const Options& 
 Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
   // The limit and the witnesses are read from the cache.
   DAVIT_CO_CHECK(nodes_->health());
+  DAVIT_CO_CHECK(co_await check_the_kubelet_is_silent(node));
   // The witness goes first. A cloud that recovered between the two lookups could otherwise give a
   // false absence and then a good witness.
   DAVIT_CO_CHECK(co_await check_a_ready_instance_is_visible(node));
 
   DAVIT_CO_TRY(auto live, co_await kube::Api<kube::Node>(client_).get(node.metadata.key()));
-  if (!same_binding(node, live) || is_ready(live) || !is_managed(live, *options_)) {
+  if (!same_binding(node, live) || is_ready(live) || !is_managed(live, *options_) ||
+      live.status.last_heartbeat != node.status.last_heartbeat) {
     co_return fail(Code::failed_precondition, "the Node has changed");
   }
   DAVIT_CO_TRY(auto identifier, identifier_of(live));
@@ -50,6 +52,26 @@ Task<void> NodeDeleter::remove(const kube::Node& node) {
   return client_.remove(
       {.resource = kube::Node::resource, .key = node.metadata.key()},
       {.uid = node.metadata.uid, .resource_version = node.metadata.resource_version});
+}
+
+/// A kubelet that is alive but not Ready posts its status only every few minutes. It renews its
+/// Lease every ten seconds.
+Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
+  constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+  const kube::Target target{.resource = leases, .key = {node.metadata.name, "kube-node-lease"}};
+  const auto lease = co_await client_.get(target);
+  // Roles written for another manager may not allow the read, and the other checks still hold.
+  if (!lease &&
+      (lease.error().code == Code::not_found || lease.error().code == Code::permission_denied))
+    co_return ok();
+  if (!lease) co_return fail(lease.error());
+  const auto renewed = parse_timestamp(lease->root()["spec"]["renewTime"].text());
+  const auto now = client_.context().clock->wall_now();
+  // In both directions, since the Node's clock wrote it.
+  if (renewed && std::chrono::abs(now - *renewed) < options_->deletion.grace) {
+    co_return fail(Code::failed_precondition, "its kubelet has just renewed its Lease");
+  }
+  co_return ok();
 }
 
 Task<void> NodeDeleter::check_a_ready_instance_is_visible(const kube::Node& node) {

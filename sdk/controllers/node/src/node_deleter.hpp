@@ -20,6 +20,7 @@ class NodeDeleter {
   Task<void> remove(const kube::Node& node);
 
  private:
+  Task<void> check_the_kubelet_is_silent(const kube::Node& node);
   Task<void> check_a_ready_instance_is_visible(const kube::Node& node);
   [[nodiscard]] std::vector<InstanceIdentifier> pick_witnesses(const kube::Node& node) const;
 

@@ -48,6 +48,12 @@ Task<Lookup> look_up(Cloud& cloud, const kube::Node& node) {
   co_return co_await cloud.find(*std::move(identifier));
 }
 
+Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node) {
+  auto identifier = identifier_of(node);
+  if (!identifier) co_return NotMine{identifier.error().message};
+  co_return co_await cloud.poll(*std::move(identifier));
+}
+
 Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node) {
   if (node.spec.provider_id.empty()) {
     DAVIT_CO_TRY(const auto named, co_await cloud.find_by_name(node.metadata.name));

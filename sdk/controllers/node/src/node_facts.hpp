@@ -38,6 +38,8 @@ bool same_binding(const kube::Node& one, const kube::Node& other);
 
 /// The lookup of the instance that the Node names; `NotMine` if it names none.
 Task<Lookup> look_up(Cloud& cloud, const kube::Node& node);
+/// The same through `Cloud::poll`.
+Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node);
 /// The instance of a Node that is joining: by providerID if it has one, else by name.
 Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <davit/core/sync.hpp>
 
@@ -20,7 +21,8 @@ class SyncReconciler final : public runtime::Reconciler {
         options_(std::move(options)),
         writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
 
-  [[nodiscard]] bool notice(const kube::Node* before, const kube::Node* after) const {
+  bool notice(const kube::Node* before, const kube::Node* after) {
+    if (after == nullptr) reported_foreign_.erase(before->metadata.uid);
     if (after == nullptr || !needs_work(*after)) return false;
     if (before == nullptr) return true;
     // One that we have just initialized is current, and has its scope.
@@ -36,9 +38,15 @@ class SyncReconciler final : public runtime::Reconciler {
   Task<Requeue> reconcile(kube::ObjectKey key) override {
     const auto node = nodes_->get(key);
     if (!node || !needs_work(*node)) co_return Requeue::never();
-    DAVIT_CO_TRY(const auto lookup, co_await look_up(cloud_, *node));
-    // Any other answer is the lifecycle controller's to report.
+    DAVIT_CO_TRY(const auto lookup, co_await poll_instance(cloud_, *node));
+    // The lifecycle controller reports on the Nodes that are not Ready.
+    const auto* foreign = std::get_if<NotMine>(&lookup);
+    if (foreign != nullptr && is_ready(*node) &&
+        reported_foreign_.insert(node->metadata.uid).second) {
+      events_->warning(*node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
+    }
     if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
+      reported_foreign_.erase(node->metadata.uid);
       DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
       DAVIT_CO_CHECK(co_await write(*node, *instance));
     }
@@ -87,6 +95,8 @@ class SyncReconciler final : public runtime::Reconciler {
   Cloud cloud_;
   Options options_;
   Semaphore writers_;
+  /// By UID.
+  std::set<std::string> reported_foreign_;
 };
 
 }  // namespace

@@ -64,7 +64,10 @@ class Cloud {
   /// Concurrent lookups share a batch when that is cheaper. `Absent` always comes from a request
   /// for this one instance, made after this call began, in `id.scope` if that is set.
   Task<Lookup> find(InstanceIdentifier id);
-  /// `find` with a request of its own, never a batch: the check before a deletion.
+  /// `find` for a caller that asks again and again. A failure is reported rather than retried, and
+  /// polls never take all of `max_concurrent_calls`, so ones that hang hold up no other call.
+  Task<Lookup> poll(InstanceIdentifier id);
+  /// `find` with a request of its own, never a batch or a retry: the check before a deletion.
   Task<Lookup> find_directly(InstanceIdentifier id);
   /// The instance with exactly this name or alias, or else the only one that differs in case.
   /// Several are `Code::ambiguous`. Empty says that none is listed, which proves no absence.

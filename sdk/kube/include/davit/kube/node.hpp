@@ -47,6 +47,8 @@ struct Node {
     Readiness readiness = Readiness::unknown;
     /// The names in `volumesAttached`. The same warning holds.
     std::vector<std::string> volumes_attached;
+    /// When the kubelet last posted the Ready condition. The same warning holds.
+    std::optional<WallTime> last_heartbeat;
 
     friend bool operator==(const Status&, const Status&) = default;
   };

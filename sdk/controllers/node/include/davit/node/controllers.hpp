@@ -59,7 +59,13 @@ struct Explanation {
   bool problem = false;
 };
 
+/// Which of the controllers run.
+struct Running {
+  bool init_and_sync = true;
+  bool lifecycle = true;
+};
+
 /// Looks the instance up and changes nothing. A failed lookup is a problem, not an error.
-Task<Explanation> explain(Cloud cloud, kube::Node node, Options options);
+Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running);
 
 }  // namespace davit::node
