@@ -68,10 +68,13 @@ testing::ProcessOptions Arena::launch(const Contender& contender) {
 
 void Arena::await(const std::function<bool()>& condition, testing::Process* process) {
   const auto has_ended = [&] { return process != nullptr && process->exit_code(); };
-  for (int second = 0; second < 1800 && !has_ended(); ++second) {
+  const auto patience_seconds = 30 + in_seconds(workload_.listed_server_latency) * 1000;
+  for (int stalled = 0; stalled < patience_seconds && !has_ended();) {
+    const auto before = cluster_.initialized() + openstack_.requests();
     if (loop_.run_until(condition, 1s)) return;
+    stalled = cluster_.initialized() + openstack_.requests() == before ? stalled + 1 : 0;
   }
-  throw std::runtime_error("the trial did not finish\n" + (process ? process->output() : ""));
+  throw std::runtime_error("the trial has stalled\n" + (process ? process->output() : ""));
 }
 
 void Arena::idle_for(Duration span) { loop_.run(loop_.clock().sleep_for(span)).value(); }

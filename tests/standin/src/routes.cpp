@@ -201,6 +201,7 @@ OpenStackStandIn::Route OpenStackStandIn::State::route_of(const http::Request& r
   if (request.method == "POST" && path == "/identity/v3/auth/tokens") return Route::login;
   if (request.method != "GET") return Route::other;
   if (path == "/compute/v2.1" || path == "/compute/v2.1/") return Route::discovery;
+  if (path == "/network" || path == "/network/") return Route::discovery;
   if (path == "/compute/v2.1/limits") return Route::limits;
   if (path == "/compute/v2.1/servers/detail") return Route::list_servers;
   if (path.starts_with("/compute/v2.1/servers/")) return Route::get_server;
@@ -229,9 +230,14 @@ OpenStackStandIn::State::Answer OpenStackStandIn::State::answer(const http::Requ
   }
   switch (route) {
     case Route::discovery:
+      if (url->segments.front() == "network") {
+        return standin::reply_with(200, R"({"versions":[{"id":"v2.0","status":"CURRENT"}]})");
+      }
       return standin::reply_with(
-          200, fmt::format(R"({{"version":{{"id":"v2.1","min_version":"2.1","version":"2.{}"}}}})",
-                           options.microversion));
+          200,
+          fmt::format(
+              R"({{"version":{{"id":"v2.1","status":"CURRENT","min_version":"2.1","version":"2.{}"}}}})",
+              options.microversion));
     case Route::limits:
       return visit.limits();
     case Route::flavors:
