@@ -1,5 +1,6 @@
 add_subdirectory(standin)
 add_subdirectory(support)
 add_subdirectory(unit)
+add_subdirectory(simulation)
 add_subdirectory(integration)
 add_subdirectory(bench)

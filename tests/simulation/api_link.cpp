@@ -1,0 +1,122 @@
+#include "links.hpp"
+
+namespace davit::simulation {
+namespace {
+
+constexpr std::string_view api_url = "https://api-server.invalid";
+
+http::Response api_refusal(int status, std::string_view reason) {
+  http::Response response{
+      .status = status,
+      .body = fmt::format(R"({{"kind": "Status", "apiVersion": "v1", "status": "Failure",
+                              "code": {}, "reason": "{}", "message": "injected"}})",
+                          status, reason)};
+  response.headers.set("Content-Type", "application/json");
+  if (status == 429) response.headers.set("Retry-After", "1");
+  return response;
+}
+
+class UnreliableWatch final : public http::BodyStream {
+ public:
+  UnreliableWatch(std::shared_ptr<Link> link, std::unique_ptr<http::BodyStream> stream)
+      : link_(std::move(link)), stream_(std::move(stream)) {}
+
+  Task<std::string> read(Duration silence) override {
+    auto& world = *link_->world;
+    DAVIT_CO_TRY(auto chunk, co_await stream_->read(silence));
+    const bool expired = world.strikes(faults::expired_watch);
+    if (expired) world.server.compact();
+    if (expired || world.strikes(faults::broken_watch)) {
+      co_return fail(Code::unavailable, "the watch's connection was reset");
+    }
+    // A partition is silent: the events come when it ends.
+    auto arrival = link_->cut_until;
+    if (world.strikes(faults::stale_cache)) {
+      arrival = std::max(arrival, world.now() + world.between(100ms, 8s));
+    }
+    if (arrival > world.now()) DAVIT_CO_CHECK(co_await world.clock().sleep_until(arrival));
+    co_return chunk;
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+  std::unique_ptr<http::BodyStream> stream_;
+};
+
+Task<http::Response> deliver(std::shared_ptr<Link> link, http::Request request) {
+  auto& world = *link->world;
+  const auto transport = world.server.transport(link->who);
+  DAVIT_CO_TRY(auto response, co_await transport->send(request));
+  if (world.journal.keeps_history() && request.method != "GET" &&
+      !request.url.contains("/events") && !request.url.contains("/leases")) {
+    world.journal.note(link->who, "{} {}: {}", request.method, request.url.substr(api_url.size()),
+                       response.status);
+  }
+  co_return response;
+}
+
+Task<void> deliver_late(std::shared_ptr<Link> link, http::Request request) {
+  auto& world = *link->world;
+  DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, request_timeout / 2)));
+  DAVIT_CO_CHECK(co_await deliver(link, std::move(request)));
+  co_return ok();
+}
+
+Task<http::Response> send_unreliably(std::shared_ptr<Link> link, http::Request request) {
+  auto& world = *link->world;
+  if (world.now() < link->cut_until) co_return fail(Code::unreachable, "no route to the server");
+  const Duration longest = world.strikes(faults::api_lag) ? request_timeout / 2 : 30ms;
+  DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, longest)));
+
+  const bool changes = request.method != "GET";
+  const bool updates = request.method == "PATCH" || request.method == "PUT";
+  if (world.strikes(faults::api_error)) co_return api_refusal(500, "InternalError");
+  if (world.strikes(faults::api_throttling)) co_return api_refusal(429, "TooManyRequests");
+  if (updates && world.strikes(faults::api_conflict)) co_return api_refusal(409, "Conflict");
+  if (changes && world.strikes(faults::api_late_write)) {
+    world.tasks.push_back(world.loop.start(deliver_late(link, std::move(request))));
+    co_return fail(Code::unavailable, "the connection was lost");
+  }
+
+  auto response = co_await deliver(link, std::move(request));
+  if (changes) link->risk_crash();
+  DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, longest)));
+  if (changes && world.strikes(faults::api_lost_reply)) {
+    co_return fail(Code::unavailable, "the connection was lost");
+  }
+  co_return response;
+}
+
+Task<http::StreamedResponse> open_unreliably(std::shared_ptr<Link> link, http::Request request) {
+  auto& world = *link->world;
+  if (world.now() < link->cut_until) co_return fail(Code::unreachable, "no route to the server");
+  const auto transport = world.server.transport(link->who);
+  DAVIT_CO_TRY(auto response, co_await transport->open(std::move(request)));
+  response.body = std::make_unique<UnreliableWatch>(link, std::move(response.body));
+  co_return response;
+}
+
+class UnreliableTransport final : public http::Transport {
+ public:
+  explicit UnreliableTransport(std::shared_ptr<Link> link) : link_(std::move(link)) {}
+
+  Task<http::Response> send(http::Request request) override {
+    return send_unreliably(link_, std::move(request));
+  }
+
+  Task<http::StreamedResponse> open(http::Request request) override {
+    return open_unreliably(link_, std::move(request));
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+};
+
+}  // namespace
+
+kube::Client connect_to_api(const std::shared_ptr<Link>& link) {
+  return {link->world->context_of(link->who), std::make_shared<UnreliableTransport>(link),
+          std::string(api_url), kube::ClientOptions{.request_timeout = request_timeout}};
+}
+
+}  // namespace davit::simulation

@@ -1,0 +1,166 @@
+#include "convergence.hpp"
+
+#include <algorithm>
+
+#include <davit/kube/node.hpp>
+#include <davit/kube/secret.hpp>
+#include <davit/machine/names.hpp>
+#include <davit/node/names.hpp>
+#include <davit/service/names.hpp>
+#include <davit/update/names.hpp>
+
+#include "hosts.hpp"
+
+namespace davit::simulation {
+namespace {
+
+constexpr Code unmet = Code::failed_precondition;
+
+Result<void> deletions_are_done(const World& world) {
+  for (const auto& resource : {machine::machine_resource, machine::cluster_resource,
+                               service::binding_resource, service::instance_resource}) {
+    for (const auto& object : world.witness.all(resource)) {
+      if (!is_deleting(object)) continue;
+      return fail(unmet, "{} {} is still being deleted", resource.kind, name_of(object));
+    }
+  }
+  return ok();
+}
+
+Result<void> nodes_match_instances(const World& world) {
+  for (const auto& node : world.witness.all(kube::Node::resource)) {
+    const auto name = name_of(node);
+    if (name.starts_with(foreign_prefix)) continue;
+    if (!world.instance(instance_id_of(node))) return fail(unmet, "Node {} has no instance", name);
+    if (!node["spec"]["taints"].items().empty()) return fail(unmet, "Node {} is tainted", name);
+    if (node["status"]["addresses"].items().empty()) {
+      return fail(unmet, "Node {} has no address", name);
+    }
+    if (name != cordoned_node && node["spec"]["unschedulable"].as_bool() == true) {
+      return fail(unmet, "Node {} is cordoned", name);
+    }
+  }
+  return ok();
+}
+
+Result<void> updates_are_done(const World& world) {
+  const auto& witness = world.witness;
+  for (const auto& node : witness.all(kube::Node::resource)) {
+    if (!is_opted_in(node)) continue;
+    const auto shadow = witness.find(update::shadow_resource, name_of(node));
+    if (is_updating(shadow) || shadow["status"]["currentVersion"].text() != newest_version) {
+      return fail(unmet, "Node {} is not up to date", name_of(node));
+    }
+  }
+  for (const auto& shadow : witness.all(update::shadow_resource)) {
+    if (is_opted_in(witness.find(kube::Node::resource, name_of(shadow)))) continue;
+    return fail(unmet, "NodeShadow {} has leaked", name_of(shadow));
+  }
+  const auto rollout = witness.find(update::rollout_resource, std::string(update::rollout_name));
+  if (!rollout["status"]["slots"].items().empty()) return fail(unmet, "an update slot is held");
+  return ok();
+}
+
+using Holdings = std::map<std::pair<std::string, ResourceKind>, int>;
+
+/// Takes what the owner should have out of `holdings`. If its instance is lost, it may lack parts.
+Result<void> claim(Holdings& holdings, json::View owner, json::View wanted, bool lost) {
+  const std::map<ResourceKind, bool> needs{
+      {ResourceKind::floating_ip, wanted["floatingIP"].exists()},
+      {ResourceKind::instance, !lost},
+      {ResourceKind::port, true},
+      {ResourceKind::volume, wanted["rootVolume"].exists()}};
+  for (const auto& [kind, needed] : needs) {
+    const auto held = holdings.extract({owner_id_of(owner), kind});
+    const int count = held ? held.mapped() : 0;
+    if (count == (needed ? 1 : 0) || (lost && count == 0)) continue;
+    return fail(unmet, "{} has {} of the kind {}", name_of(owner), count, to_string(kind));
+  }
+  return ok();
+}
+
+Result<void> cloud_matches_machines(const World& world) {
+  Holdings holdings;
+  std::map<std::string, std::string> flavors;
+  for (const auto& one : world.cloud->resources()) ++holdings[{one.owner.owner, one.kind}];
+  for (const auto& one : world.cloud->instances()) {
+    const auto& mark = one.fields().owner;
+    if (!mark) continue;
+    ++holdings[{mark->owner, ResourceKind::instance}];
+    flavors[mark->owner] = one.fields().machine_type;
+  }
+  for (const auto& one : world.witness.all(machine::machine_resource)) {
+    const bool lost = !world.instance(instance_id_of(one));
+    const auto phase = one["status"]["phase"].text();
+    if (lost ? phase != "Failed" : phase != "Running" || !has_condition(one, "Ready")) {
+      return fail(unmet, "Machine {} is not Ready, in the phase '{}'", name_of(one), phase);
+    }
+    DAVIT_CHECK(claim(holdings, one, one["spec"]["instance"], lost));
+  }
+  for (const auto& cluster : world.witness.all(machine::cluster_resource)) {
+    const auto bastion = cluster["spec"]["bastion"];
+    if (bastion["enabled"].as_bool() != true) continue;
+    if (!has_condition(cluster, "BastionReady") ||
+        flavors[owner_id_of(cluster)] != bastion["instance"]["flavor"].text()) {
+      return fail(unmet, "the bastion is not that of the spec");
+    }
+    DAVIT_CHECK(claim(holdings, cluster, bastion["instance"], false));
+  }
+  for (const auto& [key, count] : holdings) {
+    if (key.first.starts_with(foreign_prefix)) continue;
+    return fail(unmet, "a {} of owner {} has leaked", to_string(key.second), key.first);
+  }
+  return ok();
+}
+
+Result<void> broker_matches_instances(const World& world) {
+  std::map<std::string, std::string> held;
+  for (const auto& one : world.broker.instances()) {
+    held[one.subject.instance_id] = one.subject.plan_id;
+  }
+  if (held.erase(std::string(foreign_prefix)) == 0) {
+    return fail(unmet, "someone else's service instance is gone");
+  }
+  for (const auto& one : world.witness.all(service::instance_resource)) {
+    const auto plan = held.extract(one["status"]["id"].text());
+    if (!plan || plan.mapped() != one["spec"]["planName"].text() + "-id" ||
+        !has_condition(one, "Ready") || !has_condition(one, "Synced")) {
+      return fail(unmet, "ServiceInstance {} is not what its spec asks for", name_of(one));
+    }
+  }
+  if (!held.empty()) return fail(unmet, "service instance {} has leaked", held.begin()->first);
+  return ok();
+}
+
+Result<void> broker_matches_bindings(const World& world) {
+  std::map<std::string, std::string> held;
+  for (auto& one : world.broker.bindings()) {
+    const auto* password = one.credentials["password"].if_string();
+    held[one.subject.binding_id] = password != nullptr ? std::string(*password) : "";
+  }
+  for (const auto& one : world.witness.all(service::binding_resource)) {
+    const auto secret_name = one["spec"]["secretName"].text();
+    if (secret_name == foreign_secret) continue;
+    const auto password = held.extract(one["status"]["id"].text());
+    auto secret = world.server.get<kube::SecretObject>(secret_name, "default");
+    if (!password || !secret || secret->data["password"] != Secret(password.mapped()) ||
+        !has_condition(one, "Ready")) {
+      return fail(unmet, "ServiceBinding {} lacks the broker's credentials", name_of(one));
+    }
+  }
+  if (!held.empty()) return fail(unmet, "service binding {} has leaked", held.begin()->first);
+  return ok();
+}
+
+}  // namespace
+
+Result<void> check_convergence(const World& world) {
+  DAVIT_CHECK(deletions_are_done(world));
+  DAVIT_CHECK(nodes_match_instances(world));
+  DAVIT_CHECK(updates_are_done(world));
+  DAVIT_CHECK(cloud_matches_machines(world));
+  DAVIT_CHECK(broker_matches_instances(world));
+  return broker_matches_bindings(world);
+}
+
+}  // namespace davit::simulation

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace davit::simulation {
+
+struct Fault {
+  std::string_view name;
+  /// At each opportunity, in a run of average severity: a request, a watch event or a tick.
+  double chance = 0;
+};
+
+namespace faults {
+
+inline constexpr Fault api_conflict{"API: conflict", 0.04};
+inline constexpr Fault api_error{"API: server error", 0.015};
+inline constexpr Fault api_throttling{"API: throttling", 0.015};
+inline constexpr Fault api_lag{"API: slow request", 0.02};
+inline constexpr Fault api_lost_reply{"API: lost reply", 0.03};
+inline constexpr Fault api_late_write{"API: write lands after its failure", 0.02};
+inline constexpr Fault stale_cache{"watch: stale cache", 0.05};
+inline constexpr Fault broken_watch{"watch: broken", 0.02};
+inline constexpr Fault expired_watch{"watch: history compacted", 0.01};
+
+inline constexpr Fault cloud_error{"cloud: server error", 0.03};
+inline constexpr Fault cloud_throttling{"cloud: throttling", 0.02};
+inline constexpr Fault cloud_hang{"cloud: no answer", 0.01};
+inline constexpr Fault cloud_lost_reply{"cloud: lost reply", 0.15};
+inline constexpr Fault cloud_late_change{"cloud: change lands after its failure", 0.1};
+inline constexpr Fault cloud_lag{"cloud: new resources unlisted", 0.6};
+inline constexpr Fault false_absence{"cloud: false 404", 1};
+
+inline constexpr Fault broker_error{"broker: server error", 0.04};
+inline constexpr Fault broker_throttling{"broker: throttling", 0.04};
+inline constexpr Fault broker_lost_reply{"broker: lost reply", 0.04};
+inline constexpr Fault broker_hang{"broker: no answer", 0.04};
+inline constexpr Fault broker_false_absence{"broker: false 404", 0.04};
+inline constexpr Fault broker_failed_operation{"broker: failed operation", 0.04};
+
+inline constexpr Fault crash{"manager: crash", 0.02};
+inline constexpr Fault crash_after_change{"manager: crash before a reply", 0.008};
+inline constexpr Fault resignation{"manager: clean stop", 0.02};
+inline constexpr Fault partition{"manager: cut off", 0.015};
+inline constexpr Fault agent_crash{"host: agent crash", 0.01};
+inline constexpr Fault silent_kubelet{"host: silent kubelet", 0.008};
+inline constexpr Fault failed_stage{"host: failed staging", 0.3};
+
+inline constexpr std::array all{api_conflict,
+                                api_error,
+                                api_throttling,
+                                api_lag,
+                                api_lost_reply,
+                                api_late_write,
+                                stale_cache,
+                                broken_watch,
+                                expired_watch,
+                                cloud_error,
+                                cloud_throttling,
+                                cloud_hang,
+                                cloud_lost_reply,
+                                cloud_late_change,
+                                cloud_lag,
+                                false_absence,
+                                broker_error,
+                                broker_throttling,
+                                broker_lost_reply,
+                                broker_hang,
+                                broker_false_absence,
+                                broker_failed_operation,
+                                crash,
+                                crash_after_change,
+                                resignation,
+                                partition,
+                                agent_crash,
+                                silent_kubelet,
+                                failed_stage};
+
+}  // namespace faults
+}  // namespace davit::simulation

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include <davit/runtime/manager.hpp>
+
+#include "links.hpp"
+
+namespace davit::simulation {
+
+/// Two replicas that run every controller under leader election, and what befalls them.
+class Managers {
+ public:
+  explicit Managers(World& world) : world_(&world) {}
+
+  /// Starts, stops, crashes and cuts off replicas.
+  void tick();
+  /// Called between any two instants: carries out the crashes that links have asked for, and
+  /// checks that there is at most one leader.
+  void supervise();
+
+ private:
+  struct Process {
+    std::shared_ptr<Link> link;
+    std::unique_ptr<runtime::Manager> manager;
+    testing::EventLoop::Background running;
+    bool stopping = false;
+  };
+  struct Replica {
+    std::unique_ptr<Process> process;
+    TimePoint restarts_at;
+  };
+
+  std::unique_ptr<Process> start();
+  void end(Replica& replica);
+
+  World* world_;
+  std::array<Replica, 2> replicas_;
+  int started_ = 0;
+  std::string leader_;
+};
+
+}  // namespace davit::simulation

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "world.hpp"
+
+namespace davit::simulation {
+
+/// The people who own the cluster, and their neighbours in the cloud and at the broker.
+class Users {
+ public:
+  explicit Users(World& world) : world_(&world) {}
+
+  /// Makes what exists before the managers start.
+  void move_in();
+  /// Perhaps makes one change, during the storm.
+  void act();
+  /// After the storm, does what the manual leaves to an operator, and no more.
+  void tidy_up();
+
+ private:
+  void add_neighbours();
+  void add_machine();
+  void add_service();
+  void add_binding(const std::string& instance);
+  void change_machines();
+  void change_services();
+  void change_nodes();
+  void change_instances();
+  void change_bastion();
+  void remove_node(json::View node);
+  /// One that is not being deleted. Missing if there is none.
+  json::View pick(const kube::Resource& resource);
+
+  World* world_;
+  int serial_ = 0;
+  bool cluster_deleted_ = false;
+};
+
+}  // namespace davit::simulation

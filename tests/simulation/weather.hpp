@@ -1,0 +1,13 @@
+#pragma once
+
+#include "world.hpp"
+
+namespace davit::simulation {
+
+/// Draws how slow the cloud and the broker are, and when the cloud denies what it holds.
+void draw_climate(World& world);
+/// Lays faults in the way of the broker's next requests.
+void trouble_broker(World& world);
+void end_storm(World& world);
+
+}  // namespace davit::simulation

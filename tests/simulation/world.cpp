@@ -1,0 +1,99 @@
+#include "world.hpp"
+
+#include <davit/kube/node.hpp>
+#include <davit/kube/pod.hpp>
+#include <davit/kube/secret.hpp>
+#include <davit/machine/names.hpp>
+#include <davit/service/names.hpp>
+#include <davit/update/names.hpp>
+
+namespace davit::simulation {
+namespace {
+
+kube::ObjectKey key_in(const kube::Resource& resource, const std::string& name) {
+  return {.name = name, .ns = resource.namespaced ? "default" : ""};
+}
+
+}  // namespace
+
+json::Object parse_object(std::string_view text) {
+  const auto document = json::Document::parse(text).value();
+  return document.root().to_value().as_object();
+}
+
+World::World(std::uint64_t seed, bool keep_history)
+    : loop(seed),
+      journal(loop.context().clock, keep_history),
+      dice(make_seeded_random(~seed)),
+      server(loop.context()),
+      cloud(std::make_shared<fake::FakeProvider>(loop.context())),
+      broker(loop.context()) {
+  for (const auto& resource :
+       {machine::machine_resource, machine::cluster_resource, service::broker_resource,
+        service::instance_resource, service::binding_resource, update::shadow_resource,
+        update::rollout_resource}) {
+    server.install(resource);
+    tasks.push_back(loop.start(witness.follow(server, resource)));
+  }
+  for (const auto& resource :
+       {kube::Node::resource, kube::Pod::resource, kube::SecretObject::resource}) {
+    tasks.push_back(loop.start(witness.follow(server, resource)));
+  }
+  loop.run_until_idle();
+
+  for (const auto& fault : faults::all) severity[fault.name] = static_cast<double>(below(3));
+  has_machines = chance(0.85);
+  update_cap = 1 + below(2);
+}
+
+Context World::context_of(std::string who) {
+  auto context = loop.context();
+  context.log = journal.logger(std::move(who));
+  context.metrics = std::make_shared<Metrics>();
+  return context;
+}
+
+bool World::chance(double probability) { return dice->fraction() < probability; }
+std::size_t World::below(std::size_t bound) { return dice->next() % bound; }
+
+Duration World::between(Duration least, Duration most) {
+  return least + Duration(below((most - least).count()));
+}
+
+bool World::due(const Fault& fault) {
+  return stormy && chance(fault.chance * severity.at(fault.name));
+}
+
+bool World::strikes(const Fault& fault) {
+  if (!due(fault)) return false;
+  journal.fired(fault.name);
+  return true;
+}
+
+std::optional<InstanceStatus> World::instance(const std::string& id) const {
+  for (const auto& one : cloud->instances()) {
+    if (one.identifier().id == id) return one;
+  }
+  return std::nullopt;
+}
+
+void World::add(const kube::Resource& resource, const std::string& name, std::string_view body) {
+  auto object = parse_object(body);
+  auto& metadata = object["metadata"];
+  if (metadata.is_null()) metadata.emplace_object();
+  metadata.as_object()["name"] = name;
+  if (resource.namespaced) metadata.as_object()["namespace"] = key_in(resource, name).ns;
+  server.add_json(resource, std::move(object));
+}
+
+void World::patch(const kube::Resource& resource, const std::string& name, std::string_view patch) {
+  const auto key = key_in(resource, name);
+  if (server.get_json(resource, key)) server.patch_json(resource, key, parse_object(patch));
+}
+
+void World::remove(const kube::Resource& resource, const std::string& name) {
+  const auto key = key_in(resource, name);
+  if (server.get_json(resource, key)) server.remove(resource, key);
+}
+
+}  // namespace davit::simulation

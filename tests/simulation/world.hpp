@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <davit/fake/provider.hpp>
+#include <davit/testing/api_server.hpp>
+#include <davit/testing/fake_broker.hpp>
+#include <davit/testing/simulation.hpp>
+
+#include "faults.hpp"
+#include "journal.hpp"
+#include "witness.hpp"
+
+namespace davit::simulation {
+
+using namespace std::chrono_literals;
+
+/// How long faults are injected and users make changes.
+inline constexpr Duration storm_time = 60s;
+/// Both the settle time of Machines and the grace period of Nodes.
+inline constexpr Duration patience = 15s;
+/// Of every call to the API server, the cloud or the broker.
+inline constexpr Duration request_timeout = 4s;
+
+/// Objects, instances and marks whose name starts with this are someone else's.
+inline constexpr std::string_view foreign_prefix = "foreign";
+inline constexpr std::string_view foreign_secret = "foreign-secret";
+/// A Node that is Ready throughout, and one that its administrator has cordoned.
+inline constexpr std::string_view anchor_node = "anchor";
+inline constexpr std::string_view cordoned_node = "static-0";
+
+/// All that outlives a crash, and the dice. Roll them once in a statement: compilers order the
+/// arguments of a call differently.
+struct World {
+  World(std::uint64_t seed, bool keep_history);
+
+  [[nodiscard]] Clock& clock() const { return loop.clock(); }
+  [[nodiscard]] TimePoint now() const { return clock().now(); }
+  /// For a process, whose logs go into the history.
+  [[nodiscard]] Context context_of(std::string who);
+
+  bool chance(double probability);
+  std::size_t below(std::size_t bound);
+  Duration between(Duration least, Duration most);
+  /// Whether the fault is to be injected at this opportunity.
+  bool due(const Fault& fault);
+  /// `due`, counted as fired.
+  bool strikes(const Fault& fault);
+
+  /// The truth, whatever the cloud would answer.
+  [[nodiscard]] std::optional<InstanceStatus> instance(const std::string& id) const;
+
+  // These act at once, as a user. The last two pass over an object that is gone.
+  void add(const kube::Resource& resource, const std::string& name, std::string_view body);
+  void patch(const kube::Resource& resource, const std::string& name, std::string_view patch);
+  void remove(const kube::Resource& resource, const std::string& name);
+
+  testing::Simulation loop;
+  Journal journal;
+  std::shared_ptr<Random> dice;
+  testing::ApiServer server;
+  std::shared_ptr<fake::FakeProvider> cloud;
+  testing::FakeBroker broker;
+  Witness witness;
+
+  bool stormy = true;
+  /// By name. Each run leaves some faults out, so that the common ones do not mask the rare.
+  std::map<std::string_view, double> severity;
+  /// Without Machines, the cloud may deny its instances for longer than `patience`.
+  bool has_machines = true;
+  TimePoint denial_begins;
+  TimePoint denial_ends;
+  std::size_t update_cap = 1;
+  std::set<std::string> node_uids_deleted_by_users;
+  /// The witness's watches, and requests that are still on their way.
+  std::vector<testing::EventLoop::Background> tasks;
+};
+
+json::Object parse_object(std::string_view text);
+
+}  // namespace davit::simulation
