@@ -51,7 +51,32 @@ TEST_F(Absence, AFalseOneCostsNeitherTheNodeNorTheFinalizerAcrossARestart) {
   restart();
   deny_everything_for(45s);
   EXPECT_TRUE(node());
-  EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("until 2030-01-01T00:02:11Z"));
+  EXPECT_THAT(worker.condition("Deleting").message, HasSubstr("until 2030-01-01T00:02:56Z"));
+  expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, TwoShortOnesDoNotAddUpWhileNoManagerRuns) {
+  auto worker = add_running_machine(full_instance);
+  worker.remove();
+  deny_everything_for(10s);
+  crash();
+  sim.run_for(5min);
+  start();
+  deny_everything_for(10s);
+  expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, NorDoTheyWhileTheCloudIsDown) {
+  auto worker = add_running_machine(full_instance);
+  worker.remove();
+  deny_everything_for(10s);
+  cloud->inject({.times = Fault::always});
+  sim.run_for(130s);
+  cloud->clear_faults();
+  cloud->clear_calls();
+  cloud->behaviour().false_absence = true;
+  ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::list_owned) > 0; }, 10min));
+  deny_everything_for(10s);
   expect_clean_removal(worker, 6s);
 }
 

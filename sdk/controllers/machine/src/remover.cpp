@@ -29,6 +29,7 @@ std::vector<OwnedResource> needing_a_request(std::vector<OwnedResource> remains,
 Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
                                               std::string_view waiting_reason) {
   if (!record.scope && !record.identifier()) co_return std::nullopt;
+  discount_gap(record);
   std::optional<Pending> pending;
   for (std::optional<ResourceKind> asked; !pending;) {
     const bool patient = time_to_trust(cloud_, doubted_since(record)) == Duration::zero();
@@ -55,6 +56,19 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
   co_return Verdict{.reason = waiting_reason,
                     .message = pending.value_or(Pending()).reason,
                     .next = runtime::Requeue::after(options_.poll_period)};
+}
+
+void Remover::discount_gap(InstanceRecord& record) {
+  auto& stored = record.ledger.empty_since;
+  if (!stored) return;
+  const auto now = clock_->now();
+  const Vigil fresh{.since = storable_now(*clock_), .last_search = now};
+  auto& vigil = vigils_.try_emplace(record.mark.owner, fresh).first->second;
+  const auto gap = std::chrono::floor<std::chrono::microseconds>(
+      std::max(now - vigil.last_search - (2 * options_.poll_period), Duration::zero()));
+  vigil.since += gap;
+  vigil.last_search += gap;
+  stored = std::max(*stored, vigil.since);
 }
 
 Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, Sighting seen) {
@@ -84,6 +98,7 @@ Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, S
   if (instance || record.create_attempt) ledger.expect(ResourceKind::instance, 1);
   if (remains.empty()) co_return remains;
   ledger.empty_since.reset();
+  vigils_.erase(record.mark.owner);
   ledger.note_listed(needing_a_request(remains, seen));
   // It has long been absent, from a cloud that does show the rest.
   if (instance && seen.presence == Presence::gone) {
@@ -108,12 +123,18 @@ Task<std::optional<Pending>> Remover::remove_each(std::vector<OwnedResource> res
   co_return refusal;
 }
 
-std::optional<Pending> Remover::doubt(InstanceRecord& record, bool patient) const {
+std::optional<Pending> Remover::doubt(InstanceRecord& record, bool patient) {
   auto& ledger = record.ledger;
   const auto missing = ledger.unaccounted();
   if (missing && !ledger.empty_since) {
     ledger.empty_since = storable_now(*clock_);
     patient = false;
+    // A vigil outlives its removal, since the write that ends the removal may fail.
+    const auto long_ago = clock_->now() - std::chrono::days(1);
+    std::erase_if(vigils_, [&](const auto& entry) { return entry.second.last_search < long_ago; });
+  }
+  if (ledger.empty_since) {
+    vigils_[record.mark.owner] = {.since = *ledger.empty_since, .last_search = clock_->now()};
   }
   if (patient) return std::nullopt;
   if (!missing) return Pending{"The outcome of an earlier request is not yet known"};
