@@ -25,13 +25,30 @@ Task<Call> prepare_launch(Client client, InstanceSpec spec, OwnerMark owner,
   co_return launch_request(client.config(), spec, owner, options, image, interfaces);
 }
 
+/// The token has made an instance from other parameters, such as an image name's previous AMI.
+/// That instance may have ended long ago, or be too new to show. Empty if it has ended.
+Task<std::optional<Creation>> earlier_launch(Client client, std::string token) {
+  DAVIT_CO_TRY(const auto records, co_await harmless(describe_launched_with(client, token)));
+  for (const auto& record : records) {
+    if (!record.status) continue;
+    client.session().launches.add(client.scope(), record.id, *record.status);
+    co_return Creation(*record.status);
+  }
+  if (records.empty() &&
+      client.session().time_unexplained(token) < Recent<InstanceStatus>::window) {
+    co_return Creation(Pending{"EC2 does not show what an earlier, different request made"});
+  }
+  co_return std::nullopt;
+}
+
 /// Empty if the token is spent.
-Task<std::optional<InstanceStatus>> launch_once(Client client, Call call, InstanceSpec spec,
-                                                OwnerMark owner) {
+Task<std::optional<Creation>> launch_once(Client client, Call call, std::string token,
+                                          InstanceSpec spec, OwnerMark owner) {
+  call.set("ClientToken", token);
   DAVIT_CO_TRY(auto reply, co_await client.send(std::move(call)));
-  if (reply.refused_with("IdempotentInstanceTerminated") ||
-      reply.refused_with("IdempotentParameterMismatch")) {
-    co_return std::nullopt;
+  if (reply.refused_with("IdempotentInstanceTerminated")) co_return std::nullopt;
+  if (reply.refused_with("IdempotentParameterMismatch")) {
+    co_return co_await earlier_launch(client, token);
   }
   if (reply.refusal) {
     auto& error = reply.refusal->error;
@@ -50,7 +67,7 @@ Task<std::optional<InstanceStatus>> launch_once(Client client, Call call, Instan
   fields.owner = std::move(owner);
   DAVIT_CO_TRY(const auto status, InstanceStatus::make(std::move(fields)));
   client.session().launches.add(client.scope(), record.id, status);
-  co_return status;
+  co_return Creation(status);
 }
 
 }  // namespace
@@ -70,11 +87,9 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   client.conceal(Secret(detail::base64_encode(spec.user_data.reveal())));
   client.conceal(spec.user_data);
   for (int number = 0; number < tokens_per_mark; ++number) {
-    DAVIT_CO_TRY(auto token,
+    DAVIT_CO_TRY(const auto token,
                  sha256_hex(fmt::format("davit/{}/{}/{}", owner.cluster, owner.owner, number)));
-    auto call = request;
-    call.set("ClientToken", std::move(token));
-    DAVIT_CO_TRY(const auto launched, co_await launch_once(client, std::move(call), spec, owner));
+    DAVIT_CO_TRY(const auto launched, co_await launch_once(client, request, token, spec, owner));
     if (launched) co_return *launched;
   }
   co_return fail(Code::failed_precondition,

@@ -128,6 +128,17 @@ Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string
   co_return InstanceRecord{.id = id, .status = launch->second};
 }
 
+Task<std::vector<InstanceRecord>> describe_launched_with(Client client, std::string token) {
+  Call call("DescribeInstances");
+  call.filter("client-token", token);
+  Sightings seen;
+  DAVIT_CO_CHECK(co_await describe_all(client, std::move(call), seen));
+  std::vector<InstanceRecord> records;
+  records.reserve(seen.size());
+  for (auto& [id, record] : seen) records.push_back(std::move(record));
+  co_return records;
+}
+
 Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
   if (const auto reach = check_reach(client, id); !reach) co_return NotMine{reach.error().message};
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));

@@ -17,6 +17,9 @@ Result<void> check_reach(const Client& client, const InstanceIdentifier& id);
 /// Empty if EC2 itself says that there is none, or that it is terminated.
 Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string id);
 
+/// What EC2 shows of the instances that a client token made, terminated ones included.
+Task<std::vector<InstanceRecord>> describe_launched_with(Client client, std::string token);
+
 Task<Lookup> find_instance(Client client, InstanceIdentifier id);
 Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batch);
 Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter filter);

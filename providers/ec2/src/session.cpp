@@ -106,6 +106,13 @@ void Session::distrust(const Identity& refused) {
   if (identity_.get() == &refused) next_fetch_ = TimePoint::min();
 }
 
+Duration Session::time_unexplained(const std::string& token) {
+  const auto now = context_.clock->now();
+  std::erase_if(unexplained_since_,
+                [&](const auto& entry) { return now - entry.second > std::chrono::hours(24); });
+  return now - unexplained_since_.try_emplace(token, now).first->second;
+}
+
 Task<void> Session::refresh() {
   auto& clock = *context_.clock;
   auto fetched = co_await source_->fetch();

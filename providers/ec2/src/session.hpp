@@ -65,6 +65,9 @@ class Session {
   Task<Reply> send(Service service, Credentials credentials, Call call,
                    std::vector<Secret> secrets);
 
+  /// How long EC2 has been saying that this client token made an instance that it does not show.
+  Duration time_unexplained(const std::string& token);
+
   Recent<InstanceStatus> launches;
   Recent<ElasticIp> allocations;
 
@@ -80,6 +83,7 @@ class Session {
   Semaphore refreshing_{1};
   std::shared_ptr<const Identity> identity_;
   TimePoint next_fetch_;
+  std::map<std::string, TimePoint> unexplained_since_;
 };
 
 }  // namespace davit::ec2

@@ -87,8 +87,31 @@ TEST_F(Ec2Changes, ALostReplyIsRepeatedWithTheSameTokenEvenAfterARestart) {
 TEST_F(Ec2Changes, AMarkWhoseInstanceHasEndedMovesOnToItsNextToken) {
   script["RunInstances"] = {refusal(400, "IdempotentInstanceTerminated"), launched("terminated"),
                             refusal(400, "IdempotentParameterMismatch"), launched("pending")};
+  script["DescribeInstances"] = {instances(instance(vm, "terminated"))};
   EXPECT_EQ(std::get<InstanceStatus>(create().value()).state(), InstanceState::pending);
   EXPECT_THAT(std::set({token(0), token(1), token(2), token(3)}), SizeIs(4));
+}
+
+TEST_F(Ec2Changes, ARepeatWithOtherParametersWaitsForTheFirstInstanceToShow) {
+  script["RunInstances"] = {refusal(400, "IdempotentParameterMismatch")};
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+  EXPECT_THAT(sent["DescribeInstances"].back(),
+              Sends({{"Filter.1.Name", "client-token"}, {"Filter.1.Value.1", token(0)}}));
+  script["DescribeInstances"] = {instances(""), instances(instance(vm, "pending"))};
+  EXPECT_EQ(std::get<InstanceStatus>(create().value()).identifier().id, vm);
+  ASSERT_THAT(sent["RunInstances"], SizeIs(2));
+  EXPECT_EQ(token(0), token(1));
+}
+
+TEST_F(Ec2Changes, ATokenWhoseInstanceNeverShowsIsSpentAfterFiveMinutes) {
+  const auto mismatch = refusal(400, "IdempotentParameterMismatch");
+  script["RunInstances"] = {mismatch, mismatch, mismatch, launched("pending")};
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+  sim.run_for(4min);
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+  sim.run_for(1min);
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<InstanceStatus>(::testing::_)));
+  EXPECT_NE(token(2), token(3));
 }
 
 TEST_F(Ec2Changes, AnInstanceThatEc2DoesNotShowYetIsNeitherAbsentNorMadeTwiceNorForgotten) {
