@@ -69,10 +69,14 @@ void Harness::run_until_idle() {
   const auto activity = [this] {
     return server_.calls().size() - server_.count({.verb = "watch"}) + provider_->calls().size();
   };
+  Duration quiet{};
   for (int second = 0; second < most_seconds; ++second) {
     const auto before = activity();
     run_for(std::chrono::seconds(1));
-    if (activity() == before && manager().client().requests_in_progress() == 0) return;
+    quiet = activity() == before ? quiet + std::chrono::seconds(1) : Duration::zero();
+    // A slow cloud call makes no noise until it is answered.
+    const bool answered = quiet > provider_->behaviour().latency;
+    if (answered && manager().client().requests_in_progress() == 0) return;
   }
   throw std::runtime_error("the controllers are still busy after a simulated hour");
 }

@@ -22,7 +22,9 @@ MATCHER_P(HasId, id, "") {
 
 MATCHER(IsPresent, "") { return arg && std::holds_alternative<InstanceStatus>(*arg); }
 
-MATCHER_P(IsPresentAnd, status_matcher, "") {
+MATCHER_P(IsPresentAnd, status_matcher,
+          (negation ? "is not present, or the instance " : "is present, and the instance ") +
+              ::testing::DescribeMatcher<const InstanceStatus&>(status_matcher, negation)) {
   return arg && std::holds_alternative<InstanceStatus>(*arg) &&
          ::testing::ExplainMatchResult(status_matcher, std::get<InstanceStatus>(*arg),
                                        result_listener);

@@ -9,6 +9,7 @@
 
 #include <davit/core/sync.hpp>
 #include <davit/core/task.hpp>
+#include <davit/testing/printers.hpp>
 
 /// GoogleMock actions for methods that return a `Task`.
 namespace davit::testing {

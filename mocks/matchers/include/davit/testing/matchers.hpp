@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include <davit/core/result.hpp>
+#include <davit/testing/printers.hpp>
 
 namespace davit {
 
@@ -29,7 +30,10 @@ namespace davit::testing {
 
 MATCHER(IsOk, negation ? "is an error" : "is ok") { return arg.has_value(); }
 
-MATCHER_P(IsOkAnd, value_matcher, negation ? "is an error or another value" : "is ok and matches") {
+MATCHER_P(IsOkAnd, value_matcher,
+          (negation ? "is an error, or its value " : "is ok, and its value ") +
+              ::testing::DescribeMatcher<const typename std::remove_cvref_t<arg_type>::value_type&>(
+                  value_matcher, negation)) {
   return arg.has_value() && ::testing::ExplainMatchResult(value_matcher, *arg, result_listener);
 }
 
