@@ -6,6 +6,8 @@ namespace {
 /// The whole life of an instance and a binding, with one crash in it.
 struct CrashedLife : Site {
   CrashedLife(bool asynchronous, bool leave) : leave_after_crash(leave) {
+    // A crash is followed by this wait, and `reach` looks at each second of it.
+    options.request_timeout = 3s;
     if (asynchronous) broker.options().operation_time = 2s;
   }
 
@@ -122,12 +124,15 @@ TEST(StaleCache, NeverCausesASecondOperation) {
     site.options.sync_period = 2s;
     site.harness.server().set_watch_delay(7s);
     if (asynchronous) site.broker.options().operation_time = 3s;
-    site.provision_and_bind();
+    site.add_instance();
+    site.add_binding();
+    site.run(90s);
+    ASSERT_THAT(site.condition("app"), StartsWith("True Bound"));
     site.change_instance(R"({"planName": "large"})");
-    site.run(1min);
+    site.run(40s);
     site.remove(instance_resource, "db");
     site.remove(binding_resource, "app");
-    site.run(3min);
+    site.run(2min);
     EXPECT_THAT(site.changes(), ElementsAre("PUT", "PUT", "PATCH", "DELETE", "DELETE"));
     EXPECT_FALSE(site.exists(instance_resource, "db"));
   }

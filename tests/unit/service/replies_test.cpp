@@ -2,7 +2,6 @@
 
 #include <davit/broker/connect.hpp>
 #include <davit/testing/matchers.hpp>
-#include <davit/testing/scripted_transport.hpp>
 #include <davit/testing/simulation.hpp>
 
 namespace davit::broker {
@@ -29,18 +28,18 @@ std::string meaning_of(const Progress& progress) {
   return names.at(static_cast<std::size_t>(progress.state));
 }
 
+struct OneAnswer final : http::Transport {
+  Task<http::Response> send(http::Request /*request*/) override { co_return response; }
+
+  http::Response response;
+};
+
 class Replies : public ::testing::Test {
  protected:
   template <class Call>
   std::string answer(const Call& call, int status, const std::string& body) {
-    const http::Response response{.status = status, .body = body};
-    testing::ScriptedTransport transport(sim.context());
-    for (const auto* path :
-         {"/v2/catalog", "/v2/*/*", "/v2/*/*/*", "/v2/*/*/*/*", "/v2/*/*/*/*/*"}) {
-      transport.on("*", path).reply(response);
-    }
-    const auto client = connect(sim.context(), {.url = "https://b.test"}, transport.factory());
-    const auto result = sim.run(call(**client));
+    transport->response = {.status = status, .body = body};
+    const auto result = sim.run(call(*client));
     if constexpr (requires { meaning_of(*result); }) {
       return result ? meaning_of(*result) : result.error().message;
     } else {
@@ -61,6 +60,12 @@ class Replies : public ::testing::Test {
   }
 
   testing::Simulation sim;
+  std::shared_ptr<OneAnswer> transport = std::make_shared<OneAnswer>();
+  std::shared_ptr<Broker> client =
+      connect(sim.context(), {.url = "https://b.test"},
+              [this](const Context& /*context*/, const http::TransportOptions& /*options*/)
+                  -> Result<std::shared_ptr<http::Transport>> { return transport; })
+          .value();
   Subject instance{.instance_id = "i", .service_id = "s", .plan_id = "p"};
   Subject binding{.instance_id = "i", .binding_id = "b", .service_id = "s", .plan_id = "p"};
 };
