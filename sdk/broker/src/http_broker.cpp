@@ -56,6 +56,15 @@ json::Object creation_body(const Creation& creation) {
   return body;
 }
 
+/// As it is in a URL, in JSON and by itself. The last may be a part of the others.
+std::vector<Secret> spellings_of(const Secret& secret) {
+  const auto quoted = json::write(json::Value(secret.reveal()));
+  std::vector spellings{Secret(http::percent_encode(secret.reveal())),
+                        Secret(quoted.substr(1, quoted.size() - 2)), secret};
+  spellings.erase(std::ranges::unique(spellings).begin(), spellings.end());
+  return spellings;
+}
+
 class HttpBroker final : public Broker, public std::enable_shared_from_this<HttpBroker> {
  public:
   HttpBroker(Context context, std::shared_ptr<http::Transport> transport, const Endpoint& endpoint)
@@ -65,12 +74,14 @@ class HttpBroker final : public Broker, public std::enable_shared_from_this<Http
         timeout_(endpoint.request_timeout) {
     if (!endpoint.token.empty()) {
       authorization_ = Secret("Bearer " + endpoint.token.reveal());
-      secrets_ = {endpoint.token};
+      secrets_ = spellings_of(endpoint.token);
     } else if (!endpoint.username.empty()) {
       const Secret pair(
           detail::base64_encode(endpoint.username + ":" + endpoint.password.reveal()));
       authorization_ = Secret("Basic " + pair.reveal());
-      secrets_ = {pair, endpoint.password};
+      secrets_ = spellings_of(pair);
+      for (auto& spelling : spellings_of(endpoint.password))
+        secrets_.push_back(std::move(spelling));
     }
   }
 

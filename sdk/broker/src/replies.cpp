@@ -89,13 +89,17 @@ bool ReplyReader::is_brokers_error() const {
                                body_["error"].as_string() || body_["state"].as_string());
 }
 
+bool ReplyReader::is_gateways_failure() const {
+  return status_ == 502 || status_ == 504 || (status_ >= 500 && !is_brokers_error());
+}
+
 /// A redirect is not followed, so it is as good as a refusal.
 bool ReplyReader::is_rejection() const { return status_ >= 300 && status_ < 500; }
 
 std::optional<Done> ReplyReader::done() const {
   const auto credentials = body_["credentials"];
   if (!body_.is_object() || (credentials.exists() && !credentials.is_object())) return std::nullopt;
-  Done result{.dashboard_url = body_["dashboard_url"].text()};
+  Done result{.dashboard_url = redacted(body_["dashboard_url"].text())};
   for (const auto& [key, value] : credentials.members()) {
     result.credentials.emplace(
         key, Secret(value.as_string() ? value.text() : json::write(value.to_value())));
@@ -110,7 +114,7 @@ std::optional<Accepted> ReplyReader::accepted() const {
     return std::nullopt;
   }
   return Accepted{.operation = operation.text(),
-                  .dashboard_url = body_["dashboard_url"].text(),
+                  .dashboard_url = redacted(body_["dashboard_url"].text()),
                   .retry_after = retry_after_};
 }
 
@@ -120,6 +124,10 @@ std::string ReplyReader::words() const {
   const auto description = body_["description"].text();
   if (!text.empty() && !description.empty()) text += ": ";
   text += description;
+  return redacted(std::move(text));
+}
+
+std::string ReplyReader::redacted(std::string text) const {
   for (const auto& secret : secrets_) text = secret.redact(std::move(text));
   return text;
 }
@@ -143,7 +151,8 @@ Failure ReplyReader::failure(Aftermath aftermath) const {
           .words = words(),
           .aftermath = aftermath,
           .repeatable = status_ != 400 || !is_brokers_error(),
-          .instance_usable = body_["instance_usable"].as_bool().value_or(true)};
+          .instance_usable = body_["instance_usable"].as_bool().value_or(true),
+          .may_be_running = is_gateways_failure()};
 }
 
 }  // namespace davit::broker

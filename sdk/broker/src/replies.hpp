@@ -10,7 +10,7 @@ namespace davit::broker {
 /// What one HTTP reply means, by the specification's tables.
 class ReplyReader {
  public:
-  /// `secrets` are taken out of the broker's words.
+  /// `secrets` are taken out of the broker's words and its dashboard URL.
   ReplyReader(const http::Response& response, WallTime now, std::vector<Secret> secrets);
 
   [[nodiscard]] Result<Catalog> to_catalog() const;
@@ -22,10 +22,12 @@ class ReplyReader {
 
  private:
   [[nodiscard]] bool is_brokers_error() const;
+  [[nodiscard]] bool is_gateways_failure() const;
   [[nodiscard]] bool is_rejection() const;
   [[nodiscard]] std::optional<Done> done() const;
   [[nodiscard]] std::optional<Accepted> accepted() const;
   [[nodiscard]] std::string words() const;
+  [[nodiscard]] std::string redacted(std::string text) const;
   [[nodiscard]] Error error() const;
   [[nodiscard]] Failure failure(Aftermath aftermath) const;
 

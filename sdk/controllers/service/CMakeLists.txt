@@ -8,6 +8,7 @@ davit_library(service
     src/identity.cpp
     src/instance.cpp
     src/parameters.cpp
+    src/reconciler.cpp
     src/record.cpp
     src/redactor.cpp
     src/resources.cpp

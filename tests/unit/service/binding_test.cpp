@@ -128,5 +128,24 @@ TEST_F(Binding, GivesEveryCredentialAKey) {
               ElementsAre("_=4", "_..=3", "__=5", "a_b=2", "a_b_2=1", R"(tls={"on":true})"));
 }
 
+TEST_F(Binding, IsNotReadyWithAnEmptySecretInPlaceOfItsCredentials) {
+  provision_and_bind();
+  broker.inject({.verb = Api::fetch_binding, .status = 200, .body = "{}", .times = Fault::always});
+  remove(secret_resource, "app");
+  harness.restart();
+  run();
+  EXPECT_THAT(condition("app", "Ready"), StartsWith("False CredentialsUnavailable"));
+  EXPECT_FALSE(exists(secret_resource, "app"));
+  broker.clear_faults();
+  run(1min);
+  expect_credentials();
+}
+
+TEST_F(Binding, NeedsNoCredentials) {
+  broker.inject({.verb = Api::bind, .status = 201, .body = "{}"});
+  provision_and_bind();
+  EXPECT_THAT(secret("app").data, IsEmpty());
+}
+
 }  // namespace
 }  // namespace davit::service

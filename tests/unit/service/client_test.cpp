@@ -48,6 +48,20 @@ TEST_F(BrokerClient, TakesItsCredentialsOutOfTheBrokersWords) {
               FailsWith(Code::unauthenticated, "HTTP 401: [redacted] in [redacted]"));
 }
 
+TEST_F(BrokerClient, TakesItsCredentialsOutOfUrls) {
+  const std::string body = R"({"dashboard_url": "https://ann:owl%237@b.test"})";
+  wire.on("PUT", "/osb/v2/service_instances/i")
+      .reply(201, body)
+      .reply(202, body)
+      .reply(500, R"({"description": "no answer from ann:owl%237@db"})");
+  const auto provision = [&] {
+    return sim.run(client->provision({.subject = {.instance_id = "i"}})).value();
+  };
+  EXPECT_EQ(std::get<Done>(provision()).dashboard_url, "https://ann:[redacted]@b.test");
+  EXPECT_EQ(std::get<Accepted>(provision()).dashboard_url, "https://ann:[redacted]@b.test");
+  EXPECT_EQ(std::get<Failure>(provision()).words, "no answer from ann:[redacted]@db");
+}
+
 TEST_F(BrokerClient, ReadsACatalog) {
   wire.on("GET", "/osb/v2/catalog")
       .reply(200, R"({"services": [{"id": "1", "name": "db", "bindable": true, "plans": [

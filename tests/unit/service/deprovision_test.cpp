@@ -149,14 +149,14 @@ TEST(AnyDeprovision, TakesNoProxysWordForIt) {
     for (const auto verb : {Api::deprovision, Api::poll}) {
       Site site;
       site.provision();
-      site.broker.options().operation_time = 2h;
+      site.broker.options().operation_time = 5min;
       site.broker.inject({.verb = verb, .status = code, .body = "<html>", .times = Fault::always});
       site.remove(instance_resource, "db");
-      site.run(20min);
+      site.run(2min);
       EXPECT_THAT(site.condition("db"), HasSubstr(fmt::format("HTTP {}", code)));
       site.broker.clear_faults();
       site.broker.options().operation_time = 1s;
-      site.run(2h);
+      site.run(10min);
       EXPECT_FALSE(site.exists(instance_resource, "db"));
       EXPECT_THAT(site.broker.instances(), IsEmpty());
     }
@@ -241,6 +241,61 @@ TEST(AnyDeprovision, CanBeAbandonedInAnyPhase) {
     EXPECT_FALSE(site.exists(instance_resource, "db"));
     EXPECT_THAT(site.changes(), ElementsAre("PUT"));
     EXPECT_EQ(site.broker.count(Api::poll), 0);
+  }
+}
+
+TEST(AnyDeprovision, DoesNotOvertakeAProvisionThatAGatewayGaveUpOn) {
+  const std::vector<Fault> faults{{.status = 504, .body = R"({"error": "Gateway Timeout"})"},
+                                  {.status = 503, .body = "upstream reset"}};
+  for (auto fault : faults) {
+    Site site;
+    fault.verb = Api::provision;
+    site.broker.inject(fault);
+    site.add_instance();
+    site.run(0s);
+    ASSERT_THAT(site.changes(), ElementsAre("PUT"));
+    const auto request = site.broker.calls().back().request;
+    site.remove(instance_resource, "db");
+    site.run(50s);
+    ASSERT_EQ(site.harness.simulation().run(site.broker.handler()(request)).value().status, 201);
+    site.run(1min);
+    EXPECT_FALSE(site.exists(instance_resource, "db"));
+    EXPECT_THAT(site.broker.instances(), IsEmpty()) << fault.status;
+  }
+}
+
+TEST_F(Deprovision, KeepsABrokerWhoseUseTheCacheHasYetToShow) {
+  run();
+  harness.server().set_watch_delay(7s);
+  add_instance();
+  run(3s);
+  remove(broker_resource, "data");
+  run(1min);
+  ASSERT_THAT(broker.instances(), SizeIs(1));
+  EXPECT_TRUE(exists(broker_resource, "data"));
+  remove(instance_resource, "db");
+  run(2min);
+  EXPECT_THAT(broker.instances(), IsEmpty());
+  EXPECT_FALSE(exists(broker_resource, "data"));
+}
+
+TEST(AnyDeprovision, WaitsWhileTheAbandonAnnotationIsUnclear) {
+  for (const std::string value : {"yes", ""}) {
+    Site site;
+    const auto annotate = [&](const std::string& text) {
+      site.patch(
+          instance_resource, "db",
+          fmt::format(R"({{"metadata": {{"annotations": {{"davit.dev/abandon": "{}"}}}}}})", text));
+    };
+    site.provision();
+    annotate(value);
+    site.remove(instance_resource, "db");
+    site.run();
+    EXPECT_THAT(site.condition("db"), HasSubstr("davit.dev/abandon must be true or false"));
+    ASSERT_THAT(site.broker.instances(), SizeIs(1));
+    annotate("false");
+    site.run();
+    EXPECT_THAT(site.broker.instances(), IsEmpty());
   }
 }
 

@@ -54,6 +54,18 @@ TEST_F(Identity, ARestoredInstanceIsNeverMitigated) {
   EXPECT_THAT(condition("db"), StartsWith("True"));
 }
 
+TEST_F(Identity, ARestoredInstanceIsNotSyncedBeforeItsUpdate) {
+  provision();
+  restore(instance_resource, "db");
+  change_instance(R"({"planName": "large"})");
+  harness.server().set_watch_delay(7s);
+  run(1s);
+  ASSERT_THAT(changes(), ElementsAre("PUT", "PUT"));
+  EXPECT_THAT(condition("db"), StartsWith("False Updating"));
+  run(1min);
+  EXPECT_THAT(condition("db"), StartsWith("True Updated"));
+}
+
 TEST_F(Identity, ARestoredInstanceThatIsDeletedAtOnceIsDeprovisioned) {
   provision();
   restore(instance_resource, "db");

@@ -208,6 +208,25 @@ TEST(AnyUpdate, WhoseOutcomeIsUnknownIsUndoneWhenTheSpecGoesBack) {
   }
 }
 
+TEST_F(Instance, NoRequestFollowsALostReplyWithinTheRequestTimeout) {
+  broker.inject({.verb = Api::provision, .kind = Fault::Kind::lose_reply});
+  add_instance();
+  run(59s);
+  EXPECT_THAT(changes(), ElementsAre("PUT"));
+  run();
+  ASSERT_EQ(status(), "Ready");
+
+  broker.inject({.verb = Api::update, .kind = Fault::Kind::lose_reply});
+  change_instance(R"({"planName": "large"})");
+  run();
+  change_instance(R"({"planName": "small"})");
+  run(49s);
+  EXPECT_EQ(broker.count(Api::update), 1);
+  EXPECT_THAT(condition("db", "Ready"), StartsWith("True"));
+  run();
+  EXPECT_EQ(broker.instances().at(0).subject.plan_id, "small-id");
+}
+
 TEST_F(Instance, AnUpdateThatCannotBeRepeatedIsNot) {
   provision();
   broker.inject({.verb = Api::update,

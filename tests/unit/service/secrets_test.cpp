@@ -86,6 +86,18 @@ TEST_F(Secrets, AreTakenOutOfTheBrokersWords) {
   EXPECT_FALSE(exists(instance_resource, "db"));
 }
 
+TEST_F(Secrets, ThatARestartForgotAreWithheldFromTheInstancesBindings) {
+  put_secret("extra", "json", R"({"password": "owl7"})");
+  provision(from_secret);
+  harness.restart();
+  remove(secret_resource, "extra");
+  broker.inject({.verb = Api::bind, .status = 400, .body = R"({"description": "owl7 expired"})"});
+  add_binding();
+  run();
+  EXPECT_THAT(condition("app"), HasSubstr("HTTP 400 (the broker's words are withheld"));
+  EXPECT_THAT(all_that_is_shown(), Not(HasSubstr("owl7")));
+}
+
 TEST_F(Secrets, OfABindingAreTakenOutToo) {
   provision_and_bind();
   const auto password = secret("app").data["password"].reveal();

@@ -55,7 +55,9 @@ class ManagedBinding final : public Managed {
   Task<Surroundings> look_around(Redactor& redactor) override {
     secret_ = co_await read_secret(tools_.client, binding_.metadata.ns, binding_.spec.secret_name);
     if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
-    tools_.instance_secrets.hide_in(redactor, binding_.instance_key());
+    if (const auto instance = tools_.instances->get(binding_.instance_key())) {
+      tools_.instance_secrets.hide_in(redactor, binding_.instance_key(), instance->status);
+    }
     if (has_own_secret()) {
       for (const auto& entry : secret_->data) redactor.hide({entry.second});
     }

@@ -20,6 +20,11 @@ json::Array names_in(const broker::Catalog& catalog) {
   return classes;
 }
 
+template <class T>
+std::string label_of(const T& object) {
+  return fmt::format("{} {}", T::resource.kind, object.metadata.name);
+}
+
 /// Shows the catalog, and keeps the ServiceBroker and its Secret for as long as the broker may
 /// hold anything of ours. Deleting a namespace would otherwise take them away first.
 class BrokerReconciler final : public runtime::Reconciler {
@@ -33,7 +38,10 @@ class BrokerReconciler final : public runtime::Reconciler {
       co_return runtime::Requeue::never();
     }
     BrokerDraft draft(tools_->client, *object);
-    const auto users = users_of(key);
+    auto users = users_of(key);
+    if (users.empty()) {
+      DAVIT_CO_TRY(users, co_await newest_users_of(key));
+    }
     DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
 
     auto next = runtime::Requeue::never();
@@ -65,15 +73,29 @@ class BrokerReconciler final : public runtime::Reconciler {
     std::vector<std::string> users;
     const auto collect = [&]<class T>(const kube::Cache<T>& cache) {
       for (const auto& user : cache.by_index(by_broker, key.to_string())) {
-        if (user->status.broker_may_hold_it() &&
-            !runtime::detail::is_released(user->metadata, finalizer)) {
-          users.push_back(fmt::format("{} {}", T::resource.kind, user->metadata.name));
-        }
+        if (uses_broker(*user)) users.push_back(label_of(*user));
       }
     };
     collect(*tools_->instances);
     collect(*tools_->bindings);
     return users;
+  }
+
+  /// A first provision shows in the cache only after it is sent, so the server is asked. Bindings
+  /// need no such care, since their instance is a user for longer.
+  Task<std::vector<std::string>> newest_users_of(kube::ObjectKey key) {
+    std::vector<std::string> users;
+    kube::Api<ServiceInstance> api(tools_->client);
+    const auto candidates = tools_->instances->by_index(by_broker, key.to_string());
+    for (const auto& cached : candidates) {
+      const auto instance = co_await api.get(cached->metadata.key());
+      if (!instance && instance.error().code != Code::not_found) co_return fail(instance.error());
+      if (instance && uses_broker(*instance)) {
+        users.push_back(label_of(*instance));
+        break;
+      }
+    }
+    co_return users;
   }
 
   /// False if there is a Secret to hold that cannot be held yet.

@@ -30,7 +30,7 @@ enum class Phase {
 enum class Wish {
   keep,
   remove,
-  /// It has the abandon annotation.
+  /// It has the abandon annotation. With an unclear value, that holds back a deletion too.
   leave_alone,
   /// It has that annotation and is being deleted.
   abandon,

@@ -8,8 +8,10 @@ namespace {
 
 /// What it takes to find the resource again, and to delete it.
 Record lasting_part(const Record& record) {
-  return {
-      .owner = record.owner, .placement = record.placement, .attempted = {.plan = record.plan()}};
+  return {.owner = record.owner,
+          .placement = record.placement,
+          .attempted = {.plan = record.plan()},
+          .had_credentials = record.had_credentials};
 }
 
 Record annotated_record(const kube::ObjectMeta& metadata) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <davit/runtime/detail/draft.hpp>
+
 #include "brokers.hpp"
 #include "transitions.hpp"
 
@@ -71,6 +73,13 @@ std::unique_ptr<Managed> manage(Tools& tools, const ServiceBinding& binding, con
 std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Tools> tools);
 std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools);
 std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools);
+
+/// Whether an instance or a binding still needs its ServiceBroker.
+template <class T>
+bool uses_broker(const T& object) {
+  return object.status.broker_may_hold_it() &&
+         !runtime::detail::is_released(object.metadata, finalizer);
+}
 
 /// "a, b, c and 7 more".
 std::string list_names(const std::vector<std::string>& names);

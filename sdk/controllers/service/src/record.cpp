@@ -97,6 +97,7 @@ Result<Record> Record::from_json(json::View view) {
                 .uncertain = flag_at(view["uncertain"]),
                 .restored = flag_at(view["restored"]),
                 .unusable = flag_at(view["unusable"]),
+                .had_credentials = flag_at(view["hadCredentials"]),
                 .dashboard_url = view["dashboardURL"].text(),
                 .conditions = runtime::Conditions::from_json(view["conditions"])};
 }
@@ -124,6 +125,7 @@ json::Object Record::to_json() const {
   put_flag(object, "uncertain", uncertain);
   put_flag(object, "restored", restored);
   put_flag(object, "unusable", unusable);
+  put_flag(object, "hadCredentials", had_credentials);
   put(object, "dashboardURL", dashboard_url);
   if (!conditions.all().empty()) object["conditions"] = conditions.to_json();
   return object;

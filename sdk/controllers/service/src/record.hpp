@@ -68,6 +68,8 @@ struct Record {
   bool restored = false;
   /// The broker has said so.
   bool unusable = false;
+  /// The broker has handed over credentials for this binding, so an empty Secret will not do.
+  bool had_credentials = false;
 
   std::string dashboard_url;
   runtime::Conditions conditions;

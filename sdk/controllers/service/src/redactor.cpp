@@ -55,23 +55,25 @@ Redactor SentSecrets::recall(const kube::ObjectKey& key, const Record& record,
   if (current != nullptr && !current->terms.secrets_digest.empty()) {
     kept.emplace(current->terms.secrets_digest, current->secrets);
   }
-  Redactor redactor;
-  for (const auto* digest : {&record.applied.secrets_digest, &record.attempted.secrets_digest}) {
-    if (digest->empty() || kept.contains(*digest)) continue;
-    if (known.contains(*digest)) {
-      kept.insert(known.extract(*digest));
-    } else if (record.broker_may_hold_it()) {
-      redactor.withhold_all();
-    }
+  for (const auto* terms : {&record.applied, &record.attempted}) {
+    kept.insert(known.extract(terms->secrets_digest));
   }
   known = std::move(kept);
   if (known.empty()) forget(key);
-  hide_in(redactor, key);
+  Redactor redactor;
+  hide_in(redactor, key, record);
   return redactor;
 }
 
-void SentSecrets::hide_in(Redactor& redactor, const kube::ObjectKey& key) const {
+void SentSecrets::hide_in(Redactor& redactor, const kube::ObjectKey& key,
+                          const Record& record) const {
   const auto found = by_object_.find(key);
+  for (const auto* terms : {&record.applied, &record.attempted}) {
+    const auto& digest = terms->secrets_digest;
+    const bool known =
+        digest.empty() || (found != by_object_.end() && found->second.contains(digest));
+    if (!known && record.broker_may_hold_it()) redactor.withhold_all();
+  }
   if (found == by_object_.end()) return;
   for (const auto& sent : found->second) redactor.hide(sent.second);
 }

@@ -33,7 +33,8 @@ class SentSecrets {
   /// Keeps the values behind the record's digests and `current`, which may be null, and gives a
   /// redactor of them. That withholds everything if any are unknown.
   Redactor recall(const kube::ObjectKey& key, const Record& record, const Parameters* current);
-  void hide_in(Redactor& redactor, const kube::ObjectKey& key) const;
+  /// For another's redactor, such as that of the instance's binding.
+  void hide_in(Redactor& redactor, const kube::ObjectKey& key, const Record& record) const;
   void forget(const kube::ObjectKey& key) { by_object_.erase(key); }
 
  private:

@@ -12,19 +12,39 @@ namespace {
 
 constexpr std::string_view synced_condition = "Synced";
 
+/// Empty if the annotation says neither yes nor no.
+std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
+  const auto found = metadata.annotations.find(std::string(abandon_annotation));
+  if (found == metadata.annotations.end()) return false;
+  return detail::parse_bool(found->second);
+}
+
 Wish wish_of(const kube::ObjectMeta& metadata) {
-  const bool abandoned =
-      detail::parse_bool(kube::value_of(metadata.annotations, abandon_annotation)).value_or(false);
-  if (metadata.deletion_timestamp) return abandoned ? Wish::abandon : Wish::remove;
-  return abandoned ? Wish::leave_alone : Wish::keep;
+  const auto abandoned = is_abandoned(metadata);
+  // One wrong guess would destroy the resource, and the other would leak it.
+  if (!abandoned) return Wish::leave_alone;
+  if (metadata.deletion_timestamp) return *abandoned ? Wish::abandon : Wish::remove;
+  return *abandoned ? Wish::leave_alone : Wish::keep;
+}
+
+Notice why_left_alone(const kube::ObjectMeta& metadata) {
+  if (is_abandoned(metadata).has_value()) {
+    return {.tone = Notice::Tone::paused,
+            .reason = "Abandoned",
+            .message = fmt::format("The broker is not called while {} is set", abandon_annotation)};
+  }
+  return {.tone = Notice::Tone::trouble,
+          .reason = "InvalidAnnotation",
+          .message = fmt::format("{} must be true or false; until then the broker is not called",
+                                 abandon_annotation)};
 }
 
 broker::Reply reply_or_failure(const Result<broker::Reply>& reply) {
   if (reply) return *reply;
   const bool sent = may_have_taken_effect(reply.error().code);
-  return broker::Failure{
-      .error = reply.error(),
-      .aftermath = sent ? broker::Aftermath::orphan : broker::Aftermath::nothing};
+  return broker::Failure{.error = reply.error(),
+                         .aftermath = sent ? broker::Aftermath::orphan : broker::Aftermath::nothing,
+                         .may_be_running = sent};
 }
 
 bool calls_broker(Action action) {
@@ -96,10 +116,7 @@ Task<Outcome> Step::carry_out(Action action, Gap gap) {
     case Action::rest:
       co_return rest(gap);
     case Action::stand_by:
-      co_return idle(
-          {.tone = Notice::Tone::paused,
-           .reason = "Abandoned",
-           .message = fmt::format("The broker is not called while {} is set", abandon_annotation)});
+      co_return idle(why_left_alone(object_.metadata));
     case Action::release:
       DAVIT_CO_CHECK(co_await managed_.clean_up());
       co_return Outcome{.release = true};
@@ -181,6 +198,12 @@ Task<Outcome> Step::fetch_credentials() {
 }
 
 Task<Outcome> Step::store_credentials(broker::Credentials credentials) {
+  if (!credentials.empty()) {
+    record_.had_credentials = true;
+  } else if (record_.had_credentials && !surroundings_.has_credentials) {
+    co_return conclude(transitions_.on_credentials_lost(
+        {.error = {.message = "the broker does not hand them over again; make a new binding"}}));
+  }
   for (const auto& entry : credentials) redactor_.hide({entry.second});
   const auto stored = co_await managed_.store_credentials(std::move(credentials));
   if (stored) co_return conclude(transitions_.on_credentials_stored());

@@ -182,12 +182,17 @@ Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
     // It is there, and has been updated since it was made.
     auto notice = on_done(work);
     record_.uncertain = true;
-    return notice;
+    if (traits_.is_binding) return notice;
+    return {.reason = std::string(verb(Work::update).ongoing),
+            .message = "The broker holds the instance with another plan or other parameters"};
   }
   auto message = redactor_.quote(
       fmt::format("{} failed: {}", verb(work).ongoing, failure.error.message), failure.words);
-  enter(work == Work::update ? Phase::ready : phases_of(work).sent);
-  back_off(failure.error.retry_after);
+  enter(work == Work::update && !failure.may_be_running ? Phase::ready : phases_of(work).sent);
+  auto pause = failure.error.retry_after.value_or(Duration::zero());
+  // The next request must not overtake it: a DELETE would get 410 for what is about to exist.
+  if (failure.may_be_running && !deletes(work)) pause = std::max(pause, options_.request_timeout);
+  back_off(pause);
   if (!deletes(work)) {
     record_.refused = !failure.repeatable;
     record_.last_failure = message;
@@ -212,8 +217,6 @@ void Transitions::on_creation_failure(const broker::Failure& failure) {
       return;
     case broker::Aftermath::orphan:
       if (!record_.restored) record_.phase = Phase::mitigating;
-      // The broker may still be working on it, and would answer a DELETE with 410.
-      if (failure.error.code == Code::deadline_exceeded) hold_for(options_.request_timeout);
       return;
   }
 }

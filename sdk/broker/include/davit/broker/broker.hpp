@@ -78,6 +78,8 @@ struct Failure {
   /// False if the same request is bound to fail again.
   bool repeatable = true;
   bool instance_usable = true;
+  /// No answer of the broker's own came, so it may still be working on the request.
+  bool may_be_running = false;
 };
 
 /// `Accepted` is a type of its own, so that no caller can take it for success.

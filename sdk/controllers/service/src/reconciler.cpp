@@ -1,0 +1,60 @@
+#include "identity.hpp"
+#include "step.hpp"
+
+namespace davit::service {
+namespace {
+
+/// Runs a `Step`, stores what came of it and announces that.
+template <class T>
+class ServiceReconciler final : public runtime::Reconciler {
+ public:
+  ServiceReconciler(std::shared_ptr<Tools> tools, kube::Cache<T>& cache, SentSecrets& sent)
+      : tools_(std::move(tools)), cache_(cache), sent_(sent) {}
+
+  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+    const auto object = cache_.get(key);
+    if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
+      sent_.forget(key);
+      co_return runtime::Requeue::never();
+    }
+    runtime::detail::Draft draft(tools_->client, *object);
+    const auto managed = manage(*tools_, *object, draft.status());
+    Step step(*tools_, *managed, sent_,
+              {.resource = T::resource,
+               .metadata = object->metadata,
+               .parameters = object->spec.parameters,
+               .record = draft.status(),
+               .commit = draft.committer()});
+    DAVIT_CO_TRY(const auto outcome, co_await step.run());
+    if (outcome.release) {
+      DAVIT_CO_CHECK(co_await draft.release(finalizer));
+    } else if (outcome.store) {
+      DAVIT_CO_CHECK(co_await draft.report());
+    }
+    if (const auto& event = outcome.event; event && event->tone == Notice::Tone::trouble) {
+      tools_->events->warning(*object, event->reason, event->message);
+    } else if (event) {
+      tools_->events->normal(*object, event->reason, event->message);
+    }
+    co_return outcome.next;
+  }
+
+ private:
+  std::shared_ptr<Tools> tools_;
+  kube::Cache<T>& cache_;
+  SentSecrets& sent_;
+};
+
+}  // namespace
+
+std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools) {
+  return std::make_shared<ServiceReconciler<ServiceInstance>>(tools, *tools->instances,
+                                                              tools->instance_secrets);
+}
+
+std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools) {
+  return std::make_shared<ServiceReconciler<ServiceBinding>>(tools, *tools->bindings,
+                                                             tools->binding_secrets);
+}
+
+}  // namespace davit::service
