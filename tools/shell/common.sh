@@ -65,7 +65,7 @@ job_count() {
 # Each library as one translation unit, which builds several times faster from scratch.
 readonly unity_options=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 
-# build release|bench|dev [TARGET...]
+# build release|bench|dev|threads [TARGET...]
 build() {
   local preset=$1
   shift
@@ -85,7 +85,12 @@ build() {
         -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON \
         -DDAVIT_SANITIZERS=address,undefined
       ;;
-    *) die "unknown build '$preset'; expected release, bench or dev" ;;
+    threads)
+      install_packages "${build_packages[@]}" "${test_packages[@]}"
+      configure threads "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+        -DDAVIT_SANITIZERS=thread
+      ;;
+    *) die "unknown build '$preset'; expected release, bench, dev or threads" ;;
   esac
   ninja -C "$root/build/$preset" -j "$(job_count)" "$@" >&2
 }
