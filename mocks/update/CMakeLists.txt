@@ -5,4 +5,4 @@ target_include_directories(davit_update_mocks INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(davit_update_mocks INTERFACE Davit::matchers Davit::update)
-set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES davit_update_mocks)
+davit_publish(davit_update_mocks)

@@ -22,6 +22,6 @@ foreach(davit_component IN LISTS Davit_FIND_COMPONENTS)
   elseif(Davit_FIND_REQUIRED_${davit_component})
     set(Davit_FOUND FALSE)
     set(Davit_NOT_FOUND_MESSAGE
-      "There is no Davit::${davit_component}. The libraries for tests need GoogleTest.")
+      "There is no Davit::${davit_component}. Those for tests need GoogleTest, and `command` a build with CLI11.")
   endif()
 endforeach()

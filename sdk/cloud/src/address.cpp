@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <ostream>
 
 #include <arpa/inet.h>
 
@@ -65,6 +66,10 @@ IpAddress IpAddress::truncated(unsigned bits) const {
     bits -= kept;
   }
   return prefix;
+}
+
+std::ostream& operator<<(std::ostream& out, const Cidr& cidr) {
+  return out << cidr.network_ << '/' << cidr.prefix_length_;
 }
 
 bool Cidr::contains(const IpAddress& address) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ostream>
 
 #include <davit/core/detail/text.hpp>
 #include <davit/kube/labels.hpp>
@@ -140,6 +141,19 @@ Result<LabelSelector> LabelSelector::parse(std::string_view text) {
   } while (scanner.take(","));
   if (!scanner.at_end()) return scanner.expected("','");
   return selector;
+}
+
+std::ostream& operator<<(std::ostream& out, const LabelSelector& selector) {
+  std::string_view separator;
+  for (const auto& [key, values, negated] : selector.requirements_) {
+    out << std::exchange(separator, ",");
+    if (values.empty()) {
+      out << (negated ? "!" : "") << key;
+    } else {
+      out << key << (negated ? " notin (" : " in (") << davit::detail::join(values, ",") << ')';
+    }
+  }
+  return out;
 }
 
 bool LabelSelector::matches(const StringMap& labels) const {

@@ -21,6 +21,10 @@ TEST(InstanceIdentifier, RefusesWhatNamesNoInstance) {
   }
 }
 
+TEST(Cidr, PrintsItsNetwork) {
+  EXPECT_EQ(::testing::PrintToString(Cidr::parse("10.1.2.3/16").value()), "10.1.0.0/16");
+}
+
 TEST(Scope, SurvivesItsStoredForm) {
   const Scope odd{"eu/west 100%", "a/b"};
   EXPECT_EQ(Scope::parse(odd.to_string()), odd);

@@ -5,6 +5,11 @@
 namespace davit::kube {
 namespace {
 
+TEST(LabelSelectorText, IsInKubectlsSyntax) {
+  EXPECT_EQ(::testing::PrintToString(kube::LabelSelector::parse("a=b,c notin (d,e),f,!g").value()),
+            "a in (b),c notin (d,e),f,!g");
+}
+
 TEST(Labels, AnyTextBecomesAValidValue) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"m1.small", "m1.small"},

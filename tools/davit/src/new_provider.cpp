@@ -37,8 +37,9 @@ std::string renamed(std::string_view text, std::string_view name) {
 Result<void> write_project(const std::filesystem::path& directory, std::string_view name) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
+  const bool empty = !error && std::filesystem::is_empty(directory, error);
   if (error) return fail(Code::invalid_argument, "{}: {}", directory.string(), error.message());
-  if (!std::filesystem::is_empty(directory, error)) {
+  if (!empty) {
     return fail(Code::already_exists, "{} is not empty, so nothing was written",
                 directory.string());
   }

@@ -93,6 +93,8 @@ Result<ProviderEntry> load_plugin(const std::filesystem::path& file) {
     return entry;
   } catch (const std::exception& thrown) {
     return fail(Code::internal, "unexpected exception: {}", thrown.what());
+  } catch (...) {
+    return fail(Code::internal, "unexpected exception of an unknown type");
   }
 }
 

@@ -37,6 +37,7 @@ class Cidr {
   [[nodiscard]] bool contains(const IpAddress& address) const;
 
   friend bool operator==(const Cidr&, const Cidr&) = default;
+  friend std::ostream& operator<<(std::ostream& out, const Cidr& cidr);
 
  private:
   Cidr() = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class LabelSelector {
   static Result<LabelSelector> parse(std::string_view text);
 
   [[nodiscard]] bool matches(const StringMap& labels) const;
+
+  friend std::ostream& operator<<(std::ostream& out, const LabelSelector& selector);
 
  private:
   struct Requirement {
