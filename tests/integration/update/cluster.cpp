@@ -23,7 +23,7 @@ KubeBed& UpdateCluster::bed() { return *shared_bed(); }
 void UpdateCluster::SetUpTestSuite() {
   // As kubeadm sets it, and as the example DaemonSet needs.
   shared_bed() = std::make_unique<KubeBed>(std::vector<std::string>{"--allow-privileged=true"});
-  const auto manifests = run_to_end({.command = {DAVIT_PROGRAM, "manifests"}});
+  const auto manifests = run_to_end({.command = {DAVIT_PROGRAM, "manifests", "--only=updates"}});
   bed().kubectl({"apply", "-f", "-"}, manifests.output);
   // The manager's account is left with what updates are said to need.
   bed().kubectl(
@@ -110,8 +110,9 @@ users: [{{name: u, user: {{token: "{}"}}}}]
 void UpdateCluster::start_manager() {
   manager = std::make_unique<Process>(ProcessOptions{
       .command = {DAVIT_PROGRAM, "manager", "--controllers=node-update", "--secure-port=0",
-                  "--kubeconfig=" + kubeconfig("davit"), "--leader-elect-lease-duration=4s",
-                  "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms"}});
+                  "--leader-elect-resource-name=davit", "--kubeconfig=" + kubeconfig("davit"),
+                  "--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s",
+                  "--leader-elect-retry-period=500ms"}});
 }
 
 void UpdateCluster::start_agent(const std::string& node) {

@@ -164,7 +164,8 @@ TEST_F(UpdateCluster, TheServerTakesTheExamplesAndRefusesABadPolicy) {
   updates({"pin", "1.2.3"});
   EXPECT_THAT(updates(), HasSubstr("Pinned to 1.2.3."));
   updates({"unpin"});
-  EXPECT_THAT(updates(), HasSubstr("Failures: 0 of 3.\n"));
+  EXPECT_THAT(updates(),
+              AllOf(HasSubstr("Failures: 0 of 3.\n"), HasSubstr("No Node has opted in")));
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ class UpdateAgent : public ::testing::Test {
   UpdateAgent() {
     server.install(update::shadow_resource);
     server.add(NodeShadow{.metadata = {.name = "n"}});
+    server.add(kube::Node{.metadata = {.name = "n"}, .spec = {.unschedulable = true}});
     running({.current = "1", .available = "2", .boot_id = "a"});
   }
 
@@ -88,6 +89,27 @@ TEST_F(UpdateAgent, DoesNotRebootOnAnOrderThatIsWithdrawnAsItActs) {
                  .before = [&](const ApiCall& /*call*/) { order(State::idle); }});
   order_and_run(State::rebooted);
   EXPECT_EQ(status().state, State::idle);
+}
+
+TEST_F(UpdateAgent, DoesNotRebootANodeThatWasUncordonedWhileNoControllerRan) {
+  stage();
+  EXPECT_CALL(*updater, reboot).Times(0);
+  server.edit<kube::Node>({.name = "n"}, [](kube::Node& node) { node.spec.unschedulable = false; });
+  order_and_run(State::rebooted);
+  EXPECT_TRUE(status().failed);
+  EXPECT_EQ(problem().reason, "Uncordoned");
+}
+
+TEST_F(UpdateAgent, DoesNotRebootUntilItCanReadItsNode) {
+  stage();
+  EXPECT_CALL(*updater, reboot).Times(0);
+  server.inject({.match = {.resource = "nodes"}, .status = 403, .times = ApiFault::always});
+  order_and_run(State::rebooted);
+  EXPECT_EQ(problem().reason, "NodeUnreadable");
+
+  EXPECT_CALL(*updater, reboot("2"));
+  server.clear_faults();
+  simulation.run_for(10s);
 }
 
 TEST_F(UpdateAgent, DoesNotRebootIntoWhatItNeverStaged) {

@@ -77,6 +77,63 @@ TEST_F(CleanUp, LeavesACordonAndAnExclusionThatSomeoneElseMade) {
   EXPECT_THAT(node("n1"), HasLabel(update::exclusion_label, ""));
 }
 
+TEST_F(CleanUp, LeavesAnExclusionThatSomeoneHasGivenAnotherValue) {
+  set_policy(R"({"loadBalancerWait": "1m"})");
+  add_hosts(1);
+  ASSERT_TRUE(run_until([&] { return blocker("n1") == "LoadBalancerWait"; }));
+  edit_node("n1", [](kube::Node& theirs) {
+    theirs.metadata.labels[std::string(update::exclusion_label)] = "bad-cable";
+  });
+  opt_out("n1");
+  run(2s);
+  EXPECT_THAT(node("n1"), HasLabel(update::exclusion_label, "bad-cable"));
+  EXPECT_THAT(node("n1").metadata.annotations, IsEmpty());
+}
+
+TEST_F(CleanUp, ANodeThatOptsOutAsItIsCordonedKeepsItsPods) {
+  add_hosts(1);
+  add_pod("n1");
+  server().inject({.match = {.verb = "patch", .resource = "nodes"},
+                   .kind = ApiFault::Kind::pass,
+                   .before = [&](const ApiCall& /*call*/) { opt_out("n1"); }});
+  run(1min);
+  EXPECT_EQ(hosts["n1"].stages, 1);
+  EXPECT_FALSE(has_shadow("n1"));
+  EXPECT_EQ(server().count({.resource = "pods/eviction"}), 0);
+}
+
+TEST_F(CleanUp, AShadowThatAFinalizerKeepsHoldsNoSlot) {
+  add_node("n1");
+  run(2s);
+  harness.restart();
+  server().edit<NodeShadow>({.name = "n1"}, [](NodeShadow& kept) {
+    kept.metadata.finalizers.emplace_back("example.test/keep");
+    kept.spec.outcome = update::Outcome::failed;
+  });
+  const auto doomed = shadow("n1");
+  ASSERT_THAT(harness.simulation().run(kube::Api<NodeShadow>(server().client()).remove(doomed)),
+              IsOk());
+  server().edit<NodeRollout>(NodeRollout::key(), [&](NodeRollout& held) {
+    held.status.slots.push_back({.node = "n1", .shadow_uid = doomed.metadata.uid, .attempt = 1});
+  });
+  ASSERT_EQ(rollout().status.slots.size(), 1U);
+  run(10s);
+  EXPECT_TRUE(has_shadow("n1"));
+  EXPECT_THAT(rollout().status.slots, IsEmpty());
+  EXPECT_EQ(rollout().status.failures, 0);
+}
+
+TEST_F(CleanUp, DoesNotMakeAgainTheShadowOfANodeThatOnlyTheCacheHas) {
+  add_node("n1");
+  run(2s);
+  server().set_watch_delay(10s);
+  server().remove(update::shadow_resource, {.name = "n1"});
+  run(5s);
+  server().remove(kube::Node::resource, {.name = "n1"});
+  run(1min);
+  EXPECT_EQ(server().count({.verb = "create", .resource = "nodeshadows"}), 1);
+}
+
 TEST_F(CleanUp, ANodeThatOptsOutWhileRebootingHoldsTheNextOneBack) {
   add_hosts(2);
   hosts["n1"].shutdown_time = 40s;

@@ -55,6 +55,14 @@ TEST_F(Recovery, SurvivesTheLossOfEveryReplyToAPatch) {
   expect_each_rebooted_once_and_restored();
 }
 
+TEST_F(Recovery, ANotFoundThatNoChangeFollowsStallsNothing) {
+  add_hosts(1);
+  server().inject(
+      {.match = {.verb = "patch", .resource = "nodeshadows", .user = "manager"}, .status = 404});
+  ASSERT_TRUE(run_until_all_on("2"));
+  expect_each_rebooted_once_and_restored();
+}
+
 TEST_F(Recovery, TheCapHoldsWithTwoManagersAndStaleCaches) {
   set_policy(R"({"maxConcurrent": 2})");
   add_hosts(5);

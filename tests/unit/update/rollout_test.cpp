@@ -45,6 +45,29 @@ TEST_F(Rollout, TakesItsOwnNodeLastAndAlone) {
   EXPECT_THAT(reboot_order, ElementsAre("n2", "n3", "n1"));
 }
 
+TEST_F(Rollout, ItsOwnNodeIsLastAlthoughItHearsOfTheVersionFirst) {
+  options.own_node = "n1";
+  add_hosts(2);
+  hosts["n2"].available = "";
+  run(1min);
+  EXPECT_EQ(blocker("n1"), "OwnNodeLast");
+  hosts["n2"].available = "2";
+  ASSERT_TRUE(run_until_all_on("2"));
+  EXPECT_THAT(reboot_order, ElementsAre("n2", "n1"));
+}
+
+TEST_F(Rollout, ItsOwnNodeDoesNotWaitForEverAndThenGoesAlone) {
+  options.own_node = "n1";
+  set_policy(R"({"maxConcurrent": 2})");
+  add_hosts(2);
+  hosts["n1"].stage_time = 5min;
+  hosts["n2"].available = "";
+  ASSERT_TRUE(run_until([&] { return hosts["n1"].stages > 0; }, 6min));
+  hosts["n2"].available = "2";
+  ASSERT_TRUE(run_until_all_on("2"));
+  EXPECT_EQ(most_at_once, 1);
+}
+
 TEST_F(Rollout, APodThatAllowsNoDisruptionBlocksItsNodeUntilTheTimeout) {
   set_policy(R"({"timeouts": {"drain": "10m"}, "loadBalancerWait": "10s", "backoff": "1h"})");
   add_hosts(3);
@@ -188,8 +211,22 @@ TEST_F(Rollout, APauseCallsOffADrainButLetsARebootFinish) {
   EXPECT_TRUE(run_until([&] { return hosts["n3"].current == "2"; }, 2min));
 }
 
+TEST_F(Rollout, AnAgentCannotOutrunAPauseByClaimingARebootEarly) {
+  add_hosts(1);
+  add_pod("n1", true);
+  ASSERT_TRUE(run_until_in("n1", State::draining));
+  server().edit<NodeShadow>({.name = "n1"},
+                            [](NodeShadow& early) { early.status.reboot_claim = "early"; });
+  ASSERT_EQ(shadow("n1").status.reboot_claim, "early");
+  ASSERT_THAT(operate(update::pause_rollout), IsOk());
+  run(5s);
+  EXPECT_FALSE(node("n1").spec.unschedulable);
+}
+
 TEST_F(Rollout, CanBePausedBeforeAnyNodeOptsIn) {
   ASSERT_THAT(operate(update::pause_rollout), IsOk());
+  const auto unseen = harness.simulation().run(update::read_progress(server().client())).value();
+  EXPECT_EQ(unseen.blocked.value_or(update::Cause()).reason, "Paused");
   add_hosts(1);
   run(1min);
   EXPECT_EQ(blocker("n1"), "Paused");

@@ -76,6 +76,9 @@ Task<void> show_rollout(Session& session, kube::Client client, OutputFormat outp
   }
   if (output.name == "table") session.out << summary_of(progress, now) << "\n\n";
   output.print(session.out, table, progress_to_json(progress));
+  if (output.name == "table" && progress.nodes.empty()) {
+    session.err << "No Node has opted in, or no manager runs the node-update controller.\n";
+  }
   co_return ok();
 }
 

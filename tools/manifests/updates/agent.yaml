@@ -49,6 +49,10 @@ rules:
   - apiGroups: [davit.dev]
     resources: [nodeshadows/status]
     verbs: [patch]
+  # To see that its Node is still cordoned before it reboots.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -9,6 +9,9 @@
 namespace davit::update {
 namespace {
 
+/// Agents hear of a version at different times, so the others get so long to catch up with ours.
+constexpr std::chrono::minutes own_node_patience(5);
+
 bool is_slot_for(const Slot& slot, const NodeShadow* shadow) {
   return shadow != nullptr && shadow->metadata.uid == slot.shadow_uid;
 }
@@ -59,11 +62,24 @@ Census take_census(const NodeRollout& rollout, std::span<const NodeAndShadow> fl
   return census;
 }
 
+/// Whether another Node is not on the version that our own is due for, and so may yet ask for it.
+bool others_may_follow(const NodeShadow& own, const NodeRollout& rollout,
+                       std::span<const NodeAndShadow> fleet, WallTime now) {
+  const auto& blocked = rollout.status.blocked;
+  if (blocked && now >= blocked->since + own_node_patience) return false;
+  const auto target = own.target(rollout.spec.version);
+  return std::ranges::any_of(fleet, [&](const NodeAndShadow& member) {
+    return member.shadow.get() != &own && member.shadow->status.current_version != target;
+  });
+}
+
 }  // namespace
 
 bool is_under_way(const Slot& slot, const NodeShadow* shadow) {
-  return is_slot_for(slot, shadow) &&
-         (shadow->spec.attempt < slot.attempt || shadow->in_progress());
+  if (!is_slot_for(slot, shadow)) return false;
+  // A finalizer can keep a deleted shadow for ever, and such a shadow starts nothing.
+  return shadow->in_progress() ||
+         (shadow->spec.attempt < slot.attempt && !shadow->metadata.deletion_timestamp);
 }
 
 std::optional<Slot> review_slot(Slot slot, const NodeAndShadow& seen, const Timeouts& timeouts,
@@ -78,7 +94,8 @@ std::optional<Slot> review_slot(Slot slot, const NodeAndShadow& seen, const Time
   }
   if (!slot.ended) {
     slot.ended = now;
-    const auto outcome = is_slot_for(slot, shadow) ? shadow->spec.outcome : Outcome::none;
+    const bool attempted = is_slot_for(slot, shadow) && shadow->spec.attempt == slot.attempt;
+    const auto outcome = attempted ? shadow->spec.outcome : Outcome::none;
     if (outcome == Outcome::failed) ++failures;
     if (outcome == Outcome::succeeded) slot.state = State::monitoring;
   }
@@ -100,9 +117,14 @@ std::vector<std::shared_ptr<const NodeShadow>> admit(NodeRollout& rollout,
 
   // Draining our own Node interrupts us, so it waits until it is the only one.
   const auto wanting = std::ssize(waiting);
-  if (wanting > 1 || !busy.empty()) {
-    std::erase_if(waiting,
-                  [&](const auto& shadow) { return shadow->metadata.name == options.own_node; });
+  const auto own = std::ranges::find(
+      waiting, options.own_node,
+      [](const auto& shadow) -> const std::string& { return shadow->metadata.name; });
+  if (busy.contains(options.own_node)) {
+    waiting.clear();
+  } else if (own != waiting.end() &&
+             (wanting > 1 || !busy.empty() || others_may_follow(**own, rollout, fleet, now))) {
+    waiting.erase(own);
   }
   const auto vacancies = rollout.spec.max_concurrent - std::ssize(busy);
   const auto count = std::clamp<std::int64_t>(vacancies, 0, std::ssize(waiting));
@@ -120,7 +142,7 @@ std::vector<std::shared_ptr<const NodeShadow>> admit(NodeRollout& rollout,
   if (count < wanting) {
     blocked = count >= vacancies
                   ? make_cause("AtCapacity", "every slot is in use", now)
-                  : make_cause("OwnNodeLast", "the controller's own Node goes last", now);
+                  : make_cause("OwnNodeLast", "the controller's own Node goes last and alone", now);
   }
   status.blocked = continued(status.blocked, std::move(blocked));
   return std::move(waiting);

@@ -148,6 +148,12 @@ class Agent::Impl final : public runtime::Reconciler {
   Task<Requeue> claim_reboot(const NodeShadow& shadow) {
     const auto versions = co_await read_versions();
     if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
+    // The controller takes the order back too, but it may be down or behind.
+    const auto node = co_await read_live<kube::Node>(client_, options_.node_name);
+    if (!node) co_return co_await try_again(shadow, "NodeUnreadable", node.error().message);
+    if (!*node || !(*node)->spec.unschedulable) {
+      co_return co_await give_up(shadow, "Uncordoned", std::string(uncordoned_message));
+    }
     auto claimed = shadow;
     claimed.status.problem.reset();
     claimed.status.boot_id = versions->boot_id;

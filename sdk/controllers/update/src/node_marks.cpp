@@ -5,11 +5,18 @@
 namespace davit::update {
 namespace {
 
+constexpr std::string_view our_exclusion = "true";
+
 bool take_mark(kube::Node& node, std::string_view annotation) {
   return node.metadata.annotations.erase(std::string(annotation)) > 0;
 }
 
 bool is_excluded(const kube::Node& node) { return node.metadata.labels.contains(exclusion_label); }
+
+/// Someone who has given the label another value has made it theirs.
+bool has_our_exclusion(const kube::Node& node) {
+  return kube::value_of(node.metadata.labels, exclusion_label) == our_exclusion;
+}
 
 }  // namespace
 
@@ -37,14 +44,14 @@ void withhold(kube::Node& node, bool exclude, WallTime now) {
     annotations[std::string(cordoned_annotation)] = format_timestamp(now);
   }
   if (exclude && !is_excluded(node)) {
-    node.metadata.labels[std::string(exclusion_label)] = "true";
+    node.metadata.labels[std::string(exclusion_label)] = our_exclusion;
     annotations[std::string(excluded_annotation)] = format_timestamp(now);
   }
 }
 
 void restore(kube::Node& node) {
   if (take_mark(node, cordoned_annotation)) node.spec.unschedulable = false;
-  if (take_mark(node, excluded_annotation)) {
+  if (take_mark(node, excluded_annotation) && has_our_exclusion(node)) {
     node.metadata.labels.erase(std::string(exclusion_label));
   }
 }

@@ -68,7 +68,11 @@ Task<Progress> read_progress(kube::Client client) {
   DAVIT_CO_TRY(const auto found,
                co_await read_live<NodeRollout>(client, std::string(rollout_name)));
   DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list());
-  const auto rollout = found ? *found : NodeRollout();
+  auto rollout = found ? *found : NodeRollout();
+  // A pause must show although no manager has seen it yet.
+  if (auto stopped = rollout.why_stopped(client.context().clock->wall_now())) {
+    rollout.status.blocked = continued(rollout.status.blocked, std::move(stopped));
+  }
   Progress progress{.slots_in_use = std::ssize(rollout.status.slots),
                     .max_concurrent = rollout.spec.max_concurrent,
                     .failures = rollout.status.failures,

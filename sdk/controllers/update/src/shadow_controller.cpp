@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <davit/drain/drain.hpp>
-#include <davit/runtime/retry_on_conflict.hpp>
 
 #include "node_marks.hpp"
 #include "wiring.hpp"
@@ -27,7 +26,7 @@ class ShadowReconciler final : public runtime::Reconciler {
     auto step = next_step(seen, *rollout, options_, now());
 
     // The caches say whether there is work. What it is, only the server may say.
-    if (step.action != Step::Action::rest && step.action != Step::Action::create) {
+    if (step.action != Step::Action::rest) {
       DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, key.name));
       if (seen.paired(options_)) {
         DAVIT_CO_TRY(rollout, co_await read_live<NodeRollout>(client_, std::string(rollout_name)));
@@ -37,10 +36,11 @@ class ShadowReconciler final : public runtime::Reconciler {
     }
 
     const auto done = co_await carry_out(step, seen, *rollout);
-    // Either means that a change is on its way to the caches.
-    if (!done && done.error().code != Code::not_found &&
-        done.error().code != Code::already_exists) {
-      co_return fail(done.error());
+    if (!done) {
+      const auto code = done.error().code;
+      if (code != Code::not_found && code != Code::already_exists) co_return fail(done.error());
+      // A change should be on its way to the caches. If none comes, a slot must not wait for it.
+      co_return runtime::Requeue::after(std::chrono::seconds(5));
     }
     if (!step.wake) co_return runtime::Requeue::never();
     co_return runtime::Requeue::after(std::max(*step.wake - now(), Duration::zero()));
@@ -114,7 +114,7 @@ class ShadowReconciler final : public runtime::Reconciler {
     auto holdup = co_await drain_pass(*seen.node, rollout.spec.load_balancer_wait);
     if (!holdup) {
       const auto error = holdup.error();
-      if (error.code == Code::cancelled || error.code == Code::not_found) co_return fail(error);
+      if (error.code == Code::cancelled || error.code == Code::conflict) co_return fail(error);
       // A lasting error must show, and must meet the timeout like any other wait.
       holdup = make_cause("DrainFailed", error.message, now());
     }
@@ -127,12 +127,10 @@ class ShadowReconciler final : public runtime::Reconciler {
 
   /// What still keeps the Node from rebooting.
   Task<std::optional<Cause>> drain_pass(kube::Node node, Duration load_balancer_wait) {
-    const runtime::Modifier<kube::Node> cordon = [&](kube::Node& fresh) {
-      withhold(fresh, load_balancer_wait > Duration::zero(), now());
-      return ok();
-    };
-    DAVIT_CO_TRY(node,
-                 co_await runtime::retry_on_conflict(client_, node, kube::Part::main, cordon));
+    auto withheld = node;
+    withhold(withheld, load_balancer_wait > Duration::zero(), now());
+    // No retry on a conflict: the Node may have opted out.
+    DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).update(node, withheld));
     const auto excluded = excluded_by_us_since(node);
     if (excluded && now() < *excluded + load_balancer_wait) {
       co_return make_cause("LoadBalancerWait", "load balancers are dropping the Node", now());

@@ -141,7 +141,7 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout
     case State::rebooted:
       if (shadow.reached()) return enter(shadow, State::monitoring, now);
       if (status.reboot_claim.empty() && !node.spec.unschedulable) {
-        return give_up(shadow, "Uncordoned", "someone uncordoned the Node before its reboot", now);
+        return give_up(shadow, "Uncordoned", uncordoned_message, now);
       }
       return stay_within(timeouts.reboot, "RebootTimeout", shadow, holdup, now);
     case State::monitoring:
@@ -203,7 +203,10 @@ Step next_step(const NodeAndShadow& seen, const NodeRollout& rollout, const Opti
     const auto problem = status.problem.value_or(Cause{.reason = "AgentFailed"});
     return give_up(shadow, problem.reason, problem.message, now);
   }
-  if (!reported || status.reboot_claim.empty()) {
+  // A claim that comes before its order must not carry a drain past a pause.
+  const bool rebooting =
+      shadow.spec.state >= State::rebooted && reported && !status.reboot_claim.empty();
+  if (!rebooting) {
     if (auto why = why_called_off(shadow, rollout, slot, now)) {
       return withdraw(shadow, *std::move(why), now);
     }

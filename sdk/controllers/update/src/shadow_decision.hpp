@@ -10,6 +10,9 @@
 // The state machine of one Node's update. Nothing here does I/O.
 namespace davit::update {
 
+inline constexpr std::string_view uncordoned_message =
+    "someone uncordoned the Node before its reboot";
+
 /// Each pointer is null if there is no such object.
 struct NodeAndShadow {
   std::shared_ptr<const kube::Node> node;

@@ -1,5 +1,5 @@
 # Runs the host's /usr/local/sbin/davit-updater, such as debian-kernel-updater, in the host's own
-# namespaces. That takes root on the host.
+# namespaces. That takes root on the host. Set the image to one built from Containerfile.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -21,7 +21,8 @@ struct AgentOptions {
 };
 
 /// Does on one Node what its NodeShadow's spec asks, and writes that shadow's status and nothing
-/// else. With a client in dry-run mode it calls only `Updater::check`.
+/// else. It reads its Node, and reboots only while that is cordoned. With a client in dry-run mode
+/// it calls only `Updater::check`.
 class Agent {
  public:
   Agent(kube::Client client, std::shared_ptr<Updater> updater, AgentOptions options);
