@@ -9,8 +9,10 @@ TEST(Provider, Conforms) {
     return provider_entry().make({.context = context, .config_file = "test-instances"});
   };
   const auto make_cut_off = [](const davit::Context& context) {
-    auto provider = provider_entry().make({.context = context, .config_file = "lost-instances"});
-    std::filesystem::remove_all("lost-instances");
+    std::filesystem::create_directories("test-instances");
+    std::filesystem::create_directory_symlink("test-instances", "cut-link");
+    auto provider = provider_entry().make({.context = context, .config_file = "cut-link"});
+    std::filesystem::remove("cut-link");
     return provider;
   };
   // Set `real_time` once the provider uses the network.

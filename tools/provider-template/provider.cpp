@@ -17,8 +17,7 @@ class DirectoryProvider final : public Provider {
       : random_(settings.context.random),
         directory_(settings.config_file.empty() ? "acme-instances" : settings.config_file) {
     fs::create_directories(directory_);
-    directory_ = fs::canonical(directory_);
-    scope_.project = directory_.string();
+    scope_.project = fs::canonical(directory_).string();
   }
 
   [[nodiscard]] std::string name() const override { return "acme"; }
