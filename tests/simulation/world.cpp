@@ -42,7 +42,12 @@ World::World(std::uint64_t seed, bool keep_history)
   loop.run_until_idle();
 
   for (const auto& fault : faults::all) severity[fault.name] = static_cast<double>(below(3));
-  has_machines = chance(0.85);
+  has_machines = chance(0.8);
+  if (!has_machines) {
+    // A live Node is most at risk when its kubelet is silent during a long denial.
+    severity[faults::false_absence.name] = 1;
+    severity[faults::silent_kubelet.name] = 8;
+  }
   update_cap = 1 + below(2);
 }
 
