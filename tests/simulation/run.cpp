@@ -57,6 +57,7 @@ class Run {
     constexpr Duration limit = 10min;
     // Long enough for a request that was still on its way to land.
     constexpr Duration hold = request_timeout;
+    users_.act_last();
     end_storm(world_);
     auto unsettled_at = world_.now();
     std::string difference;

@@ -1,5 +1,7 @@
 #include "users.hpp"
 
+#include <algorithm>
+
 #include <davit/kube/node.hpp>
 #include <davit/kube/secret.hpp>
 #include <davit/machine/names.hpp>
@@ -22,6 +24,11 @@ kube::Node node_on(std::string name, std::string provider_id, std::string scope)
 void set_power(World& world, const std::string& id, InstanceState state) {
   world.journal.note("user", "makes instance {} {}", id, to_string(state));
   world.cloud->edit_instance(id, [state](InstanceStatus::Fields& fields) { fields.state = state; });
+}
+
+void lose_instance(World& world, const std::string& id) {
+  world.journal.note("user", "deletes instance {}", id);
+  world.cloud->erase_instance(id);
 }
 
 }  // namespace
@@ -96,6 +103,13 @@ void Users::act() {
   }
 }
 
+void Users::act_last() {
+  for (const auto& one : world_->witness.all(machine::machine_resource)) {
+    const auto id = instance_id_of(one);
+    if (!id.empty() && world_->chance(0.6)) lose_instance(*world_, id);
+  }
+}
+
 json::View Users::pick(const kube::Resource& resource) {
   auto objects = world_->witness.all(resource);
   std::erase_if(objects, [](json::View object) {
@@ -127,6 +141,7 @@ void Users::change_machines() {
   auto& world = *world_;
   if (!world.has_machines || cluster_deleted_) return;
   const auto machines = world.witness.all(machine::machine_resource);
+  const auto wanted = machines.size() - std::ranges::count_if(machines, is_deleting);
   const auto choice = world.below(10);
   if (choice < 1 && world.chance(0.6)) {
     cluster_deleted_ = true;
@@ -134,7 +149,7 @@ void Users::change_machines() {
     for (const auto& one : machines) world.remove(machine::machine_resource, name_of(one));
   } else if (choice < 3) {
     change_bastion();
-  } else if (choice < 6 && machines.size() < most_of_a_kind) {
+  } else if (wanted < 2 || (choice < 5 && wanted < most_of_a_kind)) {
     add_machine();
   } else if (const auto one = pick(machine::machine_resource); one.exists()) {
     world.remove(machine::machine_resource, name_of(one));
@@ -215,8 +230,7 @@ void Users::change_instances() {
   } else if (instance->state() == InstanceState::running && world.chance(0.45)) {
     set_power(world, id, InstanceState::stopped);
   } else {
-    world.journal.note("user", "deletes instance {}", id);
-    world.cloud->erase_instance(id);
+    lose_instance(world, id);
   }
 }
 

@@ -16,6 +16,8 @@ class Users {
   void move_in();
   /// Perhaps makes one change, during the storm.
   void act();
+  /// Deletes some Machines' instances, too late for anyone to delete the Machines as well.
+  void act_last();
   /// After the storm, does what the manual leaves to an operator, and no more.
   void tidy_up();
 
