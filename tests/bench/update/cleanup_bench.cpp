@@ -1,5 +1,6 @@
-// What the clean-up costs when every second Node opts out at once. The time includes that of the
-// in-memory API server, so read the ratios: for a linear cost, the last column stays near 1.
+// What the clean-up costs when every second Node opts out at once, the in-memory API server's work
+// included. Given a number of Nodes, it makes that one run, for an instruction counter: see
+// docs/performance.md.
 
 #include <algorithm>
 #include <cstdlib>
@@ -79,9 +80,13 @@ void report() {
 }  // namespace
 }  // namespace davit::testing
 
-int main() {
+int main(int argc, char** argv) {
   try {
-    davit::testing::report();
+    if (argc > 1) {
+      std::cout << davit::testing::measure(std::stoi(argv[1])).requests << " requests\n";
+    } else {
+      davit::testing::report();
+    }
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
