@@ -54,9 +54,11 @@ OpenApi::Verdict OpenApi::check(const http::Request& request) const {
 
 const OpenApi::Node& OpenApi::resolve(const Node& node) const {
   const std::string_view reference = node["$ref"].text;
-  if (reference.empty()) return node;
-  const auto* target = &root_;
-  for (const auto key : davit::detail::split(reference.substr(2), '/')) target = &(*target)[key];
+  const auto* target = &node;
+  if (!reference.empty()) {
+    target = &root_;
+    for (const auto key : davit::detail::split(reference.substr(2), '/')) target = &(*target)[key];
+  }
   return *target;
 }
 
