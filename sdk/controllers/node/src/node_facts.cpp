@@ -3,6 +3,16 @@
 #include <davit/core/detail/text.hpp>
 
 namespace davit::node {
+namespace {
+
+Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifier),
+                       const kube::Node& node) {
+  auto identifier = identifier_of(node);
+  if (!identifier) co_return NotMine{identifier.error().message};
+  co_return co_await (cloud.*ask)(*std::move(identifier));
+}
+
+}  // namespace
 
 bool is_managed(const kube::Node& node, const Options& options) {
   const auto& labels = node.metadata.labels;
@@ -43,15 +53,11 @@ bool same_binding(const kube::Node& one, const kube::Node& other) {
 }
 
 Task<Lookup> look_up(Cloud& cloud, const kube::Node& node) {
-  auto identifier = identifier_of(node);
-  if (!identifier) co_return NotMine{identifier.error().message};
-  co_return co_await cloud.find(*std::move(identifier));
+  return ask_about(cloud, &Cloud::find, node);
 }
 
 Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node) {
-  auto identifier = identifier_of(node);
-  if (!identifier) co_return NotMine{identifier.error().message};
-  co_return co_await cloud.poll(*std::move(identifier));
+  return ask_about(cloud, &Cloud::poll, node);
 }
 
 Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node) {
