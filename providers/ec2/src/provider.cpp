@@ -124,13 +124,14 @@ Result<std::shared_ptr<Provider>> make_provider(Context context, Config config,
                                                 const http::TransportFactory& make_transport) {
   if (!credentials) return fail(Code::invalid_argument, "there is no credential source");
   DAVIT_TRY(auto completed, complete(std::move(config)));
-  DAVIT_TRY(auto transport, make_transport(context, completed.transport));
+  DAVIT_TRY(auto transport,
+            make_transport(context, {.tls = completed.tls, .proxy = completed.proxy}));
   return std::make_shared<Ec2Provider>(std::make_shared<Session>(
       std::move(context), std::move(completed), std::move(credentials), std::move(transport)));
 }
 
-ProviderEntry provider_entry(std::string name) {
-  return {.name = std::move(name),
+ProviderEntry provider_entry() {
+  return {.name = "ec2",
           .description = "Amazon EC2, configured by a cloud config, AWS_* variables or ~/.aws",
           .capabilities = capabilities_of<Ec2Provider>(),
           .make = make_from_settings};

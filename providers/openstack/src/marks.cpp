@@ -8,8 +8,8 @@
 namespace davit::openstack {
 namespace {
 
-constexpr std::string_view cluster_metadata_key = "davit_cluster";
-constexpr std::string_view owner_metadata_key = "davit_owner";
+constexpr std::string_view cluster_metadata_key = "davit-cluster";
+constexpr std::string_view owner_metadata_key = "davit-owner";
 
 std::optional<OwnerMark> mark_if_valid(std::string_view cluster, std::string_view owner) {
   if (cluster.empty()) return std::nullopt;

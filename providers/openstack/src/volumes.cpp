@@ -12,7 +12,7 @@ namespace {
 
 /// Holds a digest of what was asked for, by which a volume is known again. What Cinder reports
 /// would not do: it names a type that was given by id, and a backend may round the size up.
-constexpr std::string_view request_metadata_key = "davit_request";
+constexpr std::string_view request_metadata_key = "davit-request";
 
 struct VolumeRecord {
   std::string id;

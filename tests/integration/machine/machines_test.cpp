@@ -82,7 +82,7 @@ TEST_F(RealSite, TheSchemaRefusesWhatCouldNotWork) {
   };
   EXPECT_THAT(refusal("nodeDrainTimeout: soon", ""), HasSubstr("must be a duration"));
   EXPECT_THAT(refusal("nodeVolumeDetachTimeout: -5m", ""), HasSubstr("must be a duration"));
-  EXPECT_THAT(refusal("", "serverMetadata: {davit_owner: x}"), HasSubstr("reserved"));
+  EXPECT_THAT(refusal("", "serverMetadata: {davit-owner: x}"), HasSubstr("reserved"));
   EXPECT_THAT(refusal("", "rootVolume: {sizeGiB: 0}"), HasSubstr("sizeGiB"));
   EXPECT_THAT(refusal("", "floatingIP: {address: near}"), HasSubstr("floatingIP.address"));
   EXPECT_THAT(refusal("", "flavour: big"), HasSubstr("unknown field"));

@@ -71,7 +71,7 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   // The digest must stay as it is, or an upgrade would discard the volumes of creates under way.
   EXPECT_EQ(posted("volumes")[0], object_from(R"({"volume":{"name":"worker-root","size":20,
       "volume_type":"ssd","availability_zone":"az3","imageRef":"image-id","metadata":
-      {"davit_cluster":"cluster","davit_owner":"machine","davit_request":"c52488afbd3509b0"}}})"));
+      {"davit-cluster":"cluster","davit-owner":"machine","davit-request":"c52488afbd3509b0"}}})"));
 
   const auto id = [&](const char* collection, std::size_t at) {
     return json::write(standin.items(collection).at(at).at("id"));
@@ -80,7 +80,7 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
       R"({{"os:scheduler_hints":{{"group":"group-id"}},"server":{{"name":"worker","flavorRef":"2",
       "imageRef":"","availability_zone":"az2","key_name":"operator","user_data":"/wA=",
       "config_drive":true,"description":"davit:x:y","tags":["a","b"],
-      "metadata":{{"davit_cluster":"cluster","davit_owner":"machine","role":"worker"}},
+      "metadata":{{"davit-cluster":"cluster","davit-owner":"machine","role":"worker"}},
       "networks":[{{"port":{0}}},{{"port":{1}}}],"block_device_mapping_v2":[
       {{"uuid":{2},"boot_index":0,{4}}},{{"uuid":{3},"boot_index":-1,{4}}}]}}}})",
       id("ports", 0), id("ports", 1), id("volumes", 0), id("volumes", 1),

@@ -57,8 +57,10 @@ struct LogSettings {
 Result<Registry> make_registry(const std::vector<ProviderEntry>& extra,
                                const std::vector<std::string>& plugins) {
   Registry registry;
-  DAVIT_CHECK(registry.add(ec2::provider_entry()));
-  DAVIT_CHECK(registry.add(ec2::provider_entry("aws")));
+  auto amazon = ec2::provider_entry();
+  DAVIT_CHECK(registry.add(amazon));
+  amazon.name = "aws";
+  DAVIT_CHECK(registry.add(amazon));
   DAVIT_CHECK(registry.add(fake::provider_entry()));
   DAVIT_CHECK(registry.add(openstack::provider_entry()));
   for (const auto& entry : extra) DAVIT_CHECK(registry.add(entry));

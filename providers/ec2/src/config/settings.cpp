@@ -135,11 +135,11 @@ Result<Settings> combine_settings(const Context& context, const SettingSources& 
   DAVIT_TRY(config.sts, choose_endpoint(from, "sts", "AWS_ENDPOINT_URL_STS", config.region));
   config.cluster_id = from.file.cluster_id;
   config.ip_families = from.file.ip_families;
-  config.transport.proxy = http::ProxyOptions::from(*from.environment);
+  config.proxy = http::ProxyOptions::from(*from.environment);
   const auto ca_file = first_set(
       {{from.file.ca_file, {}}, from.variable("AWS_CA_BUNDLE"), from.profile.get("ca_bundle")});
   if (!ca_file.value.empty()) {
-    DAVIT_TRY(config.transport.tls.ca_bundle, read_text_file(ca_file.value));
+    DAVIT_TRY(config.tls.ca_bundle, read_text_file(ca_file.value));
   }
   DAVIT_TRY(settings.credentials, choose_credentials(context, from, config.region));
   return settings;

@@ -161,7 +161,7 @@ DAVIT_PRINT_STRUCT(Versions, current, available, boot_id)
 
 namespace davit::ec2 {
 DAVIT_PRINT_ENUM(IpFamilies, ipv4, ipv6, ipv4_then_ipv6, ipv6_then_ipv4)
-DAVIT_PRINT_STRUCT(Config, region, ec2, sts, cluster_id, ip_families, transport)
+DAVIT_PRINT_STRUCT(Config, region, ec2, sts, cluster_id, ip_families, tls, proxy)
 DAVIT_PRINT_STRUCT(Credentials, access_key_id, secret_access_key, session_token, expires)
 DAVIT_PRINT_STRUCT(Endpoint, url, signing_region)
 }  // namespace davit::ec2

@@ -9,17 +9,20 @@
 
 namespace davit::ec2 {
 
+/// What signs requests to AWS.
 struct Credentials {
   std::string access_key_id;
   Secret secret_access_key;
   /// Only temporary credentials have one.
   Secret session_token;
+  /// Empty if they never do.
   std::optional<WallTime> expires;
 
   friend bool operator==(const Credentials&, const Credentials&) = default;
 };
 
-/// Implement this to bring your own credentials, such as those of an assumed role.
+/// Implement this to bring your own credentials, such as those of an assumed role. Any method added
+/// later will have a default.
 class CredentialSource {
  public:
   virtual ~CredentialSource() = default;

@@ -9,16 +9,20 @@
 
 namespace davit::ec2 {
 
+/// Where a service of AWS is reached.
 struct Endpoint {
   /// Empty for the region's own.
   std::string url;
   /// Empty for the configured region.
   std::string signing_region;
+
+  friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
 
 /// Which addresses an instance reports.
 enum class IpFamilies { ipv4, ipv6, ipv4_then_ipv6, ipv6_then_ipv4 };
 
+/// Only `region` is required. It is fixed for the provider's life.
 struct Config {
   std::string region;
   Endpoint ec2;
@@ -27,15 +31,20 @@ struct Config {
   /// "KubernetesCluster=<id>", and new instances get the first tag.
   std::string cluster_id;
   IpFamilies ip_families = IpFamilies::ipv4;
-  http::TransportOptions transport;
+  http::TlsOptions tls;
+  http::ProxyOptions proxy;
+
+  friend bool operator==(const Config&, const Config&) = default;
 };
 
-/// A provider with every capability, whose providerIDs are "aws:///<zone>/<id>".
+/// A provider with every capability, whose providerIDs are "aws:///<zone>/<id>". It checks
+/// `config`, and neither fetches credentials nor makes a request until it is used.
 Result<std::shared_ptr<Provider>> make_provider(
     Context context, Config config, std::shared_ptr<CredentialSource> credentials,
     const http::TransportFactory& make_transport = http::make_transport);
 
-/// Makes it from the configuration file, the `AWS_*` variables and the shared files.
-ProviderEntry provider_entry(std::string name = "ec2");
+/// The entry "ec2", which makes it from the configuration file, the `AWS_*` variables and the
+/// shared files.
+ProviderEntry provider_entry();
 
 }  // namespace davit::ec2

@@ -29,6 +29,7 @@ struct Named {
   friend bool operator==(const Named&, const Named&) = default;
 };
 
+/// Logs in as a user.
 struct PasswordAuth {
   Named user;
   Secret password;
@@ -48,28 +49,37 @@ struct ApplicationCredentialAuth {
                          const ApplicationCredentialAuth&) = default;
 };
 
+/// With a project or a trust in `Config`, it is traded for a token of that scope. Without, it is
+/// used as it is. Either way it cannot be renewed past its own expiry.
 struct TokenAuth {
   Secret token;
 
   friend bool operator==(const TokenAuth&, const TokenAuth&) = default;
 };
 
-/// The `[Networking]` section.
+/// Which addresses a server reports, and as what: the `[Networking]` section of a cloud.conf.
 struct Networking {
+  /// By name. Their addresses are external.
   std::vector<std::string> public_networks;
+  /// By name. If any is given, the fixed addresses of networks in neither list are dropped.
   std::vector<std::string> internal_networks;
+  /// Addresses within these come first, in this order.
   std::vector<Cidr> address_sort_order;
+  /// Drops every IPv6 address.
   bool ipv6_disabled = false;
 
   friend bool operator==(const Networking&, const Networking&) = default;
 };
 
+/// One project in one region. Only `auth_url` and `auth` are required.
 struct Config {
   /// As typed: with or without "/v3" or a final slash.
   std::string auth_url;
+  /// It may gain alternatives at its end, so read it with `std::get_if`.
   std::variant<PasswordAuth, ApplicationCredentialAuth, TokenAuth> auth;
-  /// With neither, the user's default project.
+  /// If this and `trust_id` are empty, the user's default project.
   Named project;
+  /// Wins over `project`.
   std::string trust_id;
   /// May be empty if the catalog has one region.
   std::string region;
@@ -84,6 +94,7 @@ struct Config {
   friend bool operator==(const Config&, const Config&) = default;
 };
 
+/// What `load_config` read.
 struct LoadedConfig {
   Config config;
   /// Each names the file and line, such as an unknown key with the nearest known one.
