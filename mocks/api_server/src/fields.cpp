@@ -1,7 +1,5 @@
 #include "fields.hpp"
 
-#include <charconv>
-
 namespace davit::testing::api {
 
 const json::Value* value_at(const json::Object& object, std::string_view path) {
@@ -71,13 +69,6 @@ std::optional<json::Object> parse_object(std::string_view text) {
   const auto document = json::Document::parse(text);
   if (!document || !document->root().is_object()) return std::nullopt;
   return std::move(document->root().to_value().get_object());
-}
-
-std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  return error == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace davit::testing::api

@@ -29,6 +29,5 @@ json::Object& child(json::Object& object, std::string_view key);
 void copy_member(const json::Object& from, json::Object& to, std::string_view key);
 
 std::optional<json::Object> parse_object(std::string_view text);
-std::optional<std::uint64_t> parse_number(std::string_view text);
 
 }  // namespace davit::testing::api

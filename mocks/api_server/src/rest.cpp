@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 
 #include "eviction.hpp"
@@ -69,7 +70,7 @@ struct Page {
 Outcome<Page> page_from(const Storage& storage, const Table& table, const std::string& token) {
   if (token.empty()) return Page{.version = storage.version()};
   const auto colon = token.find(':');
-  const auto version = parse_number(token.substr(0, colon));
+  const auto version = davit::detail::parse_number<std::uint64_t>(token.substr(0, colon));
   if (!version || colon == std::string::npos) return refuse(400, "invalid continue token");
   if (!storage.can_resume(table, *version)) return refuse(410, "the continue token is too old");
   return Page{.version = *version, .after = token.substr(colon + 1)};
@@ -79,7 +80,8 @@ Outcome<std::string> list_page(const Storage& storage, const Table& table, const
   const auto& resource = table.resource();
   DAVIT_TRY(const auto selector, Selector::parse(resource, request.key.ns, request.url));
   DAVIT_TRY(const auto page, page_from(storage, table, request.url.parameter("continue")));
-  const auto limit = parse_number(request.url.parameter("limit")).value_or(0);
+  const auto limit =
+      davit::detail::parse_number<std::uint64_t>(request.url.parameter("limit")).value_or(0);
 
   json::Object metadata;
   metadata["resourceVersion"] = std::to_string(page.version);

@@ -1,7 +1,8 @@
 #include "instance_record.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include <davit/core/detail/number.hpp>
 
 #include "session.hpp"
 
@@ -17,10 +18,7 @@ InstanceState state_named(std::string_view name) {
 }
 
 int number_in(xml::Element element) {
-  const auto text = element.text();
-  int number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  return davit::detail::parse_number<int>(element.text()).value_or(0);
 }
 
 std::vector<xml::Element> interfaces_in_use(xml::Element item) {

@@ -1,8 +1,9 @@
 #include "client.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
+
+#include <davit/core/detail/number.hpp>
 
 #include "page.hpp"
 
@@ -15,9 +16,7 @@ constexpr std::size_t most_pages = 10'000;
 /// Zero unless `version` is "2.N".
 int minor_version(json::View version) {
   const auto text = version.as_string().value_or("");
-  int minor = 0;
-  if (text.starts_with("2.")) std::from_chars(text.data() + 2, text.data() + text.size(), minor);
-  return minor;
+  return text.starts_with("2.") ? davit::detail::parse_number<int>(text.substr(2)).value_or(0) : 0;
 }
 
 int choose_microversion(std::string_view version_document) {

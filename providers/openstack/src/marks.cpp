@@ -1,8 +1,8 @@
 #include "marks.hpp"
 
 #include <algorithm>
-#include <charconv>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 
 namespace davit::openstack {
@@ -53,12 +53,7 @@ std::string port_name(std::string_view instance, std::size_t position) {
 }
 
 std::optional<int> position_in_port_name(std::string_view name) {
-  const auto digits = name.substr(name.rfind('-') + 1);
-  const auto* const end = digits.data() + digits.size();
-  int position = 0;
-  const auto read = std::from_chars(digits.data(), end, position);
-  if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
-  return position;
+  return davit::detail::parse_number<int>(name.substr(name.rfind('-') + 1));
 }
 
 }  // namespace davit::openstack

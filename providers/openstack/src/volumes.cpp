@@ -1,8 +1,9 @@
 #include "volumes.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <tuple>
+
+#include <davit/core/detail/stable_hash.hpp>
 
 #include "marks.hpp"
 #include "owned.hpp"
@@ -42,14 +43,9 @@ struct WantedVolume {
   std::string image;
   std::optional<VolumeRecord> found;
 
-  /// FNV-1a, which unlike `std::hash` is the same in every build.
   [[nodiscard]] std::string digest() const {
-    std::uint64_t hash = 0xcbf29ce484222325;
     const json::Array parts{spec.name, spec.size_gib, spec.type, spec.zone, image};
-    for (const char byte : json::write(parts)) {
-      hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-    }
-    return fmt::format("{:016x}", hash);
+    return davit::detail::stable_hash(json::write(parts));
   }
 };
 

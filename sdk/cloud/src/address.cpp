@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <charconv>
 #include <ostream>
 
 #include <arpa/inet.h>
 
 #include <davit/cloud/address.hpp>
+#include <davit/core/detail/number.hpp>
 
 namespace davit {
 namespace {
@@ -42,9 +42,9 @@ std::optional<Cidr> Cidr::parse(std::string_view text) {
   const auto network = IpAddress::parse(text.substr(0, slash));
   if (!network) return std::nullopt;
 
-  unsigned length = 0;
-  const auto [end, error] = std::from_chars(text.begin() + slash + 1, text.end(), length);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
+  const auto written_length = detail::parse_number<unsigned>(text.substr(slash + 1));
+  if (!written_length) return std::nullopt;
+  auto length = *written_length;
   if (text.contains(':') && !network->is_v6()) {
     constexpr unsigned mapped_bits = v4_mapped_prefix.size() * 8;
     if (length < mapped_bits) return std::nullopt;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/time.hpp>
 
 namespace davit {
@@ -26,7 +27,6 @@ constexpr std::array<TimeUnit, 8> time_units{{{"ns", 1},
                                               {"s", second_ns},
                                               {"m", 60 * second_ns},
                                               {"h", 3600 * second_ns}}};
-constexpr std::string_view decimal_digits = "0123456789";
 
 std::string_view take_prefix(std::string_view& text, std::size_t size) {
   const auto prefix = text.substr(0, size);
@@ -35,24 +35,13 @@ std::string_view take_prefix(std::string_view& text, std::size_t size) {
 }
 
 std::string_view take_digits(std::string_view& text) {
-  return take_prefix(text, text.find_first_not_of(decimal_digits));
+  return take_prefix(text, detail::leading_digits(text).size());
 }
 
 bool take_one_of(std::string_view& text, std::string_view characters) {
   if (text.empty() || !characters.contains(text.front())) return false;
   text.remove_prefix(1);
   return true;
-}
-
-std::optional<std::int64_t> whole_number(std::string_view digits) {
-  std::int64_t number = 0;
-  for (const char digit : digits) {
-    if (__builtin_mul_overflow(number, 10, &number) ||
-        __builtin_add_overflow(number, digit - '0', &number)) {
-      return std::nullopt;
-    }
-  }
-  return number;
 }
 
 /// `unit` times 0.`digits`, rounded down.
@@ -67,7 +56,7 @@ std::optional<std::int64_t> take_duration_term(std::string_view& text) {
   const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view();
   const auto name = take_prefix(text, text.find_first_of(".0123456789"));
   const auto* unit = std::ranges::find(time_units, name, &TimeUnit::name);
-  const auto whole = whole_number(whole_digits);
+  const auto whole = detail::parse_number<std::int64_t>(whole_digits.empty() ? "0" : whole_digits);
   std::int64_t term = 0;
   if ((whole_digits.empty() && fraction.empty()) || unit == time_units.end() || !whole ||
       __builtin_mul_overflow(*whole, unit->nanoseconds, &term) ||
@@ -88,7 +77,7 @@ std::string decimal(std::uint64_t value, std::uint64_t scale) {
 int take_field(std::string_view& text, std::size_t width, std::string_view separators = "") {
   const auto digits = take_digits(text);
   if (digits.size() != width || !(separators.empty() || take_one_of(text, separators))) return -1;
-  return static_cast<int>(whole_number(digits).value_or(-1));
+  return detail::parse_number<int>(digits).value_or(-1);
 }
 
 std::optional<chrono::minutes> zone_offset(std::string_view text) {

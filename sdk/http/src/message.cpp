@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <ctime>
 #include <iomanip>
 #include <locale>
 #include <sstream>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/http/message.hpp>
 #include <davit/http/url.hpp>
@@ -114,10 +114,9 @@ std::optional<Duration> retry_after(const Headers& headers, WallTime now) {
   const auto text = davit::detail::trim(headers.get("Retry-After").value_or(""));
   if (text.empty()) return std::nullopt;
 
-  std::uint32_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (end == text.data() + text.size()) {
-    return error == std::errc() ? std::min(seconds(count), longest_retry_wait) : longest_retry_wait;
+  if (davit::detail::leading_digits(text) == text) {
+    const auto count = davit::detail::parse_number<std::uint32_t>(text);
+    return count ? std::min(seconds(*count), longest_retry_wait) : longest_retry_wait;
   }
   const auto date = parse_http_date(text);
   if (!date) return std::nullopt;

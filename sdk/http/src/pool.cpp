@@ -1,7 +1,8 @@
 #include "pool.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include <davit/core/detail/number.hpp>
 
 namespace davit::http {
 namespace {
@@ -15,11 +16,10 @@ Duration idle_limit(const Headers& reply) {
   const auto hint = reply.get("Keep-Alive").value_or("");
   const auto at = hint.find(key);
   if (at == std::string_view::npos) return longest_idle;
-  std::uint32_t seconds = 0;
-  const auto parsed =
-      std::from_chars(hint.data() + at + key.size(), hint.data() + hint.size(), seconds);
-  if (parsed.ec != std::errc()) return longest_idle;
-  return std::min(std::chrono::seconds(seconds) - std::chrono::seconds(1), longest_idle);
+  const auto digits = davit::detail::leading_digits(hint.substr(at + key.size()));
+  const auto seconds = davit::detail::parse_number<std::uint32_t>(digits);
+  if (!seconds) return longest_idle;
+  return std::min(std::chrono::seconds(*seconds) - std::chrono::seconds(1), longest_idle);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "proxy.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <boost/asio/ip/address.hpp>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 
 namespace davit::http {
@@ -32,9 +32,9 @@ bool network_holds(std::string_view network, std::string_view host) {
 
   unsigned bits = all_bits;
   if (slash != std::string_view::npos) {
-    const auto* end = network.data() + network.size();
-    const auto parsed = std::from_chars(network.data() + slash + 1, end, bits);
-    if (parsed.ec != std::errc() || parsed.ptr != end || bits > all_bits) return false;
+    const auto length = davit::detail::parse_number<unsigned>(network.substr(slash + 1));
+    if (!length || *length > all_bits) return false;
+    bits = *length;
     if (network.contains(':') != host.contains(':')) return false;
     if (!network.contains(':')) bits += mapped_prefix_bits;
   }

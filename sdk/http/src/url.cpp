@@ -6,6 +6,7 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/http/url.hpp>
 
@@ -66,8 +67,8 @@ Result<urls::url_view> parse_absolute(std::string_view text) {
     return refuse("has a space or a control character in its host");
   }
   const std::string_view port = url->port();
-  if (!port.empty() && (port.size() > 5 || url->port_number() == 0 ||
-                        std::stoi(std::string(port)) != url->port_number())) {
+  if (!port.empty() &&
+      (port.size() > 5 || davit::detail::parse_number<std::uint16_t>(port).value_or(0) == 0)) {
     return refuse("has a port outside 1 to 65535");
   }
   return *url;

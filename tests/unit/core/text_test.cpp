@@ -1,6 +1,8 @@
 #include <array>
 
 #include <davit/core/detail/config_text.hpp>
+#include <davit/core/detail/number.hpp>
+#include <davit/core/detail/stable_hash.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/testing/matchers.hpp>
 
@@ -26,6 +28,21 @@ TEST(Text, FlagsTakeGosBooleansAndFilesTakeMore) {
   EXPECT_EQ(text::parse_switch("YES"), true);
   EXPECT_EQ(text::parse_switch("Off"), false);
   EXPECT_EQ(text::parse_switch("ture"), std::nullopt);
+}
+
+TEST(Text, ANumberIsAllOfItsTextAndFitsItsType) {
+  EXPECT_EQ(text::parse_number<int>("-012"), -12);
+  EXPECT_EQ(text::parse_number<std::uint16_t>("65535"), 65535);
+  EXPECT_EQ(text::parse_number<double>("2.5"), 2.5);
+  for (const auto* bad : {"", "65536", "-1", "+1", " 1", "1 ", "0x1", "1.0"}) {
+    EXPECT_EQ(text::parse_number<std::uint16_t>(bad), std::nullopt) << bad;
+  }
+  EXPECT_EQ(text::leading_digits("15, max=9"), "15");
+}
+
+TEST(Text, TheStableHashIsFnv1a) {
+  EXPECT_EQ(text::stable_hash(""), "cbf29ce484222325");
+  EXPECT_EQ(text::stable_hash("foobar"), "85944171f73967e8");
 }
 
 TEST(Text, KnowsWhatIsNoUtf8) {

@@ -1,24 +1,16 @@
 #include "flags.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 
 #include <CLI/CLI.hpp>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 
 namespace davit::command {
 namespace {
-
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return number;
-}
 
 /// Go's spellings that CLI11 reads otherwise: "--a_b", "-v=2", and "--name=" for an empty value.
 /// The result is in CLI11's order, last word first.
@@ -188,7 +180,7 @@ void Flags::count(const std::string& names, std::size_t& target, const std::stri
 void Flags::rate(const std::string& names, double& target, const std::string& help) const {
   custom(names, "RATE", help, fmt::format("{}", target),
          [&target](const std::string& value) -> Result<void> {
-           const auto parsed = parse_number<double>(value);
+           const auto parsed = davit::detail::parse_number<double>(value);
            if (!parsed || !std::isfinite(*parsed)) {
              return fail(Code::invalid_argument, "expected a number such as 2.5");
            }
@@ -244,7 +236,7 @@ Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::o
 }
 
 std::optional<std::size_t> parse_count(std::string_view text) {
-  return parse_number<std::size_t>(text);
+  return davit::detail::parse_number<std::size_t>(text);
 }
 
 }  // namespace davit::command

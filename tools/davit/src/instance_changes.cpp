@@ -1,18 +1,16 @@
 #include "instance_changes.hpp"
 
 #include <algorithm>
-#include <cstdint>
+
+#include <davit/core/detail/stable_hash.hpp>
 
 #include "output.hpp"
 
 namespace davit::command {
 namespace {
 
-/// FNV-1a, which unlike std::hash is the same in every build.
 OwnerMark mark_for_name(std::string_view name) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : name) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return {.cluster = std::string(command_line_cluster), .owner = fmt::format("{:016x}", hash)};
+  return {.cluster = std::string(command_line_cluster), .owner = davit::detail::stable_hash(name)};
 }
 
 bool is_outcome_unknown(const Error& error) {
