@@ -14,9 +14,10 @@ davit_library(openstack
     src/floating_ips.cpp
     src/keystone.cpp
     src/lookup.cpp
+    src/marked_ports.cpp
     src/marks.cpp
+    src/nova_limits.cpp
     src/options.cpp
-    src/own_ports.cpp
     src/owned.cpp
     src/page.cpp
     src/ports.cpp

@@ -58,6 +58,16 @@ Result<json::Document> parse_reply(const Call& call, const Reply& reply) {
   return document;
 }
 
+/// The marker names an item, and a service refuses one that has been deleted since: Nova and Glance
+/// with 400, Neutron and Cinder with 404. A new listing will do.
+Error page_error(const Refusal& refusal, bool has_marker) {
+  auto error = refusal.error;
+  if (has_marker && (refusal.status == 400 || refusal.status == 404)) {
+    error.code = Code::unavailable;
+  }
+  return error;
+}
+
 }  // namespace
 
 Error without_effect(Error error) {
@@ -193,7 +203,7 @@ Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
   };
   while (true) {
     DAVIT_CO_TRY(const auto reply, co_await send(call));
-    if (reply.refusal) co_return fail(reply.refusal->error);
+    if (reply.refusal) co_return fail(page_error(*reply.refusal, !markers.empty()));
     const auto marker = read_page(reply.body, key, visit_once);
     if (!marker) co_return fail(marker.error().within(describe_call(call)));
     if (marker->empty()) co_return ok();

@@ -6,9 +6,10 @@
 #include <davit/core/detail/text.hpp>
 
 #include "lookup.hpp"
+#include "marked_ports.hpp"
 #include "marks.hpp"
+#include "nova_limits.hpp"
 #include "options.hpp"
-#include "own_ports.hpp"
 #include "references.hpp"
 #include "servers.hpp"
 #include "volumes.hpp"
@@ -16,17 +17,11 @@
 namespace davit::openstack {
 namespace {
 
-/// Nova takes 65,535 bytes of base64.
-constexpr std::size_t most_user_data = std::size_t{65'535} / 4 * 3;
-
 Result<void> check_creatable(const Client& client, const InstanceSpec& spec,
                              const OwnerMark& owner) {
   DAVIT_CHECK(owner.validate());
   DAVIT_CHECK(spec.validate());
-  if (const auto size = spec.user_data.reveal().size(); size > most_user_data) {
-    return fail(Code::invalid_argument, "user_data has {} bytes, and Nova takes at most {}", size,
-                most_user_data);
-  }
+  DAVIT_CHECK(check_nova_limits(spec));
   if (has_volumes(spec) && !client.offers(Service::volume)) {
     return fail(Code::unsupported, "{} needs Cinder, which the catalog of region '{}' lacks",
                 spec.boot_volume ? "boot_volume" : "extra_volumes", client.scope().region);
@@ -111,7 +106,8 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
     co_return co_await creation_of(client, std::move(*oldest));
   }
   DAVIT_CO_TRY(auto ports, co_await list_marked_ports(client, owner));
-  for (const auto& port : ports) {
+  for (const auto& marked : ports) {
+    const auto& port = marked.record;
     if (!port.device_id.empty()) co_return co_await creation_behind(client, port, owner);
   }
 

@@ -141,11 +141,12 @@ std::map<Service, std::string> choose_endpoints(const std::vector<CatalogEntry>&
     std::string path;
   };
   const auto volume_path = "/v3/" + http::percent_encode(scope.project);
-  const std::array<Wanted, 5> wanted{{{Service::compute, "compute", "/v2.1"},
+  const std::array<Wanted, 6> wanted{{{Service::compute, "compute", "/v2.1"},
                                       {Service::network, "network", "/v2.0"},
                                       {Service::image, "image", "/v2"},
                                       {Service::volume, "volumev3", volume_path},
-                                      {Service::volume, "block-storage", volume_path}}};
+                                      {Service::volume, "block-storage", volume_path},
+                                      {Service::volume, "block-store", volume_path}}};
   std::map<Service, std::string> endpoints;
   for (const auto& [service, type, path] : wanted) {
     for (const auto& entry : catalog) {

@@ -28,17 +28,28 @@ Task<void> keep_outcome(Task<T> task, Result<T>& outcome) {
   co_return ok();
 }
 
-/// Runs both at once. A failure of `servers` ends both; one of `ports` is left in `found_ports`,
-/// since it does not matter if there is no server.
+bool holds_server(const std::optional<ServerRecord>& found) { return found.has_value(); }
+bool holds_server(const std::vector<ServerRecord>& found) { return !found.empty(); }
+
+template <class T>
+Task<void> ask_nova(TaskGroup& group, Task<T> servers, Task<void> ports, T& found) {
+  group.add(std::move(ports));
+  DAVIT_CO_TRY(found, co_await std::move(servers));
+  if (!holds_server(found)) group.stop();
+  co_return ok();
+}
+
+/// Runs both at once. If `servers` fails or finds none, `ports` is not waited for, so an absence
+/// never depends on Neutron. A failure of `ports` is left in `found_ports`.
 template <class T>
 Task<T> beside_ports(Task<T> servers, Task<PortsByServer> ports,
                      Result<PortsByServer>& found_ports) {
-  std::optional<Result<T>> found;
-  std::vector<Task<void>> both;
-  both.push_back(davit::detail::store_result(std::move(servers), found));
-  both.push_back(keep_outcome(std::move(ports), found_ports));
-  DAVIT_CO_CHECK(co_await run_all(std::move(both)));
-  co_return *std::move(found);  // NOLINT(bugprone-unchecked-optional-access): set on success
+  T found;
+  TaskGroup group;
+  auto asking =
+      ask_nova(group, std::move(servers), keep_outcome(std::move(ports), found_ports), found);
+  DAVIT_CO_CHECK(co_await group.run(std::move(asking)));
+  co_return found;
 }
 
 Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
@@ -99,6 +110,7 @@ Task<std::vector<InstanceStatus>> list_beside_ports(Client client, ServerPredica
   auto listing = list_servers(client, std::nullopt, std::move(keep));
   DAVIT_CO_TRY(auto servers,
                co_await beside_ports(std::move(listing), std::move(ports), found_ports));
+  if (servers.empty()) co_return std::vector<InstanceStatus>();
   if (!found_ports) co_return fail(found_ports.error());
   co_return co_await join_ports(client, std::move(servers), *std::move(found_ports));
 }

@@ -5,6 +5,8 @@
 #include <davit/cloud/address.hpp>
 #include <davit/core/detail/text.hpp>
 
+#include "nova_limits.hpp"
+
 namespace davit::openstack {
 namespace {
 
@@ -16,18 +18,16 @@ Result<json::Value> option_as_flag(std::string_view text) {
   return json::Value(*flag);
 }
 
+Result<json::Value> option_as_description(std::string_view text) {
+  DAVIT_CHECK(check_description(text));
+  return json::Value(text);
+}
+
 Result<json::Value> option_as_tags(std::string_view text) {
-  constexpr std::size_t longest_tag = 60;
-  json::Array tags;
-  for (const auto piece : davit::detail::split(text, ',')) {
-    const auto tag = davit::detail::trim(piece);
-    if (tag.empty() || tag.size() > longest_tag || tag.contains('/')) {
-      return fail(Code::invalid_argument, "tag '{}' must be 1 to {} bytes, without '/'", tag,
-                  longest_tag);
-    }
-    tags.emplace_back(tag);
-  }
-  return json::Value(std::move(tags));
+  auto tags = davit::detail::split(text, ',');
+  for (auto& tag : tags) tag = davit::detail::trim(tag);
+  DAVIT_CHECK(check_tags(tags));
+  return json::Value(json::Array(tags.begin(), tags.end()));
 }
 
 Result<json::Value> option_as_address_pairs(std::string_view text) {
@@ -55,7 +55,7 @@ constexpr std::array<KnownOption, 6> known_options{{
     {"allowed_address_pairs", &CreateOptions::port, "allowed_address_pairs",
      option_as_address_pairs},
     {"config_drive", &CreateOptions::server, "config_drive", option_as_flag},
-    {"description", &CreateOptions::server, "description", option_as_text, 19},
+    {"description", &CreateOptions::server, "description", option_as_description, 19},
     {"port_security", &CreateOptions::port, "port_security_enabled", option_as_flag},
     {"tags", &CreateOptions::server, "tags", option_as_tags, 52},
     {"vnic_type", &CreateOptions::port, "binding:vnic_type", option_as_text},

@@ -66,9 +66,6 @@ PortRecord PortRecord::read(json::View port) {
   for (const auto subport : port["trunk_details"]["sub_ports"].items()) {
     record.subport_ids.push_back(subport["port_id"].text());
   }
-  for (const auto group : port["security_groups"].items()) {
-    record.security_groups.push_back(group.text());
-  }
   if (mark_in_description(port["description"].text())) {
     record.position = position_in_port_name(port["name"].text());
   }

@@ -58,8 +58,6 @@ struct PortRecord {
   bool active = false;
   std::vector<FixedIp> fixed_ips;
   std::vector<std::string> subport_ids;
-  /// Not among `fields`: only a create compares them.
-  std::vector<std::string> security_groups;
   /// Its place in the spec, if Davit made it.
   std::optional<int> position;
 

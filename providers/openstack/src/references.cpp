@@ -58,9 +58,16 @@ Result<std::string> choose_reference(const Listing& listing, const std::string& 
               listed.empty() ? "" : "; it has: ", describe_candidates(listed));
 }
 
+/// An administrator's token lists these too, such as every project's security group "default".
+bool is_private_to_another_project(const Client& client, json::View item) {
+  return item["shared"].as_bool() == false && item["router:external"].as_bool() != true &&
+         project_of(item) != client.scope().project;
+}
+
 Task<std::string> resolve_in_list(Client client, Listing listing, std::string reference) {
   NamesById listed;
   const ItemVisitor keep = [&](json::View item) {
+    if (is_private_to_another_project(client, item)) return;
     listed[item["id"].text()] = item["name"].text();
   };
   DAVIT_CO_CHECK(co_await client.list(listing.call, listing.key, keep));

@@ -26,20 +26,23 @@ void read_error_body(json::View body, Refusal& refusal) {
   }
 }
 
-bool is_over_quota(const Refusal& refusal) {
+bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
   // The last two say that a network has no address left.
   if (refusal.kind == "OverQuota" || refusal.kind.starts_with("IpAddressGenerationFailure") ||
       refusal.kind == "ExternalIpAddressExhausted") {
     return true;
   }
+  // Cinder's name for every quota error, and an old name for a rate limit.
+  if (refusal.kind == "overLimit" && !asks_to_wait) return true;
   if (refusal.status != 403 && refusal.status != 413) return false;
   const auto words = davit::detail::to_lower(refusal.words);
+  // Nova's 403 tells a quota from a policy only in words. The last are those of unified limits.
   return (words.contains("quota") && words.contains("exceed")) ||
-         words.contains("maximum number of");
+         words.contains("maximum number of") || words.contains("is over a limit");
 }
 
 Code code_of(const Refusal& refusal, bool asks_to_wait) {
-  if (is_over_quota(refusal)) return Code::quota_exceeded;
+  if (is_over_quota(refusal, asks_to_wait)) return Code::quota_exceeded;
   switch (refusal.status) {
     case 404:
       return Code::bad_reply;

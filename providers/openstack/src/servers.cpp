@@ -73,7 +73,8 @@ std::optional<NotMine> of_another_project(const Client& client, const ServerReco
 }
 
 Task<std::optional<ServerRecord>> get_server(Client client, std::string id) {
-  const Call call{.path = {"servers", id}};
+  // Nova's ids are in lower case, and not every database under it would find another spelling.
+  const Call call{.path = {"servers", davit::detail::to_lower(id)}};
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return std::nullopt;
   auto server = ServerRecord::read(reply->root()["server"]);

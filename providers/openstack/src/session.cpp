@@ -168,7 +168,10 @@ Task<http::Response> Session::exchange(std::shared_ptr<const Connection> connect
   const auto method = request.method;
   auto response = co_await connection->transport->send(std::move(request));
 
-  const auto code = response ? std::to_string(response->status) : "error";
+  // A lookup that finds no server cancels its request to Neutron, which is no error.
+  const auto* no_reply =
+      !response && response.error().code == Code::cancelled ? "cancelled" : "error";
+  const auto code = response ? std::to_string(response->status) : no_reply;
   context_.metrics->count(requests_total,
                           {{"service", service_name(service)}, {"method", method}, {"code", code}});
   if (response && response->status >= 400) {

@@ -290,6 +290,59 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   EXPECT_THAT(collections_with_traces(), IsEmpty());
 }
 
+TEST_F(RealOpenStack, NovaTakesASpecAtEveryLimit) {
+  const auto accents = [](std::size_t count) {
+    std::string text;
+    while (count-- > 0) text += "é";
+    return text;
+  };
+  auto tags = accents(60);
+  for (int tag = 1; tag < 50; ++tag) tags += fmt::format(",{}", tag);
+  spec.name = name + accents(255 - name.size());
+  spec.metadata = {{"a b:c.d_e-" + std::string(245, 'k'), accents(255)}};
+  spec.user_data = Secret(std::string(49'149, '#'));
+  spec.extra_volumes = {{.name = std::string(100, 'v'), .size_gib = 1}};
+  spec.options = {{"description", accents(255)}, {"tags", tags}};
+  const auto status = create_until(InstanceState::running);
+  EXPECT_EQ(status.name(), spec.name);
+  EXPECT_THAT(loop.run(cloud.find_by_name(spec.name)),
+              IsOkAnd(Optional(::testing::Property(&InstanceStatus::name, spec.name))));
+}
+
+TEST_F(RealOpenStack, AnAdministratorsDefaultGroupIsItsOwnAndAFittingPortIsKept) {
+  cloud = Cloud(loop.context(), must(bed.provider("admin")));
+  spec.interfaces = {{.network = network("private")}};
+  spec.security_groups = {"default"};
+  spec.options = {{"allowed_address_pairs", "192.0.2.0/24, 2001:DB8::1"},
+                  {"port_security", "true"},
+                  {"vnic_type", "normal"}};
+  spec.key_pair = "lost";
+  const auto owned_after_create = [&] {
+    EXPECT_THAT(loop.run(cloud.create(spec, ownership)),
+                FailsWith(Code::invalid_argument, "key_name"));
+    return must(loop.run(cloud.list_owned({.cluster = name})));
+  };
+  const auto first = owned_after_create();
+  EXPECT_THAT(first, SizeIs(1));
+  EXPECT_EQ(owned_after_create(), first);
+}
+
+TEST_F(RealOpenStack, AListOutlivesAMarkerThatIsGone) {
+  must(bed.boot(name, {"private", "dual"}));
+  std::set<std::string> spoiled;
+  auto tapped = cloud_with(must(bed.config()), [&](http::Request& request) {
+    if (!request.url.contains("/servers/detail") && !request.url.contains("/ports")) return;
+    const auto at = request.url.find("marker=");
+    if (at != std::string::npos &&
+        spoiled.insert(must(http::Url::parse(request.url)).segments.back()).second) {
+      request.url.replace(at, std::string::npos, "marker=00000000-0000-4000-8000-000000000000");
+    }
+    request.url += request.url.contains('?') ? "&limit=1" : "?limit=1";
+  });
+  EXPECT_THAT(loop.run(tapped.list({.name = name})), IsOkAnd(SizeIs(1)));
+  EXPECT_THAT(spoiled, ElementsAre("detail", "ports"));
+}
+
 TEST_F(RealOpenStack, AServerWithNoHostLeaksNothing) {
   spec.machine_type =
       make("compute", "/flavors",

@@ -129,6 +129,22 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
   refuses("reserved");
   spec.user_data = Secret(std::string(49'150, 'x'));
   refuses("at most 49149");
+  spec.name = std::string(256, 'x');
+  refuses("name has 256 characters");
+  spec.name = "worker ";
+  refuses("ends with a space");
+  spec.name = "a\tb";
+  refuses("name has a control character");
+  spec.metadata = {{"kubernetes.io/role", "node"}};
+  refuses("metadata key 'kubernetes.io/role'");
+  spec.metadata = {{"note", std::string(256, 'x')}};
+  refuses("metadata 'note' has 256 characters");
+  spec.options = {{"description", "\U0001F680"}};
+  refuses("option 'description': it has a control character or one beyond U+FFFF");
+  spec.options = {{"tags", std::string(61, 'x')}};
+  refuses("61 characters");
+  spec.options = {{"tags", std::string(50, ',')}};
+  refuses("51 tags");
   spec.options = {{"metadata", "x"}};
   refuses("no option 'metadata'; its options are: allowed_address_pairs,");
   spec.options = {{"config_drive", "maybe"}};
@@ -259,6 +275,61 @@ TEST_F(OpenStackCreate, ANetworkWithNoAddressLeftIsOverQuota) {
   answer_posts("ports", response_of(409, R"({"NeutronError":{"type":"IpAddressGenerationFailure",
       "message":"No more IP addresses available on network 5."}})"));
   EXPECT_THAT(create(), FailsWith(Code::quota_exceeded, "No more IP addresses"));
+}
+
+TEST_F(OpenStackCreate, UnifiedLimitsAndTheLimitOfAVolumesSizeAreQuotas) {
+  answer_posts("servers", response_of(403, R"({"forbidden":{"code":403,
+      "message":"Project a is over a limit for [Resource servers is over limit of 1]"}})"));
+  EXPECT_THAT(create(), FailsWith(Code::quota_exceeded, "over limit of 1"));
+  ask_for_volumes();
+  auto too_large = response_of(413, R"({"overLimit":{"code":413,"message":"20G is over 10G."}})");
+  too_large.headers.set("Retry-After", "0");
+  answer_posts("volumes", too_large);
+  EXPECT_THAT(create(), FailsWith(Code::quota_exceeded, "over 10G"));
+}
+
+TEST_F(OpenStackCreate, ANameNeverMeansWhatIsPrivateToAnotherProject) {
+  const auto add_group = [&](const char* name, const char* project, bool shared) {
+    return standin.add("security-groups",
+                       {{"name", name}, {"tenant_id", project}, {"shared", shared}});
+  };
+  add_group("default", "project-b", false);
+  spec.security_groups = {"default", "common"};
+  EXPECT_THAT(create(), FailsWith(Code::invalid_argument, "no security group 'default'"));
+
+  const json::Array usable{add_group("default", "project-a", false),
+                           add_group("common", "project-b", true)};
+  created();
+  EXPECT_EQ(standin.items("ports").at(0).at("security_groups"), usable);
+}
+
+TEST_F(OpenStackCreate, APortIsKeptOnlyWhileItHasTheGroupsAndOptionsOfTheSpec) {
+  ask_for_volumes();
+  add_named("security-groups", "open-id", "open");
+  add_named("security-groups", "web-id", "web");
+  const auto port_after_create = [&] {
+    EXPECT_THAT(create(), IsWaiting());
+    EXPECT_THAT(standin.items("ports"), SizeIs(1));
+    return standin.items("ports").at(0).at("id");
+  };
+  const auto expect_new_port = [&] {
+    const auto before = standin.items("ports").at(0).at("id");
+    const auto after = port_after_create();
+    EXPECT_NE(after, before) << spec;
+    EXPECT_EQ(port_after_create(), after) << spec;
+  };
+  spec.security_groups = {"open", "web"};
+  port_after_create();
+  spec.security_groups = {"web"};
+  expect_new_port();
+  for (const auto& [key, value] :
+       {std::pair("port_security", "true"), std::pair("vnic_type", "direct"),
+        std::pair("allowed_address_pairs", "10.0.0.0/8")}) {
+    spec.options[key] = value;
+    expect_new_port();
+  }
+  spec.options.erase("allowed_address_pairs");
+  expect_new_port();
 }
 
 TEST_F(OpenStackCreate, WhatWasMadeForAnEarlierSpecIsReplaced) {

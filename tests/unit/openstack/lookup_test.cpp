@@ -190,6 +190,40 @@ TEST_F(OpenStackLookup, AFailedPageIsAnErrorAndNeverAShortList) {
   EXPECT_THAT(sim.run(cloud.list({})), FailsWith(Code::unavailable, "500"));
 }
 
+TEST_F(OpenStackLookup, AListWhoseMarkerWasDeletedBeginsAgain) {
+  const auto ids = add_servers(5);
+  standin.options().page_size = 2;
+  standin.override_replies([&](Route /*route*/, const http::Request& request) {
+    if (request.url.ends_with("marker=" + ids[1])) standin.remove_server(ids[1]);
+    return Intercepted();
+  });
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(4)));
+}
+
+TEST_F(OpenStackLookup, AnAbsenceDoesNotWaitForNeutronButAStatusDoes) {
+  const auto ids = add_servers(20);
+  const std::vector gone(ids.begin() + 1, ids.end());
+  for (const auto& id : gone) standin.remove_server(id);
+
+  standin.options().request_latency = 50ms;
+  standin.options().route_latency[Route::ports] = 1h;
+  EXPECT_THAT(find(gone[0]), IsAbsent());
+  EXPECT_THAT(find_all(gone), Each(IsAbsent()));
+  EXPECT_THAT(find(ids[0]), FailsWith(Code::deadline_exceeded));
+
+  standin.options().route_latency.clear();
+  answer(Route::ports, response_of(503));
+  EXPECT_THAT(find(gone[0]), IsAbsent());
+  EXPECT_THAT(sim.run(provider->list({.name = "n-1"})), IsOkAnd(SizeIs(0)));
+  EXPECT_THAT(find(ids[0]), FailsWith(Code::unavailable, "503"));
+}
+
+TEST_F(OpenStackLookup, AnIdInUpperCaseIsNoAbsence) {
+  standin.add_raw_server(object_from(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"),
+                         {});
+  EXPECT_THAT(sim.run(provider->find(server_id("AB"))), IsPresent());
+}
+
 TEST_F(OpenStackLookup, PagesThatNeverEndAreAnError) {
   answer(Route::list_servers,
          response_of(200, R"({"servers":[],"servers_links":[{"rel":"next","href":"?marker=a"}]})"));

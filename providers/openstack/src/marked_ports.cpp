@@ -1,4 +1,4 @@
-#include "own_ports.hpp"
+#include "marked_ports.hpp"
 
 #include <algorithm>
 #include <map>
@@ -9,21 +9,33 @@
 namespace davit::openstack {
 namespace {
 
+bool has_options(const MarkedPort& port, const json::Object& options) {
+  std::set<std::string> allowed;
+  if (const auto* pairs = options.if_contains("allowed_address_pairs")) {
+    for (const auto& pair : pairs->as_array()) allowed.emplace(pair.at("ip_address").as_string());
+  }
+  const auto* vnic_type = options.if_contains("binding:vnic_type");
+  // Where none is asked for, it is the network's.
+  const auto* security = options.if_contains("port_security_enabled");
+  return port.allowed_addresses == allowed &&
+         port.vnic_type == (vnic_type != nullptr ? vnic_type->as_string().c_str() : "normal") &&
+         (security == nullptr || port.port_security == security->as_bool());
+}
+
 /// A port may date from an earlier spec, such as one with a reference that has been put right.
-bool port_fits(const PortRecord& port, const InstanceSpec& spec, std::size_t position) {
+bool port_fits(const MarkedPort& marked, const InstanceSpec& spec, std::size_t position) {
+  const auto& port = marked.record;
   const auto& interface = spec.interfaces[position];
   const auto as_asked = [&](const PortRecord::FixedIp& fixed) {
     return (interface.subnet.empty() || fixed.subnet_id == interface.subnet) &&
            (interface.address.empty() ||
             IpAddress::parse(fixed.address) == IpAddress::parse(interface.address));
   };
-  const auto is_applied = [&](const std::string& group) {
-    return std::ranges::count(port.security_groups, group) > 0;
-  };
   const bool any_address = interface.subnet.empty() && interface.address.empty();
+  const std::set groups(spec.security_groups.begin(), spec.security_groups.end());
   return port.position == static_cast<int>(position) && port.network_id == interface.network &&
          (any_address || std::ranges::any_of(port.fixed_ips, as_asked)) &&
-         std::ranges::all_of(spec.security_groups, is_applied);
+         (groups.empty() || marked.security_groups == groups);
 }
 
 Call port_create_call(const InstanceSpec& spec, std::size_t position, const OwnerMark& owner,
@@ -48,31 +60,46 @@ Call port_create_call(const InstanceSpec& spec, std::size_t position, const Owne
 
 }  // namespace
 
-Task<std::vector<PortRecord>> list_marked_ports(Client client, OwnerMark owner) {
-  std::map<std::pair<std::string, std::string>, PortRecord> by_age;
+MarkedPort MarkedPort::read(json::View port) {
+  MarkedPort marked{
+      .record = PortRecord::read(port),
+      .vnic_type = std::string(port["binding:vnic_type"].as_string().value_or("normal")),
+      .port_security = port["port_security_enabled"].as_bool()};
+  for (const auto group : port["security_groups"].items()) {
+    marked.security_groups.insert(group.text());
+  }
+  for (const auto pair : port["allowed_address_pairs"].items()) {
+    marked.allowed_addresses.insert(pair["ip_address"].text());
+  }
+  return marked;
+}
+
+Task<std::vector<MarkedPort>> list_marked_ports(Client client, OwnerMark owner) {
+  std::map<std::pair<std::string, std::string>, MarkedPort> by_age;
   const ItemVisitor keep = [&](json::View port) {
-    by_age[{port["created_at"].text(), port["id"].text()}] = PortRecord::read(port);
+    by_age[{port["created_at"].text(), port["id"].text()}] = MarkedPort::read(port);
   };
   DAVIT_CO_CHECK(co_await visit_marked(client, ResourceKind::port, only(owner), keep));
-  std::vector<PortRecord> ports;
+  std::vector<MarkedPort> ports;
   ports.reserve(by_age.size());
   for (auto& [age, port] : by_age) ports.push_back(std::move(port));
   co_return ports;
 }
 
 Task<std::vector<std::string>> ensure_ports(Client client, InstanceSpec spec, OwnerMark owner,
-                                            json::Object options, std::vector<PortRecord> marked) {
+                                            json::Object options, std::vector<MarkedPort> marked) {
   std::vector<std::string> ids(spec.interfaces.size());
   for (std::size_t position = 0; position < ids.size(); ++position) {
-    const auto found = std::ranges::find_if(
-        marked, [&](const PortRecord& port) { return port_fits(port, spec, position); });
+    const auto found = std::ranges::find_if(marked, [&](const MarkedPort& port) {
+      return port_fits(port, spec, position) && has_options(port, options);
+    });
     if (found == marked.end()) continue;
-    ids[position] = found->id;
+    ids[position] = found->record.id;
     marked.erase(found);
   }
   // First, since a spare may hold the very address that a new port asks for.
   for (const auto& spare : marked) {
-    DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::port, spare.id));
+    DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::port, spare.record.id));
   }
   for (std::size_t position = 0; position < ids.size(); ++position) {
     if (!ids[position].empty()) continue;
