@@ -7,9 +7,11 @@ davit_library(ec2
     src/config/settings.cpp
     src/create.cpp
     src/elastic_ips.cpp
+    src/endpoints.cpp
     src/instance_record.cpp
     src/instances.cpp
     src/launch_request.cpp
+    src/marks.cpp
     src/owned.cpp
     src/provider.cpp
     src/query.cpp

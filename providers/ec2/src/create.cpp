@@ -6,7 +6,7 @@
 
 #include "instances.hpp"
 #include "launch_request.hpp"
-#include "sigv4.hpp"
+#include "marks.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -87,8 +87,7 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   client.conceal(Secret(detail::base64_encode(spec.user_data.reveal())));
   client.conceal(spec.user_data);
   for (int number = 0; number < tokens_per_mark; ++number) {
-    DAVIT_CO_TRY(const auto token,
-                 sha256_hex(fmt::format("davit/{}/{}/{}", owner.cluster, owner.owner, number)));
+    DAVIT_CO_TRY(const auto token, client_token(owner, number));
     DAVIT_CO_TRY(const auto launched, co_await launch_once(client, request, token, spec, owner));
     if (launched) co_return *launched;
   }

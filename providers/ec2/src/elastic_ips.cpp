@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "instances.hpp"
+#include "marks.hpp"
 #include "references.hpp"
 
 namespace davit::ec2 {
@@ -13,11 +14,12 @@ constexpr std::string_view no_such_allocation = "InvalidAllocationID.NotFound";
 /// Where an address is to lead.
 struct AddressTarget {
   std::string instance_id;
-  std::string interface_id;
+  std::string zone;
+  InterfaceRecord interface;
   bool is_only_interface = false;
 
   [[nodiscard]] bool holds(const ElasticIp& address) const {
-    return address.interface_id == interface_id ||
+    return address.interface_id == interface.id ||
            (is_only_interface && address.instance_id == instance_id);
   }
 };
@@ -32,10 +34,12 @@ Task<std::vector<ElasticIp>> describe_addresses(Client client, Call call) {
   const ItemVisitor keep = [&](xml::Element item) {
     addresses.push_back({.allocation_id = item["allocationId"].text(),
                          .address = item["publicIp"].text(),
-                         .owner = mark_in(tags_of(item)),
+                         .owner = mark_in_tags(tags_of(item)),
+                         .border_group = item["networkBorderGroup"].text(),
                          .association_id = item["associationId"].text(),
                          .interface_id = item["networkInterfaceId"].text(),
-                         .instance_id = item["instanceId"].text()});
+                         .instance_id = item["instanceId"].text(),
+                         .private_address = item["privateIpAddress"].text()});
     return ok();
   };
   DAVIT_CO_CHECK(co_await client.list(std::move(call), "addressesSet", keep));
@@ -49,7 +53,10 @@ Task<AddressTarget> choose_target(Client client, InstanceRecord instance, std::s
   }
   for (const auto& interface : instance.interfaces) {
     if (!wanted.empty() && interface.vpc != wanted && interface.subnet != wanted) continue;
-    co_return AddressTarget{instance.id, interface.id, instance.interfaces.size() == 1};
+    co_return AddressTarget{.instance_id = instance.id,
+                            .zone = instance.status ? instance.status->fields().zone : "",
+                            .interface = interface,
+                            .is_only_interface = instance.interfaces.size() == 1};
   }
   co_return fail(Code::failed_precondition, "instance {} has no interface on network '{}'",
                  instance.id, network);
@@ -74,6 +81,15 @@ Task<ElasticIp> find_users_address(Client client, std::string text, OwnerMark ow
   co_return *found;
 }
 
+/// Empty for the region's own zones. The name of any other is the region, "-" and more.
+Task<std::string> border_group_of(Client client, std::string zone) {
+  if (!zone.starts_with(client.scope().region + "-")) co_return std::string();
+  Call call("DescribeAvailabilityZones");
+  call.set("ZoneName.1", zone);
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
+  co_return reply.root()["availabilityZoneInfo"]["item"]["networkBorderGroup"].text();
+}
+
 Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
                                  AddressTarget target) {
   const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
@@ -84,22 +100,44 @@ Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owne
     });
     // AllocateAddress takes no client token, so a lost reply can leave a spare.
     for (std::size_t spare = 1; spare < marked.size(); ++spare) {
-      if (!is_attached(marked[spare]))
-        DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
+      if (is_attached(marked[spare])) continue;
+      DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
     }
     co_return marked.front();
   }
+  DAVIT_CO_TRY(const auto border_group, co_await harmless(border_group_of(client, target.zone)));
   Call call("AllocateAddress");
-  call.set("Domain", "vpc").set("PublicIpv4Pool", pool).tag("elastic-ip", tags_for(owner));
+  call.set("Domain", "vpc")
+      .set("PublicIpv4Pool", pool)
+      .set("NetworkBorderGroup", border_group)
+      .tag("elastic-ip", mark_as_tags(owner));
   DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
   const ElasticIp address{.allocation_id = reply.root()["allocationId"].text(),
                           .address = reply.root()["publicIp"].text(),
-                          .owner = owner};
+                          .owner = owner,
+                          .border_group = border_group};
   if (address.allocation_id.empty()) {
     co_return fail(Code::bad_reply, "AllocateAddress: the reply has no allocationId");
   }
   client.session().allocations.add(client.scope(), address.allocation_id, address);
   co_return address;
+}
+
+/// EC2 would silently detach an elastic IP that is there already.
+Task<void> require_vacant(Client client, AddressTarget target, std::string own_allocation) {
+  Call call("DescribeAddresses");
+  call.filter("instance-id", target.instance_id);
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  for (const auto& other : addresses) {
+    if (other.allocation_id == own_allocation || !target.holds(other) ||
+        other.private_address != target.interface.primary_address) {
+      continue;
+    }
+    co_return fail(Code::failed_precondition,
+                   "instance {} has the elastic IP {} already; detach it first", target.instance_id,
+                   other.address);
+  }
+  co_return ok();
 }
 
 Task<Attachment> associate(Client client, ElasticIp address, AddressTarget target) {
@@ -111,13 +149,14 @@ Task<Attachment> associate(Client client, ElasticIp address, AddressTarget targe
                    address.address,
                    address.instance_id.empty() ? address.interface_id : address.instance_id);
   }
+  DAVIT_CO_CHECK(co_await harmless(require_vacant(client, target, address.allocation_id)));
   Call call("AssociateAddress");
   // By default EC2 would move an address that someone attached since we read it.
   call.set("AllocationId", address.allocation_id).set("AllowReassociation", "false");
   if (target.is_only_interface) {
     call.set("InstanceId", target.instance_id);
   } else {
-    call.set("NetworkInterfaceId", target.interface_id);
+    call.set("NetworkInterfaceId", target.interface.id);
   }
   DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
   if (!reply.refusal) co_return *ip;
@@ -131,7 +170,7 @@ Task<Attachment> associate(Client client, ElasticIp address, AddressTarget targe
 
 Task<std::vector<ElasticIp>> list_marked_addresses(Client client, OwnerFilter filter) {
   Call call("DescribeAddresses");
-  call.filter(filter);
+  filter_by_mark(call, filter);
   DAVIT_CO_TRY(auto addresses, co_await describe_addresses(client, std::move(call)));
   auto& allocations = client.session().allocations;
   auto unseen = allocations.in(client.scope());
@@ -157,7 +196,7 @@ Task<void> release_address(Client client, ElasticIp address) {
     }
   }
   Call call("ReleaseAddress");
-  call.set("AllocationId", address.allocation_id);
+  call.set("AllocationId", address.allocation_id).set("NetworkBorderGroup", address.border_group);
   DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
   auto& allocations = client.session().allocations;
   if (!reply.refusal) {

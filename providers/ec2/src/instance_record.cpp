@@ -4,6 +4,7 @@
 
 #include <davit/core/detail/number.hpp>
 
+#include "marks.hpp"
 #include "session.hpp"
 
 namespace davit::ec2 {
@@ -126,7 +127,7 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
                                 .machine_type = item["instanceType"].text(),
                                 .zone = zone,
                                 .addresses = addresses_of(item, interfaces, config.ip_families),
-                                .owner = mark_in(tags),
+                                .owner = mark_in_tags(tags),
                                 .created = first_launch(item, interfaces)};
   if (auto name = item["privateDnsName"].text(); !name.empty()) {
     fields.aliases.push_back(std::move(name));
@@ -143,7 +144,8 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
   for (const auto interface : interfaces) {
     record.interfaces.push_back({.id = interface["networkInterfaceId"].text(),
                                  .vpc = interface["vpcId"].text(),
-                                 .subnet = interface["subnetId"].text()});
+                                 .subnet = interface["subnetId"].text(),
+                                 .primary_address = interface["privateIpAddress"].text()});
   }
   record.in_cluster = config.cluster_id.empty() || tags.contains(cluster_tag_key(config)) ||
                       tag_value(tags, "KubernetesCluster") == config.cluster_id;

@@ -14,6 +14,7 @@ struct InterfaceRecord {
   std::string id;
   std::string vpc;
   std::string subnet;
+  std::string primary_address;
 };
 
 /// An item of an `instancesSet`.

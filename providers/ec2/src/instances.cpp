@@ -5,6 +5,8 @@
 
 #include <davit/core/detail/text.hpp>
 
+#include "marks.hpp"
+
 namespace davit::ec2 {
 namespace {
 
@@ -186,7 +188,9 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
     DAVIT_CO_TRY(found, co_await find_instances(client, batch));
   } else {
     Call call("DescribeInstances");
-    if (filter.owner) call.filter({.cluster = filter.owner->cluster, .owner = filter.owner->owner});
+    if (filter.owner) {
+      filter_by_mark(call, {.cluster = filter.owner->cluster, .owner = filter.owner->owner});
+    }
     Sightings seen;
     DAVIT_CO_CHECK(co_await describe_all(client, std::move(call), seen));
     for (const auto& [id, record] : seen) {

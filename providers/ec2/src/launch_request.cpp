@@ -5,6 +5,7 @@
 #include <davit/core/detail/text.hpp>
 
 #include "instance_record.hpp"
+#include "marks.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -148,7 +149,7 @@ Result<Call> launch_request(const Config& config, const InstanceSpec& spec, cons
   add_interfaces(call, spec, options, interfaces);
   DAVIT_CHECK(add_volumes(call, spec, image));
 
-  auto tags = tags_for(owner);
+  auto tags = mark_as_tags(owner);
   tags["Name"] = spec.name;
   tags.insert(spec.metadata.begin(), spec.metadata.end());
   if (!config.cluster_id.empty()) tags.emplace(cluster_tag_key(config), "owned");

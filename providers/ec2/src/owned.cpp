@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elastic_ips.hpp"
+#include "marks.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -11,7 +12,7 @@ Task<std::vector<OwnedResource>> list_marked_volumes(Client client, OwnerFilter 
   std::vector<OwnedResource> volumes;
   const ItemVisitor keep = [&](xml::Element item) {
     const auto tags = tags_of(item);
-    const auto mark = mark_in(tags);
+    const auto mark = mark_in_tags(tags);
     const auto status = item["status"].text();
     if (!mark || !filter.passes(*mark) || status == "deleting" || status == "deleted") return ok();
     volumes.push_back({.kind = ResourceKind::volume,
@@ -24,7 +25,7 @@ Task<std::vector<OwnedResource>> list_marked_volumes(Client client, OwnerFilter 
     return ok();
   };
   Call call("DescribeVolumes");
-  call.filter(filter);
+  filter_by_mark(call, filter);
   DAVIT_CO_CHECK(co_await client.list(std::move(call), "volumeSet", keep));
   co_return volumes;
 }

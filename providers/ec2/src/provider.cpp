@@ -5,6 +5,7 @@
 #include "config/settings.hpp"
 #include "create.hpp"
 #include "elastic_ips.hpp"
+#include "endpoints.hpp"
 #include "instances.hpp"
 #include "owned.hpp"
 

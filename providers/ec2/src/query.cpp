@@ -1,12 +1,6 @@
 #include "query.hpp"
 
 namespace davit::ec2 {
-namespace {
-
-constexpr const char* cluster_tag = "davit-cluster";
-constexpr const char* owner_tag = "davit-owner";
-
-}  // namespace
 
 Call& Call::set(std::string name, std::string value) {
   if (!value.empty()) parameters_.emplace_back(std::move(name), std::move(value));
@@ -28,13 +22,6 @@ Call& Call::filter(std::string name, std::span<const std::string> values) {
 
 Call& Call::filter(std::string name, const std::string& value) {
   return filter(std::move(name), std::span(&value, 1));
-}
-
-Call& Call::filter(const OwnerFilter& owner) {
-  if (!owner.cluster.empty())
-    filter(fmt::format("tag:{}", cluster_tag), pattern_for(owner.cluster));
-  if (owner.owner.empty()) return filter("tag-key", owner_tag);
-  return filter(fmt::format("tag:{}", owner_tag), pattern_for(owner.owner));
 }
 
 Call& Call::tag(std::string resource_type, const Tags& tags) {
@@ -79,16 +66,6 @@ Tags tags_of(xml::Element resource) {
   Tags tags;
   for (const auto tag : resource["tagSet"].items()) tags[tag["key"].text()] = tag["value"].text();
   return tags;
-}
-
-Tags tags_for(const OwnerMark& mark) {
-  return {{cluster_tag, mark.cluster}, {owner_tag, mark.owner}};
-}
-
-std::optional<OwnerMark> mark_in(const Tags& tags) {
-  OwnerMark mark{.cluster = tag_value(tags, cluster_tag), .owner = tag_value(tags, owner_tag)};
-  if (!mark.validate()) return std::nullopt;
-  return mark;
 }
 
 std::string tag_value(const Tags& tags, const std::string& key) {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <davit/cloud/capabilities.hpp>
 #include <davit/http/url.hpp>
 
 #include "xml.hpp"
@@ -27,8 +25,6 @@ class Call {
   /// EC2 reads "*", "?" and "\" in these values as a pattern.
   Call& filter(std::string name, std::span<const std::string> values);
   Call& filter(std::string name, const std::string& value);
-  /// At least the resources whose mark passes.
-  Call& filter(const OwnerFilter& owner);
   /// Tags what the action creates, of that resource type.
   Call& tag(std::string resource_type, const Tags& tags);
 
@@ -52,8 +48,6 @@ std::string pattern_for(std::string_view text, LetterCase letters = LetterCase::
 bool is_id(std::string_view text, std::string_view prefix);
 
 Tags tags_of(xml::Element resource);
-Tags tags_for(const OwnerMark& mark);
-std::optional<OwnerMark> mark_in(const Tags& tags);
 /// Empty if there is no such tag.
 std::string tag_value(const Tags& tags, const std::string& key);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include <davit/core/detail/text.hpp>
 #include <davit/http/url.hpp>
@@ -11,9 +12,26 @@
 namespace davit::ec2 {
 namespace {
 
+/// Empty for a status such as 400 or 404, which alone says nothing about what was asked for.
+std::optional<Code> meaning_of_status(int status) {
+  const auto code = http::code_for_status(status);
+  if (is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied) {
+    return code;
+  }
+  return std::nullopt;
+}
+
 Code meaning_of(std::string_view aws_code, int status) {
   static constexpr auto known = std::to_array<std::pair<std::string_view, Code>>({
+      {"BandwidthLimitExceeded", Code::throttled},
+      {"LimitExceededException", Code::throttled},
+      {"PriorRequestNotComplete", Code::throttled},
       {"RequestLimitExceeded", Code::throttled},
+      {"SlowDown", Code::throttled},
+      {"TooManyRequestsException", Code::throttled},
+      {"RequestTimeout", Code::unavailable},
+      {"RequestTimeoutException", Code::unavailable},
+      {"TagLimitExceeded", Code::invalid_argument},
       {"AuthFailure", Code::unauthenticated},
       {"ExpiredToken", Code::unauthenticated},
       {"IncompleteSignature", Code::unauthenticated},
@@ -43,15 +61,7 @@ Code meaning_of(std::string_view aws_code, int status) {
   if (status >= 500) return Code::unavailable;
   if (aws_code.ends_with("InUse")) return Code::failed_precondition;
   if (aws_code.ends_with(".NotFound")) return Code::not_found;
-  return Code::invalid_argument;
-}
-
-/// A proxy's 404 or 400 says nothing about what was asked for.
-Code meaning_of_foreign(int status) {
-  const auto code = http::code_for_status(status);
-  const bool tells =
-      is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied;
-  return tells ? code : Code::bad_reply;
+  return meaning_of_status(status).value_or(Code::invalid_argument);
 }
 
 std::string without_secrets(std::string text, std::span<const Secret> secrets) {
@@ -77,7 +87,7 @@ Refusal read_refusal(const http::Response& response, WallTime now,
 
   Refusal refusal{.error = {.retry_after = http::retry_after(response.headers, now)}};
   if (aws_code.empty() || response.status < 400) {
-    refusal.error.code = meaning_of_foreign(response.status);
+    refusal.error.code = meaning_of_status(response.status).value_or(Code::bad_reply);
     refusal.error.message = fmt::format(
         "HTTP {}, not in AWS's error format; check the endpoint and any proxy", response.status);
     return refusal;

@@ -12,26 +12,6 @@ bool has_expired(const Credentials& credentials, WallTime now) {
   return credentials.expires && *credentials.expires <= now;
 }
 
-Result<void> complete_endpoint(Endpoint& endpoint, std::string_view service,
-                               const std::string& region) {
-  if (endpoint.signing_region.empty()) endpoint.signing_region = region;
-  if (endpoint.url.empty()) {
-    endpoint.url = fmt::format("https://{}.{}.amazonaws.com{}", service, region,
-                               region.starts_with("cn-") ? ".cn" : "");
-  }
-  if (const auto url = http::Url::parse(endpoint.url); !url) {
-    return fail(url.error().within(fmt::format("the {} endpoint", service)));
-  }
-  if (endpoint.url.find_first_of("@?#") != std::string::npos) {
-    return fail(Code::invalid_argument, "the {} endpoint {} must have no user, query or fragment",
-                service, http::printable_url(endpoint.url));
-  }
-  if (endpoint.url.find('/', endpoint.url.find("://") + 3) == std::string::npos) {
-    endpoint.url += '/';
-  }
-  return ok();
-}
-
 /// A space is "+", as AWS's own SDKs send it. Emulators that verify signatures rely on that.
 std::string encode_form(const http::Query& form) {
   constexpr std::string_view space = "%20";
@@ -68,17 +48,6 @@ Result<http::Request> signed_request(const Config& config, Service service,
 }
 
 }  // namespace
-
-Result<Config> complete(Config config) {
-  // It becomes part of a host name. The value is not shown, in case it is a misplaced secret.
-  if (config.region.empty() || config.region.find_first_not_of(
-                                   "abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    return fail(Code::invalid_argument, "the region must be a name such as us-east-1");
-  }
-  DAVIT_CHECK(complete_endpoint(config.ec2, "ec2", config.region));
-  DAVIT_CHECK(complete_endpoint(config.sts, "sts", config.region));
-  return config;
-}
 
 Session::Session(Context context, Config config, std::shared_ptr<CredentialSource> source,
                  std::shared_ptr<http::Transport> transport)

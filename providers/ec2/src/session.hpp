@@ -36,16 +36,16 @@ struct ElasticIp {
   std::string allocation_id;
   std::string address;
   std::optional<OwnerMark> owner;
+  /// Where it can be used: the region, or a group of Local Zones. Empty for the region.
+  std::string border_group;
   /// Each is empty while it is not attached.
   std::string association_id;
   std::string interface_id;
   std::string instance_id;
+  std::string private_address;
 };
 
 enum class Service { ec2, sts };
-
-/// Fills in the region's own endpoints, and checks everything.
-Result<Config> complete(Config config);
 
 /// What the calls of one provider share.
 class Session {

@@ -81,5 +81,25 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
               IsOkAnd(Removal(Removed())));
 }
 
+TEST(Ec2Provider, LeavesTheElasticIpThatAnInstanceHas) {
+  auto& moto = Moto::shared();
+  RealTimeLoop loop;
+  Cloud cloud(loop.context(), on_moto()(loop.context()).value());
+  auto spec = two_interface_spec();
+  spec.name = "reachable";
+  const Ownership ownership{.mark = {.cluster = "test", .owner = "reachable"}};
+  spec.interfaces.pop_back();
+  const auto id =
+      std::get<InstanceStatus>(loop.run(cloud.create(spec, ownership)).value()).identifier();
+  const auto theirs = moto.call("AllocateAddress", {{"Domain", "vpc"}});
+  const auto allocation = theirs.root()["allocationId"].text();
+  moto.call("AssociateAddress", {{"AllocationId", allocation}, {"InstanceId", id.id}});
+
+  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, {}, ownership)),
+              FailsWith(Code::failed_precondition, theirs.root()["publicIp"].text()));
+  EXPECT_THAT(loop.run(cloud.destroy_owned(ownership, id)), IsOkAnd(Removal(Removed())));
+  moto.call("ReleaseAddress", {{"AllocationId", allocation}});
+}
+
 }  // namespace
 }  // namespace davit::testing

@@ -15,6 +15,7 @@ class Ec2Changes : public ScriptedAws {
     script["DescribeInstances"] = {instances(
         instance(vm, "running",
                  "<networkInterfaceSet><item><networkInterfaceId>eni-1</networkInterfaceId>"
+                 "<privateIpAddress>10.0.0.1</privateIpAddress>"
                  "<status>in-use</status></item></networkInterfaceSet>"))};
     script["AllocateAddress"] = {
         success("AllocateAddress",
@@ -70,7 +71,8 @@ TEST_F(Ec2Changes, OneRequestCarriesTheSpecTheMarkAndAToken) {
                                  {"TagSpecification.1.Tag.3.Value", "m1"},
                                  {"TagSpecification.1.Tag.4.Value", ""},
                                  {"TagSpecification.2.ResourceType", "volume"}})));
-  EXPECT_THAT(token(0), SizeIs(64));
+  // It must stay as it is, or a repeat after an upgrade would launch a second instance.
+  EXPECT_EQ(token(0), "5d5d99a284af17a045a7e852bbea1867a170c6a412546a01d7db46d4270b42e2");
 }
 
 TEST_F(Ec2Changes, ALostReplyIsRepeatedWithTheSameTokenEvenAfterARestart) {
@@ -145,6 +147,8 @@ TEST_F(Ec2Changes, AnErrorSaysWhetherAnInstanceMayExist) {
            {refusal(400, "VcpuLimitExceeded"), Code::quota_exceeded},
            {refusal(503, "RequestLimitExceeded"), Code::throttled},
            {refusal(400, "InvalidKeyPair.NotFound"), Code::invalid_argument},
+           {refusal(400, "TagLimitExceeded"), Code::invalid_argument},
+           {refusal(400, "RequestTimeout"), Code::unavailable},
            {refusal(500, "InternalError"), Code::unavailable},
            {success("RunInstances", ""), Code::bad_reply}}) {
     script["RunInstances"] = {reply};
@@ -223,6 +227,44 @@ TEST_F(Ec2Changes, ASpareAddressIsReleasedAndNoOtherIsTouched) {
               IsOk());
   EXPECT_THAT(sent["ReleaseAddress"], ElementsAre(Sends({{"AllocationId", "eipalloc-1"}})));
   EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
+}
+
+TEST_F(Ec2Changes, AnElasticIpThatTheInstanceHasIsNeverDisplaced) {
+  script_address_allocation();
+  script["AssociateAddress"] = {success("AssociateAddress", "")};
+  const auto theirs_leads_to = [&](std::string_view private_address) {
+    script["DescribeAddresses"] = {success(
+        "DescribeAddresses",
+        fmt::format("<addressesSet><item><publicIp>192.0.2.9</publicIp><networkInterfaceId>eni-1"
+                    "</networkInterfaceId><privateIpAddress>{}</privateIpAddress></item>"
+                    "</addressesSet>",
+                    private_address))};
+  };
+  theirs_leads_to("10.0.0.1");
+  EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "192.0.2.9"));
+  EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
+  theirs_leads_to("10.0.0.2");
+  EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
+}
+
+TEST_F(Ec2Changes, AnAddressForALocalZoneIsAllocatedAndReleasedInItsBorderGroup) {
+  script_address_allocation();
+  auto& body = script["DescribeInstances"].front()->body;
+  body.insert(body.find("a</availabilityZone>"), "-bos-1");
+  script["DescribeAvailabilityZones"] = {success(
+      "DescribeAvailabilityZones",
+      "<availabilityZoneInfo><item><networkBorderGroup>us-east-1-bos-1</networkBorderGroup></item>"
+      "</availabilityZoneInfo>")};
+  script["AssociateAddress"] = {success("AssociateAddress", "")};
+  script["ReleaseAddress"] = {success("ReleaseAddress", "")};
+  EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
+  EXPECT_THAT(sim.run(cloud.destroy_owned({.mark = mark}, std::nullopt)),
+              IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(sent["DescribeAvailabilityZones"],
+              ElementsAre(Sends({{"ZoneName.1", "us-east-1-bos-1a"}})));
+  for (const auto* action : {"AllocateAddress", "ReleaseAddress"}) {
+    EXPECT_THAT(sent[action], ElementsAre(Sends({{"NetworkBorderGroup", "us-east-1-bos-1"}})));
+  }
 }
 
 TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {

@@ -1,7 +1,7 @@
 #include "config/settings.hpp"
 
+#include "endpoints.hpp"
 #include "scripted_aws.hpp"
-#include "session.hpp"
 #include "support/files.hpp"
 
 namespace davit::testing {
@@ -128,6 +128,23 @@ TEST_F(Ec2Settings, RefusesAProfileThatItCannotUseWithoutShowingTheSecret) {
         "aws_secret_access_key = \u201Cowl\u201D", "role_arn = owl"}) {
     home.write(".aws/credentials", "[default]\naws_access_key_id = ID\n" + line);
     EXPECT_THAT(problem(), AllOf(HasSubstr("credentials:3"), Not(HasSubstr("owl")))) << line;
+  }
+}
+
+TEST_F(Ec2Settings, SaysThatItIgnoresASwitchToOtherEndpoints) {
+  environment.variables["AWS_USE_FIPS_ENDPOINT"] = "true";
+  home.write(".aws/config", "[default]\nuse_dualstack_endpoint = true\n");
+  EXPECT_THAT(load().value().warnings, ElementsAre(HasSubstr("AWS_USE_FIPS_ENDPOINT"),
+                                                   HasSubstr("config:2: use_dualstack_endpoint")));
+}
+
+TEST(Ec2Config, KnowsTheDomainOfEveryPartition) {
+  const Form domains{{"us-gov-west-1", "amazonaws.com"},   {"eusc-de-east-1", "amazonaws.eu"},
+                     {"us-iso-east-1", "c2s.ic.gov"},      {"us-isob-east-1", "sc2s.sgov.gov"},
+                     {"eu-isoe-west-1", "cloud.adc-e.uk"}, {"us-isof-east-1", "csp.hci.ic.gov"}};
+  for (const auto& [region, domain] : domains) {
+    EXPECT_EQ(ec2::complete({.region = region})->ec2.url,
+              fmt::format("https://ec2.{}.{}/", region, domain));
   }
 }
 

@@ -122,6 +122,18 @@ Result<std::shared_ptr<CredentialSource>> choose_credentials(const Context& cont
   return fail(std::move(credentials).error());
 }
 
+/// With these, AWS's own tools reach other endpoints than Davit does.
+void warn_of_endpoint_switches(const SettingSources& from, detail::Warnings& warnings) {
+  for (const std::string name : {"AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT",
+                                 "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}) {
+    const auto key = detail::to_lower(name.substr(name.find('_') + 1));
+    const auto setting = first_set({from.variable(name), from.profile.get(key)});
+    if (detail::parse_switch(setting.value) != true) continue;
+    warnings.push_back(detail::say_at(
+        setting.place, "{} is ignored; name the endpoints of ec2 and sts yourself", key));
+  }
+}
+
 Result<Settings> combine_settings(const Context& context, const SettingSources& from) {
   if (!from.profile.exists() && from.location.name != "default") {
     return fail(Code::invalid_argument, "there is no profile '{}' in '{}' or '{}'",
@@ -129,6 +141,7 @@ Result<Settings> combine_settings(const Context& context, const SettingSources& 
                 from.location.credentials_file.string());
   }
   Settings settings{.warnings = from.file.warnings};
+  warn_of_endpoint_switches(from, settings.warnings);
   auto& config = settings.config;
   DAVIT_TRY(config.region, choose_region(from));
   DAVIT_TRY(config.ec2, choose_endpoint(from, "ec2", "AWS_ENDPOINT_URL_EC2", config.region));
