@@ -93,6 +93,13 @@ TEST(Printers, NameFieldsAndEnumerators) {
             R"(Cause{reason: "Paused", message: "", since: 1970-01-02T00:00:00Z})");
 }
 
+TEST(Printers, ShowTimesAsDavitWritesThem) {
+  EXPECT_EQ(PrintToString(Duration(90s)), "1m30s");
+  EXPECT_EQ(PrintToString(std::vector{250ms, 1500ms}), "{ 250ms, 1.5s }");
+  EXPECT_EQ(PrintToString(TimePoint(5s)), "5s");
+  EXPECT_EQ(PrintToString(Result<WallTime>(WallTime(24h))), "ok 1970-01-02T00:00:00Z");
+}
+
 TEST(Printers, ReachIntoResultsAndContainers) {
   const Result<std::vector<runtime::Event>> events =
       std::vector<runtime::Event>{{.type = runtime::EventType::warning, .reason = "Lost"}};

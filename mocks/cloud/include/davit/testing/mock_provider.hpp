@@ -32,7 +32,8 @@ class MockProvider : public Provider {
   MOCK_METHOD(Task<void>, destroy, (InstanceIdentifier id), (override));
 };
 
-/// `MockProvider` with every capability. By default a batch is never the cheaper way.
+/// `MockProvider` with these five capabilities. It never gains another, which `Cloud` would call in
+/// tests that do not expect it. By default a batch is never the cheaper way.
 class MockFullProvider : public MockProvider,
                          public PowerControl,
                          public BatchLookup,

@@ -40,6 +40,7 @@ struct ConformanceSubject {
   Duration patience = std::chrono::minutes(2);
 };
 
+/// How one rule fared. A later release may add rules, so find a verdict by its `rule`.
 struct RuleVerdict {
   enum class Outcome { held, broken, skipped };
 

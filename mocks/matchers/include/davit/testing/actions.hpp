@@ -55,10 +55,12 @@ detail::ReturnAction<Value> CoReturn(Value value) {
 /// Succeeds, for a `Task<void>`.
 inline detail::ReturnAction<Result<void>> CoReturn() { return {}; }
 
+/// Fails with this error.
 inline detail::ReturnAction<std::unexpected<Error>> CoFail(Error error) {
   return {fail(std::move(error))};
 }
 
+/// Fails with this code and a stock message.
 inline detail::ReturnAction<std::unexpected<Error>> CoFail(Code code) {
   return {fail(code, "injected {}", to_string(code))};
 }

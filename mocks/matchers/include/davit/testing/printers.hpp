@@ -23,7 +23,7 @@ struct Environment;
 /// The values are left out, since many are credentials.
 template <std::same_as<Environment> T>
 void PrintTo(const T& value, std::ostream* out) {
-  printing::Record record(*out, "Environment");
+  detail::printing::Record record(*out, "Environment");
   for (const auto& variable : value.variables) record.field(variable.first, Secret());
 }
 
