@@ -165,7 +165,7 @@ struct CacheBase::Impl {
     ++failures;
 
     context().metrics->count(cache_failures,
-                             {{"resource", resource.plural}, {"code", to_string(error.code)}});
+                             {{"resource", resource.plural}, {"result", to_string(error.code)}});
     const Logger::Fields fields = {{"resource", resource.plural}, {"error", error.message}};
     if (error.code == Code::expired || error.code == reported) {
       context().log->debug("the cache will try again", fields);

@@ -8,7 +8,7 @@
 namespace davit::update {
 namespace {
 
-constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by outcome."};
+constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by result."};
 
 class ShadowReconciler final : public runtime::Reconciler {
  public:
@@ -158,7 +158,7 @@ class ShadowReconciler final : public runtime::Reconciler {
     const auto& spec = step.spec;
     const auto update = "The update to " + spec.version;
     const auto ended = [&](std::string_view outcome) {
-      client_.context().metrics->count(attempts_metric, {{"outcome", outcome}});
+      client_.context().metrics->count(attempts_metric, {{"result", outcome}});
     };
     switch (spec.outcome) {
       case Outcome::none:
