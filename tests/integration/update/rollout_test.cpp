@@ -160,7 +160,6 @@ TEST_F(UpdateCluster, TheServerTakesTheExamplesAndRefusesABadPolicy) {
   EXPECT_THAT(refusal("default", "{timeouts: {drain: soon}}"), HasSubstr("spec.timeouts.drain"));
 
   EXPECT_THAT(updates({"pin", "-"}), HasSubstr("is no version"));
-  EXPECT_THAT(updates({"stop"}), HasSubstr("pause, resume"));
   updates({"pin", "1.2.3"});
   EXPECT_THAT(updates(), HasSubstr("Pinned to 1.2.3."));
   updates({"unpin"});

@@ -36,7 +36,6 @@ TEST(Command, PrintsItsVersionProvidersAndManifests) {
   EXPECT_THAT(davit_with({"providers"}), Exits(0, ContainsRegex("openstack +.*floating_ips")));
   EXPECT_THAT(davit_with({"manifests"}),
               Exits(0, AllOf(HasSubstr("davit:nodes"), Not(HasSubstr("kind: Deployment")))));
-  EXPECT_THAT(davit_with({"manifests", "rbak"}), Exits(1, HasSubstr("unknown part 'rbak'")));
 }
 
 TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
@@ -69,6 +68,12 @@ TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
       {{"manager", "--node-selector=a in"}, "--node-selector"},
       {{"demo", "--nodes=0"}, "from 1 to"},
       {{"instance", "get"}, "INSTANCE is required"},
+      {{"instance", "delete", ""}, "INSTANCE: it is empty"},
+      {{"manifests", "rbak"}, "expected one of crds, rbac, deployment, not 'rbak'"},
+      {{"updates", "paws"}, "unexpected argument 'paws'"},
+      {{"updates", "pin"}, "VERSION is required"},
+      {{"updates", "pin", ""}, "VERSION: it is empty"},
+      {{"updates", "unpin", "2"}, "unexpected argument '2'"},
   };
   for (const auto& [words, text] : cases) EXPECT_THAT(davit_with(words), Exits(2, HasSubstr(text)));
 }

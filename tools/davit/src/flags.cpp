@@ -191,12 +191,19 @@ void Flags::rate(const std::string& names, double& target, const std::string& he
 }
 
 void Flags::argument(const std::string& name, std::string& target, const std::string& help) const {
-  app_->add_option(name, target, help)->required()->type_name("");
+  const auto refuse_empty = [](const std::string& value) {
+    return std::string(value.empty() ? "it is empty" : "");
+  };
+  app_->add_option(name, target, help)->required()->check(refuse_empty)->type_name("");
 }
 
-void Flags::arguments(const std::string& name, std::vector<std::string>& target,
-                      const std::string& help) const {
-  app_->add_option(name, target, help)->type_name("");
+void Flags::arguments(const std::string& name, const std::vector<std::string>& choices,
+                      std::vector<std::string>& target, const std::string& help) const {
+  const auto refuse_others = [choices](const std::string& value) {
+    if (std::ranges::count(choices, value) > 0) return std::string();
+    return fmt::format("expected one of {}, not '{}'", detail::join(choices, ", "), value);
+  };
+  app_->add_option(name, target, help)->check(refuse_others)->type_name("");
 }
 
 void Flags::ignored(const std::string& name, bool is_boolean) const {

@@ -49,9 +49,11 @@ class Flags {
              std::size_t least = 1, std::size_t most = 1'000'000) const;
   /// Zero or more.
   void rate(const std::string& names, double& target, const std::string& help) const;
+  /// A word that must be given.
   void argument(const std::string& name, std::string& target, const std::string& help) const;
-  void arguments(const std::string& name, std::vector<std::string>& target,
-                 const std::string& help) const;
+  /// Any number of words out of `choices`.
+  void arguments(const std::string& name, const std::vector<std::string>& choices,
+                 std::vector<std::string>& target, const std::string& help) const;
   /// Accepts a flag that has no meaning here, and warns of it.
   void ignored(const std::string& name, bool is_boolean) const;
 

@@ -34,10 +34,13 @@ Task<InstanceStatus> InstanceChanges::resolve(std::string reference) {
     DAVIT_CO_TRY(id, InstanceIdentifier::parse(reference));
   }
   const auto by_id = co_await cloud_.find_directly(id);
+  std::string remark;
   if (by_id) {
     if (const auto* found = std::get_if<InstanceStatus>(&*by_id)) co_return *found;
     if (const auto* foreign = std::get_if<NotMine>(&*by_id)) {
-      co_return fail(Code::not_mine, "{}", foreign->reason);
+      // A name that cannot be an id may draw this answer too.
+      if (is_provider_id) co_return fail(Code::not_mine, "{}", foreign->reason);
+      remark = fmt::format(" ({})", foreign->reason);
     }
   } else if (is_provider_id || (by_id.error().code != Code::invalid_argument &&
                                 by_id.error().code != Code::bad_reply)) {
@@ -48,7 +51,7 @@ Task<InstanceStatus> InstanceChanges::resolve(std::string reference) {
     DAVIT_CO_TRY(const auto by_name, co_await cloud_.find_by_name(reference));
     if (by_name) co_return *by_name;
   }
-  co_return fail(Code::not_found, "no instance has the name or id '{}'", reference);
+  co_return fail(Code::not_found, "no instance has the name or id '{}'{}", reference, remark);
 }
 
 Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,

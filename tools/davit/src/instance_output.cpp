@@ -47,10 +47,7 @@ json::Object instance_json(const InstanceStatus& instance, const AddressPreferen
                       {"addresses", std::move(addresses)}};
   if (!fields.fault.empty()) object["fault"] = fields.fault;
   if (fields.created) object["created"] = format_timestamp(*fields.created);
-  if (fields.owner) {
-    object["ownerMark"] =
-        json::Object{{"cluster", fields.owner->cluster}, {"owner", fields.owner->owner}};
-  }
+  if (fields.owner) object["ownerMark"] = mark_to_json(*fields.owner);
   return object;
 }
 

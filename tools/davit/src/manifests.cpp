@@ -38,11 +38,6 @@ std::vector<std::string> manifest_folders() {
 Task<void> print_manifests(Session& session, ManifestChoice choice) {
   auto& parts = choice.parts;
   if (parts.empty()) parts = {"crds", "rbac"};
-  for (const auto& part : parts) {
-    if (std::ranges::count(manifest_parts, part) > 0) continue;
-    co_return fail(Code::invalid_argument, "unknown part '{}'; expected crds, rbac or deployment",
-                   part);
-  }
   for (const auto part : manifest_parts) {
     if (std::ranges::count(parts, part) == 0) continue;
     for (const auto& manifest : embedded_manifests()) {
@@ -60,7 +55,8 @@ void declare_manifests(const Flags& davit) {
   const auto flags =
       davit.subcommand("manifests", "Print the CRDs and RBAC, for 'kubectl apply -f -'",
                        [choice](Session& session) { return print_manifests(session, *choice); });
-  flags.arguments("PART", choice->parts, "crds, rbac or deployment; by default the first two");
+  flags.arguments("PART", {manifest_parts.begin(), manifest_parts.end()}, choice->parts,
+                  "crds, rbac or deployment; by default the first two");
   flags.choice("--only", manifest_folders(), choice->only, "Only what these controllers need");
 }
 

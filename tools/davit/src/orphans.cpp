@@ -32,12 +32,10 @@ void print_orphans(Session& session, const OutputFormat& format,
       const std::string kind(to_string(resource.kind));
       const auto created = resource.created ? format_timestamp(*resource.created) : std::string();
       table.push_back({kind, resource.id, resource.name, created, group.mark.owner});
-      values.push_back(json::Object{{"kind", kind},
-                                    {"id", resource.id},
-                                    {"name", resource.name},
-                                    {"created", created},
-                                    {"clusterID", group.mark.cluster},
-                                    {"ownerID", group.mark.owner}});
+      json::Object value{{"kind", kind}, {"id", resource.id}, {"name", resource.name}};
+      if (resource.created) value["created"] = created;
+      value["ownerMark"] = mark_to_json(group.mark);
+      values.push_back(std::move(value));
     }
   }
   if (values.empty() && format.name == "table") {

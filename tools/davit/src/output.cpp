@@ -52,6 +52,10 @@ std::string printable(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+json::Object mark_to_json(const OwnerMark& mark) {
+  return {{"cluster", mark.cluster}, {"owner", mark.owner}};
+}
+
 void print_table(std::ostream& out, const Table& table) {
   constexpr std::size_t gap = 3;
   auto cells = table;

@@ -26,6 +26,8 @@ struct OutputFormat {
   void print(std::ostream& out, const Table& table, const json::Value& value) const;
 };
 
+json::Object mark_to_json(const OwnerMark& mark);
+
 /// With a space for each control character but `kept`, so that no name can drive the terminal.
 std::string printable(std::string_view text, std::string_view kept = "");
 

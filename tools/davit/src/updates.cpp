@@ -12,7 +12,7 @@ namespace {
 struct UpdatesSettings {
   KubeFlags kube;
   OutputFormat output;
-  std::vector<std::string> words;
+  std::string version;
 };
 
 std::string age_of(WallTime since, WallTime now) {
@@ -82,28 +82,15 @@ Task<void> show_rollout(Session& session, kube::Client client, OutputFormat outp
   co_return ok();
 }
 
-using Steering = std::function<Task<void>(kube::Client)>;
-
-Result<Steering> steering_for(const std::vector<std::string>& words) {
-  const auto& verb = words.front();
-  if (words.size() == 1 && verb == "pause") return update::pause_rollout;
-  if (words.size() == 1 && verb == "resume") return update::resume_rollout;
-  const bool pin = words.size() == 2 && verb == "pin" && !words.back().empty();
-  if (pin || (words.size() == 1 && verb == "unpin")) {
-    return [version = pin ? words.back() : ""](kube::Client client) {
-      return update::pin_version(std::move(client), version);
-    };
-  }
-  return fail(Code::invalid_argument, "expected no action, or pause, resume, pin VERSION or unpin");
+Task<void> run_updates(Session& session, UpdatesSettings settings) {
+  DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
+  co_return co_await show_rollout(session, client, settings.output);
 }
 
-Task<void> run_updates(Session& session, UpdatesSettings settings) {
-  Steering steer;
-  if (!settings.words.empty()) {
-    DAVIT_CO_TRY(steer, steering_for(settings.words));
-  }
-  DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
-  if (!steer) co_return co_await show_rollout(session, client, settings.output);
+using Steering = std::function<Task<void>(kube::Client)>;
+
+Task<void> steer_rollout(Session& session, KubeFlags kube, Steering steer) {
+  DAVIT_CO_TRY(const auto client, kube.connect(session));
   DAVIT_CO_CHECK(co_await steer(client));
   session.err << "The rollout is changed.\n";
   co_return ok();
@@ -113,12 +100,27 @@ Task<void> run_updates(Session& session, UpdatesSettings settings) {
 
 void declare_updates(const Flags& davit) {
   const auto settings = std::make_shared<UpdatesSettings>();
-  const auto flags =
+  const auto group =
       davit.subcommand("updates", "Show or steer the rollout of Node updates",
                        [settings](Session& session) { return run_updates(session, *settings); });
-  flags.arguments("ACTION", settings->words, "pause, resume, pin VERSION or unpin");
-  settings->output.declare(flags);
-  settings->kube.declare(flags);
+  settings->output.declare(group);
+  settings->kube.declare(group);
+  const auto declare_verb = [&](const std::string& name, const std::string& help, Steering steer) {
+    auto flags = group.subcommand(name, help, [settings, steer](Session& session) {
+      return steer_rollout(session, settings->kube, steer);
+    });
+    settings->kube.declare(flags);
+    return flags;
+  };
+  const auto set_pin = [settings](kube::Client client) {
+    return update::pin_version(std::move(client), settings->version);
+  };
+  declare_verb("pause", "Start no update, and call off those before their reboot",
+               update::pause_rollout);
+  declare_verb("resume", "End a pause or a halt", update::resume_rollout);
+  declare_verb("pin", "Take every Node to one version", set_pin)
+      .argument("VERSION", settings->version, "As the updater names it");
+  declare_verb("unpin", "Follow the updaters again", set_pin);
 }
 
 }  // namespace davit::command
