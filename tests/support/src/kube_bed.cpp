@@ -1,13 +1,19 @@
 #include "support/kube_bed.hpp"
 
+#include <cerrno>
 #include <iostream>
 #include <stdexcept>
+#include <system_error>
+
+#include <sys/file.h>
 
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
 
 namespace davit::testing {
 namespace {
+
+constexpr std::string_view kube_script = "tests/beds/kube-up.sh";
 
 template <class T>
 T or_throw(Result<T> result) {
@@ -30,12 +36,30 @@ KubeBed::KubeBed(const std::vector<std::string>& server_arguments) {
                             {"KUBE_BIN", binaries},
                             {"KUBE_KEEP_STATE", "1"},
                             {"KUBE_APISERVER_ARGS", davit::detail::join(server_arguments, " ")}};
+  post_guard();
   start();
+}
+
+// The guard is no child of ours, since ctest kills those too when a test times out.
+void KubeBed::post_guard() {
+  const auto lock = directory_.write("lock", "");
+  life_sign_.reset(std::fopen(lock.c_str(), "re"));
+  if (!life_sign_ || flock(fileno(life_sign_.get()), LOCK_EX) != 0) {
+    throw std::system_error(errno, std::generic_category(), lock.string());
+  }
+  const auto posted =
+      run_to_end({.command = {"/usr/bin/setsid", "--fork", "flock", lock, "sh", "-c",
+                              R"([ -d "$2" ] && "$1" stop "$2" && rm -r "$2")", "guard",
+                              source_path(kube_script), directory_.path()},
+                  .environment = environment_});
+  if (posted.exit_code != 0) throw std::runtime_error("setsid: " + posted.output);
 }
 
 KubeBed::~KubeBed() {
   try {
     stop();
+    // Before the lock goes, so that the guard finds nothing to do.
+    std::filesystem::remove_all(directory_.path());
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
   }
@@ -114,7 +138,7 @@ ProcessResult KubeBed::try_kubectl(const std::vector<std::string>& arguments,
 void KubeBed::run_script(const std::string& action) {
   // Longer than the script's own limit, so that it gets to stop what it started.
   constexpr std::chrono::minutes limit(4);
-  const auto script = source_path("tests/beds/kube-up.sh").string();
+  const auto script = source_path(kube_script).string();
   const auto result = run_to_end(
       {.command = {script, action, directory_.path().string()}, .environment = environment_},
       limit);

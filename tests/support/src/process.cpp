@@ -7,7 +7,7 @@
 #include <thread>
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +22,10 @@ std::vector<char*> null_terminated(std::vector<std::string>& texts) {
   for (auto& text : texts) pointers.push_back(text.data());
   pointers.push_back(nullptr);
   return pointers;
+}
+
+bool redirect(int descriptor, const std::filesystem::path& file, int flags) {
+  return dup2(open(file.c_str(), flags), descriptor) == descriptor;
 }
 
 std::string written_to(const std::filesystem::path& file) {
@@ -45,19 +49,27 @@ Process::Process(const ProcessOptions& options) {
   const auto output = files_.write("output", "");
   const auto errors = files_.write("errors", "");
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_APPEND, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO,
-                                   (options.separate_errors ? errors : output).c_str(),
-                                   O_WRONLY | O_APPEND, 0);
+  const auto arguments = null_terminated(command);
+  const auto environment = null_terminated(variables);
+  const auto& error_file = options.separate_errors ? errors : output;
+  if (access(program.c_str(), X_OK) != 0) {
+    throw std::system_error(errno, std::generic_category(), "start " + program);
+  }
+
+  const pid_t parent = getpid();
+  id_ = fork();
+  if (id_ < 0) throw std::system_error(errno, std::generic_category(), "start " + program);
+  if (id_ > 0) return;
+  // A test that is killed runs no destructor.
+  const bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+                     redirect(STDIN_FILENO, input, O_RDONLY) &&
+                     redirect(STDOUT_FILENO, output, O_WRONLY | O_APPEND) &&
+                     redirect(STDERR_FILENO, error_file, O_WRONLY | O_APPEND);
   // Or it would hold the test's sockets open.
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  const int error = posix_spawn(&id_, program.c_str(), &actions, nullptr,
-                                null_terminated(command).data(), null_terminated(variables).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "start " + program);
+  closefrom(STDERR_FILENO + 1);
+  if (ready) execve(program.c_str(), arguments.data(), environment.data());
+  constexpr int cannot_execute = 126;
+  _exit(cannot_execute);
 }
 
 Process::~Process() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -14,6 +15,7 @@ namespace davit::testing {
 
 /// A real API server of its own on loopback, from the binaries in `$DAVIT_KUBE_BIN`. It takes
 /// seconds to start, so share one between tests. Every call blocks, and throws if it fails.
+/// The server is stopped even if the test is killed.
 class KubeBed {
  public:
   /// `server_arguments` are more flags for kube-apiserver, without spaces in them.
@@ -53,7 +55,11 @@ class KubeBed {
   [[nodiscard]] std::filesystem::path state() const { return directory_.path() / "state"; }
   void run_script(const std::string& action);
 
+  void post_guard();
+
   TempDir directory_;
+  /// Locked for as long as this object and its process live.
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> life_sign_{nullptr, std::fclose};
   Environment environment_;
 };
 

@@ -28,7 +28,8 @@ struct ProcessOptions {
   bool separate_errors = false;
 };
 
-/// A program in the background, with its output in a file. The destructor kills it.
+/// A program in the background, with its output in a file. The destructor kills it, and so does
+/// the end of the thread that started it.
 class Process {
  public:
   static constexpr Duration patience = std::chrono::seconds(120);
