@@ -27,6 +27,12 @@ install_openstack() {
   as_root "$root/tests/beds/openstack-up.sh" install >/dev/null
 }
 
+install_beds() {
+  provide_kubernetes
+  provide_moto
+  install_openstack
+}
+
 stop_openstack() {
   "$root/tests/beds/openstack-up.sh" stop "$DAVIT_OPENSTACK_BED" >&2
   rm -rf "$DAVIT_OPENSTACK_BED"
