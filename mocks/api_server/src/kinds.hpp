@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <davit/kube/detail/resources.hpp>
 #include <davit/kube/node.hpp>
 
 namespace davit::testing::api {
@@ -19,8 +20,8 @@ inline constexpr kube::Resource pods{"", "v1", "pods", "Pod", true};
 inline constexpr kube::Resource secrets{"", "v1", "secrets", "Secret", true};
 inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
 inline constexpr kube::Resource namespaces{"", "v1", "namespaces", "Namespace", false};
-inline constexpr kube::Resource events{"", "v1", "events", "Event", true};
-inline constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+inline constexpr kube::Resource events = kube::detail::event_resource;
+inline constexpr kube::Resource leases = kube::detail::lease_resource;
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets", "DaemonSet", true};
 inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
                                         "PodDisruptionBudget", true};

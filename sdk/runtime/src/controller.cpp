@@ -2,7 +2,7 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/controller.hpp>
-#include <davit/runtime/work_queue.hpp>
+#include <davit/runtime/detail/work_queue.hpp>
 
 namespace davit::runtime {
 namespace {

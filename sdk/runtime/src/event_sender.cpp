@@ -1,16 +1,14 @@
 #include "event_sender.hpp"
 
 #include <davit/core/backoff.hpp>
+#include <davit/kube/detail/resources.hpp>
 
 namespace davit::runtime {
 namespace {
 
-constexpr kube::Resource event_resource{
-    .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
-
 kube::Target target_of(const EventSeries& series) {
   const auto& ns = series.event.key.ns;
-  return {.resource = event_resource,
+  return {.resource = kube::detail::event_resource,
           .key = {.name = series.name, .ns = ns.empty() ? "default" : ns}};
 }
 

@@ -5,16 +5,13 @@
 #include <string>
 
 #include <davit/kube/api.hpp>
+#include <davit/kube/detail/resources.hpp>
 #include <davit/runtime/leader_election.hpp>
 
 namespace davit::runtime {
 
 struct Lease {
-  static constexpr kube::Resource resource{.group = "coordination.k8s.io",
-                                           .version = "v1",
-                                           .plural = "leases",
-                                           .kind = "Lease",
-                                           .namespaced = true};
+  static constexpr kube::Resource resource = kube::detail::lease_resource;
 
   struct Spec {
     std::string holder;

@@ -144,6 +144,8 @@ void Manager::stop() {
   impl_->stop_requested.notify_all();
 }
 
+Task<void> Manager::wait_for_stop() const { return impl_->wait_for_stop(); }
+
 bool Manager::leading() const { return impl_->leading; }
 
 Result<void> Manager::health() const {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <davit/runtime/work_queue.hpp>
+#include <davit/runtime/detail/work_queue.hpp>
 
 namespace davit::runtime {
 

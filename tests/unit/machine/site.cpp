@@ -1,5 +1,7 @@
 #include "site.hpp"
 
+#include <davit/kube/detail/resources.hpp>
+
 namespace davit::testing {
 namespace {
 
@@ -8,8 +10,6 @@ constexpr kube::Resource budget_resource{.group = "policy",
                                          .plural = "poddisruptionbudgets",
                                          .kind = "PodDisruptionBudget",
                                          .namespaced = true};
-constexpr kube::Resource event_resource{
-    .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
 
 json::Object with_spec(const std::string& name, json::Object spec) {
   json::Object object;
@@ -178,7 +178,7 @@ std::vector<std::string> Site::cloud_contents() const {
 
 std::vector<std::string> Site::event_reasons() const {
   std::vector<std::string> reasons;
-  for (const auto& event : server.list_json(event_resource)) {
+  for (const auto& event : server.list_json(kube::detail::event_resource)) {
     reasons.emplace_back(event.at("reason").as_string());
   }
   return reasons;

@@ -1,3 +1,5 @@
+#include <davit/kube/detail/resources.hpp>
+
 #include "fixture.hpp"
 
 namespace davit::testing {
@@ -170,7 +172,7 @@ TEST_F(NodeDeletion, AKubeletThatStillPostsItsStatusKeepsItsNode) {
 }
 
 TEST_F(NodeDeletion, AKubeletThatStillRenewsItsLeaseKeepsItsNode) {
-  constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+  constexpr auto leases = kube::detail::lease_resource;
   const kube::ObjectMeta lease{.name = "web", .ns = "kube-node-lease"};
   add_lost("web");
   server.add_json(leases, {{"metadata", lease.to_json()}});

@@ -1,4 +1,4 @@
-#include <davit/runtime/work_queue.hpp>
+#include <davit/runtime/detail/work_queue.hpp>
 
 #include "common.hpp"
 

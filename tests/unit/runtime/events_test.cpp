@@ -1,3 +1,5 @@
+#include <davit/kube/detail/resources.hpp>
+
 #include "common.hpp"
 
 namespace davit::testing {
@@ -5,9 +7,6 @@ namespace {
 
 class EventsTest : public ::testing::Test {
  protected:
-  static constexpr kube::Resource event_resource{
-      .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
-
   Harness harness;
   std::shared_ptr<runtime::EventRecorder> events = harness.manager().events("test");
   Node node = harness.server().add(NodeBuilder("a").build());
@@ -19,7 +18,7 @@ TEST_F(EventsTest, RepeatsAreCountedInOneEvent) {
     harness.run_until_idle();
   }
   EXPECT_THAT(harness.events_about("a"), ElementsAre(IsWarningEvent("Stuck", "it is stuck")));
-  EXPECT_EQ(harness.server().list_json(event_resource).at(0).at("count"), 3);
+  EXPECT_EQ(harness.server().list_json(kube::detail::event_resource).at(0).at("count"), 3);
 }
 
 TEST_F(EventsTest, AFloodOfSimilarOnesIsCombinedAndPaced) {

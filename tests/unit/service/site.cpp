@@ -1,5 +1,7 @@
 #include "site.hpp"
 
+#include <davit/kube/detail/resources.hpp>
+
 namespace davit::service {
 namespace {
 
@@ -140,10 +142,9 @@ json::Object Site::last_body() const {
 }
 
 std::string Site::all_that_is_shown() {
-  constexpr kube::Resource events{
-      .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
   auto text = harness.simulation().logs();
-  for (const auto& resource : {instance_resource, binding_resource, broker_resource, events}) {
+  for (const auto& resource :
+       {instance_resource, binding_resource, broker_resource, kube::detail::event_resource}) {
     for (const auto& object : harness.server().list_json(resource)) text += json::write(object);
   }
   return text;

@@ -30,16 +30,13 @@ class ManagerProcess {
         controllers_(std::move(controllers)) {}
 
   Task<void> run() {
-    DAVIT_CO_CHECK(co_await run_first(add_controllers(), wait_for_stop()));
-    if (stopping_) co_return ok();
-    start_up_ = ok();
+    DAVIT_CO_CHECK(co_await run_first(add_controllers(), manager_.wait_for_stop()));
+    if (!start_up_) co_return ok();
     co_return co_await manager_.run();
   }
 
   void stop() {
     log().info("stopping");
-    stopping_ = true;
-    stop_requested_.notify_all();
     manager_.stop();
   }
 
@@ -47,11 +44,6 @@ class ManagerProcess {
 
  private:
   [[nodiscard]] Logger& log() const { return *manager_.context().log; }
-
-  Task<void> wait_for_stop() {
-    while (!stopping_) DAVIT_CO_CHECK(co_await stop_requested_.wait());
-    co_return ok();
-  }
 
   Task<void> add_controllers() {
     for (const auto& entry : controllers_) {
@@ -65,6 +57,7 @@ class ManagerProcess {
       if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
       log().info("a controller is on", {{"controller", entry.name}});
     }
+    start_up_ = ok();
     co_return ok();
   }
 
@@ -86,8 +79,6 @@ class ManagerProcess {
   std::optional<Cloud> cloud_;
   std::vector<ControllerEntry> controllers_;
   Result<void> start_up_ = fail(Code::unavailable, "starting");
-  bool stopping_ = false;
-  Signal stop_requested_;
 };
 
 Result<std::unique_ptr<ManagerProcess>> prepare_manager(const Session& session,

@@ -19,15 +19,6 @@ Duration timeout_from_json(json::View view) {
   return parse_duration(view.text()).value_or(Duration::zero());
 }
 
-json::Object object_with(const kube::ObjectMeta& metadata, json::Object status,
-                         const runtime::Conditions& conditions) {
-  if (!conditions.all().empty()) status["conditions"] = conditions.to_json();
-  json::Object object;
-  object["metadata"] = metadata.to_json();
-  object["status"] = std::move(status);
-  return object;
-}
-
 }  // namespace
 
 Result<Machine> Machine::from_json(json::View view) {
@@ -59,8 +50,9 @@ json::Object Machine::to_json() const {
   put(status_json, "phase", status.phase);
   if (!status.node_name.empty()) status_json["nodeRef"].emplace_object()["name"] = status.node_name;
   put_object(status_json, "deletion", std::move(times));
+  put_conditions(status_json, status.conditions);
 
-  auto object = object_with(metadata, std::move(status_json), status.conditions);
+  auto object = writable_parts(metadata, std::move(status_json));
   put(object["spec"].emplace_object(), "providerID", spec.provider_id);
   return object;
 }
@@ -85,7 +77,8 @@ json::Object CloudCluster::to_json() const {
   json::Object status_json;
   put(status_json, "clusterID", status.cluster_id);
   put_object(status_json, "bastion", status.bastion.to_json());
-  return object_with(metadata, std::move(status_json), status.conditions);
+  put_conditions(status_json, status.conditions);
+  return writable_parts(metadata, std::move(status_json));
 }
 
 }  // namespace davit::machine

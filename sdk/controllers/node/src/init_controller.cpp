@@ -41,7 +41,7 @@ class InitReconciler final : public runtime::Reconciler {
     if (!node || !needs_work(*node)) co_return Requeue::never();
     if (history_[node->metadata.uid].finished) {
       // The cache has not seen our write yet, or the taint has been put back.
-      DAVIT_CO_TRY(node, co_await read_live(key));
+      DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).find(key));
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
     const auto outcome = co_await initialize(node);
@@ -58,13 +58,6 @@ class InitReconciler final : public runtime::Reconciler {
 
   [[nodiscard]] bool needs_work(const kube::Node& node) const {
     return !is_initialized(node) && is_managed(node, options_);
-  }
-
-  Task<std::shared_ptr<const kube::Node>> read_live(kube::ObjectKey key) {
-    auto node = co_await kube::Api<kube::Node>(client_).get(std::move(key));
-    if (node) co_return std::make_shared<const kube::Node>(*std::move(node));
-    if (node.error().code == Code::not_found) co_return nullptr;
-    co_return fail(node.error());
   }
 
   Task<void> initialize(std::shared_ptr<const kube::Node> node) {

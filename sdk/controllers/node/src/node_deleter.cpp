@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <davit/kube/api.hpp>
+#include <davit/kube/detail/resources.hpp>
 
 #include "node_facts.hpp"
 
@@ -57,8 +58,8 @@ Task<void> NodeDeleter::remove(const kube::Node& node) {
 /// A kubelet that is alive but not Ready posts its status only every few minutes. It renews its
 /// Lease every ten seconds.
 Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
-  constexpr kube::Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
-  const kube::Target target{.resource = leases, .key = {node.metadata.name, "kube-node-lease"}};
+  const kube::Target target{.resource = kube::detail::lease_resource,
+                            .key = {node.metadata.name, "kube-node-lease"}};
   const auto lease = co_await client_.get(target);
   // Roles written for another manager may not allow the read, and the other checks still hold.
   if (!lease &&

@@ -127,7 +127,7 @@ json::Object Record::to_json() const {
   put_flag(object, "unusable", unusable);
   put_flag(object, "hadCredentials", had_credentials);
   put(object, "dashboardURL", dashboard_url);
-  if (!conditions.all().empty()) object["conditions"] = conditions.to_json();
+  runtime::detail::put_conditions(object, conditions);
   return object;
 }
 

@@ -5,6 +5,8 @@
 namespace davit::service {
 namespace {
 
+using runtime::detail::writable_parts;
+
 ParameterSpec parameters_in(json::View spec) {
   ParameterSpec parameters;
   if (spec["parameters"].is_object())
@@ -15,13 +17,6 @@ ParameterSpec parameters_in(json::View spec) {
         {.secret = reference["name"].text(), .key = reference["key"].text()});
   }
   return parameters;
-}
-
-json::Object writable_parts(const kube::ObjectMeta& metadata, json::Object status) {
-  json::Object object;
-  object["metadata"] = metadata.to_json();
-  object["status"] = std::move(status);
-  return object;
 }
 
 }  // namespace
@@ -47,7 +42,7 @@ json::Object ServiceBroker::to_json() const {
   json::Object object;
   runtime::detail::put(object, "heldSecret", status.held_secret);
   if (!status.classes.empty()) object["classes"] = status.classes;
-  if (!status.conditions.all().empty()) object["conditions"] = status.conditions.to_json();
+  runtime::detail::put_conditions(object, status.conditions);
   return writable_parts(metadata, std::move(object));
 }
 

@@ -76,7 +76,7 @@ class Agent::Impl final : public runtime::Reconciler {
   [[nodiscard]] Result<void> health() const { return cache_->health(); }
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    DAVIT_CO_TRY(const auto shadow, co_await read_live<NodeShadow>(client_, key.name));
+    DAVIT_CO_TRY(const auto shadow, co_await kube::Api<NodeShadow>(client_).find(key));
     if (!shadow) co_return runtime::Requeue::never();
     const auto duty = duty_for(*shadow, unspent_claim_);
     if (duty != Duty::check && client_.options().dry_run) {
@@ -149,7 +149,8 @@ class Agent::Impl final : public runtime::Reconciler {
     const auto versions = co_await read_versions();
     if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
     // The controller takes the order back too, but it may be down or behind.
-    const auto node = co_await read_live<kube::Node>(client_, options_.node_name);
+    const kube::ObjectKey node_key{.name = options_.node_name};
+    const auto node = co_await kube::Api<kube::Node>(client_).find(node_key);
     if (!node) co_return co_await try_again(shadow, "NodeUnreadable", node.error().message);
     if (!*node || !(*node)->spec.unschedulable) {
       co_return co_await give_up(shadow, "Uncordoned", std::string(uncordoned_message));

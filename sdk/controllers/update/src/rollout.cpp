@@ -38,7 +38,7 @@ NodeProgress progress_of(const NodeShadow& shadow, const NodeRollout& rollout) {
 /// Creates the NodeRollout if need be, already changed, so that a first pause has no gap.
 Task<void> edit_rollout(kube::Client client, std::vector<runtime::Write<NodeRollout>> writes) {
   NodeRollout fresh;
-  DAVIT_CO_TRY(const auto found, co_await read_live<NodeRollout>(client, fresh.metadata.name));
+  DAVIT_CO_TRY(const auto found, co_await kube::Api<NodeRollout>(client).find(NodeRollout::key()));
   if (found) {
     fresh = *found;
   } else {
@@ -65,8 +65,7 @@ runtime::Write<NodeRollout> set_paused(bool paused) {
 }  // namespace
 
 Task<Progress> read_progress(kube::Client client) {
-  DAVIT_CO_TRY(const auto found,
-               co_await read_live<NodeRollout>(client, std::string(rollout_name)));
+  DAVIT_CO_TRY(const auto found, co_await kube::Api<NodeRollout>(client).find(NodeRollout::key()));
   DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list());
   auto rollout = found ? *found : NodeRollout();
   // A pause must show although no manager has seen it yet.

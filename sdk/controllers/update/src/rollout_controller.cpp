@@ -98,7 +98,8 @@ class RolloutReconciler final : public runtime::Reconciler {
 
   /// A stale shadow would give its slot the number of an attempt that is already over.
   Task<void> confirm_current(const NodeShadow& cached) {
-    DAVIT_CO_TRY(const auto live, co_await read_live<NodeShadow>(client_, cached.metadata.name));
+    DAVIT_CO_TRY(const auto live,
+                 co_await kube::Api<NodeShadow>(client_).find(cached.metadata.key()));
     if (live && live->metadata.uid == cached.metadata.uid &&
         live->spec.attempt == cached.spec.attempt) {
       co_return ok();

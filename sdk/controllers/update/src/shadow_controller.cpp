@@ -29,7 +29,7 @@ class ShadowReconciler final : public runtime::Reconciler {
     if (step.action != Step::Action::rest) {
       DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, key.name));
       if (seen.paired(options_)) {
-        DAVIT_CO_TRY(rollout, co_await read_live<NodeRollout>(client_, std::string(rollout_name)));
+        DAVIT_CO_TRY(rollout, co_await kube::Api<NodeRollout>(client_).find(NodeRollout::key()));
         rollout = or_default(std::move(rollout));
       }
       step = next_step(seen, *rollout, options_, now());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include <davit/kube/api.hpp>
@@ -11,21 +10,12 @@
 // What the two controllers and the agent share.
 namespace davit::update {
 
-/// From the server, not from a cache. Null only on the server's word that there is none.
-template <kube::Object T>
-Task<std::shared_ptr<const T>> read_live(kube::Client client, std::string name) {
-  const kube::ObjectKey key{.name = std::move(name)};
-  auto found = co_await kube::Api<T>(std::move(client)).get(key);
-  if (found) co_return std::make_shared<const T>(*std::move(found));
-  if (found.error().code == Code::not_found) co_return nullptr;
-  co_return fail(found.error());
-}
-
 inline Task<NodeAndShadow> read_node_and_shadow(kube::Client client, std::string name) {
+  const kube::ObjectKey key{.name = std::move(name)};
   NodeAndShadow live;
   // The shadow first: the Node is then at least as new as what was last decided about it.
-  DAVIT_CO_TRY(live.shadow, co_await read_live<NodeShadow>(client, name));
-  DAVIT_CO_TRY(live.node, co_await read_live<kube::Node>(client, name));
+  DAVIT_CO_TRY(live.shadow, co_await kube::Api<NodeShadow>(client).find(key));
+  DAVIT_CO_TRY(live.node, co_await kube::Api<kube::Node>(client).find(key));
   co_return live;
 }
 

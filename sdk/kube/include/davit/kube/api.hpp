@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,8 +30,13 @@ class Api {
 
   [[nodiscard]] Client& client() { return client_; }
 
+  /// Fails with `Code::not_found` if there is none.
   Task<T> get(ObjectKey key) { return decode(client_.get(target(std::move(key)))); }
 
+  /// `get`, in the shape of `Cache::get`: null on the server's word that there is none.
+  Task<std::shared_ptr<const T>> find(ObjectKey key) { return or_null(get(std::move(key))); }
+
+  /// Fails with `Code::already_exists` if the name is taken.
   Task<T> create(const T& object) {
     return decode(client_.create(target(object.metadata.key()), object.to_json()));
   }
@@ -61,6 +67,13 @@ class Api {
   static Task<T> decode(Task<json::Document> request) {
     DAVIT_CO_TRY(const auto document, co_await std::move(request));
     co_return T::from_json(document.root());
+  }
+
+  static Task<std::shared_ptr<const T>> or_null(Task<T> request) {
+    auto found = co_await std::move(request);
+    if (found) co_return std::make_shared<const T>(*std::move(found));
+    if (found.error().code == Code::not_found) co_return nullptr;
+    co_return fail(found.error());
   }
 
   static Task<std::vector<T>> collect(Client client, ListOptions options) {

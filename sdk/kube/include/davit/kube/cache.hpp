@@ -12,7 +12,7 @@
 namespace davit::kube {
 
 /// What every `Cache<T>` does, whatever its type: list, then watch, and resume after a close,
-/// silence, an expired version or a restart of the server.
+/// silence, an expired version or a restart of the server. Only `Cache` derives from it.
 class CacheBase {
  public:
   CacheBase(const CacheBase&) = delete;
@@ -30,7 +30,10 @@ class CacheBase {
   [[nodiscard]] Result<void> health() const;
   [[nodiscard]] std::size_t size() const;
 
- protected:
+ private:
+  template <Object T>
+  friend class Cache;
+
   using Entry = std::shared_ptr<const void>;
 
   CacheBase(Client client, Resource resource, ListOptions options);
@@ -42,7 +45,6 @@ class CacheBase {
   void add_entry_index(std::string name, std::function<std::vector<std::string>(const void*)> of);
   void on_entry_change(std::function<void(const void*, const void*)> handler);
 
- private:
   [[nodiscard]] virtual Result<Entry> decode(json::View view) const = 0;
   [[nodiscard]] virtual const ObjectMeta& metadata_of(const void* object) const = 0;
 

@@ -54,6 +54,8 @@ class Manager {
   /// Makes `run` cancel the controllers, give up the lease, send the waiting events and return,
   /// all within three seconds.
   void stop();
+  /// Ends once `stop` has been called, even before `run`. With `run_first`, it cuts set-up short.
+  [[nodiscard]] Task<void> wait_for_stop() const;
 
   [[nodiscard]] bool leading() const;
   /// The reason, while any cache is not synced or its watch is broken.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -116,9 +117,7 @@ inline bool is_released(const kube::ObjectMeta& metadata, std::string_view final
 
 /// Adds the finalizer, unless it is too late for that.
 inline void hold_deletion(kube::ObjectMeta& metadata, std::string_view finalizer) {
-  if (!metadata.deletion_timestamp && !has_finalizer(metadata, finalizer)) {
-    metadata.finalizers.emplace_back(finalizer);
-  }
+  std::ignore = add_finalizer(metadata, finalizer);
 }
 
 }  // namespace davit::runtime::detail

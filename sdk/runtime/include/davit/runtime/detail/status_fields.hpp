@@ -6,6 +6,8 @@
 
 #include <davit/core/clock.hpp>
 #include <davit/core/json.hpp>
+#include <davit/kube/object.hpp>
+#include <davit/runtime/conditions.hpp>
 
 // For writing the status of Davit's own resources. Not part of the stable API.
 namespace davit::runtime::detail {
@@ -25,6 +27,18 @@ inline void put_time(json::Object& object, std::string_view key, std::optional<W
 
 inline void put_object(json::Object& object, std::string_view key, json::Object member) {
   if (!member.empty()) object[key] = std::move(member);
+}
+
+inline void put_conditions(json::Object& status, const Conditions& conditions) {
+  if (!conditions.all().empty()) status["conditions"] = conditions.to_json();
+}
+
+/// The parts of its own resource that a controller writes.
+inline json::Object writable_parts(const kube::ObjectMeta& metadata, json::Object status) {
+  json::Object object;
+  object["metadata"] = metadata.to_json();
+  object["status"] = std::move(status);
+  return object;
 }
 
 }  // namespace davit::runtime::detail
