@@ -30,6 +30,8 @@ VerbSpelling spelling_of(Verb verb) {
       return {.name = "watch", .method = "GET"};
     case Verb::create:
       return {.name = "create", .method = "POST"};
+    case Verb::update:
+      return {.name = "update", .method = "PUT"};
     case Verb::patch:
       return {.name = "patch", .method = "PATCH"};
     case Verb::remove:

@@ -11,7 +11,7 @@
 
 namespace davit::kube::detail {
 
-enum class Verb { get, list, watch, create, patch, remove, discover };
+enum class Verb { get, list, watch, create, update, patch, remove, discover };
 
 /// One request to the API, before it is encoded.
 struct Call {

@@ -14,8 +14,19 @@ using detail::Call;
 using detail::Channel;
 using detail::Verb;
 
+void log_warnings(Logger& log, const Target& target, const http::Headers& headers) {
+  // An admission webhook may quote the Secret.
+  if (target.resource.plural == "secrets") return;
+  for (const auto& warning : detail::warnings_in(headers)) {
+    log.warning(
+        "the Kubernetes API warns",
+        {{"resource", target.resource.plural}, {"name", target.key.name}, {"warning", warning}});
+  }
+}
+
 Task<json::Document> perform(std::shared_ptr<Channel> channel, Call call) {
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
+  log_warnings(*channel->context().log, call.target, reply.headers);
   co_return channel->decode(call, reply);
 }
 
@@ -136,6 +147,15 @@ Task<json::Document> Client::create(Target target, json::Object body) {
 
 Task<json::Document> Client::merge_patch(Target target, json::Object patch) {
   return perform(channel_, write_call(Verb::patch, std::move(target), std::move(patch), options()));
+}
+
+Task<json::Document> Client::replace(Target target, json::Object body) {
+  // For most built-in kinds the server would overwrite whatever is there.
+  if (!has_resource_version(body)) {
+    return refuse_call({.verb = Verb::update, .target = std::move(target)},
+                       "the object needs the metadata.resourceVersion that was read");
+  }
+  return perform(channel_, write_call(Verb::update, std::move(target), std::move(body), options()));
 }
 
 Task<void> Client::remove(Target target, DeleteOptions options) {

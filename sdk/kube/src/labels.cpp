@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/kube/labels.hpp>
 
@@ -48,10 +49,18 @@ class SelectorScanner {
       return std::vector{std::move(only)};
     }
     const auto word = next_word();
-    if (word != "in" && word != "notin") return expected("'=', '!=', 'in' or 'notin'");
+    if (word != "in" && word != "notin") return expected("'=', '!=', '<', '>', 'in' or 'notin'");
     negated = word == "notin";
     skip(word.size());
     return value_set();
+  }
+
+  Result<std::int64_t> bound() {
+    const auto found = next_word();
+    const auto number = davit::detail::parse_number<std::int64_t>(found);
+    if (!number || !is_valid_label_value(found)) return expected("a whole number without a sign");
+    skip(found.size());
+    return *number;
   }
 
   [[nodiscard]] std::unexpected<Error> expected(std::string_view what) const {
@@ -134,7 +143,13 @@ Result<LabelSelector> LabelSelector::parse(std::string_view text) {
     Requirement requirement;
     requirement.negated = scanner.take("!");
     DAVIT_TRY(requirement.key, scanner.key());
-    if (!requirement.negated) {
+    if (requirement.negated) {
+      // "!key" takes no comparison.
+    } else if (scanner.take(">")) {
+      DAVIT_TRY(requirement.above, scanner.bound());
+    } else if (scanner.take("<")) {
+      DAVIT_TRY(requirement.below, scanner.bound());
+    } else {
       DAVIT_TRY(requirement.values, scanner.comparison(requirement.negated));
     }
     selector.requirements_.push_back(std::move(requirement));
@@ -145,9 +160,13 @@ Result<LabelSelector> LabelSelector::parse(std::string_view text) {
 
 std::ostream& operator<<(std::ostream& out, const LabelSelector& selector) {
   std::string_view separator;
-  for (const auto& [key, values, negated] : selector.requirements_) {
+  for (const auto& [key, values, negated, above, below] : selector.requirements_) {
     out << std::exchange(separator, ",");
-    if (values.empty()) {
+    if (above) {
+      out << key << '>' << *above;
+    } else if (below) {
+      out << key << '<' << *below;
+    } else if (values.empty()) {
       out << (negated ? "!" : "") << key;
     } else {
       out << key << (negated ? " notin (" : " in (") << davit::detail::join(values, ",") << ')';
@@ -156,14 +175,18 @@ std::ostream& operator<<(std::ostream& out, const LabelSelector& selector) {
   return out;
 }
 
+bool LabelSelector::Requirement::is_met_by(const StringMap& labels) const {
+  const auto label = labels.find(key);
+  if (label == labels.end()) return negated;
+  if (above || below) {
+    const auto number = davit::detail::parse_number<std::int64_t>(label->second);
+    return number && (!above || *number > *above) && (!below || *number < *below);
+  }
+  return (values.empty() || std::ranges::find(values, label->second) != values.end()) != negated;
+}
+
 bool LabelSelector::matches(const StringMap& labels) const {
-  return std::ranges::all_of(requirements_, [&](const Requirement& requirement) {
-    const auto& values = requirement.values;
-    const auto label = labels.find(requirement.key);
-    const bool found = label != labels.end() &&
-                       (values.empty() || std::ranges::find(values, label->second) != values.end());
-    return found != requirement.negated;
-  });
+  return std::ranges::all_of(requirements_, [&](const auto& one) { return one.is_met_by(labels); });
 }
 
 }  // namespace davit::kube

@@ -92,4 +92,22 @@ bool is_unserved_path(const http::Response& reply) {
   return body && is_status(body->root());
 }
 
+// The server sends each as `299 - "text"`, in a header of its own. Other codes are a proxy's.
+std::vector<std::string> warnings_in(const http::Headers& headers) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, value] : headers.fields()) {
+    if (!davit::detail::equal_ignoring_case(name, "Warning") || !value.starts_with("299 "))
+      continue;
+    const auto quote = value.find('"');
+    if (quote == std::string::npos) continue;
+    std::string text;
+    for (auto at = quote + 1; at < value.size() && value[at] != '"'; ++at) {
+      if (value[at] == '\\' && at + 1 < value.size()) ++at;
+      text += value[at];
+    }
+    warnings.push_back(davit::detail::abbreviate(text, max_status_message));
+  }
+  return warnings;
+}
+
 }  // namespace davit::kube::detail

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include <davit/core/json.hpp>
 #include <davit/http/message.hpp>
 
@@ -13,5 +16,8 @@ Error error_from_reply(const http::Response& reply, WallTime now);
 
 /// Whether the API server itself, and no proxy, says that it has no such path.
 bool is_unserved_path(const http::Response& reply);
+
+/// The texts of a reply's `Warning` headers, such as that a field is unknown and was dropped.
+std::vector<std::string> warnings_in(const http::Headers& headers);
 
 }  // namespace davit::kube::detail

@@ -41,7 +41,8 @@ struct Controller::Impl {
   }
 
   Task<void> dispatch(WorkQueue& queue, TaskGroup& workers) {
-    if (options.resync_period) workers.add(resync(*options.resync_period));
+    const auto period = options.resync_period.value_or(Duration::zero());
+    if (period > Duration::zero()) workers.add(resync(period));
     Semaphore vacancies(std::max<std::size_t>(options.concurrency, 1));
     for (;;) {
       DAVIT_CO_TRY(auto permit, co_await vacancies.acquire());

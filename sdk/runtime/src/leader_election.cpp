@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include <davit/core/concurrency.hpp>
+#include <davit/kube/labels.hpp>
+#include <davit/runtime/detail/status_fields.hpp>
 
 #include "leader_elector.hpp"
 
@@ -20,6 +22,12 @@ Result<void> LeaderElection::validate() const {
   if (lease_name.empty() || lease_namespace.empty()) {
     return fail(Code::invalid_argument, "leader election: the lease needs a name and a namespace");
   }
+  for (const auto& name : {lease_name, lease_namespace}) {
+    if (kube::is_valid_object_name(name)) continue;
+    return fail(Code::invalid_argument,
+                "leader election: '{}' is no name: use lower-case letters, digits, '-' and '.'",
+                name);
+  }
   if (retry_period <= Duration::zero() || renew_deadline - retry_period <= retry_period / 5 ||
       lease_duration <= renew_deadline) {
     return fail(Code::invalid_argument,
@@ -32,22 +40,28 @@ Result<void> LeaderElection::validate() const {
 }
 
 Result<Lease> Lease::from_json(json::View view) {
+  if (!view.is_object()) return fail(Code::bad_reply, "a Lease is no JSON object");
   const auto spec = view["spec"];
   return Lease{.metadata = kube::ObjectMeta::from_json(view["metadata"]),
                .spec = {.holder = spec["holderIdentity"].text(),
                         .duration_seconds = spec["leaseDurationSeconds"].as_int().value_or(0),
                         .acquire_time = spec["acquireTime"].text(),
                         .renew_time = spec["renewTime"].text(),
-                        .transitions = spec["leaseTransitions"].as_int().value_or(0)}};
+                        .transitions = spec["leaseTransitions"].as_int().value_or(0)},
+               .whole = view.to_value().get_object()};
 }
 
 json::Object Lease::to_json() const {
-  json::Object fields{{"holderIdentity", spec.holder},
-                      {"leaseDurationSeconds", spec.duration_seconds},
-                      {"acquireTime", spec.acquire_time},
-                      {"renewTime", spec.renew_time},
-                      {"leaseTransitions", spec.transitions}};
-  return {{"metadata", metadata.to_json()}, {"spec", std::move(fields)}};
+  auto object = whole;
+  if (object.empty()) object["metadata"] = metadata.to_json();
+  auto& member = object["spec"];
+  auto& fields = member.is_object() ? member.get_object() : member.emplace_object();
+  fields["holderIdentity"] = spec.holder;
+  fields["leaseDurationSeconds"] = spec.duration_seconds;
+  detail::put(fields, "acquireTime", spec.acquire_time);
+  detail::put(fields, "renewTime", spec.renew_time);
+  fields["leaseTransitions"] = spec.transitions;
+  return object;
 }
 
 LeaderElector::LeaderElector(const kube::Client& client, LeaderElection options)
@@ -84,12 +98,11 @@ Task<void> LeaderElector::hold() {
 
 Task<void> LeaderElector::release() {
   if (!observed_) co_return ok();
-  DAVIT_CO_TRY(const auto lease, co_await leases_.get(key_));
+  DAVIT_CO_TRY(auto lease, co_await leases_.get(key_));
   if (lease.spec.holder != options_.identity) co_return ok();
-  auto freed = lease;
-  freed.spec.holder.clear();
-  freed.spec.duration_seconds = 1;
-  DAVIT_CO_CHECK(co_await leases_.update(lease, freed));
+  lease.spec.holder.clear();
+  lease.spec.duration_seconds = 1;
+  DAVIT_CO_CHECK(co_await store(std::move(lease)));
   co_return ok();
 }
 
@@ -111,8 +124,8 @@ Task<bool> LeaderElector::claim() {
   if (lease) {
     observe(*lease);
     if (!is_free(*lease)) co_return false;
-    const auto ours = claimed(*lease);
-    lease = co_await leases_.update(*lease, ours);
+    auto ours = claimed(*std::move(lease));
+    lease = co_await store(std::move(ours));
   } else {
     Lease fresh{.metadata = {.name = key_.name, .ns = key_.ns}};
     // Whoever held a lease that was deleted may still be acting on it.
@@ -124,6 +137,13 @@ Task<bool> LeaderElector::claim() {
   if (!lease) co_return fail(lease.error());
   observe(*lease);
   co_return true;
+}
+
+// Not a patch: the roles that were written for client-go's election allow only an update.
+Task<Lease> LeaderElector::store(Lease lease) {
+  const kube::Target target{.resource = Lease::resource, .key = key_};
+  DAVIT_CO_TRY(const auto stored, co_await leases_.client().replace(target, lease.to_json()));
+  co_return Lease::from_json(stored.root());
 }
 
 bool LeaderElector::is_free(const Lease& lease) const {

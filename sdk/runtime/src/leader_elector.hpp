@@ -25,6 +25,8 @@ struct Lease {
 
   kube::ObjectMeta metadata;
   Spec spec;
+  /// As it was read, so that a write keeps the fields that are not modelled.
+  json::Object whole;
 
   static Result<Lease> from_json(json::View view);
   [[nodiscard]] json::Object to_json() const;
@@ -45,6 +47,7 @@ class LeaderElector {
   /// Takes or renews the lease within `limit`. False if another holds it.
   Task<bool> claim_within(Duration limit);
   Task<bool> claim();
+  Task<Lease> store(Lease lease);
   [[nodiscard]] bool is_free(const Lease& lease) const;
   [[nodiscard]] Lease claimed(Lease lease) const;
   void observe(const Lease& lease);

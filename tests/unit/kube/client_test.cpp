@@ -1,3 +1,5 @@
+#include <davit/kube/secret.hpp>
+
 #include "scripted.hpp"
 
 namespace davit::kube {
@@ -45,6 +47,19 @@ TEST_F(Requests, ThrottlingIsWaitedOutTenTimes) {
   EXPECT_EQ(reply.error().retry_after, 2s);
   EXPECT_EQ(sent(), 11U);
   EXPECT_EQ(sim.elapsed(), 20s);
+}
+
+TEST_F(Requests, TheServersWarningsAreLoggedUnlessAboutASecret) {
+  server->on("GET", node_path)
+      .reply(200, "{}")
+      .header("Warning", R"(299 - "unknown field \"status.phase\"")");
+  server->on("GET", "/api/v1/namespaces/shop/secrets/a")
+      .reply(200, "{}")
+      .header("Warning", R"(299 - "hunter2 is weak")");
+  ASSERT_THAT(sim.run(get()), IsOk());
+  ASSERT_THAT(sim.run(client.get({SecretObject::resource, {"a", "shop"}})), IsOk());
+  EXPECT_THAT(sim.logs(), ::testing::ContainsRegex(R"(warns.*unknown field .?"status.phase)"));
+  EXPECT_THAT(sim.logs(), ::testing::Not(::testing::HasSubstr("hunter2")));
 }
 
 TEST_F(Requests, NoOtherFailureIsRepeated) {

@@ -6,8 +6,9 @@ namespace davit::kube {
 namespace {
 
 TEST(LabelSelectorText, IsInKubectlsSyntax) {
-  EXPECT_EQ(::testing::PrintToString(kube::LabelSelector::parse("a=b,c notin (d,e),f,!g").value()),
-            "a in (b),c notin (d,e),f,!g");
+  EXPECT_EQ(::testing::PrintToString(
+                kube::LabelSelector::parse("a=b,c notin (d,e),f,!g,h>1,i<2").value()),
+            "a in (b),c notin (d,e),f,!g,h>1,i<2");
 }
 
 TEST(Labels, AnyTextBecomesAValidValue) {

@@ -91,6 +91,13 @@ TEST_F(ControllerTest, RetriesErrorsExceptionsAndHangsAndRequeuesOnTime) {
   harness.run_for(2min);
 }
 
+TEST_F(ControllerTest, AResyncPeriodOfZeroIsNone) {
+  add_node("a");
+  options.resync_period = 0s;
+  EXPECT_CALL(*reconciler, reconcile).Times(1);
+  harness.run_for(1h);
+}
+
 TEST_F(ControllerTest, KeepsToItsConcurrency) {
   for (const auto* name : {"a", "b", "c"}) add_node(name);
   options.concurrency = 2;

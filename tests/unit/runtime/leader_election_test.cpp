@@ -1,3 +1,5 @@
+#include <davit/kube/detail/resources.hpp>
+
 #include "common.hpp"
 
 namespace davit::testing {
@@ -86,6 +88,24 @@ TEST_F(LeaderElectionTest, AStopDoesNotWaitForAServerThatHangs) {
   first.manager.stop();
   sim.run_for(3s);
   EXPECT_THAT(first.running.result(), ::testing::Optional(IsOk()));
+}
+
+TEST_F(LeaderElectionTest, NeedsOnlyClientGosVerbsAndKeepsOthersFields) {
+  const kube::ObjectKey key{.name = "test", .ns = "kube-system"};
+  server.inject({.match = {.verb = "patch", .resource = "leases"}, .times = ApiFault::always});
+  server.patch_json(kube::detail::lease_resource, key,
+                    {{"spec", json::Object{{"strategy", "OldestEmulationVersion"}}}});
+  sim.run_for(1min);
+  EXPECT_EQ(first.terms, 1);
+  first.manager.stop();
+  EXPECT_TRUE(second_leads_within(5s));
+  const auto lease = server.list_json(kube::detail::lease_resource).at(0);
+  EXPECT_EQ(lease.at("spec").at("strategy"), "OldestEmulationVersion");
+}
+
+TEST(LeaderElection, RefusesANameThatTheServerWould) {
+  const runtime::LeaderElection election{.lease_name = "My Lease"};
+  EXPECT_THAT(election.validate(), FailsWith(Code::invalid_argument, "'My Lease' is no name"));
 }
 
 TEST(LeaderElection, RefusesTimesThatWouldAllowTwoLeaders) {

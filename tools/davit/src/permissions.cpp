@@ -50,7 +50,7 @@ std::set<Permission> permissions_for(const std::vector<ControllerEntry>& control
     }
   }
   if (!election) return permissions;
-  for (const std::string_view verb : {"create", "get", "patch"}) {
+  for (const std::string_view verb : {"create", "get", "update"}) {
     permissions.insert({.group = "coordination.k8s.io",
                         .resource = "leases",
                         .verb = std::string(verb),

@@ -1,3 +1,5 @@
+#include <davit/kube/detail/resources.hpp>
+
 #include "contract.hpp"
 
 namespace davit::kube {
@@ -53,7 +55,7 @@ TEST_F(Contract, RefusesBadTaintsAndRepeatedAddresses) {
 }
 
 TEST_F(Contract, LeasesNeedMicrosecondsAndADuration) {
-  constexpr Resource leases{"coordination.k8s.io", "v1", "leases", "Lease", true};
+  const auto& leases = detail::lease_resource;
   for (const std::string bad :
        {R"("renewTime": "2030-01-01T00:00:00Z")", R"("acquireTime": "2030-01-01T00:00:00.000Z")",
         R"("leaseDurationSeconds": 0)", R"("leaseTransitions": -1)"}) {
@@ -74,8 +76,25 @@ TEST_F(Contract, LeasesNeedMicrosecondsAndADuration) {
   EXPECT_THAT(patch(leases, "a/status", "{}"), FailsWith(Code::unsupported));
 }
 
+TEST_F(Contract, AReplaceNeedsTheLatestVersion) {
+  const auto& leases = detail::lease_resource;
+  auto read = create(leases, "a", R"({"spec": {"holderIdentity": "one"}})").value();
+  read["spec"].as_object()["holderIdentity"] = "two";
+  const auto replace = [&] { return loop.run(client.replace(target(leases, "a"), read)); };
+  ASSERT_THAT(replace(), IsOk());
+  EXPECT_EQ(at(get(leases, "a"), "/spec/holderIdentity"), "two");
+  EXPECT_THAT(replace(), FailsWith(Code::conflict));
+
+  // A Lease is one of the few kinds that a PUT can create.
+  ASSERT_THAT(remove(leases, "a"), IsOk());
+  EXPECT_FALSE(replace());
+  read["metadata"].as_object().erase("resourceVersion");
+  EXPECT_THAT(replace(), FailsWith(Code::invalid_argument, "resourceVersion"));
+  EXPECT_THAT(get(leases, "a"), FailsWith(Code::not_found));
+}
+
 TEST_F(Contract, AnEventLivesInItsSubjectsNamespace) {
-  constexpr Resource core_events{"", "v1", "events", "Event", true};
+  const auto& core_events = detail::event_resource;
   const auto about = [](const std::string& subject_ns) {
     return R"({"reason": "Seen", "count": 1, "involvedObject": {"kind": "Pod", "name": "p",
         "namespace": ")" +

@@ -50,12 +50,17 @@ TEST_F(Contract, SelectsByLabel) {
                                                             {"example.test/y=", {"a"}},
                                                             {"example.test/y in ()", {"a"}},
                                                             {"x,!example.test/y", {"b"}},
-                                                            {"x=3", {}}};
+                                                            {"x=3", {}},
+                                                            {"x>1", {"b"}},
+                                                            {"x < 2", {"a"}},
+                                                            {"x>0,x<3", {"a", "b"}},
+                                                            {"example.test/y>0", {}}};
   for (const auto& [selector, wanted] : cases) {
     EXPECT_THAT(names(config_maps, {.label_selector = selector, .page_size = 1}), IsOkAnd(wanted))
         << selector;
   }
-  for (const char* bad : {"x=1,", "x in 1", "=1", "x=a b", "!x=1", "x=1&limit=1"}) {
+  for (const char* bad : {"x=1,", "x in 1", "=1", "x=a b", "!x=1", "x=1&limit=1", "x>a", "x>",
+                          "x>-1", "x>=1", "!x>1"}) {
     EXPECT_THAT(names(config_maps, {.label_selector = bad}), FailsWith(Code::invalid_argument))
         << bad;
   }

@@ -48,6 +48,7 @@ struct BrokerFault {
     /// The request is served as usual, after `before`.
     pass,
   };
+  /// For `times`.
   static constexpr int always = -1;
 
   /// Empty for any.
@@ -56,6 +57,7 @@ struct BrokerFault {
   int status = 500;
   std::string body = R"({"description": "injected fault"})";
   std::optional<Duration> retry_after;
+  /// Called when a request that it strikes arrives.
   std::function<void(const BrokerCall&)> before;
   /// How many matching requests pass before it strikes, and how many it then strikes.
   int skip = 0;

@@ -44,7 +44,8 @@ class Harness {
   /// Ends the manager as a crash would. A new one starts when the harness next runs.
   void restart();
 
-  /// The Events on the server about objects of that name, oldest first. Repeats count as one.
+  /// The Events on the server about objects of that name, oldest first. Repeats count as one,
+  /// and `resource` is left empty.
   [[nodiscard]] std::vector<runtime::Event> events_about(const std::string& name) const;
 
  private:

@@ -25,6 +25,7 @@ struct Subject {
   friend bool operator==(const Subject&, const Subject&) = default;
 };
 
+/// A provision or a bind.
 struct Creation {
   Subject subject;
   json::Object parameters;
@@ -34,7 +35,7 @@ struct Creation {
   std::string space;
 };
 
-/// What is empty stays as it is.
+/// An update. What is empty stays as it is.
 struct Change {
   Subject subject;
   std::string new_plan_id;
@@ -82,9 +83,11 @@ struct Failure {
   bool may_be_running = false;
 };
 
-/// `Accepted` is a type of its own, so that no caller can take it for success.
+/// `Accepted` is a type of its own, so that no caller can take it for success. These three are
+/// final: a new kind of answer comes as a member of one of them.
 using Reply = std::variant<Done, Accepted, Failure>;
 
+/// The answer to a poll.
 struct Progress {
   enum class State {
     in_progress,
@@ -110,13 +113,17 @@ struct Progress {
 
 /// One broker. No call waits for an operation or retries a failure. Apart from `catalog`, an error
 /// means that no reply came, and `may_have_taken_effect` says whether the broker may have acted.
+///
+/// A call that is added later will have a default that fails with `Code::unsupported`, and a new
+/// argument comes as a member of a struct.
 class Broker {
  public:
   virtual ~Broker() = default;
 
   virtual Task<Catalog> catalog() = 0;
 
-  /// Safe to repeat with the same values. `Code::conflict` says that it exists with others.
+  /// Safe to repeat with the same values. `Code::conflict` says that it exists: with other values
+  /// or, from an asynchronous broker, perhaps with these.
   virtual Task<Reply> provision(Creation creation) = 0;
   virtual Task<Reply> update(Change change) = 0;
   /// `Done` also if the broker itself says that there is no such instance.
@@ -128,6 +135,7 @@ class Broker {
   /// The credentials of a binding that is complete. Never `Accepted`.
   virtual Task<Reply> fetch_binding(Subject subject) = 0;
 
+  /// Polls once. `operation` is that of `Accepted`, and may be empty.
   virtual Task<Progress> last_operation(Subject subject, std::string operation) = 0;
 };
 

@@ -37,12 +37,14 @@ struct Service {
   friend bool operator==(const Service&, const Service&) = default;
 };
 
+/// What a broker offers.
 struct Catalog {
   std::vector<Service> services;
 
   /// Fails as `Service::plan_named` does.
   [[nodiscard]] Result<Service> service_named(std::string_view wanted) const;
 
+  /// Reads the body of "/v2/catalog". Fails with `Code::bad_reply`, which names the entry.
   static Result<Catalog> from_json(json::View view);
 
   friend bool operator==(const Catalog&, const Catalog&) = default;

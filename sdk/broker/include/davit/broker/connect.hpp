@@ -9,6 +9,7 @@
 
 namespace davit::broker {
 
+/// How to reach a broker, with at most one kind of authentication.
 struct Endpoint {
   /// What comes before "/v2/catalog".
   std::string url;

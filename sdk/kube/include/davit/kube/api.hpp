@@ -56,6 +56,7 @@ class Api {
     return client_.remove(target(object.metadata.key()), {.uid = object.metadata.uid});
   }
 
+  /// All that the options select, or an error: an object that `T` cannot decode fails the list.
   Task<std::vector<T>> list() { return collect(client_, ListOptions()); }
   Task<std::vector<T>> list(ListOptions options) { return collect(client_, std::move(options)); }
 

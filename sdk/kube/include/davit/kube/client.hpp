@@ -32,6 +32,7 @@ struct ClientOptions {
 struct ListOptions {
   /// Empty for all namespaces.
   std::string ns;
+  /// In the syntax of kubectl's `--selector` and `--field-selector`.
   std::string label_selector;
   std::string field_selector;
   /// Zero for the whole list in one reply. Parsing a page takes several times its size in memory.
@@ -58,8 +59,9 @@ struct Target {
 enum class WatchEventType { added, modified, deleted, bookmark };
 
 /// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
-/// repeated, except on an eviction. An error carries the server's words and causes. Copies share
-/// their connection and limits, and its tasks do not refer to it.
+/// repeated, except on an eviction or a watch. An error carries the server's words and causes, and
+/// its warnings are logged. Copies share their connection and limits, and its tasks do not refer to
+/// it.
 ///
 /// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
 /// that is not installed or from a proxy, is `Code::unsupported`.
@@ -81,7 +83,12 @@ class Client {
   /// POSTs to the collection, or to the object's subresource if the target names one. Without a
   /// subresource it adds `apiVersion` and `kind`.
   Task<json::Document> create(Target target, json::Object body);
+  /// Applies a JSON merge patch, whatever the object's version unless the patch names one.
   Task<json::Document> merge_patch(Target target, json::Object patch);
+  /// PUTs the whole object, so a field that `body` lacks is lost. It must have the resource version
+  /// that was read, and fails with `Code::conflict` if that is no longer the latest.
+  Task<json::Document> replace(Target target, json::Object body);
+  /// Success may mean only that the deletion has begun, as with finalizers.
   Task<void> remove(Target target, DeleteOptions options);
 
   /// Calls `on_item` for each object of a consistent list, page by page, and gives the list's

@@ -29,6 +29,7 @@ struct Resource {
   friend auto operator<=>(const Resource&, const Resource&) = default;
 };
 
+/// Names an object among those of its kind.
 struct ObjectKey {
   std::string name;
   /// The namespace; empty for a cluster-wide object.
@@ -40,10 +41,12 @@ struct ObjectKey {
   friend auto operator<=>(const ObjectKey&, const ObjectKey&) = default;
 };
 
+/// Labels or annotations.
 using StringMap = std::map<std::string, std::string, std::less<>>;
 
 /// Empty if there is no such key.
 std::string_view value_of(const StringMap& map, std::string_view key);
+/// For such a map in a type of your own.
 StringMap string_map_from_json(json::View view);
 json::Object to_json(const StringMap& map);
 
@@ -58,6 +61,8 @@ struct OwnerReference {
   friend bool operator==(const OwnerReference&, const OwnerReference&) = default;
 };
 
+/// An object's `metadata`. The server alone sets the UID, the version, the generation and the
+/// times.
 struct ObjectMeta {
   std::string name;
   std::string ns;

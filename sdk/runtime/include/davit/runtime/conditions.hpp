@@ -17,6 +17,7 @@ struct Condition {
   std::string type;
   /// Empty for "Unknown".
   std::optional<bool> status;
+  /// One word in CamelCase, which the API requires.
   std::string reason;
   std::string message;
   std::int64_t observed_generation = 0;
@@ -30,7 +31,7 @@ struct Condition {
 class Conditions {
  public:
   /// Adds or replaces the condition of that type. Its transition time becomes `now` only if it is
-  /// new or its status flips, and a message too long for the API is cut.
+  /// new or its status flips, and its message is cut to 4,096 bytes.
   void set(Condition condition, WallTime now);
   void remove(std::string_view type);
 

@@ -26,6 +26,8 @@ struct Requeue {
   friend bool operator==(const Requeue&, const Requeue&) = default;
 };
 
+/// The logic of a controller, which is never given one key twice at once. A method that is added
+/// later will have a default.
 class Reconciler {
  public:
   virtual ~Reconciler() = default;
@@ -42,14 +44,16 @@ class Reconciler {
 struct ControllerOptions {
   /// How many objects are reconciled at once.
   std::size_t concurrency = 16;
+  /// Between reconciles of one object that fail. An error's `retry_after` may lengthen it.
   Backoff backoff{.first = std::chrono::milliseconds(100), .limit = std::chrono::minutes(5)};
   /// Cancels a reconcile that hangs.
   Duration reconcile_timeout = std::chrono::minutes(10);
-  /// If set, every watched object is offered again this often, as if it were new.
+  /// If positive, every watched object is offered again this often, as if it were new.
   std::optional<Duration> resync_period;
 };
 
-/// Calls a `Reconciler` for the objects that change. Copies share their state.
+/// Calls a `Reconciler` for the objects that change. Add its watches before it runs. Copies share
+/// their state.
 class Controller {
  public:
   /// Each gets the object before and after a change. `before` is null for a new object and for

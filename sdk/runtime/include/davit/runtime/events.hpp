@@ -17,12 +17,14 @@ struct Event {
   EventType type = EventType::normal;
   /// One word in CamelCase.
   std::string reason;
+  /// Cut to 1,024 bytes.
   std::string message;
 
   friend bool operator==(const Event&, const Event&) = default;
 };
 
-/// Takes events without making its caller wait or fail. `Manager::events` gives the real one.
+/// Takes events without making its caller wait or fail. `Manager::events` gives the real one. A
+/// method that is added later will have a default.
 class EventRecorder {
  public:
   virtual ~EventRecorder() = default;

@@ -4,6 +4,7 @@
 
 #include <davit/kube/object.hpp>
 
+// These change only the copy in memory: write it with `retry_on_conflict` or `Api::update`.
 namespace davit::runtime {
 
 bool has_finalizer(const kube::ObjectMeta& metadata, std::string_view finalizer);

@@ -8,7 +8,8 @@
 
 namespace davit::runtime {
 
-/// Leader election on a Lease, compatible with client-go's.
+/// Leader election on a Lease, compatible with client-go's. Like that, it needs the verbs get,
+/// create and update on the Lease.
 struct LeaderElection {
   std::string lease_namespace = "kube-system";
   std::string lease_name;
@@ -18,9 +19,10 @@ struct LeaderElection {
   Duration lease_duration = std::chrono::seconds(15);
   /// How long after sending its last good renewal the leader cancels its work.
   Duration renew_deadline = std::chrono::seconds(10);
+  /// Between renewals, and at least between tries to take over.
   Duration retry_period = std::chrono::seconds(2);
 
-  /// The lease must be named, and lease_duration > renew_deadline > 1.2 * retry_period > 0.
+  /// The names must be valid, and lease_duration > renew_deadline > 1.2 * retry_period > 0.
   [[nodiscard]] Result<void> validate() const;
 };
 

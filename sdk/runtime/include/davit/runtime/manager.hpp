@@ -19,7 +19,8 @@ struct ManagerOptions {
   std::optional<LeaderElection> leader_election;
 };
 
-/// Runs controllers with the caches and the event queue that they share. Set it up, then `run`.
+/// Runs controllers with the caches and the event queue that they share. Ask for every cache and
+/// add every controller before `run`, and keep the manager until that has ended.
 class Manager {
  public:
   explicit Manager(kube::Client client, ManagerOptions options = {});
@@ -42,6 +43,7 @@ class Manager {
   /// They are sent in the background, and yield to other requests for a few seconds.
   std::shared_ptr<EventRecorder> events(std::string component);
 
+  /// Runs it whenever this manager leads, which without an election is always.
   void add(Controller controller);
   /// Starts a task each time this manager becomes the leader, and cancels it when that ends. Its
   /// failure ends `run`.

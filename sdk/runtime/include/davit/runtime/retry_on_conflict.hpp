@@ -33,7 +33,8 @@ Result<void> check_same_object(const kube::ObjectMeta& wanted, const kube::Objec
 ///
 /// A conflict re-reads the object and starts again from the first write, so nothing that another
 /// writer wrote is lost, and a later write never lands without the earlier ones. Fails with
-/// `Code::not_found` if the object is gone or another has taken its name.
+/// `Code::not_found` if the object is gone or another has taken its name, and with `Code::conflict`
+/// at the twentieth conflict.
 template <kube::Object T>
 Task<T> retry_on_conflict(kube::Client client, T object, std::vector<Write<T>> writes) {
   kube::Api<T> api(client);

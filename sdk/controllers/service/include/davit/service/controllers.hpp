@@ -13,7 +13,7 @@
 namespace davit::service {
 
 struct Options {
-  /// Brokers are told this as `clusterid` and `organization_guid`.
+  /// Brokers are told this as `clusterid` and `organization_guid`. It must not be empty.
   std::string cluster_id = "kubernetes";
   Duration request_timeout = std::chrono::seconds(60);
   /// Between tries of a call that failed.

@@ -9,6 +9,7 @@
 #include <davit/core/sync.hpp>
 #include <davit/kube/object.hpp>
 
+// For `Controller`. Not part of the stable API.
 namespace davit::runtime {
 
 /// Keys that need work, in order of arrival. A key is queued at most once and is never with two
