@@ -1,5 +1,7 @@
 #include "replies.hpp"
 
+#include <algorithm>
+
 #include <davit/core/detail/text.hpp>
 
 namespace davit::broker {
@@ -7,6 +9,12 @@ namespace {
 
 constexpr std::size_t longest_operation = 10'000;
 constexpr std::size_t longest_catalog_error = 1024;
+
+/// The specification counts characters, not bytes.
+std::size_t characters_in(std::string_view utf8) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
+}
 
 }  // namespace
 
@@ -110,7 +118,7 @@ std::optional<Done> ReplyReader::done() const {
 std::optional<Accepted> ReplyReader::accepted() const {
   const auto operation = body_["operation"];
   if (status_ != 202 || !body_.is_object() || (operation.exists() && !operation.as_string()) ||
-      operation.text().size() > longest_operation) {
+      characters_in(operation.text()) > longest_operation) {
     return std::nullopt;
   }
   return Accepted{.operation = operation.text(),

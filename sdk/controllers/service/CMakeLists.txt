@@ -7,11 +7,14 @@ davit_library(service
     src/decision.cpp
     src/identity.cpp
     src/instance.cpp
+    src/notice.cpp
     src/parameters.cpp
     src/reconciler.cpp
     src/record.cpp
     src/redactor.cpp
+    src/requests.cpp
     src/resources.cpp
     src/step.cpp
     src/transitions.cpp
+    src/wish.cpp
   PUBLIC Davit::broker Davit::runtime)

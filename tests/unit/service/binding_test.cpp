@@ -128,6 +128,19 @@ TEST_F(Binding, GivesEveryCredentialAKey) {
               ElementsAre("_=4", "_..=3", "__=5", "a_b=2", "a_b_2=1", R"(tls={"on":true})"));
 }
 
+TEST_F(Binding, CutsAKeyOnlyPastTheLimitOfKubernetes) {
+  provision();
+  const std::string longest(253, 'k');
+  const json::Object credentials{{longest, "1"}, {longest + "k", "2"}};
+  broker.inject({.verb = Api::bind,
+                 .status = 201,
+                 .body = json::write(json::Object{{"credentials", credentials}})});
+  add_binding();
+  run();
+  EXPECT_THAT(secret("app").data,
+              ElementsAre(::testing::Key(longest.substr(2) + "_2"), ::testing::Key(longest)));
+}
+
 TEST_F(Binding, IsNotReadyWithAnEmptySecretInPlaceOfItsCredentials) {
   provision_and_bind();
   broker.inject({.verb = Api::fetch_binding, .status = 200, .body = "{}", .times = Fault::always});

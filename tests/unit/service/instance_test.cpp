@@ -111,6 +111,59 @@ TEST_F(Instance, ARefusedRepeatDoesNotDisproveTheFirstRequest) {
   EXPECT_THAT(broker.instances(), IsEmpty());
 }
 
+TEST(ARepeatedProvision, ThatGetsA409IsSettledByAPoll) {
+  struct Case {
+    int status;
+    std::string poll;
+    std::string phase;
+  };
+  const std::vector<Case> cases{{200, R"({"state": "succeeded"})", "Ready"},
+                                {200, R"({"state": "in progress"})", "AwaitingCreation"},
+                                {200, R"({"state": "failed"})", "Failed"},
+                                {404, "{}", "Creating"}};
+  for (const auto& [status, poll, phase] : cases) {
+    Site site;
+    site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang_after_effect});
+    site.broker.inject({.verb = Api::provision, .status = 409, .times = Fault::always});
+    site.broker.inject({.verb = Api::poll, .status = status, .body = poll, .times = Fault::always});
+    site.add_instance();
+    site.run();
+    site.harness.restart();
+    site.run(5min);
+    EXPECT_EQ(site.status(), phase) << poll;
+  }
+}
+
+TEST_F(Instance, ThatGetsA409AtOnceTakesNoOlderOperationForItsOwn) {
+  broker.inject({.verb = Api::provision, .status = 409, .times = Fault::always});
+  broker.inject({.verb = Api::poll, .status = 200, .body = R"({"state": "succeeded"})"});
+  add_instance();
+  run(5min);
+  EXPECT_EQ(status(), "Creating");
+  EXPECT_EQ(broker.count(Api::poll), 0);
+}
+
+TEST_F(Instance, FollowsARenamedPlanWithoutAnUpdate) {
+  provision();
+  broker.options().catalog.services[0].plans[0].name = "tiny";
+  run(10min);
+  change_instance(R"({"planName": "tiny"})");
+  run();
+  EXPECT_THAT(condition("db"), StartsWith("True Updated"));
+  EXPECT_THAT(changes(), ElementsAre("PUT"));
+}
+
+TEST_F(Instance, TakesAnOperationOfTenThousandCharacters) {
+  std::string operation;
+  for (int count = 0; count < 10'000; ++count) operation += "é";
+  broker.inject({.verb = Api::provision,
+                 .status = 202,
+                 .body = json::write(json::Object{{"operation", operation}})});
+  add_instance();
+  run();
+  EXPECT_EQ(status("operation"), operation);
+}
+
 TEST_F(Instance, HonoursRetryAfterAcrossRestarts) {
   broker.options().operation_time = 25min;
   broker.options().retry_after = 10min;

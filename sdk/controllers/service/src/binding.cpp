@@ -12,15 +12,16 @@ namespace {
 /// Marks the Secret in a way that survives a restore, as an owner reference does not.
 constexpr std::string_view binding_id_annotation = "davit.dev/binding-id";
 
+constexpr std::size_t longest_secret_key = 253;
+
 std::string as_secret_key(std::string_view name) {
-  constexpr std::size_t longest = 240;
-  std::string key(name.substr(0, longest));
+  std::string key(name);
   std::ranges::replace_if(
       key,
       [](unsigned char c) { return c > 'z' || (std::isalnum(c) == 0 && c != '-' && c != '.'); },
       '_');
   if (key.empty() || key == "." || key.starts_with("..")) key.insert(0, "_");
-  return key;
+  return key.substr(0, longest_secret_key);
 }
 
 /// A name that can be a Secret's key stays as it is, and no other takes its place.
@@ -33,7 +34,10 @@ broker::Credentials as_secret_data(const broker::Credentials& credentials) {
     const auto stem = as_secret_key(name);
     if (stem == name) continue;
     auto key = stem;
-    for (int number = 2; data.contains(key); ++number) key = fmt::format("{}_{}", stem, number);
+    for (int number = 2; data.contains(key); ++number) {
+      const auto suffix = fmt::format("_{}", number);
+      key = stem.substr(0, longest_secret_key - suffix.size()) + suffix;
+    }
     data.emplace(key, value);
   }
   return data;

@@ -86,6 +86,36 @@ Action decide(const Observation& seen) {
   std::unreachable();
 }
 
+Work work_of(Phase phase) {
+  switch (phase) {
+    case Phase::pending:
+    case Phase::failed:
+    case Phase::creating:
+    case Phase::awaiting_creation:
+      return Work::create;
+    case Phase::ready:
+    case Phase::updating:
+    case Phase::awaiting_update:
+      return Work::update;
+    case Phase::mitigating:
+    case Phase::awaiting_mitigation:
+      return Work::mitigate;
+    case Phase::deleting:
+    case Phase::awaiting_deletion:
+    case Phase::gone:
+      return Work::remove;
+  }
+  std::unreachable();
+}
+
+WorkPhases phases_of(Work work) {
+  constexpr std::array<WorkPhases, 4> phases{{{Phase::creating, Phase::awaiting_creation},
+                                              {Phase::updating, Phase::awaiting_update},
+                                              {Phase::deleting, Phase::awaiting_deletion},
+                                              {Phase::mitigating, Phase::awaiting_mitigation}}};
+  return phases.at(std::to_underlying(work));
+}
+
 std::string_view to_string(Phase phase) { return phase_names.at(std::to_underlying(phase)); }
 std::string_view to_string(Action action) { return action_names.at(std::to_underlying(action)); }
 

@@ -27,6 +27,19 @@ enum class Phase {
   gone,
 };
 
+enum class Work { create, update, remove, mitigate };
+
+/// The work that a phase belongs to, or that comes after it.
+Work work_of(Phase phase);
+
+/// The phases of a piece of work before its call is answered, and after a 202.
+struct WorkPhases {
+  Phase sent;
+  Phase awaited;
+};
+
+WorkPhases phases_of(Work work);
+
 enum class Wish {
   keep,
   remove,

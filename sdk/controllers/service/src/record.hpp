@@ -61,7 +61,8 @@ struct Record {
 
   /// `attempted` is not to be sent again.
   bool refused = false;
-  /// An update may have been applied in part, so `applied` cannot be trusted.
+  /// An update may have been applied in part, so `applied` cannot be trusted. Or, during a
+  /// creation, the broker holds something else under this id.
   bool uncertain = false;
   /// It came from a backup and is yet to be confirmed. The broker may hold users' data under this
   /// id, so no failure leads to orphan mitigation.

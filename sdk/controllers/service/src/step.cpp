@@ -2,50 +2,14 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 
 #include "identity.hpp"
+#include "requests.hpp"
+#include "wish.hpp"
 
 namespace davit::service {
 namespace {
-
-constexpr std::string_view synced_condition = "Synced";
-
-/// Empty if the annotation says neither yes nor no.
-std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
-  const auto found = metadata.annotations.find(std::string(abandon_annotation));
-  if (found == metadata.annotations.end()) return false;
-  return detail::parse_bool(found->second);
-}
-
-Wish wish_of(const kube::ObjectMeta& metadata) {
-  const auto abandoned = is_abandoned(metadata);
-  // One wrong guess would destroy the resource, and the other would leak it.
-  if (!abandoned) return Wish::leave_alone;
-  if (metadata.deletion_timestamp) return *abandoned ? Wish::abandon : Wish::remove;
-  return *abandoned ? Wish::leave_alone : Wish::keep;
-}
-
-Notice why_left_alone(const kube::ObjectMeta& metadata) {
-  if (is_abandoned(metadata).has_value()) {
-    return {.tone = Notice::Tone::paused,
-            .reason = "Abandoned",
-            .message = fmt::format("The broker is not called while {} is set", abandon_annotation)};
-  }
-  return {.tone = Notice::Tone::trouble,
-          .reason = "InvalidAnnotation",
-          .message = fmt::format("{} must be true or false; until then the broker is not called",
-                                 abandon_annotation)};
-}
-
-broker::Reply reply_or_failure(const Result<broker::Reply>& reply) {
-  if (reply) return *reply;
-  const bool sent = may_have_taken_effect(reply.error().code);
-  return broker::Failure{.error = reply.error(),
-                         .aftermath = sent ? broker::Aftermath::orphan : broker::Aftermath::nothing,
-                         .may_be_running = sent};
-}
 
 bool calls_broker(Action action) {
   return action == Action::create || action == Action::update || action == Action::remove ||
@@ -108,9 +72,8 @@ Task<Outcome> Step::carry_out(Action action, Gap gap) {
     case Action::wait:
       co_return Outcome{.store = false, .next = when_next_due()};
     case Action::wait_for_bindings:
-      co_return idle(transitions_.blocked(
-          Work::remove,
-          {.message = "Delete its ServiceBindings first: " + list_names(surroundings_.bindings)}));
+      co_return idle(blocked(managed_.traits().deletion, "Delete its ServiceBindings first: " +
+                                                             list_names(surroundings_.bindings)));
     case Action::wait_for_parameters:
       co_return hindered(work_of(record_.phase), parameters_.error());
     case Action::rest:
@@ -151,11 +114,15 @@ Task<Outcome> Step::call(Work work) {
   }
   const auto intent = transitions_.begin(work);
   // While a call is retried, its last failure says more.
-  if (record_.failures == 0) show(intent);
+  if (record_.failures == 0) set_conditions(intent);
   DAVIT_CO_CHECK(co_await object_.commit());
 
   const auto answer = co_await send(*link->broker, work);
   const auto reply = reply_or_failure(answer);
+  if (transitions_.may_be_our_own(reply)) {
+    const auto progress = co_await link->broker->last_operation(managed_.subject(), std::string());
+    if (auto found = transitions_.on_search(progress)) co_return conclude(*std::move(found));
+  }
   auto notice = transitions_.on_reply(reply);
   const auto* done = std::get_if<broker::Done>(&reply);
   if (done != nullptr && work == Work::create && managed_.traits().is_binding) {
@@ -235,67 +202,21 @@ kube::ObjectKey Step::broker_key(const Placement& placement) const {
 }
 
 Task<broker::Reply> Step::send(broker::Broker& broker, Work work) {
-  switch (work) {
-    case Work::create:
-      return managed_.create(broker, {.subject = managed_.subject(),
-                                      .parameters = parameters_->values,
-                                      .context = context(),
-                                      .organization = tools_.options.cluster_id,
-                                      .space = object_.metadata.ns});
-    case Work::update:
-      return broker.update(change());
-    case Work::remove:
-    case Work::mitigate:
-      return managed_.remove(broker);
-  }
-  std::unreachable();
+  const Request request{.managed = managed_,
+                        .metadata = object_.metadata,
+                        .record = record_,
+                        .parameters = parameters_,
+                        .options = tools_.options};
+  return request.send(broker, work);
 }
 
-// What the user has not changed is left out, as the specification asks.
-broker::Change Step::change() const {
-  broker::Change change{.subject = managed_.subject(), .context = context()};
-  if (record_.uncertain || record_.attempted.plan.id != record_.applied.plan.id) {
-    change.new_plan_id = record_.attempted.plan.id;
-  }
-  if (record_.uncertain || !record_.attempted.same_parameters(record_.applied)) {
-    change.parameters = parameters_->values;
-  }
-  return change;
-}
-
-json::Object Step::context() const {
-  json::Object context{{"platform", "kubernetes"},
-                       {"namespace", object_.metadata.ns},
-                       {"clusterid", tools_.options.cluster_id}};
-  if (!managed_.traits().is_binding) context["instance_name"] = object_.metadata.name;
-  return context;
-}
-
-void Step::show(const Notice& notice) {
-  const auto now = tools_.client.context().clock->wall_now();
-  runtime::Condition synced{.type = std::string(synced_condition),
-                            .status = notice.tone == Notice::Tone::settled,
-                            .reason = notice.reason,
-                            .message = notice.message,
-                            .observed_generation = object_.metadata.generation};
-  auto ready = synced;
-  ready.type = "Ready";
-  // An instance goes on serving while it is updated, and when an update fails.
-  const bool serving = record_.established() && !object_.metadata.deletion_timestamp &&
-                       (synced.status == true || !managed_.traits().is_binding);
-  ready.status = serving && !record_.unusable;
-  if (notice.tone == Notice::Tone::paused) {
-    ready.status = synced.status = std::nullopt;
-  } else if (serving) {
-    ready.reason = record_.unusable ? "Unusable" : managed_.traits().creation.done;
-    ready.message = record_.unusable ? "The broker says that the instance cannot be used" : "";
-  }
-  record_.conditions.set(std::move(ready), now);
-  record_.conditions.set(std::move(synced), now);
+void Step::set_conditions(const Notice& notice) {
+  show(notice, record_, managed_.traits(), object_.metadata,
+       tools_.client.context().clock->wall_now());
 }
 
 Outcome Step::conclude(Notice notice) {
-  show(notice);
+  set_conditions(notice);
   Outcome outcome{.next = when_next_due()};
   if (notice.news || notice.reason != shown_.reason) outcome.event = std::move(notice);
   return outcome;
@@ -308,7 +229,7 @@ Outcome Step::idle(Notice notice) {
 }
 
 Outcome Step::hindered(Work work, const Error& error) {
-  auto outcome = conclude(transitions_.blocked(work, error));
+  auto outcome = conclude(blocked(managed_.traits().verb(work), error.message));
   outcome.next = runtime::Requeue::after(tools_.options.retry_period);
   return outcome;
 }

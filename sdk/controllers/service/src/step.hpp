@@ -45,10 +45,8 @@ class Step {
 
   [[nodiscard]] kube::ObjectKey broker_key(const Placement& placement) const;
   Task<broker::Reply> send(broker::Broker& broker, Work work);
-  [[nodiscard]] broker::Change change() const;
-  [[nodiscard]] json::Object context() const;
 
-  void show(const Notice& notice);
+  void set_conditions(const Notice& notice);
   /// These three show the notice. They ask to be back when the next call is due, when something
   /// changes, and after a while.
   Outcome conclude(Notice notice);

@@ -1,51 +1,15 @@
 #include "transitions.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::service {
 namespace {
 
-struct WorkPhases {
-  Phase sent;
-  Phase awaited;
-};
-
-WorkPhases phases_of(Work work) {
-  constexpr std::array<WorkPhases, 4> phases{{{Phase::creating, Phase::awaiting_creation},
-                                              {Phase::updating, Phase::awaiting_update},
-                                              {Phase::deleting, Phase::awaiting_deletion},
-                                              {Phase::mitigating, Phase::awaiting_mitigation}}};
-  return phases.at(std::to_underlying(work));
-}
-
 bool deletes(Work work) { return work == Work::remove || work == Work::mitigate; }
 
 }  // namespace
-
-Work work_of(Phase phase) {
-  switch (phase) {
-    case Phase::pending:
-    case Phase::failed:
-    case Phase::creating:
-    case Phase::awaiting_creation:
-      return Work::create;
-    case Phase::ready:
-    case Phase::updating:
-    case Phase::awaiting_update:
-      return Work::update;
-    case Phase::mitigating:
-    case Phase::awaiting_mitigation:
-      return Work::mitigate;
-    case Phase::deleting:
-    case Phase::awaiting_deletion:
-    case Phase::gone:
-      return Work::remove;
-  }
-  std::unreachable();
-}
 
 void Transitions::attempt(const Terms& terms) {
   if (!terms.same_request(record_.attempted)) record_.failures = 0;
@@ -64,7 +28,7 @@ Notice Transitions::begin(Work work) {
   }
   enter(phases_of(work).sent);
   note_call();
-  return {.reason = std::string(verb(work).ongoing), .message = "The broker is being called"};
+  return ongoing(traits_.verb(work), "The broker is being called");
 }
 
 void Transitions::note_call() {
@@ -114,6 +78,22 @@ Notice Transitions::on_progress(const broker::Progress& progress) {
   std::unreachable();
 }
 
+bool Transitions::may_be_our_own(const broker::Reply& reply) const {
+  const auto* failure = std::get_if<broker::Failure>(&reply);
+  return failure != nullptr && failure->error.code == Code::conflict &&
+         record_.phase == Phase::creating && repeating_ && !record_.restored && !record_.uncertain;
+}
+
+std::optional<Notice> Transitions::on_search(const Result<broker::Progress>& progress) {
+  using State = broker::Progress::State;
+  const auto state = progress ? progress->state : State::unknown;
+  if (state != State::in_progress && state != State::succeeded && state != State::failed) {
+    return std::nullopt;
+  }
+  on_accepted(Work::create, {});
+  return on_progress(*progress);
+}
+
 Notice Transitions::on_done(Work work) {
   switch (work) {
     case Work::create:
@@ -123,18 +103,18 @@ Notice Transitions::on_done(Work work) {
       record_.failures = 0;
       record_.last_failure.clear();
       record_.uncertain = record_.restored = record_.unusable = false;
-      if (!traits_.is_binding) return completion(work);
-      return {.reason = std::string(verb(work).ongoing),
-              .message = "The credentials are yet to be stored"};
+      if (!traits_.is_binding) return completed(traits_, work, record_);
+      return ongoing(traits_.verb(work), "The credentials are yet to be stored");
     case Work::remove:
       enter(Phase::gone);
-      return completion(work);
+      return completed(traits_, work, record_);
     case Work::mitigate:
       enter(record_.refused ? Phase::failed : Phase::pending);
       record_.dashboard_url.clear();
+      record_.uncertain = false;
       if (!record_.refused)
         hold_for(options_.backoff.delay(std::max(record_.failures, 1), *context_.random));
-      return completion(work);
+      return completed(traits_, work, record_);
   }
   std::unreachable();
 }
@@ -167,13 +147,14 @@ Notice Transitions::keep_polling(Work work, const broker::Progress& progress) {
   const auto own_pace = std::min({elapsed / 2, options_.poll_period, limit - elapsed});
   hold_for(std::max(progress.retry_after.value_or(own_pace), shortest));
   if (progress.state == broker::Progress::State::in_progress) {
-    return {.reason = std::string(verb(work).ongoing),
-            .message = redactor_.quote(ongoing_message(work), progress.words)};
+    auto ours = fmt::format("{} is in progress at the broker", traits_.verb(work).ongoing);
+    if (work == Work::mitigate) ours = "The broker is deleting what an unfinished request left";
+    return ongoing(traits_.verb(work), redactor_.quote(std::move(ours), progress.words));
   }
   return {.tone = Notice::Tone::trouble,
           .reason = "PollFailed",
           .message = redactor_.quote(fmt::format("{} goes on, but a poll of it failed: {}",
-                                                 verb(work).ongoing, progress.summary),
+                                                 traits_.verb(work).ongoing, progress.summary),
                                      progress.words)};
 }
 
@@ -183,11 +164,12 @@ Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
     auto notice = on_done(work);
     record_.uncertain = true;
     if (traits_.is_binding) return notice;
-    return {.reason = std::string(verb(Work::update).ongoing),
-            .message = "The broker holds the instance with another plan or other parameters"};
+    return ongoing(traits_.verb(Work::update),
+                   "The broker holds the instance with another plan or other parameters");
   }
   auto message = redactor_.quote(
-      fmt::format("{} failed: {}", verb(work).ongoing, failure.error.message), failure.words);
+      fmt::format("{} failed: {}", traits_.verb(work).ongoing, failure.error.message),
+      failure.words);
   enter(work == Work::update && !failure.may_be_running ? Phase::ready : phases_of(work).sent);
   auto pause = failure.error.retry_after.value_or(Duration::zero());
   // The next request must not overtake it: a DELETE would get 410 for what is about to exist.
@@ -202,10 +184,9 @@ Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
     record_.uncertain = true;
   }
   if (record_.established() && !failure.instance_usable) record_.unusable = true;
-  return {.tone = Notice::Tone::trouble,
-          .reason = fmt::format("{}Failed", verb(work).noun),
-          .message = std::move(message),
-          .news = true};
+  auto notice = failed(traits_.verb(work), std::move(message));
+  notice.news = true;
+  return notice;
 }
 
 void Transitions::on_creation_failure(const broker::Failure& failure) {
@@ -214,6 +195,8 @@ void Transitions::on_creation_failure(const broker::Failure& failure) {
       if (!repeating_) record_.phase = record_.refused ? Phase::failed : Phase::pending;
       return;
     case broker::Aftermath::unknown:
+      // What is there is not this request's, and a poll would speak of an older one.
+      if (!repeating_ && failure.error.code == Code::conflict) record_.uncertain = true;
       return;
     case broker::Aftermath::orphan:
       if (!record_.restored) record_.phase = Phase::mitigating;
@@ -239,23 +222,16 @@ Notice Transitions::on_credentials_lost(const broker::Failure& failure) {
 Notice Transitions::at_rest(Gap gap) {
   record_.next_call.reset();
   if (gap == Gap::refused) {
-    return {.tone = Notice::Tone::trouble,
-            .reason = fmt::format("{}Failed", verb(work_of(record_.phase)).noun),
-            .message = record_.last_failure + "; change the spec to try again"};
+    return failed(traits_.verb(work_of(record_.phase)),
+                  record_.last_failure + "; change the spec to try again");
   }
   record_.attempted = record_.applied;
   record_.refused = false;
   record_.failures = 0;
   record_.last_failure.clear();
-  auto notice = completion(Work::create);
+  auto notice = completed(traits_, Work::create, record_);
   notice.news = false;
   return notice;
-}
-
-Notice Transitions::blocked(Work work, const Error& error) const {
-  return {.tone = Notice::Tone::trouble,
-          .reason = fmt::format("{}Blocked", verb(work).noun),
-          .message = error.message};
 }
 
 void Transitions::note_dashboard(const std::string& url) {
@@ -283,39 +259,6 @@ Duration Transitions::polling_limit(Work work) const {
   const auto& plan = work == Work::update ? record_.attempted.plan : record_.plan();
   return std::min(options_.maximum_polling_duration,
                   plan.maximum_polling_duration.value_or(Duration::max()));
-}
-
-Verb Transitions::verb(Work work) const {
-  switch (work) {
-    case Work::create:
-      return traits_.creation;
-    case Work::update:
-      return {.noun = "Update", .ongoing = "Updating", .done = "Updated"};
-    case Work::remove:
-      return traits_.deletion;
-    case Work::mitigate:
-      return {.noun = "OrphanMitigation", .ongoing = "Mitigating", .done = "OrphanMitigated"};
-  }
-  std::unreachable();
-}
-
-std::string Transitions::ongoing_message(Work work) const {
-  if (work == Work::mitigate) return "The broker is deleting what an unfinished request left";
-  return fmt::format("{} is in progress at the broker", verb(work).ongoing);
-}
-
-Notice Transitions::completion(Work work) const {
-  Notice notice{
-      .tone = Notice::Tone::settled, .reason = std::string(verb(work).done), .news = true};
-  if (work == Work::mitigate) {
-    notice.tone = Notice::Tone::progress;
-    notice.message = "Nothing is left at the broker";
-    if (!record_.last_failure.empty()) notice.message += ". " + record_.last_failure;
-  } else {
-    notice.message = fmt::format("The {} is {}", traits_.is_binding ? "binding" : "instance",
-                                 work == Work::remove ? "gone from the broker" : "ready");
-  }
-  return notice;
 }
 
 }  // namespace davit::service

@@ -1,45 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include <davit/service/controllers.hpp>
 
-#include "record.hpp"
+#include "notice.hpp"
 #include "redactor.hpp"
 
 namespace davit::service {
-
-/// The stems of the reasons for one piece of work, such as "Provision", "Provisioning" and
-/// "Provisioned".
-struct Verb {
-  std::string_view noun;
-  std::string_view ongoing;
-  std::string_view done;
-};
-
-/// How instances and bindings differ, as far as the state machine can tell.
-struct Traits {
-  Verb creation;
-  Verb deletion;
-  bool is_binding = false;
-};
-
-enum class Work { create, update, remove, mitigate };
-
-/// The work that a phase belongs to, or that comes after it.
-Work work_of(Phase phase);
-
-/// What the conditions are to say.
-struct Notice {
-  enum class Tone { settled, progress, trouble, paused };
-
-  Tone tone = Tone::progress;
-  std::string reason;
-  std::string message;
-  /// Whether it merits an event even though the reason stays the same.
-  bool news = false;
-};
 
 /// How each intent and each of the broker's answers changes a record. It does no I/O.
 class Transitions {
@@ -61,13 +30,16 @@ class Transitions {
   /// After `begin`.
   Notice on_reply(const broker::Reply& reply);
   Notice on_progress(const broker::Progress& progress);
+  /// Whether the reply is a 409 that an earlier, unanswered copy of the request would explain. The
+  /// specification lets an asynchronous broker answer so, and recommends a poll.
+  [[nodiscard]] bool may_be_our_own(const broker::Reply& reply) const;
+  /// For that poll. Empty if it shows no operation, so that the 409 stands.
+  std::optional<Notice> on_search(const Result<broker::Progress>& progress);
 
   Notice on_credentials_stored();
   Notice on_credentials_lost(const broker::Failure& failure);
   /// For `Action::rest`.
   Notice at_rest(Gap gap);
-  /// Something that the work needs is missing.
-  [[nodiscard]] Notice blocked(Work work, const Error& error) const;
 
  private:
   Notice on_done(Work work);
@@ -81,9 +53,6 @@ class Transitions {
   void hold_for(Duration delay);
   void back_off(std::optional<Duration> at_least);
   [[nodiscard]] Duration polling_limit(Work work) const;
-  [[nodiscard]] Verb verb(Work work) const;
-  [[nodiscard]] std::string ongoing_message(Work work) const;
-  [[nodiscard]] Notice completion(Work work) const;
 
   Record& record_;
   const Traits& traits_;

@@ -1,0 +1,74 @@
+#include "notice.hpp"
+
+#include <utility>
+
+namespace davit::service {
+
+Verb Traits::verb(Work work) const {
+  switch (work) {
+    case Work::create:
+      return creation;
+    case Work::update:
+      return {.noun = "Update", .ongoing = "Updating", .done = "Updated"};
+    case Work::remove:
+      return deletion;
+    case Work::mitigate:
+      return {.noun = "OrphanMitigation", .ongoing = "Mitigating", .done = "OrphanMitigated"};
+  }
+  std::unreachable();
+}
+
+Notice ongoing(const Verb& verb, std::string message) {
+  return {.reason = std::string(verb.ongoing), .message = std::move(message)};
+}
+
+Notice failed(const Verb& verb, std::string message) {
+  return {.tone = Notice::Tone::trouble,
+          .reason = fmt::format("{}Failed", verb.noun),
+          .message = std::move(message)};
+}
+
+Notice blocked(const Verb& verb, std::string message) {
+  return {.tone = Notice::Tone::trouble,
+          .reason = fmt::format("{}Blocked", verb.noun),
+          .message = std::move(message)};
+}
+
+Notice completed(const Traits& traits, Work work, const Record& record) {
+  Notice notice{
+      .tone = Notice::Tone::settled, .reason = std::string(traits.verb(work).done), .news = true};
+  if (work == Work::mitigate) {
+    notice.tone = Notice::Tone::progress;
+    notice.message = "Nothing is left at the broker";
+    if (!record.last_failure.empty()) notice.message += ". " + record.last_failure;
+  } else {
+    notice.message = fmt::format("The {} is {}", traits.is_binding ? "binding" : "instance",
+                                 work == Work::remove ? "gone from the broker" : "ready");
+  }
+  return notice;
+}
+
+void show(const Notice& notice, Record& record, const Traits& traits,
+          const kube::ObjectMeta& metadata, WallTime now) {
+  runtime::Condition synced{.type = std::string(synced_condition),
+                            .status = notice.tone == Notice::Tone::settled,
+                            .reason = notice.reason,
+                            .message = notice.message,
+                            .observed_generation = metadata.generation};
+  auto ready = synced;
+  ready.type = "Ready";
+  // An instance goes on serving while it is updated, and when an update fails.
+  const bool serving = record.established() && !metadata.deletion_timestamp &&
+                       (synced.status == true || !traits.is_binding);
+  ready.status = serving && !record.unusable;
+  if (notice.tone == Notice::Tone::paused) {
+    ready.status = synced.status = std::nullopt;
+  } else if (serving) {
+    ready.reason = record.unusable ? "Unusable" : traits.creation.done;
+    ready.message = record.unusable ? "The broker says that the instance cannot be used" : "";
+  }
+  record.conditions.set(std::move(ready), now);
+  record.conditions.set(std::move(synced), now);
+}
+
+}  // namespace davit::service
