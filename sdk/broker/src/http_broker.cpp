@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <davit/broker/connect.hpp>
+#include <davit/broker/detail/spellings.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/http/url.hpp>
 
@@ -54,15 +55,6 @@ json::Object creation_body(const Creation& creation) {
   if (!creation.context.empty()) body["context"] = creation.context;
   if (!creation.parameters.empty()) body["parameters"] = creation.parameters;
   return body;
-}
-
-/// As it is in a URL, in JSON and by itself. The last may be a part of the others.
-std::vector<Secret> spellings_of(const Secret& secret) {
-  const auto quoted = json::write(json::Value(secret.reveal()));
-  std::vector spellings{Secret(http::percent_encode(secret.reveal())),
-                        Secret(quoted.substr(1, quoted.size() - 2)), secret};
-  spellings.erase(std::ranges::unique(spellings).begin(), spellings.end());
-  return spellings;
 }
 
 class HttpBroker final : public Broker, public std::enable_shared_from_this<HttpBroker> {

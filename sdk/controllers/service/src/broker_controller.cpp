@@ -3,7 +3,7 @@
 #include <davit/runtime/detail/draft.hpp>
 
 #include "identity.hpp"
-#include "managed.hpp"
+#include "tools.hpp"
 
 namespace davit::service {
 namespace {
@@ -88,8 +88,7 @@ class BrokerReconciler final : public runtime::Reconciler {
     kube::Api<ServiceInstance> api(tools_->client);
     const auto candidates = tools_->instances->by_index(by_broker, key.to_string());
     for (const auto& cached : candidates) {
-      const auto instance = co_await api.get(cached->metadata.key());
-      if (!instance && instance.error().code != Code::not_found) co_return fail(instance.error());
+      DAVIT_CO_TRY(const auto instance, co_await api.find(cached->metadata.key()));
       if (instance && uses_broker(*instance)) {
         users.push_back(label_of(*instance));
         break;

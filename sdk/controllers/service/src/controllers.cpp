@@ -4,7 +4,7 @@
 
 #include <davit/core/detail/text.hpp>
 
-#include "managed.hpp"
+#include "tools.hpp"
 
 namespace davit::service {
 namespace {

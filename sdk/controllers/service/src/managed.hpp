@@ -4,32 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <davit/runtime/detail/draft.hpp>
-
-#include "brokers.hpp"
-#include "transitions.hpp"
+#include "notice.hpp"
+#include "tools.hpp"
 
 namespace davit::service {
-
-/// Indexes of the caches, by "namespace/name".
-inline constexpr std::string_view by_broker = "by-broker";
-inline constexpr std::string_view by_instance = "by-instance";
-
-/// What the three controllers share.
-struct Tools {
-  /// Adds the indexes.
-  Tools(runtime::Manager& manager, Options given);
-
-  kube::Client client;
-  Options options;
-  std::shared_ptr<runtime::EventRecorder> events;
-  std::shared_ptr<kube::Cache<ServiceBroker>> broker_objects;
-  std::shared_ptr<kube::Cache<ServiceInstance>> instances;
-  std::shared_ptr<kube::Cache<ServiceBinding>> bindings;
-  Brokers brokers;
-  SentSecrets instance_secrets;
-  SentSecrets binding_secrets;
-};
 
 struct Surroundings {
   /// The names of an instance's bindings.
@@ -69,19 +47,5 @@ class Managed {
 std::unique_ptr<Managed> manage(Tools& tools, const ServiceInstance& instance,
                                 const Record& record);
 std::unique_ptr<Managed> manage(Tools& tools, const ServiceBinding& binding, const Record& record);
-
-std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Tools> tools);
-std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools);
-std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools);
-
-/// Whether an instance or a binding still needs its ServiceBroker.
-template <class T>
-bool uses_broker(const T& object) {
-  return object.status.broker_may_hold_it() &&
-         !runtime::detail::is_released(object.metadata, finalizer);
-}
-
-/// "a, b, c and 7 more".
-std::string list_names(const std::vector<std::string>& names);
 
 }  // namespace davit::service

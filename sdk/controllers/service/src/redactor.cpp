@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
+#include <davit/broker/detail/spellings.hpp>
 #include <davit/core/detail/text.hpp>
-#include <davit/http/url.hpp>
 
 namespace davit::service {
 
 void Redactor::hide(const std::vector<Secret>& secrets) {
   for (const auto& secret : secrets) {
     if (secret.empty()) continue;
-    const auto quoted = json::write(json::Value(secret.reveal()));
-    spellings_.push_back(secret.reveal());
-    spellings_.push_back(quoted.substr(1, quoted.size() - 2));
-    spellings_.push_back(http::percent_encode(secret.reveal()));
+    for (const auto& spelling : broker::spellings_of(secret))
+      spellings_.push_back(spelling.reveal());
   }
 }
 

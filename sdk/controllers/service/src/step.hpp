@@ -5,6 +5,7 @@
 #include <davit/runtime/detail/draft.hpp>
 
 #include "managed.hpp"
+#include "transitions.hpp"
 
 namespace davit::service {
 
