@@ -28,6 +28,10 @@ constexpr std::array<TimeUnit, 8> time_units{{{"ns", 1},
                                               {"m", 60 * second_ns},
                                               {"h", 3600 * second_ns}}};
 
+/// Callers subtract one timestamp from another, and a `Duration` holds only 292 years.
+constexpr chrono::sys_days first_timestamp = chrono::year(1970) / 1 / 1;
+constexpr chrono::sys_days end_of_timestamps = chrono::year(2201) / 1 / 1;
+
 std::string_view take_prefix(std::string_view& text, std::size_t size) {
   const auto prefix = text.substr(0, size);
   text.remove_prefix(prefix.size());
@@ -140,15 +144,16 @@ std::optional<WallTime> parse_timestamp(std::string_view text) {
   const int second = take_field(text, 2);
   const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view("0");
   const auto offset = zone_offset(text);
-  // 64 bits of nanoseconds hold these years.
-  if (year < 1700 || year > 2200 || std::min({month, day, hour, minute, second}) < 0 || hour > 23 ||
-      minute > 59 || second > 60 || fraction.empty() || !offset) {
+  if (std::min({year, month, day, hour, minute, second}) < 0 || hour > 23 || minute > 59 ||
+      second > 60 || fraction.empty() || !offset) {
     return std::nullopt;
   }
   const auto date = chrono::year(year) / month / day;
   if (!date.ok()) return std::nullopt;
-  return chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) - *offset +
-         chrono::seconds(second) + Duration(fraction_of(second_ns, fraction));
+  const auto time = chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) -
+                    *offset + chrono::seconds(second);
+  if (time < first_timestamp || time >= end_of_timestamps) return std::nullopt;
+  return time + Duration(fraction_of(second_ns, fraction));
 }
 
 std::string format_timestamp(WallTime time) { return date_and_time(time) + "Z"; }

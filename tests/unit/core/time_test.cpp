@@ -68,6 +68,17 @@ TEST(Timestamps, RefuseWhatIsNoTimeOrOutOfRange) {
   }
 }
 
+TEST(Timestamps, AnyTwoCanBeSubtractedAndPrintedAgain) {
+  const auto first = parse_timestamp("1969-12-31T19:00:00-05:00");
+  const auto last = parse_timestamp("2200-12-31T23:59:59Z");
+  ASSERT_TRUE(first && last);
+  EXPECT_EQ(*last - *first, 7'289'654'399s);
+  for (const auto* text : {"1700-01-01T00:00:00Z", "1970-01-01T00:00:00+01:00",
+                           "2200-12-31T23:59:60Z", "2200-12-31T23:00:00-05:00"}) {
+    EXPECT_EQ(parse_timestamp(text), std::nullopt) << text;
+  }
+}
+
 TEST(Timestamps, PrintRoundedDown) {
   EXPECT_EQ(format_timestamp(WallTime(1709208000s + 999ms)), "2024-02-29T12:00:00Z");
   EXPECT_EQ(format_timestamp_micros(WallTime(1709208000s + 6999ns)), "2024-02-29T12:00:00.000006Z");
