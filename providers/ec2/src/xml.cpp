@@ -43,9 +43,11 @@ std::vector<Element> Element::items() const {
 }
 
 Result<Document> Document::parse(std::string_view text) {
-  if (text.size() > max_bytes || std::cmp_greater(std::ranges::count(text, '<'), max_tags)) {
-    return fail(Code::bad_reply, "the reply has more than {} bytes or {} tags", max_bytes,
-                max_tags);
+  const auto makes_node = [](char one) { return one == '<' || one == '='; };
+  if (text.size() > max_bytes ||
+      std::cmp_greater(std::ranges::count_if(text, makes_node), max_tags)) {
+    return fail(Code::bad_reply, "the reply has more than {} bytes, or {} tags and attributes",
+                max_bytes, max_tags);
   }
   Document parsed;
   parsed.document_ = std::make_shared<pugi::xml_document>();

@@ -207,7 +207,7 @@ Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
     const auto marker = read_page(reply.body, key, visit_once);
     if (!marker) co_return fail(marker.error().within(describe_call(call)));
     if (marker->empty()) co_return ok();
-    if (!markers.insert(*marker).second || markers.size() > most_pages) {
+    if (!markers.insert(*marker).second || markers.size() >= most_pages) {
       co_return fail(Code::bad_reply, "{} has pages that never end", describe_call(call));
     }
     // Only the marker is taken from the link: its host is often wrong behind a proxy, and the

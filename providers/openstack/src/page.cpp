@@ -7,6 +7,9 @@
 namespace davit::openstack {
 namespace {
 
+/// A record costs far more memory than the "{}" that can stand for it.
+constexpr std::size_t most_items = 250'000;
+
 /// The position of the quote that closes the string opened at `open`, or the end of `text`.
 std::size_t closing_quote(std::string_view text, std::size_t open) {
   auto at = open + 1;
@@ -22,6 +25,7 @@ Result<std::string> cut_out_items(std::string_view body, std::string_view key,
   std::string_view member;
   std::size_t copied = 0;
   std::size_t item_start = 0;
+  std::size_t items = 0;
   int depth = 0;
   for (std::size_t at = 0; at < body.size(); ++at) {
     const char next = body[at];
@@ -32,6 +36,9 @@ Result<std::string> cut_out_items(std::string_view body, std::string_view key,
     } else if (next == '{' || next == '[') {
       if (++depth == 3) item_start = at;
     } else if ((next == '}' || next == ']') && depth-- == 3 && next == '}' && member == key) {
+      if (++items > most_items) {
+        return fail(Code::bad_reply, "a page has more than the limit of {} items", most_items);
+      }
       DAVIT_TRY(const auto item,
                 json::Document::parse(body.substr(item_start, at + 1 - item_start)));
       visit(item.root());

@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include <boost/locale/encoding_utf.hpp>
+#include <sys/stat.h>
 
 #include <davit/core/file.hpp>
 
@@ -16,6 +18,11 @@ std::unexpected<Error> file_error(const std::filesystem::path& path, int number)
   if (number == ENOENT) code = Code::not_found;
   if (number == EACCES) code = Code::permission_denied;
   return fail(code, "read {}: {}", path.string(), std::generic_category().message(number));
+}
+
+std::unexpected<Error> too_large(const std::filesystem::path& path, std::size_t limit) {
+  return fail(Code::invalid_argument, "read {}: larger than the limit of {} bytes", path.string(),
+              limit);
 }
 
 Result<std::string> from_utf16(std::string_view bytes, const std::filesystem::path& path) {
@@ -51,17 +58,24 @@ std::string with_unix_line_ends(std::string_view text) {
 }  // namespace
 
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit) {
+  // The system would open the path up to the NUL, which is another file.
+  if (path.native().contains('\0')) {
+    return fail(Code::invalid_argument, "read {}: the path goes on after a NUL", path.c_str());
+  }
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              &std::fclose);
   if (!file) return file_error(path, errno);
+  // A pipe or a device has no size, and is read up to the limit.
+  struct stat status{};
+  if (fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode) &&
+      std::cmp_greater(status.st_size, limit)) {
+    return too_large(path, limit);
+  }
   std::string bytes;
   std::array<char, 8192> buffer{};
   while (const auto size = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
     bytes.append(buffer.data(), size);
-    if (bytes.size() > limit) {
-      return fail(Code::invalid_argument, "read {}: larger than the limit of {} bytes",
-                  path.string(), limit);
-    }
+    if (bytes.size() > limit) return too_large(path, limit);
   }
   if (std::ferror(file.get()) != 0) return file_error(path, errno);
   return bytes;

@@ -71,6 +71,9 @@ class Reader {
 
   Result<Entry> read_entry() {
     Entry entry{.key = std::string(take_until(" \t=:#;\n")), .place = place_};
+    if (entry.key.size() > max_key_bytes) {
+      return fail_at(place_, "a key is longer than {} bytes", max_key_bytes);
+    }
     DAVIT_CHECK(check_unquoted(entry.key, place_));
     skip_blanks();
     entry.bare = at_end_of_content();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include <simdjson.h>
@@ -7,6 +8,20 @@
 namespace davit::json {
 
 namespace dom = simdjson::dom;
+
+namespace {
+
+/// A value costs far more memory than its bytes, once parsed and again once decoded.
+constexpr std::size_t max_values = 4'000'000;
+
+/// Punctuation within strings counts too, which spares a second parser.
+bool has_too_many_values(std::string_view text) {
+  const auto starts_value = [](char one) { return one == ',' || one == '[' || one == '{'; };
+  return text.size() > max_values &&
+         std::cmp_greater(std::ranges::count_if(text, starts_value), max_values);
+}
+
+}  // namespace
 
 /// A view holds the bytes of a simdjson element, which keeps simdjson out of the public header.
 struct ViewAccess {
@@ -95,6 +110,9 @@ struct Document::Storage {
 };
 
 Result<Document> Document::parse(std::string_view text) {
+  if (has_too_many_values(text)) {
+    return fail(Code::bad_reply, "JSON has more than the limit of {} values", max_values);
+  }
   auto storage = std::make_shared<Storage>();
   dom::parser parser;
   auto error = text.empty() ? simdjson::EMPTY : parser.allocate(text.size(), max_depth + 1);

@@ -166,6 +166,9 @@ class TreeBuilder final : public YAML::EventHandler {
       if (node.kind == Kind::list || node.kind == Kind::map) {
         throw Refusal(node.place, "a key is not text; quote a value that starts with '{' or '['");
       }
+      if (node.text.size() > max_key_bytes) {
+        throw Refusal(node.place, fmt::format("a key is longer than {} bytes", max_key_bytes));
+      }
       if (const auto plain = check_plain_spaces(node.text, node.place); !plain && !node.quoted) {
         throw Refusal(plain.error());
       }
@@ -241,15 +244,26 @@ std::unexpected<Error> syntax_error(const YAML::Exception& thrown, std::string_v
                  remedy);
 }
 
+/// yaml-cpp scans a whole bracketed value before its first event, out of reach of our limits, and
+/// keeps a hundred bytes for each mark of punctuation in it.
+Result<void> check_punctuation(std::string_view text, const std::string& source) {
+  constexpr std::size_t max_marks = 4 * max_values;
+  std::size_t values = 0;
+  std::size_t other_marks = 0;
+  for (const char character : text) {
+    values += std::string_view("[{,").contains(character) ? 1 : 0;
+    other_marks += std::string_view(":?\"'*&!#").contains(character) ? 1 : 0;
+  }
+  if (values > max_values) return fail_at({source}, "{}", too_many_values());
+  if (values + other_marks <= max_marks) return ok();
+  return fail_at({source}, "more than {} marks of punctuation", max_marks);
+}
+
 }  // namespace
 
 Result<Node> parse(std::string_view text, const std::string& source) {
   DAVIT_CHECK(check_is_text(text, source));
-  // yaml-cpp scans a whole bracketed value before its first event, out of reach of our limits.
-  const auto starts_value = [](char one) { return one == '[' || one == '{' || one == ','; };
-  if (std::cmp_greater(std::ranges::count_if(text, starts_value), max_values)) {
-    return fail_at({source}, "{}", too_many_values());
-  }
+  DAVIT_CHECK(check_punctuation(text, source));
   std::string document(text);
   if (!document.ends_with('\n')) document += '\n';
   TreeBuilder builder(document, source);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <davit/kube/client.hpp>
 
@@ -78,6 +79,8 @@ bool is_list_page(json::View page) {
 // It names no resource version, so that no lagging server can answer with an older state.
 Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource,
                              ListOptions options, std::function<Result<void>(json::View)> on_item) {
+  constexpr std::size_t most_pages = 10'000;
+  std::set<std::string> tokens;
   std::string token;
   while (true) {
     auto call = detail::collection_call(Verb::list, resource, options);
@@ -90,8 +93,8 @@ Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource
     if (!is_list_page(page)) {
       co_return call.failed({.code = Code::bad_reply, .message = "the reply is no list"});
     }
-    if (!next.empty() && next == token) {
-      co_return call.failed({.code = Code::bad_reply, .message = "a page leads to itself"});
+    if (!next.empty() && (!tokens.insert(next).second || tokens.size() >= most_pages)) {
+      co_return call.failed({.code = Code::bad_reply, .message = "the pages never end"});
     }
     for (const auto& item : page["items"].items()) DAVIT_CO_CHECK(on_item(item));
     if (next.empty()) co_return page["metadata"]["resourceVersion"].text();

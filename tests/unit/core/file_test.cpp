@@ -28,6 +28,12 @@ TEST(Files, ErrorsNameThePathAndTheCause) {
   }
 }
 
+TEST(Files, ANulDoesNotCutAPathShort) {
+  TempDir files;
+  const auto path = files.write("f", "1").string().append("\0.pem"sv);
+  EXPECT_THAT(read_file(path), FailsWith(Code::invalid_argument, "/f: the path goes on after"));
+}
+
 TEST(Files, TheLimitIsExact) {
   TempDir files;
   const auto file = files.write("f", "12345");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,9 @@
 
 // What the readers of configuration files share. Not part of the stable API.
 namespace davit::detail {
+
+/// A key may be copied for each value under it, so a long one could multiply a file's size.
+inline constexpr std::size_t max_key_bytes = 1024;
 
 /// Where a value was written: a line of a file, or with no line, a file or a variable.
 struct Place {
