@@ -1,6 +1,7 @@
 add_subdirectory(standin)
 add_subdirectory(support)
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 add_subdirectory(simulation)
 add_subdirectory(integration)
 add_subdirectory(bench)

@@ -65,7 +65,7 @@ job_count() {
 # Each library as one translation unit, which builds several times faster from scratch.
 readonly unity_options=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 
-# build release|bench|dev|threads [TARGET...]
+# build release|bench|dev|threads|fuzz [TARGET...]
 build() {
   local preset=$1
   shift
@@ -90,7 +90,14 @@ build() {
       configure threads "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
         -DDAVIT_SANITIZERS=thread
       ;;
-    *) die "unknown build '$preset'; expected release, bench, dev or threads" ;;
+    fuzz)
+      install_packages "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev \
+        llvm-19
+      configure fuzz "${unity_options[@]}" -DCMAKE_CXX_COMPILER=clang++-19 \
+        -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1 -D_GLIBCXX_ASSERTIONS" \
+        -DDAVIT_SANITIZERS=fuzzer-no-link,address,undefined
+      ;;
+    *) die "unknown build '$preset'; expected release, bench, dev, threads or fuzz" ;;
   esac
   ninja -C "$root/build/$preset" -j "$(job_count)" "$@" >&2
 }

@@ -53,6 +53,8 @@ Result<TimePoint> expiry_of(json::View timestamp, const Clock& clock) {
   return fail(Code::bad_reply, "status.expirationTimestamp is no RFC 3339 time");
 }
 
+}  // namespace
+
 Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
                                    const ExecPlugin& plugin, const Clock& clock) {
   // What the plugin printed may hold a secret, so none of it is shown.
@@ -78,8 +80,6 @@ Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
   DAVIT_TRY(credential.good_until, expiry_of(status["expirationTimestamp"], clock));
   return credential;
 }
-
-}  // namespace
 
 bool has_static_credentials(const Config& config) {
   return !config.token.empty() || !config.token_file.empty() ||

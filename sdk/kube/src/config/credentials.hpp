@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <davit/core/detail/process.hpp>
 #include <davit/kube/config.hpp>
 
 namespace davit::kube::configuration {
@@ -21,6 +22,10 @@ bool has_static_credentials(const Config& config);
 /// `text` without the white space around it. Fails, naming `source`, unless it fits a header.
 Result<Secret> bearer_token(std::string_view text, std::string_view source);
 Result<Secret> read_token_file(const std::filesystem::path& file);
+
+/// Reads the ExecCredential that `plugin` printed. The error quotes none of it.
+Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
+                                   const ExecPlugin& plugin, const Clock& clock);
 
 /// Runs `plugin` for the cluster of `config`.
 Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config);
