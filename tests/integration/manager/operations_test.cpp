@@ -184,6 +184,16 @@ TEST_F(ManagerOperations, HealthShowsAnApiServerThatIsDownAndTheManagerOutlivesI
   EXPECT_TRUE(eventually([&] { return fetch("/readyz").status == 200; }));
 }
 
+TEST_F(ManagerOperations, StopsCleanlyWhileItWaitsForTheApiServer) {
+  bed().stop();
+  Process manager(command("manager", {}));
+  EXPECT_TRUE(prints(manager, "waiting for the API server")) << manager.output();
+  manager.signal(SIGTERM);
+  EXPECT_EQ(status_of(manager), 0) << manager.output();
+  EXPECT_THAT(manager.output(), Not(HasSubstr("the leader")));
+  bed().start();
+}
+
 TEST_F(ManagerOperations, TheApiServerAcceptsTheDeployment) {
   const auto printed = run_to_end(davit_command({"manifests", "deployment"})).output;
   EXPECT_THAT(bed().kubectl({"apply", "--dry-run=server", "-f", "-"}, printed),
