@@ -15,6 +15,8 @@ const Node& Node::operator[](std::string_view name) const {
 
 Result<void> Node::expect(Kind expected) const {
   if (kind == expected || is_null()) return ok();
+  // After a colon, such a space turns a whole "key: value" into text.
+  if (!quoted) DAVIT_CHECK(check_plain_spaces(text, place));
   if (expected == Kind::map) return fail_at(place, "expected indented 'key: value' lines");
   if (expected == Kind::list) return fail_at(place, "expected a list, with '- ' before each item");
   return fail_at(place, "expected one value; check the indentation, or quote the value");

@@ -10,6 +10,7 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/core/detail/yaml.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/json.hpp>
 
 namespace davit::detail::yaml {
 namespace {
@@ -63,6 +64,8 @@ class TreeBuilder final : public YAML::EventHandler {
                 const std::string& value) override {
     check_tag(mark, tag);
     if (!is_valid_utf8(value)) throw Refusal(place_of(mark), "not UTF-8; save the file as UTF-8");
+    // It would cut short a path, an argument or a variable.
+    if (value.contains('\0')) throw Refusal(place_of(mark), "a value holds a NUL character");
     const bool quoted = tag == "!" || tag.ends_with(":str");
     add_leaf({.kind = Kind::scalar, .text = value, .quoted = quoted, .place = place_of(mark)},
              anchor);
@@ -239,6 +242,9 @@ std::unexpected<Error> syntax_error(const YAML::Exception& thrown, std::string_v
   const auto indentation = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
   std::string_view remedy = "check the indentation, and quote a value with punctuation";
   if (indentation.contains('\t')) remedy = "indent with spaces, not tabs";
+  if (trim(text).starts_with("//") || trim(lines[index]).starts_with("//")) {
+    remedy = "start a comment with '#', not '//'";
+  }
   if (cause.contains("escape")) remedy = "put a value with a backslash in single quotes";
   return fail_at({last_read.source, static_cast<int>(index) + 1}, "not valid YAML: {}; {}", cause,
                  remedy);
@@ -259,12 +265,36 @@ Result<void> check_punctuation(std::string_view text, const std::string& source)
   return fail_at({source}, "more than {} marks of punctuation", max_marks);
 }
 
+/// JSON escapes a character past U+FFFF as two halves, which yaml-cpp refuses. So each such escape
+/// of a JSON file becomes the character itself.
+std::string with_surrogates_joined(std::string_view text) {
+  constexpr std::size_t pair_size = std::string_view(R"(\ud83d\ude00)").size();
+  if (!text.contains("\\u") || !json::Document::parse(text)) return std::string(text);
+  std::string joined;
+  for (auto at = text.find('\\'); at != std::string_view::npos; at = text.find('\\')) {
+    joined += text.substr(0, at);
+    text.remove_prefix(at);
+    const auto start = to_lower(text.substr(0, 4));
+    if (start >= R"(\ud8)" && start <= R"(\udb)") {
+      const auto pair = json::Document::parse(fmt::format(R"("{}")", text.substr(0, pair_size)));
+      if (pair) {
+        joined += pair->root().text();
+        text.remove_prefix(pair_size);
+        continue;
+      }
+    }
+    joined += text.substr(0, 2);
+    text.remove_prefix(2);
+  }
+  return joined.append(text);
+}
+
 }  // namespace
 
 Result<Node> parse(std::string_view text, const std::string& source) {
   DAVIT_CHECK(check_is_text(text, source));
   DAVIT_CHECK(check_punctuation(text, source));
-  std::string document(text);
+  auto document = with_surrogates_joined(text);
   if (!document.ends_with('\n')) document += '\n';
   TreeBuilder builder(document, source);
   // Without the end marker, yaml-cpp lets an open quote swallow the rest of the file.

@@ -20,6 +20,22 @@ TEST(Yaml, AScalarKeepsItsText) {
   }
 }
 
+TEST(Yaml, ReadsJsonsEscapesOfAnyCharacter) {
+  EXPECT_THAT(yaml_value(R"({"k": "\u00e9\ud83d\udd11\uD83D\uDD12 \\ud83d\\udd11\""})"),
+              IsOkAnd("\u00E9\U0001F511\U0001F512 \\ud83d\\udd11\""));
+  EXPECT_THAT(yaml_value(R"(k: '\ud83d\udd11')"), IsOkAnd(R"(\ud83d\udd11)"));
+  EXPECT_THAT(yaml_value(R"({"k": "\ud83d"})"), FailsWith(Code::invalid_argument, "f:1: "));
+}
+
+TEST(Yaml, NamesWhatCannotBeSeenOrBelongsToAnotherFormat) {
+  EXPECT_THAT(yaml_value(R"(k: "a\0b")"),
+              FailsWith(Code::invalid_argument, "f:1: a value holds a NUL"));
+  EXPECT_THAT(yaml_value("// ours\n{\n  \"k\": 1\n}"),
+              FailsWith(Code::invalid_argument, "not '//'"));
+  const auto root = yaml::parse("k:\n  password:\u00A0x", "f").value();
+  EXPECT_THAT(root["k"].expect(yaml::Kind::map), FailsWith(Code::invalid_argument, "non-breaking"));
+}
+
 TEST(Yaml, NullIsNoValueUnlessQuotedAndRemembersItsSpelling) {
   for (const std::string text : {"null", "Null", "NULL", "~", ""}) {
     const auto root = yaml::parse("\u00E9: \u20AC\nk: " + text + "\nz: 1", "f").value();

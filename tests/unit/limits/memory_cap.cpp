@@ -24,6 +24,8 @@ constexpr rlimit address_space{.rlim_cur = memory_cap, .rlim_max = memory_cap};
 void outgrow_the_cap() noexcept { EXPECT_FALSE(std::string(memory_cap + 1, 'x').empty()); }
 
 TEST(MemoryCapDeathTest, EndsAProgramThatOutgrowsIt) {
+  // ASan watches the cap from a thread.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH(outgrow_the_cap(), "bad_alloc|allocation-size-too-big");
 }
 
