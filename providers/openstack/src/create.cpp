@@ -88,7 +88,10 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
                                   .machine_type = std::move(spec.machine_type),
                                   .zone = std::move(spec.zone),
                                   .owner = std::move(owner)};
-  co_return InstanceStatus::make(std::move(accepted));
+  auto status = InstanceStatus::make(std::move(accepted));
+  if (status) co_return *std::move(status);
+  client.doubt_outcome();
+  co_return fail(Code::bad_reply, "Nova accepted a server: {}", status.error().message);
 }
 
 }  // namespace

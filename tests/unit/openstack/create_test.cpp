@@ -259,6 +259,7 @@ TEST_F(OpenStackCreate, OnlyADoubtfulReplyToAChangeMayHaveTakenEffect) {
   const std::vector<std::pair<Result<http::Response>, Code>> cases{
       {response_of(503), Code::unavailable},
       {response_of(202, "<html>"), Code::bad_reply},
+      {response_of(202, R"({"server": {"id": "no id"}})"), Code::bad_reply},
       {fail(Code::deadline_exceeded, "too slow"), Code::deadline_exceeded},
       {fail(Code::unreachable, "refused"), Code::unreachable},
       {response_of(404, "<html>"), Code::failed_precondition},
