@@ -24,29 +24,6 @@ Task<void> for_each_number(std::size_t count, std::size_t workers, Step step) {
   co_return co_await run_all(std::move(tasks));
 }
 
-json::Object kubelets_node(std::size_t number, NodeShape shape) {
-  constexpr int image_count = 50;
-  const auto name = node_name(number);
-  auto object =
-      kube::Node{
-          .metadata = {.name = name,
-                       .labels = {{"kubernetes.io/hostname", name}, {"kubernetes.io/os", "linux"}}},
-          .spec = {.taints = {{std::string(node::uninitialized_taint), "true", "NoSchedule"}}},
-          .status = {.addresses = {{"Hostname", name}},
-                     .readiness =
-                         shape.ready ? kube::Readiness::ready : kube::Readiness::not_ready}}
-          .to_json();
-  if (!shape.realistic) return object;
-  auto& images = object["status"].as_object()["images"].emplace_array();
-  for (int image = 0; image < image_count; ++image) {
-    const auto repository = fmt::format("registry.example.com/team/service-{}", image);
-    const json::Array names{fmt::format("{}@sha256:{:064}", repository, image),
-                            repository + ":v1.2.3"};
-    images.push_back(json::Object{{"names", names}, {"sizeBytes", 123'456'789}});
-  }
-  return object;
-}
-
 Task<void> register_node(kube::Client client, std::size_t number, NodeShape shape, TimePoint when) {
   DAVIT_CO_CHECK(co_await client.context().clock->sleep_until(when));
   const kube::Target target{.resource = kube::Node::resource};
@@ -87,8 +64,6 @@ bool is_done(const kube::Node* node) {
 
 }  // namespace
 
-std::string node_name(std::size_t number) { return fmt::format("node-{:05}", number); }
-
 Cluster::Cluster(testing::EventLoop& loop)
     : loop_(&loop),
       client_(bed_.client(loop.context(), {.max_concurrent_requests = unbounded})),
@@ -96,6 +71,10 @@ Cluster::Cluster(testing::EventLoop& loop)
   nodes_.on_change([this](const kube::Node* before, const kube::Node* after) {
     if (is_done(before)) --initialized_;
     if (is_done(after)) ++initialized_;
+    const auto now = loop_->clock().now();
+    if (before == nullptr) first_seen_[after->metadata.name] = now;
+    if (is_done(after) && !is_done(before))
+      waits_.push_back(now - first_seen_[after->metadata.name]);
   });
   watching_ = loop.start(nodes_.run());
 }
@@ -119,6 +98,7 @@ void Cluster::clear() {
                               }))
         .value();
   }
+  waits_.clear();
   bed_.try_kubectl({"delete", "lease", "cloud-controller-manager", "--namespace=kube-system"});
   if (!loop_->run_until([this] { return nodes_.size() == 0; }, std::chrono::minutes(2))) {
     throw std::runtime_error("the Nodes of the last trial are still there");

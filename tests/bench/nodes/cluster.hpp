@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,18 +9,10 @@
 #include <davit/kube/node.hpp>
 #include <davit/testing/event_loop.hpp>
 
+#include "kubelet.hpp"
 #include "support/kube_bed.hpp"
 
 namespace davit::bench {
-
-/// What the kubelets register.
-struct NodeShape {
-  bool ready = true;
-  /// With 50 images, as a Node that has been in use has.
-  bool realistic = false;
-};
-
-std::string node_name(std::size_t number);
 
 /// A real API server, and a watch that counts the Nodes which have been initialized.
 class Cluster {
@@ -34,6 +27,8 @@ class Cluster {
   Task<void> register_nodes(std::size_t count, NodeShape shape, Duration span);
   [[nodiscard]] std::size_t registered() const { return nodes_.size(); }
   [[nodiscard]] std::size_t initialized() const { return initialized_; }
+  /// For each Node since `clear`, the time from when the watch first saw it until it was done.
+  [[nodiscard]] const std::vector<Duration>& waits() const { return waits_; }
   /// "Synced" events.
   std::size_t count_events();
 
@@ -46,6 +41,8 @@ class Cluster {
   kube::Client client_;
   kube::Cache<kube::Node> nodes_;
   std::size_t initialized_ = 0;
+  std::map<std::string, TimePoint> first_seen_;
+  std::vector<Duration> waits_;
   testing::EventLoop::Background watching_;
 };
 

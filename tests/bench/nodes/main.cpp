@@ -14,6 +14,8 @@ namespace {
 struct Plan {
   Workload workload;
   std::size_t rounds = 3;
+  /// Zero to try several.
+  std::size_t floor_concurrency = 0;
   std::string peer;
   bool peer_defaults = false;
   bool no_lifecycle = false;
@@ -51,7 +53,8 @@ std::size_t best_concurrency(Arena& arena) {
 void run(const Plan& plan) {
   Arena arena(plan.workload);
   const auto contenders = contenders_in(plan);
-  const auto concurrency = best_concurrency(arena);
+  const auto concurrency =
+      plan.floor_concurrency > 0 ? plan.floor_concurrency : best_concurrency(arena);
   std::vector<double> floors;
   std::map<std::string, std::vector<Measurement>> results;
   // In turn, so that a machine which slows down slows all alike.
@@ -78,6 +81,12 @@ void run(const Plan& plan) {
                median(samples, &Measurement::cpu_seconds), median(samples, &Measurement::peak_mib),
                median(samples, &Measurement::events));
   }
+  if (plan.workload.arrival > Duration::zero()) {
+    for (const auto& [name, samples] : results) {
+      fmt::print("{}: 99% of the Nodes waited at most {:.3f} s.\n", name,
+                 median(samples, &Measurement::wait_seconds));
+    }
+  }
   if (plan.no_lifecycle) return;
   fmt::print("A pass of davit over {} NotReady Nodes: {:.1f} cloud requests.\n",
              plan.workload.nodes, arena.lifecycle_pass(contenders.front()));
@@ -96,6 +105,9 @@ int main(int argc, char** argv) try {
   app.add_flag("--realistic", plan.workload.shape.realistic, "Give each Node 50 images");
   app.add_option("--arrival-seconds", arrival_seconds, "Let the Nodes join over this long");
   app.add_option("--listing-ms", listing_milliseconds, "The cloud's time for each listed server");
+  app.add_flag("--real-openstack", plan.workload.real_openstack,
+               "Boot the servers in $DAVIT_OPENSTACK_BED, and count only Nova's requests");
+  app.add_option("--floor-concurrency", plan.floor_concurrency, "By default the best of five");
   app.add_option("--rounds", plan.rounds)->check(CLI::PositiveNumber);
   app.add_option("--peer", plan.peer, "Another manager to run")->check(CLI::ExistingFile);
   app.add_flag("--peer-defaults", plan.peer_defaults, "Also run it untuned, which takes minutes");

@@ -1,16 +1,16 @@
 #include "trial.hpp"
 
+#include <algorithm>
 #include <ctime>
 #include <fstream>
 #include <stdexcept>
 
-#include <davit/http/url.hpp>
+#include <davit/http/transport.hpp>
 
 namespace davit::bench {
 namespace {
 
 using namespace std::chrono_literals;
-using Route = testing::OpenStackStandIn::Route;
 
 double in_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
 
@@ -31,18 +31,20 @@ double peak_mib_of(pid_t process) {
   throw std::runtime_error("the manager's peak memory cannot be read");
 }
 
+std::unique_ptr<TrialCloud> cloud_for(const Workload& workload, testing::EventLoop& loop) {
+  const auto servers = std::max(workload.nodes, workload.servers);
+  if (workload.real_openstack) return make_real_cloud(loop, servers);
+  return make_stand_in_cloud(loop, servers, workload.listed_server_latency);
+}
+
+Duration percentile_99(std::vector<Duration> samples) {
+  std::ranges::sort(samples);
+  return samples.at(samples.size() * 99 / 100);
+}
+
 }  // namespace
 
-Arena::Arena(Workload workload)
-    : workload_(workload),
-      cloud_(http::Server::listen(loop_.context(), {}, openstack_.handler()).value()),
-      serving_(loop_.start(cloud_->run())) {
-  openstack_.options().request_latency = 50ms;
-  openstack_.options().listed_server_latency = workload.listed_server_latency;
-  for (std::size_t at = 0; at < std::max(workload.nodes, workload.servers); ++at) {
-    openstack_.add_server(node_name(at));
-  }
-}
+Arena::Arena(Workload workload) : workload_(workload), cloud_(cloud_for(workload, loop_)) {}
 
 void Arena::reset(NodeShape shape, bool with_nodes) {
   cluster_.clear();
@@ -52,13 +54,12 @@ void Arena::reset(NodeShape shape, bool with_nodes) {
   }
   // For the API server's garbage collector, so that no trial pays for the one before.
   idle_for(1s);
-  openstack_.reset_request_counts();
+  cloud_->reset_counts();
 }
 
 testing::ProcessOptions Arena::launch(const Contender& contender) {
   // Without this, upstream would ask a metadata address for its own name.
-  const auto config =
-      openstack_.cloud_conf(cloud_->url()) + "[Metadata]\nsearch-order=configDrive\n";
+  const auto config = cloud_->cloud_conf() + "[Metadata]\nsearch-order=configDrive\n";
   auto command = contender.command;
   command.insert(command.end(), {"--cloud-provider=openstack", "--bind-address=127.0.0.1",
                                  "--cloud-config=" + files_.write("cloud.conf", config).string(),
@@ -70,9 +71,9 @@ void Arena::await(const std::function<bool()>& condition, testing::Process* proc
   const auto has_ended = [&] { return process != nullptr && process->exit_code(); };
   const auto patience_seconds = 30 + in_seconds(workload_.listed_server_latency) * 1000;
   for (int stalled = 0; stalled < patience_seconds && !has_ended();) {
-    const auto before = cluster_.initialized() + openstack_.requests();
+    const auto before = cluster_.initialized() + cloud_->requests().all;
     if (loop_.run_until(condition, 1s)) return;
-    stalled = cluster_.initialized() + openstack_.requests() == before ? stalled + 1 : 0;
+    stalled = cluster_.initialized() + cloud_->requests().all == before ? stalled + 1 : 0;
   }
   throw std::runtime_error("the trial has stalled\n" + (process ? process->output() : ""));
 }
@@ -109,9 +110,10 @@ Measurement Arena::initialize(const Contender& contender) {
     quiet_seconds = events == before ? quiet_seconds + 1 : 0;
   }
   measured.events = static_cast<double>(events);
-  measured.cloud_requests = static_cast<double>(openstack_.requests());
-  measured.set_up_requests = static_cast<double>(openstack_.requests(Route::login) +
-                                                 openstack_.requests(Route::discovery));
+  measured.wait_seconds = in_seconds(percentile_99(cluster_.waits()));
+  const auto requests = cloud_->requests();
+  measured.cloud_requests = static_cast<double>(requests.all);
+  measured.set_up_requests = static_cast<double>(requests.set_up);
   measured.cpu_seconds = cpu_seconds_of(manager.id());
   measured.peak_mib = peak_mib_of(manager.id());
   return measured;
@@ -138,9 +140,9 @@ double Arena::lifecycle_pass(const Contender& davit) {
   // The first pass found no providerIDs yet.
   await_passes(2);
   const auto first = passes_so_far();
-  openstack_.reset_request_counts();
+  cloud_->reset_counts();
   await_passes(first + 3);
-  return static_cast<double>(openstack_.requests()) / (passes_so_far() - first);
+  return static_cast<double>(cloud_->requests().all) / (passes_so_far() - first);
 }
 
 }  // namespace davit::bench

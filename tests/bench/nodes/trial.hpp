@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "clouds.hpp"
 #include "cluster.hpp"
-#include "standin/openstack.hpp"
 
 namespace davit::bench {
 
@@ -17,6 +17,8 @@ struct Workload {
   /// If not zero, the Nodes register over this long, while the manager runs.
   Duration arrival{};
   Duration listed_server_latency{};
+  /// Instead of the stand-in.
+  bool real_openstack = false;
 };
 
 /// A cloud-controller-manager, with its flags but for where the servers are.
@@ -28,6 +30,8 @@ struct Contender {
 struct Measurement {
   /// From the start of the process, or of the arrivals, until the last Node is initialized.
   double seconds = 0;
+  /// The time that 99 in 100 Nodes did not exceed between registering and being initialized.
+  double wait_seconds = 0;
   // These three last until every event has arrived.
   double cloud_requests = 0;
   double cpu_seconds = 0;
@@ -37,7 +41,7 @@ struct Measurement {
   double events = 0;
 };
 
-/// A real API server and an OpenStack stand-in on loopback, for one workload.
+/// A real API server and a cloud on loopback, for one workload.
 class Arena {
  public:
   explicit Arena(Workload workload);
@@ -58,9 +62,7 @@ class Arena {
   testing::RealTimeLoop loop_;
   testing::TempDir files_;
   Cluster cluster_{loop_};
-  testing::OpenStackStandIn openstack_{loop_.context()};
-  std::unique_ptr<http::Server> cloud_;
-  testing::EventLoop::Background serving_;
+  std::unique_ptr<TrialCloud> cloud_;
 };
 
 }  // namespace davit::bench

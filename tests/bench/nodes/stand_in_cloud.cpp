@@ -1,0 +1,44 @@
+#include "clouds.hpp"
+#include "kubelet.hpp"
+#include "standin/openstack.hpp"
+
+namespace davit::bench {
+namespace {
+
+class StandInCloud final : public TrialCloud {
+ public:
+  StandInCloud(testing::EventLoop& loop, std::size_t servers, Duration listed_server_latency)
+      : openstack_(loop.context()),
+        server_(http::Server::listen(loop.context(), {}, openstack_.handler()).value()),
+        serving_(loop.start(server_->run())) {
+    openstack_.options().request_latency = std::chrono::milliseconds(50);
+    openstack_.options().listed_server_latency = listed_server_latency;
+    for (std::size_t at = 0; at < servers; ++at) openstack_.add_server(node_name(at));
+  }
+
+  [[nodiscard]] std::string cloud_conf() const override {
+    return openstack_.cloud_conf(server_->url());
+  }
+
+  [[nodiscard]] RequestCounts requests() const override {
+    using Route = testing::OpenStackStandIn::Route;
+    return {.all = openstack_.requests(),
+            .set_up = openstack_.requests(Route::login) + openstack_.requests(Route::discovery)};
+  }
+
+  void reset_counts() override { openstack_.reset_request_counts(); }
+
+ private:
+  testing::OpenStackStandIn openstack_;
+  std::unique_ptr<http::Server> server_;
+  testing::EventLoop::Background serving_;
+};
+
+}  // namespace
+
+std::unique_ptr<TrialCloud> make_stand_in_cloud(testing::EventLoop& loop, std::size_t servers,
+                                                Duration listed_server_latency) {
+  return std::make_unique<StandInCloud>(loop, servers, listed_server_latency);
+}
+
+}  // namespace davit::bench
