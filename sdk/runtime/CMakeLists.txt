@@ -10,5 +10,6 @@ davit_library(runtime
     src/owner_id.cpp
     src/retry_on_conflict.cpp
     src/work_queue.cpp
+    src/workers.cpp
   PUBLIC Davit::kube
   PRIVATE OpenSSL::Crypto)

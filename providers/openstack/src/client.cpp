@@ -149,7 +149,7 @@ Task<Reply> Client::send_authorized(Service service, http::Request request) cons
 
 Task<Reply> Client::send(Call call) const {
   DAVIT_CO_TRY(auto request, request_for(call, token()));
-  if (call.service == Service::compute) {
+  if (call.service == Service::compute && call.needs_microversion) {
     DAVIT_CO_TRY(const int minor, co_await microversion());
     if (minor > 0) {
       request.headers.set("OpenStack-API-Version", fmt::format("compute 2.{}", minor));

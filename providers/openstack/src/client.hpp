@@ -22,6 +22,8 @@ struct Call {
   http::Query query;
   json::Object body;
   http::Headers headers;
+  /// False for a call of Nova that any version answers, and so need not wait for discovery.
+  bool needs_microversion = true;
 };
 
 struct Reply {

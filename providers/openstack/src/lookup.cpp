@@ -125,8 +125,14 @@ Task<void> count_servers(Client client) {
   DAVIT_CO_TRY(const auto turn, co_await facts.count_lock.acquire());
   if (knows_server_count(client)) co_return ok();
 
-  const Call call{.path = {"limits"}};
-  const auto limits = co_await client.fetch(call);
+  // The lookups that follow will need the microversion.
+  const Call call{.path = {"limits"}, .needs_microversion = false};
+  Result<json::Document> limits;
+  Result<int> microversion;
+  std::vector<Task<void>> both;
+  both.push_back(keep_outcome(client.fetch(call), limits));
+  both.push_back(keep_outcome(client.microversion(), microversion));
+  DAVIT_CO_CHECK(co_await run_all(std::move(both)));
   if (!limits && (is_transient(limits.error().code) || limits.error().code == Code::cancelled)) {
     co_return fail(limits.error());
   }

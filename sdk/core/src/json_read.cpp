@@ -21,6 +21,19 @@ bool has_too_many_values(std::string_view text) {
          std::cmp_greater(std::ranges::count_if(text, starts_value), max_values);
 }
 
+/// Most texts are no longer, and setting a parser up would cost more than reading one.
+constexpr std::size_t small_text = std::size_t{32} << 10U;
+
+/// A static object's destructor may parse after the thread's own objects have gone.
+thread_local bool thread_is_ending = false;
+
+struct KeptParser {
+  ~KeptParser() { thread_is_ending = true; }
+  dom::parser parser;
+};
+
+thread_local KeptParser kept;
+
 }  // namespace
 
 /// A view holds the bytes of a simdjson element, which keeps simdjson out of the public header.
@@ -114,8 +127,12 @@ Result<Document> Document::parse(std::string_view text) {
     return fail(Code::bad_reply, "JSON has more than the limit of {} values", max_values);
   }
   auto storage = std::make_shared<Storage>();
-  dom::parser parser;
-  auto error = text.empty() ? simdjson::EMPTY : parser.allocate(text.size(), max_depth + 1);
+  dom::parser own_parser;
+  auto& parser = text.size() <= small_text && !thread_is_ending ? kept.parser : own_parser;
+  auto error = text.empty() ? simdjson::EMPTY : simdjson::SUCCESS;
+  if (parser.capacity() < text.size()) {
+    error = parser.allocate(std::max(text.size(), small_text), max_depth + 1);
+  }
   if (error == simdjson::SUCCESS) {
     error = parser.parse_into_document(storage->document, text.data(), text.size()).error();
   }

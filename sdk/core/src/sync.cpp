@@ -23,7 +23,9 @@ class WaitList {
     Semaphore::Permit permit;
   };
 
-  static Task<Semaphore::Permit> park(std::shared_ptr<WaitList> list) {
+  /// `T` is `Semaphore::Permit`, or `void` for one who needs none.
+  template <class T>
+  static Task<T> park(std::shared_ptr<WaitList> list) {
     const auto executor = co_await asio::this_coro::executor;
     Waiter waiter(executor);
     list->waiters_.push_back(waiter);
@@ -34,7 +36,11 @@ class WaitList {
     if (cancellation.cancelled() != asio::cancellation_type::none) {
       co_return fail(Code::cancelled, "cancelled");
     }
-    co_return std::move(waiter.permit);
+    if constexpr (std::is_void_v<T>) {
+      co_return ok();
+    } else {
+      co_return std::move(waiter.permit);
+    }
   }
 
   [[nodiscard]] bool empty() const { return waiters_.empty(); }
@@ -70,13 +76,9 @@ Semaphore::Permit issue_permit(const std::shared_ptr<detail::SemaphoreState>& st
           }};
 }
 
-Task<void> wait_on(std::shared_ptr<detail::WaitList> waiters) {
-  DAVIT_CO_CHECK(co_await detail::WaitList::park(std::move(waiters)));
-  co_return ok();
-}
-
 Task<Semaphore::Permit> acquire_from(std::shared_ptr<detail::SemaphoreState> state) {
-  if (state->in_use >= state->permits) co_return co_await detail::WaitList::park(state->waiters);
+  if (state->in_use >= state->permits)
+    co_return co_await detail::WaitList::park<Semaphore::Permit>(state->waiters);
   ++state->in_use;
   co_return issue_permit(state);
 }
@@ -85,7 +87,7 @@ Task<Semaphore::Permit> acquire_from(std::shared_ptr<detail::SemaphoreState> sta
 
 Signal::Signal() : waiters_(std::make_shared<detail::WaitList>()) {}
 
-Task<void> Signal::wait() const { return wait_on(waiters_); }
+Task<void> Signal::wait() const { return detail::WaitList::park<void>(waiters_); }
 
 void Signal::notify_all() const {
   while (!waiters_->empty()) waiters_->wake_first(nullptr);

@@ -89,6 +89,10 @@ std::optional<bool> parse_bool(std::string_view text) {
 }
 
 bool is_valid_utf8(std::string_view text) {
+  const bool is_ascii =
+      std::accumulate(text.begin(), text.end(), 0U,
+                      [](unsigned bits, unsigned char byte) { return bits | byte; }) < 0x80U;
+  if (is_ascii) return true;
   while (!text.empty()) {
     const auto size = character_size(text);
     if (size == 0) return false;

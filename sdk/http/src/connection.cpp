@@ -97,7 +97,14 @@ void Connection::consume(std::size_t count) {
   if (input_.empty()) input_.shrink_to_fit();
 }
 
-bool Connection::is_quiet() { return input_.empty() && try_read() == Step::needs_read; }
+bool Connection::is_quiet() {
+  if (!input_.empty()) return false;
+  // The socket first, since OpenSSL would set a buffer up only to find nothing.
+  char next = 0;
+  const bool buffered = tls_.ssl && SSL_has_pending(tls_.ssl.get()) == 1;
+  if (!buffered && ::recv(descriptor(), &next, 1, MSG_PEEK) < 0 && errno == EAGAIN) return true;
+  return try_read() == Step::needs_read;
+}
 
 Result<Connection::Step> Connection::try_read() {
   // On the stack, so that a connection holds only what it has received.

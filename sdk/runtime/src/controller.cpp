@@ -4,17 +4,14 @@
 #include <davit/runtime/controller.hpp>
 #include <davit/runtime/detail/work_queue.hpp>
 
+#include "workers.hpp"
+
 namespace davit::runtime {
 namespace {
 
 constexpr Metric reconciles{"davit_reconciles_total", "Reconciles, by controller and result."};
 constexpr Metric reconcile_duration{"davit_reconcile_duration_seconds", "Time of a reconcile."};
 constexpr Metric queue_depth{"davit_work_queue_depth", "Objects waiting for a worker."};
-
-/// Within a task, an exception from a `reconcile` that is no coroutine is caught like any other.
-Task<Requeue> call_reconciler(Reconciler& reconciler, kube::ObjectKey key) {
-  co_return co_await reconciler.reconcile(std::move(key));
-}
 
 }  // namespace
 
@@ -32,24 +29,19 @@ struct Controller::Impl {
     self->running_queue = queue;
     self->reconciler->reset();
     self->offer_all();
-    TaskGroup workers;
-    co_return co_await workers.run(self->dispatch(*queue, workers));
+    Workers workers(self->context, *self->reconciler, self->options.reconcile_timeout,
+                    [&](const kube::ObjectKey& key, const Result<Requeue>& outcome, Duration took) {
+                      self->report(key, outcome, took);
+                      schedule_next(*queue, key, outcome);
+                    });
+    auto feeding = self->dispatch(*queue, workers);
+    const auto period = self->options.resync_period.value_or(Duration::zero());
+    if (period > Duration::zero()) feeding = run_first(std::move(feeding), self->resync(period));
+    co_return co_await workers.serve(std::move(feeding));
   }
 
   void offer_all() const {
     for (const auto& source : sources) source.offer_all();
-  }
-
-  Task<void> dispatch(WorkQueue& queue, TaskGroup& workers) {
-    const auto period = options.resync_period.value_or(Duration::zero());
-    if (period > Duration::zero()) workers.add(resync(period));
-    Semaphore vacancies(std::max<std::size_t>(options.concurrency, 1));
-    for (;;) {
-      DAVIT_CO_TRY(auto permit, co_await vacancies.acquire());
-      DAVIT_CO_TRY(auto key, co_await queue.take());
-      context.metrics->set(queue_depth, {{"controller", name}}, static_cast<double>(queue.size()));
-      workers.add(work(queue, std::move(key), std::move(permit)));
-    }
   }
 
   [[nodiscard]] Task<void> resync(Duration period) const {
@@ -59,19 +51,24 @@ struct Controller::Impl {
     }
   }
 
-  Task<void> work(WorkQueue& queue, kube::ObjectKey key, Semaphore::Permit permit) {
-    const auto start = context.clock->now();
-    const auto outcome = co_await with_deadline(*context.clock, options.reconcile_timeout,
-                                                call_reconciler(*reconciler, key));
-    permit.reset();
-    report(key, outcome, context.clock->now() - start);
-    if (outcome) {
-      if (outcome->delay) queue.add_after(key, *outcome->delay);
-      queue.succeeded(key);
-    } else {
-      queue.failed(key, outcome.error().retry_after.value_or(Duration::zero()));
+  Task<void> dispatch(WorkQueue& queue, Workers& workers) {
+    Semaphore vacancies(std::max<std::size_t>(options.concurrency, 1));
+    for (;;) {
+      DAVIT_CO_TRY(auto permit, co_await vacancies.acquire());
+      DAVIT_CO_TRY(auto key, co_await queue.take());
+      context.metrics->set(queue_depth, {{"controller", name}}, static_cast<double>(queue.size()));
+      workers.start(std::move(key), std::move(permit));
     }
-    co_return ok();
+  }
+
+  static void schedule_next(WorkQueue& queue, const kube::ObjectKey& key,
+                            const Result<Requeue>& outcome) {
+    if (!outcome) {
+      queue.failed(key, outcome.error().retry_after.value_or(Duration::zero()));
+      return;
+    }
+    if (outcome->delay) queue.add_after(key, *outcome->delay);
+    queue.succeeded(key);
   }
 
   void report(const kube::ObjectKey& key, const Result<Requeue>& outcome, Duration took) const {

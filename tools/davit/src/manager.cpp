@@ -20,6 +20,12 @@ std::string lease_identity(Random& random) {
   return fmt::format("{}_{}", host.data(), random.uuid());
 }
 
+/// So that the first lookups need not wait for a login. If it fails, they try again and report it.
+Task<void> log_in(Cloud cloud) {
+  DAVIT_CO_CHECK(co_await cloud.scope());
+  co_return ok();
+}
+
 /// One run of `davit manager`, from the choice of controllers to the stop.
 class ManagerProcess {
  public:
@@ -30,6 +36,8 @@ class ManagerProcess {
         controllers_(std::move(controllers)) {}
 
   Task<void> run() {
+    Job logging_in;
+    if (cloud_) logging_in = spawn(manager_.context().executor, log_in(*cloud_));
     DAVIT_CO_CHECK(co_await run_first(add_controllers(), manager_.wait_for_stop()));
     if (!start_up_) co_return ok();
     co_return co_await manager_.run();
