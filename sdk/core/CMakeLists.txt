@@ -13,6 +13,7 @@ davit_library(core
     src/json_read.cpp
     src/json_write.cpp
     src/log.cpp
+    src/parking.cpp
     src/process.cpp
     src/prometheus.cpp
     src/random.cpp

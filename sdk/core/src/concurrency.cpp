@@ -5,11 +5,10 @@
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
 
 #include <davit/core/concurrency.hpp>
+
+#include "parking.hpp"
 
 namespace davit {
 
@@ -131,8 +130,9 @@ Job spawn(const Executor& executor, Task<void> task, std::function<void(Result<v
 }
 
 struct TaskGroup::State {
-  /// Engaged while `run` is in progress, and cancelled when the last member ends.
-  asio::steady_timer* all_ended = nullptr;
+  /// Both are set while `run` is in progress.
+  detail::ParkingSpot* all_ended = nullptr;
+  const Executor* executor = nullptr;
   std::map<std::uint64_t, Job> members;
   std::uint64_t next_member = 0;
   bool stopping = false;
@@ -149,7 +149,7 @@ struct TaskGroup::State {
       result = std::move(outcome);
       stop();
     }
-    if (members.empty() && all_ended != nullptr) all_ended->cancel();
+    if (members.empty() && all_ended != nullptr) all_ended->wake();
   }
 };
 
@@ -162,14 +162,13 @@ Task<void> TaskGroup::run(Task<void> body) {
   // Members borrow from our caller, so we wait for them even when cancelled.
   co_await asio::this_coro::throw_if_cancelled(false);
 
-  asio::steady_timer all_ended(executor, TimePoint::max());
-  boost::system::error_code always_aborted;
-  auto token = asio::redirect_error(asio::use_awaitable, always_aborted);
+  detail::ParkingSpot all_ended;
   state_->all_ended = &all_ended;
+  state_->executor = &executor;
   add(std::move(body));
   bool cancelled = false;
   while (!state_->members.empty()) {
-    co_await all_ended.async_wait(token);
+    co_await all_ended.wait();
     cancelled = cancellation.cancelled() != asio::cancellation_type::none;
     if (cancelled) stop();
   }
@@ -187,8 +186,7 @@ void TaskGroup::add(Task<void> task) {
   auto on_done = [group = std::weak_ptr(state_), number](Result<void> outcome) {
     if (const auto state = group.lock()) state->end_member(number, std::move(outcome));
   };
-  state_->members.emplace(
-      number, spawn(state_->all_ended->get_executor(), std::move(task), std::move(on_done)));
+  state_->members.emplace(number, spawn(*state_->executor, std::move(task), std::move(on_done)));
 }
 
 void TaskGroup::stop() { state_->stop(); }

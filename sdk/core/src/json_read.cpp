@@ -101,13 +101,16 @@ std::vector<std::pair<std::string_view, View>> View::members() const {
 
 Value View::to_value() const {
   if (is_object()) {
-    Object object;
-    for (const auto& [key, member] : members()) object[key] = member.to_value();
+    const auto all = members();
+    Object object(all.size());
+    for (const auto& [key, member] : all) object[key] = member.to_value();
     return object;
   }
   if (is_array()) {
+    const auto all = items();
     Array array;
-    for (const auto& item : items()) array.push_back(item.to_value());
+    array.reserve(all.size());
+    for (const auto& item : all) array.push_back(item.to_value());
     return array;
   }
   if (const auto string = as_string()) return Value(*string);

@@ -1,9 +1,9 @@
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/this_coro.hpp>
 #include <boost/intrusive/list.hpp>
 
 #include <davit/core/sync.hpp>
+
+#include "parking.hpp"
 
 namespace davit {
 namespace detail {
@@ -11,14 +11,11 @@ namespace detail {
 namespace asio = boost::asio;
 namespace intrusive = boost::intrusive;
 
-/// Parks tasks on timers that never expire. Asio then owns each parked task, cancels it on
-/// request, and frees it with the `io_context`.
+/// Tasks that wait, in order of arrival.
 class WaitList {
  public:
   struct Waiter : intrusive::list_base_hook<intrusive::link_mode<intrusive::auto_unlink>> {
-    explicit Waiter(const Executor& executor) : timer(executor, TimePoint::max()) {}
-
-    asio::steady_timer timer;
+    ParkingSpot spot;
     /// Handed over on waking, and released with the waiter if that was cancelled meanwhile.
     Semaphore::Permit permit;
   };
@@ -26,12 +23,9 @@ class WaitList {
   /// `T` is `Semaphore::Permit`, or `void` for one who needs none.
   template <class T>
   static Task<T> park(std::shared_ptr<WaitList> list) {
-    const auto executor = co_await asio::this_coro::executor;
-    Waiter waiter(executor);
+    Waiter waiter;
     list->waiters_.push_back(waiter);
-    boost::system::error_code always_aborted;
-    auto token = asio::redirect_error(asio::use_awaitable, always_aborted);
-    co_await waiter.timer.async_wait(token);
+    co_await waiter.spot.wait();
     const auto cancellation = co_await asio::this_coro::cancellation_state;
     if (cancellation.cancelled() != asio::cancellation_type::none) {
       co_return fail(Code::cancelled, "cancelled");
@@ -49,7 +43,7 @@ class WaitList {
     auto& waiter = waiters_.front();
     waiters_.pop_front();
     waiter.permit = std::move(permit);
-    waiter.timer.cancel();
+    waiter.spot.wake();
   }
 
  private:
