@@ -1,4 +1,5 @@
 #include <array>
+#include <cstdint>
 #include <span>
 
 #include <openssl/sha.h>
@@ -17,9 +18,9 @@ std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key
 std::string digest_of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string digits;
-  for (const auto byte : std::span(digest).first<8>()) digits += fmt::format("{:02x}", byte);
-  return digits;
+  std::uint64_t leading = 0;
+  for (const auto byte : std::span(digest).first<8>()) leading = leading << 8U | byte;
+  return fmt::format("{:016x}", leading);
 }
 
 std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, Random& random) {
