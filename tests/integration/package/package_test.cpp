@@ -106,6 +106,33 @@ TEST_F(Package, AConsumerBuildsFromTheInstalledPackage) {
   expect_the_examples_to_work(build(copy_of_the_examples(), against_the_installation()));
 }
 
+TEST_F(Package, TheConsumerOfEachReleaseStillBuildsAndWorks) {
+  int releases = 0;
+  for (const auto& release : fs::directory_iterator(source_path("tests/compatibility"))) {
+    if (!release.is_directory()) continue;
+    ++releases;
+    const auto project = files.path() / release.path().filename();
+    fs::copy(release.path() / "consumer", project);
+    const auto built = build(project, against_the_installation());
+
+    EXPECT_THAT(succeed({built / "unit_tests"}), HasSubstr("[  PASSED  ]"));
+    EXPECT_EQ(initialize("web", {built / "embedder"}), "toy:///toy-1");
+    const Words create{"instance",
+                       "create",
+                       "db",
+                       "--cloud-provider=toy",
+                       "--image=any",
+                       "--flavor=small",
+                       "--floating-ip=public"};
+    for (auto command :
+         {Words{built / "embedder"}, Words{davit, "--plugin", built / "libplugin.so"}}) {
+      command.insert(command.end(), create.begin(), create.end());
+      EXPECT_THAT(succeed(command), HasSubstr("10.0.0.2,203.0.113.3"));
+    }
+  }
+  EXPECT_GT(releases, 0);
+}
+
 TEST_F(Package, OnlyTestsNeedGoogleTest) {
   auto options = against_the_installation();
   options.insert(options.begin(), {"cmake", "-S", copy_of_the_examples(), "-B", files.path() / "b",

@@ -1,0 +1,4 @@
+clouds:
+  prod:
+    auth:
+      application_credential_secret: 1e3

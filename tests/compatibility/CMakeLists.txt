@@ -1,0 +1,17 @@
+# Each release's consumer is built against the installed package, by tests/integration/package.
+set(ec2_tests ${PROJECT_SOURCE_DIR}/tests/integration/ec2)
+davit_test(compatibility
+  SOURCES
+    ${ec2_tests}/moto.cpp
+    command_test.cpp
+    config_test.cpp
+    ec2_test.cpp
+    releases.cpp
+    scenes.cpp
+    state_test.cpp
+    world.cpp
+  LIBRARIES
+    Davit::ec2 Davit::machine Davit::mocks Davit::service davit_openstack_standin davit_test_program
+  BEDS kube moto)
+target_include_directories(compatibility_test PRIVATE
+  ${ec2_tests} ${PROJECT_SOURCE_DIR}/providers/ec2/src ${PROJECT_SOURCE_DIR}/sdk/controllers)
