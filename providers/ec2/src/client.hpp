@@ -3,9 +3,13 @@
 #include <functional>
 #include <memory>
 
+#include <davit/cloud/detail/harmless.hpp>
+
 #include "session.hpp"
 
 namespace davit::ec2 {
+
+using davit::detail::harmless;
 
 using ItemVisitor = std::function<Result<void>(xml::Element)>;
 
@@ -37,16 +41,5 @@ class Client {
   std::shared_ptr<const Identity> identity_;
   std::vector<Secret> secrets_;
 };
-
-/// For a step that only reads: its failure leaves the caller no doubt about what was made.
-template <class T>
-Task<T> harmless(Task<T> step) {
-  auto result = co_await std::move(step);
-  if (!result && result.error().code != Code::cancelled &&
-      may_have_taken_effect(result.error().code)) {
-    result.error().code = Code::unreachable;
-  }
-  co_return result;
-}
 
 }  // namespace davit::ec2

@@ -44,15 +44,22 @@ Task<Lookup> find_in_turn(SharedGate gate, std::shared_ptr<Batcher> batcher,
   co_return co_await detail::find_alone(gate, std::move(id), batcher->kind());
 }
 
+Task<std::optional<InstanceStatus>> find_name_alone(const SharedGate& gate,
+                                                    const std::string& name) {
+  const InstanceFilter filter{.name = name};
+  DAVIT_CO_TRY(auto candidates, co_await detail::list_matching(gate, filter));
+  co_return detail::choose_by_name(name, std::move(candidates));
+}
+
+/// Thousands may wait here at once, so what only a single lookup needs is in a frame of its own.
 Task<std::optional<InstanceStatus>> find_name_in_turn(SharedGate gate,
                                                       std::shared_ptr<Batcher> batcher,
                                                       std::string name) {
   if (name.empty()) co_return fail(Code::invalid_argument, "the name is empty");
-  DAVIT_CO_TRY(auto turn, co_await batcher->await_turn(Batcher::By::name, name));
-  if (turn.matches) co_return detail::choose_by_name(name, *std::move(turn.matches));
-  const InstanceFilter filter{.name = name};
-  DAVIT_CO_TRY(auto candidates, co_await detail::list_matching(gate, filter));
-  co_return detail::choose_by_name(name, std::move(candidates));
+  auto turn = co_await batcher->await_turn(Batcher::By::name, name);
+  if (!turn) co_return fail(turn.error());
+  if (auto& matches = turn->matches) co_return detail::choose_by_name(name, *std::move(matches));
+  co_return co_await find_name_alone(gate, name);
 }
 
 Task<void> set_power(SharedGate gate, std::string_view operation,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <davit/cloud/detail/harmless.hpp>
+
 namespace davit::detail {
 namespace {
 
@@ -14,17 +16,6 @@ Result<void> check_honoured(const Gate& gate, const InstanceSpec& spec) {
                 gate.provider_name(), to_string(field));
   }
   return ok();
-}
-
-/// A step before the creating call failed, so the caller has no attempt to settle.
-template <class T>
-Task<T> before_creating(Task<T> step) {
-  auto result = co_await std::move(step);
-  if (!result && result.error().code != Code::cancelled &&
-      may_have_taken_effect(result.error().code)) {
-    result.error().code = Code::unreachable;
-  }
-  co_return result;
 }
 
 Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownership ownership) {
@@ -76,7 +67,7 @@ Task<Creation> advance_creation(SharedGate gate, InstanceSpec spec, Ownership ow
   DAVIT_CO_CHECK(ownership.mark.validate());
   // Only a search that began after the attempt had settled proves anything.
   const bool settled = time_to_settle(*gate, ownership) == Duration::zero();
-  DAVIT_CO_TRY(const auto existing, co_await before_creating(keep_oldest_marked(gate, ownership)));
+  DAVIT_CO_TRY(const auto existing, co_await harmless(keep_oldest_marked(gate, ownership)));
   if (existing) co_return *existing;
   if (!settled) co_return unsettled();
   co_return co_await gate->call("create", CallKind::creating, &Provider::create, spec,
@@ -89,11 +80,10 @@ Task<Attachment> advance_attachment(SharedGate gate, InstanceIdentifier id, Floa
   if (!spec.address.empty() && !IpAddress::parse(spec.address)) {
     co_return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
   }
-  DAVIT_CO_CHECK(co_await before_creating(require_scope(gate, ownership.scope)));
-  DAVIT_CO_CHECK(co_await before_creating(require_reach(gate, id)));
+  DAVIT_CO_CHECK(co_await harmless(require_scope(gate, ownership.scope)));
+  DAVIT_CO_CHECK(co_await harmless(require_reach(gate, id)));
   if (spec.address.empty() && time_to_settle(*gate, ownership) > Duration::zero()) {
-    DAVIT_CO_TRY(const bool allocated,
-                 co_await before_creating(has_marked_address(gate, ownership.mark)));
+    DAVIT_CO_TRY(const bool allocated, co_await harmless(has_marked_address(gate, ownership.mark)));
     if (!allocated) co_return unsettled();
   }
   co_return co_await gate->call("attach_floating_ip", CallKind::creating,

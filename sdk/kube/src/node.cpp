@@ -8,6 +8,8 @@
 namespace davit::kube {
 namespace {
 
+// Each object is made with room for its members: growing one is a quarter of a write's allocations.
+
 Taint taint_from_json(json::View view) {
   return {.key = view["key"].text(),
           .value = view["value"].text(),
@@ -16,7 +18,7 @@ Taint taint_from_json(json::View view) {
 }
 
 json::Object taint_to_json(const Taint& taint) {
-  json::Object object;
+  json::Object object(4);
   object["key"] = taint.key;
   detail::write_text(object, "value", taint.value);
   object["effect"] = taint.effect;
@@ -29,7 +31,7 @@ NodeAddress address_from_json(json::View view) {
 }
 
 json::Object address_to_json(const NodeAddress& address) {
-  json::Object object;
+  json::Object object(2);
   object["type"] = address.type;
   object["address"] = address.address;
   return object;
@@ -55,7 +57,7 @@ void read_ready_condition(json::View conditions, Node::Status& status) {
 }
 
 json::Object ready_condition(const Node::Status& status) {
-  json::Object condition;
+  json::Object condition(3);
   condition["type"] = "Ready";
   condition["status"] = "Unknown";
   if (status.readiness == Readiness::ready) condition["status"] = "True";
@@ -89,17 +91,17 @@ Result<Node> Node::from_json(json::View view) {
 }
 
 json::Object Node::to_json() const {
-  json::Object spec_json;
+  json::Object spec_json(3);
   detail::write_text(spec_json, "providerID", spec.provider_id);
   if (spec.unschedulable) spec_json["unschedulable"] = true;
   detail::write_list(spec_json, "taints", spec.taints, taint_to_json);
 
-  json::Object status_json;
+  json::Object status_json(3);
   detail::write_list(status_json, "addresses", status.addresses, address_to_json);
   status_json["conditions"].emplace_array().emplace_back(ready_condition(status));
   detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
 
-  json::Object object;
+  json::Object object(3);
   object["metadata"] = metadata.to_json();
   object["spec"] = std::move(spec_json);
   object["status"] = std::move(status_json);

@@ -73,7 +73,8 @@ ObjectMeta ObjectMeta::from_json(json::View view) {
 }
 
 json::Object ObjectMeta::to_json() const {
-  json::Object object;
+  constexpr std::size_t usual_members = 8;
+  json::Object object(usual_members);
   detail::write_text(object, "name", name);
   detail::write_text(object, "namespace", ns);
   detail::write_text(object, "uid", uid);

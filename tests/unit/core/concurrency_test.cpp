@@ -1,5 +1,7 @@
 #include <stdexcept>
 
+#include <boost/asio/io_context.hpp>
+
 #include <davit/core/concurrency.hpp>
 #include <davit/core/rate_limiter.hpp>
 #include <davit/core/sync.hpp>
@@ -165,6 +167,31 @@ TEST_F(Concurrency, MockActionsReturnFailAndHang) {
   EXPECT_THAT(sim.run(call.Call("a")), IsOkAnd(7));
   EXPECT_THAT(sim.run(call.Call("b")), FailsWith(Code::throttled));
   EXPECT_THAT(sim.run(call.Call("c")), FailsWith(Code::deadline_exceeded));
+}
+
+Task<void> hold_and_wait(Semaphore& section, Signal never, std::shared_ptr<int> held) {
+  DAVIT_CO_TRY(const auto permit, co_await section.acquire());
+  ++*held;
+  co_return co_await never.wait();
+}
+
+TEST(RealTime, WaitingTasksAreFreedWithTheirLoop) {
+  const auto held = std::make_shared<int>(0);
+  Semaphore section(1);
+  const Signal never;
+  Job job;
+  {
+    boost::asio::io_context io;
+    job = spawn(io.get_executor(), run_first(hold_and_wait(section, never, held),
+                                             hold_and_wait(section, never, held)));
+    io.poll();
+    EXPECT_EQ(*held, 1);
+    EXPECT_EQ(held.use_count(), 3);
+  }
+  EXPECT_EQ(held.use_count(), 1);
+  EXPECT_EQ(section.in_use(), 0);
+  EXPECT_FALSE(job.running());
+  never.notify_all();
 }
 
 TEST(RealTime, ADeadlineEndsALateTask) {

@@ -44,7 +44,13 @@ class InitReconciler final : public runtime::Reconciler {
       DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).find(key));
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
-    const auto outcome = co_await initialize(node);
+    const auto instance = co_await find_instance_to_join(cloud_, *node);
+    Result<void> outcome;
+    if (instance) {
+      outcome = co_await write_in_turn(node, *instance);
+    } else {
+      outcome = fail(instance.error());
+    }
     if (outcome) co_return Requeue::never();
     report_failure(*node, outcome.error());
     co_return fail(outcome.error());
@@ -60,8 +66,7 @@ class InitReconciler final : public runtime::Reconciler {
     return !is_initialized(node) && is_managed(node, options_);
   }
 
-  Task<void> initialize(std::shared_ptr<const kube::Node> node) {
-    DAVIT_CO_TRY(const auto instance, co_await find_instance_to_join(cloud_, *node));
+  Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceStatus& instance) {
     DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
     // The Node may have moved on while we waited, and the newer version saves a conflict.
     const auto cached = nodes_->get(node->metadata.key());

@@ -12,6 +12,37 @@ Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifi
   co_return co_await (cloud.*ask)(*std::move(identifier));
 }
 
+// Every waiting Node holds a frame of one of the two coroutines below, so they only await.
+
+Result<InstanceStatus> required(const Result<std::optional<InstanceStatus>>& named,
+                                const kube::Node& node) {
+  if (!named) return fail(named.error());
+  if (const auto& instance = *named) return *instance;
+  return fail(Code::not_found,
+              "the cloud lists no instance named '{}'; if it has another name, start the "
+              "kubelet with --provider-id",
+              node.metadata.name);
+}
+
+Result<InstanceStatus> required(const Result<Lookup>& lookup, const kube::Node& node) {
+  if (!lookup) return fail(lookup.error());
+  if (const auto* instance = std::get_if<InstanceStatus>(&*lookup)) return *instance;
+  if (const auto* foreign = std::get_if<NotMine>(&*lookup)) {
+    return fail(Code::not_mine, "{}", foreign->reason);
+  }
+  return fail(Code::not_found, "the cloud has no instance {}", node.spec.provider_id);
+}
+
+Task<InstanceStatus> find_namesake(Cloud& cloud, const kube::Node& node) {
+  const auto named = co_await cloud.find_by_name(node.metadata.name);
+  co_return required(named, node);
+}
+
+Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
+  const auto lookup = co_await look_up(cloud, node);
+  co_return required(lookup, node);
+}
+
 }  // namespace
 
 bool is_managed(const kube::Node& node, const Options& options) {
@@ -61,20 +92,8 @@ Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node) {
 }
 
 Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node) {
-  if (node.spec.provider_id.empty()) {
-    DAVIT_CO_TRY(const auto named, co_await cloud.find_by_name(node.metadata.name));
-    if (named) co_return *named;
-    co_return fail(Code::not_found,
-                   "the cloud lists no instance named '{}'; if it has another name, start the "
-                   "kubelet with --provider-id",
-                   node.metadata.name);
-  }
-  DAVIT_CO_TRY(const auto lookup, co_await look_up(cloud, node));
-  if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) co_return *instance;
-  if (const auto* foreign = std::get_if<NotMine>(&lookup)) {
-    co_return fail(Code::not_mine, "{}", foreign->reason);
-  }
-  co_return fail(Code::not_found, "the cloud has no instance {}", node.spec.provider_id);
+  if (node.spec.provider_id.empty()) return find_namesake(cloud, node);
+  return find_bound_instance(cloud, node);
 }
 
 }  // namespace davit::node
