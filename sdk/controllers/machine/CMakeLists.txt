@@ -14,5 +14,6 @@ davit_library(machine
     src/remover.cpp
     src/resources.cpp
     src/sighting.cpp
+    src/vigil.cpp
   PUBLIC Davit::cloud Davit::runtime
   PRIVATE Davit::drain Davit::node)

@@ -115,6 +115,16 @@ TEST_F(Absence, AFalseOneThatBeginsAtAnyCallLeaksNothing) {
   }
 }
 
+TEST_F(Absence, NorDoesOneThatHidesThePortsOfAnInstanceJustFound) {
+  auto worker = add_running_machine();
+  cloud->behaviour().latency = 10ms;
+  worker.remove();
+  ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::list_owned) > 0; }, 1min));
+  deny_everything_for(90s);
+  EXPECT_TRUE(node());
+  expect_clean_removal(worker, 6s);
+}
+
 TEST_F(Absence, AFalseOneDoesNotLeakOrDoubleABastion) {
   auto cluster = add_cluster(fmt::format(R"({{"bastion": {}}})", full_instance));
   start();
@@ -137,6 +147,45 @@ TEST_F(Absence, AFalseOneNeverFailsARunningMachine) {
   EXPECT_NE(worker.text("/status/addresses/0/address"), "");
   EXPECT_TRUE(await_reason(worker, "Ready", "Ready", 20s));
   EXPECT_EQ(worker.text("/status/absentSince"), "");
+}
+
+TEST_F(Absence, TwoShortOnesAroundARestartDoNotFailAMachine) {
+  const auto worker = add_running_machine();
+  cloud->behaviour().false_absence = true;
+  ASSERT_TRUE(await_reason(worker, "InstanceReady", "InstanceNotFound"));
+  crash();
+  sim.run_for(5min);
+  start();
+  deny_everything_for(110s);
+  EXPECT_EQ(worker.text("/status/phase"), "Running");
+}
+
+TEST_F(Absence, NorDoTwoAroundAnOutageSkipTheDrain) {
+  auto worker = add_running_machine();
+  add_pod("db");
+  add_budget("keep-two", "db");
+  edit_node([](kube::Node& edited) { edited.status.readiness = kube::Readiness::unknown; });
+  worker.remove();
+  deny_everything_for(10s);
+  cloud->inject({.times = Fault::always});
+  sim.run_for(5min);
+  cloud->clear_faults();
+  cloud->behaviour().false_absence = true;
+  ASSERT_TRUE(sim.run_until([&] { return worker.reason("Deleting") != "CloudError"; }, 10min));
+  deny_everything_for(10s);
+  sim.run_for(5min);
+  EXPECT_EQ(worker.reason("Deleting"), "DrainingNode");
+}
+
+TEST_F(Absence, ALostInstanceStaysLostAcrossARestart) {
+  auto worker = add_running_machine();
+  cloud->erase_instance("vm-00001");
+  sim.run_for(10min);
+  restart();
+  sim.run_for(1s);
+  EXPECT_EQ(worker.text("/status/phase"), "Failed");
+  worker.remove();
+  expect_clean_removal(worker, 1s);
 }
 
 TEST_F(Absence, ATrueOneIsBelievedAfterTwoMinutes) {

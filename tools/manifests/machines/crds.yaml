@@ -177,6 +177,9 @@ items:
                       absentSince:
                         description: Since when the cloud has said that the instance does not exist.
                         <<: *time
+                      instanceLost:
+                        description: A manager has watched that last for the settle time.
+                        type: boolean
                       ledger:
                         description: What may bear the owner mark, against what has been deleted.
                         type: object

@@ -73,6 +73,12 @@ std::string describe_blocker(const Blocker& blocker) {
 
 }  // namespace
 
+bool Report::only_terminating() const {
+  return !done() && std::ranges::all_of(blockers, [](const Blocker& blocker) {
+    return blocker.cause == Blocker::Cause::terminating;
+  });
+}
+
 std::string Report::describe() const {
   constexpr std::size_t most_named = 5;
   std::vector<std::string> parts;

@@ -46,12 +46,12 @@ class ClusterReconciler final : public runtime::Reconciler {
  public:
   ClusterReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
       : client_(manager.client()),
-        cloud_(cloud),
         clusters_(manager.cache<CloudCluster>()),
         machines_(manager.cache<Machine>()),
         events_(manager.events("cloud-cluster-controller")),
-        provisioner_(client_, cloud, options),
-        remover_(cloud, manager.context().clock, options) {}
+        lookout_(std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period)),
+        provisioner_(client_, cloud, lookout_, options),
+        remover_(cloud, manager.context().clock, lookout_, options) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     const auto cluster = clusters_->get(key);
@@ -122,7 +122,7 @@ class ClusterReconciler final : public runtime::Reconciler {
   Task<std::optional<Verdict>> remove_bastion(Draft<CloudCluster>& draft) {
     auto& record = draft.status().bastion;
     if (record.spec_hash != retired_hash) {
-      const auto seen = co_await observe_for_removal(cloud_, *client_.context().clock, record);
+      const auto seen = co_await lookout_->observe_for_removal(record);
       if (auto obstacle = remover_.obstacle(seen)) co_return obstacle;
       record.spec_hash = retired_hash;
       draft.set_condition(bastion_condition, false, "DeletingBastion", "Deleting the bastion");
@@ -149,9 +149,9 @@ class ClusterReconciler final : public runtime::Reconciler {
     const auto& cluster = draft.stored();
     const bool news = show(draft, "Ready", verdict);
     if (cluster.metadata.deletion_timestamp) {
-      draft.set_condition("Deleting", true, verdict.reason, verdict.message);
+      draft.set_condition(deleting_condition, true, verdict.reason, verdict.message);
     } else {
-      draft.set_condition("Deleting", false, "NotDeleting", "");
+      draft.set_condition(deleting_condition, false, "NotDeleting", "");
       show(draft, bastion_condition, verdict);
     }
     if (!draft.status().bastion.has_mark()) draft.status().conditions.remove(bastion_condition);
@@ -172,10 +172,10 @@ class ClusterReconciler final : public runtime::Reconciler {
   }
 
   kube::Client client_;
-  Cloud cloud_;
   std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
   std::shared_ptr<kube::Cache<Machine>> machines_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  std::shared_ptr<Lookout> lookout_;
   Provisioner provisioner_;
   Remover remover_;
 };

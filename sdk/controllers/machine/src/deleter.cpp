@@ -5,11 +5,12 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/node/names.hpp>
-
-#include "status_fields.hpp"
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
 namespace {
+
+using runtime::detail::storable_now;
 
 constexpr std::string_view draining_reason = "DrainingNode";
 constexpr std::string_view detaching_reason = "WaitingForVolumeDetach";
@@ -20,12 +21,6 @@ Verdict api_failure(std::string_view reason, const Error& error) {
           .reason = reason,
           .message = error.message,
           .next = fail(error)};
-}
-
-bool only_awaits_termination(const drain::Report& report) {
-  return std::ranges::all_of(report.blockers, [](const drain::Blocker& blocker) {
-    return blocker.cause == drain::Blocker::Cause::terminating;
-  });
 }
 
 }  // namespace
@@ -62,13 +57,12 @@ Task<Deleter::Holdup> Deleter::take_steps() {
 
 Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
   auto& record = draft_->status().instance;
-  bool gone = false;
+  bool lost = false;
   // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
   if (first != Step::instance) {
-    const auto seen =
-        co_await observe_for_removal(tools_->cloud, *tools_->client.context().clock, record);
+    const auto seen = co_await tools_->lookout->observe_for_removal(record);
     if (auto obstacle = tools_->remover.obstacle(seen)) co_return obstacle;
-    gone = seen->presence == Presence::gone;
+    lost = seen->presence == Presence::lost;
   }
   nodes_ = tools_->nodes.nodes_of(record);
   if (nodes_.empty()) {
@@ -77,7 +71,7 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
     co_return std::nullopt;
   }
   // A Ready Node outweighs the cloud's word that its instance is gone.
-  const bool dead = gone && nodes_.front().status.readiness != kube::Readiness::ready;
+  const bool dead = lost && nodes_.front().status.readiness != kube::Readiness::ready;
   node_state_ = dead ? NodeState::dead : NodeState::present;
   draft_->status().node_name = nodes_.front().metadata.name;
   co_return std::nullopt;
@@ -125,7 +119,7 @@ Task<Deleter::Holdup> Deleter::drain_node() {
   }
   // An error waits like any other obstacle: a back-off would overshoot the timeout.
   const auto& options = tools_->options;
-  const bool soon = report && only_awaits_termination(*report);
+  const bool soon = report && report->only_terminating();
   co_return keep_waiting(facts().drain, soon ? options.poll_period : options.retry_period,
                          draining_reason, report ? report->describe() : report.error().message);
 }

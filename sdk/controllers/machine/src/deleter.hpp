@@ -10,15 +10,13 @@
 
 namespace davit::machine {
 
-inline constexpr std::string_view deleting_condition = "Deleting";
-
 /// What the Machine controller works with.
 struct MachineTools {
   kube::Client client;
-  Cloud cloud;
   Options options;
   std::shared_ptr<runtime::EventRecorder> events;
   NodeLink nodes;
+  std::shared_ptr<Lookout> lookout;
   Provisioner provisioner;
   Remover remover;
 };

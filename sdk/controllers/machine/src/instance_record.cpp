@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
-#include "status_fields.hpp"
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
+
+using runtime::detail::put;
+using runtime::detail::put_object;
+using runtime::detail::put_time;
 
 std::optional<Scope> scope_from_text(std::string_view text) {
   auto scope = Scope::parse(text);
@@ -33,6 +37,7 @@ InstanceRecord InstanceRecord::from_json(json::View view) {
       .create_attempt = parse_timestamp(view["createAttemptTime"].text()),
       .attach_attempt = parse_timestamp(view["attachAttemptTime"].text()),
       .absent_since = parse_timestamp(view["absentSince"].text()),
+      .lost = view["instanceLost"].as_bool().value_or(false),
       .may_have_duplicates = view["mayHaveDuplicates"].as_bool().value_or(false),
       .floating_ip = view["floatingIP"].text(),
       .state = view["instanceState"].text(),
@@ -53,6 +58,7 @@ json::Object InstanceRecord::to_json() const {
   put_time(object, "createAttemptTime", create_attempt);
   put_time(object, "attachAttemptTime", attach_attempt);
   put_time(object, "absentSince", absent_since);
+  if (lost) object["instanceLost"] = true;
   put_object(object, "ledger", ledger.to_json());
   if (may_have_duplicates) object["mayHaveDuplicates"] = true;
   put(object, "floatingIP", floating_ip);

@@ -24,6 +24,8 @@ struct InstanceRecord {
   std::optional<WallTime> attach_attempt;
   /// Since when lookups have answered that the instance does not exist.
   std::optional<WallTime> absent_since;
+  /// A manager has watched them do so for the settle time.
+  bool lost = false;
   /// A create once had an unknown outcome, so a second instance may still turn up.
   bool may_have_duplicates = false;
   std::string floating_ip;

@@ -4,9 +4,12 @@
 #include <array>
 #include <cstdint>
 
-#include "status_fields.hpp"
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
+
+using runtime::detail::put_object;
+using runtime::detail::put_time;
 
 void Ledger::expect(ResourceKind kind, std::size_t count) {
   if (count > 0) expected_[kind] = std::max(expected_[kind], count);

@@ -51,16 +51,17 @@ void summarize(Draft<Machine>& draft, const std::vector<kube::Node>& nodes) {
 
 class MachineReconciler final : public runtime::Reconciler {
  public:
-  MachineReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
+  MachineReconciler(runtime::Manager& manager, const Cloud& cloud,
+                    const std::shared_ptr<Lookout>& lookout, const Options& options)
       : machines_(manager.cache<Machine>()),
         clusters_(manager.cache<CloudCluster>()),
         tools_{.client = manager.client(),
-               .cloud = cloud,
                .options = options,
                .events = manager.events("machine-controller"),
                .nodes = NodeLink(manager.cache<kube::Node>()),
-               .provisioner = Provisioner(manager.client(), cloud, options),
-               .remover = Remover(cloud, manager.context().clock, options)} {}
+               .lookout = lookout,
+               .provisioner = Provisioner(manager.client(), cloud, lookout, options),
+               .remover = Remover(cloud, manager.context().clock, lookout, options)} {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     const auto machine = machines_->get(key);
@@ -181,9 +182,11 @@ void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options opti
     return std::vector{machine.cluster_key().to_string()};
   });
 
+  const auto lookout =
+      std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period);
   runtime::Controller controller(
       manager.context(), "machine",
-      std::make_shared<MachineReconciler>(manager, std::move(cloud), options),
+      std::make_shared<MachineReconciler>(manager, std::move(cloud), lookout, options),
       controller_options(options));
   controller.watch(machines, intent_changed<Machine>);
   controller.watch_related(manager.cache<kube::Node>(),

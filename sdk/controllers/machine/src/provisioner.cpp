@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include <davit/kube/secret.hpp>
-
-#include "status_fields.hpp"
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
 namespace {
+
+using runtime::detail::storable_now;
 
 constexpr std::string_view creating_reason = "InstanceCreating";
 
@@ -47,14 +48,16 @@ AddressPreference preference_for(const Order& order, AddressPreference configure
 
 }  // namespace
 
-Provisioner::Provisioner(kube::Client client, Cloud cloud, const Options& options)
+Provisioner::Provisioner(kube::Client client, Cloud cloud, std::shared_ptr<Lookout> lookout,
+                         const Options& options)
     : client_(std::move(client)),
       cloud_(std::move(cloud)),
+      lookout_(std::move(lookout)),
       options_(options),
       creates_(std::max<std::size_t>(options.concurrent_creates, 1)) {}
 
 Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
-  const auto seen = co_await observe(cloud_, *client_.context().clock, record);
+  const auto seen = co_await lookout_->observe(record);
   if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
   if (const auto& instance = seen->instance) {
     publish(order, *instance, record);
@@ -62,7 +65,7 @@ Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit c
       const auto removed = co_await remove_duplicates(*instance, record.mark);
       if (!removed) co_return verdict_on_error(removed.error(), reasons::cloud_error);
     }
-  } else if (seen->presence == Presence::gone) {
+  } else if (seen->presence == Presence::lost) {
     record.state.clear();
     record.addresses.clear();
   }
@@ -250,7 +253,7 @@ Verdict Provisioner::verdict_on(const Sighting& seen) const {
               .reason = "InstanceNotFound",
               .message = seen.description,
               .next = runtime::Requeue::after(options_.retry_period)};
-    case Presence::gone:
+    case Presence::lost:
       return settled(Verdict::Kind::failed, "InstanceNotFound");
     case Presence::elsewhere:
       return settled(Verdict::Kind::unknown, reasons::other_scope);

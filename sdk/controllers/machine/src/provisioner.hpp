@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,7 +34,7 @@ constexpr ProvisionAction decide(Presence presence, bool lacks_floating_ip) {
     case Presence::idle:
     case Presence::failed:
     case Presence::missing:
-    case Presence::gone:  // Never replace a lost instance silently.
+    case Presence::lost:  // Never replace a lost instance silently.
     case Presence::elsewhere:
     case Presence::unmarked:
       return ProvisionAction::report;
@@ -45,7 +46,8 @@ constexpr ProvisionAction decide(Presence presence, bool lacks_floating_ip) {
 /// status that `commit` stores, and the caller stores it again afterwards.
 class Provisioner {
  public:
-  Provisioner(kube::Client client, Cloud cloud, const Options& options);
+  Provisioner(kube::Client client, Cloud cloud, std::shared_ptr<Lookout> lookout,
+              const Options& options);
 
   /// One step towards a running instance. `record` must have its mark. This fails only if `commit`
   /// does, and the record must then be dropped.
@@ -75,6 +77,7 @@ class Provisioner {
 
   kube::Client client_;
   Cloud cloud_;
+  std::shared_ptr<Lookout> lookout_;
   Options options_;
   Semaphore creates_;
 };

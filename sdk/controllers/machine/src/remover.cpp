@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
-#include "status_fields.hpp"
-
 namespace davit::machine {
 namespace {
 
 constexpr std::string_view delete_failed = "InstanceDeleteFailed";
-
-/// The start of the wait that an empty search must outlast, if there is one.
-std::optional<WallTime> doubted_since(const InstanceRecord& record) {
-  return std::max(record.ownership().unsettled_attempt, record.ledger.empty_since);
-}
 
 /// A cloud deletes attached volumes with their instance, so those may vanish unasked.
 std::vector<OwnedResource> needing_a_request(std::vector<OwnedResource> remains,
@@ -29,16 +22,16 @@ std::vector<OwnedResource> needing_a_request(std::vector<OwnedResource> remains,
 Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
                                               std::string_view waiting_reason) {
   if (!record.scope && !record.identifier()) co_return std::nullopt;
-  discount_gap(record);
   std::optional<Pending> pending;
   for (std::optional<ResourceKind> asked; !pending;) {
-    const bool patient = time_to_trust(cloud_, doubted_since(record)) == Duration::zero();
-    const auto seen = co_await observe_for_removal(cloud_, *clock_, record);
+    const auto began = clock_->now();
+    const bool settled = cloud_.time_to_settle(record.ownership()) == Duration::zero();
+    const auto seen = co_await lookout_->observe_for_removal(record);
     if (auto verdict = obstacle(seen)) co_return verdict;
     auto remains = co_await find_remains(record, *seen);
     if (!remains) co_return verdict_on_error(remains.error(), delete_failed);
     if (remains->empty()) {
-      pending = doubt(record, patient);
+      pending = doubt(record, began, settled);
       if (!pending) co_return std::nullopt;
       break;
     }
@@ -58,19 +51,6 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
                     .next = runtime::Requeue::after(options_.poll_period)};
 }
 
-void Remover::discount_gap(InstanceRecord& record) {
-  auto& stored = record.ledger.empty_since;
-  if (!stored) return;
-  const auto now = clock_->now();
-  const Vigil fresh{.since = storable_now(*clock_), .last_search = now};
-  auto& vigil = vigils_.try_emplace(record.mark.owner, fresh).first->second;
-  const auto gap = std::chrono::floor<std::chrono::microseconds>(
-      std::max(now - vigil.last_search - (2 * options_.poll_period), Duration::zero()));
-  vigil.since += gap;
-  vigil.last_search += gap;
-  stored = std::max(*stored, vigil.since);
-}
-
 Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, Sighting seen) {
   // An empty member of a filter matches any mark.
   DAVIT_CO_CHECK(record.mark.validate());
@@ -83,6 +63,9 @@ Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, S
       co_return fail(Code::not_mine, "the credentials are now for {}", scope.to_string());
     }
   }
+  auto& ledger = record.ledger;
+  // Lists that hide a live instance and all else will have hidden its ports.
+  if (seen.instance && remains.empty()) ledger.expect(ResourceKind::port, 1);
   // A list may miss the recorded instance.
   if (const auto& found = seen.instance;
       found && std::ranges::count(remains, found->identifier().id, &OwnedResource::id) == 0) {
@@ -93,15 +76,13 @@ Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, S
     std::ranges::sort(remains, {}, &OwnedResource::kind);
   }
 
-  auto& ledger = record.ledger;
   const auto instance = record.identifier();
   if (instance || record.create_attempt) ledger.expect(ResourceKind::instance, 1);
   if (remains.empty()) co_return remains;
-  ledger.empty_since.reset();
-  vigils_.erase(record.mark.owner);
+  empty_searches_.end_spell(record.mark.owner, ledger.empty_since);
   ledger.note_listed(needing_a_request(remains, seen));
   // It has long been absent, from a cloud that does show the rest.
-  if (instance && seen.presence == Presence::gone) {
+  if (instance && seen.presence == Presence::lost) {
     ledger.note_deleted(ResourceKind::instance, instance->id);
   }
   co_return remains;
@@ -123,22 +104,17 @@ Task<std::optional<Pending>> Remover::remove_each(std::vector<OwnedResource> res
   co_return refusal;
 }
 
-std::optional<Pending> Remover::doubt(InstanceRecord& record, bool patient) {
+std::optional<Pending> Remover::doubt(InstanceRecord& record, TimePoint asked, bool settled) {
   auto& ledger = record.ledger;
   const auto missing = ledger.unaccounted();
-  if (missing && !ledger.empty_since) {
-    ledger.empty_since = storable_now(*clock_);
-    patient = false;
-    // A vigil outlives its removal, since the write that ends the removal may fail.
-    const auto long_ago = clock_->now() - std::chrono::days(1);
-    std::erase_if(vigils_, [&](const auto& entry) { return entry.second.last_search < long_ago; });
+  if (!missing) {
+    if (settled) return std::nullopt;
+    return Pending{"The outcome of an earlier request is not yet known"};
   }
-  if (ledger.empty_since) {
-    vigils_[record.mark.owner] = {.since = *ledger.empty_since, .last_search = clock_->now()};
-  }
-  if (patient) return std::nullopt;
-  if (!missing) return Pending{"The outcome of an earlier request is not yet known"};
-  const auto end = clock_->wall_now() + time_to_trust(cloud_, doubted_since(record));
+  const auto left = empty_searches_.note_denial(record.mark.owner, ledger.empty_since, asked);
+  if (settled && left == Duration::zero()) return std::nullopt;
+  const auto end = clock_->wall_now() + std::max(left - (clock_->now() - asked),
+                                                 cloud_.time_to_settle(record.ownership()));
   return Pending{fmt::format(
       "The cloud shows nothing with the owner mark, but has not been seen to delete every {} that "
       "may bear it; searching on until {}",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +18,13 @@ namespace davit::machine {
 /// expected. Otherwise that must last for the cloud's settle time, while this process looks on.
 class Remover {
  public:
-  Remover(Cloud cloud, std::shared_ptr<Clock> clock, const Options& options)
-      : cloud_(std::move(cloud)), clock_(std::move(clock)), options_(options) {}
+  Remover(Cloud cloud, std::shared_ptr<Clock> clock, std::shared_ptr<Lookout> lookout,
+          const Options& options)
+      : cloud_(std::move(cloud)),
+        clock_(std::move(clock)),
+        lookout_(std::move(lookout)),
+        options_(options),
+        empty_searches_(cloud_, clock_, options.poll_period) {}
 
   /// Takes every step that needs no waiting. Empty once nothing is left. The caller stores `record`
   /// afterwards; should that fail, the removal only takes longer.
@@ -29,27 +34,18 @@ class Remover {
   [[nodiscard]] std::optional<Verdict> obstacle(const Result<Sighting>& seen) const;
 
  private:
-  /// A run of empty searches that this process has made.
-  struct Vigil {
-    WallTime since;
-    TimePoint last_search;
-  };
-
-  /// Takes the time in which nobody searched out of the wait. The stored start is not enough: an
-  /// earlier manager may have seen something since, and died before it could say so.
-  void discount_gap(InstanceRecord& record);
   Task<std::vector<OwnedResource>> find_remains(InstanceRecord& record, Sighting seen);
   /// Gives the cloud's words if one of them cannot go yet.
   Task<std::optional<Pending>> remove_each(std::vector<OwnedResource> resources, Ledger& ledger);
-  /// Why a search that found nothing is not believed yet. `patient` says that it began after the
-  /// time for doubt had run out.
-  std::optional<Pending> doubt(InstanceRecord& record, bool patient);
+  /// Why a search that found nothing is not believed yet. It began at `asked`, and `settled` says
+  /// that no request was of unknown outcome by then.
+  std::optional<Pending> doubt(InstanceRecord& record, TimePoint asked, bool settled);
 
   Cloud cloud_;
   std::shared_ptr<Clock> clock_;
+  std::shared_ptr<Lookout> lookout_;
   Options options_;
-  /// By owner id.
-  std::map<std::string, Vigil> vigils_;
+  Vigil empty_searches_;
 };
 
 }  // namespace davit::machine

@@ -3,10 +3,16 @@
 #include <array>
 #include <utility>
 
-#include "status_fields.hpp"
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {
 namespace {
+
+using runtime::detail::put;
+using runtime::detail::put_conditions;
+using runtime::detail::put_object;
+using runtime::detail::put_time;
+using runtime::detail::writable_parts;
 
 constexpr std::array deletion_time_fields{
     std::pair("waitForPreDrainHookStartTime", &DeletionTimes::pre_drain_hooks),

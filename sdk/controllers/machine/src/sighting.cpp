@@ -2,8 +2,6 @@
 
 #include <functional>
 
-#include "status_fields.hpp"
-
 namespace davit::machine {
 namespace {
 
@@ -46,15 +44,14 @@ Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
                                  fields.fault.empty() ? "" : ": ", fields.fault)};
 }
 
-using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier);
+}  // namespace
 
-Task<Sighting> look_up(Cloud cloud, const Clock& clock, Find find, InstanceRecord& record) {
+Task<Sighting> Lookout::look_up(Find find, InstanceRecord& record) {
   const auto id = record.identifier();
   if (!id) co_return Sighting();
-  const bool settled = cloud.time_to_settle(record.ownership()) == Duration::zero();
-  const bool long_absent =
-      record.absent_since && time_to_trust(cloud, record.absent_since) == Duration::zero();
-  DAVIT_CO_TRY(const auto lookup, co_await std::invoke(find, cloud, *id));
+  const bool settled = cloud_.time_to_settle(record.ownership()) == Duration::zero();
+  const auto asked = clock_->now();
+  DAVIT_CO_TRY(const auto lookup, co_await std::invoke(find, cloud_, *id));
 
   if (const auto* foreign = std::get_if<NotMine>(&lookup)) co_return out_of_reach(foreign->reason);
   if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
@@ -64,15 +61,17 @@ Task<Sighting> look_up(Cloud cloud, const Clock& clock, Find find, InstanceRecor
       record.ledger.forget(ResourceKind::volume);
     }
     record.create_attempt.reset();
-    record.absent_since.reset();
+    absences_.end_spell(record.mark.owner, record.absent_since);
+    record.lost = false;
     co_return sighting_of(*instance, record.mark);
   }
   if (record.create_attempt && !settled) {
     co_return Sighting{.presence = Presence::unlisted,
                        .description = fmt::format("Instance {} is not listed yet", id->id)};
   }
-  if (!record.absent_since) record.absent_since = storable_now(clock);
-  if (!long_absent) {
+  record.lost = record.lost || absences_.note_denial(record.mark.owner, record.absent_since,
+                                                     asked) == Duration::zero();
+  if (!record.lost) {
     co_return Sighting{
         .presence = Presence::missing,
         .description = fmt::format("The cloud cannot find instance {}; it counts as lost if that "
@@ -80,33 +79,25 @@ Task<Sighting> look_up(Cloud cloud, const Clock& clock, Find find, InstanceRecor
                                    id->id)};
   }
   co_return Sighting{
-      .presence = Presence::gone,
+      .presence = Presence::lost,
       .description = fmt::format("Instance {} no longer exists, and is not replaced", id->id)};
 }
 
-}  // namespace
+Task<Sighting> Lookout::observe(InstanceRecord& record) { return look_up(&Cloud::find, record); }
 
-Duration time_to_trust(const Cloud& cloud, std::optional<WallTime> since) {
-  return cloud.time_to_settle({.unsettled_attempt = since});
-}
-
-Task<Sighting> observe(Cloud cloud, const Clock& clock, InstanceRecord& record) {
-  return look_up(std::move(cloud), clock, &Cloud::find, record);
-}
-
-Task<Sighting> observe_for_removal(Cloud cloud, const Clock& clock, InstanceRecord& record) {
+Task<Sighting> Lookout::observe_for_removal(InstanceRecord& record) {
   if (record.scope && !record.identifier()) {
     const auto& made_in = *record.scope;
     const InstanceFilter by_mark{.owner = record.mark};
-    DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
+    DAVIT_CO_TRY(const auto scope, co_await cloud_.scope());
     if (scope != made_in) {
       co_return out_of_reach(fmt::format("they are for {}, and it was ordered in {}",
                                          scope.to_string(), made_in.to_string()));
     }
-    DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
+    DAVIT_CO_TRY(const auto marked, co_await cloud_.list(by_mark));
     if (!marked.empty()) record.provider_id = marked.front().identifier().provider_id();
   }
-  co_return co_await look_up(cloud, clock, &Cloud::find_directly, record);
+  co_return co_await look_up(&Cloud::find_directly, record);
 }
 
 }  // namespace davit::machine

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "instance_record.hpp"
+#include "vigil.hpp"
 
 namespace davit::machine {
 
@@ -20,7 +22,7 @@ enum class Presence {
   failed,
   /// The cloud says that it does not exist, but has not said so for long.
   missing,
-  gone,
+  lost,
   /// The credentials are for another region or project.
   elsewhere,
   /// It exists without the record's mark, so it is not ours to touch.
@@ -35,13 +37,27 @@ struct Sighting {
   std::string description;
 };
 
-/// How much longer the cloud must go on denying something, if it began to at `since`.
-Duration time_to_trust(const Cloud& cloud, std::optional<WallTime> since);
+/// Looks instances up. One that is denied for the cloud's settle time, while this process looks
+/// on, is lost.
+class Lookout {
+ public:
+  /// `period` is the usual time between two lookups of an instance that is missing.
+  Lookout(Cloud cloud, std::shared_ptr<Clock> clock, Duration period)
+      : cloud_(std::move(cloud)), clock_(std::move(clock)), absences_(cloud_, clock_, period) {}
 
-/// Looks the recorded instance up, and notes in `record` what that settles.
-Task<Sighting> observe(Cloud cloud, const Clock& clock, InstanceRecord& record);
+  /// Looks the recorded instance up, and notes in `record` what that settles.
+  Task<Sighting> observe(InstanceRecord& record);
+  /// The same with a request of its own, after a search by mark for an instance never recorded.
+  Task<Sighting> observe_for_removal(InstanceRecord& record);
 
-/// The same with a request of its own, after a search by mark for an instance never recorded.
-Task<Sighting> observe_for_removal(Cloud cloud, const Clock& clock, InstanceRecord& record);
+ private:
+  using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier);
+
+  Task<Sighting> look_up(Find find, InstanceRecord& record);
+
+  Cloud cloud_;
+  std::shared_ptr<Clock> clock_;
+  Vigil absences_;
+};
 
 }  // namespace davit::machine

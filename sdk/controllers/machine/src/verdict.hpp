@@ -5,10 +5,14 @@
 #include <string_view>
 
 #include <davit/machine/controllers.hpp>
+#include <davit/runtime/detail/draft.hpp>
 
-#include "draft.hpp"
+#include "identity.hpp"
 
 namespace davit::machine {
+
+using runtime::detail::Commit;
+using runtime::detail::Draft;
 
 /// How a reconcile ends: a condition for the status, and when to look again.
 struct Verdict {
@@ -30,6 +34,8 @@ struct Verdict {
   /// An error is retried with back-off.
   Result<runtime::Requeue> next;
 };
+
+inline constexpr std::string_view deleting_condition = "Deleting";
 
 namespace reasons {
 inline constexpr std::string_view other_scope = "OtherScope";

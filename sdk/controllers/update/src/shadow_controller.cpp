@@ -137,8 +137,8 @@ class ShadowReconciler final : public runtime::Reconciler {
     }
     DAVIT_CO_TRY(const auto report, co_await drain::drain_once(client_, node));
     if (report.done()) co_return why_not_ready(node, now());
-    const bool leaving = report.blockers.front().cause == drain::Blocker::Cause::terminating;
-    co_return make_cause(leaving ? "PodsTerminating" : "DrainBlocked", report.describe(), now());
+    co_return make_cause(report.only_terminating() ? "PodsTerminating" : "DrainBlocked",
+                         report.describe(), now());
   }
 
   /// A recent record stands, so that a retry gets on to the order itself.

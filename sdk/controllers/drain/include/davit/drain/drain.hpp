@@ -37,6 +37,9 @@ struct Report {
   std::vector<Blocker> blockers;
 
   [[nodiscard]] bool done() const { return blockers.empty(); }
+  /// Whether pods are left and all are on their way out, so that the next pass is worth making
+  /// soon.
+  [[nodiscard]] bool only_terminating() const;
   /// For a condition: the first few pods, each with its cause.
   [[nodiscard]] std::string describe() const;
 };
