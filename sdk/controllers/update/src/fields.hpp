@@ -6,10 +6,13 @@
 
 #include <davit/core/json.hpp>
 #include <davit/core/time.hpp>
+#include <davit/runtime/detail/status_fields.hpp>
 #include <davit/update/rollout.hpp>
 
 // Reading and writing the fields that both resources have. What is empty is left out.
 namespace davit::update {
+
+using runtime::detail::put;
 
 inline std::optional<WallTime> read_time(json::View view) {
   const auto text = view.as_string();
@@ -23,17 +26,13 @@ inline std::optional<Cause> read_cause(json::View view) {
                .since = read_time(view["since"]).value_or(WallTime())};
 }
 
-inline void write_field(json::Object& object, std::string_view key, const std::string& text) {
-  if (!text.empty()) object[key] = text;
-}
-
-inline void write_field(json::Object& object, std::string_view key,
-                        const std::optional<WallTime>& time) {
+inline void put_whole_seconds(json::Object& object, std::string_view key,
+                              const std::optional<WallTime>& time) {
   if (time) object[key] = format_timestamp(*time);
 }
 
-inline void write_field(json::Object& object, std::string_view key,
-                        const std::optional<Cause>& cause) {
+inline void put_cause(json::Object& object, std::string_view key,
+                      const std::optional<Cause>& cause) {
   if (!cause) return;
   auto& written = object[key].emplace_object();
   written["reason"] = cause->reason;

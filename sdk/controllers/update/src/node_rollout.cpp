@@ -91,9 +91,9 @@ json::Object slot_to_json(const Slot& slot) {
   object["shadowUID"] = slot.shadow_uid;
   object["attempt"] = slot.attempt;
   object["state"] = to_string(slot.state);
-  write_field(object, "rebootOrdered", slot.reboot_ordered);
-  write_field(object, "ended", slot.ended);
-  write_field(object, "blocked", slot.blocked);
+  put_whole_seconds(object, "rebootOrdered", slot.reboot_ordered);
+  put_whole_seconds(object, "ended", slot.ended);
+  put_cause(object, "blocked", slot.blocked);
   return object;
 }
 
@@ -143,14 +143,14 @@ Result<NodeRollout> NodeRollout::from_json(json::View view) {
 json::Object NodeRollout::to_json() const {
   json::Object policy;
   policy["paused"] = spec.paused;
-  write_field(policy, "version", spec.version);
+  put(policy, "version", spec.version);
 
   json::Object held;
   auto& slots = held["slots"].emplace_array();
   for (const auto& slot : status.slots) slots.emplace_back(slot_to_json(slot));
   held["failures"] = status.failures;
-  write_field(held, "version", status.version);
-  write_field(held, "blocked", status.blocked);
+  put(held, "version", status.version);
+  put_cause(held, "blocked", status.blocked);
 
   json::Object object;
   object["metadata"] = metadata.to_json();

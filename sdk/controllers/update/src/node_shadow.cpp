@@ -123,12 +123,12 @@ json::Object NodeShadow::to_json() const {
   json::Object asked;
   asked["state"] = to_string(spec.state);
   asked["attempt"] = spec.attempt;
-  write_field(asked, "version", spec.version);
-  write_field(asked, "since", spec.since);
-  write_field(asked, "outcome", std::string(outcome_names.at(std::to_underlying(spec.outcome))));
+  put(asked, "version", spec.version);
+  put_whole_seconds(asked, "since", spec.since);
+  put(asked, "outcome", outcome_names.at(std::to_underlying(spec.outcome)));
   asked["failures"] = spec.failures;
-  write_field(asked, "lastFailure", spec.last_failure);
-  write_field(asked, "blocked", spec.blocked);
+  put_cause(asked, "lastFailure", spec.last_failure);
+  put_cause(asked, "blocked", spec.blocked);
 
   json::Object reported;
   // Left out until there is a report, so that the first one writes them.
@@ -136,12 +136,12 @@ json::Object NodeShadow::to_json() const {
     reported["state"] = to_string(status.state);
     reported["attempt"] = status.attempt;
   }
-  write_field(reported, "currentVersion", status.current_version);
-  write_field(reported, "availableVersion", status.available_version);
-  write_field(reported, "rebootClaim", status.reboot_claim);
-  write_field(reported, "bootID", status.boot_id);
+  put(reported, "currentVersion", status.current_version);
+  put(reported, "availableVersion", status.available_version);
+  put(reported, "rebootClaim", status.reboot_claim);
+  put(reported, "bootID", status.boot_id);
   if (status.failed) reported["failed"] = true;
-  write_field(reported, "problem", status.problem);
+  put_cause(reported, "problem", status.problem);
 
   json::Object object;
   object["metadata"] = metadata.to_json();
