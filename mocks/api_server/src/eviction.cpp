@@ -13,7 +13,7 @@ bool meets_expression(const json::Object& expression, const kube::StringMap& lab
   const auto operation = text_at(expression, "operator");
   if (operation == "Exists") return label != labels.end();
   if (operation == "DoesNotExist") return label == labels.end();
-  const auto values = array_at(expression, "values");
+  const auto& values = array_at(expression, "values");
   const bool listed = label != labels.end() &&
                       std::count(values.begin(), values.end(), json::Value(label->second)) > 0;
   return listed == (operation == "In");

@@ -22,20 +22,22 @@ std::optional<std::int64_t> int_at(const json::Object& object, std::string_view 
   return error ? std::nullopt : std::optional(number);
 }
 
-json::Object object_at(const json::Object& object, std::string_view path) {
+const json::Object& object_at(const json::Object& object, std::string_view path) {
+  static const json::Object none;
   const auto* value = value_at(object, path);
-  return value != nullptr && value->is_object() ? value->get_object() : json::Object();
+  return value != nullptr && value->is_object() ? value->get_object() : none;
 }
 
-json::Array array_at(const json::Object& object, std::string_view path) {
+const json::Array& array_at(const json::Object& object, std::string_view path) {
+  static const json::Array none;
   const auto* value = value_at(object, path);
-  return value != nullptr && value->is_array() ? value->get_array() : json::Array();
+  return value != nullptr && value->is_array() ? value->get_array() : none;
 }
 
 std::vector<json::Object> objects_at(const json::Object& object, std::string_view path) {
   std::vector<json::Object> objects;
-  for (auto& item : array_at(object, path)) {
-    if (item.is_object()) objects.push_back(std::move(item.get_object()));
+  for (const auto& item : array_at(object, path)) {
+    if (item.is_object()) objects.push_back(item.get_object());
   }
   return objects;
 }

@@ -17,8 +17,8 @@ const json::Value* value_at(const json::Object& object, std::string_view path);
 /// Each is empty if the value is missing or of another type.
 std::string text_at(const json::Object& object, std::string_view path);
 std::optional<std::int64_t> int_at(const json::Object& object, std::string_view path);
-json::Object object_at(const json::Object& object, std::string_view path);
-json::Array array_at(const json::Object& object, std::string_view path);
+const json::Object& object_at(const json::Object& object, std::string_view path);
+const json::Array& array_at(const json::Object& object, std::string_view path);
 /// The elements that are objects.
 std::vector<json::Object> objects_at(const json::Object& object, std::string_view path);
 kube::StringMap string_map_at(const json::Object& object, std::string_view path);

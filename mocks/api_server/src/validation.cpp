@@ -161,7 +161,7 @@ Outcome<void> validate_change(const Kind& kind, const json::Object& before,
     return subject.bad_value("metadata.uid", uid, "field is immutable");
   }
   if (value_at(before, "metadata.deletionTimestamp") != nullptr) {
-    const auto held = array_at(before, "metadata.finalizers");
+    const auto& held = array_at(before, "metadata.finalizers");
     for (const auto& finalizer : array_at(after, "metadata.finalizers")) {
       if (std::find(held.begin(), held.end(), finalizer) != held.end()) continue;
       return subject.refused("metadata.finalizers",

@@ -78,7 +78,7 @@ void confine(const Kind& kind, const json::Object& before, json::Object& after, 
   // The status of a built-in kind takes labels and annotations along.
   if (reach == Reach::status) copy_member(before, after, "spec");
 
-  const auto old_metadata = object_at(before, "metadata");
+  const auto& old_metadata = object_at(before, "metadata");
   auto& metadata = child(after, "metadata");
   if (text_at(metadata, "uid").empty()) copy_member(old_metadata, metadata, "uid");
   copy_member(old_metadata, metadata, "resourceVersion");
@@ -89,12 +89,15 @@ void confine(const Kind& kind, const json::Object& before, json::Object& after, 
   }
 }
 
-bool differ_in_intent(json::Object one, json::Object other) {
-  for (const auto* key : {"metadata", "status"}) {
-    one.erase(key);
-    other.erase(key);
-  }
-  return one != other;
+bool differ_in_intent(const json::Object& one, const json::Object& other) {
+  const auto is_within = [](const json::Object& part, const json::Object& whole) {
+    return std::all_of(part.begin(), part.end(), [&](const auto& member) {
+      if (member.key() == "metadata" || member.key() == "status") return true;
+      const auto* same = whole.if_contains(member.key());
+      return same != nullptr && *same == member.value();
+    });
+  };
+  return !is_within(one, other) || !is_within(other, one);
 }
 
 void advance_generation(json::Object& object) {
