@@ -115,8 +115,9 @@ class UnreliableTransport final : public http::Transport {
 }  // namespace
 
 kube::Client connect_to_api(const std::shared_ptr<Link>& link) {
-  return {link->world->context_of(link->who), std::make_shared<UnreliableTransport>(link),
-          std::string(api_url), kube::ClientOptions{.request_timeout = request_timeout}};
+  return {link->world->context_of(link->who, link->skew),
+          std::make_shared<UnreliableTransport>(link), std::string(api_url),
+          kube::ClientOptions{.request_timeout = request_timeout}};
 }
 
 }  // namespace davit::simulation

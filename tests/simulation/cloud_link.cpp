@@ -40,6 +40,17 @@ Task<void> take_effect_late(std::shared_ptr<Link> link, CloudCall<T> call) {
   co_return ok();
 }
 
+/// Moves the spell of denial to where it hides what a create has made, just as its caller comes to
+/// believe an empty search. That makes a duplicate.
+void aim_denial(World& world) {
+  if (!world.has_machines || world.now() >= world.denial_begins ||
+      !world.strikes(faults::untimely_absence)) {
+    return;
+  }
+  world.denial_begins = world.now() + patience - 1s;
+  world.denial_ends = world.denial_begins + world.between(2s, longest_denial);
+}
+
 template <class T>
 Task<T> call_unreliably(std::shared_ptr<Link> link, CloudCall<T> call) {
   auto& world = *link->world;
@@ -52,12 +63,14 @@ Task<T> call_unreliably(std::shared_ptr<Link> link, CloudCall<T> call) {
   }
   if (changes && world.strikes(faults::cloud_late_change)) {
     world.tasks.push_back(world.loop.start(take_effect_late(link, call)));
+    if (call.effect == Effect::creates) aim_denial(world);
     co_return fail(Code::unavailable, "the gateway timed out");
   }
   auto result = co_await take_effect(link, call);
   if (changes) link->risk_crash();
   DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(5ms, 150ms)));
   if (changes && world.strikes(faults::cloud_lost_reply)) {
+    if (call.effect == Effect::creates) aim_denial(world);
     co_return fail(Code::unavailable, "the reply was lost");
   }
   co_return result;

@@ -30,6 +30,7 @@ inline constexpr Fault cloud_lost_reply{"cloud: lost reply", 0.15};
 inline constexpr Fault cloud_late_change{"cloud: change lands after its failure", 0.1};
 inline constexpr Fault cloud_lag{"cloud: new resources unlisted", 0.6};
 inline constexpr Fault false_absence{"cloud: false 404", 1};
+inline constexpr Fault untimely_absence{"cloud: false 404 as a lost create settles", 0.5};
 
 inline constexpr Fault broker_error{"broker: server error", 0.04};
 inline constexpr Fault broker_throttling{"broker: throttling", 0.04};
@@ -42,6 +43,7 @@ inline constexpr Fault crash{"manager: crash", 0.02};
 inline constexpr Fault crash_after_change{"manager: crash before a reply", 0.008};
 inline constexpr Fault resignation{"manager: clean stop", 0.02};
 inline constexpr Fault partition{"manager: cut off", 0.015};
+inline constexpr Fault clock_skew{"manager: skewed clock", 0.5};
 inline constexpr Fault agent_crash{"host: agent crash", 0.01};
 inline constexpr Fault silent_kubelet{"host: silent kubelet", 0.008};
 inline constexpr Fault failed_stage{"host: failed staging", 0.3};
@@ -62,6 +64,7 @@ inline constexpr std::array all{api_conflict,
                                 cloud_late_change,
                                 cloud_lag,
                                 false_absence,
+                                untimely_absence,
                                 broker_error,
                                 broker_throttling,
                                 broker_lost_reply,
@@ -72,6 +75,7 @@ inline constexpr std::array all{api_conflict,
                                 crash_after_change,
                                 resignation,
                                 partition,
+                                clock_skew,
                                 agent_crash,
                                 silent_kubelet,
                                 failed_stage};

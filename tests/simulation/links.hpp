@@ -12,6 +12,7 @@ namespace davit::simulation {
 struct Link {
   World* world = nullptr;
   std::string who;
+  Duration skew{};
   /// Until then the API server is out of reach.
   TimePoint cut_until;
   /// Whether a link may ask for a crash, and whether one has.

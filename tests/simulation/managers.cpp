@@ -43,6 +43,9 @@ std::unique_ptr<Managers::Process> Managers::start() {
   auto process = std::make_unique<Process>();
   const auto who = fmt::format("manager-{}", ++started_);
   process->link = std::make_shared<Link>(Link{.world = world_, .who = who, .fragile = true});
+  if (world_->strikes(faults::clock_skew)) {
+    process->link->skew = world_->between(-greatest_skew, greatest_skew);
+  }
   const runtime::LeaderElection election{.lease_name = "davit",
                                          .identity = who,
                                          .lease_duration = 7s,

@@ -14,7 +14,7 @@ void draw_climate(World& world) {
   // One spell only. To a manager that is down between two, they would be one long spell.
   if (world.has_machines) {
     world.denial_begins = world.now() + world.between(0s, storm_time - patience);
-    world.denial_ends = world.denial_begins + world.between(2s, patience - request_timeout);
+    world.denial_ends = world.denial_begins + world.between(2s, longest_denial);
   } else {
     world.denial_begins = world.now() + world.between(5s, 15s);
     world.denial_ends = world.now() + storm_time;

@@ -10,6 +10,23 @@
 namespace davit::simulation {
 namespace {
 
+class SkewedClock final : public Clock {
+ public:
+  SkewedClock(std::shared_ptr<Clock> truth, Duration skew)
+      : truth_(std::move(truth)), skew_(skew) {}
+
+  [[nodiscard]] TimePoint now() const override { return truth_->now(); }
+  [[nodiscard]] WallTime wall_now() const override { return truth_->wall_now() + skew_; }
+
+  std::unique_ptr<Alarm> call_at(TimePoint when, std::function<void()> action) override {
+    return truth_->call_at(when, std::move(action));
+  }
+
+ private:
+  std::shared_ptr<Clock> truth_;
+  Duration skew_;
+};
+
 kube::ObjectKey key_in(const kube::Resource& resource, const std::string& name) {
   return {.name = name, .ns = resource.namespaced ? "default" : ""};
 }
@@ -51,8 +68,9 @@ World::World(std::uint64_t seed, bool keep_history)
   update_cap = 1 + below(2);
 }
 
-Context World::context_of(std::string who) {
+Context World::context_of(std::string who, Duration skew) {
   auto context = loop.context();
+  context.clock = std::make_shared<SkewedClock>(context.clock, skew);
   context.log = journal.logger(std::move(who));
   context.metrics = std::make_shared<Metrics>();
   return context;

@@ -26,6 +26,10 @@ inline constexpr Duration storm_time = 60s;
 inline constexpr Duration patience = 15s;
 /// Of every call to the API server, the cloud or the broker.
 inline constexpr Duration request_timeout = 4s;
+/// Of the spell in which the cloud denies what it holds, in a run that has Machines.
+inline constexpr Duration longest_denial = patience - request_timeout;
+/// Of a manager's calendar from the true one, either way.
+inline constexpr Duration greatest_skew = 2s;
 
 /// Objects, instances and marks whose name starts with this are someone else's.
 inline constexpr std::string_view foreign_prefix = "foreign";
@@ -41,8 +45,8 @@ struct World {
 
   [[nodiscard]] Clock& clock() const { return loop.clock(); }
   [[nodiscard]] TimePoint now() const { return clock().now(); }
-  /// For a process, whose logs go into the history.
-  [[nodiscard]] Context context_of(std::string who);
+  /// For a process, whose logs go into the history and whose calendar is ahead by `skew`.
+  [[nodiscard]] Context context_of(std::string who, Duration skew);
 
   bool chance(double probability);
   std::size_t below(std::size_t bound);
