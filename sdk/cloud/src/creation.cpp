@@ -18,7 +18,10 @@ Result<void> check_honoured(const Gate& gate, const InstanceSpec& spec) {
   return ok();
 }
 
-Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownership ownership) {
+/// Empty if there is none, or if there are several and the attempt has not `settled`: a caller with
+/// stale facts may have recorded another of them since.
+Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownership ownership,
+                                                       bool settled) {
   const InstanceFilter filter{.owner = ownership.mark};
   DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
   DAVIT_CO_TRY(auto marked, co_await list_matching(gate, filter));
@@ -31,6 +34,7 @@ Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownershi
   });
   for (std::size_t at = 1; at < marked.size(); ++at) {
     if (marked[at].state() == InstanceState::deleting) continue;
+    if (!settled) co_return std::nullopt;
     const auto& extra = marked[at].identifier();
     gate->context().log->warning("destroying a duplicate instance",
                                  {{"instance", extra.id}, {"kept", marked[0].identifier().id}});
@@ -67,7 +71,8 @@ Task<Creation> advance_creation(SharedGate gate, InstanceSpec spec, Ownership ow
   DAVIT_CO_CHECK(ownership.mark.validate());
   // Only a search that began after the attempt had settled proves anything.
   const bool settled = time_to_settle(*gate, ownership) == Duration::zero();
-  DAVIT_CO_TRY(const auto existing, co_await harmless(keep_oldest_marked(gate, ownership)));
+  DAVIT_CO_TRY(const auto existing,
+               co_await harmless(keep_oldest_marked(gate, ownership, settled)));
   if (existing) co_return *existing;
   if (!settled) co_return unsettled();
   co_return co_await gate->call("create", CallKind::creating, &Provider::create, spec,

@@ -58,6 +58,11 @@ TEST_F(CloudOwnership, OfSeveralWithTheMarkTheOldestIsKept) {
   sim.run_for(1s);
   provider->add_instance(marked("a-second"));
 
+  ownership.unsettled_attempt = sim.clock().wall_now();
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  EXPECT_EQ(provider->count(Operation::destroy), 0);
+
+  ownership.unsettled_attempt.reset();
   EXPECT_THAT(create(), HasId("z-first"));
   EXPECT_THAT(provider->instances(), ElementsAre(HasId("z-first")));
 }
