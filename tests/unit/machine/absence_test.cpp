@@ -215,6 +215,18 @@ TEST_F(Absence, ThePartsOfAPendingCreateAreAwaitedWhileListsLag) {
   expect_clean_removal(worker, 45s);
 }
 
+TEST_F(Absence, ThePartsOfAnInstanceThatIsNotListedYetGoAfterIt) {
+  cloud->behaviour().boot_time = 3s;
+  auto worker = start_with_machine();
+  sim.run_for(1s);
+  cloud->behaviour().lag = 40s;
+  ASSERT_TRUE(sim.run_until([&] { return !cloud->instances().empty(); }, 1min));
+  worker.remove();
+  sim.run_for(30s);
+  EXPECT_THAT(cloud_contents(), SizeIs(5));
+  expect_clean_removal(worker, 20s);
+}
+
 TEST_F(Absence, SoAreThoseOfARefusedCreate) {
   cloud->behaviour() = {.lag = 40s, .boot_time = 20s};
   cloud->inject({.operation = Operation::create,

@@ -17,6 +17,14 @@ std::vector<OwnedResource> needing_a_request(std::vector<OwnedResource> remains,
   return remains;
 }
 
+/// Parts must outlast their instance: it is their removal that shows it to be gone.
+bool hides_their_instance(const std::vector<OwnedResource>& remains) {
+  return std::ranges::any_of(remains, [&](const OwnedResource& one) {
+    return !one.attached_to.empty() &&
+           std::ranges::count(remains, one.attached_to, &OwnedResource::id) == 0;
+  });
+}
+
 }  // namespace
 
 Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
@@ -33,6 +41,10 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
     if (remains->empty()) {
       pending = doubt(record, began, settled);
       if (!pending) co_return std::nullopt;
+      break;
+    }
+    if (!settled && record.create_attempt && hides_their_instance(*remains)) {
+      pending = Pending{"The new instance is not listed yet"};
       break;
     }
     const auto first = remains->front();
