@@ -84,6 +84,24 @@ TEST_F(Binding, AFailedBindIsUnbound) {
   EXPECT_THAT(broker.instances(), SizeIs(1));
 }
 
+TEST_F(Binding, KeepsNoCredentialsThatAMitigationRevoked) {
+  provision();
+  broker.inject(
+      {.verb = Api::bind, .kind = Fault::Kind::pass, .before = [this](const auto& /*call*/) {
+         harness.server().inject(
+             {.match = {.verb = "patch", .resource = "servicebindings/status"}});
+       }});
+  add_binding();
+  run(1s);
+  ASSERT_EQ(status("phase", "app"), "Creating");
+  const auto revoked = secret("app").data["password"];
+  broker.inject({.verb = Api::bind});
+  broker.options().operation_time = 5s;
+  run(10min);
+  expect_credentials();
+  EXPECT_NE(secret("app").data["password"], revoked);
+}
+
 TEST_F(Binding, NeverTouchesASecretOfAnother) {
   provision_and_bind();
   const auto login = secret("login");

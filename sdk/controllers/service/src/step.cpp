@@ -116,6 +116,8 @@ Task<Outcome> Step::call(Work work) {
   // While a call is retried, its last failure says more.
   if (record_.failures == 0) set_conditions(intent);
   DAVIT_CO_CHECK(co_await object_.commit());
+  // The Secret of a bind whose success was never stored would pass for that of the next one.
+  if (work == Work::mitigate) DAVIT_CO_CHECK(co_await managed_.clean_up());
 
   const auto answer = co_await send(*link->broker, work);
   const auto reply = reply_or_failure(answer);
