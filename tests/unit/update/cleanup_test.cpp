@@ -43,6 +43,27 @@ INSTANTIATE_TEST_SUITE_P(InProgress, CleanUpInState,
                                            State::monitoring),
                          [](const auto& test) { return std::string(to_string(test.param)); });
 
+TEST_F(CleanUp, ANewNodeGetsAShadowThoughTheCacheMissedItsNamesakes) {
+  run(1s);
+  server().inject({.match = {.verb = "watch", .resource = "nodeshadows"},
+                   .status = 410,
+                   .times = ApiFault::always});
+  server().inject(
+      {.match = {.verb = "list", .resource = "nodeshadows"}, .times = ApiFault::always});
+  server().close_watches();
+  run(5s);
+  add_node("n1");
+  run(1s);
+  ASSERT_TRUE(has_shadow("n1"));
+  server().remove(kube::Node::resource, {.name = "n1"});
+  add_node("n1");
+  run(1s);
+  server().clear_faults();
+  run(2min);
+  ASSERT_TRUE(has_shadow("n1"));
+  EXPECT_TRUE(shadow("n1").belongs_to(node("n1")));
+}
+
 TEST_F(CleanUp, WorksOnWaitingAndCompleteNodesOutsideAWindowAndWhilePaused) {
   set_policy(R"({"paused": true, "windows": [{"start": "12:00", "end": "13:00"}]})");
   add_hosts(3);

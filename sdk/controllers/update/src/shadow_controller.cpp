@@ -9,6 +9,7 @@ namespace davit::update {
 namespace {
 
 constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by result."};
+constexpr std::chrono::seconds recheck_delay(30);
 
 class ShadowReconciler final : public runtime::Reconciler {
  public:
@@ -26,7 +27,8 @@ class ShadowReconciler final : public runtime::Reconciler {
     auto step = next_step(seen, *rollout, options_, now());
 
     // The caches say whether there is work. What it is, only the server may say.
-    if (step.action != Step::Action::rest) {
+    const bool caches_show_work = step.action != Step::Action::rest;
+    if (caches_show_work) {
       DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, key.name));
       if (seen.paired(options_)) {
         DAVIT_CO_TRY(rollout, co_await kube::Api<NodeRollout>(client_).find(NodeRollout::key()));
@@ -41,6 +43,11 @@ class ShadowReconciler final : public runtime::Reconciler {
       if (code != Code::not_found && code != Code::already_exists) co_return fail(done.error());
       // A change should be on its way to the caches. If none comes, a slot must not wait for it.
       co_return runtime::Requeue::after(std::chrono::seconds(5));
+    }
+    if (caches_show_work && !client_.options().dry_run) {
+      // A cache that lists again hears nothing of a shadow that came and went in between.
+      const auto recheck = now() + recheck_delay;
+      step.wake = std::min(step.wake.value_or(recheck), recheck);
     }
     if (!step.wake) co_return runtime::Requeue::never();
     co_return runtime::Requeue::after(std::max(*step.wake - now(), Duration::zero()));
