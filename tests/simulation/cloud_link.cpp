@@ -41,12 +41,9 @@ Task<void> take_effect_late(std::shared_ptr<Link> link, CloudCall<T> call) {
 }
 
 /// Moves the spell of denial to where it hides what a create has made, just as its caller comes to
-/// believe an empty search. That makes a duplicate.
+/// believe an empty search. That can make a duplicate.
 void aim_denial(World& world) {
-  if (!world.has_machines || world.now() >= world.denial_begins ||
-      !world.strikes(faults::untimely_absence)) {
-    return;
-  }
+  if (!world.has_machines || world.now() >= world.denial_begins || world.chance(0.5)) return;
   world.denial_begins = world.now() + patience - 1s;
   world.denial_ends = world.denial_begins + world.between(2s, longest_denial);
 }

@@ -30,7 +30,7 @@ inline constexpr Fault cloud_lost_reply{"cloud: lost reply", 0.15};
 inline constexpr Fault cloud_late_change{"cloud: change lands after its failure", 0.1};
 inline constexpr Fault cloud_lag{"cloud: new resources unlisted", 0.6};
 inline constexpr Fault false_absence{"cloud: false 404", 1};
-inline constexpr Fault untimely_absence{"cloud: false 404 as a lost create settles", 0.5};
+inline constexpr Fault straggler{"cloud: lost create lands after its retry", 0.3};
 
 inline constexpr Fault broker_error{"broker: server error", 0.04};
 inline constexpr Fault broker_throttling{"broker: throttling", 0.04};
@@ -64,7 +64,7 @@ inline constexpr std::array all{api_conflict,
                                 cloud_late_change,
                                 cloud_lag,
                                 false_absence,
-                                untimely_absence,
+                                straggler,
                                 broker_error,
                                 broker_throttling,
                                 broker_lost_reply,

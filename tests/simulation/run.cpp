@@ -29,6 +29,7 @@ class Run {
     world_.loop.run_until_idle();
     for (const auto end = world_.now() + storm_time; goes_on_until(end);) {
       trouble_broker(world_);
+      land_stragglers(world_);
       users_.act();
       tick();
     }

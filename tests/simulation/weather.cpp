@@ -1,5 +1,7 @@
 #include "weather.hpp"
 
+#include <davit/machine/names.hpp>
+
 namespace davit::simulation {
 
 void draw_climate(World& world) {
@@ -41,6 +43,25 @@ void trouble_broker(World& world) {
   lay(faults::broker_false_absence, {.status = 404, .body = "<html>Not Found</html>"});
   if (world.broker.options().operation_time) {
     lay(faults::broker_failed_operation, {.kind = Kind::fail_operation});
+  }
+}
+
+void land_stragglers(World& world) {
+  for (const auto& one : world.witness.all(machine::machine_resource)) {
+    if (is_deleting(one) || !one["status"]["mayHaveDuplicates"].exists()) continue;
+    const auto recorded = world.instance(instance_id_of(one));
+    if (!recorded || world.machines_with_stragglers.contains(name_of(one)) ||
+        !world.strikes(faults::straggler)) {
+      continue;
+    }
+    world.machines_with_stragglers.insert(name_of(one));
+    auto fields = recorded->fields();
+    fields.identifier = {};
+    fields.created.reset();
+    fields.state = InstanceState::running;
+    fields.native_state.clear();
+    fields.addresses = {{.address = "10.99.0.1", .network = "private"}};
+    world.cloud->add_instance(std::move(fields));
   }
 }
 

@@ -79,6 +79,7 @@ struct World {
   bool has_machines = true;
   TimePoint denial_begins;
   TimePoint denial_ends;
+  std::set<std::string> machines_with_stragglers;
   std::size_t update_cap = 1;
   std::set<std::string> node_uids_deleted_by_users;
   /// The witness's watches, and requests that are still on their way.
