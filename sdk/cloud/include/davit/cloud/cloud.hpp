@@ -76,7 +76,8 @@ class Cloud {
   Task<std::vector<InstanceStatus>> list(InstanceFilter filter);
 
   /// Advances the creation of the one instance that bears the mark; call it again while it is
-  /// `Pending`. Should several bear the mark, the oldest is kept and the others are destroyed.
+  /// `Pending`. Should several bear the mark, the oldest is kept and the others are destroyed,
+  /// once no attempt is unsettled.
   Task<Creation> create(InstanceSpec spec, Ownership ownership);
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       Ownership ownership);
@@ -88,6 +89,10 @@ class Cloud {
   /// Advances the removal of `instance` and of all that bears the mark, in the order of
   /// `ResourceKind`; call it again while it is `Pending`. `instance` must be confirmed absent
   /// before the answer is `Removed`. Without one, this cleans up after a create that failed.
+  ///
+  /// It remembers nothing, so `Removed` rests on one empty search, which a lagging list or a false
+  /// not-found also gives. Before you drop your last record of the mark, store the time of the
+  /// first `Removed` as `unsettled_attempt`, and go on until it is `Removed` again.
   Task<Removal> destroy_owned(Ownership ownership, std::optional<InstanceIdentifier> instance);
   /// Every marked resource, instances included, in the order of `ResourceKind`.
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter);
