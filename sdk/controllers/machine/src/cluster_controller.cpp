@@ -8,7 +8,6 @@ namespace davit::machine {
 namespace {
 
 constexpr std::string_view bastion_condition = "BastionReady";
-constexpr std::string_view cluster_members = "cluster-members";
 /// Replaces the hash once a removal has begun, so that undoing the edit cannot revive half a
 /// bastion.
 constexpr std::string_view retired_hash = "retired";
@@ -77,7 +76,7 @@ class ClusterReconciler final : public runtime::Reconciler {
  private:
   [[nodiscard]] std::vector<kube::Cache<Machine>::Pointer> machines_of(
       const CloudCluster& cluster) const {
-    return machines_->by_index(cluster_members, cluster.metadata.key().to_string());
+    return machines_->by_index(machines_by_cluster, cluster.metadata.key().to_string());
   }
 
   [[nodiscard]] ClusterAction next_action(Draft<CloudCluster>& draft) const {
@@ -185,9 +184,7 @@ class ClusterReconciler final : public runtime::Reconciler {
 void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options options) {
   const auto clusters = manager.cache<CloudCluster>();
   const auto machines = manager.cache<Machine>();
-  machines->add_index(std::string(cluster_members), [](const Machine& machine) {
-    return std::vector{machine.cluster_key().to_string()};
-  });
+  index_by_cluster(*machines);
 
   runtime::Controller controller(
       manager.context(), "cloud-cluster",

@@ -5,11 +5,21 @@
 #include <davit/machine/controllers.hpp>
 #include <davit/runtime/detail/draft.hpp>
 
+#include "resources.hpp"
+
 // What the two controllers are set up with alike.
 namespace davit::machine {
 
 using runtime::detail::intent_changed;
 using runtime::detail::is_released;
+
+inline constexpr std::string_view machines_by_cluster = "by-cluster";
+
+inline void index_by_cluster(kube::Cache<Machine>& machines) {
+  machines.add_index(std::string(machines_by_cluster), [](const Machine& machine) {
+    return std::vector{machine.cluster_key().to_string()};
+  });
+}
 
 inline runtime::ControllerOptions controller_options(const Options& options) {
   // Lookups are cheapest all together. `Provisioner` bounds the creates.

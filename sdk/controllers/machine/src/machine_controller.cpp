@@ -6,7 +6,6 @@ namespace {
 
 constexpr std::string_view instance_condition = "InstanceReady";
 constexpr std::string_view machines_by_instance = "by-instance";
-constexpr std::string_view machines_by_cluster = "by-cluster";
 
 /// Why a Machine that has no mark yet cannot get one from its cluster.
 std::optional<std::string_view> cluster_trouble(const CloudCluster* cluster) {
@@ -178,9 +177,7 @@ void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options opti
   machines->add_index(std::string(machines_by_instance), [](const Machine& machine) {
     return instance_ids_in(machine.status.instance.provider_id);
   });
-  machines->add_index(std::string(machines_by_cluster), [](const Machine& machine) {
-    return std::vector{machine.cluster_key().to_string()};
-  });
+  index_by_cluster(*machines);
 
   const auto lookout =
       std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period);
