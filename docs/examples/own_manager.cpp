@@ -24,7 +24,9 @@ Result<void> run(const char* provider, const char* cloud_config) {
   Registry registry;
   DAVIT_CHECK(registry.add(openstack::provider_entry()));
   DAVIT_CHECK(registry.add(fake::provider_entry()));
-  DAVIT_TRY(const auto cloud, registry.open(provider, {context, cloud_config, environment}));
+  const ProviderSettings settings{
+      .context = context, .config_file = cloud_config, .environment = environment};
+  DAVIT_TRY(const auto cloud, registry.open(provider, settings));
   DAVIT_TRY(const auto config, kube::load_config({.environment = environment}));
   DAVIT_TRY(const auto client, kube::connect(context, config));
 

@@ -74,7 +74,7 @@ void Hosts::tick() {
   for (auto& [id, host] : hosts_) {
     tend_node(id, host, kubelet_runs(id, host));
     tend_agent(host);
-    world_->loop.run_until_idle();
+    world_->loop.run_due();
   }
 }
 

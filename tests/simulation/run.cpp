@@ -26,7 +26,7 @@ class Run {
   Outcome play() {
     draw_climate(world_);
     users_.move_in();
-    world_.loop.run_until_idle();
+    world_.loop.run_due();
     for (const auto end = world_.now() + storm_time; goes_on_until(end);) {
       trouble_broker(world_);
       land_stragglers(world_);
@@ -44,7 +44,7 @@ class Run {
 
   /// The actors read through the witness, so it catches up after each.
   void tick() {
-    world_.loop.run_until_idle();
+    world_.loop.run_due();
     hosts_.tick();
     managers_.tick();
     const auto violated = [this] {

@@ -56,7 +56,7 @@ World::World(std::uint64_t seed, bool keep_history)
        {kube::Node::resource, kube::Pod::resource, kube::SecretObject::resource}) {
     tasks.push_back(loop.start(witness.follow(server, resource)));
   }
-  loop.run_until_idle();
+  loop.run_due();
 
   for (const auto& fault : faults::all) severity[fault.name] = static_cast<double>(below(3));
   has_machines = chance(0.8);

@@ -82,7 +82,7 @@ void Harness::run_until_idle() {
 Result<runtime::Requeue> Harness::step(runtime::Reconciler& reconciler, kube::ObjectKey key) {
   run_for(Duration::zero());
   auto outcome = simulation_.run(reconciler.reconcile(std::move(key)));
-  simulation_.run_until_idle();
+  simulation_.run_due();
   return outcome;
 }
 

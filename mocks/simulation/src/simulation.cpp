@@ -83,7 +83,7 @@ void Simulation::step(TimePoint limit) {
   dynamic_cast<VirtualClock&>(clock()).advance(limit);
   run_ready();
   // No step follows the last instant, so all of its alarms ring now.
-  if (clock().now() >= limit) run_until_idle();
+  if (clock().now() >= limit) run_due();
 }
 
 }  // namespace davit::testing

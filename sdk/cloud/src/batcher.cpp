@@ -59,13 +59,25 @@ Task<Batcher::Turn> Batcher::await_turn(By by, std::string key) {
   waiter->key = std::move(key);
   waiter->job = dispatcher_.lock();
   if (!waiter->job) {
-    waiter->job =
-        std::make_shared<Job>(spawn(gate_->context().executor, dispatch(shared_from_this())));
+    waiter->job = start_dispatcher();
     dispatcher_ = waiter->job;
   }
   queue_.push_back(waiter);
   while (!waiter->turn) DAVIT_CO_CHECK(co_await waiter->answered.wait());
   co_return *std::move(waiter->turn);
+}
+
+std::shared_ptr<Job> Batcher::start_dispatcher() {
+  // Should it fail while lookups still wait for it, nobody else would answer them.
+  const auto on_done = [weak = weak_from_this()](Result<void> result) {
+    const auto self = weak.lock();
+    const auto current = self ? self->dispatcher_.lock() : nullptr;
+    if (result || !current || current->running()) return;
+    self->dispatcher_.reset();
+    answer_all(std::exchange(self->queue_, Waiters()), fail(std::move(result).error()));
+  };
+  return std::make_shared<Job>(
+      spawn(gate_->context().executor, dispatch(shared_from_this()), on_done));
 }
 
 Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {

@@ -43,6 +43,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   static LookupBatch batch_for(const Waiters& waiters);
   static void share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters);
   static void answer_all(const Waiters& waiters, const Result<Turn>& turn);
+  std::shared_ptr<Job> start_dispatcher();
   void start_batch();
 
   SharedGate gate_;

@@ -15,6 +15,8 @@ namespace davit {
 namespace asio = boost::asio;
 
 struct detail::JobState {
+  static Job handle(std::shared_ptr<JobState> state) { return Job(std::move(state)); }
+
   asio::cancellation_signal cancellation;
   bool started = false;
   bool cancelled = false;
@@ -69,15 +71,18 @@ Task<void> add_each(TaskGroup& group, std::vector<Task<void>> tasks) {
   co_return ok();
 }
 
-Task<void> then_stop(TaskGroup& group, Task<void> task) {
-  DAVIT_CO_CHECK(co_await std::move(task));
+Task<void> then_stop(TaskGroup& group, Task<void> task, bool& won) {
+  auto result = co_await std::move(task);
+  if (won) co_return ok();
+  if (!result) co_return result;
+  won = true;
   group.stop();
   co_return ok();
 }
 
-Task<void> race(TaskGroup& group, Task<void> one, Task<void> other) {
-  group.add(then_stop(group, std::move(other)));
-  co_return co_await then_stop(group, std::move(one));
+Task<void> race(TaskGroup& group, Task<void> one, Task<void> other, bool& won) {
+  group.add(then_stop(group, std::move(other), won));
+  co_return co_await then_stop(group, std::move(one), won);
 }
 
 Task<void> note_success(Task<void> task, bool& succeeded) {
@@ -126,7 +131,7 @@ Job spawn(const Executor& executor, Task<void> task, std::function<void(Result<v
     auto whole = end_quietly(std::move(task), *finish.job);
     asio::co_spawn(executor, std::move(whole), std::move(finish));
   });
-  return Job(std::move(state));
+  return detail::JobState::handle(std::move(state));
 }
 
 struct TaskGroup::State {
@@ -189,7 +194,9 @@ void TaskGroup::add(Task<void> task) {
   state_->members.emplace(number, spawn(*state_->executor, std::move(task), std::move(on_done)));
 }
 
-void TaskGroup::stop() { state_->stop(); }
+void TaskGroup::stop() {
+  if (state_->all_ended != nullptr) state_->stop();
+}
 
 Task<void> run_all(std::vector<Task<void>> tasks) {
   TaskGroup group;
@@ -198,7 +205,8 @@ Task<void> run_all(std::vector<Task<void>> tasks) {
 
 Task<void> run_first(Task<void> one, Task<void> other) {
   TaskGroup group;
-  co_return co_await group.run(race(group, std::move(one), std::move(other)));
+  bool won = false;
+  co_return co_await group.run(race(group, std::move(one), std::move(other), won));
 }
 
 Task<void> detail::limit_time(Clock& clock, Duration limit, Task<void> task) {

@@ -32,23 +32,35 @@ class ParkingLot final : public asio::execution_context::service {
 
  private:
   void shutdown() override {
-    while (!spots_.empty()) {
-      spots_.front().cancellation_.clear();
-      leave(spots_.front());
-    }
+    while (!spots_.empty()) leave(spots_.front());
   }
 
   std::mutex mutex_;
   boost::intrusive::list<ParkingSpot> spots_;
 };
 
+class ParkingSpot::Canceller {
+ public:
+  explicit Canceller(ParkingSpot* spot) : spot_(spot) {}
+  Canceller(const Canceller&) = delete;
+  Canceller& operator=(const Canceller&) = delete;
+  ~Canceller() { spot_->cancellation_ = {}; }
+
+  void operator()(asio::cancellation_type /*kind*/) const { spot_->wake(); }
+
+ private:
+  ParkingSpot* spot_;
+};
+
+ParkingSpot::~ParkingSpot() { asio::cancellation_slot(cancellation_).clear(); }
+
 asio::awaitable<void> ParkingSpot::wait() {
   return asio::async_initiate<const asio::use_awaitable_t<>, void()>(
       [](auto task, ParkingSpot* spot) {
         auto& context = asio::query(task.get_executor(), asio::execution::context);
-        spot->cancellation_ = task.get_cancellation_slot();
-        if (spot->cancellation_.is_connected()) {
-          spot->cancellation_.assign([spot](asio::cancellation_type /*kind*/) { spot->wake(); });
+        if (auto slot = task.get_cancellation_slot(); slot.is_connected()) {
+          slot.template emplace<Canceller>(spot);
+          spot->cancellation_ = slot;
         }
         spot->post_task_ = [task = std::move(task)]() mutable { asio::post(std::move(task)); };
         asio::use_service<ParkingLot>(context).enter(*spot);

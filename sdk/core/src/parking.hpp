@@ -18,6 +18,7 @@ class ParkingSpot : public boost::intrusive::list_base_hook<> {
   ParkingSpot() = default;
   ParkingSpot(const ParkingSpot&) = delete;
   ParkingSpot& operator=(const ParkingSpot&) = delete;
+  ~ParkingSpot();
 
   /// Ends after `wake`, or when the task is cancelled. A task that is still waiting when its
   /// `io_context` goes is freed with it.
@@ -27,8 +28,10 @@ class ParkingSpot : public boost::intrusive::list_base_hook<> {
 
  private:
   friend class ParkingLot;
+  class Canceller;
 
   ParkingLot* lot_ = nullptr;
+  /// Connected only while it holds our `Canceller`: either may be destroyed first.
   boost::asio::cancellation_slot cancellation_;
   /// Owns the waiting task, which usually owns this spot.
   std::move_only_function<void()> post_task_;

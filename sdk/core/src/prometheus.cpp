@@ -1,4 +1,5 @@
 #include <map>
+#include <mutex>
 
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
@@ -19,6 +20,7 @@ struct PrometheusMetrics::Impl {
   template <class Series, class Builder, class... Extra>
   Series& series(Known<Series>& known, Builder (*builder)(), const Metric& metric, Labels labels,
                  const Extra&... extra) {
+    const std::scoped_lock lock(mutex);
     key.assign(metric.name);
     for (const auto& label : labels) {
       key.append(1, '\0').append(label.key).append(1, '\0').append(label.value);
@@ -38,6 +40,8 @@ struct PrometheusMetrics::Impl {
   }
 
   std::shared_ptr<prometheus::Registry> registry;
+  /// For the maps and the key. The series guard themselves.
+  std::mutex mutex;
   Known<prometheus::Counter> counters;
   Known<prometheus::Gauge> gauges;
   Known<prometheus::Histogram> histograms;

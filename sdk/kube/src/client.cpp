@@ -131,11 +131,11 @@ Client Client::with_options(ClientOptions options) const {
   return {context(), channel_->transport(), server_url(), options};
 }
 
-Task<json::Document> Client::get(Target target) {
+Task<json::Document> Client::get(Target target) const {
   return perform(channel_, {.verb = Verb::get, .target = std::move(target)});
 }
 
-Task<json::Document> Client::create(Target target, json::Object body) {
+Task<json::Document> Client::create(Target target, json::Object body) const {
   if (target.subresource.empty()) {
     // The server's answer would be a 500, which callers would take for a passing fault.
     if (has_resource_version(body)) {
@@ -148,11 +148,11 @@ Task<json::Document> Client::create(Target target, json::Object body) {
   return perform(channel_, write_call(Verb::create, std::move(target), std::move(body), options()));
 }
 
-Task<json::Document> Client::merge_patch(Target target, json::Object patch) {
+Task<json::Document> Client::merge_patch(Target target, json::Object patch) const {
   return perform(channel_, write_call(Verb::patch, std::move(target), std::move(patch), options()));
 }
 
-Task<json::Document> Client::replace(Target target, json::Object body) {
+Task<json::Document> Client::replace(Target target, json::Object body) const {
   // For most built-in kinds the server would overwrite whatever is there.
   if (!has_resource_version(body)) {
     return refuse_call({.verb = Verb::update, .target = std::move(target)},
@@ -161,23 +161,23 @@ Task<json::Document> Client::replace(Target target, json::Object body) {
   return perform(channel_, write_call(Verb::update, std::move(target), std::move(body), options()));
 }
 
-Task<void> Client::remove(Target target, DeleteOptions options) {
+Task<void> Client::remove(Target target, DeleteOptions options) const {
   auto body = json::write(delete_body(options, channel_->options().dry_run));
   return ignore_reply(perform(
       channel_, {.verb = Verb::remove, .target = std::move(target), .body = std::move(body)}));
 }
 
 Task<std::string> Client::list(Resource resource, ListOptions options,
-                               std::function<Result<void>(json::View)> on_item) {
+                               std::function<Result<void>(json::View)> on_item) const {
   return list_pages(channel_, resource, std::move(options), std::move(on_item));
 }
 
 Task<void> Client::watch(Resource resource, ListOptions options, std::string resource_version,
-                         WatchHandlers handlers) {
+                         WatchHandlers handlers) const {
   return detail::watch(channel_, resource, std::move(options), std::move(resource_version),
                        std::move(handlers));
 }
 
-Task<bool> Client::serves(Resource resource) { return discover(channel_, resource); }
+Task<bool> Client::serves(Resource resource) const { return discover(channel_, resource); }
 
 }  // namespace davit::kube

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <stdexcept>
 
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/controller.hpp>
@@ -33,11 +34,14 @@ struct Controller::Impl {
                     [&](const kube::ObjectKey& key, const Result<Requeue>& outcome, Duration took) {
                       self->report(key, outcome, took);
                       schedule_next(*queue, key, outcome);
+                      self->publish_depth(queue->size());
                     });
     auto feeding = self->dispatch(*queue, workers);
     const auto period = self->options.resync_period.value_or(Duration::zero());
     if (period > Duration::zero()) feeding = run_first(std::move(feeding), self->resync(period));
-    co_return co_await workers.serve(std::move(feeding));
+    auto outcome = co_await workers.serve(std::move(feeding));
+    self->publish_depth(0);
+    co_return outcome;
   }
 
   void offer_all() const {
@@ -56,9 +60,13 @@ struct Controller::Impl {
     for (;;) {
       DAVIT_CO_TRY(auto permit, co_await vacancies.acquire());
       DAVIT_CO_TRY(auto key, co_await queue.take());
-      context.metrics->set(queue_depth, {{"controller", name}}, static_cast<double>(queue.size()));
+      publish_depth(queue.size());
       workers.start(std::move(key), std::move(permit));
     }
+  }
+
+  void publish_depth(std::size_t depth) const {
+    context.metrics->set(queue_depth, {{"controller", name}}, static_cast<double>(depth));
   }
 
   static void schedule_next(WorkQueue& queue, const kube::ObjectKey& key,
@@ -101,7 +109,11 @@ Controller::Controller(Context context, std::string name, std::shared_ptr<Reconc
     : impl_(std::make_shared<Impl>(Impl{.context = std::move(context),
                                         .name = std::move(name),
                                         .reconciler = std::move(reconciler),
-                                        .options = options})) {}
+                                        .options = options})) {
+  if (options.reconcile_timeout <= Duration::zero()) {
+    throw std::invalid_argument("a controller's reconcile_timeout must be positive");
+  }
+}
 
 void Controller::enqueue(const kube::ObjectKey& key) const { enqueuer()(key); }
 
@@ -110,7 +122,10 @@ Task<void> Controller::run() const { return Impl::run(impl_); }
 std::function<void(const kube::ObjectKey&)> Controller::enqueuer() const {
   return [controller = std::weak_ptr(impl_)](const kube::ObjectKey& key) {
     const auto impl = controller.lock();
-    if (const auto queue = impl ? impl->running_queue.lock() : nullptr) queue->add(key);
+    const auto queue = impl ? impl->running_queue.lock() : nullptr;
+    if (!queue) return;
+    queue->add(key);
+    impl->publish_depth(queue->size());
   };
 }
 

@@ -1,5 +1,8 @@
 #include <algorithm>
 
+#include <davit/testing/actions.hpp>
+#include <davit/testing/mock_provider.hpp>
+
 #include "fixture.hpp"
 
 namespace davit::testing {
@@ -101,6 +104,15 @@ TEST_F(CloudLookups, NoOneInstanceDecidesWhetherSingleLookupsWork) {
   }
   ASSERT_THAT(sim.run(find_all(ids)), IsOk());
   EXPECT_EQ(provider->count(Operation::find), 3);
+}
+
+TEST_F(CloudLookups, AnEstimateThatIsCancelledLeavesNoLookupWaiting) {
+  const auto mock = std::make_shared<MockFullProvider>();
+  EXPECT_CALL(*mock, batch_cost).WillOnce(CoFail(Code::cancelled));
+  cloud = Cloud(sim.context(), mock);
+
+  ASSERT_THAT(sim.run(find_all({{.id = "a"}, {.id = "b"}})), IsOk());
+  EXPECT_THAT(answers, ::testing::Contains(FailsWith(Code::cancelled)).Times(2));
 }
 
 TEST_F(CloudLookups, ACloudThatIsDownIsNotStormed) {

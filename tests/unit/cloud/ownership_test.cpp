@@ -21,7 +21,7 @@ class CloudOwnership : public OnFakeCloud {
 
 TEST_F(CloudOwnership, ACreateWhoseReplyIsLostIsFoundByItsMarkAndNotRepeated) {
   provider->behaviour().lag = 10s;
-  provider->inject({.operation = Operation::create, .kind = Fault::Kind::commit_then_fail});
+  provider->inject({.operation = Operation::create, .kind = Fault::Kind::fail_after_effect});
   const auto began = sim.clock().wall_now();
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::unavailable));
 
@@ -108,7 +108,7 @@ TEST_F(CloudOwnership, AnAllocationWhoseReplyIsLostIsNotRepeated) {
   const auto id = create().identifier();
   provider->behaviour().lag = 10s;
   provider->inject(
-      {.operation = Operation::attach_floating_ip, .kind = Fault::Kind::commit_then_fail});
+      {.operation = Operation::attach_floating_ip, .kind = Fault::Kind::fail_after_effect});
   ASSERT_FALSE(sim.run(cloud.attach_floating_ip(id, {}, ownership)));
 
   ownership.unsettled_attempt = sim.clock().wall_now();

@@ -1,5 +1,8 @@
 #include <stdexcept>
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include <davit/core/concurrency.hpp>
@@ -33,6 +36,11 @@ class Concurrency : public ::testing::Test {
     auto slept = co_await sim.clock().sleep_for(delay);
     ends.push_back(sim.elapsed());
     co_return slept;
+  }
+
+  Task<void> fail_when_cancelled() {
+    std::ignore = co_await sim.clock().sleep_for(1h);
+    co_return fail(Code::unavailable, "cut off");
   }
 
   Task<void> ignore_errors_for_ever() {
@@ -118,6 +126,16 @@ TEST_F(Concurrency, RunFirstEndsWithTheWinner) {
   EXPECT_EQ(sim.elapsed(), 2500ms);
 }
 
+TEST_F(Concurrency, RunFirstIgnoresHowTheLoserEnds) {
+  EXPECT_THAT(sim.run(run_first(sleep_and_note_the_end(1s), fail_when_cancelled())), IsOk());
+}
+
+TEST_F(Concurrency, StoppingAnIdleGroupLeavesItsNextRunAlone) {
+  TaskGroup group;
+  group.stop();
+  EXPECT_THAT(sim.run(group.run(fail_after(1s))), FailsWith(Code::conflict));
+}
+
 TEST_F(Concurrency, ASemaphoreAdmitsInOrder) {
   Semaphore two(2);
   EXPECT_THAT(sim.run(all_of(hold(two, 5s), hold(two, 1s), hold(two, 1s), hold(two, 1s))), IsOk());
@@ -130,7 +148,7 @@ TEST_F(Concurrency, APermitHandedToACancelledWaiterPassesOn) {
   auto permit = sim.run(one.acquire()).value();
   auto quitter = sim.start(hold(one, 1h));
   const auto stayer = sim.start(hold(one, 1s));
-  sim.run_until_idle();
+  sim.run_due();
   permit.reset();
   quitter.stop();
   sim.run_for(1min);
@@ -147,7 +165,7 @@ TEST_F(Concurrency, ARateLimitAllowsItsBurstAndThenPaces) {
 TEST_F(Concurrency, APauseHoldsCallersThatAlreadyWait) {
   RateLimiter limiter(sim.context().clock, {.per_second = 1});
   const auto callers = sim.start(all_of(pass(limiter), pass(limiter)));
-  sim.run_until_idle();
+  sim.run_due();
   limiter.pause_for(30s);
   sim.run_for(1min);
   EXPECT_THAT(ends, ElementsAre(0s, 30s));
@@ -192,6 +210,21 @@ TEST(RealTime, WaitingTasksAreFreedWithTheirLoop) {
   EXPECT_EQ(section.in_use(), 0);
   EXPECT_FALSE(job.running());
   never.notify_all();
+}
+
+TEST(RealTime, AWaitingTaskMayOutliveItsCancellationSignal) {
+  const auto held = std::make_shared<int>(0);
+  Semaphore section(1);
+  {
+    boost::asio::io_context io;
+    boost::asio::cancellation_signal cancellation;
+    boost::asio::co_spawn(
+        io, hold_and_wait(section, Signal(), held),
+        boost::asio::bind_cancellation_slot(cancellation.slot(), boost::asio::detached));
+    io.poll();
+    EXPECT_EQ(*held, 1);
+  }
+  EXPECT_EQ(held.use_count(), 1);
 }
 
 TEST(RealTime, ADeadlineEndsALateTask) {

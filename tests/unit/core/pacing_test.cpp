@@ -69,7 +69,7 @@ TEST(Signals, WakeEveryWaiterAndKeepNoNotification) {
   EXPECT_EQ(first.result(), std::nullopt);
   cancelled.stop();
   signal.notify_all();
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_THAT(first.result(), ::testing::Optional(IsOk()));
   EXPECT_THAT(cancelled.result(), ::testing::Optional(FailsWith(Code::cancelled)));
   EXPECT_THAT(last.result(), ::testing::Optional(IsOk()));

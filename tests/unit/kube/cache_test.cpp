@@ -16,7 +16,7 @@ class Caching : public ::testing::Test {
 
   void start() {
     running = sim.start(cache.run());
-    sim.run_until_idle();
+    sim.run_due();
   }
   void add(const std::string& name, int size = 1) {
     server.add(Widget{.metadata = {.name = name, .ns = "n"}, .size = size});
@@ -34,7 +34,7 @@ class Caching : public ::testing::Test {
     server.close_watches();
     act();
     server.compact();
-    sim.run_until_idle();
+    sim.run_due();
   }
 
   void add_size_index() {
@@ -65,7 +65,7 @@ TEST_F(Caching, ListsOnceAndThenFollowsForHours) {
   add("b");
   resize("a", "2");
   remove("b");
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_THAT(changes, ElementsAre("+a", "+b", "~a", "-b"));
   EXPECT_EQ(cache.get({"a", "n"})->size, 2);
   EXPECT_EQ(cache.get({"a", "other"}), nullptr);
@@ -154,7 +154,7 @@ TEST_F(Caching, IndexesFollowEventsAndLists) {
   resize("a", "2");
   add("c", 2);
   remove("b");
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_THAT(of_size("1"), IsEmpty());
   EXPECT_THAT(of_size("2"), ElementsAre("a", "c"));
   unseen([&] {
@@ -177,7 +177,7 @@ TEST_F(Caching, AnUndecodableObjectHoldsUpNoOther) {
   resize("b", "null");
   resize("a", "2");
   remove("b");
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_THAT(changes, ElementsAre("+b", "-b", "+a"));
   EXPECT_THAT(cache.health(), IsOk());
   EXPECT_EQ(count("list"), 1);

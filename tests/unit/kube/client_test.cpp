@@ -77,7 +77,7 @@ TEST_F(Requests, OnlySoManyAreInFlightAndWatchesDoNotCount) {
   server->on("GET", node_path).after(1s).reply(200, "{}");
   const auto watching = sim.start(client.watch(Node::resource, {}, "1", {}));
   const auto gets = start_gets(10);
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_EQ(client.requests_in_progress(), 10U);
   for (const std::size_t total : {4U, 8U, 10U}) {
     EXPECT_EQ(server->requests("GET", node_path).size(), total);
@@ -91,7 +91,7 @@ TEST_F(Requests, CancellingFreesTheirPlaces) {
   client = client.with_options({.max_concurrent_requests = 1});
   server->on("GET", node_path).hang().reply(200, "{}");
   auto stuck = start_gets(3);
-  sim.run_until_idle();
+  sim.run_due();
   stuck.stop();
   EXPECT_EQ(client.requests_in_progress(), 0U);
   EXPECT_THAT(sim.run(get()), IsOk());
@@ -103,7 +103,7 @@ TEST_F(Requests, ARateLimitPacesAllButItsBurst) {
   client = client.with_options({.rate_limit = {.per_second = 5, .burst = 10}});
   server->on("GET", node_path).reply(200, "{}");
   const auto gets = start_gets(30);
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_EQ(sent(), 10U);
   sim.run_for(2s);
   EXPECT_EQ(sent(), 20U);

@@ -23,7 +23,7 @@ TEST(Widgets, GrowAndReachTheCache) {
   kube::Cache<Widget> cache(server.client());
   const auto watching = sim.start(cache.run());
   ASSERT_TRUE(sim.run(grow(server.client(), widget.metadata.key())));
-  sim.run_until_idle();
+  sim.run_due();
   EXPECT_EQ(cache.get(widget.metadata.key())->size, 2);
 }
 

@@ -230,7 +230,7 @@ TEST_F(Absence, ThePartsOfAnInstanceThatIsNotListedYetGoAfterIt) {
 TEST_F(Absence, SoAreThoseOfARefusedCreate) {
   cloud->behaviour() = {.lag = 40s, .boot_time = 20s};
   cloud->inject({.operation = Operation::create,
-                 .kind = Fault::Kind::commit_then_fail,
+                 .kind = Fault::Kind::fail_after_effect,
                  .error = {.code = Code::quota_exceeded, .message = "cores"},
                  .times = Fault::always});
   auto worker = start_with_machine();

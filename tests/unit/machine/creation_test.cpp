@@ -121,7 +121,7 @@ TEST_F(Creating, NeitherAdoptsNorDeletesUnmarkedServersOfItsName) {
 
 TEST_F(Creating, FindsByItsMarkACreateThatCommittedAndThenFailed) {
   cloud->behaviour().lag = 10s;
-  cloud->inject({.operation = Operation::create, .kind = Fault::Kind::commit_then_fail});
+  cloud->inject({.operation = Operation::create, .kind = Fault::Kind::fail_after_effect});
   const auto worker = add_machine("worker");
   ASSERT_TRUE(await_ready(worker));
   EXPECT_LT(sim.elapsed(), 30s);
@@ -131,7 +131,7 @@ TEST_F(Creating, FindsByItsMarkACreateThatCommittedAndThenFailed) {
 
 TEST_F(Creating, RemovesADuplicateThatShowsOnlyAfterTheRetry) {
   cloud->behaviour().lag = 4min;
-  cloud->inject({.operation = Operation::create, .kind = Fault::Kind::commit_then_fail});
+  cloud->inject({.operation = Operation::create, .kind = Fault::Kind::fail_after_effect});
   const auto worker = add_machine("worker");
   sim.run_for(1s);
   cloud->behaviour().lag = 0s;
@@ -228,7 +228,7 @@ TEST_F(Creating, LeavesNoPortOrVolumeOfAServerThatFoundNoHost) {
 
 TEST_F(Creating, AllocatesOneAddressHoweverOftenItsAttachFails) {
   cloud->inject({.operation = Operation::attach_floating_ip,
-                 .kind = Fault::Kind::commit_then_fail,
+                 .kind = Fault::Kind::fail_after_effect,
                  .error = {.code = Code::failed_precondition, .message = "no router"},
                  .times = Fault::always});
   auto worker = add_machine("worker", full_instance);

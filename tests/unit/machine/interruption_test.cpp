@@ -56,7 +56,7 @@ class Telling : public Site {
   void strike(Peer peer, int call, Mishap mishap) {
     ASSERT_LE(calls_to(peer), call) << "the call has been made already";
     if (mishap != Mishap::crash_before && peer == Peer::cloud) {
-      cloud->inject({.kind = Fault::Kind::commit_then_fail, .skip = call - calls_to(peer)});
+      cloud->inject({.kind = Fault::Kind::fail_after_effect, .skip = call - calls_to(peer)});
     } else if (mishap != Mishap::crash_before) {
       // The server picks a request's fault when it answers.
       const auto unanswered = std::ranges::count(server.calls(), 0, &ApiCall::status);

@@ -64,11 +64,11 @@ TEST(Printers, NoPublicValueTypePrintsAsBytes) {
       broker::Creation, broker::Done, broker::Endpoint, broker::Failure, broker::Plan,
       broker::Progress, broker::Progress::State, broker::Service, broker::Subject, drain::Blocker,
       drain::Blocker::Cause, drain::Report, machine::Options, machine::OrphanOptions,
-      machine::Unowned, node::DeletionPolicy, node::Explanation, node::Options, node::Running,
-      service::Options, update::AgentOptions, update::Cause, update::NodeProgress, update::Options,
-      update::Program, update::Progress, update::Versions, ec2::IpFamilies, ec2::Config,
-      ec2::Credentials, ec2::Endpoint, fake::Operation, fake::Behaviour, fake::Call, fake::Fault,
-      fake::Fault::Kind, openstack::ApplicationCredentialAuth, openstack::Config, openstack::Domain,
+      machine::Unowned, node::DeletionPolicy, node::Options, service::Options, update::AgentOptions,
+      update::Cause, update::NodeProgress, update::Options, update::Program, update::Progress,
+      update::Versions, ec2::IpFamilies, ec2::Config, ec2::Credentials, ec2::Endpoint,
+      fake::Operation, fake::Behaviour, fake::Call, fake::Fault, fake::Fault::Kind,
+      openstack::ApplicationCredentialAuth, openstack::Config, openstack::Domain,
       openstack::LoadedConfig, openstack::Named, openstack::Networking, openstack::PasswordAuth,
       openstack::TokenAuth, BrokerVerb, ApiCall, ApiFault, ApiFault::Kind, ApiMatch, BrokerCall,
       BrokerFault, BrokerFault::Kind, BrokerResource, FakeBrokerOptions, ConformanceSubject,
@@ -91,13 +91,6 @@ TEST(Printers, NameFieldsAndEnumerators) {
   EXPECT_EQ(PrintToString(broker::Progress::State::gone), "gone");
   EXPECT_EQ(PrintToString(update::Cause{.reason = "Paused", .since = WallTime(24h)}),
             R"(Cause{reason: "Paused", message: "", since: 1970-01-02T00:00:00Z})");
-}
-
-TEST(Printers, ShowTimesAsDavitWritesThem) {
-  EXPECT_EQ(PrintToString(Duration(90s)), "1m30s");
-  EXPECT_EQ(PrintToString(std::vector{250ms, 1500ms}), "{ 250ms, 1.5s }");
-  EXPECT_EQ(PrintToString(TimePoint(5s)), "5s");
-  EXPECT_EQ(PrintToString(Result<WallTime>(WallTime(24h))), "ok 1970-01-02T00:00:00Z");
 }
 
 TEST(Printers, ReachIntoResultsAndContainers) {

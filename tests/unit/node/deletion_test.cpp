@@ -1,4 +1,5 @@
 #include <davit/kube/detail/resources.hpp>
+#include <davit/node/detail/explain.hpp>
 
 #include "fixture.hpp"
 

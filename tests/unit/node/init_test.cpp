@@ -19,6 +19,15 @@ class NodeInit : public NodeControllers {
   }
 };
 
+TEST(NodeOptions, APeriodOfZeroIsRefused) {
+  Simulation sim;
+  runtime::Manager manager(ApiServer(sim.context()).client());
+  const Cloud cloud(sim.context(), std::make_shared<fake::FakeProvider>(sim.context()));
+  const node::Options options{.sync_period = 0s, .monitor_period = 0s};
+  EXPECT_THROW(node::add_sync_controller(manager, cloud, options), std::invalid_argument);
+  EXPECT_THROW(node::add_lifecycle_controller(manager, cloud, options), std::invalid_argument);
+}
+
 TEST_F(NodeInit, WritesAddressesFirstAndRemovesTheTaintLast) {
   add_instance(InstanceBuilder("vm-1").named("web").internal_ip("10.0.0.1"));
   server.add(joining().taint("other").address("Hostname", "web").build());

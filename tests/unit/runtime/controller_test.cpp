@@ -103,6 +103,11 @@ TEST_F(ControllerTest, KeepsToItsConcurrency) {
   options.concurrency = 2;
   EXPECT_CALL(*reconciler, reconcile).Times(2).WillRepeatedly(CoHang());
   harness.run_for(1min);
+
+  add_node("d");
+  harness.run_for(1min);
+  EXPECT_THAT(harness.simulation().metrics(),
+              HasSubstr("davit_work_queue_depth{controller=\"test\"} 2"));
 }
 
 TEST_F(ControllerTest, DoesNothingUntilItsCacheHasSyncedAndHealthSaysSo) {
@@ -126,6 +131,20 @@ TEST_F(ControllerTest, ASilentWatchShowsInHealthAndIsReplaced) {
   EXPECT_TRUE(harness.simulation().run_until([&] { return !harness.manager().health(); }, 3min));
   harness.run_for(3min);
   EXPECT_THAT(harness.manager().health(), IsOk());
+}
+
+TEST(Controller, ReleasesItsFiltersAndRefusesATimeoutOfZero) {
+  Simulation sim;
+  const ApiServer server(sim.context());
+  const auto cache = std::make_shared<kube::Cache<Node>>(server.client());
+  const auto reconciler = std::make_shared<MockReconciler>();
+  runtime::Controller(sim.context(), "test", reconciler)
+      .watch(cache, [reconciler](const Node* /*before*/, const Node* /*after*/) { return true; });
+  EXPECT_EQ(reconciler.use_count(), 1);
+
+  const runtime::ControllerOptions hasty{.reconcile_timeout = 0s};
+  EXPECT_THROW(runtime::Controller(sim.context(), "test", reconciler, hasty),
+               std::invalid_argument);
 }
 
 TEST(Harness, StepsOneReconcile) {

@@ -2,6 +2,7 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/kube/api.hpp>
+#include <davit/node/detail/explain.hpp>
 
 #include "manager_settings.hpp"
 #include "output.hpp"

@@ -11,7 +11,7 @@ void declare_machine_controllers(const Flags& command, machine::Options& options
                  "Between tries while a budget, a volume or a missing Secret blocks");
   flags.duration("--machine-sync-period", options.sync_period,
                  "Between lookups of settled instances");
-  flags.count("--concurrent-machine-creates", options.concurrent_creates,
+  flags.count("--concurrent-machine-creates", options.max_concurrent_creates,
               "Creating calls under way at once");
 
   for (const auto& [name, add] : {std::pair("machine", &machine::add_machine_controller),

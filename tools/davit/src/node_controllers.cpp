@@ -54,7 +54,7 @@ void declare_node_controllers(const Flags& command, node::Options& options,
                  "Between lookups of the Nodes that are not Ready");
   flags.duration("--node-status-update-frequency", options.sync_period,
                  "Between syncs of addresses and labels");
-  flags.count("--concurrent-node-syncs", options.concurrent_writes, "Nodes written at once");
+  flags.count("--concurrent-node-syncs", options.max_concurrent_writes, "Nodes written at once");
   flags.boolean("--node-out-of-service-taint", options.out_of_service_taint,
                 "Also give a stopped instance's Node the out-of-service taint");
   declare_deletion_flags(flags, options.deletion);

@@ -20,7 +20,7 @@ void declare_service_controllers(const Flags& command, std::vector<ControllerEnt
                  "When an operation counts as failed");
   flags.duration("--broker-sync-period", options->sync_period,
                  "Between reads of catalogs and Secrets");
-  flags.count("--concurrent-broker-calls", options->concurrent_calls, "For each broker");
+  flags.count("--concurrent-broker-calls", options->max_concurrent_calls, "For each broker");
 
   table.push_back({.name = "service-broker",
                    .manifests = "services",

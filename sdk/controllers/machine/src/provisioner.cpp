@@ -54,7 +54,7 @@ Provisioner::Provisioner(kube::Client client, Cloud cloud, std::shared_ptr<Looko
       cloud_(std::move(cloud)),
       lookout_(std::move(lookout)),
       options_(options),
-      creates_(std::max<std::size_t>(options.concurrent_creates, 1)) {}
+      creates_(std::max<std::size_t>(options.max_concurrent_creates, 1)) {}
 
 Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
   const auto seen = co_await lookout_->observe(record);

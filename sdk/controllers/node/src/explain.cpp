@@ -1,4 +1,5 @@
 #include <davit/core/detail/text.hpp>
+#include <davit/node/detail/explain.hpp>
 
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"

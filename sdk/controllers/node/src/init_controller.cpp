@@ -21,7 +21,7 @@ class InitReconciler final : public runtime::Reconciler {
         events_(manager.events("cloud-node-controller")),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
-        writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
+        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   /// Heartbeats, and our own write of the addresses, are no reason to ask the cloud again.
   bool notice(const kube::Node* before, const kube::Node* after) {

@@ -32,7 +32,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
         options_(std::move(options)),
         deleter_(manager, cloud_, options_),
         ledger_(options_.deletion, options_.monitor_period),
-        writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
+        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   /// A Node that turns NotReady waits for the next period, where it shares a batch.
   bool notice(const kube::Node* before, const kube::Node* after) {
@@ -250,7 +250,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
 }  // namespace
 
 void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto period = options.monitor_period;
+  const auto period = positive(options.monitor_period, "monitor_period");
   const auto reconciler =
       std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options));
   runtime::Controller controller(manager.context(), "cloud-node-lifecycle", reconciler,

@@ -1,5 +1,7 @@
 #include "node_facts.hpp"
 
+#include <stdexcept>
+
 #include <davit/core/detail/text.hpp>
 
 namespace davit::node {
@@ -44,6 +46,11 @@ Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
 }
 
 }  // namespace
+
+Duration positive(Duration period, std::string_view name) {
+  if (period > Duration::zero()) return period;
+  throw std::invalid_argument(fmt::format("node::Options::{} must be positive", name));
+}
 
 bool is_managed(const kube::Node& node, const Options& options) {
   const auto& labels = node.metadata.labels;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <optional>
 
@@ -13,14 +14,15 @@ namespace davit::node {
 /// Every Node gets a worker at once, so that their lookups can share a batch.
 inline constexpr std::size_t every_node_at_once = std::numeric_limits<std::size_t>::max();
 
-/// A filter that asks `reconciler->notice`. It is held by the cache, which the reconciler holds.
+/// A filter that asks `reconciler->notice`.
 template <class R>
 runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconciler) {
-  return [weak = std::weak_ptr(reconciler)](const kube::Node* before, const kube::Node* after) {
-    const auto alive = weak.lock();
-    return alive && alive->notice(before, after);
-  };
+  return std::bind_front(&R::notice, reconciler);
 }
+
+/// `period`, unless it is not positive, which would turn a controller off or its retries into a
+/// storm.
+Duration positive(Duration period, std::string_view name);
 
 bool is_managed(const kube::Node& node, const Options& options);
 bool is_initialized(const kube::Node& node);

@@ -19,7 +19,7 @@ class SyncReconciler final : public runtime::Reconciler {
         events_(manager.events("cloud-node-controller")),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
-        writers_(std::max<std::size_t>(options_.concurrent_writes, 1)) {}
+        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   bool notice(const kube::Node* before, const kube::Node* after) {
     if (after == nullptr) reported_foreign_.erase(before->metadata.uid);
@@ -102,7 +102,7 @@ class SyncReconciler final : public runtime::Reconciler {
 }  // namespace
 
 void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto period = options.sync_period;
+  const auto period = positive(options.sync_period, "sync_period");
   const auto reconciler =
       std::make_shared<SyncReconciler>(manager, std::move(cloud), std::move(options));
   runtime::Controller controller(

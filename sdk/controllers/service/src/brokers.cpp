@@ -113,8 +113,9 @@ Result<std::shared_ptr<Brokers::Session>> Brokers::session_for(const kube::Objec
   auto& session = sessions_[key];
   if (!session || session->object->metadata.uid != object->metadata.uid ||
       session->object->metadata.generation != object->metadata.generation) {
-    session = std::make_shared<Session>(Session{
-        .object = object, .turns = Semaphore(std::max<std::size_t>(options_.concurrent_calls, 1))});
+    session = std::make_shared<Session>(
+        Session{.object = object,
+                .turns = Semaphore(std::max<std::size_t>(options_.max_concurrent_calls, 1))});
   }
   return session;
 }

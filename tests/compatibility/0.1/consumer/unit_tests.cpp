@@ -78,7 +78,7 @@ TEST(OwnController, MakesOneInstanceThroughFaultsAndLeavesNone) {
   add_object(harness.server(), Sandbox::resource, "{}");
   harness.provider().behaviour().latency = 50ms;
   harness.provider().inject(
-      {.operation = fake::Operation::create, .kind = fake::Fault::Kind::commit_then_fail});
+      {.operation = fake::Operation::create, .kind = fake::Fault::Kind::fail_after_effect});
   harness.server().inject({.match = {.verb = "patch"}, .status = 409, .times = 2});
   harness.run_for(1min);
   harness.restart();

@@ -12,13 +12,13 @@
 // program's arguments, and the JSON that a broker is sent or stores.
 
 namespace davit {
-DAVIT_PRINT_STRUCT(Backoff, first, limit, jitter)
-DAVIT_PRINT_STRUCT(LogField, key, value)
-DAVIT_PRINT_STRUCT(Metric, name, help)
-DAVIT_PRINT_STRUCT(MetricLabel, key, value)
-DAVIT_PRINT_STRUCT(RateLimit, per_second, burst)
-DAVIT_PRINT_ENUM(LogLevel, trace, debug, info, warning, error)
-DAVIT_PRINT_ENUM(LogFormat, text, json)
+DAVIT_DETAIL_PRINT_STRUCT(Backoff, first, limit, jitter)
+DAVIT_DETAIL_PRINT_STRUCT(LogField, key, value)
+DAVIT_DETAIL_PRINT_STRUCT(Metric, name, help)
+DAVIT_DETAIL_PRINT_STRUCT(MetricLabel, key, value)
+DAVIT_DETAIL_PRINT_STRUCT(RateLimit, per_second, burst)
+DAVIT_DETAIL_PRINT_ENUM(LogLevel, trace, debug, info, warning, error)
+DAVIT_DETAIL_PRINT_ENUM(LogFormat, text, json)
 struct Environment;
 /// The values are left out, since many are credentials.
 template <std::same_as<Environment> T>
@@ -27,186 +27,192 @@ void PrintTo(const T& value, std::ostream* out) {
   for (const auto& variable : value.variables) record.field(variable.first, Secret());
 }
 
-DAVIT_PRINT_ENUM(AddressType, internal_ip, external_ip, internal_dns, hostname, external_dns)
-DAVIT_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
-                 diagnostics)
-DAVIT_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume)
-DAVIT_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group, user_data,
-                 boot_volume, extra_volumes, metadata, options)
-DAVIT_PRINT_STRUCT(AddressPreference, primary_network, cidr_order, provided, ipv6_first)
-DAVIT_PRINT_STRUCT(CloudOptions, request_timeout, rate_limit, max_concurrent_calls, attempts,
-                   backoff, batch_window, settle_time)
-DAVIT_PRINT_STRUCT(Finding, subject, detail, problem)
-DAVIT_PRINT_STRUCT(FloatingIpSpec, pool, address, network)
-DAVIT_PRINT_STRUCT(InstanceFilter, name, owner)
-DAVIT_PRINT_STRUCT(LookupBatch, ids, names)
-DAVIT_PRINT_STRUCT(NetworkInterfaceSpec, network, subnet, address)
-DAVIT_PRINT_STRUCT(OwnerFilter, cluster, owner)
-DAVIT_PRINT_STRUCT(Ownership, mark, scope, unsettled_attempt)
-DAVIT_PRINT_STRUCT(ProviderEntry, name, description, capabilities)
-DAVIT_PRINT_STRUCT(ProviderSettings, config_file, environment)
-DAVIT_PRINT_STRUCT(VolumeSpec, name, size_gib, type, zone)
+DAVIT_DETAIL_PRINT_ENUM(AddressType, internal_ip, external_ip, internal_dns, hostname, external_dns)
+DAVIT_DETAIL_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
+                        diagnostics)
+DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume)
+DAVIT_DETAIL_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
+                        user_data, boot_volume, extra_volumes, metadata, options)
+DAVIT_DETAIL_PRINT_STRUCT(AddressPreference, primary_network, cidr_order, provided, ipv6_first)
+DAVIT_DETAIL_PRINT_STRUCT(CloudOptions, request_timeout, rate_limit, max_concurrent_calls, attempts,
+                          backoff, batch_window, settle_time)
+DAVIT_DETAIL_PRINT_STRUCT(Finding, subject, detail, problem)
+DAVIT_DETAIL_PRINT_STRUCT(FloatingIpSpec, pool, address, network)
+DAVIT_DETAIL_PRINT_STRUCT(InstanceFilter, name, owner)
+DAVIT_DETAIL_PRINT_STRUCT(LookupBatch, ids, names)
+DAVIT_DETAIL_PRINT_STRUCT(NetworkInterfaceSpec, network, subnet, address)
+DAVIT_DETAIL_PRINT_STRUCT(OwnerFilter, cluster, owner)
+DAVIT_DETAIL_PRINT_STRUCT(Ownership, mark, scope, unsettled_attempt)
+DAVIT_DETAIL_PRINT_STRUCT(ProviderEntry, name, description, capabilities)
+DAVIT_DETAIL_PRINT_STRUCT(ProviderSettings, config_file, environment)
+DAVIT_DETAIL_PRINT_STRUCT(VolumeSpec, name, size_gib, type, zone)
 class BlockingCloud;
-DAVIT_PRINT_INNER_STRUCT(BlockingCloud, Settings, config_file, environment, options)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(BlockingCloud, Settings, config_file, environment, options)
 class InstanceStatus;
-DAVIT_PRINT_INNER_STRUCT(InstanceStatus, Fields, identifier, name, aliases, state, native_state,
-                         fault, machine_type, machine_type_id, zone, addresses, labels, owner,
-                         created)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(InstanceStatus, Fields, identifier, name, aliases, state,
+                                native_state, fault, machine_type, machine_type_id, zone, addresses,
+                                labels, owner, created)
 class InstanceNetworkStatus;
-DAVIT_PRINT_AS(InstanceNetworkStatus, addresses)
+DAVIT_DETAIL_PRINT_AS(InstanceNetworkStatus, addresses)
 }  // namespace davit
 
 namespace davit::http {
-DAVIT_PRINT_STRUCT(ProxyOptions, https_proxy, http_proxy, no_proxy, bypass_loopback)
-DAVIT_PRINT_STRUCT(ServerIdentity, certificate, key)
-DAVIT_PRINT_STRUCT(ServerOptions, address, port, tls, client_ca_bundle, max_connections, body_limit,
-                   idle_timeout, transfer_timeout, handler_timeout)
-DAVIT_PRINT_STRUCT(StreamedResponse, status, headers)
-DAVIT_PRINT_STRUCT(TlsOptions, ca_bundle, client_certificate, client_key, server_name,
-                   skip_verification)
-DAVIT_PRINT_STRUCT(TransportOptions, tls, proxy, max_idle_connections)
-DAVIT_PRINT_STRUCT(Url, scheme, host, port, segments)
+DAVIT_DETAIL_PRINT_STRUCT(ProxyOptions, https_proxy, http_proxy, no_proxy, bypass_loopback)
+DAVIT_DETAIL_PRINT_STRUCT(ServerIdentity, certificate, key)
+DAVIT_DETAIL_PRINT_STRUCT(ServerOptions, address, port, tls, client_ca_bundle, max_connections,
+                          body_limit, idle_timeout, transfer_timeout, handler_timeout)
+DAVIT_DETAIL_PRINT_STRUCT(StreamedResponse, status, headers)
+DAVIT_DETAIL_PRINT_STRUCT(TlsOptions, ca_bundle, client_certificate, client_key, server_name,
+                          skip_verification)
+DAVIT_DETAIL_PRINT_STRUCT(TransportOptions, tls, proxy, max_idle_connections)
+DAVIT_DETAIL_PRINT_STRUCT(Url, scheme, host, port, segments)
 }  // namespace davit::http
 
 namespace davit::kube {
-DAVIT_PRINT_ENUM(Part, main, status)
-DAVIT_PRINT_ENUM(Readiness, unknown, ready, not_ready)
-DAVIT_PRINT_ENUM(WatchEventType, added, modified, deleted, bookmark)
-DAVIT_PRINT_STRUCT(ClientOptions, rate_limit, max_concurrent_requests, request_timeout, dry_run)
-DAVIT_PRINT_STRUCT(Config, server, ns, tls, proxy, token, token_file, exec, impersonation, warnings)
-DAVIT_PRINT_STRUCT(ConfigLocation, kubeconfig, context, server, environment,
-                   service_account_directory)
-DAVIT_PRINT_STRUCT(DeleteOptions, uid, resource_version, grace_period_seconds)
-DAVIT_PRINT_STRUCT(ExecPlugin, api_version, command, environment, install_hint,
-                   provide_cluster_info)
-DAVIT_PRINT_STRUCT(ListOptions, ns, label_selector, field_selector, page_size, watch_timeout)
-DAVIT_PRINT_STRUCT(ObjectMeta, name, ns, uid, resource_version, generation, labels, annotations,
-                   finalizers, owner_references, creation_timestamp, deletion_timestamp)
-DAVIT_PRINT_STRUCT(OwnerReference, api_version, kind, name, uid, controller, block_owner_deletion)
-DAVIT_PRINT_STRUCT(Resource, group, version, plural, kind, namespaced)
-DAVIT_PRINT_STRUCT(SecretObject, metadata, type, data)
-DAVIT_PRINT_STRUCT(Target, resource, key, subresource)
+DAVIT_DETAIL_PRINT_ENUM(Part, main, status)
+DAVIT_DETAIL_PRINT_ENUM(Readiness, unknown, ready, not_ready)
+DAVIT_DETAIL_PRINT_ENUM(WatchEventType, added, modified, deleted, bookmark)
+DAVIT_DETAIL_PRINT_STRUCT(ClientOptions, rate_limit, max_concurrent_requests, request_timeout,
+                          dry_run)
+DAVIT_DETAIL_PRINT_STRUCT(Config, server, ns, tls, proxy, token, token_file, exec, impersonation,
+                          warnings)
+DAVIT_DETAIL_PRINT_STRUCT(ConfigLocation, kubeconfig, context, server, environment,
+                          service_account_directory)
+DAVIT_DETAIL_PRINT_STRUCT(DeleteOptions, uid, resource_version, grace_period_seconds)
+DAVIT_DETAIL_PRINT_STRUCT(ExecPlugin, api_version, command, environment, install_hint,
+                          provide_cluster_info)
+DAVIT_DETAIL_PRINT_STRUCT(ListOptions, ns, label_selector, field_selector, page_size, watch_timeout)
+DAVIT_DETAIL_PRINT_STRUCT(ObjectMeta, name, ns, uid, resource_version, generation, labels,
+                          annotations, finalizers, owner_references, creation_timestamp,
+                          deletion_timestamp)
+DAVIT_DETAIL_PRINT_STRUCT(OwnerReference, api_version, kind, name, uid, controller,
+                          block_owner_deletion)
+DAVIT_DETAIL_PRINT_STRUCT(Resource, group, version, plural, kind, namespaced)
+DAVIT_DETAIL_PRINT_STRUCT(SecretObject, metadata, type, data)
+DAVIT_DETAIL_PRINT_STRUCT(Target, resource, key, subresource)
 struct Node;
-DAVIT_PRINT_INNER_STRUCT(Node, Spec, provider_id, unschedulable, taints)
-DAVIT_PRINT_INNER_STRUCT(Node, Status, addresses, readiness, volumes_attached, last_heartbeat)
-DAVIT_PRINT_STRUCT(Pod, metadata, spec, status)
-DAVIT_PRINT_INNER_STRUCT(Pod, Spec, node_name, claims)
-DAVIT_PRINT_INNER_STRUCT(Pod, Status, phase)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(Node, Spec, provider_id, unschedulable, taints)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(Node, Status, addresses, readiness, volumes_attached,
+                                last_heartbeat)
+DAVIT_DETAIL_PRINT_STRUCT(Pod, metadata, spec, status)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(Pod, Spec, node_name, claims)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(Pod, Status, phase)
 }  // namespace davit::kube
 
 namespace davit::runtime {
-DAVIT_PRINT_ENUM(EventType, normal, warning)
-DAVIT_PRINT_STRUCT(ControllerOptions, concurrency, backoff, reconcile_timeout, resync_period)
-DAVIT_PRINT_STRUCT(Event, resource, key, uid, type, reason, message)
-DAVIT_PRINT_STRUCT(LeaderElection, lease_namespace, lease_name, identity, lease_duration,
-                   renew_deadline, retry_period)
-DAVIT_PRINT_STRUCT(ManagerOptions, leader_election)
-DAVIT_PRINT_STRUCT(Requeue, delay)
+DAVIT_DETAIL_PRINT_ENUM(EventType, normal, warning)
+DAVIT_DETAIL_PRINT_STRUCT(ControllerOptions, concurrency, backoff, reconcile_timeout, resync_period)
+DAVIT_DETAIL_PRINT_STRUCT(Event, resource, key, uid, type, reason, message)
+DAVIT_DETAIL_PRINT_STRUCT(LeaderElection, lease_namespace, lease_name, identity, lease_duration,
+                          renew_deadline, retry_period)
+DAVIT_DETAIL_PRINT_STRUCT(ManagerOptions, leader_election)
+DAVIT_DETAIL_PRINT_STRUCT(Requeue, delay)
 class Conditions;
-DAVIT_PRINT_AS(Conditions, all)
+DAVIT_DETAIL_PRINT_AS(Conditions, all)
 }  // namespace davit::runtime
 
 namespace davit::broker {
-DAVIT_PRINT_ENUM(Aftermath, nothing, unknown, orphan)
-DAVIT_PRINT_STRUCT(Accepted, operation, dashboard_url, retry_after)
-DAVIT_PRINT_STRUCT(Catalog, services)
-DAVIT_PRINT_STRUCT(Change, subject, new_plan_id)
-DAVIT_PRINT_STRUCT(Creation, subject, organization, space)
-DAVIT_PRINT_STRUCT(Done, dashboard_url, credentials)
-DAVIT_PRINT_STRUCT(Endpoint, url, username, password, token, tls, proxy, request_timeout)
-DAVIT_PRINT_STRUCT(Failure, error, words, aftermath, repeatable, instance_usable)
-DAVIT_PRINT_STRUCT(Plan, id, name, bindable, updatable, maximum_polling_duration)
-DAVIT_PRINT_STRUCT(Progress, state, summary, words, retry_after, repeatable, instance_usable)
-DAVIT_PRINT_INNER_ENUM(Progress, State, in_progress, succeeded, failed, gone, not_found, unknown)
-DAVIT_PRINT_STRUCT(Service, id, name, bindings_retrievable, plans)
-DAVIT_PRINT_STRUCT(Subject, instance_id, binding_id, service_id, plan_id)
+DAVIT_DETAIL_PRINT_ENUM(Aftermath, nothing, unknown, orphan)
+DAVIT_DETAIL_PRINT_STRUCT(Accepted, operation, dashboard_url, retry_after)
+DAVIT_DETAIL_PRINT_STRUCT(Catalog, services)
+DAVIT_DETAIL_PRINT_STRUCT(Change, subject, new_plan_id)
+DAVIT_DETAIL_PRINT_STRUCT(Creation, subject, organization, space)
+DAVIT_DETAIL_PRINT_STRUCT(Done, dashboard_url, credentials)
+DAVIT_DETAIL_PRINT_STRUCT(Endpoint, url, username, password, token, tls, proxy, request_timeout)
+DAVIT_DETAIL_PRINT_STRUCT(Failure, error, words, aftermath, repeatable, instance_usable)
+DAVIT_DETAIL_PRINT_STRUCT(Plan, id, name, bindable, updatable, maximum_polling_duration)
+DAVIT_DETAIL_PRINT_STRUCT(Progress, state, summary, words, retry_after, repeatable, instance_usable)
+DAVIT_DETAIL_PRINT_INNER_ENUM(Progress, State, in_progress, succeeded, failed, gone, not_found,
+                              unknown)
+DAVIT_DETAIL_PRINT_STRUCT(Service, id, name, bindings_retrievable, plans)
+DAVIT_DETAIL_PRINT_STRUCT(Subject, instance_id, binding_id, service_id, plan_id)
 }  // namespace davit::broker
 
 namespace davit::drain {
-DAVIT_PRINT_STRUCT(Blocker, pod, cause, detail)
-DAVIT_PRINT_INNER_ENUM(Blocker, Cause, refused, eviction_failed, not_completed, terminating)
-DAVIT_PRINT_STRUCT(Report, blockers)
+DAVIT_DETAIL_PRINT_STRUCT(Blocker, pod, cause, detail)
+DAVIT_DETAIL_PRINT_INNER_ENUM(Blocker, Cause, refused, eviction_failed, not_completed, terminating)
+DAVIT_DETAIL_PRINT_STRUCT(Report, blockers)
 }  // namespace davit::drain
 
 namespace davit::machine {
-DAVIT_PRINT_STRUCT(Options, poll_period, retry_period, sync_period, concurrent_creates)
-DAVIT_PRINT_STRUCT(OrphanOptions, min_age, cluster_ids)
-DAVIT_PRINT_STRUCT(Unowned, mark, resources, spared_because)
+DAVIT_DETAIL_PRINT_STRUCT(Options, poll_period, retry_period, sync_period, max_concurrent_creates)
+DAVIT_DETAIL_PRINT_STRUCT(OrphanOptions, min_age, cluster_ids)
+DAVIT_DETAIL_PRINT_STRUCT(Unowned, mark, resources, spared_because)
 }  // namespace davit::machine
 
 namespace davit::node {
-DAVIT_PRINT_STRUCT(DeletionPolicy, enabled, grace, limit_count, limit_percent, hold)
-DAVIT_PRINT_STRUCT(Explanation, instance, action, problem)
-DAVIT_PRINT_STRUCT(Options, concurrent_writes, sync_period, monitor_period, deletion,
-                   out_of_service_taint)
-DAVIT_PRINT_STRUCT(Running, init_and_sync, lifecycle)
+DAVIT_DETAIL_PRINT_STRUCT(DeletionPolicy, enabled, grace, limit_count, limit_percent, hold)
+DAVIT_DETAIL_PRINT_STRUCT(Options, max_concurrent_writes, sync_period, monitor_period, deletion,
+                          out_of_service_taint)
 }  // namespace davit::node
 
 namespace davit::service {
-DAVIT_PRINT_STRUCT(Options, cluster_id, request_timeout, backoff, poll_period,
-                   maximum_polling_duration, retry_period, sync_period, concurrent_calls, proxy)
+DAVIT_DETAIL_PRINT_STRUCT(Options, cluster_id, request_timeout, backoff, poll_period,
+                          maximum_polling_duration, retry_period, sync_period, max_concurrent_calls,
+                          proxy)
 }  // namespace davit::service
 
 namespace davit::update {
-DAVIT_PRINT_STRUCT(AgentOptions, node_name, check_period, poll_period, stage_timeout, call_timeout)
-DAVIT_PRINT_STRUCT(Cause, reason, message, since)
-DAVIT_PRINT_STRUCT(NodeProgress, node, phase, current_version, target_version, failures, since,
-                   blocked)
-DAVIT_PRINT_STRUCT(Options, label, label_value, own_node)
-DAVIT_PRINT_STRUCT(Program, path, environment, timeout)
-DAVIT_PRINT_STRUCT(Progress, slots_in_use, max_concurrent, failures, max_failures, pinned_version,
-                   blocked, nodes)
-DAVIT_PRINT_STRUCT(Versions, current, available, boot_id)
+DAVIT_DETAIL_PRINT_STRUCT(AgentOptions, node_name, check_period, poll_period, stage_timeout,
+                          call_timeout)
+DAVIT_DETAIL_PRINT_STRUCT(Cause, reason, message, since)
+DAVIT_DETAIL_PRINT_STRUCT(NodeProgress, node, phase, current_version, target_version, failures,
+                          since, blocked)
+DAVIT_DETAIL_PRINT_STRUCT(Options, label, label_value, own_node)
+DAVIT_DETAIL_PRINT_STRUCT(Program, path, environment, timeout)
+DAVIT_DETAIL_PRINT_STRUCT(Progress, slots_in_use, max_concurrent, failures, max_failures,
+                          pinned_version, blocked, nodes)
+DAVIT_DETAIL_PRINT_STRUCT(Versions, current, available, boot_id)
 }  // namespace davit::update
 
 namespace davit::ec2 {
-DAVIT_PRINT_ENUM(IpFamilies, ipv4, ipv6, ipv4_then_ipv6, ipv6_then_ipv4)
-DAVIT_PRINT_STRUCT(Config, region, ec2, sts, cluster_id, ip_families, tls, proxy)
-DAVIT_PRINT_STRUCT(Credentials, access_key_id, secret_access_key, session_token, expires)
-DAVIT_PRINT_STRUCT(Endpoint, url, signing_region)
+DAVIT_DETAIL_PRINT_ENUM(IpFamilies, ipv4, ipv6, ipv4_then_ipv6, ipv6_then_ipv4)
+DAVIT_DETAIL_PRINT_STRUCT(Config, region, ec2, sts, cluster_id, ip_families, tls, proxy)
+DAVIT_DETAIL_PRINT_STRUCT(Credentials, access_key_id, secret_access_key, session_token, expires)
+DAVIT_DETAIL_PRINT_STRUCT(Endpoint, url, signing_region)
 }  // namespace davit::ec2
 
 namespace davit::fake {
-DAVIT_PRINT_ENUM(Operation, scope, find, find_many, list, create, destroy, start, stop,
-                 attach_floating_ip, list_owned, remove_owned)
-DAVIT_PRINT_STRUCT(Behaviour, latency, lag, boot_time, deletion_time, calls_per_second, batch_cost,
-                   false_absence, boot_fault)
-DAVIT_PRINT_STRUCT(Call, operation, subject, time)
-DAVIT_PRINT_STRUCT(Fault, operation, subject, kind, error, skip, times)
-DAVIT_PRINT_INNER_ENUM(Fault, Kind, fail, commit_then_fail, hang)
+DAVIT_DETAIL_PRINT_ENUM(Operation, scope, find, find_many, list, create, destroy, start, stop,
+                        attach_floating_ip, list_owned, remove_owned)
+DAVIT_DETAIL_PRINT_STRUCT(Behaviour, latency, lag, boot_time, deletion_time, calls_per_second,
+                          batch_cost, false_absence, boot_fault)
+DAVIT_DETAIL_PRINT_STRUCT(Call, operation, subject, time)
+DAVIT_DETAIL_PRINT_STRUCT(Fault, operation, subject, kind, error, skip, times)
+DAVIT_DETAIL_PRINT_INNER_ENUM(Fault, Kind, fail, fail_after_effect, hang)
 }  // namespace davit::fake
 
 namespace davit::openstack {
-DAVIT_PRINT_STRUCT(ApplicationCredentialAuth, id, name, user, secret)
-DAVIT_PRINT_STRUCT(Config, auth_url, auth, project, trust_id, region, interface,
-                   regional_provider_ids, networking, tls, proxy)
-DAVIT_PRINT_STRUCT(Domain, id, name)
-DAVIT_PRINT_STRUCT(LoadedConfig, config, warnings)
-DAVIT_PRINT_STRUCT(Named, id, name, domain)
-DAVIT_PRINT_STRUCT(Networking, public_networks, internal_networks, address_sort_order,
-                   ipv6_disabled)
-DAVIT_PRINT_STRUCT(PasswordAuth, user, password)
-DAVIT_PRINT_STRUCT(TokenAuth, token)
+DAVIT_DETAIL_PRINT_STRUCT(ApplicationCredentialAuth, id, name, user, secret)
+DAVIT_DETAIL_PRINT_STRUCT(Config, auth_url, auth, project, trust_id, region, interface,
+                          regional_provider_ids, networking, tls, proxy)
+DAVIT_DETAIL_PRINT_STRUCT(Domain, id, name)
+DAVIT_DETAIL_PRINT_STRUCT(LoadedConfig, config, warnings)
+DAVIT_DETAIL_PRINT_STRUCT(Named, id, name, domain)
+DAVIT_DETAIL_PRINT_STRUCT(Networking, public_networks, internal_networks, address_sort_order,
+                          ipv6_disabled)
+DAVIT_DETAIL_PRINT_STRUCT(PasswordAuth, user, password)
+DAVIT_DETAIL_PRINT_STRUCT(TokenAuth, token)
 }  // namespace davit::openstack
 
 namespace davit::testing {
-DAVIT_PRINT_ENUM(BrokerVerb, catalog, provision, update, deprovision, bind, unbind, fetch_binding,
-                 poll)
-DAVIT_PRINT_STRUCT(ApiCall, verb, resource, key, user, status, time)
-DAVIT_PRINT_STRUCT(ApiFault, match, kind, status, retry_after, skip, times)
-DAVIT_PRINT_INNER_ENUM(ApiFault, Kind, fail, lose_reply, hang, pass)
-DAVIT_PRINT_STRUCT(ApiMatch, verb, resource, name, user)
-DAVIT_PRINT_STRUCT(BrokerCall, verb, request, status, time)
-DAVIT_PRINT_STRUCT(BrokerFault, verb, kind, status, body, retry_after, skip, times)
-DAVIT_PRINT_INNER_ENUM(BrokerFault, Kind, fail, fail_after_effect, lose_reply, hang,
-                       hang_after_effect, fail_operation, pass)
-DAVIT_PRINT_STRUCT(BrokerResource, subject)
-DAVIT_PRINT_STRUCT(FakeBrokerOptions, operation_time, retry_after, latency, catalog)
-DAVIT_PRINT_STRUCT(ConformanceSubject, spec, real_time, capabilities, rejected_specs, floating_ip,
-                   name_ending, patience)
+DAVIT_DETAIL_PRINT_ENUM(BrokerVerb, catalog, provision, update, deprovision, bind, unbind,
+                        fetch_binding, poll)
+DAVIT_DETAIL_PRINT_STRUCT(ApiCall, verb, resource, key, user, status, time)
+DAVIT_DETAIL_PRINT_STRUCT(ApiFault, match, kind, status, retry_after, skip, times)
+DAVIT_DETAIL_PRINT_INNER_ENUM(ApiFault, Kind, fail, lose_reply, hang, pass)
+DAVIT_DETAIL_PRINT_STRUCT(ApiMatch, verb, resource, name, user)
+DAVIT_DETAIL_PRINT_STRUCT(BrokerCall, verb, request, status, time)
+DAVIT_DETAIL_PRINT_STRUCT(BrokerFault, verb, kind, status, body, retry_after, skip, times)
+DAVIT_DETAIL_PRINT_INNER_ENUM(BrokerFault, Kind, fail, fail_after_effect, lose_reply, hang,
+                              hang_after_effect, fail_operation, pass)
+DAVIT_DETAIL_PRINT_STRUCT(BrokerResource, subject)
+DAVIT_DETAIL_PRINT_STRUCT(FakeBrokerOptions, operation_time, retry_after, latency, catalog)
+DAVIT_DETAIL_PRINT_STRUCT(ConformanceSubject, spec, real_time, capabilities, rejected_specs,
+                          floating_ip, name_ending, patience)
 struct RuleVerdict;
-DAVIT_PRINT_INNER_ENUM(RuleVerdict, Outcome, held, broken, skipped)
+DAVIT_DETAIL_PRINT_INNER_ENUM(RuleVerdict, Outcome, held, broken, skipped)
 class ScriptedTransport;
-DAVIT_PRINT_INNER_STRUCT(ScriptedTransport, Chunk, bytes, delay)
-DAVIT_PRINT_INNER_ENUM(ScriptedTransport, StreamEnd, clean, broken, silent)
+DAVIT_DETAIL_PRINT_INNER_STRUCT(ScriptedTransport, Chunk, bytes, delay)
+DAVIT_DETAIL_PRINT_INNER_ENUM(ScriptedTransport, StreamEnd, clean, broken, silent)
 }  // namespace davit::testing

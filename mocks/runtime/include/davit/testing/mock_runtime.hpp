@@ -20,6 +20,7 @@ class MockReconciler : public runtime::Reconciler {
   MOCK_METHOD(void, reset, (), (override));
 };
 
+/// `normal` and `warning` both end in `record`.
 class MockEventRecorder : public runtime::EventRecorder {
  public:
   MOCK_METHOD(void, record, (runtime::Event event), (override));

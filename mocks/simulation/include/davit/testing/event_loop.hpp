@@ -62,7 +62,9 @@ class EventLoop {
   /// called outside the loop, so it may itself call `run`.
   [[nodiscard]] bool run_until(const std::function<bool()>& condition, Duration limit);
 
- protected:
+ private:
+  friend class RealTimeLoop;
+  friend class Simulation;
   struct Parts;
   EventLoop(const std::function<std::shared_ptr<Clock>(Executor)>& make_clock,
             std::shared_ptr<Random> random, Duration patience);
@@ -71,8 +73,6 @@ class EventLoop {
   bool run_ready();
   /// Blocks for one handler, at most for `limit`.
   void run_next(Duration limit);
-
- private:
   /// Makes some progress, without passing `limit`.
   virtual void step(TimePoint limit) = 0;
   Result<void> finish(Task<void> task);

@@ -15,7 +15,7 @@ class Simulation final : public EventLoop {
   /// Runs all that falls due within `span`, its last instant included.
   void run_for(Duration span);
   /// Runs all that needs no time to pass.
-  void run_until_idle() { run_for(Duration::zero()); }
+  void run_due() { run_for(Duration::zero()); }
 
  private:
   void step(TimePoint limit) override;

@@ -56,7 +56,7 @@ struct Fault {
     /// The call has no effect and answers `error`.
     fail,
     /// The call has its effect, and then answers `error`.
-    commit_then_fail,
+    fail_after_effect,
     /// The call never answers.
     hang,
   };

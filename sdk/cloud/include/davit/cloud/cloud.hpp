@@ -96,6 +96,7 @@ class Cloud {
   Task<Removal> destroy_owned(Ownership ownership, std::optional<InstanceIdentifier> instance);
   /// Every marked resource, instances included, in the order of `ResourceKind`.
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter);
+  /// Asks for the deletion of one that `list_owned` gave. An instance's mark is not read again.
   Task<void> remove_owned(OwnedResource resource);
 
   Task<void> start(InstanceIdentifier id);

@@ -48,6 +48,7 @@ class Provider {
 
   /// Resumable: finds what bears `owner`, makes what is missing with that mark on it, and answers
   /// `Pending` rather than wait. It never makes a second instance for a mark that it can see.
+  /// Make the instance last: once `list` shows it, this is not called again.
   virtual Task<Creation> create(InstanceSpec spec, OwnerMark owner) = 0;
 
   /// Asks for the deletion, which `find` later confirms. Succeeds if the instance is gone already.

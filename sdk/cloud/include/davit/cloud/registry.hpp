@@ -47,7 +47,7 @@ std::vector<Capability> capabilities_of() {
 class Registry {
  public:
   /// Fails if the name is taken.
-  Result<void> add(ProviderEntry entry);
+  [[nodiscard]] Result<void> add(ProviderEntry entry);
 
   /// By name.
   [[nodiscard]] std::vector<ProviderEntry> entries() const;

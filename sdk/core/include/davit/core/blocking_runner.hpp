@@ -28,14 +28,14 @@ class BlockingRunner {
   /// Calls `start` on the runner's thread, and waits for the `Task` that it gives:
   /// `runner.run([&] { return cloud.find(id); })`.
   template <class Start>
-  typename std::invoke_result_t<Start&>::value_type run(Start start) {
+  [[nodiscard]] typename std::invoke_result_t<Start&>::value_type run(Start start) {
     std::optional<typename std::invoke_result_t<Start&>::value_type> slot;
     DAVIT_CHECK(wait_for([&] { return detail::store_result(start(), slot); }));
     return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
   }
 
   /// Calls `action` on the runner's thread, and waits. An exception becomes `Code::internal`.
-  Result<void> call(const std::function<Result<void>()>& action);
+  [[nodiscard]] Result<void> call(const std::function<Result<void>()>& action);
 
  private:
   Result<void> wait_for(const std::function<Task<void>()>& start);

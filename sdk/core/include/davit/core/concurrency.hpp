@@ -32,7 +32,6 @@ Task<void> store_result(Task<T> task, std::optional<Result<T>>& slot) {
 class Job {
  public:
   Job() = default;
-  explicit Job(std::shared_ptr<detail::JobState> state);
   Job(Job&& other) noexcept = default;
   Job& operator=(Job&& other) noexcept;
   ~Job();
@@ -43,6 +42,9 @@ class Job {
   [[nodiscard]] bool running() const;
 
  private:
+  friend struct detail::JobState;
+  explicit Job(std::shared_ptr<detail::JobState> state);
+
   std::shared_ptr<detail::JobState> state_;
 };
 
@@ -55,6 +57,8 @@ class Job {
 class TaskGroup {
  public:
   TaskGroup();
+  TaskGroup(const TaskGroup&) = delete;
+  TaskGroup& operator=(const TaskGroup&) = delete;
 
   /// Runs `body` as the first member, and waits for every member. The first error cancels the
   /// others and is the result. Cancelling `run` cancels them all.
@@ -75,8 +79,8 @@ Task<void> run_all(std::vector<Task<void>> tasks);
 /// Runs both until one ends, cancels the other, waits for it, and gives the first one's result.
 Task<void> run_first(Task<void> one, Task<void> other);
 
-/// Cancels `task` after `limit` and fails with `Code::deadline_exceeded`. An exception from
-/// `task` becomes `Code::internal`.
+/// Cancels `task` after `limit`, waits for it, and fails with `Code::deadline_exceeded` unless it
+/// has succeeded all the same. An exception from `task` becomes `Code::internal`.
 template <class T>
 Task<T> with_deadline(Clock& clock, Duration limit, Task<T> task) {
   std::optional<Result<T>> slot;

@@ -62,8 +62,8 @@ class Document {
   /// A document whose root is missing.
   Document() = default;
 
-  /// Fails with `Code::bad_reply` if `text` is no JSON or nests deeper than `max_depth`. The
-  /// error quotes nothing from `text`, which may hold secrets.
+  /// Fails with `Code::bad_reply` if `text` is no JSON or nests deeper than `max_depth`, or has
+  /// millions of values. The error quotes nothing from `text`, which may hold secrets.
   static Result<Document> parse(std::string_view text);
 
   [[nodiscard]] View root() const&;

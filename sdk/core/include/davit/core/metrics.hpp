@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <span>
 #include <string_view>
 
 namespace davit {
@@ -19,7 +20,13 @@ struct MetricLabel {
 /// Where measurements go. This base class drops them; see `PrometheusMetrics`.
 class Metrics {
  public:
-  using Labels = std::initializer_list<MetricLabel>;
+  /// A view, for the length of one call: written in braces, or made from a span.
+  struct Labels : std::span<const MetricLabel> {
+    // NOLINTBEGIN(google-explicit-constructor)
+    Labels(std::initializer_list<MetricLabel> labels) : span(std::data(labels), labels.size()) {}
+    Labels(std::span<const MetricLabel> labels) : span(labels) {}
+    // NOLINTEND(google-explicit-constructor)
+  };
 
   virtual ~Metrics() = default;
 

@@ -11,7 +11,7 @@ class Registry;
 
 namespace davit {
 
-/// Records into a prometheus-cpp registry: its own, or the embedder's.
+/// Records into a prometheus-cpp registry: its own, or the embedder's. Any threads may share it.
 class PrometheusMetrics final : public Metrics {
  public:
   PrometheusMetrics();

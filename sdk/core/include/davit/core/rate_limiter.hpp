@@ -17,6 +17,8 @@ struct RateLimit {
 class RateLimiter {
  public:
   RateLimiter(std::shared_ptr<Clock> clock, RateLimit limit);
+  RateLimiter(const RateLimiter&) = delete;
+  RateLimiter& operator=(const RateLimiter&) = delete;
 
   /// Fails only with `Code::cancelled`. A caller that gives up uses no token.
   Task<void> wait();

@@ -26,7 +26,8 @@ class Signal {
   std::shared_ptr<detail::WaitList> waiters_;
 };
 
-/// Bounds how many tasks are inside a section, and admits them in order of arrival.
+/// Bounds how many tasks are inside a section, and admits them in order of arrival. Copies share
+/// their permits.
 class Semaphore {
  public:
   /// Leaves the section when its last copy is destroyed. It may outlive the semaphore.

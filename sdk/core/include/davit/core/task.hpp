@@ -12,10 +12,14 @@ namespace davit {
 using Executor = boost::asio::any_io_executor;
 
 /// An operation that starts when it is awaited, so coroutines take their arguments by value.
+/// An object must outlive the tasks that its methods give, unless its header says otherwise.
 ///
 /// Cancelling a task fails the wait in progress with `Code::cancelled`, and makes its next
 /// `co_await` throw. Let that exception pass and clean up in destructors: `spawn` and the other
 /// functions of `concurrency.hpp` turn it back into `Code::cancelled`.
+///
+/// Tasks that are still waiting when their `io_context` is destroyed are freed in no fixed order,
+/// so end them first if a destructor in one touches what it has borrowed.
 template <class T>
 using Task = boost::asio::awaitable<Result<T>>;
 

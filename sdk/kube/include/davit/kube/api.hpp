@@ -28,7 +28,7 @@ class Api {
  public:
   explicit Api(Client client) : client_(std::move(client)) {}
 
-  [[nodiscard]] Client& client() { return client_; }
+  [[nodiscard]] const Client& client() const { return client_; }
 
   /// Fails with `Code::not_found` if there is none.
   Task<T> get(ObjectKey key) { return decode(client_.get(target(std::move(key)))); }

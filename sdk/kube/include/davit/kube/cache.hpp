@@ -84,7 +84,8 @@ class Cache final : public CacheBase {
 
   /// Calls `handler` after each change, those found by listing again included. `before` is null
   /// for a new object and `after` for a deleted one; one replaced under its name is both in turn.
-  /// The changes of a list are announced once all of it is in the cache.
+  /// The changes of a list are announced once all of it is in the cache. `handler` is kept for as
+  /// long as the cache.
   void on_change(std::function<void(const T* before, const T* after)> handler) {
     on_entry_change([handler = std::move(handler)](const void* before, const void* after) {
       handler(static_cast<const T*>(before), static_cast<const T*>(after));

@@ -79,22 +79,22 @@ class Client {
   /// Requests sent or waiting their turn, watches aside.
   [[nodiscard]] std::size_t requests_in_progress() const;
 
-  Task<json::Document> get(Target target);
+  Task<json::Document> get(Target target) const;
   /// POSTs to the collection, or to the object's subresource if the target names one. Without a
   /// subresource it adds `apiVersion` and `kind`.
-  Task<json::Document> create(Target target, json::Object body);
+  Task<json::Document> create(Target target, json::Object body) const;
   /// Applies a JSON merge patch, whatever the object's version unless the patch names one.
-  Task<json::Document> merge_patch(Target target, json::Object patch);
+  Task<json::Document> merge_patch(Target target, json::Object patch) const;
   /// PUTs the whole object, so a field that `body` lacks is lost. It must have the resource version
   /// that was read, and fails with `Code::conflict` if that is no longer the latest.
-  Task<json::Document> replace(Target target, json::Object body);
+  Task<json::Document> replace(Target target, json::Object body) const;
   /// Success may mean only that the deletion has begun, as with finalizers.
-  Task<void> remove(Target target, DeleteOptions options);
+  Task<void> remove(Target target, DeleteOptions options) const;
 
   /// Calls `on_item` for each object of a consistent list, page by page, and gives the list's
   /// resource version. After an error, `Code::expired` among them, discard what was seen.
   Task<std::string> list(Resource resource, ListOptions options,
-                         std::function<Result<void>(json::View)> on_item);
+                         std::function<Result<void>(json::View)> on_item) const;
 
   struct WatchHandlers {
     /// The server has accepted the watch. Optional.
@@ -106,10 +106,10 @@ class Client {
   /// `Code::expired` if that version is too old, and `Code::deadline_exceeded` if the server
   /// falls silent. `Cache` resumes after all of these.
   Task<void> watch(Resource resource, ListOptions options, std::string resource_version,
-                   WatchHandlers handlers);
+                   WatchHandlers handlers) const;
 
   /// Whether the server has this resource, such as a custom one.
-  Task<bool> serves(Resource resource);
+  Task<bool> serves(Resource resource) const;
 
  private:
   std::shared_ptr<detail::Channel> channel_;

@@ -46,7 +46,7 @@ struct ControllerOptions {
   std::size_t concurrency = 16;
   /// Between reconciles of one object that fail. An error's `retry_after` may lengthen it.
   Backoff backoff{.first = std::chrono::milliseconds(100), .limit = std::chrono::minutes(5)};
-  /// Cancels a reconcile that hangs.
+  /// Cancels a reconcile that hangs. It must be positive.
   Duration reconcile_timeout = std::chrono::minutes(10);
   /// If positive, every watched object is offered again this often, as if it were new.
   std::optional<Duration> resync_period;
@@ -57,13 +57,14 @@ struct ControllerOptions {
 class Controller {
  public:
   /// Each gets the object before and after a change. `before` is null for a new object and for
-  /// every object when the controller starts; `after` is null for a deleted one.
+  /// every object when the controller starts; `after` is null for a deleted one. They live as long
+  /// as the controller, so they may hold its reconciler.
   template <class T>
   using Filter = std::function<bool(const T* before, const T* after)>;
   template <class T>
   using Mapper = std::function<std::vector<kube::ObjectKey>(const T* before, const T* after)>;
 
-  /// `name` labels its logs and metrics.
+  /// `name` labels its logs and metrics. Throws std::invalid_argument for invalid options.
   Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
              ControllerOptions options = {});
 
@@ -84,13 +85,15 @@ class Controller {
   template <kube::Object T>
   void watch_related(std::shared_ptr<kube::Cache<T>> cache,
                      std::type_identity_t<Mapper<T>> keys_for) {
-    const auto offer = [enqueue = enqueuer(), keys_for = std::move(keys_for)](const T* before,
-                                                                              const T* after) {
-      for (const auto& key : keys_for(before, after)) enqueue(key);
-    };
-    cache->on_change(offer);
+    const auto offer = std::make_shared<const std::function<void(const T*, const T*)>>(
+        [enqueue = enqueuer(), keys_for = std::move(keys_for)](const T* before, const T* after) {
+          for (const auto& key : keys_for(before, after)) enqueue(key);
+        });
+    cache->on_change([weak = std::weak_ptr(offer)](const T* before, const T* after) {
+      if (const auto alive = weak.lock()) (*alive)(before, after);
+    });
     add_source(cache, [cache, offer] {
-      for (const auto& object : cache->list()) offer(nullptr, object.get());
+      for (const auto& object : cache->list()) (*offer)(nullptr, object.get());
     });
   }
 

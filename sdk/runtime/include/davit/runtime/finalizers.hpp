@@ -9,7 +9,7 @@ namespace davit::runtime {
 
 bool has_finalizer(const kube::ObjectMeta& metadata, std::string_view finalizer);
 /// Fails if the object is being deleted and lacks it, since the server then refuses new ones.
-Result<void> add_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer);
+[[nodiscard]] Result<void> add_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer);
 void remove_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer);
 
 }  // namespace davit::runtime

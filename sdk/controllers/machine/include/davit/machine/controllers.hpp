@@ -17,7 +17,7 @@ struct Options {
   /// Between lookups of settled instances, which are made together so that they share a batch.
   Duration sync_period = std::chrono::minutes(5);
   /// How many creating calls each controller has under way at once.
-  std::size_t concurrent_creates = 8;
+  std::size_t max_concurrent_creates = 8;
 };
 
 // With a client in dry-run mode, both controllers only log what they would create or delete.

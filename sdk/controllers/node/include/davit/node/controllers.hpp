@@ -2,8 +2,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <optional>
-#include <string>
 
 #include <davit/cloud/cloud.hpp>
 #include <davit/kube/labels.hpp>
@@ -23,12 +21,13 @@ struct DeletionPolicy {
   Duration hold = std::chrono::minutes(30);
 };
 
+/// The functions below throw std::invalid_argument for a period that is not positive.
 struct Options {
   /// Nodes that do not match are left alone.
   kube::LabelSelector selector;
   /// How many Nodes each controller writes at once. Lookups are not bounded by this: they are
   /// cheapest all together.
-  std::size_t concurrent_writes = 32;
+  std::size_t max_concurrent_writes = 32;
   /// Between syncs of addresses and labels.
   Duration sync_period = std::chrono::minutes(5);
   /// Between lookups of the Nodes that are not Ready.
@@ -49,23 +48,5 @@ void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options
 
 /// Taints the Node of a stopped instance, and deletes that of one which is gone.
 void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
-
-/// What the three controllers would make of a Node.
-struct Explanation {
-  std::optional<InstanceStatus> instance;
-  /// For people: "initialize", "nothing", "delete after 2m0s if it stays absent".
-  std::string action;
-  /// Whether an operator should look into it.
-  bool problem = false;
-};
-
-/// Which of the controllers run.
-struct Running {
-  bool init_and_sync = true;
-  bool lifecycle = true;
-};
-
-/// Looks the instance up and changes nothing. A failed lookup is a problem, not an error.
-Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running);
 
 }  // namespace davit::node

@@ -27,7 +27,7 @@ struct Options {
   /// Between reads of the Secrets and catalogs of settled objects.
   Duration sync_period = std::chrono::minutes(5);
   /// For each broker.
-  std::size_t concurrent_calls = 8;
+  std::size_t max_concurrent_calls = 8;
   http::ProxyOptions proxy;
   /// If set, replaces `broker::connect`.
   std::function<Result<std::shared_ptr<broker::Broker>>(const broker::Endpoint&)> connect;
