@@ -1,6 +1,7 @@
 #include "event_sender.hpp"
 
 #include <davit/core/backoff.hpp>
+#include <davit/core/concurrency.hpp>
 #include <davit/kube/detail/resources.hpp>
 
 namespace davit::runtime {
@@ -59,26 +60,40 @@ Task<void> EventSender::yield_to_other_requests() {
 }
 
 Task<void> EventSender::flush() {
+  constexpr std::size_t most_at_once = 16;
+  for (;;) {
+    std::erase(in_progress_, nullptr);
+    // What a cancelled round left goes first and alone: it may have been queued again since.
+    if (in_progress_.empty()) {
+      while (in_progress_.size() < most_at_once && log_->has_unsent()) {
+        in_progress_.push_back(log_->take_unsent());
+      }
+    }
+    if (in_progress_.empty()) co_return ok();
+    std::vector<Task<void>> round;
+    round.reserve(in_progress_.size());
+    for (auto& slot : in_progress_) round.push_back(deliver(slot));
+    DAVIT_CO_CHECK(co_await run_all(std::move(round)));
+  }
+}
+
+Task<void> EventSender::deliver(std::shared_ptr<EventSeries>& slot) {
   constexpr int most_tries = 12;
   constexpr Backoff backoff{.first = std::chrono::milliseconds(250)};
   const auto& context = client_.context();
-  int failures = 0;
-  while (in_progress_ || log_->has_unsent()) {
-    if (!in_progress_) in_progress_ = log_->take_unsent();
-    const auto sent = co_await send(*in_progress_);
-    if (!sent && sent.error().code == Code::cancelled) co_return sent;
-    if (!sent && is_transient(sent.error().code) && ++failures < most_tries) {
-      DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(failures, *context.random)));
-      continue;
-    }
-    if (!sent) {
+  for (int tries = 1;; ++tries) {
+    const auto sent = co_await send(*slot);
+    if (sent) break;
+    if (sent.error().code == Code::cancelled) co_return sent;
+    if (!is_transient(sent.error().code) || tries == most_tries) {
       context.metrics->count(dropped_events, {});
       context.log->warning("an event could not be recorded",
-                           {{"event", in_progress_->name}, {"error", sent.error().message}});
+                           {{"event", slot->name}, {"error", sent.error().message}});
+      break;
     }
-    failures = 0;
-    in_progress_.reset();
+    DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(tries, *context.random)));
   }
+  slot.reset();
   co_return ok();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include <davit/kube/client.hpp>
 
@@ -8,7 +9,7 @@
 
 namespace davit::runtime {
 
-/// Writes an `EventLog`'s series to the API server, one at a time.
+/// Writes an `EventLog`'s series to the API server, a few at a time.
 class EventSender {
  public:
   EventSender(const kube::Client& client, std::shared_ptr<EventLog> log);
@@ -20,6 +21,8 @@ class EventSender {
 
  private:
   Task<void> yield_to_other_requests();
+  /// Empties `slot` once the series has been sent, or given up.
+  Task<void> deliver(std::shared_ptr<EventSeries>& slot);
   Task<void> send(EventSeries& series);
 
   /// The controllers' client, whose requests matter more than events.
@@ -27,7 +30,7 @@ class EventSender {
   kube::Client client_;
   std::shared_ptr<EventLog> log_;
   /// Kept here so that `flush` can finish what a cancelled `run` began.
-  std::shared_ptr<EventSeries> in_progress_;
+  std::vector<std::shared_ptr<EventSeries>> in_progress_;
 };
 
 }  // namespace davit::runtime

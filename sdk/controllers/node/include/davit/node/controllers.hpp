@@ -27,7 +27,7 @@ struct Options {
   kube::LabelSelector selector;
   /// How many Nodes each controller writes at once. Lookups are not bounded by this: they are
   /// cheapest all together.
-  std::size_t max_concurrent_writes = 32;
+  std::size_t max_concurrent_writes = 16;
   /// Between syncs of addresses and labels.
   Duration sync_period = std::chrono::minutes(5);
   /// Between lookups of the Nodes that are not Ready.
