@@ -40,6 +40,13 @@ TEST_F(Bastions, IsReplacedOnlyWhenItsSpecChanges) {
   EXPECT_EQ(cluster.reason("BastionReady"), "InstanceRunning");
 }
 
+TEST_F(Bastions, AStaleCacheDoesNotMakeAReplacementWaitOutTheSettleTime) {
+  cloud->behaviour().deletion_time = 3s;
+  server.set_watch_delay(20s);
+  set_flavor("large");
+  EXPECT_TRUE(sim.run_until([&] { return cloud->count(Operation::create) == 2; }, 90s));
+}
+
 TEST_F(Bastions, AnEditUndoneHalfwayStillEndsWithAWholeBastion) {
   cloud->behaviour().deletion_time = 30s;
   set_flavor("large");

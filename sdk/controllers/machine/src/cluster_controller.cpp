@@ -53,7 +53,11 @@ class ClusterReconciler final : public runtime::Reconciler {
         remover_(cloud, manager.context().clock, lookout_, options) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto cluster = clusters_->get(key);
+    auto cluster = clusters_->get(key);
+    if (cluster && is_removing_bastion(*cluster)) {
+      // What a removal does on a stale copy cannot be recorded, and must then be waited out.
+      DAVIT_CO_TRY(cluster, co_await kube::Api<CloudCluster>(client_).find(key));
+    }
     if (!cluster || is_released(cluster->metadata, cluster_finalizer) ||
         is_paused(cluster->metadata)) {
       co_return runtime::Requeue::never();
@@ -86,6 +90,11 @@ class ClusterReconciler final : public runtime::Reconciler {
       life = machines_of(cluster).empty() ? Life::deleting : Life::deleting_with_machines;
     }
     return decide(life, bastion_of(cluster.spec, draft.status().bastion));
+  }
+
+  [[nodiscard]] bool is_removing_bastion(const CloudCluster& cluster) const {
+    Draft draft(client_, cluster);
+    return next_action(draft) == ClusterAction::remove_bastion;
   }
 
   Task<runtime::Requeue> carry_out(ClusterAction action, Draft<CloudCluster>& draft) {

@@ -63,7 +63,11 @@ class MachineReconciler final : public runtime::Reconciler {
                .remover = Remover(cloud, manager.context().clock, lookout, options)} {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto machine = machines_->get(key);
+    auto machine = machines_->get(key);
+    if (machine && machine->metadata.deletion_timestamp) {
+      // What a removal does on a stale copy cannot be recorded, and must then be waited out.
+      DAVIT_CO_TRY(machine, co_await kube::Api<Machine>(tools_.client).find(key));
+    }
     if (!machine || is_released(machine->metadata, machine_finalizer)) {
       co_return runtime::Requeue::never();
     }
