@@ -141,6 +141,11 @@ void machine_absent(World& world) {
   world.run_until_stored("InstanceNotFound");
 }
 
+void machine_lost(World& world) {
+  machine_absent(world);
+  world.run_until_stored("instanceLost");
+}
+
 void machine_draining(World& world) {
   machine_settled(world);
   add_pod_on(world, "worker");
@@ -259,6 +264,7 @@ std::vector<Scene> all_scenes() {
        [](World& world) { lose_creation_reply(world, "floatingips"); }},
       {"machine-settled", machine_settled},
       {"machine-absent", machine_absent},
+      {"machine-lost", machine_lost},
       {"machine-draining", machine_draining},
       {"machine-half-deleted", machine_past_its_hooks},
       {"machine-maybe-duplicated", machine_of_unknown_fate},

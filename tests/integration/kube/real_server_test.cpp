@@ -91,7 +91,7 @@ TEST_F(RealCache, FindsWhatItMissedOnceItsVersionHasExpired) {
   running = loop.start(cache.run());
   EXPECT_TRUE(eventually([&] { return changes.size() >= 3 && cache.health(); })) << loop.logs();
   EXPECT_THAT(changes, ElementsAre("~changed", "-gone", "+new"));
-  EXPECT_THAT(loop.metrics(), HasSubstr(R"(code="expired")"));
+  EXPECT_THAT(loop.metrics(), HasSubstr(R"(result="expired")"));
 }
 
 TEST(RealClient, NamesMissingRightsAndAWrongServerName) {
