@@ -18,7 +18,8 @@ std::optional<Duration> parse_duration(std::string_view text);
 /// Prints Go's spelling: "1m30s".
 std::string format_duration(Duration duration);
 
-/// Reads RFC 3339. A missing zone means UTC, as OpenStack writes it.
+/// Reads RFC 3339. A missing zone means UTC, as OpenStack writes it. Empty if malformed, or
+/// outside the years 1970 to 2200.
 std::optional<WallTime> parse_timestamp(std::string_view text);
 /// "2030-01-02T03:04:05Z".
 std::string format_timestamp(WallTime time);
