@@ -54,7 +54,7 @@ class ClusterReconciler final : public runtime::Reconciler {
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     auto cluster = clusters_->get(key);
-    if (cluster && is_removing_bastion(*cluster)) {
+    if (cluster && next_action(*cluster, own_status(*cluster)) == ClusterAction::remove_bastion) {
       // What a removal does on a stale copy cannot be recorded, and must then be waited out.
       DAVIT_CO_TRY(cluster, co_await kube::Api<CloudCluster>(client_).find(key));
     }
@@ -84,17 +84,16 @@ class ClusterReconciler final : public runtime::Reconciler {
   }
 
   [[nodiscard]] ClusterAction next_action(Draft<CloudCluster>& draft) const {
-    const auto& cluster = draft.stored();
+    return next_action(draft.stored(), draft.status());
+  }
+
+  [[nodiscard]] ClusterAction next_action(const CloudCluster& cluster,
+                                          const CloudCluster::Status& status) const {
     auto life = Life::alive;
     if (cluster.metadata.deletion_timestamp) {
       life = machines_of(cluster).empty() ? Life::deleting : Life::deleting_with_machines;
     }
-    return decide(life, bastion_of(cluster.spec, draft.status().bastion));
-  }
-
-  [[nodiscard]] bool is_removing_bastion(const CloudCluster& cluster) const {
-    Draft draft(client_, cluster);
-    return next_action(draft) == ClusterAction::remove_bastion;
+    return decide(life, bastion_of(cluster.spec, status.bastion));
   }
 
   Task<runtime::Requeue> carry_out(ClusterAction action, Draft<CloudCluster>& draft) {
@@ -200,11 +199,9 @@ void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options opti
       std::make_shared<ClusterReconciler>(manager, std::move(cloud), options),
       controller_options(options));
   controller.watch(clusters, intent_changed<CloudCluster>);
-  controller.watch_related(machines, [clusters = std::weak_ptr(clusters)](const Machine* before,
-                                                                          const Machine* after) {
+  controller.watch_related(machines, [clusters](const Machine* before, const Machine* after) {
     std::vector<kube::ObjectKey> keys;
-    const auto cache = clusters.lock();
-    const auto cluster = cache && after == nullptr ? cache->get(before->cluster_key()) : nullptr;
+    const auto cluster = after == nullptr ? clusters->get(before->cluster_key()) : nullptr;
     if (cluster && cluster->metadata.deletion_timestamp) keys.push_back(cluster->metadata.key());
     return keys;
   });

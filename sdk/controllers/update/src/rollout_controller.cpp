@@ -140,25 +140,21 @@ void add_rollout_controller(runtime::Manager& manager, const Options& options) {
   const auto reconciler = std::make_shared<RolloutReconciler>(manager, options);
   runtime::Controller controller(manager.context(), "node-rollout", reconciler,
                                  {.backoff = {.first = least_gap, .limit = pass_period}});
-  // The caches keep these handlers, and the reconciler keeps the caches.
-  const auto holds_slot = [weak = std::weak_ptr(reconciler)](const std::string& node) {
-    const auto strong = weak.lock();
-    return strong && strong->holds_slot(node);
-  };
   controller.watch_related(manager.cache<NodeRollout>(),
                            [](const NodeRollout* /*before*/, const NodeRollout* /*after*/) {
                              return rollout_key_if(true);
                            });
   // Deleting a shadow that has no slot costs no pass, which keeps a mass clean-up linear.
   controller.watch_related(
-      manager.cache<NodeShadow>(), [holds_slot](const NodeShadow* before, const NodeShadow* after) {
-        return rollout_key_if(after != nullptr || holds_slot(before->metadata.name));
+      manager.cache<NodeShadow>(), [reconciler](const NodeShadow* before, const NodeShadow* after) {
+        return rollout_key_if(after != nullptr || reconciler->holds_slot(before->metadata.name));
       });
   controller.watch_related(
       manager.cache<kube::Node>(),
-      [holds_slot, options](const kube::Node* before, const kube::Node* after) {
-        return rollout_key_if(matters_to_updates(before, after, options) &&
-                              holds_slot((after != nullptr ? after : before)->metadata.name));
+      [reconciler, options](const kube::Node* before, const kube::Node* after) {
+        return rollout_key_if(
+            matters_to_updates(before, after, options) &&
+            reconciler->holds_slot((after != nullptr ? after : before)->metadata.name));
       });
   manager.add(controller);
 }
