@@ -4,6 +4,8 @@
 #include "releases.hpp"
 #include "support/davit_program.hpp"
 
+#include <davit/core/detail/json.hpp>
+
 namespace davit::testing {
 namespace {
 
@@ -95,7 +97,7 @@ TEST_F(MarksOnEc2, TodaysSampleHasTheReleasedClientToken) {
   create_web();
   const auto today = marks();
   instance({"delete", "web"});
-  save_sample("ec2.json", json::write_indented(today));
+  save_sample("ec2.json", davit::detail::write_indented(today));
   for (const auto& file : released("ec2.json")) {
     const auto sample = sample_document(file);
     EXPECT_EQ(today.at("clientToken"), sample.root()["clientToken"].to_value());

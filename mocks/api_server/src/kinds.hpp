@@ -4,6 +4,8 @@
 
 #include <davit/kube/detail/resources.hpp>
 #include <davit/kube/node.hpp>
+#include <davit/kube/pod.hpp>
+#include <davit/kube/secret.hpp>
 
 namespace davit::testing::api {
 
@@ -16,17 +18,16 @@ struct Kind {
 };
 
 inline constexpr kube::Resource nodes = kube::Node::resource;
-inline constexpr kube::Resource pods{"", "v1", "pods", "Pod", true};
-inline constexpr kube::Resource secrets{"", "v1", "secrets", "Secret", true};
+inline constexpr kube::Resource pods = kube::Pod::resource;
+inline constexpr kube::Resource secrets = kube::SecretObject::resource;
 inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
 inline constexpr kube::Resource namespaces{"", "v1", "namespaces", "Namespace", false};
 inline constexpr kube::Resource events = kube::detail::event_resource;
 inline constexpr kube::Resource leases = kube::detail::lease_resource;
-inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets", "DaemonSet", true};
+inline constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
                                         "PodDisruptionBudget", true};
-inline constexpr kube::Resource volume_attachments{"storage.k8s.io", "v1", "volumeattachments",
-                                                   "VolumeAttachment", false};
+inline constexpr kube::Resource volume_attachments = kube::detail::volume_attachment_resource;
 
 inline constexpr std::array built_in_kinds{
     Kind{.resource = nodes, .has_generation = false},

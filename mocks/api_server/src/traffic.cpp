@@ -6,6 +6,8 @@
 #include "refusal.hpp"
 #include "rest.hpp"
 
+#include <davit/http/detail/whole_body.hpp>
+
 namespace davit::testing::api {
 namespace {
 
@@ -25,18 +27,6 @@ class SilentStream final : public http::BodyStream {
 
  private:
   std::shared_ptr<Clock> clock_;
-};
-
-class WholeBody final : public http::BodyStream {
- public:
-  explicit WholeBody(std::string body) : body_(std::move(body)) {}
-
-  Task<std::string> read(Duration /*silence*/) override {
-    co_return std::exchange(body_, std::string());
-  }
-
- private:
-  std::string body_;
 };
 
 http::Response injected_failure(const ApiFault& fault, const ApiCall& call) {
@@ -123,7 +113,7 @@ Task<http::StreamedResponse> streamed_reply(Task<Reply> exchange) {
   http::StreamedResponse streamed{.status = reply.response.status,
                                   .headers = std::move(reply.response.headers),
                                   .body = std::move(reply.stream)};
-  if (!streamed.body) streamed.body = std::make_unique<WholeBody>(std::move(reply.response.body));
+  if (!streamed.body) streamed.body = std::make_unique<http::detail::WholeBody>(std::move(reply.response.body));
   co_return streamed;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/json.hpp>
 
 #include "fields.hpp"
 #include "validation.hpp"
@@ -63,7 +64,7 @@ void normalize(const kube::Resource& resource, json::Object& object) {
 
 json::Object merged(json::Object object, const json::Value& patch) {
   json::Value value(std::move(object));
-  json::apply_merge_patch(value, patch);
+  davit::detail::apply_merge_patch(value, patch);
   return std::move(value.get_object());
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include <davit/core/detail/text.hpp>
 
@@ -24,11 +23,6 @@ Result<void> await_listed(Trial& trial, const InstanceFilter& filter, const Tria
     if (ids.contains(sample.id.id)) return ok();
     return broken("a list {} lacks instance {}, named '{}'", how, sample.id.id, sample.spec.name);
   });
-}
-
-std::string in_upper_case(std::string text) {
-  for (auto& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
 }
 
 Result<std::vector<std::string>> ordered_addresses(const Trial& trial,
@@ -132,7 +126,7 @@ Result<void> check_list(Trial& trial) {
 
 Result<void> check_whole_names(Trial& trial) {
   for (const auto* sample : {&trial.first, &trial.neighbour}) {
-    for (const auto& name : {sample->spec.name, in_upper_case(sample->spec.name)}) {
+    for (const auto& name : {sample->spec.name, davit::detail::to_upper(sample->spec.name)}) {
       DAVIT_CHECK(await_listed(trial, {.name = name}, *sample, fmt::format("for '{}'", name)));
     }
   }

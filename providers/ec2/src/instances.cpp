@@ -4,6 +4,7 @@
 #include <set>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 #include "marks.hpp"
 
@@ -21,7 +22,7 @@ bool is_in_region(std::string_view location, std::string_view region) {
   if (location.empty() || location == region) return true;
   if (!location.starts_with(region)) return false;
   const char next = location[region.size()];
-  return next < '0' || next > '9';
+  return !davit::detail::is_digit(next);
 }
 
 Result<void> note_reservation(const Client& client, xml::Element reservation, Sightings& seen) {

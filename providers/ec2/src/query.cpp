@@ -1,5 +1,7 @@
 #include "query.hpp"
 
+#include <davit/core/detail/ascii.hpp>
+
 namespace davit::ec2 {
 
 Call& Call::set(std::string name, std::string value) {
@@ -41,10 +43,9 @@ std::string pattern_for(std::string_view text, LetterCase letters) {
   constexpr std::size_t longest_value = 255;
   std::string pattern;
   for (const char c : text) {
-    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
     if (static_cast<unsigned char>(c) > '~') {
       if (!pattern.ends_with('*')) pattern += '*';
-    } else if (is_letter ? letters == LetterCase::exact
+    } else if (davit::detail::is_letter(c) ? letters == LetterCase::exact
                          : std::string_view("0123456789-_./").contains(c)) {
       pattern += c;
     } else {

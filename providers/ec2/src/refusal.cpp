@@ -67,7 +67,7 @@ Code meaning_of(std::string_view aws_code, int status) {
 std::string without_secrets(std::string text, std::span<const Secret> secrets) {
   constexpr std::size_t longest = 500;
   for (const auto& secret : secrets) {
-    text = Secret(http::percent_encode(secret.reveal())).redact(secret.redact(std::move(text)));
+    text = Secret(http::percent_encode(secret.reveal())).redact(secret.redact(text));
   }
   // Further lines of a refused signature echo the request.
   const auto trimmed = detail::trim(text);

@@ -2,6 +2,8 @@
 
 #include "sigv4.hpp"
 
+#include <davit/core/detail/text.hpp>
+
 namespace davit::ec2 {
 namespace {
 
@@ -14,12 +16,7 @@ bool has_expired(const Credentials& credentials, WallTime now) {
 
 /// A space is "+", as AWS's own SDKs send it. Emulators that verify signatures rely on that.
 std::string encode_form(const http::Query& form) {
-  constexpr std::string_view space = "%20";
-  auto body = http::encode_query(form);
-  for (auto at = body.find(space); at != std::string::npos; at = body.find(space, at)) {
-    body.replace(at, space.size(), "+");
-  }
-  return body;
+  return davit::detail::replace_all(http::encode_query(form), "%20", "+");
 }
 
 Result<http::Request> signed_request(const Config& config, Service service,

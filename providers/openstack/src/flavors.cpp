@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
+#include <davit/core/detail/ascii.hpp>
+
 namespace davit::openstack {
 namespace {
-
-bool is_fit_for_label(std::string_view name) {
-  const auto alphanumeric = [](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  const auto allowed = [&](char c) { return alphanumeric(c) || c == '-' || c == '_' || c == '.'; };
-  return name.empty() || (name.size() <= 63 && alphanumeric(name.front()) &&
-                          alphanumeric(name.back()) && std::ranges::all_of(name, allowed));
-}
 
 /// The id stands in for the name of a flavor that was deleted or is hidden from the project.
 Task<std::string> flavor_name_of(Client client, std::string id) {
@@ -47,7 +40,7 @@ Task<std::vector<ServerRecord>> with_flavors(Client client, std::vector<ServerRe
   for (auto& server : servers) {
     if (server.flavor_name.empty() && !server.flavor_id.empty()) {
       DAVIT_CO_TRY(server.flavor_name, co_await flavor_name_of(client, server.flavor_id));
-    } else if (server.flavor_id.empty() && !is_fit_for_label(server.flavor_name)) {
+    } else if (server.flavor_id.empty() && !davit::detail::is_label_value(server.flavor_name)) {
       DAVIT_CO_TRY(server.flavor_id, co_await flavor_id_of(client, server.flavor_name));
     }
   }

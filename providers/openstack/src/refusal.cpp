@@ -63,9 +63,9 @@ Code code_of(const Refusal& refusal, bool asks_to_wait) {
 std::string quotable(std::string words, const std::vector<Secret>& secrets) {
   for (const auto& secret : secrets) {
     const auto quoted = json::write(json::Value(secret.reveal()));
-    words = Secret(davit::detail::base64_encode(secret.reveal())).redact(std::move(words));
-    words = Secret(quoted.substr(1, quoted.size() - 2)).redact(std::move(words));
-    words = secret.redact(std::move(words));
+    words = Secret(davit::detail::base64_encode(secret.reveal())).redact(words);
+    words = Secret(quoted.substr(1, quoted.size() - 2)).redact(words);
+    words = secret.redact(words);
   }
   std::ranges::replace_if(words, [](unsigned char byte) { return byte < ' '; }, ' ');
   return davit::detail::abbreviate(davit::detail::trim(words), longest_quotation);

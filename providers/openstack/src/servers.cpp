@@ -1,6 +1,7 @@
 #include "servers.hpp"
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 std::string name_pattern(std::string_view name) {
   std::string pattern = "^";
   for (const char c : davit::detail::to_lower(name)) {
-    if (c >= 'a' && c <= 'z') {
-      pattern += {'[', c, static_cast<char>(c - 'a' + 'A'), ']'};
+    if (davit::detail::is_lower(c)) {
+      pattern += {'[', c, davit::detail::as_upper(c), ']'};
     } else if (c == '|' || static_cast<unsigned char>(c) < ' ') {
       pattern += '.';
     } else {

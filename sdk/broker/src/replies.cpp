@@ -7,14 +7,9 @@
 namespace davit::broker {
 namespace {
 
+/// In characters, not bytes.
 constexpr std::size_t longest_operation = 10'000;
 constexpr std::size_t longest_catalog_error = 1024;
-
-/// The specification counts characters, not bytes.
-std::size_t characters_in(std::string_view utf8) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; }));
-}
 
 }  // namespace
 
@@ -118,7 +113,7 @@ std::optional<Done> ReplyReader::done() const {
 std::optional<Accepted> ReplyReader::accepted() const {
   const auto operation = body_["operation"];
   if (status_ != 202 || !body_.is_object() || (operation.exists() && !operation.as_string()) ||
-      characters_in(operation.text()) > longest_operation) {
+      davit::detail::characters_in(operation.text()) > longest_operation) {
     return std::nullopt;
   }
   return Accepted{.operation = operation.text(),
@@ -136,7 +131,7 @@ std::string ReplyReader::words() const {
 }
 
 std::string ReplyReader::redacted(std::string text) const {
-  for (const auto& secret : secrets_) text = secret.redact(std::move(text));
+  for (const auto& secret : secrets_) text = secret.redact(text);
   return text;
 }
 

@@ -1,18 +1,14 @@
 #include <algorithm>
 
 #include <davit/cloud/owner_mark.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit {
 namespace {
 
-bool is_mark_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' ||
-         c == '_' || c == '.';
-}
-
 Result<void> validate_mark_part(std::string_view part, std::string_view value) {
   constexpr std::size_t longest = 63;
-  if (!value.empty() && value.size() <= longest && std::ranges::all_of(value, is_mark_character)) {
+  if (!value.empty() && value.size() <= longest && std::ranges::all_of(value, detail::is_label_character)) {
     return ok();
   }
   return fail(Code::invalid_argument,

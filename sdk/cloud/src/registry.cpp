@@ -2,6 +2,7 @@
 
 #include <davit/cloud/registry.hpp>
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/exception.hpp>
 
 namespace davit {
 namespace {
@@ -12,10 +13,8 @@ Result<std::shared_ptr<Provider>> make_guarded(const ProviderEntry& entry,
     DAVIT_TRY(auto provider, entry.make(settings));
     if (!provider) return fail(Code::internal, "its factory gave no provider");
     return provider;
-  } catch (const std::exception& thrown) {
-    return fail(Code::internal, "unexpected exception: {}", thrown.what());
   } catch (...) {
-    return fail(Code::internal, "unexpected exception of an unknown type");
+    return fail(detail::error_from(std::current_exception()));
   }
 }
 

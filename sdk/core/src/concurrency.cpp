@@ -7,6 +7,7 @@
 #include <boost/asio/post.hpp>
 
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/exception.hpp>
 
 #include "parking.hpp"
 
@@ -25,15 +26,9 @@ struct detail::JobState {
 
 namespace {
 
-Result<void> error_from(const std::exception_ptr& exception, bool cancelled) {
+Result<void> result_of_throw(const std::exception_ptr& exception, bool cancelled) {
   if (cancelled) return fail(Code::cancelled, "cancelled");
-  try {
-    std::rethrow_exception(exception);
-  } catch (const std::exception& thrown) {
-    return fail(Code::internal, "unexpected exception: {}", thrown.what());
-  } catch (...) {
-    return fail(Code::internal, "unexpected exception of an unknown type");
-  }
+  return fail(detail::error_from(exception));
 }
 
 /// Unlike `bind_cancellation_slot`, this names no executor. Asio then cancels at once, where it
@@ -46,7 +41,7 @@ struct JobCompletion {
 
   void operator()(const std::exception_ptr& exception, Result<void> result) const {
     job->finished = true;
-    if (on_done) on_done(exception ? error_from(exception, job->cancelled) : std::move(result));
+    if (on_done) on_done(exception ? result_of_throw(exception, job->cancelled) : std::move(result));
   }
 
   std::shared_ptr<detail::JobState> job;
@@ -60,7 +55,7 @@ Task<void> end_quietly(Task<void> task, const detail::JobState& job) {
   try {
     result = co_await std::move(task);
   } catch (...) {
-    result = error_from(std::current_exception(), job.cancelled);
+    result = result_of_throw(std::current_exception(), job.cancelled);
   }
   co_await asio::this_coro::throw_if_cancelled(false);
   co_return result;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <davit/core/error.hpp>
+#include <davit/core/detail/exception.hpp>
 
 namespace davit {
 
@@ -70,6 +71,17 @@ std::ostream& operator<<(std::ostream& out, Code code) { return out << to_string
 
 std::ostream& operator<<(std::ostream& out, const Error& error) {
   return out << error.code << ": " << error.message;
+}
+
+Error detail::error_from(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const std::exception& thrown) {
+    return {.code = Code::internal,
+            .message = fmt::format("unexpected exception: {}", thrown.what())};
+  } catch (...) {
+    return {.code = Code::internal, .message = "unexpected exception of an unknown type"};
+  }
 }
 
 }  // namespace davit

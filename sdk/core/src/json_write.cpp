@@ -4,6 +4,7 @@
 
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::json {
 namespace {
@@ -59,12 +60,6 @@ std::string write(const Value& value) {
   return detail::is_valid_utf8(text) ? text : detail::to_valid_utf8(text);
 }
 
-std::string write_indented(const Value& value) {
-  std::string text;
-  append_indented(text, value, 0);
-  return text;
-}
-
 Object merge_patch_between(const Object& before, const Object& after) {
   Object patch;
   for (const auto& member : before) {
@@ -82,7 +77,17 @@ Object merge_patch_between(const Object& before, const Object& after) {
   return patch;
 }
 
-void apply_merge_patch(Value& target, const Value& patch) {
+}  // namespace davit::json
+
+namespace davit::detail {
+
+std::string write_indented(const json::Value& value) {
+  std::string text;
+  json::append_indented(text, value, 0);
+  return text;
+}
+
+void apply_merge_patch(json::Value& target, const json::Value& patch) {
   if (!patch.is_object()) {
     target = patch;
     return;
@@ -97,4 +102,4 @@ void apply_merge_patch(Value& target, const Value& patch) {
   }
 }
 
-}  // namespace davit::json
+}  // namespace davit::detail

@@ -4,6 +4,7 @@
 #include <boost/locale/utf.hpp>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit::detail {
 namespace {
@@ -12,10 +13,7 @@ constexpr std::string_view white_space = " \t\r\n\f\v";
 constexpr std::string_view base64_alphabet =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-char lower(char character) {
-  return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a')
-                                              : character;
-}
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 /// The size of the character that starts `text`, or 0 if that is no UTF-8.
 std::size_t character_size(std::string_view text) {
@@ -32,7 +30,7 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
   for (const char character : one) {
     auto diagonal = row[0]++;
     for (std::size_t at = 1; at < row.size(); ++at) {
-      const auto replaced = diagonal + (lower(character) == lower(other[at - 1]) ? 0 : 1);
+      const auto replaced = diagonal + (as_lower(character) == as_lower(other[at - 1]) ? 0 : 1);
       diagonal = row[at];
       row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
     }
@@ -44,12 +42,18 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
 
 std::string to_lower(std::string_view text) {
   std::string lowered(text);
-  std::ranges::transform(lowered, lowered.begin(), lower);
+  std::ranges::transform(lowered, lowered.begin(), as_lower);
   return lowered;
 }
 
+std::string to_upper(std::string_view text) {
+  std::string raised(text);
+  std::ranges::transform(raised, raised.begin(), as_upper);
+  return raised;
+}
+
 bool equal_ignoring_case(std::string_view one, std::string_view other) {
-  return std::ranges::equal(one, other, {}, lower, lower);
+  return std::ranges::equal(one, other, {}, as_lower, as_lower);
 }
 
 std::string_view trim(std::string_view text) {
@@ -78,6 +82,16 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
   return joined;
 }
 
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  if (from.empty()) return std::string(text);
+  std::string result;
+  for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
 std::optional<bool> parse_bool(std::string_view text) {
   for (const auto* spelling : {"1", "t", "T", "true", "True", "TRUE"}) {
     if (text == spelling) return true;
@@ -101,6 +115,10 @@ bool is_valid_utf8(std::string_view text) {
   return true;
 }
 
+std::size_t characters_in(std::string_view utf8) {
+  return utf8.size() - static_cast<std::size_t>(std::ranges::count_if(utf8, continues_character));
+}
+
 std::string to_valid_utf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {
@@ -115,7 +133,7 @@ std::string abbreviate(std::string_view text, std::size_t limit) {
   constexpr std::string_view ellipsis = "...";
   if (text.size() <= limit) return std::string(text);
   auto end = limit - std::min(limit, ellipsis.size());
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
+  while (end > 0 && continues_character(text[end])) --end;
   return std::string(text.substr(0, end)).append(ellipsis.substr(0, limit));
 }
 

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit::http {
 
 bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+    return davit::detail::is_alphanumeric(c) ||
            std::string_view("!#$%&'*+-.^_`|~").contains(c);
   });
 }

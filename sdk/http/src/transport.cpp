@@ -1,25 +1,16 @@
 #include <utility>
 
 #include <davit/http/transport.hpp>
+#include <davit/http/detail/whole_body.hpp>
 
 namespace davit::http {
 namespace {
-
-class WholeBody final : public BodyStream {
- public:
-  explicit WholeBody(std::string body) : body_(std::move(body)) {}
-
-  Task<std::string> read(Duration /*silence*/) override { co_return std::exchange(body_, ""); }
-
- private:
-  std::string body_;
-};
 
 Task<StreamedResponse> in_one_piece(Task<Response> exchange) {
   DAVIT_CO_TRY(auto response, co_await std::move(exchange));
   co_return StreamedResponse{.status = response.status,
                              .headers = std::move(response.headers),
-                             .body = std::make_unique<WholeBody>(std::move(response.body))};
+                             .body = std::make_unique<detail::WholeBody>(std::move(response.body))};
 }
 
 }  // namespace

@@ -32,17 +32,10 @@ std::optional<urls::url_view> parse_with_authority(std::string_view text) {
   return *url;
 }
 
-std::string replace_each(std::string text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
 /// Empty if either is malformed. Boost would turn "%2F" into "/", so escapes are hidden from it.
 std::optional<std::string> resolve_link(std::string_view base, std::string_view link) {
-  const auto hidden_base = replace_each(std::string(base), "%", "%25");
-  const auto hidden_link = replace_each(std::string(link), "%", "%25");
+  const auto hidden_base = davit::detail::replace_all(base, "%", "%25");
+  const auto hidden_link = davit::detail::replace_all(link, "%", "%25");
   const auto from = urls::parse_uri(hidden_base);
   const auto reference = urls::parse_uri_reference(hidden_link);
   urls::url resolved;
@@ -50,7 +43,7 @@ std::optional<std::string> resolve_link(std::string_view base, std::string_view 
       !urls::resolve(*from, *reference, resolved)) {
     return std::nullopt;
   }
-  return replace_each(std::string(resolved.buffer()), "%25", "%");
+  return davit::detail::replace_all(resolved.buffer(), "%25", "%");
 }
 
 /// The view borrows `text`.

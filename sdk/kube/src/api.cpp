@@ -32,8 +32,8 @@ json::Object guarded_patch(const ObjectMeta& metadata, json::Object before, json
 
   auto& member = patch["metadata"];
   auto& guard = member.is_object() ? member.get_object() : member.emplace_object();
-  write_text(guard, "uid", metadata.uid);
-  write_text(guard, "resourceVersion", metadata.resource_version);
+  put(guard, "uid", metadata.uid);
+  put(guard, "resourceVersion", metadata.resource_version);
   return patch;
 }
 

@@ -56,8 +56,8 @@ Call write_call(Verb verb, Target target, json::Object body, const ClientOptions
 
 json::Object delete_body(const DeleteOptions& options, bool dry_run) {
   json::Object preconditions;
-  detail::write_text(preconditions, "uid", options.uid);
-  detail::write_text(preconditions, "resourceVersion", options.resource_version);
+  detail::put(preconditions, "uid", options.uid);
+  detail::put(preconditions, "resourceVersion", options.resource_version);
 
   json::Object body;
   body["apiVersion"] = "v1";

@@ -5,10 +5,12 @@
 #include <type_traits>
 #include <vector>
 
-#include <davit/core/json.hpp>
+#include <davit/core/detail/json.hpp>
 
 // Fields as Kubernetes writes them: an empty one is left out.
 namespace davit::kube::detail {
+
+using davit::detail::put;
 
 template <class Read>
 auto read_list(json::View view, Read read) {
@@ -26,10 +28,6 @@ void write_list(json::Object& object, std::string_view key, const std::vector<T>
   auto& array = object[key].emplace_array();
   array.reserve(list.size());
   for (const auto& item : list) array.emplace_back(write(item));
-}
-
-inline void write_text(json::Object& object, std::string_view key, std::string_view text) {
-  if (!text.empty()) object[key] = text;
 }
 
 }  // namespace davit::kube::detail

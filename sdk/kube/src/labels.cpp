@@ -4,20 +4,20 @@
 #include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/kube/labels.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit::kube {
 namespace {
 
-constexpr std::size_t max_label_length = 63;
-constexpr std::size_t max_subdomain_length = 253;
+using davit::detail::is_alphanumeric;
+using davit::detail::is_label_character;
+using davit::detail::max_label_length;
 
-bool is_lower_or_digit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
-bool is_alphanumeric(char c) { return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z'); }
-bool is_label_character(char c) { return is_alphanumeric(c) || c == '-' || c == '_' || c == '.'; }
+constexpr std::size_t max_subdomain_length = 253;
 
 bool is_dns_label(std::string_view text) {
   return !text.empty() && text.front() != '-' && text.back() != '-' &&
-         std::ranges::all_of(text, [](char c) { return is_lower_or_digit(c) || c == '-'; });
+         std::ranges::all_of(text, davit::detail::is_dns_character);
 }
 
 /// Takes a selector apart from the left, skipping white space.
@@ -113,9 +113,7 @@ bool is_valid_label_key(std::string_view key) {
 }
 
 bool is_valid_label_value(std::string_view value) {
-  return value.empty() ||
-         (value.size() <= max_label_length && is_alphanumeric(value.front()) &&
-          is_alphanumeric(value.back()) && std::ranges::all_of(value, is_label_character));
+  return davit::detail::is_label_value(value);
 }
 
 std::string to_label_value(std::string_view text) {

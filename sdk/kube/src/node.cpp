@@ -20,9 +20,9 @@ Taint taint_from_json(json::View view) {
 json::Object taint_to_json(const Taint& taint) {
   json::Object object(4);
   object["key"] = taint.key;
-  detail::write_text(object, "value", taint.value);
+  detail::put(object, "value", taint.value);
   object["effect"] = taint.effect;
-  detail::write_text(object, "timeAdded", taint.time_added);
+  detail::put(object, "timeAdded", taint.time_added);
   return object;
 }
 
@@ -92,7 +92,7 @@ Result<Node> Node::from_json(json::View view) {
 
 json::Object Node::to_json() const {
   json::Object spec_json(3);
-  detail::write_text(spec_json, "providerID", spec.provider_id);
+  detail::put(spec_json, "providerID", spec.provider_id);
   if (spec.unschedulable) spec_json["unschedulable"] = true;
   detail::write_list(spec_json, "taints", spec.taints, taint_to_json);
 

@@ -27,11 +27,6 @@ json::Object owner_to_json(const OwnerReference& owner) {
   return object;
 }
 
-std::optional<WallTime> timestamp_from_json(json::View view) {
-  const auto text = view.as_string();
-  return text ? parse_timestamp(*text) : std::nullopt;
-}
-
 }  // namespace
 
 std::string Resource::api_version() const {
@@ -68,17 +63,17 @@ ObjectMeta ObjectMeta::from_json(json::View view) {
           .annotations = string_map_from_json(view["annotations"]),
           .finalizers = detail::read_list(view["finalizers"], &json::View::text),
           .owner_references = detail::read_list(view["ownerReferences"], owner_from_json),
-          .creation_timestamp = timestamp_from_json(view["creationTimestamp"]),
-          .deletion_timestamp = timestamp_from_json(view["deletionTimestamp"])};
+          .creation_timestamp = parse_timestamp(view["creationTimestamp"].text()),
+          .deletion_timestamp = parse_timestamp(view["deletionTimestamp"].text())};
 }
 
 json::Object ObjectMeta::to_json() const {
   constexpr std::size_t usual_members = 8;
   json::Object object(usual_members);
-  detail::write_text(object, "name", name);
-  detail::write_text(object, "namespace", ns);
-  detail::write_text(object, "uid", uid);
-  detail::write_text(object, "resourceVersion", resource_version);
+  detail::put(object, "name", name);
+  detail::put(object, "namespace", ns);
+  detail::put(object, "uid", uid);
+  detail::put(object, "resourceVersion", resource_version);
   if (generation != 0) object["generation"] = generation;
   if (!labels.empty()) object["labels"] = kube::to_json(labels);
   if (!annotations.empty()) object["annotations"] = kube::to_json(annotations);

@@ -35,13 +35,13 @@ Result<Pod> Pod::from_json(json::View view) {
 
 json::Object Pod::to_json() const {
   json::Object spec_json;
-  detail::write_text(spec_json, "nodeName", spec.node_name);
+  detail::put(spec_json, "nodeName", spec.node_name);
   detail::write_list(spec_json, "volumes", spec.claims, claim_to_json);
 
   json::Object object;
   object["metadata"] = metadata.to_json();
   object["spec"] = std::move(spec_json);
-  detail::write_text(object["status"].emplace_object(), "phase", status.phase);
+  detail::put(object["status"].emplace_object(), "phase", status.phase);
   return object;
 }
 

@@ -25,7 +25,7 @@ Result<SecretObject> SecretObject::from_json(json::View view) {
 json::Object SecretObject::to_json() const {
   json::Object object;
   object["metadata"] = metadata.to_json();
-  detail::write_text(object, "type", type);
+  detail::put(object, "type", type);
   auto& encoded = object["data"].emplace_object();
   for (const auto& [key, value] : data) encoded[key] = davit::detail::base64_encode(value.reveal());
   return object;

@@ -58,8 +58,8 @@ json::Object Lease::to_json() const {
   auto& fields = member.is_object() ? member.get_object() : member.emplace_object();
   fields["holderIdentity"] = spec.holder;
   fields["leaseDurationSeconds"] = spec.duration_seconds;
-  detail::put(fields, "acquireTime", spec.acquire_time);
-  detail::put(fields, "renewTime", spec.renew_time);
+  davit::detail::put(fields, "acquireTime", spec.acquire_time);
+  davit::detail::put(fields, "renewTime", spec.renew_time);
   fields["leaseTransitions"] = spec.transitions;
   return object;
 }

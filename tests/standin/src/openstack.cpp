@@ -3,6 +3,8 @@
 #include "bodies.hpp"
 #include "state.hpp"
 
+#include <davit/core/detail/json.hpp>
+
 namespace davit::testing {
 namespace {
 
@@ -141,7 +143,7 @@ std::vector<json::Object> OpenStackStandIn::items(const std::string& collection)
 
 void OpenStackStandIn::patch_server(const std::string& id, const json::Object& patch) {
   json::Value body = state_->servers.at(id).body;
-  json::apply_merge_patch(body, patch);
+  davit::detail::apply_merge_patch(body, patch);
   add_raw_server(std::move(body.as_object()), {});
 }
 

@@ -101,7 +101,6 @@ std::filesystem::path KubeBed::controller_kubeconfig() const {
   return state() / "controller.kubeconfig";
 }
 std::filesystem::path KubeBed::pki() const { return state() / "pki"; }
-std::filesystem::path KubeBed::audit_log() const { return state() / "audit.log"; }
 
 kube::Client KubeBed::client(const Context& context, kube::ClientOptions options) const {
   return {context, transport(context), server_url(), options};

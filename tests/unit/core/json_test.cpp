@@ -2,6 +2,7 @@
 
 #include <davit/core/json.hpp>
 #include <davit/testing/matchers.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::testing {
 namespace {
@@ -53,7 +54,7 @@ TEST(Json, WritesBackWhatItRead) {
   const std::string text =
       R"({"z":[18446744073709551615,-9223372036854775808,null],"a":"\"\n\u0000"})";
   EXPECT_EQ(json::write(json_from(text)), text);
-  EXPECT_EQ(json::write_indented(json_from(R"({"a":[1,{}],"b":[]})")),
+  EXPECT_EQ(davit::detail::write_indented(json_from(R"({"a":[1,{}],"b":[]})")),
             "{\n  \"a\": [\n    1,\n    {}\n  ],\n  \"b\": []\n}");
 }
 
@@ -71,16 +72,16 @@ TEST(Json, AMergePatchHoldsTheDifferenceAndAppliesBack) {
   const auto patch = json::merge_patch_between(before.as_object(), after.as_object());
   EXPECT_EQ(json::write(patch),
             R"({"gone":null,"map":{"b":null,"c":3},"list":[1],"kind":{"x":1}})");
-  json::apply_merge_patch(before, patch);
+  davit::detail::apply_merge_patch(before, patch);
   EXPECT_EQ(before, after);
   EXPECT_TRUE(json::merge_patch_between(before.as_object(), after.as_object()).empty());
 }
 
 TEST(Json, AMergePatchReplacesWhatIsNoObjectAndStoresNoNull) {
   auto target = json_from("[1]");
-  json::apply_merge_patch(target, json_from(R"({"a":{"b":{"c":null}}})"));
+  davit::detail::apply_merge_patch(target, json_from(R"({"a":{"b":{"c":null}}})"));
   EXPECT_EQ(json::write(target), R"({"a":{"b":{}}})");
-  json::apply_merge_patch(target, json_from("[null]"));
+  davit::detail::apply_merge_patch(target, json_from("[null]"));
   EXPECT_EQ(json::write(target), "[null]");
 }
 

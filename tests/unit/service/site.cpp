@@ -1,6 +1,7 @@
 #include "site.hpp"
 
 #include <davit/kube/detail/resources.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::service {
 namespace {
@@ -18,7 +19,7 @@ json::Document document_named(testing::ApiServer& server, const std::string& nam
 
 std::string merged_text(std::string_view base, std::string_view more) {
   json::Value value = object_from(base);
-  json::apply_merge_patch(value, object_from(more));
+  davit::detail::apply_merge_patch(value, object_from(more));
   return json::write(value);
 }
 

@@ -106,7 +106,7 @@ class Examination {
     DAVIT_CO_TRY(const auto explained,
                  co_await node::explain(cloud, node, settings_->nodes, running_));
     const auto& instance = explained.instance;
-    row = {node.metadata.name, node.status.readiness == kube::Readiness::ready ? "yes" : "no",
+    row = {node.metadata.name, node.is_ready() ? "yes" : "no",
            instance ? instance->identifier().provider_id() : node.spec.provider_id,
            instance ? instance->fields().native_state : "",
            flagged(explained.action, explained.problem)};

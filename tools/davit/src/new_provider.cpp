@@ -5,6 +5,9 @@
 #include "embedded.hpp"
 #include "subcommands.hpp"
 
+#include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
+
 namespace davit::command {
 namespace {
 
@@ -18,20 +21,7 @@ struct NewProviderSettings {
 
 /// It becomes the scheme of providerIDs, and a part of CMake's target names.
 bool is_provider_name(std::string_view name) {
-  const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_allowed = [&](char c) {
-    return is_letter(c) || (c >= '0' && c <= '9') || c == '-';
-  };
-  return !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, is_allowed);
-}
-
-std::string renamed(std::string_view text, std::string_view name) {
-  std::string result(text);
-  for (auto at = result.find(template_name); at != std::string::npos;
-       at = result.find(template_name, at + name.size())) {
-    result.replace(at, template_name.size(), name);
-  }
-  return result;
+  return !name.empty() && detail::is_lower(name[0]) && std::ranges::all_of(name, detail::is_dns_character);
 }
 
 Result<void> write_project(const std::filesystem::path& directory, std::string_view name) {
@@ -46,7 +36,7 @@ Result<void> write_project(const std::filesystem::path& directory, std::string_v
   for (const auto& file : embedded_provider_template()) {
     const auto path = directory / file.path;
     std::ofstream out(path);
-    if (out << renamed(file.text, name) << std::flush) continue;
+    if (out << detail::replace_all(file.text, template_name, name) << std::flush) continue;
     return fail(Code::internal, "{} could not be written", path.string());
   }
   return ok();

@@ -6,14 +6,10 @@
 #include <yaml-cpp/null.h>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::command {
 namespace {
-
-std::size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text,
-                               [](char c) { return (static_cast<unsigned char>(c) >> 6U) != 2; });
-}
 
 void emit_yaml(YAML::Emitter& out, const json::Value& value) {
   if (const auto* object = value.if_object()) {
@@ -64,14 +60,14 @@ void print_table(std::ostream& out, const Table& table) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
       row[column] = row[column].empty() ? "-" : printable(row[column]);
-      widths[column] = std::max(widths[column], characters_in(row[column]));
+      widths[column] = std::max(widths[column], detail::characters_in(row[column]));
     }
   }
   for (const auto& row : cells) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       out << row[column];
       if (column + 1 == row.size()) break;
-      out << std::string(widths[column] - characters_in(row[column]) + gap, ' ');
+      out << std::string(widths[column] - detail::characters_in(row[column]) + gap, ' ');
     }
     out << '\n';
   }
@@ -83,7 +79,7 @@ void OutputFormat::declare(const Flags& flags) {
 
 void OutputFormat::print(std::ostream& out, const Table& table, const json::Value& value) const {
   if (name == "json") {
-    out << detail::trim(json::write_indented(value)) << '\n';
+    out << detail::trim(davit::detail::write_indented(value)) << '\n';
   } else if (name == "yaml") {
     YAML::Emitter emitter;
     emit_yaml(emitter, value);

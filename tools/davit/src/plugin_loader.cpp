@@ -10,6 +10,7 @@
 #include <davit/cloud/plugin.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/detail/exception.hpp>
 
 namespace davit::command {
 namespace {
@@ -91,10 +92,8 @@ Result<ProviderEntry> load_plugin(const std::filesystem::path& file) {
     ProviderEntry entry;
     describe(&entry);
     return entry;
-  } catch (const std::exception& thrown) {
-    return fail(Code::internal, "unexpected exception: {}", thrown.what());
   } catch (...) {
-    return fail(Code::internal, "unexpected exception of an unknown type");
+    return fail(detail::error_from(std::current_exception()));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 namespace davit::ec2 {
 namespace {
@@ -140,7 +141,7 @@ class CloudConfigReader {
 }  // namespace
 
 bool is_region_name(std::string_view text) {
-  return !text.empty() && text.back() >= '0' && text.back() <= '9' && text.contains('-') &&
+  return !text.empty() && davit::detail::is_digit(text.back()) && text.contains('-') &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
 }
 

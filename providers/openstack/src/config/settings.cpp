@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <davit/core/detail/text.hpp>
+
 namespace davit::openstack::configuration {
 namespace {
 
@@ -57,11 +59,7 @@ constexpr auto spellings = std::to_array<Spelling>({
 });
 
 std::string variable_name(std::string_view key) {
-  std::string name = "OS_";
-  for (const char letter : key) {
-    name += letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  }
-  return name;
+  return "OS_" + davit::detail::to_upper(key);
 }
 
 }  // namespace

@@ -6,15 +6,12 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/kube/api.hpp>
+#include <davit/kube/detail/resources.hpp>
 
 namespace davit::drain {
 namespace {
 
-constexpr kube::Resource daemon_sets{.group = "apps",
-                                     .version = "v1",
-                                     .plural = "daemonsets",
-                                     .kind = "DaemonSet",
-                                     .namespaced = true};
+constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 
 std::optional<kube::ObjectKey> daemon_set_of(const kube::Pod& pod) {
   for (const auto& owner : pod.metadata.owner_references) {

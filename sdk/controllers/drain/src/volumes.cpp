@@ -1,6 +1,7 @@
 #include <set>
 
 #include <davit/drain/drain.hpp>
+#include <davit/kube/detail/resources.hpp>
 
 #include "pods.hpp"
 
@@ -13,10 +14,7 @@ constexpr kube::Resource claims{.version = "v1",
                                 .namespaced = true};
 constexpr kube::Resource persistent_volumes{
     .version = "v1", .plural = "persistentvolumes", .kind = "PersistentVolume"};
-constexpr kube::Resource attachments{.group = "storage.k8s.io",
-                                     .version = "v1",
-                                     .plural = "volumeattachments",
-                                     .kind = "VolumeAttachment"};
+constexpr kube::Resource attachments = kube::detail::volume_attachment_resource;
 
 using Names = std::set<std::string>;
 

@@ -71,7 +71,7 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
     co_return std::nullopt;
   }
   // A Ready Node outweighs the cloud's word that its instance is gone.
-  const bool dead = lost && nodes_.front().status.readiness != kube::Readiness::ready;
+  const bool dead = lost && !nodes_.front().is_ready();
   node_state_ = dead ? NodeState::dead : NodeState::present;
   draft_->status().node_name = nodes_.front().metadata.name;
   co_return std::nullopt;

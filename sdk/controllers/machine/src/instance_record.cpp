@@ -6,8 +6,8 @@
 
 namespace davit::machine {
 
-using runtime::detail::put;
-using runtime::detail::put_object;
+using detail::put;
+using detail::put_object;
 using runtime::detail::put_time;
 
 std::optional<Scope> scope_from_text(std::string_view text) {

@@ -8,7 +8,7 @@
 
 namespace davit::machine {
 
-using runtime::detail::put_object;
+using detail::put_object;
 using runtime::detail::put_time;
 
 void Ledger::expect(ResourceKind kind, std::size_t count) {

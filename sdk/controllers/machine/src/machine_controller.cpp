@@ -40,7 +40,7 @@ void summarize(Draft<Machine>& draft, const std::vector<kube::Node>& nodes) {
     draft.set_condition("Ready", false, "WaitingForNode",
                         "No Node has the providerID " + draft.status().instance.provider_id);
   } else {
-    const bool ready = nodes.front().status.readiness == kube::Readiness::ready;
+    const bool ready = nodes.front().is_ready();
     draft.set_condition(
         "Ready", ready, ready ? "Ready" : "NodeNotReady",
         fmt::format("Node {} is {}Ready", nodes.front().metadata.name, ready ? "" : "not "));

@@ -34,7 +34,7 @@ std::vector<kube::Node> NodeLink::nodes_of(const InstanceRecord& record) const {
     if (named.names_same_instance(*instance)) linked.push_back(*candidate);
   }
   std::ranges::sort(linked, std::greater(), [](const kube::Node& one) {
-    return std::tuple(one.status.readiness == kube::Readiness::ready,
+    return std::tuple(one.is_ready(),
                       one.metadata.creation_timestamp, one.metadata.name);
   });
   return linked;

@@ -27,7 +27,7 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
         .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
   }
   if (running.lifecycle)
-    apply_power_taints(*after, is_ready(node) ? LifecycleAction::mark_running : action, options);
+    apply_power_taints(*after, node.is_ready() ? LifecycleAction::mark_running : action, options);
   std::vector<std::string> steps;
   if (after->metadata.annotations != node.metadata.annotations) steps.emplace_back("record scope");
   if (after->metadata.labels != node.metadata.labels) steps.emplace_back("update labels");
@@ -66,7 +66,7 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
       return problem("keep: its instance is absent, but deletion is off");
     case LifecycleAction::await_grace:
     case LifecycleAction::delete_node:
-      if (is_ready(node)) return problem("keep: its instance is absent, but it is Ready");
+      if (node.is_ready()) return problem("keep: its instance is absent, but it is Ready");
       return problem(fmt::format("delete after {} at the earliest, if its instance stays absent",
                                  format_duration(options.deletion.grace)));
   }

@@ -43,7 +43,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
       ledger_.doubt(before->metadata.uid);
     }
     if (after == nullptr || !is_managed(*after, options_)) return false;
-    return is_ready(*after) ? has_power_taint(*after) : before == nullptr;
+    return after->is_ready() ? has_power_taint(*after) : before == nullptr;
   }
 
   void reset() override {
@@ -56,7 +56,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   Task<Requeue> reconcile(kube::ObjectKey key) override {
     const auto node = nodes_->get(key);
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
-    if (is_ready(*node)) {
+    if (node->is_ready()) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
     } else if (is_watched(*node) &&
                ledger_.is_due(node->metadata.uid, client_.context().clock->now())) {
@@ -71,7 +71,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
  private:
   [[nodiscard]] bool is_watched(const kube::Node& node) const {
-    return !is_ready(node) && is_managed(node, options_) && !node.metadata.deletion_timestamp;
+    return !node.is_ready() && is_managed(node, options_) && !node.metadata.deletion_timestamp;
   }
 
   LifecycleObservation observe(const kube::Node& node, Answer answer) {
@@ -136,7 +136,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (marked == node) co_return ok();
 
     const Modifier set_taints = [&](kube::Node& fresh) -> Result<void> {
-      if (!is_managed(fresh, options_) || is_ready(fresh) != is_ready(node)) {
+      if (!is_managed(fresh, options_) || fresh.is_ready() != node.is_ready()) {
         return fail(no_longer_ours, "the Node has changed");
       }
       apply_power_taints(fresh, action, options_);

@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view ready_by_scope = "ready-by-scope";
 
 std::vector<std::string> scope_if_ready(const kube::Node& node) {
-  const auto scope = is_ready(node) ? recorded_scope(node) : std::nullopt;
+  const auto scope = node.is_ready() ? recorded_scope(node) : std::nullopt;
   if (!scope) return {};
   return {scope->to_string()};
 }
@@ -37,7 +37,7 @@ Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
   DAVIT_CO_CHECK(co_await check_a_ready_instance_is_visible(node));
 
   DAVIT_CO_TRY(auto live, co_await kube::Api<kube::Node>(client_).get(node.metadata.key()));
-  if (!same_binding(node, live) || is_ready(live) || !is_managed(live, *options_) ||
+  if (!same_binding(node, live) || live.is_ready() || !is_managed(live, *options_) ||
       live.status.last_heartbeat != node.status.last_heartbeat) {
     co_return fail(Code::failed_precondition, "the Node has changed");
   }

@@ -61,7 +61,6 @@ bool is_managed(const kube::Node& node, const Options& options) {
 
 bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitialized_taint); }
 
-bool is_ready(const kube::Node& node) { return node.status.readiness == kube::Readiness::ready; }
 
 bool is_being_removed(const kube::Node& node) {
   return node.metadata.deletion_timestamp ||

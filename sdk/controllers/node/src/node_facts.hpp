@@ -26,7 +26,6 @@ Duration positive(Duration period, std::string_view name);
 
 bool is_managed(const kube::Node& node, const Options& options);
 bool is_initialized(const kube::Node& node);
-bool is_ready(const kube::Node& node);
 /// Whether an autoscaler, a Machine or an operator is removing it on purpose.
 bool is_being_removed(const kube::Node& node);
 

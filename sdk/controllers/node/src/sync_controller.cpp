@@ -41,7 +41,7 @@ class SyncReconciler final : public runtime::Reconciler {
     DAVIT_CO_TRY(const auto lookup, co_await poll_instance(cloud_, *node));
     // The lifecycle controller reports on the Nodes that are not Ready.
     const auto* foreign = std::get_if<NotMine>(&lookup);
-    if (foreign != nullptr && is_ready(*node) &&
+    if (foreign != nullptr && node->is_ready() &&
         reported_foreign_.insert(node->metadata.uid).second) {
       events_->warning(*node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
     }

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cctype>
 
 #include <davit/kube/api.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 #include "identity.hpp"
 #include "managed.hpp"
@@ -18,7 +18,7 @@ std::string as_secret_key(std::string_view name) {
   std::string key(name);
   std::ranges::replace_if(
       key,
-      [](unsigned char c) { return c > 'z' || (std::isalnum(c) == 0 && c != '-' && c != '.'); },
+      [](char c) { return !detail::is_label_character(c); },
       '_');
   if (key.empty() || key == "." || key.starts_with("..")) key.insert(0, "_");
   return key.substr(0, longest_secret_key);

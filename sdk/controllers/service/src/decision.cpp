@@ -1,8 +1,9 @@
 #include "decision.hpp"
 
-#include <algorithm>
 #include <array>
 #include <utility>
+
+#include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::service {
 namespace {
@@ -120,9 +121,7 @@ std::string_view to_string(Phase phase) { return phase_names.at(std::to_underlyi
 std::string_view to_string(Action action) { return action_names.at(std::to_underlying(action)); }
 
 std::optional<Phase> parse_phase(std::string_view text) {
-  const auto* found = std::ranges::find(phase_names, text);
-  if (found == phase_names.end()) return std::nullopt;
-  return static_cast<Phase>(found - phase_names.begin());
+  return runtime::detail::find_named<Phase>(phase_names, text);
 }
 
 }  // namespace davit::service

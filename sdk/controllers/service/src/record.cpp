@@ -10,8 +10,8 @@
 namespace davit::service {
 namespace {
 
-using runtime::detail::put;
-using runtime::detail::put_object;
+using detail::put;
+using detail::put_object;
 using runtime::detail::put_time;
 
 void put_flag(json::Object& object, std::string_view key, bool flag) {

@@ -40,7 +40,7 @@ Result<ServiceBroker> ServiceBroker::from_json(json::View view) {
 
 json::Object ServiceBroker::to_json() const {
   json::Object object;
-  runtime::detail::put(object, "heldSecret", status.held_secret);
+  detail::put(object, "heldSecret", status.held_secret);
   if (!status.classes.empty()) object["classes"] = status.classes;
   runtime::detail::put_conditions(object, status.conditions);
   return writable_parts(metadata, std::move(object));

@@ -23,7 +23,7 @@ std::optional<Cause> why_still_out(const Slot& slot, const NodeAndShadow& seen,
   if (has_marks(*seen.node)) return make_cause("Uncordoning", "the cordon is being undone", now);
   if (!slot.reboot_ordered) return std::nullopt;
 
-  if (is_ready(*seen.node)) {
+  if (seen.node->is_ready()) {
     const bool came_back = slot.state == State::monitoring;
     if (came_back || now >= slot.ended.value_or(now) + timeouts.settle) return std::nullopt;
     return make_cause("MayBeRebooting", "the Node was told to reboot and has not reported", now);

@@ -12,18 +12,13 @@
 // Reading and writing the fields that both resources have. What is empty is left out.
 namespace davit::update {
 
-using runtime::detail::put;
-
-inline std::optional<WallTime> read_time(json::View view) {
-  const auto text = view.as_string();
-  return text ? parse_timestamp(*text) : std::nullopt;
-}
+using detail::put;
 
 inline std::optional<Cause> read_cause(json::View view) {
   if (!view.is_object()) return std::nullopt;
   return Cause{.reason = view["reason"].text(),
                .message = view["message"].text(),
-               .since = read_time(view["since"]).value_or(WallTime())};
+               .since = parse_timestamp(view["since"].text()).value_or(WallTime())};
 }
 
 inline void put_whole_seconds(json::Object& object, std::string_view key,

@@ -26,12 +26,11 @@ bool has_opted_in(const kube::Node& node, const Options& options) {
          (!options.label_value || found->second == *options.label_value);
 }
 
-bool is_ready(const kube::Node& node) { return node.status.readiness == kube::Readiness::ready; }
 
 bool matters_to_updates(const kube::Node* before, const kube::Node* after, const Options& options) {
   if (before == nullptr || after == nullptr) return true;
   const auto facts = [&](const kube::Node& node) {
-    return std::tuple(has_opted_in(node, options), is_ready(node), node.spec.unschedulable,
+    return std::tuple(has_opted_in(node, options), node.is_ready(), node.spec.unschedulable,
                       is_excluded(node), has_marks(node));
   };
   return facts(*before) != facts(*after);

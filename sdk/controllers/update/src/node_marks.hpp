@@ -10,7 +10,6 @@ namespace davit::update {
 
 /// False for a Node that is being deleted.
 bool has_opted_in(const kube::Node& node, const Options& options);
-bool is_ready(const kube::Node& node);
 /// Whether a change is one that an update must notice. Either may be null.
 bool matters_to_updates(const kube::Node* before, const kube::Node* after, const Options& options);
 

@@ -80,8 +80,8 @@ Slot slot_from_json(json::View view) {
           .shadow_uid = view["shadowUID"].text(),
           .attempt = view["attempt"].as_int().value_or(0),
           .state = parse_state(view["state"].text()).value_or(State::idle),
-          .reboot_ordered = read_time(view["rebootOrdered"]),
-          .ended = read_time(view["ended"]),
+          .reboot_ordered = parse_timestamp(view["rebootOrdered"].text()),
+          .ended = parse_timestamp(view["ended"].text()),
           .blocked = read_cause(view["blocked"])};
 }
 

@@ -4,25 +4,20 @@
 #include <array>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/detail/ascii.hpp>
 
 #include "fields.hpp"
 
 namespace davit::update {
 namespace {
 
+using runtime::detail::find_named;
+
 // In the order of their enumerations.
 using StateNames = std::array<std::string_view, 5>;
 constexpr StateNames state_names{"Idle", "Staged", "Draining", "Rebooted", "Monitoring"};
 constexpr StateNames activity_names{"Idle", "Staging", "Draining", "Rebooting", "Monitoring"};
 constexpr std::array<std::string_view, 4> outcome_names{"", "Succeeded", "Failed", "Withdrawn"};
-
-template <class Enum, std::size_t Size>
-std::optional<Enum> find_named(const std::array<std::string_view, Size>& names,
-                               std::string_view text) {
-  const auto found = std::ranges::find(names, text);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Enum>(found - names.begin());
-}
 
 Result<State> read_state(json::View part) {
   const auto text = part["state"].as_string().value_or("Idle");
@@ -42,11 +37,8 @@ std::optional<State> parse_state(std::string_view text) {
 Result<void> check_version(std::string_view version) {
   constexpr std::size_t longest = 128;
   constexpr std::string_view punctuation = "._+:~-";
-  const auto alphanumeric = [](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
-  const auto allowed = [&](char c) { return alphanumeric(c) || punctuation.contains(c); };
-  if (!version.empty() && version.size() <= longest && alphanumeric(version.front()) &&
+  const auto allowed = [&](char c) { return detail::is_alphanumeric(c) || punctuation.contains(c); };
+  if (!version.empty() && version.size() <= longest && detail::is_alphanumeric(version.front()) &&
       std::ranges::all_of(version, allowed)) {
     return ok();
   }
@@ -100,7 +92,7 @@ Result<NodeShadow> NodeShadow::from_json(json::View view) {
   DAVIT_TRY(shadow.spec.state, read_state(asked));
   shadow.spec.attempt = asked["attempt"].as_int().value_or(0);
   shadow.spec.version = asked["version"].text();
-  shadow.spec.since = read_time(asked["since"]);
+  shadow.spec.since = parse_timestamp(asked["since"].text());
   shadow.spec.outcome =
       find_named<Outcome>(outcome_names, asked["outcome"].text()).value_or(Outcome::none);
   shadow.spec.failures = asked["failures"].as_int().value_or(0);

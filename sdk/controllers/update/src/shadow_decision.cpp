@@ -145,7 +145,7 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout
       }
       return stay_within(timeouts.reboot, "RebootTimeout", shadow, holdup, now);
     case State::monitoring:
-      if (shadow.reached() && is_ready(node)) return succeed(shadow, now);
+      if (shadow.reached() && node.is_ready()) return succeed(shadow, now);
       return stay_within(timeouts.monitor, "MonitorTimeout", shadow, holdup, now);
   }
   std::unreachable();
@@ -169,7 +169,7 @@ bool NodeAndShadow::paired(const Options& options) const {
 }
 
 std::optional<Cause> why_not_ready(const kube::Node& node, WallTime now) {
-  if (is_ready(node)) return std::nullopt;
+  if (node.is_ready()) return std::nullopt;
   return make_cause("NodeNotReady", "the Node is not Ready", now);
 }
 
@@ -177,7 +177,7 @@ bool is_fit_to_start(const kube::Node& node, const NodeShadow& shadow, const Nod
                      WallTime now) {
   return !shadow.in_progress() && agent_is_idle(shadow) && !shadow.status.problem &&
          !shadow.target(rollout.spec.version).empty() && now >= retry_time(shadow, rollout) &&
-         is_ready(node);
+         node.is_ready();
 }
 
 Step next_step(const NodeAndShadow& seen, const NodeRollout& rollout, const Options& options,

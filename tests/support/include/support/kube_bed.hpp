@@ -38,8 +38,6 @@ class KubeBed {
   [[nodiscard]] std::filesystem::path controller_kubeconfig() const;
   /// The directory of ca.crt, admin.crt, admin.key and controller.token.
   [[nodiscard]] std::filesystem::path pki() const;
-  /// A line of JSON for each finished request.
-  [[nodiscard]] std::filesystem::path audit_log() const;
 
   /// With all rights.
   [[nodiscard]] kube::Client client(const Context& context, kube::ClientOptions options = {}) const;

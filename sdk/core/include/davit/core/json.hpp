@@ -76,11 +76,8 @@ class Document {
 
 /// Compact and always valid: a byte that is no UTF-8 becomes U+FFFD.
 std::string write(const Value& value);
-/// The same, indented for people.
-std::string write_indented(const Value& value);
 
 /// The RFC 7386 merge patch that turns `before` into `after`; empty if they are equal.
 Object merge_patch_between(const Object& before, const Object& after);
-void apply_merge_patch(Value& target, const Value& patch);
 
 }  // namespace davit::json

@@ -2,7 +2,10 @@
 
 #include <ostream>
 #include <string>
+#include <string_view>
 #include <utility>
+
+#include <davit/core/detail/text.hpp>
 
 namespace davit {
 
@@ -16,13 +19,8 @@ class Secret {
   [[nodiscard]] bool empty() const { return text_.empty(); }
 
   /// `text` without this secret, for a server's message that may echo it.
-  [[nodiscard]] std::string redact(std::string text) const {
-    if (empty()) return text;
-    for (auto at = text.find(text_); at != std::string::npos;
-         at = text.find(text_, at + placeholder.size())) {
-      text.replace(at, text_.size(), placeholder);
-    }
-    return text;
+  [[nodiscard]] std::string redact(std::string_view text) const {
+    return detail::replace_all(text, text_, placeholder);
   }
 
   friend bool operator==(const Secret&, const Secret&) = default;

@@ -57,6 +57,7 @@ struct Node {
   Spec spec;
   Status status;
 
+  [[nodiscard]] bool is_ready() const { return status.readiness == Readiness::ready; }
   [[nodiscard]] bool has_taint(std::string_view key) const;
 
   static Result<Node> from_json(json::View view);
