@@ -18,7 +18,7 @@ class StateLabeler : public runtime::Reconciler {
       : client_(manager.client()), nodes_(manager.cache<Node>()), cloud_(std::move(cloud)) {}
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {
-    const auto node = nodes_->get(key);
+    const auto node = nodes_->find(key);
     if (!node || node->spec.provider_id.empty()) co_return Requeue::never();
     DAVIT_CO_TRY(const auto id, InstanceIdentifier::parse(node->spec.provider_id));
     DAVIT_CO_TRY(const auto lookup, co_await cloud_.find(id));

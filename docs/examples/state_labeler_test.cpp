@@ -17,7 +17,7 @@ TEST(StateLabeler, LabelsANodeThroughFailuresOfBothSides) {
 
   harness.run_for(10s);
 
-  EXPECT_THAT(*harness.server().get<Node>("web"), HasLabel("example.com/state", "running"));
+  EXPECT_THAT(*harness.server().find<Node>({"web"}), HasLabel("example.com/state", "running"));
 }
 
 TEST(StateLabeler, WritesNothingForAnAbsentInstance) {

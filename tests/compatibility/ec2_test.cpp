@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <davit/core/detail/json.hpp>
+
 #include "moto.hpp"
 #include "releases.hpp"
 #include "support/davit_program.hpp"
-
-#include <davit/core/detail/json.hpp>
 
 namespace davit::testing {
 namespace {

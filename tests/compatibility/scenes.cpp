@@ -133,7 +133,7 @@ void machine_settled(World& world) {
 
 void machine_absent(World& world) {
   machine_settled(world);
-  const auto node = world.server.get<kube::Node>("worker").value();
+  const auto node = world.server.find<kube::Node>({"worker"}).value();
   const auto id = InstanceIdentifier::parse(node.spec.provider_id).value();
   const auto provider = world.cloud.provider().value();
   if (!world.sim.run(provider->destroy(id))) throw std::runtime_error("it was not deleted");

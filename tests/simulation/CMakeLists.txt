@@ -15,6 +15,7 @@ add_executable(davit_simulate
 target_link_libraries(davit_simulate PRIVATE
   CLI11::CLI11 Davit::api_server Davit::broker_mocks Davit::fake Davit::machine Davit::node
   Davit::service Davit::simulation Davit::update)
+target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 
 add_test(NAME simulation.quick COMMAND davit_simulate --seeds 20)

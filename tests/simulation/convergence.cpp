@@ -146,7 +146,7 @@ Result<void> broker_matches_bindings(const World& world) {
     const auto secret_name = one["spec"]["secretName"].text();
     if (secret_name == foreign_secret) continue;
     const auto password = held.extract(one["status"]["id"].text());
-    auto secret = world.server.get<kube::SecretObject>(secret_name, "default");
+    auto secret = world.server.find<kube::SecretObject>({secret_name, "default"});
     if (!password || !secret || secret->data["password"] != Secret(password.mapped()) ||
         !has_condition(one, "Ready")) {
       return fail(unmet, "ServiceBinding {} lacks the broker's credentials", name_of(one));

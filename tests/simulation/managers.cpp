@@ -26,7 +26,7 @@ void add_every_controller(runtime::Manager& manager, const std::shared_ptr<Link>
   service::Options services{.request_timeout = request_timeout,
                             .backoff = {.first = 1s, .limit = 8s},
                             .poll_period = 3s,
-                            .maximum_polling_duration = 1min,
+                            .max_polling_duration = 1min,
                             .retry_period = 4s,
                             .sync_period = 30s};
   services.connect = [world = link->world](const broker::Endpoint& endpoint) {

@@ -33,11 +33,6 @@ kube::ObjectKey key_in(const kube::Resource& resource, const std::string& name) 
 
 }  // namespace
 
-json::Object parse_object(std::string_view text) {
-  const auto document = json::Document::parse(text).value();
-  return document.root().to_value().as_object();
-}
-
 World::World(std::uint64_t seed, bool keep_history)
     : loop(seed),
       journal(loop.context().clock, keep_history),
@@ -111,12 +106,12 @@ void World::add(const kube::Resource& resource, const std::string& name, std::st
 
 void World::patch(const kube::Resource& resource, const std::string& name, std::string_view patch) {
   const auto key = key_in(resource, name);
-  if (server.get_json(resource, key)) server.patch_json(resource, key, parse_object(patch));
+  if (server.find_json(resource, key)) server.patch_json(resource, key, parse_object(patch));
 }
 
 void World::remove(const kube::Resource& resource, const std::string& name) {
   const auto key = key_in(resource, name);
-  if (server.get_json(resource, key)) server.remove(resource, key);
+  if (server.find_json(resource, key)) server.remove(resource, key);
 }
 
 }  // namespace davit::simulation

@@ -14,6 +14,7 @@
 
 #include "faults.hpp"
 #include "journal.hpp"
+#include "support/json.hpp"
 #include "witness.hpp"
 
 namespace davit::simulation {
@@ -86,6 +87,6 @@ struct World {
   std::vector<testing::EventLoop::Background> tasks;
 };
 
-json::Object parse_object(std::string_view text);
+using testing::parse_object;
 
 }  // namespace davit::simulation

@@ -40,18 +40,27 @@ function(davit_publish target)
   endif()
 endfunction()
 
-# Defines Davit::<name>, whose public headers are in include/ and private ones in src/.
+# Defines Davit::<name>, whose public headers are in include/ and private ones in src/. Without
+# SOURCES it is only headers.
 function(davit_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
   set(target davit_${name})
-  add_library(${target} STATIC ${arg_SOURCES})
+  if(arg_SOURCES)
+    set(reach PUBLIC)
+    add_library(${target} STATIC ${arg_SOURCES})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+    davit_configure(${target})
+  else()
+    set(reach INTERFACE)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE ${arg_PUBLIC})
+  endif()
   add_library(Davit::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
-  target_include_directories(${target} PUBLIC
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} ${reach}
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  davit_configure(${target})
   davit_publish(${target})
 endfunction()
 

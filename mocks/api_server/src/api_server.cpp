@@ -54,8 +54,8 @@ json::Object ApiServer::add_json(const kube::Resource& resource, json::Object ob
   return api::parse_object(text).value_or(json::Object());
 }
 
-std::optional<json::Object> ApiServer::get_json(const kube::Resource& resource,
-                                                const kube::ObjectKey& key) const {
+std::optional<json::Object> ApiServer::find_json(const kube::Resource& resource,
+                                                 const kube::ObjectKey& key) const {
   const auto stored = impl_->storage->table(resource).find(key);
   if (!stored) return std::nullopt;
   return stored->object();

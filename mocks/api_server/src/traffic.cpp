@@ -3,10 +3,10 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include <davit/http/detail/whole_body.hpp>
+
 #include "refusal.hpp"
 #include "rest.hpp"
-
-#include <davit/http/detail/whole_body.hpp>
 
 namespace davit::testing::api {
 namespace {
@@ -113,7 +113,8 @@ Task<http::StreamedResponse> streamed_reply(Task<Reply> exchange) {
   http::StreamedResponse streamed{.status = reply.response.status,
                                   .headers = std::move(reply.response.headers),
                                   .body = std::move(reply.stream)};
-  if (!streamed.body) streamed.body = std::make_unique<http::detail::WholeBody>(std::move(reply.response.body));
+  if (!streamed.body)
+    streamed.body = std::make_unique<http::detail::WholeBody>(std::move(reply.response.body));
   co_return streamed;
 }
 

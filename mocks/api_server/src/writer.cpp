@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/json.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "fields.hpp"
 #include "validation.hpp"

@@ -100,7 +100,7 @@ Result<void> remove_everything(Trial& trial, Cloud& cloud) {
   std::set<OwnerMark> marks;
   for (const auto& resource : remains) marks.insert(resource.owner);
   for (const auto& mark : marks) {
-    const auto removal = trial.run(cloud.destroy_owned({.mark = mark}, std::nullopt));
+    const auto removal = trial.run(cloud.remove_all_owned({.mark = mark}, std::nullopt));
     if (!removal) outcome = fail(removal.error());
   }
   if (!outcome || remains.empty()) return outcome;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "marks.hpp"
 

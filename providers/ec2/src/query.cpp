@@ -46,7 +46,7 @@ std::string pattern_for(std::string_view text, LetterCase letters) {
     if (static_cast<unsigned char>(c) > '~') {
       if (!pattern.ends_with('*')) pattern += '*';
     } else if (davit::detail::is_letter(c) ? letters == LetterCase::exact
-                         : std::string_view("0123456789-_./").contains(c)) {
+                                           : std::string_view("0123456789-_./").contains(c)) {
       pattern += c;
     } else {
       pattern += '?';

@@ -1,8 +1,8 @@
 #include "session.hpp"
 
-#include "sigv4.hpp"
-
 #include <davit/core/detail/text.hpp>
+
+#include "sigv4.hpp"
 
 namespace davit::ec2 {
 namespace {

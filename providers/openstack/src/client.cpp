@@ -4,7 +4,6 @@
 #include <set>
 
 #include <davit/core/detail/number.hpp>
-#include <davit/cloud/detail/harmless.hpp>
 
 #include "page.hpp"
 
@@ -71,6 +70,13 @@ Error page_error(const Refusal& refusal, bool has_marker) {
 
 }  // namespace
 
+Error without_effect(Error error) {
+  if (may_have_taken_effect(error.code) && error.code != Code::cancelled) {
+    error.code = is_transient(error.code) ? Code::unreachable : Code::failed_precondition;
+  }
+  return error;
+}
+
 bool confirms_absence(const Call& call, const Refusal& refusal) {
   const auto& id = call.path.back();
   if (refusal.status != 404) return false;
@@ -92,7 +98,7 @@ Task<Client> Client::begin(std::shared_ptr<Session> session) {
 }
 
 Error Client::with_true_outcome(Error error) const {
-  return state_->change_in_doubt ? std::move(error) : davit::detail::without_effect(std::move(error));
+  return state_->change_in_doubt ? std::move(error) : without_effect(std::move(error));
 }
 
 Task<int> Client::microversion() const {

@@ -84,6 +84,9 @@ class Client {
   std::shared_ptr<State> state_;
 };
 
+/// `error` for an operation that is known to have changed nothing.
+Error without_effect(Error error);
+
 /// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
 bool confirms_absence(const Call& call, const Refusal& refusal);
 

@@ -1,7 +1,5 @@
 #include "flavors.hpp"
 
-#include <algorithm>
-
 #include <davit/core/detail/ascii.hpp>
 
 namespace davit::openstack {

@@ -20,6 +20,7 @@ ResourceCollection collection_of(ResourceKind kind) {
     case ResourceKind::floating_ip:
       return {Service::network, "floatingips", "floatingip"};
     case ResourceKind::instance:
+    case ResourceKind::other:
       return {Service::compute, "servers", "server"};
     case ResourceKind::port:
       return {Service::network, "ports", "port"};
@@ -139,6 +140,9 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
 }
 
 Task<void> remove_owned_resource(Client client, OwnedResource resource) {
+  if (resource.kind == ResourceKind::other) {
+    co_return fail(Code::invalid_argument, "OpenStack lists no owned resource of that kind");
+  }
   const auto collection = collection_of(resource.kind);
   if (resource.scope != client.scope()) {
     co_return fail(Code::not_mine, "{} {} belongs to {}, and the credentials are for {}",

@@ -6,8 +6,6 @@
 #include "owned.hpp"
 #include "servers.hpp"
 
-#include <davit/cloud/detail/harmless.hpp>
-
 namespace davit::openstack {
 namespace {
 
@@ -27,7 +25,7 @@ template <class T, class... Arguments>
 Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, Arguments...),
                    Arguments... arguments) {
   const auto client = co_await Client::begin(std::move(session));
-  if (!client) co_return fail(davit::detail::without_effect(client.error()));
+  if (!client) co_return fail(without_effect(client.error()));
   auto result = co_await change(*client, std::move(arguments)...);
   if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
   co_return result;

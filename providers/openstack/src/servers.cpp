@@ -1,7 +1,7 @@
 #include "servers.hpp"
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
 
 namespace davit::openstack {
 namespace {

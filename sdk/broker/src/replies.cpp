@@ -1,7 +1,5 @@
 #include "replies.hpp"
 
-#include <algorithm>
-
 #include <davit/core/detail/text.hpp>
 
 namespace davit::broker {

@@ -18,7 +18,7 @@ struct BlockingCloud::Impl {
   }
 
   template <class T, class... Parameters, class... Arguments>
-  Result<T> run(Task<T> (Cloud::*method)(Parameters...), const Arguments&... arguments) {
+  Result<T> run(Task<T> (Cloud::*method)(Parameters...) const, const Arguments&... arguments) {
     return runner.run([&] { return ((*cloud).*method)(arguments...); });
   }
 
@@ -80,9 +80,9 @@ Result<void> BlockingCloud::destroy(const InstanceIdentifier& id) const {
   return impl_->run(&Cloud::destroy, id);
 }
 
-Result<Removal> BlockingCloud::destroy_owned(
+Result<Removal> BlockingCloud::remove_all_owned(
     const Ownership& ownership, const std::optional<InstanceIdentifier>& instance) const {
-  return impl_->run(&Cloud::destroy_owned, ownership, instance);
+  return impl_->run(&Cloud::remove_all_owned, ownership, instance);
 }
 
 Result<std::vector<OwnedResource>> BlockingCloud::list_owned(const OwnerFilter& filter) const {

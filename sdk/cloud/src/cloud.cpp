@@ -122,43 +122,43 @@ AddressPreference Cloud::address_preference() const {
   return impl_->gate->provider().address_preference();
 }
 
-Task<Scope> Cloud::scope() { return detail::current_scope(impl_->gate); }
+Task<Scope> Cloud::scope() const { return detail::current_scope(impl_->gate); }
 
-Task<Lookup> Cloud::find(InstanceIdentifier id) {
+Task<Lookup> Cloud::find(InstanceIdentifier id) const {
   auto operation = about("look up", id);
   return described(std::move(operation), find_in_turn(impl_->gate, impl_->batcher, std::move(id)));
 }
 
-Task<Lookup> Cloud::poll(InstanceIdentifier id) {
+Task<Lookup> Cloud::poll(InstanceIdentifier id) const {
   auto operation = about("look up", id);
   return described(std::move(operation),
                    find_in_turn(impl_->gate, impl_->poll_batcher, std::move(id)));
 }
 
-Task<Lookup> Cloud::find_directly(InstanceIdentifier id) {
+Task<Lookup> Cloud::find_directly(InstanceIdentifier id) const {
   auto operation = about("look up", id);
   return described(std::move(operation),
                    detail::find_alone(impl_->gate, std::move(id), CallKind::polling));
 }
 
-Task<std::optional<InstanceStatus>> Cloud::find_by_name(std::string name) {
+Task<std::optional<InstanceStatus>> Cloud::find_by_name(std::string name) const {
   auto operation = fmt::format("look up instance '{}'", name);
   return described(std::move(operation),
                    find_name_in_turn(impl_->gate, impl_->batcher, std::move(name)));
 }
 
-Task<std::vector<InstanceStatus>> Cloud::list(InstanceFilter filter) {
+Task<std::vector<InstanceStatus>> Cloud::list(InstanceFilter filter) const {
   return described("list instances", detail::list_matching(impl_->gate, std::move(filter)));
 }
 
-Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) {
+Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
   auto operation = fmt::format("create instance '{}'", spec.name);
   return described(std::move(operation),
                    detail::advance_creation(impl_->gate, std::move(spec), std::move(ownership)));
 }
 
 Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
-                                           Ownership ownership) {
+                                           Ownership ownership) const {
   auto operation = about("attach a floating IP to", id);
   return described(std::move(operation),
                    detail::advance_attachment(impl_->gate, std::move(id), std::move(spec),
@@ -169,39 +169,39 @@ Duration Cloud::time_to_settle(const Ownership& ownership) const {
   return detail::time_to_settle(*impl_->gate, ownership);
 }
 
-Task<void> Cloud::destroy(InstanceIdentifier id) {
+Task<void> Cloud::destroy(InstanceIdentifier id) const {
   auto operation = about("delete", id);
   return described(std::move(operation), detail::destroy_instance(impl_->gate, std::move(id)));
 }
 
-Task<Removal> Cloud::destroy_owned(Ownership ownership,
-                                   std::optional<InstanceIdentifier> instance) {
+Task<Removal> Cloud::remove_all_owned(Ownership ownership,
+                                      std::optional<InstanceIdentifier> instance) const {
   auto operation = instance ? about("delete", *instance) : "delete marked resources";
   return described(std::move(operation),
                    detail::advance_removal(impl_->gate, std::move(ownership), std::move(instance)));
 }
 
-Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) {
+Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) const {
   return described("list marked resources", detail::list_marked(impl_->gate, std::move(filter)));
 }
 
-Task<void> Cloud::remove_owned(OwnedResource resource) {
+Task<void> Cloud::remove_owned(OwnedResource resource) const {
   auto operation = fmt::format("delete {} '{}'", to_string(resource.kind), resource.id);
   return described(std::move(operation), detail::remove_marked(impl_->gate, std::move(resource)));
 }
 
-Task<void> Cloud::start(InstanceIdentifier id) {
+Task<void> Cloud::start(InstanceIdentifier id) const {
   auto operation = about("start", id);
   return described(std::move(operation),
                    set_power(impl_->gate, "start", &PowerControl::start, std::move(id)));
 }
 
-Task<void> Cloud::stop(InstanceIdentifier id) {
+Task<void> Cloud::stop(InstanceIdentifier id) const {
   auto operation = about("stop", id);
   return described(std::move(operation),
                    set_power(impl_->gate, "stop", &PowerControl::stop, std::move(id)));
 }
 
-Task<std::vector<Finding>> Cloud::diagnose() { return gather_findings(impl_->gate); }
+Task<std::vector<Finding>> Cloud::diagnose() const { return gather_findings(impl_->gate); }
 
 }  // namespace davit

@@ -1,9 +1,9 @@
 #include "creation.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include <davit/cloud/detail/harmless.hpp>
+#include <davit/cloud/detail/seniority.hpp>
 
 namespace davit::detail {
 namespace {
@@ -18,6 +18,12 @@ Result<void> check_honoured(const Gate& gate, const InstanceSpec& spec) {
   return ok();
 }
 
+/// The search and the call may each have been under way for as long as their deadline.
+Duration whole_wait(const Gate& gate) {
+  const auto& options = gate.options();
+  return std::max(options.settle_time, 2 * std::min(options.request_timeout, Duration::max() / 4));
+}
+
 /// Empty if there is none, or if there are several and the attempt has not `settled`: a caller with
 /// stale facts may have recorded another of them since.
 Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownership ownership,
@@ -28,10 +34,7 @@ Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownershi
   DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
   if (marked.empty()) co_return std::nullopt;
 
-  std::ranges::sort(marked, {}, [](const InstanceStatus& one) {
-    return std::tuple(one.state() == InstanceState::deleting,
-                      one.fields().created.value_or(WallTime::max()), one.identifier().id);
-  });
+  std::ranges::sort(marked, {}, seniority);
   for (std::size_t at = 1; at < marked.size(); ++at) {
     if (marked[at].state() == InstanceState::deleting) continue;
     if (!settled) co_return std::nullopt;
@@ -56,11 +59,8 @@ Task<bool> has_marked_address(SharedGate gate, OwnerMark mark) {
 
 Duration time_to_settle(const Gate& gate, const Ownership& ownership) {
   if (!ownership.unsettled_attempt) return Duration::zero();
-  // The call itself may have been under way for as long as its deadline.
-  const auto& options = gate.options();
-  const auto wait = std::max(options.settle_time, options.request_timeout);
   const auto passed = gate.context().clock->wall_now() - *ownership.unsettled_attempt;
-  return std::max(wait - passed, Duration::zero());
+  return std::max(whole_wait(gate) - passed, Duration::zero());
 }
 
 Pending unsettled() { return {"the outcome of an earlier request is not yet known"}; }
@@ -71,10 +71,15 @@ Task<Creation> advance_creation(SharedGate gate, InstanceSpec spec, Ownership ow
   DAVIT_CO_CHECK(ownership.mark.validate());
   // Only a search that began after the attempt had settled proves anything.
   const bool settled = time_to_settle(*gate, ownership) == Duration::zero();
+  const auto began = gate->context().clock->now();
   DAVIT_CO_TRY(const auto existing,
                co_await harmless(keep_oldest_marked(gate, ownership, settled)));
   if (existing) co_return *existing;
   if (!settled) co_return unsettled();
+  // The time that the caller stored for this attempt would settle too soon after the request.
+  if (gate->context().clock->now() - began > whole_wait(*gate) / 2) {
+    co_return Pending{"the search for an earlier instance was slow, so it is made again"};
+  }
   co_return co_await gate->call("create", CallKind::creating, &Provider::create, spec,
                                 ownership.mark);
 }

@@ -8,7 +8,8 @@ namespace {
 
 Result<void> validate_mark_part(std::string_view part, std::string_view value) {
   constexpr std::size_t longest = 63;
-  if (!value.empty() && value.size() <= longest && std::ranges::all_of(value, detail::is_label_character)) {
+  if (!value.empty() && value.size() <= longest &&
+      std::ranges::all_of(value, detail::is_label_character)) {
     return ok();
   }
   return fail(Code::invalid_argument,

@@ -74,6 +74,8 @@ std::string_view to_string(ResourceKind kind) {
       return "port";
     case ResourceKind::volume:
       return "volume";
+    case ResourceKind::other:
+      return "resource";
   }
   return "unknown";
 }

@@ -1,8 +1,8 @@
 #include <exception>
 
 #include <davit/cloud/registry.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/exception.hpp>
+#include <davit/core/detail/text.hpp>
 
 namespace davit {
 namespace {

@@ -41,7 +41,8 @@ struct JobCompletion {
 
   void operator()(const std::exception_ptr& exception, Result<void> result) const {
     job->finished = true;
-    if (on_done) on_done(exception ? result_of_throw(exception, job->cancelled) : std::move(result));
+    if (on_done)
+      on_done(exception ? result_of_throw(exception, job->cancelled) : std::move(result));
   }
 
   std::shared_ptr<detail::JobState> job;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <davit/core/error.hpp>
 #include <davit/core/detail/exception.hpp>
+#include <davit/core/error.hpp>
 
 namespace davit {
 

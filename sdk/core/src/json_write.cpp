@@ -2,9 +2,9 @@
 
 #include <boost/json/serialize.hpp>
 
+#include <davit/core/detail/json.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
-#include <davit/core/detail/json.hpp>
 
 namespace davit::json {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <boost/locale/utf.hpp>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
 
 namespace davit::detail {
 namespace {

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
 
 namespace davit::http {
 
 bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return davit::detail::is_alphanumeric(c) ||
-           std::string_view("!#$%&'*+-.^_`|~").contains(c);
+    return davit::detail::is_alphanumeric(c) || std::string_view("!#$%&'*+-.^_`|~").contains(c);
   });
 }
 

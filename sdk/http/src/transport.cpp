@@ -1,7 +1,7 @@
 #include <utility>
 
-#include <davit/http/transport.hpp>
 #include <davit/http/detail/whole_body.hpp>
+#include <davit/http/transport.hpp>
 
 namespace davit::http {
 namespace {

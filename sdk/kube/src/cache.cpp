@@ -4,6 +4,7 @@
 #include <davit/core/sync.hpp>
 #include <davit/kube/cache.hpp>
 
+#include "channel.hpp"
 #include "store.hpp"
 
 namespace davit::kube {
@@ -165,7 +166,7 @@ struct CacheBase::Impl {
     ++failures;
 
     context().metrics->count(cache_failures,
-                             {{"resource", resource.plural}, {"result", to_string(error.code)}});
+                             {{"resource", label}, {"result", to_string(error.code)}});
     const Logger::Fields fields = {{"resource", resource.plural}, {"error", error.message}};
     if (error.code == Code::expired || error.code == reported) {
       context().log->debug("the cache will try again", fields);
@@ -187,20 +188,21 @@ struct CacheBase::Impl {
 
   void publish_health() {
     const bool healthy = health().has_value();
-    context().metrics->set(cache_healthy, {{"resource", resource.plural}}, healthy ? 1 : 0);
+    context().metrics->set(cache_healthy, {{"resource", label}}, healthy ? 1 : 0);
     if (healthy && std::exchange(reported, std::nullopt)) {
       context().log->info("the cache has recovered", {{"resource", resource.plural}});
     }
   }
 
   void publish_size() const {
-    context().metrics->set(cache_objects, {{"resource", resource.plural}},
+    context().metrics->set(cache_objects, {{"resource", label}},
                            static_cast<double>(store.entries().size()));
   }
 
   const CacheBase* owner;
   Client client;
   Resource resource;
+  std::string label = detail::metric_label({.resource = resource});
   ListOptions options;
   detail::Store store;
 

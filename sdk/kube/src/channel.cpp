@@ -82,6 +82,17 @@ Result<std::vector<std::string>> path_of(const Call& call) {
 
 bool is_http_success(int status) { return status >= 200 && status < 300; }
 
+/// A webhook, a policy or a decoder may quote the Secret that it refuses, in any spelling.
+std::string without_echo(std::string words, int status) {
+  const bool about_the_request =
+      status == 401 || status == 403 || status == 404 || status == 409 || status == 429;
+  const bool by_admission =
+      words.contains("admission webhook") || words.contains("AdmissionPolicy");
+  if (about_the_request && !by_admission) return words;
+  return fmt::format("HTTP {}{}; the server's words are left out, since they may quote the Secret",
+                     status, by_admission ? " from admission control" : "");
+}
+
 class InProgress {
  public:
   explicit InProgress(std::size_t& count) : count_(&count) { ++*count_; }
@@ -114,6 +125,13 @@ std::unexpected<Error> Call::failed(const Error& error) const {
     operation += fmt::format(" in '{}'", target.key.ns);
   }
   return fail(error.within(operation));
+}
+
+std::string metric_label(const Target& target) {
+  std::string label(target.resource.plural);
+  if (!target.resource.group.empty()) label.append(".").append(target.resource.group);
+  if (!target.subresource.empty()) label.append("/").append(target.subresource);
+  return label;
 }
 
 Call collection_call(Verb verb, const Resource& resource, const ListOptions& options) {
@@ -153,7 +171,11 @@ Task<http::Response> Channel::send(const Call& call) {
 
 Result<json::Document> Channel::decode(const Call& call, const http::Response& reply) const {
   if (!is_http_success(reply.status)) {
-    return call.failed(error_from_reply(reply, context_.clock->wall_now()));
+    auto error = error_from_reply(reply, context_.clock->wall_now());
+    if (call.target.resource.plural == "secrets" && !call.body.empty()) {
+      error.message = without_echo(std::move(error.message), reply.status);
+    }
+    return call.failed(error);
   }
   auto document = json::Document::parse(reply.body);
   if (!document) return call.failed(document.error());
@@ -174,7 +196,6 @@ Task<std::unique_ptr<http::BodyStream>> Channel::open(const Call& call) {
 
   http::Response refusal{.status = reply->status, .headers = std::move(reply->headers)};
   DAVIT_CO_TRY(refusal.body, co_await read_error_body(*reply->body, options_.request_timeout));
-  pause_if_throttled(call, refusal);
   co_return call.failed(error_from_reply(refusal, context_.clock->wall_now()));
 }
 
@@ -198,7 +219,7 @@ Result<http::Request> Channel::encode(const Call& call) const {
 
 void Channel::record(const Call& call, int status, TimePoint start) const {
   const auto verb = spelling_of(call.verb).name;
-  const auto resource = resource_label(call.target);
+  const auto resource = metric_label(call.target);
   const auto code = status == 0 ? "error" : std::to_string(status);
   const std::chrono::duration<double> taken = context_.clock->now() - start;
   context_.metrics->count(kube_requests, {{"verb", verb}, {"resource", resource}, {"code", code}});
@@ -212,8 +233,10 @@ void Channel::record(const Call& call, int status, TimePoint start) const {
 bool Channel::pause_if_throttled(const Call& call, const http::Response& reply) {
   // An eviction's 429 speaks of one disruption budget, not of the server's load.
   if (reply.status != 429 || call.target.subresource == "eviction") return false;
-  const auto wait = error_from_reply(reply, context_.clock->wall_now()).retry_after;
-  if (!wait) return false;
+  const auto refusal = error_from_reply(reply, context_.clock->wall_now());
+  const auto wait = refusal.retry_after;
+  // This one speaks of one resource, whose cache in the server may never fill.
+  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return false;
   context_.log->debug("the Kubernetes API asks for a pause", {{"wait", format_duration(*wait)}});
   limiter_.pause_for(*wait);
   return true;

@@ -24,6 +24,9 @@ struct Call {
   [[nodiscard]] std::unexpected<Error> failed(const Error& error) const;
 };
 
+/// "nodes/status", "machines.davit.dev". Two groups may have a resource of one name.
+std::string metric_label(const Target& target);
+
 /// A list or a watch of what `options` select.
 Call collection_call(Verb verb, const Resource& resource, const ListOptions& options);
 

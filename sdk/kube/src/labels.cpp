@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <ostream>
 
+#include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/kube/labels.hpp>
-#include <davit/core/detail/ascii.hpp>
 
 namespace davit::kube {
 namespace {
@@ -112,9 +112,7 @@ bool is_valid_label_key(std::string_view key) {
   return !key.empty() && is_valid_label_value(key);
 }
 
-bool is_valid_label_value(std::string_view value) {
-  return davit::detail::is_label_value(value);
-}
+bool is_valid_label_value(std::string_view value) { return davit::detail::is_label_value(value); }
 
 std::string to_label_value(std::string_view text) {
   std::string value;

@@ -56,7 +56,7 @@ struct Controller::Impl {
   }
 
   Task<void> dispatch(WorkQueue& queue, Workers& workers) {
-    Semaphore vacancies(std::max<std::size_t>(options.concurrency, 1));
+    Semaphore vacancies(std::max<std::size_t>(options.max_concurrent_reconciles, 1));
     for (;;) {
       DAVIT_CO_TRY(auto permit, co_await vacancies.acquire());
       DAVIT_CO_TRY(auto key, co_await queue.take());

@@ -77,7 +77,8 @@ std::shared_ptr<EventSeries> EventLog::series_for(Topic& topic, const std::strin
   std::erase_if(topic.series,
                 [&](const auto& series) { return now - series->last > similarity_window; });
   if (topic.series.size() >= most_distinct_messages) {
-    event.message = "(combined from similar events): " + event.message;
+    event.message = davit::detail::abbreviate("(combined from similar events): " + event.message,
+                                              longest_event_message);
   }
   if (topic.series.size() > most_distinct_messages) {
     topic.series.back()->event.message = std::move(event.message);

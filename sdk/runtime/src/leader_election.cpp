@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/ascii.hpp>
 #include <davit/kube/labels.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
@@ -22,11 +23,17 @@ Result<void> LeaderElection::validate() const {
   if (lease_name.empty() || lease_namespace.empty()) {
     return fail(Code::invalid_argument, "leader election: the lease needs a name and a namespace");
   }
-  for (const auto& name : {lease_name, lease_namespace}) {
-    if (kube::is_valid_object_name(name)) continue;
+  if (!kube::is_valid_object_name(lease_name)) {
     return fail(Code::invalid_argument,
                 "leader election: '{}' is no name: use lower-case letters, digits, '-' and '.'",
-                name);
+                lease_name);
+  }
+  if (!kube::is_valid_object_name(lease_namespace) || lease_namespace.contains('.') ||
+      lease_namespace.size() > davit::detail::max_label_length) {
+    return fail(
+        Code::invalid_argument,
+        "leader election: '{}' is no namespace: use up to 63 lower-case letters, digits and '-'",
+        lease_namespace);
   }
   if (retry_period <= Duration::zero() || renew_deadline - retry_period <= retry_period / 5 ||
       lease_duration <= renew_deadline) {
@@ -66,7 +73,8 @@ json::Object Lease::to_json() const {
 
 LeaderElector::LeaderElector(const kube::Client& client, LeaderElection options)
     : context_(client.context()),
-      leases_(unthrottled(client)),
+      client_(unthrottled(client)),
+      leases_(client_),
       options_(std::move(options)),
       key_{.name = options_.lease_name, .ns = options_.lease_namespace} {
   if (options_.identity.empty()) options_.identity = context_.random->uuid();
@@ -142,7 +150,7 @@ Task<bool> LeaderElector::claim() {
 // Not a patch: the roles that were written for client-go's election allow only an update.
 Task<Lease> LeaderElector::store(Lease lease) {
   const kube::Target target{.resource = Lease::resource, .key = key_};
-  DAVIT_CO_TRY(const auto stored, co_await leases_.client().replace(target, lease.to_json()));
+  DAVIT_CO_TRY(const auto stored, co_await client_.replace(target, lease.to_json()));
   co_return Lease::from_json(stored.root());
 }
 

@@ -53,6 +53,7 @@ class LeaderElector {
   void observe(const Lease& lease);
 
   Context context_;
+  kube::Client client_;
   kube::Api<Lease> leases_;
   LeaderElection options_;
   kube::ObjectKey key_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include <davit/core/concurrency.hpp>
@@ -40,6 +41,7 @@ struct Manager::Impl {
         event_sender(client, event_log) {}
 
   Task<void> run() {
+    started = true;
     std::optional<LeaderElector> elector;
     if (options.leader_election) {
       DAVIT_CO_CHECK(options.leader_election->validate());
@@ -92,6 +94,11 @@ struct Manager::Impl {
     co_return co_await run_all(std::move(tasks));
   }
 
+  /// What came later would never run, and nothing would say so.
+  void require_not_started(std::string_view what) const {
+    if (started) throw std::logic_error(fmt::format("{} must come before Manager::run", what));
+  }
+
   void set_leading(bool value) {
     leading = value;
     context.metrics->set(leader, {}, value ? 1 : 0);
@@ -105,6 +112,7 @@ struct Manager::Impl {
   /// In order of first use, so that a simulation replays.
   std::vector<std::pair<std::type_index, std::shared_ptr<kube::CacheBase>>> caches;
   std::vector<std::function<Task<void>()>> leader_tasks;
+  bool started = false;
   bool leading = false;
   bool stopping = false;
   Signal stop_requested;
@@ -122,6 +130,7 @@ std::shared_ptr<kube::CacheBase>& Manager::cache_slot(std::type_index type) {
   for (auto& [known, cache] : impl_->caches) {
     if (known == type) return cache;
   }
+  impl_->require_not_started("the first use of a cache");
   return impl_->caches.emplace_back(type, nullptr).second;
 }
 
@@ -134,6 +143,7 @@ void Manager::add(Controller controller) {
 }
 
 void Manager::add(std::function<Task<void>()> start) {
+  impl_->require_not_started("Manager::add");
   impl_->leader_tasks.push_back(std::move(start));
 }
 

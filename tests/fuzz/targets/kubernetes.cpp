@@ -1,9 +1,9 @@
 // An API server's replies: objects, lists, discovery and Statuses.
+#include <davit/core/detail/json.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/kube/pod.hpp>
 #include <davit/kube/secret.hpp>
-#include <davit/core/detail/json.hpp>
 
 #include "reply_script.hpp"
 #include "targets.hpp"
@@ -22,7 +22,8 @@ bool try_decoding(json::View view) {
   require(again && again->to_json() == written, "an object reads back");
 
   auto patched = view.to_value();
-  davit::detail::apply_merge_patch(patched, json::merge_patch_between(patched.as_object(), written));
+  davit::detail::apply_merge_patch(patched,
+                                   json::merge_patch_between(patched.as_object(), written));
   require(patched == written, "a merge patch leads to its goal");
   return true;
 }

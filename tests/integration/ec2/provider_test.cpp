@@ -77,7 +77,7 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
     if (one.type == AddressType::internal_ip) internal.push_back(one.address);
   }
   EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
-  EXPECT_THAT(loop.run(cloud.destroy_owned(ownership, found.identifier())),
+  EXPECT_THAT(loop.run(cloud.remove_all_owned(ownership, found.identifier())),
               IsOkAnd(Removal(Removed())));
 }
 
@@ -97,7 +97,7 @@ TEST(Ec2Provider, LeavesTheElasticIpThatAnInstanceHas) {
 
   EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, {}, ownership)),
               FailsWith(Code::failed_precondition, theirs.root()["publicIp"].text()));
-  EXPECT_THAT(loop.run(cloud.destroy_owned(ownership, id)), IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(loop.run(cloud.remove_all_owned(ownership, id)), IsOkAnd(Removal(Removed())));
   moto.call("ReleaseAddress", {{"AllocationId", allocation}});
 }
 

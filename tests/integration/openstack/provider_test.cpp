@@ -2,10 +2,11 @@
 #include <set>
 
 #include <bed/openstack.hpp>
-#include <boost/json/parse.hpp>
 
 #include <davit/http/url.hpp>
 #include <davit/testing/matchers.hpp>
+
+#include "support/json.hpp"
 
 namespace davit::testing {
 namespace {
@@ -30,8 +31,6 @@ T must(Result<T> result) {
   if (!result) throw std::runtime_error(result.error().message);
   return *std::move(result);
 }
-
-json::Object object(const std::string& text) { return boost::json::parse(text).as_object(); }
 
 /// Shows each request to `look`, which may change it, on its way to the bed.
 class TappedTransport final : public http::Transport {
@@ -92,7 +91,7 @@ class RealOpenStack : public ::testing::Test {
 
   Result<void> destroy_all() {
     return poll([&]() -> Result<bool> {
-      DAVIT_TRY(const auto removal, loop.run(cloud.destroy_owned(ownership, instance)));
+      DAVIT_TRY(const auto removal, loop.run(cloud.remove_all_owned(ownership, instance)));
       return std::holds_alternative<Removed>(removal);
     });
   }
@@ -119,7 +118,7 @@ class RealOpenStack : public ::testing::Test {
 
   std::string make(std::string_view service, std::string_view collection, const std::string& body,
                    std::string_view user = "demo") {
-    return must(bed.create(service, collection, object(body), user));
+    return must(bed.create(service, collection, parse_object(body), user));
   }
 
   [[nodiscard]] std::string network(std::string_view seeded) const {

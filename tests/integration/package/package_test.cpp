@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/testing/node_builder.hpp>
@@ -135,8 +136,9 @@ TEST_F(Package, TheConsumerOfEachReleaseStillBuildsAndWorks) {
 
 TEST_F(Package, OnlyTestsNeedGoogleTest) {
   auto options = against_the_installation();
-  options.insert(options.begin(), {"cmake", "-S", copy_of_the_examples(), "-B", files.path() / "b",
-                                   "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON"});
+  options.insert(options.begin(),
+                 {"cmake", "-S", copy_of_the_examples(), "-B", files.path() / "b",
+                  "-DCMAKE_CXX_COMPILER=" DAVIT_COMPILER, "-DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON"});
   EXPECT_THAT(succeed(options), HasSubstr("Generating done"));
 }
 
@@ -186,11 +188,7 @@ TEST_F(Package, AGeneratedProviderConformsAndInitializesANodeAsAPlugin) {
 
   const auto bytes = read_file(plugin, std::size_t{1} << 30U).value();
   const auto with = [&](std::string_view from, std::string_view to) {
-    auto changed = bytes;
-    for (std::size_t at = 0; (at = changed.find(from, at)) != std::string::npos;) {
-      changed.replace(at, from.size(), to);
-    }
-    return changed;
+    return davit::detail::replace_all(bytes, from, to);
   };
   const std::vector<std::pair<std::string, std::string>> refused{
       {"plain text", "not a shared library"},

@@ -147,7 +147,7 @@ void UpdateCluster::boot(const std::string& node) {
 }
 
 update::NodeShadow UpdateCluster::shadow(const std::string& node) const {
-  const auto found = shadows.get({.name = node});
+  const auto found = shadows.find({.name = node});
   return found ? *found : update::NodeShadow();
 }
 

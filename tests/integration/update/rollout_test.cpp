@@ -92,7 +92,7 @@ TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode
   for (const std::string name : {"waiting", "complete", "draining"}) {
     const auto others = shadows.size() - 1;
     opt_out(name);
-    ASSERT_TRUE(eventually([&] { return !shadows.get({.name = name}); })) << name;
+    ASSERT_TRUE(eventually([&] { return !shadows.find({.name = name}); })) << name;
     EXPECT_EQ(shadows.size(), others);
     const auto after = node(name);
     EXPECT_EQ(after.metadata.uid, before[name].metadata.uid);

@@ -1,9 +1,9 @@
 #include <cstdint>
 
+#include <davit/core/detail/json.hpp>
+
 #include "bodies.hpp"
 #include "state.hpp"
-
-#include <davit/core/detail/json.hpp>
 
 namespace davit::testing {
 namespace {

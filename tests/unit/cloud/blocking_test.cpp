@@ -23,7 +23,7 @@ void live_one_life(const BlockingCloud& cloud, const std::string& name) {
   EXPECT_THAT(cloud.stop(id), IsOk());
   EXPECT_THAT(cloud.find(id), IsPresentAnd(HasId(id.id)));
   EXPECT_EQ(cloud.time_to_settle(ownership), 0s);
-  EXPECT_THAT(cloud.destroy_owned(ownership, id), IsRemoved());
+  EXPECT_THAT(cloud.remove_all_owned(ownership, id), IsRemoved());
   EXPECT_THAT(cloud.find(id), IsAbsent());
 }
 

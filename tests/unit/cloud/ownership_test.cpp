@@ -37,17 +37,30 @@ TEST_F(CloudOwnership, AnEmptySearchSettlesAnAttemptOnlyAfterTheStatedTime) {
   sim.run_for(119s);
   EXPECT_EQ(cloud.time_to_settle(ownership), 1s);
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, std::nullopt)), IsPending());
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsPending());
 
   sim.run_for(1s);
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, std::nullopt)), IsRemoved());
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsRemoved());
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
+}
+
+TEST_F(CloudOwnership, AnAttemptOutlastsTheDeadlinesOfItsSearchAndItsCall) {
+  ownership.unsettled_attempt = sim.clock().wall_now();
+  const Cloud patient(sim.context(), provider, {.request_timeout = 5min});
+  EXPECT_EQ(patient.time_to_settle(ownership), 10min);
 }
 
 TEST_F(CloudOwnership, ASearchThatFailsLeavesNoAttemptToSettle) {
   provider->inject({.operation = Operation::list, .times = Fault::always});
   EXPECT_FALSE(may_have_taken_effect(sim.run(cloud.create(spec, ownership)).error().code));
   EXPECT_EQ(provider->count(Operation::create), 0);
+}
+
+TEST_F(CloudOwnership, NoCreateLeavesAfterASearchThatUsedUpTheSettleTime) {
+  provider->inject({.operation = Operation::list, .kind = Fault::Kind::hang, .times = 2});
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  EXPECT_EQ(provider->count(Operation::create), 0);
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
 }
 
 TEST_F(CloudOwnership, OfSeveralWithTheMarkTheOldestIsKept) {
@@ -74,13 +87,13 @@ TEST_F(CloudOwnership, RemovalReleasesTheAddressFirstAndSparesWhatIsNotOurs) {
   provider->behaviour().deletion_time = 5s;
   provider->clear_calls();
 
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), IsPending());
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsPending());
   const auto first = [&](Operation operation) {
     return std::ranges::find(provider->calls(), operation, &fake::Call::operation);
   };
   EXPECT_TRUE(first(Operation::remove_owned) < first(Operation::destroy));
   sim.run_for(5s);
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), IsRemoved());
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsRemoved());
   EXPECT_THAT(provider->instances(), ElementsAre(namesake));
   EXPECT_THAT(provider->resources(), IsEmpty());
 }
@@ -89,8 +102,8 @@ TEST_F(CloudOwnership, RemovalNeverTakesAnEmptyMarkOrAnUnmarkedInstance) {
   create();
   const auto unmarked = provider->add_instance("by-hand").identifier();
 
-  EXPECT_THAT(sim.run(cloud.destroy_owned({}, std::nullopt)), FailsWith(Code::invalid_argument));
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, unmarked)),
+  EXPECT_THAT(sim.run(cloud.remove_all_owned({}, std::nullopt)), FailsWith(Code::invalid_argument));
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, unmarked)),
               FailsWith(Code::failed_precondition, "owner mark"));
   EXPECT_THAT(provider->instances(), SizeIs(2));
 }
@@ -100,7 +113,7 @@ TEST_F(CloudOwnership, OtherCredentialsNeitherCreateNorTakeAnythingForGone) {
   provider->set_scope({"region-1", "project-2"});
 
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::not_mine, "project-2"));
-  EXPECT_THAT(sim.run(cloud.destroy_owned(ownership, id)), FailsWith(Code::not_mine));
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), FailsWith(Code::not_mine));
   EXPECT_THAT(provider->instances(), SizeIs(1));
 }
 

@@ -80,6 +80,18 @@ TEST_F(AddressOrder, NeverDependsOnTheReply) {
   }
 }
 
+TEST_F(AddressOrder, HoldsWithinOneNetwork) {
+  const auto network = InstanceNetworkStatus::of(*InstanceStatus::make(fields), {});
+  EXPECT_THAT(network.value().on_network("a"),
+              ElementsAre(::testing::Field(&InstanceAddress::address, "10.9.0.1"),
+                          ::testing::Field(&InstanceAddress::address, "fd00::1")));
+}
+
+TEST(InstanceBuilder, TakesAScope) {
+  const Scope scope{.region = "north", .project = "shop"};
+  EXPECT_EQ(InstanceBuilder("vm").in_scope(scope).build().scope(), scope);
+}
+
 TEST(InstanceNetworkStatus, PutsAnInterfacesMainAddressBeforeItsSecondaryOnes) {
   auto fields = InstanceBuilder("vm").fields();
   fields.addresses = {{.address = "10.0.0.2", .secondary = true},

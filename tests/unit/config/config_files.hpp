@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <davit/core/detail/text.hpp>
 #include <davit/openstack/config.hpp>
 #include <davit/testing/matchers.hpp>
 
@@ -16,12 +17,9 @@ inline std::string pem(std::string_view content) {
   return fmt::format("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", content);
 }
 
-inline std::string replaced(std::string text, std::string_view from, std::string_view to) {
+inline std::string replaced(const std::string& text, std::string_view from, std::string_view to) {
   EXPECT_THAT(text, ::testing::HasSubstr(std::string(from)));
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
+  return davit::detail::replace_all(text, from, to);
 }
 
 /// ASCII `text` as various editors save it.

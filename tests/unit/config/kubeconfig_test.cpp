@@ -140,6 +140,7 @@ TEST_F(Kubeconfig, ErrorsNameThePlaceAndTheCause) {
   EXPECT_THAT(load_user("client-key: a.pem"), IsRefusedAt("config:10", "go together"));
   EXPECT_THAT(load_cluster("certificate-authority: a.pem\n    insecure-skip-tls-verify: true"),
               IsRefusedAt("config:9", "contradicts"));
+  EXPECT_THAT(load_cluster("proxy-url: https://p.test"), IsRefusedAt("config:8", "HTTPS"));
   EXPECT_THAT(load_cluster("proxy-url: socks5://u:owl@p.test"), IsRefusedAt("config:8", "SOCKS"));
   EXPECT_THAT(load_changed("https://", "ftp://u:owl@"), IsRefusedAt("config:7", "expected a URL"));
   EXPECT_THAT(load_changed("server", "sever"), IsRefusedAt("config:7", "did you mean 'server'"));

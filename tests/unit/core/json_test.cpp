@@ -1,8 +1,8 @@
 #include <limits>
 
+#include <davit/core/detail/json.hpp>
 #include <davit/core/json.hpp>
 #include <davit/testing/matchers.hpp>
-#include <davit/core/detail/json.hpp>
 
 namespace davit::testing {
 namespace {

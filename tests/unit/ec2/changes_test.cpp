@@ -123,7 +123,7 @@ TEST_F(Ec2Changes, AnInstanceThatEc2DoesNotShowYetIsNeitherAbsentNorMadeTwiceNor
   EXPECT_THAT(find_vm(), IsOkAnd(Lookup(made)));
   EXPECT_THAT(create(), IsOkAnd(Creation(made)));
   EXPECT_THAT(sent["RunInstances"], SizeIs(1));
-  EXPECT_THAT(sim.run(cloud.destroy_owned({.mark = mark}, std::nullopt)),
+  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
               IsOkAnd(VariantWith<Pending>(::testing::_)));
   sim.run_for(5min);
   EXPECT_THAT(find_vm(), IsOkAnd(Lookup(Absent{account})));
@@ -199,7 +199,9 @@ TEST_F(Ec2Changes, AnAddressThatCannotBeAttachedIsAllocatedOnceAndReleased) {
 
   script["ReleaseAddress"] = {refusal(400, "InvalidAllocationID.NotFound"),
                               success("ReleaseAddress", "")};
-  const auto clean_up = [&] { return sim.run(cloud.destroy_owned({.mark = mark}, std::nullopt)); };
+  const auto clean_up = [&] {
+    return sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt));
+  };
   EXPECT_THAT(clean_up(), IsOkAnd(VariantWith<Pending>(::testing::_)));
   EXPECT_THAT(clean_up(), IsOkAnd(Removal(Removed())));
 }
@@ -258,7 +260,7 @@ TEST_F(Ec2Changes, AnAddressForALocalZoneIsAllocatedAndReleasedInItsBorderGroup)
   script["AssociateAddress"] = {success("AssociateAddress", "")};
   script["ReleaseAddress"] = {success("ReleaseAddress", "")};
   EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
-  EXPECT_THAT(sim.run(cloud.destroy_owned({.mark = mark}, std::nullopt)),
+  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
               IsOkAnd(Removal(Removed())));
   EXPECT_THAT(sent["DescribeAvailabilityZones"],
               ElementsAre(Sends({{"ZoneName.1", "us-east-1-bos-1a"}})));
@@ -274,7 +276,7 @@ TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {
                                      "</item></volumeSet>");
   script["DescribeVolumes"] = {volume, volume, success("DescribeVolumes", "<volumeSet/>")};
   script["DeleteVolume"] = {success("DeleteVolume", "")};
-  EXPECT_THAT(sim.run(cloud.destroy_owned({.mark = mark}, std::nullopt)),
+  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
               IsOkAnd(Removal(Removed())));
   EXPECT_THAT(sent["DeleteVolume"], ElementsAre(Sends({{"VolumeId", "vol-1"}})));
 }

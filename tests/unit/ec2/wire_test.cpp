@@ -5,6 +5,7 @@
 #include "scripted_aws.hpp"
 #include "sigv4.hpp"
 #include "support/files.hpp"
+#include "support/repeated.hpp"
 
 namespace davit::testing {
 namespace {
@@ -86,12 +87,6 @@ TEST(SigV4, PassesEveryCaseOfAwssTestSuite) {
     ++cases;
   }
   EXPECT_EQ(cases, 38);
-}
-
-std::string repeated(std::string_view piece, std::size_t times) {
-  std::string text;
-  while (times-- > 0) text += piece;
-  return text;
 }
 
 TEST(Ec2Xml, RefusesWhatIsTooDeepTooLargeOrDefinesEntities) {

@@ -35,8 +35,8 @@ TEST_F(InMemory, ALostReplyHasItsEffectAndAHangHasNone) {
   server.inject({.kind = Fault::hang});
   EXPECT_THAT(create("a"), FailsWith(Code::unavailable));
   EXPECT_THAT(create("b"), FailsWith(Code::deadline_exceeded));
-  EXPECT_TRUE(server.get<Node>("a"));
-  EXPECT_FALSE(server.get<Node>("b"));
+  EXPECT_TRUE(server.find<Node>({"a"}));
+  EXPECT_FALSE(server.find<Node>({"b"}));
 }
 
 TEST_F(InMemory, AnotherWriterMakesATrueConflict) {

@@ -23,7 +23,7 @@ class Caching : public ::testing::Test {
   }
   void resize(const std::string& name, const std::string& size) {
     server.patch_json(Widget::resource, {name, "n"},
-                      object_of(R"({"spec":{"size":)" + size + "}}"));
+                      parse_object(R"({"spec":{"size":)" + size + "}}"));
   }
   void remove(const std::string& name) { server.remove(Widget::resource, {name, "n"}); }
 
@@ -67,8 +67,8 @@ TEST_F(Caching, ListsOnceAndThenFollowsForHours) {
   remove("b");
   sim.run_due();
   EXPECT_THAT(changes, ElementsAre("+a", "+b", "~a", "-b"));
-  EXPECT_EQ(cache.get({"a", "n"})->size, 2);
-  EXPECT_EQ(cache.get({"a", "other"}), nullptr);
+  EXPECT_EQ(cache.find({"a", "n"})->size, 2);
+  EXPECT_EQ(cache.find({"a", "other"}), nullptr);
   EXPECT_THAT(cache.health(), IsOk());
   EXPECT_EQ(count("list"), 1);
   EXPECT_THAT(count("watch"), ::testing::AllOf(::testing::Gt(80), ::testing::Le(161)));
@@ -77,7 +77,7 @@ TEST_F(Caching, ListsOnceAndThenFollowsForHours) {
 TEST_F(Caching, ANewListAnnouncesOnlyDifferences) {
   for (const char* name : {"changed", "gone", "replaced", "same"}) add(name);
   start();
-  const auto same = cache.get({"same", "n"});
+  const auto same = cache.find({"same", "n"});
   unseen([&] {
     resize("changed", "2");
     remove("gone");
@@ -87,10 +87,10 @@ TEST_F(Caching, ANewListAnnouncesOnlyDifferences) {
   });
   EXPECT_THAT(cache.health(), FailsWith(Code::expired));
   cache.on_change(
-      [&](const Widget*, const Widget*) { EXPECT_NE(cache.get({"new", "n"}), nullptr); });
+      [&](const Widget*, const Widget*) { EXPECT_NE(cache.find({"new", "n"}), nullptr); });
   sim.run_for(1s);
   EXPECT_THAT(changes, ElementsAre("~changed", "-gone", "-replaced", "+replaced", "+new"));
-  EXPECT_EQ(cache.get({"same", "n"}), same);
+  EXPECT_EQ(cache.find({"same", "n"}), same);
   EXPECT_THAT(cache.health(), IsOk());
 }
 
@@ -133,7 +133,8 @@ TEST_F(Caching, ASilentWatchShowsInHealthUntilOneWorks) {
   add("a");
   ASSERT_TRUE(sim.run_until([&] { return !cache.health(); }, 105s));
   EXPECT_THAT(cache.health(), FailsWith(Code::deadline_exceeded, "silent"));
-  EXPECT_THAT(sim.metrics(), HasSubstr(R"(davit_kube_cache_healthy{resource="widgets"} 0)"));
+  EXPECT_THAT(sim.metrics(),
+              HasSubstr(R"(davit_kube_cache_healthy{resource="widgets.example.test"} 0)"));
 
   // Lists still work and headers still come, but neither shows that the watch does.
   EXPECT_FALSE(sim.run_until([&] { return cache.health().has_value(); }, 10min));
@@ -192,7 +193,7 @@ TEST_F(Caching, ConvergesWhateverGoesWrong) {
   for (int round = 0; round < 30; ++round) {
     for (int step = 0; step < 20; ++step) {
       const auto name = std::to_string(pick(8));
-      if (!server.get<Widget>(name, "n")) {
+      if (!server.find<Widget>({name, "n"})) {
         add(name);
       } else if (pick(3) == 0) {
         remove(name);

@@ -40,6 +40,41 @@ TEST_F(Requests, A429HoldsEveryRequestAsLongAsItAsks) {
   EXPECT_EQ(later.result(), ok());
 }
 
+TEST_F(Requests, AResourceThatTheServerIsStillLoadingHoldsUpNoOther) {
+  const auto* loading = R"({"kind": "Status", "message": "storage is (re)initializing",
+                            "details": {"retryAfterSeconds": 30}})";
+  server->on("GET", list_path).reply(429, loading);
+  server->on("GET", watch_path).reply(429, loading);
+  server->on("GET", node_path).reply(200, "{}");
+  EXPECT_EQ(sim.run(Api<Node>(client).list()).error().retry_after, 30s);
+  EXPECT_EQ(sim.run(client.watch(Node::resource, {}, "1", {})).error().retry_after, 30s);
+  EXPECT_THAT(sim.run(get()), IsOk());
+  EXPECT_EQ(sim.elapsed(), 0s);
+}
+
+TEST_F(Requests, ARefusedSecretIsNotQuoted) {
+  const auto refused_with = [&](int status, std::string_view words) {
+    server->on("POST", "/api/v1/namespaces/shop/secrets")
+        .reply(status, fmt::format(R"({{"kind": "Status", "message": "{}"}})", words));
+    const SecretObject secret{.metadata = {.name = "a", .ns = "shop"}};
+    return sim.run(Api<SecretObject>(client).create(secret)).error().message;
+  };
+  EXPECT_THAT(refused_with(403, "admission webhook denied the request: b3dsNw=="),
+              ::testing::AllOf(HasSubstr("403 from admission control"), Not(HasSubstr("b3ds"))));
+  EXPECT_THAT(refused_with(422, "Invalid value: b3dsNw=="), Not(HasSubstr("b3ds")));
+  EXPECT_THAT(refused_with(403, "User ann cannot create secrets"), HasSubstr("cannot create"));
+}
+
+TEST_F(Requests, AnObjectThatWasNeverReadIsNeitherUpdatedNorDeleted) {
+  const Node unread{.metadata = {.name = "a"}};
+  auto changed = unread;
+  changed.spec.unschedulable = true;
+  Api<Node> api(client);
+  EXPECT_THAT(sim.run(api.update(unread, changed)), FailsWith(Code::invalid_argument, "Node 'a'"));
+  EXPECT_THAT(sim.run(api.remove(unread)), FailsWith(Code::invalid_argument, "read it first"));
+  EXPECT_EQ(sent(), 0U);
+}
+
 TEST_F(Requests, ThrottlingIsWaitedOutTenTimes) {
   server->on("GET", node_path).reply(429, R"({"kind":"Status","details":{"retryAfterSeconds":2}})");
   const auto reply = sim.run(get());
@@ -168,8 +203,8 @@ TEST_F(Requests, AnUpdateSendsOnlyItsDifferenceAndItsGuards) {
   EXPECT_THAT(sim.run(api.update(before, after, Part::status)), IsOkAnd(before));
   EXPECT_THAT(sim.run(api.update(before, after)), IsOk());
   ASSERT_EQ(sent(), 1U);
-  EXPECT_EQ(object_of(server->requests()[0].body),
-            object_of(R"({"metadata": {"uid": "u", "resourceVersion": "7"},
+  EXPECT_EQ(parse_object(server->requests()[0].body),
+            parse_object(R"({"metadata": {"uid": "u", "resourceVersion": "7"},
                           "spec": {"providerID": "a://b"}})"));
 }
 

@@ -10,6 +10,7 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "support/json.hpp"
 #include "widget.hpp"
 
 namespace boost::json {
@@ -30,13 +31,9 @@ using ::testing::IsEmpty;
 using testing::IsOk;
 using testing::IsOkAnd;
 using ::testing::Not;
+using testing::parse_object;
 
 using Lines = std::vector<std::string>;
-
-inline json::Object object_of(std::string_view text) {
-  const auto document = json::Document::parse(text).value();
-  return document.root().to_value().as_object();
-}
 
 /// Notes each change as "+name", "~name" or "-name".
 template <class T>

@@ -24,7 +24,7 @@ TEST(Widgets, GrowAndReachTheCache) {
   const auto watching = sim.start(cache.run());
   ASSERT_TRUE(sim.run(grow(server.client(), widget.metadata.key())));
   sim.run_due();
-  EXPECT_EQ(cache.get(widget.metadata.key())->size, 2);
+  EXPECT_EQ(cache.find(widget.metadata.key())->size, 2);
 }
 
 }  // namespace

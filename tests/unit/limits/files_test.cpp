@@ -8,7 +8,7 @@
 #include <davit/openstack/config.hpp>
 #include <davit/testing/matchers.hpp>
 
-#include "repeated.hpp"
+#include "support/repeated.hpp"
 
 namespace davit::testing {
 namespace {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
-#include "repeated.hpp"
+#include "support/repeated.hpp"
 
 #ifdef DAVIT_WITH_ASAN
 // ASan reserves terabytes of addresses, so it has to keep the cap itself.

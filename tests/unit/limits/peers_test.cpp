@@ -15,7 +15,7 @@
 #include <davit/update/updater.hpp>
 
 #include "providers/ec2/src/config/imds.hpp"
-#include "repeated.hpp"
+#include "support/repeated.hpp"
 
 namespace davit::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <davit/testing/scripted_transport.hpp>
 #include <davit/testing/simulation.hpp>
 
-#include "repeated.hpp"
+#include "support/repeated.hpp"
 
 namespace davit::testing {
 namespace {

@@ -1,3 +1,5 @@
+#include <davit/kube/secret.hpp>
+
 #include "site.hpp"
 
 namespace davit::testing {
@@ -17,6 +19,18 @@ class Absence : public SiteTest {
     start();
     return add_machine("worker", spec);
   }
+
+  Handle start_with_machine_that_needs_a_secret() {
+    return start_with_machine(R"({"bootstrap": {"dataSecretName": "boot"},
+                                  "instance": {"image": "os", "flavor": "small"}})");
+  }
+
+  void add_secret() {
+    server.add(kube::SecretObject{.metadata = {.name = "boot", .ns = "default"},
+                                  .data = {{"value", Secret("join")}}});
+  }
+
+  void remove_secret() { server.remove(kube::SecretObject::resource, {"boot", "default"}); }
 
   void expect_clean_removal(const Handle& object, Duration limit = 10min) {
     ASSERT_TRUE(await_removal(object, limit)) << object.condition("Deleting").message;
@@ -259,6 +273,39 @@ TEST_F(Absence, SoIsWhatACreateMadeAfterTheBackupWasTaken) {
   start();
   deny_everything_for(90s);
   expect_clean_removal(worker, 6s);
+}
+
+TEST_F(Absence, AndWhatWasMadeAfterABackupOfAMachineThatStillWaited) {
+  auto worker = start_with_machine_that_needs_a_secret();
+  ASSERT_TRUE(await_reason(worker, "Ready", "WaitingForBootstrapData"));
+  const auto saved = worker.object();
+  add_secret();
+  ASSERT_TRUE(await_ready(worker));
+  crash();
+  worker.lose();
+  remove_secret();
+  add_saved(machine_resource, saved).remove();
+  start();
+  expect_clean_removal(worker);
+}
+
+TEST_F(Absence, ACreateWhoseReplyWasLostIsFoundWithoutItsSecret) {
+  cloud->behaviour().lag = 30s;
+  cloud->inject({.operation = Operation::create, .kind = Fault::Kind::fail_after_effect});
+  add_secret();
+  const auto worker = start_with_machine_that_needs_a_secret();
+  ASSERT_TRUE(sim.run_until([&] { return !cloud->instances().empty(); }, 1min));
+  remove_secret();
+  // A younger duplicate, which a list gives first.
+  const auto first = cloud->instances().front();
+  auto twin = first.fields();
+  twin.identifier.id = "a-twin";
+  twin.created = sim.clock().wall_now() + 1s;
+  cloud->add_instance(twin);
+  EXPECT_TRUE(await_ready(worker));
+  EXPECT_EQ(worker.text("/status/providerID"), first.identifier().provider_id());
+  EXPECT_THAT(cloud->instances(), SizeIs(1));
+  EXPECT_EQ(cloud->count(Operation::create), 1);
 }
 
 TEST_F(Absence, AMachineWithABadReferenceGoesAtOnce) {

@@ -288,5 +288,15 @@ TEST_F(Creating, ADryRunChangesNothing) {
                                 HasSubstr("would create a bastion")));
 }
 
+TEST(MachineOptions, APeriodOfZeroIsRefused) {
+  const Site site;
+  runtime::Manager manager(site.server.client());
+  const Cloud cloud(site.sim.context(), site.cloud);
+  EXPECT_THROW(machine::add_machine_controller(manager, cloud, {.poll_period = 0s}),
+               std::invalid_argument);
+  EXPECT_THROW(machine::add_cluster_controller(manager, cloud, {.sync_period = 0s}),
+               std::invalid_argument);
+}
+
 }  // namespace
 }  // namespace davit::testing

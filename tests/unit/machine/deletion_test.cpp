@@ -169,7 +169,7 @@ TEST_F(Deleting, AMachineThatNeverGotANodeIsNotDrained) {
   lonely.remove();
   EXPECT_TRUE(await_removal(lonely, 1s));
   EXPECT_EQ(server.count({.resource = "pods"}), 0);
-  EXPECT_TRUE(server.get<kube::Node>("lonely"));
+  EXPECT_TRUE(server.find<kube::Node>({"lonely"}));
 }
 
 TEST_F(Deleting, WaitsAndSaysWhyUnderCredentialsOfAnotherProject) {
@@ -208,6 +208,54 @@ TEST_F(Deleting, DrainsAgainWhenAPodReturnsDuringTheVolumeWait) {
   EXPECT_EQ(step_after(1min), "WaitingForVolumeDetach");
   block_drain();
   EXPECT_EQ(step_after(1min), "DrainingNode");
+}
+
+TEST_F(Deleting, DrainsANodeThatJoinsWhileAPreTerminateHookWaits) {
+  auto late = add_machine("late");
+  ASSERT_TRUE(await_ready(late));
+  late.annotate(terminate_hook);
+  late.remove();
+  ASSERT_TRUE(await_reason(late, "Deleting", "WaitingForPreTerminateHook"));
+  add_pod("db", [](kube::Pod& pod) { pod.spec.node_name = "node-2"; });
+  add_budget("keep-two", "db");
+  add_node("node-2", late.text("/status/providerID"));
+  late.annotate(terminate_hook, false);
+  sim.run_for(1h);
+  EXPECT_EQ(late.reason("Deleting"), "DrainingNode");
+  EXPECT_THAT(cloud->instances(), SizeIs(2));
+}
+
+TEST_F(Deleting, DrainsAgainIfTheNodeIsUncordonedWhileAPreTerminateHookWaits) {
+  worker.patch(R"({"spec": {"nodeDrainTimeout": "10m"}})");
+  worker.annotate(terminate_hook);
+  worker.remove();
+  ASSERT_EQ(step_after(1h + 1min), "WaitingForPreTerminateHook");
+  block_drain();
+  edit_node([](kube::Node& edited) { edited.spec.unschedulable = false; });
+  EXPECT_EQ(step_after(1s), "DrainingNode");
+  worker.annotate(terminate_hook, false);
+  EXPECT_EQ(step_after(9min), "DrainingNode");
+  EXPECT_THAT(cloud->instances(), SizeIs(1));
+}
+
+TEST_F(Deleting, DoesNotDrainByWhatABrokenCacheLastSaw) {
+  edit_node([](kube::Node& edited) {
+    edited.spec.unschedulable = true;
+    edited.status.readiness = kube::Readiness::unknown;
+  });
+  sim.run_for(1s);
+  for (const auto* verb : {"watch", "list"}) {
+    server.inject({.match = {.verb = verb, .resource = "nodes"}, .times = ApiFault::always});
+  }
+  server.close_watches();
+  sim.run_for(1min);
+  edit_node([](kube::Node& edited) { edited.status.readiness = kube::Readiness::ready; });
+  add_pod("web");
+  worker.remove();
+  EXPECT_EQ(step_after(1min), "InternalError");
+  server.clear_faults();
+  EXPECT_EQ(step_after(10min), "DrainingNode");
+  EXPECT_THAT(cloud->instances(), SizeIs(1));
 }
 
 TEST_F(Deleting, DrainsTheNodeOfAnInstanceThatWasNeverRecorded) {

@@ -18,7 +18,7 @@ class Drain : public SiteTest {
   Drain() {
     add_node("node-1");
     server.add_json(daemon_set_resource,
-                    parsed(R"({"metadata": {"name": "agent", "namespace": "default"}})"));
+                    parse_object(R"({"metadata": {"name": "agent", "namespace": "default"}})"));
   }
 
   static std::function<void(kube::Pod&)> daemon_of(const std::string& name) {
@@ -137,15 +137,16 @@ TEST_F(Drain, WaitsForEveryVolumeButThoseOfPodsThatStay) {
                                        .kind = "VolumeAttachment"};
   server.install(claims);
   server.install(disks);
-  server.add_json(claims, parsed(R"({"metadata": {"name": "logs", "namespace": "default"},
+  server.add_json(claims, parse_object(R"({"metadata": {"name": "logs", "namespace": "default"},
                                      "spec": {"volumeName": "pv-logs"}})"));
-  server.add_json(disks, parsed(R"({"metadata": {"name": "pv-logs"},
+  server.add_json(disks, parse_object(R"({"metadata": {"name": "pv-logs"},
                                     "spec": {"csi": {"driver": "d", "volumeHandle": "7"}}})"));
   for (const auto& [volume, holder] : {std::pair("pv-logs", "node-1"), std::pair("pv-db", "node-1"),
                                        std::pair("pv-x", "node-2")}) {
-    server.add_json(attachments, parsed(fmt::format(R"({{"metadata": {{"name": "a-{0}"}}, "spec":
+    server.add_json(attachments,
+                    parse_object(fmt::format(R"({{"metadata": {{"name": "a-{0}"}}, "spec":
         {{"nodeName": "{1}", "source": {{"persistentVolumeName": "{0}"}}}}}})",
-                                                    volume, holder)));
+                                             volume, holder)));
   }
   edit_node([](kube::Node& edited) {
     edited.status.volumes_attached = {"kubernetes.io/csi/d^7", "kubernetes.io/csi/d^8"};

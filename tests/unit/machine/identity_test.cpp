@@ -1,3 +1,5 @@
+#include <davit/core/detail/text.hpp>
+
 #include "site.hpp"
 
 namespace davit::testing {
@@ -7,11 +9,7 @@ class Identity : public SiteTest {
  protected:
   /// As an editor's search and replace would.
   static json::Object renamed(const Handle& original, std::string_view from, std::string_view to) {
-    auto text = json::write(original.object());
-    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-      text.replace(at, from.size(), to);
-    }
-    return parsed(text);
+    return parse_object(davit::detail::replace_all(json::write(original.object()), from, to));
   }
 
   Handle worker = add_running_machine(full_instance);

@@ -20,20 +20,15 @@ json::Object with_spec(const std::string& name, json::Object spec) {
 
 }  // namespace
 
-json::Object parsed(std::string_view text) {
-  const auto document = json::Document::parse(text).value();
-  return document.root().to_value().as_object();
-}
-
 Handle::Handle(ApiServer server, kube::Resource resource, std::string name)
     : server_(std::move(server)),
       resource_(resource),
       key_{.name = std::move(name), .ns = "default"} {}
 
-bool Handle::exists() const { return server_.get_json(resource_, key_).has_value(); }
+bool Handle::exists() const { return server_.find_json(resource_, key_).has_value(); }
 
 json::Object Handle::object() const {
-  return server_.get_json(resource_, key_).value_or(json::Object());
+  return server_.find_json(resource_, key_).value_or(json::Object());
 }
 
 std::string Handle::text(std::string_view pointer) const {
@@ -50,7 +45,9 @@ runtime::Condition Handle::condition(std::string_view type) const {
   return found != nullptr ? *found : runtime::Condition();
 }
 
-void Handle::patch(std::string_view patch) { server_.patch_json(resource_, key_, parsed(patch)); }
+void Handle::patch(std::string_view patch) {
+  server_.patch_json(resource_, key_, parse_object(patch));
+}
 
 void Handle::annotate(std::string_view key, bool present) {
   patch(fmt::format(R"({{"metadata": {{"annotations": {{"{}": {}}}}}}})", key,
@@ -88,12 +85,12 @@ void Site::restart() {
 }
 
 Handle Site::add_cluster(std::string_view spec, const std::string& name) {
-  server.add_json(cluster_resource, with_spec(name, parsed(spec)));
+  server.add_json(cluster_resource, with_spec(name, parse_object(spec)));
   return {server, cluster_resource, name};
 }
 
 Handle Site::add_machine(const std::string& name, std::string_view spec) {
-  auto whole = parsed(spec);
+  auto whole = parse_object(spec);
   whole["clusterName"] = "prod";
   server.add_json(machine_resource, with_spec(name, std::move(whole)));
   return {server, machine_resource, name};
@@ -128,7 +125,7 @@ void Site::edit_node(const std::function<void(kube::Node&)>& change) {
   server.edit<kube::Node>({.name = "node-1"}, change);
 }
 
-std::optional<kube::Node> Site::node() const { return server.get<kube::Node>("node-1"); }
+std::optional<kube::Node> Site::node() const { return server.find<kube::Node>({"node-1"}); }
 
 void Site::add_pod(const std::string& name, const std::function<void(kube::Pod&)>& change) {
   kube::Pod pod{.metadata = {.name = name, .ns = "default", .labels = {{"app", name}}},
@@ -139,9 +136,9 @@ void Site::add_pod(const std::string& name, const std::function<void(kube::Pod&)
 }
 
 void Site::add_budget(const std::string& name, const std::string& pod) {
-  auto budget = with_spec(
-      name, parsed(fmt::format(R"({{"selector": {{"matchLabels": {{"app": "{}"}}}}}})", pod)));
-  budget["status"] = parsed(R"({"observedGeneration": 1, "desiredHealthy": 2})");
+  auto budget = with_spec(name, parse_object(fmt::format(
+                                    R"({{"selector": {{"matchLabels": {{"app": "{}"}}}}}})", pod)));
+  budget["status"] = parse_object(R"({"observedGeneration": 1, "desiredHealthy": 2})");
   server.add_json(budget_resource, std::move(budget));
 }
 

@@ -16,6 +16,8 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "support/json.hpp"
+
 namespace davit::testing {
 
 using namespace std::chrono_literals;
@@ -38,8 +40,6 @@ inline constexpr std::string_view full_instance = R"({"instance": {
     "image": "os", "flavor": "small", "ports": [{"network": "storage"}, {"network": "main"}],
     "rootVolume": {"sizeGiB": 10}, "additionalBlockDevices": [{"name": "data", "sizeGiB": 5}],
     "floatingIP": {}}})";
-
-json::Object parsed(std::string_view text);
 
 /// A Machine or a CloudCluster of the namespace "default", as its user sees it.
 class Handle {

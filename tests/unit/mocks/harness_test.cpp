@@ -16,7 +16,7 @@ TEST(HarnessIdleness, OutlastsASlowCloudCall) {
 
   harness.run_until_idle();
 
-  const auto stored = harness.server().get<kube::Node>("web");
+  const auto stored = harness.server().find<kube::Node>({"web"});
   EXPECT_EQ(stored.value_or(kube::Node()).spec.provider_id, instance.identifier().provider_id());
 }
 

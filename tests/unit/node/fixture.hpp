@@ -28,8 +28,8 @@ using ::testing::SizeIs;
 class NodeControllers : public ::testing::Test {
  protected:
   /// Throws if it is gone.
-  Node stored(const std::string& name) { return server.get<Node>(name).value(); }
-  bool exists(const std::string& name) { return server.get<Node>(name).has_value(); }
+  Node stored(const std::string& name) { return server.find<Node>({name}).value(); }
+  bool exists(const std::string& name) { return server.find<Node>({name}).has_value(); }
 
   bool is_initialized(const std::string& name) {
     return !stored(name).has_taint(node::uninitialized_taint);

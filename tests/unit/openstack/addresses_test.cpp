@@ -47,7 +47,7 @@ class OpenStackAddresses : public OnStandIn {
     return texts;
   }
 
-  json::Object server = object_from(
+  json::Object server = parse_object(
       R"({"id":"server","name":"worker","status":"ACTIVE","tenant_id":"project-a","addresses":{}})");
 };
 
@@ -55,7 +55,7 @@ TEST_F(OpenStackAddresses, FixedAreInternalAndFloatingAndAccessAddressesExternal
   connect("private", {"fd00::5", "10.0.0.5"}, "203.0.113.5");
   server["accessIPv4"] = "203.0.113.5";
   server["accessIPv6"] = "2001:DB8::0:1";
-  server["metadata"] = object_from(R"({"hostname":"worker.example"})");
+  server["metadata"] = parse_object(R"({"hostname":"worker.example"})");
   EXPECT_THAT(addresses(),
               ElementsAre("InternalIP 10.0.0.5", "InternalIP fd00::5", "ExternalIP 203.0.113.5",
                           "ExternalIP 2001:db8::1", "Hostname worker.example"));
@@ -78,17 +78,17 @@ TEST_F(OpenStackAddresses, NetworkingOptionsSortReclassifyAndDrop) {
 
 TEST_F(OpenStackAddresses, OnlyAnActivePortCountsBeforeNovaShowsItsAddress) {
   connect("a", {"10.1.0.5"});
-  connect("b", {"10.2.0.5"}, "", object_from(R"({"status":"DOWN"})"));
+  connect("b", {"10.2.0.5"}, "", parse_object(R"({"status":"DOWN"})"));
   server["addresses"].emplace_object();
   EXPECT_THAT(addresses(), ElementsAre("InternalIP 10.1.0.5"));
 }
 
 TEST_F(OpenStackAddresses, OurPortsKeepTheOrderOfTheSpecAndSubportsComeLast) {
-  connect("b", {"10.2.0.5"}, "", object_from(R"({"name":"worker-1","description":"davit:c:m"})"));
-  connect("z", {"10.9.0.5"}, "", object_from(R"({"name":"worker-0","description":"davit:c:m",
+  connect("b", {"10.2.0.5"}, "", parse_object(R"({"name":"worker-1","description":"davit:c:m"})"));
+  connect("z", {"10.9.0.5"}, "", parse_object(R"({"name":"worker-0","description":"davit:c:m",
       "trunk_details":{"sub_ports":[{"port_id":"sub"}]}})"));
   standin.add_network("vlan-id", "a-vlan");
-  standin.add_port(object_from(R"({"id":"sub","tenant_id":"project-a","network_id":"vlan-id",
+  standin.add_port(parse_object(R"({"id":"sub","tenant_id":"project-a","network_id":"vlan-id",
       "fixed_ips":[{"ip_address":"10.0.0.5"}]})"));
   EXPECT_THAT(addresses(),
               ElementsAre("InternalIP 10.9.0.5", "InternalIP 10.2.0.5", "InternalIP 10.0.0.5"));
@@ -109,7 +109,7 @@ TEST_F(OpenStackAddresses, TheOrderOfAReplyChangesNothing) {
   server["addresses"] = std::move(reversed);
   standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
     if (route != Route::ports) return std::nullopt;
-    auto body = object_from(standin.own_reply(request).body);
+    auto body = parse_object(standin.own_reply(request).body);
     std::ranges::reverse(body["ports"].as_array());
     return response_of(200, json::write(body));
   });

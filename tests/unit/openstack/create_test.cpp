@@ -17,7 +17,7 @@ class OpenStackCreate : public CreatingOnStandIn {
     std::vector<json::Object> bodies;
     for (const auto& request : sent) {
       if (request.method != "POST" || !request.url.ends_with("/" + collection)) continue;
-      bodies.push_back(object_from(request.body));
+      bodies.push_back(parse_object(request.body));
     }
     return bodies;
   }
@@ -62,14 +62,14 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   EXPECT_EQ(created().fields().owner, ownership.mark);
 
   ASSERT_THAT(posted("ports"), SizeIs(2));
-  EXPECT_EQ(posted("ports")[0], object_from(R"({"port":{"name":"worker-0",
+  EXPECT_EQ(posted("ports")[0], parse_object(R"({"port":{"name":"worker-0",
       "description":"davit:cluster:machine","network_id":"front-id",
       "fixed_ips":[{"subnet_id":"subnet-id","ip_address":"10.0.0.7"}],
       "security_groups":["firewall-id"],"allowed_address_pairs":[{"ip_address":"10.244.0.0/16"}],
       "port_security_enabled":true,"binding:vnic_type":"direct"}})"));
   ASSERT_THAT(posted("volumes"), SizeIs(2));
   // The digest must stay as it is, or an upgrade would discard the volumes of creates under way.
-  EXPECT_EQ(posted("volumes")[0], object_from(R"({"volume":{"name":"worker-root","size":20,
+  EXPECT_EQ(posted("volumes")[0], parse_object(R"({"volume":{"name":"worker-root","size":20,
       "volume_type":"ssd","availability_zone":"az3","imageRef":"image-id","metadata":
       {"davit-cluster":"cluster","davit-owner":"machine","davit-request":"c52488afbd3509b0"}}})"));
 
@@ -85,7 +85,7 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
       {{"uuid":{2},"boot_index":0,{4}}},{{"uuid":{3},"boot_index":-1,{4}}}]}}}})",
       id("ports", 0), id("ports", 1), id("volumes", 0), id("volumes", 1),
       R"("source_type":"volume","destination_type":"volume","delete_on_termination":true)");
-  EXPECT_THAT(posted("servers"), ElementsAre(object_from(server)));
+  EXPECT_THAT(posted("servers"), ElementsAre(parse_object(server)));
 }
 
 TEST_F(OpenStackCreate, WaitsForVolumesAndMakesNothingTwice) {
@@ -101,7 +101,7 @@ TEST_F(OpenStackCreate, WaitsForVolumesAndMakesNothingTwice) {
 TEST_F(OpenStackCreate, AnUnmarkedServerOfTheSameNameIsNeitherAdoptedNorDeleted) {
   const auto theirs = standin.add_server("worker");
   EXPECT_NE(created().identifier().id, theirs);
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(find(theirs), IsPresent());
   EXPECT_THAT(census(), ElementsAre(1, 1, 0, 0));
 }
@@ -206,7 +206,7 @@ TEST_F(OpenStackCreate, LosingAnyOneReplyEndsInOneOfEachAndSaysWhetherAChangeIsI
     }
     standin.override_replies({});
     ASSERT_THAT(census(), ElementsAre(1, 1, 2, 0)) << lost;
-    ASSERT_THAT(destroy_owned(), IsRemoved());
+    ASSERT_THAT(remove_all_owned(), IsRemoved());
     ASSERT_THAT(census(), Each(0));
     if (!victim) break;
   }
@@ -240,8 +240,8 @@ TEST_F(OpenStackCreate, TheFaultThatNovasListOmitsIsFetched) {
   standin.set_status(id, "ERROR");
   standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
     if (route != Route::get_server) return std::nullopt;
-    auto body = object_from(standin.own_reply(request).body);
-    body["server"].as_object()["fault"] = object_from(R"({"message":"No valid host."})");
+    auto body = parse_object(standin.own_reply(request).body);
+    body["server"].as_object()["fault"] = parse_object(R"({"message":"No valid host."})");
     return response_of(200, json::write(body));
   });
   EXPECT_EQ(created().fields().fault, "No valid host.");
@@ -354,9 +354,9 @@ TEST_F(OpenStackCreate, AFailedVolumeIsReportedInCindersWordsAndDeletedWithItsOw
   standin.add("messages", {{"resource_uuid", volume["id"]}, {"user_message", "No backend found."}});
   EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "No backend found."));
 
-  EXPECT_THAT(destroy_owned(), IsWaiting());
+  EXPECT_THAT(remove_all_owned(), IsWaiting());
   sim.run_for(15s);
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(census(), Each(0));
 }
 
@@ -367,7 +367,7 @@ TEST_F(OpenStackCreate, ACloudWithoutCinderRefusesOnlyVolumes) {
   EXPECT_THAT(census(), Each(0));
   spec.boot_volume.reset();
   created();
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(sim.run(cloud.list_owned({})), IsOkAnd(IsEmpty()));
 }
 

@@ -7,7 +7,9 @@ namespace davit::testing {
 class CreatingOnStandIn : public OnStandIn {
  protected:
   Result<Creation> create() { return sim.run(cloud.create(spec, ownership)); }
-  Result<Removal> destroy_owned() { return sim.run(cloud.destroy_owned(ownership, std::nullopt)); }
+  Result<Removal> remove_all_owned() {
+    return sim.run(cloud.remove_all_owned(ownership, std::nullopt));
+  }
 
   /// Calls `create` until it gives an instance.
   InstanceStatus created() {

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include <boost/json/parse.hpp>
 #include <standin/openstack.hpp>
 
 #include <davit/http/url.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
+
+#include "support/json.hpp"
 
 namespace davit::testing {
 
@@ -20,10 +21,6 @@ template <class T>
 T value_of(Result<T> result) {
   if (!result) throw std::runtime_error(result.error().message);
   return *std::move(result);
-}
-
-inline json::Object object_from(std::string_view text) {
-  return boost::json::parse(text).as_object();
 }
 
 inline InstanceIdentifier server_id(std::string id) {

@@ -219,7 +219,7 @@ TEST_F(OpenStackLookup, AnAbsenceDoesNotWaitForNeutronButAStatusDoes) {
 }
 
 TEST_F(OpenStackLookup, AnIdInUpperCaseIsNoAbsence) {
-  standin.add_raw_server(object_from(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"),
+  standin.add_raw_server(parse_object(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"),
                          {});
   EXPECT_THAT(sim.run(provider->find(server_id("AB"))), IsPresent());
 }
@@ -250,7 +250,7 @@ TEST_F(OpenStackLookup, NeitherAPageLinkNorARedirectLeadsToAnotherOrigin) {
 }
 
 TEST_F(OpenStackLookup, AServerWhoseCellIsDownExistsAndHidesItsOwner) {
-  standin.add_raw_server(object_from(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"),
+  standin.add_raw_server(parse_object(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"),
                          {});
   EXPECT_EQ(status_of("a").state(), InstanceState::other);
   const InstanceFilter ours{.owner = OwnerMark{"cluster", "machine"}};

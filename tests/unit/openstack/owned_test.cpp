@@ -58,7 +58,7 @@ TEST_F(OpenStackOwned, OneAddressIsAllocatedHoweverManyRepliesAreLost) {
 
   standin.override_replies({});
   EXPECT_THAT(sim.run(provider->list({})), IsOkAnd(SizeIs(1)));
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(census(), Each(0));
 }
 
@@ -75,7 +75,7 @@ TEST_F(OpenStackOwned, AUsersAddressIsAttachedButNeverMarkedOrReleased) {
   EXPECT_THAT(attach({.address = "203.0.113.1"}), IsAddress("203.0.113.1"));
   EXPECT_EQ(sent.back().headers.get("If-Match"), "revision_number=3");
   EXPECT_EQ(only("floatingips").at("port_id"), only("ports").at("id"));
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_EQ(only("floatingips").at("description"), "the office");
 }
 
@@ -132,7 +132,7 @@ TEST_F(OpenStackOwned, OnlyPortsWithOurExactMarkAreDeleted) {
                     {"tenant_id", "project-b"},
                     {"description", "davit:cluster:machine"}});
   standin.options().admin = true;
-  EXPECT_THAT(destroy_owned(), IsRemoved());
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
   std::vector<json::Value> left;
   for (const auto& port : standin.items("ports")) left.push_back(port.at("id"));
   EXPECT_THAT(left, ElementsAre("copy", "longer", "other-project", "unmarked"));
@@ -154,7 +154,7 @@ TEST_F(OpenStackOwned, NothingCountsAsRemovedWhileAServiceCannotBeAsked) {
     standin.override_replies([=](Route /*route*/, const http::Request& request) {
       return request.url.contains(path) ? Intercepted(response_of(404, "<html>")) : std::nullopt;
     });
-    EXPECT_THAT(destroy_owned(), FailsWith(Code::bad_reply, path));
+    EXPECT_THAT(remove_all_owned(), FailsWith(Code::bad_reply, path));
   }
 }
 

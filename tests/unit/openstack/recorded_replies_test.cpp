@@ -20,7 +20,7 @@ class OpenStackRecorded : public CreatingOnStandIn {
   }
 
   [[nodiscard]] http::Response recorded(const std::string& name) const {
-    const auto record = object_from(value_of(read_file(directory / (name + ".json"))));
+    const auto record = parse_object(value_of(read_file(directory / (name + ".json"))));
     const auto& body = record.at("body");
     auto response = response_of(record.at("status").to_number<int>(),
                                 body.is_string() ? body.get_string().c_str() : json::write(body));
@@ -38,7 +38,7 @@ class OpenStackRecorded : public CreatingOnStandIn {
           if (route == Route::ports) return recorded("neutron-ports-by-device");
           return route == Route::get_server ? Intercepted(reply) : std::nullopt;
         });
-    return status_of(object_from(reply.body).at("server").at("id").as_string().c_str()).fields();
+    return status_of(parse_object(reply.body).at("server").at("id").as_string().c_str()).fields();
   }
 
   std::filesystem::path directory = reference_data("openstack-replies").value_or("");

@@ -1,3 +1,4 @@
+#include <davit/kube/pod.hpp>
 #include <davit/runtime/detail/work_queue.hpp>
 
 #include "common.hpp"
@@ -100,7 +101,7 @@ TEST_F(ControllerTest, AResyncPeriodOfZeroIsNone) {
 
 TEST_F(ControllerTest, KeepsToItsConcurrency) {
   for (const auto* name : {"a", "b", "c"}) add_node(name);
-  options.concurrency = 2;
+  options.max_concurrent_reconciles = 2;
   EXPECT_CALL(*reconciler, reconcile).Times(2).WillRepeatedly(CoHang());
   harness.run_for(1min);
 
@@ -152,6 +153,16 @@ TEST(Harness, StepsOneReconcile) {
   MockReconciler reconciler;
   EXPECT_CALL(reconciler, reconcile).WillOnce(CoReturn(Requeue::after(5s)));
   EXPECT_EQ(harness.step(reconciler, {"a"}), Requeue::after(5s));
+}
+
+TEST(Manager, RefusesWhatComesTooLateToRun) {
+  Harness harness;
+  const auto nodes = harness.manager().cache<Node>();
+  harness.run_until_idle();
+  EXPECT_EQ(harness.manager().cache<Node>(), nodes);
+  EXPECT_THROW(harness.manager().cache<kube::Pod>(), std::logic_error);
+  EXPECT_THROW(harness.manager().add([&] { return harness.manager().wait_for_stop(); }),
+               std::logic_error);
 }
 
 }  // namespace

@@ -31,6 +31,15 @@ TEST_F(EventsTest, AFloodOfSimilarOnesIsCombinedAndPaced) {
   EXPECT_EQ(harness.server().count({.resource = "events"}), 25);
 }
 
+TEST_F(EventsTest, ACombinedMessageIsCutToo) {
+  for (char letter = 'a'; letter < 'm'; ++letter) {
+    events->warning(node, "Stuck", std::string(2000, letter));
+  }
+  harness.run_for(1min);
+  EXPECT_THAT(harness.events_about("a").back().message,
+              ::testing::AllOf(HasSubstr("combined"), SizeIs(1024)));
+}
+
 TEST_F(EventsTest, EachArrivesOnceThroughFailuresAndLostReplies) {
   harness.server().inject({.match = {.resource = "events"}, .times = 3});
   harness.server().inject({.match = {.resource = "events"}, .kind = ApiFault::Kind::lose_reply});

@@ -106,6 +106,8 @@ TEST_F(LeaderElectionTest, NeedsOnlyClientGosVerbsAndKeepsOthersFields) {
 TEST(LeaderElection, RefusesANameThatTheServerWould) {
   const runtime::LeaderElection election{.lease_name = "My Lease"};
   EXPECT_THAT(election.validate(), FailsWith(Code::invalid_argument, "'My Lease' is no name"));
+  const runtime::LeaderElection dotted{.lease_namespace = "c.d", .lease_name = "a.b"};
+  EXPECT_THAT(dotted.validate(), FailsWith(Code::invalid_argument, "'c.d' is no namespace"));
 }
 
 TEST(LeaderElection, RefusesTimesThatWouldAllowTwoLeaders) {

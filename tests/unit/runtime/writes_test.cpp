@@ -25,7 +25,7 @@ class RetryOnConflict : public ::testing::Test {
 TEST_F(RetryOnConflict, KeepsWhatAnotherWriterWrote) {
   server.edit<Node>({"a"}, [](Node& other) { other.metadata.labels["by"] = "another"; });
   ASSERT_THAT(cordon(), IsOkAnd(HasLabel("by", "another")));
-  EXPECT_TRUE(server.get<Node>("a")->spec.unschedulable);
+  EXPECT_TRUE(server.find<Node>({"a"})->spec.unschedulable);
 }
 
 TEST_F(RetryOnConflict, WritesNothingThatIsSoAlready) {
@@ -38,7 +38,7 @@ TEST_F(RetryOnConflict, LeavesASuccessorOfTheSameNameAlone) {
   server.remove(Node::resource, {"a"});
   server.add(NodeBuilder("a").build());
   EXPECT_THAT(cordon(), FailsWith(Code::not_found));
-  EXPECT_FALSE(server.get<Node>("a")->spec.unschedulable);
+  EXPECT_FALSE(server.find<Node>({"a"})->spec.unschedulable);
 }
 
 TEST_F(RetryOnConflict, GivesUpInTheEnd) {

@@ -47,7 +47,7 @@ class DeprovisionSteps : public SiteTest {
   }
 
   void expect_held(const std::string& phase, const std::string& synced) {
-    const auto instance = harness.server().get<ServiceInstance>("db", "shop");
+    const auto instance = harness.server().find<ServiceInstance>({"db", "shop"});
     EXPECT_THAT(instance.value_or(ServiceInstance()).metadata.finalizers, ElementsAre(finalizer));
     EXPECT_EQ(status(), phase);
     EXPECT_EQ(condition("db", "Synced"), synced);

@@ -50,7 +50,7 @@ TEST_F(Identity, ARestoredInstanceIsNeverMitigated) {
   broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang});
   run(10min);
   EXPECT_THAT(changes(), ElementsAre("PUT", "PUT", "PUT", "PUT", "PUT", "PATCH"));
-  EXPECT_EQ(broker.instances().at(0).parameters, object_from(R"({"size": 2})"));
+  EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 2})"));
   EXPECT_THAT(condition("db"), StartsWith("True"));
 }
 
@@ -108,7 +108,7 @@ TEST_F(Identity, AnEditedAnnotationCannotBindToAnotherInstance) {
   const auto owner = status("ownerID");
   exported.replace(exported.find(owner, exported.find("service-record")), owner.size(),
                    status("ownerID", "other"));
-  add_copy(binding_resource, object_from(exported), "app", false);
+  add_copy(binding_resource, parse_object(exported), "app", false);
   run();
   EXPECT_EQ(broker.bindings().at(0).subject.instance_id, status("id"));
 }

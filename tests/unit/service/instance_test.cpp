@@ -7,7 +7,7 @@ using Instance = SiteTest;
 
 TEST_F(Instance, IsProvisionedOnceAndThenCostsNoCallOrWrite) {
   provision(R"({"parameters": {"size": 20}})");
-  EXPECT_EQ(last_body(), object_from(R"({
+  EXPECT_EQ(last_body(), parse_object(R"({
     "service_id": "database-id", "plan_id": "small-id", "parameters": {"size": 20},
     "organization_guid": "kubernetes", "space_guid": "shop",
     "context": {"platform": "kubernetes", "namespace": "shop", "clusterid": "kubernetes",
@@ -208,7 +208,7 @@ TEST_F(Instance, AnUpdateSendsOnlyWhatChanged) {
   change_instance(R"({"planName": "large"})");
   run();
   EXPECT_EQ(last_body()["plan_id"], "large-id");
-  EXPECT_EQ(last_body()["previous_values"], object_from(R"({"plan_id": "small-id"})"));
+  EXPECT_EQ(last_body()["previous_values"], parse_object(R"({"plan_id": "small-id"})"));
   EXPECT_FALSE(last_body().contains("parameters"));
 
   broker.options().catalog.services.clear();
@@ -216,7 +216,7 @@ TEST_F(Instance, AnUpdateSendsOnlyWhatChanged) {
   change_instance(R"({"parameters": {"size": 30}})");
   run();
   EXPECT_FALSE(last_body().contains("plan_id"));
-  EXPECT_EQ(broker.instances().at(0).parameters, object_from(R"({"size": 30})"));
+  EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 30})"));
   EXPECT_EQ(condition("db"), "True Updated: The instance is ready");
 }
 
@@ -232,7 +232,7 @@ TEST_F(Instance, AChangeDuringAnOperationFollowsIt) {
   change_instance(R"({"parameters": {"size": 3}})");
   run(10min);
   EXPECT_THAT(changes(), ElementsAre("PUT", "PATCH", "PATCH"));
-  EXPECT_EQ(broker.instances().at(0).parameters, object_from(R"({"size": 3})"));
+  EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 3})"));
 }
 
 TEST_F(Instance, AChangeAfterALostAnswerStartsFromACleanSlate) {
@@ -243,7 +243,7 @@ TEST_F(Instance, AChangeAfterALostAnswerStartsFromACleanSlate) {
   change_instance(R"({"parameters": {"size": 2}})");
   run(5min);
   EXPECT_THAT(changes(), ElementsAre("PUT", "DELETE", "PUT"));
-  EXPECT_EQ(broker.instances().at(0).parameters, object_from(R"({"size": 2})"));
+  EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 2})"));
 }
 
 TEST(AnyUpdate, WhoseOutcomeIsUnknownIsUndoneWhenTheSpecGoesBack) {
@@ -347,6 +347,12 @@ TEST_F(Instance, ADryRunOnlyReadsTheCatalog) {
   for (const std::string action : {"create", "update", "remove"}) {
     EXPECT_THAT(harness.simulation().logs(), HasSubstr("action=" + action));
   }
+}
+
+TEST(ServiceOptions, ThatCannotWorkAreRefused) {
+  testing::Harness harness;
+  EXPECT_THROW(add_controllers(harness.manager(), {.cluster_id = ""}), std::invalid_argument);
+  EXPECT_THROW(add_controllers(harness.manager(), {.retry_period = 0s}), std::invalid_argument);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ TEST_F(Secrets, AreMergedIntoTheParametersAndFollowed) {
   put_secret("extra", "json", R"({"admin": {"password": "owl7"}})");
   provision(from_secret);
   EXPECT_EQ(broker.instances().at(0).parameters,
-            object_from(R"({"size": 1, "admin": {"password": "owl7"}})"));
+            parse_object(R"({"size": 1, "admin": {"password": "owl7"}})"));
   put_secret("extra", "unrelated", "x");
   run(6min);
   put_secret("extra", "json", R"({"admin": {"password": "fig8"}})");
@@ -133,6 +133,13 @@ TEST(Redactor, FindsOverlappingEscapedAndCutSecrets) {
   EXPECT_EQ(redactor.clean(R"(abcde, x\"y z, x%22y%20z)"), "[redacted], [redacted], [redacted]");
   EXPECT_THAT(redactor.clean(std::string(1019, '-') + "abcde" + std::string(5000, '-')),
               Not(HasSubstr("ab")));
+}
+
+TEST(Redactor, KnowsGosSpellingsAndTheLeavesOfANestedCredential) {
+  Redactor redactor;
+  redactor.hide_credential(Secret(R"({"db": {"password": "a&b <c>"}})"));
+  EXPECT_EQ(redactor.clean("a&b <c>, a\\u0026b \\u003cc\\u003e, a%26b+%3Cc%3E"),
+            "[redacted], [redacted], [redacted]");
 }
 
 }  // namespace

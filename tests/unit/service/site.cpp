@@ -1,7 +1,7 @@
 #include "site.hpp"
 
-#include <davit/kube/detail/resources.hpp>
 #include <davit/core/detail/json.hpp>
+#include <davit/kube/detail/resources.hpp>
 
 namespace davit::service {
 namespace {
@@ -10,7 +10,7 @@ constexpr std::array site_resources{instance_resource, binding_resource, broker_
 
 json::Document document_named(testing::ApiServer& server, const std::string& name) {
   for (const auto& resource : site_resources) {
-    if (const auto object = server.get_json(resource, {.name = name, .ns = "shop"})) {
+    if (const auto object = server.find_json(resource, {.name = name, .ns = "shop"})) {
       return json::Document::parse(json::write(*object)).value();
     }
   }
@@ -18,17 +18,12 @@ json::Document document_named(testing::ApiServer& server, const std::string& nam
 }
 
 std::string merged_text(std::string_view base, std::string_view more) {
-  json::Value value = object_from(base);
-  davit::detail::apply_merge_patch(value, object_from(more));
+  json::Value value = parse_object(base);
+  davit::detail::apply_merge_patch(value, parse_object(more));
   return json::write(value);
 }
 
 }  // namespace
-
-json::Object object_from(std::string_view text) {
-  const auto document = json::Document::parse(text).value();
-  return document.root().to_value().as_object();
-}
 
 Site::Site()
     : harness([this](runtime::Manager& manager, const Cloud& /*cloud*/) {
@@ -45,7 +40,7 @@ Site::Site()
 void Site::add(const kube::Resource& resource, const std::string& name, std::string_view spec) {
   harness.server().add_json(
       resource,
-      object_from(fmt::format(
+      parse_object(fmt::format(
           R"({{"metadata": {{"name": "{}", "namespace": "shop"}}, "spec": {}}})", name, spec)));
 }
 
@@ -61,7 +56,7 @@ void Site::add_binding(std::string_view more, const std::string& name) {
 void Site::put_secret(const std::string& name, const std::string& key, const std::string& value,
                       const std::string& ns) {
   auto& server = harness.server();
-  if (!server.get<kube::SecretObject>(name, ns)) {
+  if (!server.find<kube::SecretObject>({name, ns})) {
     server.add(kube::SecretObject{.metadata = {.name = name, .ns = ns}});
   }
   server.edit<kube::SecretObject>({.name = name, .ns = ns},
@@ -69,7 +64,7 @@ void Site::put_secret(const std::string& name, const std::string& key, const std
 }
 
 void Site::patch(const kube::Resource& resource, const std::string& name, std::string_view text) {
-  harness.server().patch_json(resource, {.name = name, .ns = "shop"}, object_from(text));
+  harness.server().patch_json(resource, {.name = name, .ns = "shop"}, parse_object(text));
 }
 
 void Site::change_instance(std::string_view spec) {
@@ -94,15 +89,17 @@ void Site::provision_and_bind() {
 }
 
 kube::SecretObject Site::secret(const std::string& name) {
-  return harness.server().get<kube::SecretObject>(name, "shop").value_or(kube::SecretObject());
+  return harness.server().find<kube::SecretObject>({name, "shop"}).value_or(kube::SecretObject());
 }
 
 bool Site::exists(const kube::Resource& resource, const std::string& name) {
-  return harness.server().get_json(resource, {.name = name, .ns = "shop"}).has_value();
+  return harness.server().find_json(resource, {.name = name, .ns = "shop"}).has_value();
 }
 
 json::Object Site::stored(const kube::Resource& resource, const std::string& name) {
-  return harness.server().get_json(resource, {.name = name, .ns = "shop"}).value_or(json::Object());
+  return harness.server()
+      .find_json(resource, {.name = name, .ns = "shop"})
+      .value_or(json::Object());
 }
 
 std::string Site::status(const std::string& field, const std::string& name) {
@@ -139,7 +136,7 @@ json::Object Site::last_body() const {
   for (const auto& call : broker.calls()) {
     if (!call.request.body.empty()) body = call.request.body;
   }
-  return object_from(body);
+  return parse_object(body);
 }
 
 std::string Site::all_that_is_shown() {

@@ -10,6 +10,8 @@
 #include <davit/testing/harness.hpp>
 #include <davit/testing/matchers.hpp>
 
+#include "support/json.hpp"
+
 namespace davit::service {
 
 using namespace std::chrono_literals;
@@ -25,7 +27,7 @@ using Api = testing::BrokerVerb;
 
 inline constexpr auto secret_resource = kube::SecretObject::resource;
 
-json::Object object_from(std::string_view text);
+using testing::parse_object;
 
 /// The controllers, the fake broker and its ServiceBroker "data", in the namespace "shop". Unless
 /// named otherwise, the instance is "db" and the binding "app".

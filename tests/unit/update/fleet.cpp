@@ -26,7 +26,7 @@ class Fleet::HostUpdater final : public update::Updater {
 
   Task<void> reboot(std::string version) override {
     EXPECT_TRUE(fleet_.node(name_).spec.unschedulable) << name_;
-    EXPECT_FALSE(fleet_.server().get<kube::Pod>("on-" + name_, "default")) << name_;
+    EXPECT_FALSE(fleet_.server().find<kube::Pod>({"on-" + name_, "default"})) << name_;
     EXPECT_FALSE(host_.booting) << name_;
     ++host_.reboots;
     host_.booting = std::move(version);
@@ -101,7 +101,7 @@ void Fleet::add_pod(const std::string& node, bool undisruptable) {
 }
 
 void Fleet::set_policy(std::string_view patch) {
-  if (!server().get<NodeRollout>("default")) server().add(NodeRollout());
+  if (!server().find<NodeRollout>({"default"})) server().add(NodeRollout());
   const auto document = json::Document::parse(patch).value();
   json::Object object;
   object["spec"] = document.root().to_value();
@@ -133,7 +133,7 @@ void Fleet::move_on(const std::string& name, Host& host) {
   if (elapsed < host.shutdown_time) return;
   const bool back = elapsed >= host.shutdown_time + host.boot_time;
   host.agent.stop();
-  if (server().get<kube::Node>(name)) {
+  if (server().find<kube::Node>({name})) {
     edit_node(name, [&](kube::Node& edited) {
       edited.status.readiness = back ? kube::Readiness::ready : kube::Readiness::unknown;
     });
@@ -185,23 +185,23 @@ bool Fleet::run_until_all_on(const std::string& version) {
 }
 
 kube::Node Fleet::node(const std::string& name) {
-  const auto found = server().get<kube::Node>(name);
+  const auto found = server().find<kube::Node>({name});
   EXPECT_TRUE(found) << name;
   return found.value_or(kube::Node());
 }
 
 bool Fleet::has_shadow(const std::string& name) {
-  return server().get<NodeShadow>(name).has_value();
+  return server().find<NodeShadow>({name}).has_value();
 }
 
 NodeShadow Fleet::shadow(const std::string& name) {
-  const auto found = server().get<NodeShadow>(name);
+  const auto found = server().find<NodeShadow>({name});
   EXPECT_TRUE(found) << name;
   return found.value_or(NodeShadow());
 }
 
 NodeRollout Fleet::rollout() {
-  return server().get<NodeRollout>("default").value_or(NodeRollout());
+  return server().find<NodeRollout>({"default"}).value_or(NodeRollout());
 }
 
 update::NodeProgress Fleet::progress(const std::string& name) {

@@ -16,14 +16,12 @@ class UpdaterProgram : public ::testing::Test {
 
   /// It can find no program but those in the test's directory.
   std::shared_ptr<update::Updater> updater(const std::filesystem::path& path,
-                                           std::vector<std::string> arguments = {},
-                                           Duration timeout = 1min) {
+                                           std::vector<std::string> arguments = {}) {
     const auto here = directory.path().string();
     return update::make_program_updater(
         loop.context(), {.path = path,
                          .arguments = std::move(arguments),
-                         .environment = {.variables = {{"PATH", here}, {"LOG", here + "/log"}}},
-                         .timeout = timeout});
+                         .environment = {.variables = {{"PATH", here}, {"LOG", here + "/log"}}}});
   }
 
   std::string log() { return read_file(directory.path() / "log").value_or(""); }
@@ -62,8 +60,9 @@ TEST_F(UpdaterProgram, MayHaveRebootedIfASignalEndsIt) {
   EXPECT_THAT(loop.run(updater(script("u", "kill $$"))->reboot("2")), FailsWith(Code::unavailable));
 }
 
-TEST_F(UpdaterProgram, IsEndedAtItsDeadline) {
-  EXPECT_THAT(loop.run(updater(script("u", "exec /bin/sleep 600"), {}, 50ms)->health()),
+TEST_F(UpdaterProgram, IsEndedAtItsCallersDeadline) {
+  const auto slow = updater(script("u", "exec /bin/sleep 600"));
+  EXPECT_THAT(loop.run(with_deadline(loop.clock(), 50ms, slow->health())),
               FailsWith(Code::deadline_exceeded));
 }
 

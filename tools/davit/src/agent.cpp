@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <davit/core/concurrency.hpp>
 #include <davit/core/sync.hpp>
 #include <davit/update/agent.hpp>
@@ -38,7 +36,6 @@ Task<void> run_agent(Session& session, AgentSettings settings) {
   if (node_name.empty()) co_return fail(Code::invalid_argument, "--node-name is needed");
   if (settings.program.path.empty()) co_return fail(Code::invalid_argument, "--updater is needed");
   settings.program.environment = session.environment;
-  settings.program.timeout = std::max(settings.agent.stage_timeout, settings.agent.call_timeout);
 
   const auto metrics = std::make_shared<PrometheusMetrics>();
   session.context.metrics = metrics;

@@ -17,6 +17,19 @@ bool is_outcome_unknown(const Error& error) {
   return is_transient(error.code) && may_have_taken_effect(error.code);
 }
 
+/// The mark follows from the name, and stays with an instance that is given another.
+Task<void> require_not_renamed(Cloud cloud, std::string name) {
+  const InstanceFilter by_mark{.owner = mark_for_name(name)};
+  DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
+  for (const auto& instance : marked) {
+    if (instance.name() == name) continue;
+    co_return fail(Code::failed_precondition,
+                   "instance {} was created as '{}' and is now named '{}', so nothing was changed",
+                   instance.identifier().id, name, instance.name());
+  }
+  co_return ok();
+}
+
 }  // namespace
 
 InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std::ostream& progress,
@@ -69,6 +82,8 @@ Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
                      namesake->identifier().id, spec.name);
     }
     *progress_ << "An earlier run made this instance, so it is kept as it is.\n";
+  } else {
+    DAVIT_CO_CHECK(co_await require_not_renamed(cloud_, spec.name));
   }
   DAVIT_CO_TRY(auto instance, co_await launch(spec, ownership));
   if (!wait_ && !floating_ip) co_return instance;
@@ -82,13 +97,12 @@ Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
 
 Task<InstanceStatus> InstanceChanges::launch(const InstanceSpec& spec, Ownership ownership) {
   for (;;) {
-    const auto began = clock_->wall_now();
     const auto creation = co_await cloud_.create(spec, ownership);
     if (creation && std::holds_alternative<InstanceStatus>(*creation)) {
       co_return std::get<InstanceStatus>(*creation);
     }
     if (!creation && !is_outcome_unknown(creation.error())) co_return fail(creation.error());
-    if (!creation) ownership.unsettled_attempt = began;
+    if (!creation) ownership.unsettled_attempt = clock_->wall_now();
     auto news = creation ? std::get<Pending>(*creation).reason : creation.error().message;
     DAVIT_CO_CHECK(co_await pause(std::move(news)));
   }
@@ -97,11 +111,10 @@ Task<InstanceStatus> InstanceChanges::launch(const InstanceSpec& spec, Ownership
 Task<IpAddress> InstanceChanges::attach(const InstanceStatus& instance, const FloatingIpSpec& spec,
                                         Ownership ownership) {
   for (;;) {
-    const auto began = clock_->wall_now();
     const auto step = co_await cloud_.attach_floating_ip(instance.identifier(), spec, ownership);
     if (step && std::holds_alternative<IpAddress>(*step)) co_return std::get<IpAddress>(*step);
     if (!step && !is_outcome_unknown(step.error())) co_return fail(step.error());
-    if (!step) ownership.unsettled_attempt = began;
+    if (!step) ownership.unsettled_attempt = clock_->wall_now();
     auto news = step ? std::get<Pending>(*step).reason : step.error().message;
     DAVIT_CO_CHECK(co_await pause(std::move(news)));
   }
@@ -152,6 +165,7 @@ Task<void> InstanceChanges::remove(std::string reference, bool force) {
     const OwnerFilter filter{.cluster = ownership.mark.cluster, .owner = ownership.mark.owner};
     DAVIT_CO_TRY(const auto leftovers, co_await cloud_.list_owned(filter));
     if (leftovers.empty()) co_return fail(instance.error());
+    DAVIT_CO_CHECK(co_await require_not_renamed(cloud_, reference));
     co_return co_await remove_marked(ownership, std::nullopt);
   }
   const auto& id = instance->identifier();
@@ -174,7 +188,7 @@ Task<void> InstanceChanges::remove(std::string reference, bool force) {
 Task<void> InstanceChanges::remove_marked(Ownership ownership,
                                           std::optional<InstanceIdentifier> id) {
   for (;;) {
-    DAVIT_CO_TRY(const auto removal, co_await cloud_.destroy_owned(ownership, id));
+    DAVIT_CO_TRY(const auto removal, co_await cloud_.remove_all_owned(ownership, id));
     if (std::holds_alternative<Removed>(removal)) co_return ok();
     DAVIT_CO_CHECK(co_await pause(std::get<Pending>(removal).reason));
   }

@@ -2,11 +2,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
+
 #include "embedded.hpp"
 #include "subcommands.hpp"
-
-#include <davit/core/detail/text.hpp>
-#include <davit/core/detail/ascii.hpp>
 
 namespace davit::command {
 namespace {
@@ -21,7 +21,8 @@ struct NewProviderSettings {
 
 /// It becomes the scheme of providerIDs, and a part of CMake's target names.
 bool is_provider_name(std::string_view name) {
-  return !name.empty() && detail::is_lower(name[0]) && std::ranges::all_of(name, detail::is_dns_character);
+  return !name.empty() && detail::is_lower(name[0]) &&
+         std::ranges::all_of(name, detail::is_dns_character);
 }
 
 Result<void> write_project(const std::filesystem::path& directory, std::string_view name) {

@@ -5,8 +5,8 @@
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/null.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/json.hpp>
+#include <davit/core/detail/text.hpp>
 
 namespace davit::command {
 namespace {

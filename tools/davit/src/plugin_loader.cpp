@@ -8,9 +8,9 @@
 #include <link.h>
 
 #include <davit/cloud/plugin.hpp>
+#include <davit/core/detail/exception.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
-#include <davit/core/detail/exception.hpp>
 
 namespace davit::command {
 namespace {

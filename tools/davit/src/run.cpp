@@ -57,17 +57,19 @@ struct LogSettings {
 Result<Registry> make_registry(const std::vector<ProviderEntry>& extra,
                                const std::vector<std::string>& plugins) {
   Registry registry;
-  auto amazon = ec2::provider_entry();
-  DAVIT_CHECK(registry.add(amazon));
-  amazon.name = "aws";
-  DAVIT_CHECK(registry.add(amazon));
-  DAVIT_CHECK(registry.add(fake::provider_entry()));
-  DAVIT_CHECK(registry.add(openstack::provider_entry()));
   for (const auto& entry : extra) DAVIT_CHECK(registry.add(entry));
   for (const auto& file : plugins) {
     auto entry = load_plugin(file);
     const auto added = entry ? registry.add(*std::move(entry)) : fail(entry.error());
     if (!added) return fail(added.error().within("--plugin " + file));
+  }
+  auto aws = ec2::provider_entry();
+  aws.name = "aws";
+  for (const auto& built_in :
+       {ec2::provider_entry(), aws, fake::provider_entry(), openstack::provider_entry()}) {
+    // The user's wins, or a provider that a later release adds would break one of its name.
+    const auto added = registry.add(built_in);
+    if (!added && added.error().code != Code::already_exists) return fail(added.error());
   }
   return registry;
 }

@@ -16,7 +16,7 @@ void declare_service_controllers(const Flags& command, std::vector<ControllerEnt
   flags.duration("--broker-request-timeout", options->request_timeout, "For each call of a broker");
   flags.duration("--broker-poll-period", options->poll_period,
                  "The longest wait between polls, unless the broker asks for more");
-  flags.duration("--broker-max-polling-duration", options->maximum_polling_duration,
+  flags.duration("--broker-max-polling-duration", options->max_polling_duration,
                  "When an operation counts as failed");
   flags.duration("--broker-sync-period", options->sync_period,
                  "Between reads of catalogs and Secrets");

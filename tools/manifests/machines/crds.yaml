@@ -205,7 +205,7 @@ items:
                       type: object
                       properties: {name: {type: string}}
                     deletion:
-                      description: When each step began. Each time is written once.
+                      description: When each step began.
                       type: object
                       properties:
                         waitForPreDrainHookStartTime: *time

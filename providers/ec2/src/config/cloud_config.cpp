@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/ini.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
-#include <davit/core/detail/ascii.hpp>
 
 namespace davit::ec2 {
 namespace {

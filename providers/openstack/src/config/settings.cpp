@@ -58,9 +58,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Key::profile, "profile", ""},
 });
 
-std::string variable_name(std::string_view key) {
-  return "OS_" + davit::detail::to_upper(key);
-}
+std::string variable_name(std::string_view key) { return "OS_" + davit::detail::to_upper(key); }
 
 }  // namespace
 

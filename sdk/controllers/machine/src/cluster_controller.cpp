@@ -53,7 +53,7 @@ class ClusterReconciler final : public runtime::Reconciler {
         remover_(cloud, manager.context().clock, lookout_, options) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto cluster = clusters_->get(key);
+    auto cluster = clusters_->find(key);
     if (cluster && next_action(*cluster, own_status(*cluster)) == ClusterAction::remove_bastion) {
       // What a removal does on a stale copy cannot be recorded, and must then be waited out.
       DAVIT_CO_TRY(cluster, co_await kube::Api<CloudCluster>(client_).find(key));
@@ -201,7 +201,7 @@ void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options opti
   controller.watch(clusters, intent_changed<CloudCluster>);
   controller.watch_related(machines, [clusters](const Machine* before, const Machine* after) {
     std::vector<kube::ObjectKey> keys;
-    const auto cluster = after == nullptr ? clusters->get(before->cluster_key()) : nullptr;
+    const auto cluster = after == nullptr ? clusters->find(before->cluster_key()) : nullptr;
     if (cluster && cluster->metadata.deletion_timestamp) keys.push_back(cluster->metadata.key());
     return keys;
   });

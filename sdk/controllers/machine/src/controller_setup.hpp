@@ -4,6 +4,7 @@
 
 #include <davit/machine/controllers.hpp>
 #include <davit/runtime/detail/draft.hpp>
+#include <davit/runtime/detail/options.hpp>
 
 #include "resources.hpp"
 
@@ -22,8 +23,11 @@ inline void index_by_cluster(kube::Cache<Machine>& machines) {
 }
 
 inline runtime::ControllerOptions controller_options(const Options& options) {
+  runtime::detail::require_positive(options.poll_period, "poll_period");
+  runtime::detail::require_positive(options.retry_period, "retry_period");
+  runtime::detail::require_positive(options.sync_period, "sync_period");
   // Lookups are cheapest all together. `Provisioner` bounds the creates.
-  return {.concurrency = std::numeric_limits<std::size_t>::max(),
+  return {.max_concurrent_reconciles = std::numeric_limits<std::size_t>::max(),
           .backoff = {.first = std::chrono::seconds(1), .limit = options.sync_period},
           .resync_period = options.sync_period};
 }

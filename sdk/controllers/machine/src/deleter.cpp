@@ -45,6 +45,12 @@ Task<runtime::Requeue> Deleter::run() {
 Task<Deleter::Holdup> Deleter::take_steps() {
   auto step = first_step(draft_->status().deletion);
   DAVIT_CO_TRY(auto holdup, co_await observe_machine(step));
+  if (!holdup && step == Step::pre_terminate_hooks && may_have_taken_pods()) {
+    // Stored before the cordon, which would hide that the drain is unfinished.
+    draft_->status().deletion = DeletionTimes();
+    DAVIT_CO_CHECK(co_await draft_->commit());
+    step = Step::pre_drain_hooks;
+  }
   for (; !holdup && step != Step::done; step = static_cast<Step>(std::to_underlying(step) + 1)) {
     const auto seen = facts();
     const auto action = decide(step, seen);
@@ -53,6 +59,11 @@ Task<Deleter::Holdup> Deleter::take_steps() {
     DAVIT_CO_TRY(holdup, co_await perform(step, seen));
   }
   co_return holdup;
+}
+
+bool Deleter::may_have_taken_pods() const {
+  return node_state_ == NodeState::present && !facts().drain.excluded &&
+         !nodes_.front().spec.unschedulable;
 }
 
 Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
@@ -65,11 +76,12 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
     lost = seen->presence == Presence::lost;
   }
   nodes_ = tools_->nodes.nodes_of(record);
-  if (nodes_.empty()) {
+  // A stale cache may lack the Node, or call it unreachable, which would cut its drain short.
+  if (record.identifier() && (nodes_.empty() || first != Step::instance)) {
     const auto health = tools_->nodes.health();
-    if (!health && record.identifier()) co_return api_failure("InternalError", health.error());
-    co_return std::nullopt;
+    if (!health) co_return api_failure("InternalError", health.error());
   }
+  if (nodes_.empty()) co_return std::nullopt;
   // A Ready Node outweighs the cloud's word that its instance is gone.
   const bool dead = lost && !nodes_.front().is_ready();
   node_state_ = dead ? NodeState::dead : NodeState::present;

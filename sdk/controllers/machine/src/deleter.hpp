@@ -35,6 +35,8 @@ class Deleter {
 
   Task<Holdup> take_steps();
   Task<Holdup> observe_machine(Step first);
+  /// The Node has joined, or was uncordoned, since the drain.
+  [[nodiscard]] bool may_have_taken_pods() const;
   Task<Holdup> perform(Step step, DeletionFacts facts);
   Holdup await_hooks(std::optional<WallTime>& start, std::string_view reason,
                      const std::vector<std::string>& hooks);

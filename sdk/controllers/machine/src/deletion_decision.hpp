@@ -20,7 +20,8 @@ enum class Step {
 };
 
 /// Where a reconcile starts. The steps before the pre-terminate hooks are checked afresh each time,
-/// since a pod may come back to a drained Node. From those hooks on there is no way back.
+/// since a pod may come back to a drained Node. From those hooks on, only a Node that is not
+/// cordoned leads back.
 Step first_step(const DeletionTimes& times);
 
 /// A wait that a user may skip or limit.

@@ -38,8 +38,8 @@ InstanceRecord own_record(const T& object, const InstanceRecord& in_status) {
                           .provider_id = annotation(metadata, provider_id_annotation),
                           .spec_hash = annotation(metadata, spec_hash_annotation)};
   if (!is_own_id(object, restored.mark.owner) || !restored.mark.validate()) return {};
-  if (restored.scope && restored.provider_id.empty()) {
-    // The backup was taken during a create, of which anything may have come.
+  if (restored.provider_id.empty()) {
+    // The backup was taken before or during a create, of which anything may have come.
     restored.may_have_duplicates = true;
     restored.ledger.expect(ResourceKind::instance, 1);
   }

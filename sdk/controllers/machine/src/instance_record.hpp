@@ -14,7 +14,7 @@ namespace davit::machine {
 /// What a status holds about the one instance of a Machine or a bastion.
 struct InstanceRecord {
   OwnerMark mark;
-  /// Stored before the first create: without it, nothing was ever made.
+  /// Stored before the first create.
   std::optional<Scope> scope;
   std::string provider_id;
   /// Of the spec that a bastion is made from.
@@ -36,6 +36,10 @@ struct InstanceRecord {
   Ledger ledger;
 
   [[nodiscard]] bool has_mark() const { return !mark.owner.empty(); }
+  /// False if no create can have been sent, even after the backup that this was restored from.
+  [[nodiscard]] bool may_own_anything() const {
+    return scope || !provider_id.empty() || may_have_duplicates;
+  }
   /// Empty until an instance is recorded.
   [[nodiscard]] std::optional<InstanceIdentifier> identifier() const;
   [[nodiscard]] Ownership ownership() const;

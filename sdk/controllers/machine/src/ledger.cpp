@@ -35,7 +35,7 @@ std::optional<ResourceKind> Ledger::unaccounted() const {
 
 Ledger Ledger::from_json(json::View view) {
   constexpr std::array kinds{ResourceKind::floating_ip, ResourceKind::instance, ResourceKind::port,
-                             ResourceKind::volume};
+                             ResourceKind::volume, ResourceKind::other};
   Ledger ledger;
   ledger.empty_since = parse_timestamp(view["emptySince"].text());
   for (const auto kind : kinds) {

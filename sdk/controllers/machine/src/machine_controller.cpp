@@ -63,7 +63,7 @@ class MachineReconciler final : public runtime::Reconciler {
                .remover = Remover(cloud, manager.context().clock, lookout, options)} {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto machine = machines_->get(key);
+    auto machine = machines_->find(key);
     if (machine && machine->metadata.deletion_timestamp) {
       // What a removal does on a stale copy cannot be recorded, and must then be waited out.
       DAVIT_CO_TRY(machine, co_await kube::Api<Machine>(tools_.client).find(key));
@@ -71,7 +71,7 @@ class MachineReconciler final : public runtime::Reconciler {
     if (!machine || is_released(machine->metadata, machine_finalizer)) {
       co_return runtime::Requeue::never();
     }
-    const auto cluster = clusters_->get(machine->cluster_key());
+    const auto cluster = clusters_->find(machine->cluster_key());
     if (is_paused(machine->metadata) || (cluster && is_paused(cluster->metadata))) {
       co_return runtime::Requeue::never();
     }
@@ -144,7 +144,10 @@ std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines,
   const bool relinked = before == nullptr || after == nullptr ||
                         before->spec.provider_id != after->spec.provider_id ||
                         before->status.readiness != after->status.readiness;
-  if (!relinked && before->status.volumes_attached == after->status.volumes_attached) return {};
+  if (!relinked && before->status.volumes_attached == after->status.volumes_attached &&
+      before->spec.unschedulable == after->spec.unschedulable) {
+    return {};
+  }
   std::vector<kube::ObjectKey> keys;
   for (const auto* changed : {before, after}) {
     if (changed == nullptr) continue;

@@ -8,7 +8,7 @@
 namespace davit::machine {
 namespace {
 
-constexpr std::string_view nodes_by_instance = "machine-link";
+constexpr std::string_view nodes_by_instance = "davit.dev/by-instance";
 
 }  // namespace
 
@@ -34,8 +34,7 @@ std::vector<kube::Node> NodeLink::nodes_of(const InstanceRecord& record) const {
     if (named.names_same_instance(*instance)) linked.push_back(*candidate);
   }
   std::ranges::sort(linked, std::greater(), [](const kube::Node& one) {
-    return std::tuple(one.is_ready(),
-                      one.metadata.creation_timestamp, one.metadata.name);
+    return std::tuple(one.is_ready(), one.metadata.creation_timestamp, one.metadata.name);
   });
   return linked;
 }

@@ -137,7 +137,7 @@ Task<void> remove_orphans(kube::Client client, Cloud cloud, std::vector<Unowned>
     std::vector<Unowned> unfinished;
     for (auto& group : unowned) {
       const Ownership ownership{.mark = group.mark, .scope = group.resources.front().scope};
-      const auto removal = co_await cloud.destroy_owned(ownership, std::nullopt);
+      const auto removal = co_await cloud.remove_all_owned(ownership, std::nullopt);
       if (!removal) {
         failure = removal.error();
       } else if (const auto* pending = std::get_if<Pending>(&*removal)) {

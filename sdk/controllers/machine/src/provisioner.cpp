@@ -88,12 +88,7 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
          .message = fmt::format("provider '{}' has no floating IPs", cloud_.provider_name())});
   }
   const auto user_data = co_await read_user_data(order);
-  if (!user_data) {
-    co_return Verdict{.kind = Verdict::Kind::hindered,
-                      .reason = "WaitingForBootstrapData",
-                      .message = user_data.error().message,
-                      .next = runtime::Requeue::after(options_.retry_period)};
-  }
+  if (!user_data) co_return co_await await_user_data(record, user_data.error());
   auto spec = order.wanted.spec;
   spec.name = order.key.name;
   spec.user_data = *user_data;
@@ -128,6 +123,24 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
   publish(order, instance, record);
   co_return poll(Verdict::Kind::in_progress, creating_reason,
                  fmt::format("Instance {} was created", instance.identifier().id));
+}
+
+Task<Verdict> Provisioner::await_user_data(InstanceRecord& record, Error why) {
+  // A short-lived Secret may be gone by the time that a lost reply is made up for.
+  if (record.create_attempt || record.may_have_duplicates) {
+    const auto unreachable = co_await lookout_->search_by_mark(record);
+    if (!unreachable) co_return verdict_on_error(unreachable.error(), reasons::cloud_error);
+    if (const auto& seen = *unreachable) co_return verdict_on(*seen);
+    if (const auto found = record.identifier()) {
+      record.may_have_duplicates = true;
+      co_return poll(Verdict::Kind::in_progress, creating_reason,
+                     fmt::format("Instance {} was created", found->id));
+    }
+  }
+  co_return Verdict{.kind = Verdict::Kind::hindered,
+                    .reason = "WaitingForBootstrapData",
+                    .message = std::move(why.message),
+                    .next = runtime::Requeue::after(options_.retry_period)};
 }
 
 Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& record,

@@ -63,6 +63,7 @@ class Provisioner {
   };
 
   Task<Verdict> create(Order order, InstanceRecord& record, Commit commit);
+  Task<Verdict> await_user_data(InstanceRecord& record, Error why);
   Task<Verdict> attach(Order order, Sighting seen, InstanceRecord& record, Commit commit);
   Task<Attempt> begin_attempt(const InstanceRecord& record, std::optional<WallTime>& stored_time,
                               Commit commit);

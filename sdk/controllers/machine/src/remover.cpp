@@ -29,7 +29,7 @@ bool hides_their_instance(const std::vector<OwnedResource>& remains) {
 
 Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
                                               std::string_view waiting_reason) {
-  if (!record.scope && !record.identifier()) co_return std::nullopt;
+  if (!record.may_own_anything()) co_return std::nullopt;
   std::optional<Pending> pending;
   for (std::optional<ResourceKind> asked; !pending;) {
     const auto began = clock_->now();

@@ -13,7 +13,7 @@ namespace davit::machine {
 
 /// Removes all that bears the mark of a Machine or a bastion, in the order of `ResourceKind`.
 ///
-/// Unlike `Cloud::destroy_owned`, it remembers between calls, in the record's ledger. Finding
+/// Unlike `Cloud::remove_all_owned`, it remembers between calls, in the record's ledger. Finding
 /// nothing ends the removal at once only if the cloud has accepted the deletion of all that was
 /// expected. Otherwise that must last for the cloud's settle time, while this process looks on.
 class Remover {

@@ -9,8 +9,8 @@ namespace davit::machine {
 namespace {
 
 using detail::put;
-using runtime::detail::put_conditions;
 using detail::put_object;
+using runtime::detail::put_conditions;
 using runtime::detail::put_time;
 using runtime::detail::writable_parts;
 

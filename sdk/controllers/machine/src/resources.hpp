@@ -13,7 +13,7 @@
 // left out of the cache could never be deleted.
 namespace davit::machine {
 
-/// When each step of a deletion began. Each is written once.
+/// When each step of a deletion began.
 struct DeletionTimes {
   std::optional<WallTime> pre_drain_hooks;
   std::optional<WallTime> drain;

@@ -1,6 +1,9 @@
 #include "sighting.hpp"
 
+#include <algorithm>
 #include <functional>
+
+#include <davit/cloud/detail/seniority.hpp>
 
 namespace davit::machine {
 namespace {
@@ -86,18 +89,27 @@ Task<Sighting> Lookout::look_up(Find find, InstanceRecord& record) {
 Task<Sighting> Lookout::observe(InstanceRecord& record) { return look_up(&Cloud::find, record); }
 
 Task<Sighting> Lookout::observe_for_removal(InstanceRecord& record) {
-  if (record.scope && !record.identifier()) {
-    const auto& made_in = *record.scope;
-    const InstanceFilter by_mark{.owner = record.mark};
-    DAVIT_CO_TRY(const auto scope, co_await cloud_.scope());
-    if (scope != made_in) {
-      co_return out_of_reach(fmt::format("they are for {}, and it was ordered in {}",
-                                         scope.to_string(), made_in.to_string()));
-    }
-    DAVIT_CO_TRY(const auto marked, co_await cloud_.list(by_mark));
-    if (!marked.empty()) record.provider_id = marked.front().identifier().provider_id();
+  if (record.may_own_anything() && !record.identifier()) {
+    DAVIT_CO_TRY(auto unreachable, co_await search_by_mark(record));
+    if (unreachable) co_return *std::move(unreachable);
   }
   co_return co_await look_up(&Cloud::find_directly, record);
+}
+
+Task<std::optional<Sighting>> Lookout::search_by_mark(InstanceRecord& record) {
+  const InstanceFilter by_mark{.owner = record.mark};
+  DAVIT_CO_TRY(const auto scope, co_await cloud_.scope());
+  if (const auto made_in = record.scope.value_or(scope); made_in != scope) {
+    co_return out_of_reach(fmt::format("they are for {}, and it was ordered in {}",
+                                       scope.to_string(), made_in.to_string()));
+  }
+  DAVIT_CO_TRY(const auto marked, co_await cloud_.list(by_mark));
+  if (!marked.empty()) {
+    record.scope = scope;
+    const auto kept = std::ranges::min_element(marked, {}, detail::seniority);
+    record.provider_id = kept->identifier().provider_id();
+  }
+  co_return std::nullopt;
 }
 
 }  // namespace davit::machine

@@ -49,9 +49,12 @@ class Lookout {
   Task<Sighting> observe(InstanceRecord& record);
   /// The same with a request of its own, after a search by mark for an instance never recorded.
   Task<Sighting> observe_for_removal(InstanceRecord& record);
+  /// Records the instance that bears the mark, if one is listed. Gives a sighting only if the
+  /// credentials are for another scope.
+  Task<std::optional<Sighting>> search_by_mark(InstanceRecord& record);
 
  private:
-  using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier);
+  using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier) const;
 
   Task<Sighting> look_up(Find find, InstanceRecord& record);
 

@@ -37,7 +37,7 @@ class InitReconciler final : public runtime::Reconciler {
   void reset() override { history_.clear(); }
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {
-    auto node = nodes_->get(key);
+    auto node = nodes_->find(key);
     if (!node || !needs_work(*node)) co_return Requeue::never();
     if (history_[node->metadata.uid].finished) {
       // The cache has not seen our write yet, or the taint has been put back.
@@ -69,7 +69,7 @@ class InitReconciler final : public runtime::Reconciler {
   Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceStatus& instance) {
     DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
     // The Node may have moved on while we waited, and the newer version saves a conflict.
-    const auto cached = nodes_->get(node->metadata.key());
+    const auto cached = nodes_->find(node->metadata.key());
     if (cached && cached->metadata.uid == node->metadata.uid) node = cached;
     co_return co_await write(*node, instance);
   }
@@ -122,7 +122,7 @@ void add_init_controller(runtime::Manager& manager, Cloud cloud, Options options
       std::make_shared<InitReconciler>(manager, std::move(cloud), std::move(options));
   // No jitter: Nodes that failed together are retried together, in one batch.
   runtime::Controller controller(manager.context(), "cloud-node", reconciler,
-                                 {.concurrency = every_node_at_once,
+                                 {.max_concurrent_reconciles = every_node_at_once,
                                   .backoff = {.first = std::chrono::milliseconds(500),
                                               .limit = std::chrono::seconds(30),
                                               .jitter = 0}});

@@ -3,6 +3,7 @@
 #include <set>
 
 #include <davit/core/sync.hpp>
+#include <davit/runtime/detail/options.hpp>
 
 #include "absence_ledger.hpp"
 #include "lifecycle_decision.hpp"
@@ -54,14 +55,14 @@ class LifecycleReconciler final : public runtime::Reconciler {
   }
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {
-    const auto node = nodes_->get(key);
+    const auto node = nodes_->find(key);
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
     if (node->is_ready()) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
     } else if (is_watched(*node) &&
                ledger_.is_due(node->metadata.uid, client_.context().clock->now())) {
       const auto lookup = co_await poll_instance(cloud_, *node);
-      const auto current = nodes_->get(key);
+      const auto current = nodes_->find(key);
       if (current && is_watched(*current) && same_binding(*node, *current)) {
         DAVIT_CO_CHECK(co_await act(*current, lookup));
       }
@@ -250,11 +251,12 @@ class LifecycleReconciler final : public runtime::Reconciler {
 }  // namespace
 
 void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto period = positive(options.monitor_period, "monitor_period");
+  const auto period = options.monitor_period;
+  runtime::detail::require_positive(period, "monitor_period");
   const auto reconciler =
       std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options));
   runtime::Controller controller(manager.context(), "cloud-node-lifecycle", reconciler,
-                                 {.concurrency = every_node_at_once,
+                                 {.max_concurrent_reconciles = every_node_at_once,
                                   .backoff = {.first = period, .limit = period, .jitter = 0},
                                   .resync_period = period});
   controller.watch(manager.cache<kube::Node>(), notify(reconciler));

@@ -10,7 +10,7 @@
 namespace davit::node {
 namespace {
 
-constexpr std::string_view ready_by_scope = "ready-by-scope";
+constexpr std::string_view ready_by_scope = "davit.dev/ready-by-scope";
 
 std::vector<std::string> scope_if_ready(const kube::Node& node) {
   const auto scope = node.is_ready() ? recorded_scope(node) : std::nullopt;
@@ -61,10 +61,13 @@ Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
   const kube::Target target{.resource = kube::detail::lease_resource,
                             .key = {node.metadata.name, "kube-node-lease"}};
   const auto lease = co_await client_.get(target);
+  if (!lease && lease.error().code == Code::not_found) co_return ok();
   // Roles written for another manager may not allow the read, and the other checks still hold.
-  if (!lease &&
-      (lease.error().code == Code::not_found || lease.error().code == Code::permission_denied))
+  if (!lease && lease.error().code == Code::permission_denied) {
+    client_.context().log->warning("going on without the check of the kubelet's Lease",
+                                   {{"error", lease.error().message}});
     co_return ok();
+  }
   if (!lease) co_return fail(lease.error());
   const auto renewed = parse_timestamp(lease->root()["spec"]["renewTime"].text());
   const auto now = client_.context().clock->wall_now();

@@ -1,13 +1,11 @@
 #include "node_facts.hpp"
 
-#include <stdexcept>
-
 #include <davit/core/detail/text.hpp>
 
 namespace davit::node {
 namespace {
 
-Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifier),
+Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifier) const,
                        const kube::Node& node) {
   auto identifier = identifier_of(node);
   if (!identifier) co_return NotMine{identifier.error().message};
@@ -47,11 +45,6 @@ Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
 
 }  // namespace
 
-Duration positive(Duration period, std::string_view name) {
-  if (period > Duration::zero()) return period;
-  throw std::invalid_argument(fmt::format("node::Options::{} must be positive", name));
-}
-
 bool is_managed(const kube::Node& node, const Options& options) {
   const auto& labels = node.metadata.labels;
   const auto ignore = labels.find(ignore_label);
@@ -60,7 +53,6 @@ bool is_managed(const kube::Node& node, const Options& options) {
 }
 
 bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitialized_taint); }
-
 
 bool is_being_removed(const kube::Node& node) {
   return node.metadata.deletion_timestamp ||

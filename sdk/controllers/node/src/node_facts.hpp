@@ -20,10 +20,6 @@ runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconci
   return std::bind_front(&R::notice, reconciler);
 }
 
-/// `period`, unless it is not positive, which would turn a controller off or its retries into a
-/// storm.
-Duration positive(Duration period, std::string_view name);
-
 bool is_managed(const kube::Node& node, const Options& options);
 bool is_initialized(const kube::Node& node);
 /// Whether an autoscaler, a Machine or an operator is removing it on purpose.

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <davit/core/sync.hpp>
+#include <davit/runtime/detail/options.hpp>
 
 #include "modifiers.hpp"
 #include "node_facts.hpp"
@@ -36,7 +37,7 @@ class SyncReconciler final : public runtime::Reconciler {
   }
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {
-    const auto node = nodes_->get(key);
+    const auto node = nodes_->find(key);
     if (!node || !needs_work(*node)) co_return Requeue::never();
     DAVIT_CO_TRY(const auto lookup, co_await poll_instance(cloud_, *node));
     // The lifecycle controller reports on the Nodes that are not Ready.
@@ -102,12 +103,13 @@ class SyncReconciler final : public runtime::Reconciler {
 }  // namespace
 
 void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto period = positive(options.sync_period, "sync_period");
+  const auto period = options.sync_period;
+  runtime::detail::require_positive(period, "sync_period");
   const auto reconciler =
       std::make_shared<SyncReconciler>(manager, std::move(cloud), std::move(options));
   runtime::Controller controller(
       manager.context(), "cloud-node-sync", reconciler,
-      {.concurrency = every_node_at_once,
+      {.max_concurrent_reconciles = every_node_at_once,
        .backoff = {.first = std::chrono::seconds(5), .limit = period, .jitter = 0},
        .resync_period = period});
   controller.watch(manager.cache<kube::Node>(), notify(reconciler));

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include <davit/kube/api.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/kube/api.hpp>
 
 #include "identity.hpp"
 #include "managed.hpp"
@@ -16,10 +16,7 @@ constexpr std::size_t longest_secret_key = 253;
 
 std::string as_secret_key(std::string_view name) {
   std::string key(name);
-  std::ranges::replace_if(
-      key,
-      [](char c) { return !detail::is_label_character(c); },
-      '_');
+  std::ranges::replace_if(key, [](char c) { return !detail::is_label_character(c); }, '_');
   if (key.empty() || key == "." || key.starts_with("..")) key.insert(0, "_");
   return key.substr(0, longest_secret_key);
 }
@@ -59,11 +56,11 @@ class ManagedBinding final : public Managed {
   Task<Surroundings> look_around(Redactor& redactor) override {
     secret_ = co_await read_secret(tools_.client, binding_.metadata.ns, binding_.spec.secret_name);
     if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
-    if (const auto instance = tools_.instances->get(binding_.instance_key())) {
+    if (const auto instance = tools_.instances->find(binding_.instance_key())) {
       tools_.instance_secrets.hide_in(redactor, binding_.instance_key(), instance->status);
     }
     if (has_own_secret()) {
-      for (const auto& entry : secret_->data) redactor.hide({entry.second});
+      for (const auto& entry : secret_->data) redactor.hide_credential(entry.second);
     }
     co_return Surroundings{.has_credentials = has_own_secret()};
   }
@@ -104,7 +101,7 @@ class ManagedBinding final : public Managed {
                             .service_id = record_.placement.service_id,
                             .plan_id = record_.plan().id};
     // A deletion names the instance's present plan. A bind must stay as it was first sent.
-    const auto instance = tools_.instances->get(binding_.instance_key());
+    const auto instance = tools_.instances->find(binding_.instance_key());
     if (work_of(record_.phase) == Work::remove && instance && instance->status.established() &&
         instance->status.owner == record_.placement.instance_owner) {
       subject.plan_id = instance->status.plan().id;
@@ -163,7 +160,7 @@ class ManagedBinding final : public Managed {
   }
 
   [[nodiscard]] Result<Record> ready_instance() const {
-    const auto instance = tools_.instances->get(binding_.instance_key());
+    const auto instance = tools_.instances->find(binding_.instance_key());
     const auto refusal = [this](std::string_view why) {
       return fail(Code::failed_precondition, "ServiceInstance {} {}", binding_.spec.instance_name,
                   why);

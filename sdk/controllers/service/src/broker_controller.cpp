@@ -32,7 +32,7 @@ class BrokerReconciler final : public runtime::Reconciler {
   explicit BrokerReconciler(std::shared_ptr<Tools> tools) : tools_(std::move(tools)) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto object = tools_->broker_objects->get(key);
+    const auto object = tools_->broker_objects->find(key);
     if (!object) tools_->brokers.forget(key);
     if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
       co_return runtime::Requeue::never();

@@ -73,7 +73,7 @@ Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey ke
 }
 
 Task<void> Brokers::hold(kube::ObjectKey key) {
-  const auto object = cache_->get(key);
+  const auto object = cache_->find(key);
   if (!object) co_return no_such_broker(key);
   const runtime::Modifier<ServiceBroker> change = [](ServiceBroker& broker) {
     return runtime::add_finalizer(broker.metadata, finalizer);
@@ -108,7 +108,7 @@ bool Brokers::is_fresh(const Session& session, Duration max_age) const {
 }
 
 Result<std::shared_ptr<Brokers::Session>> Brokers::session_for(const kube::ObjectKey& key) {
-  const auto object = cache_->get(key);
+  const auto object = cache_->find(key);
   if (!object) return no_such_broker(key);
   auto& session = sessions_[key];
   if (!session || session->object->metadata.uid != object->metadata.uid ||

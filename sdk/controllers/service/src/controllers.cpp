@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <limits>
 #include <span>
+#include <stdexcept>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/runtime/detail/options.hpp>
 
 #include "tools.hpp"
 
@@ -84,10 +86,17 @@ std::string list_names(const std::vector<std::string>& names) {
 }
 
 void add_controllers(runtime::Manager& manager, Options options) {
+  if (options.cluster_id.empty()) throw std::invalid_argument("the option cluster_id is empty");
+  runtime::detail::require_positive(options.request_timeout, "request_timeout");
+  runtime::detail::require_positive(options.poll_period, "poll_period");
+  runtime::detail::require_positive(options.max_polling_duration, "max_polling_duration");
+  runtime::detail::require_positive(options.retry_period, "retry_period");
+  runtime::detail::require_positive(options.sync_period, "sync_period");
   const auto tools = std::make_shared<Tools>(manager, std::move(options));
   // `Brokers` bounds the calls, for each broker apart.
-  const runtime::ControllerOptions pace{.concurrency = std::numeric_limits<std::size_t>::max(),
-                                        .resync_period = tools->options.sync_period};
+  const runtime::ControllerOptions pace{
+      .max_concurrent_reconciles = std::numeric_limits<std::size_t>::max(),
+      .resync_period = tools->options.sync_period};
 
   runtime::Controller brokers(manager.context(), "service-broker", make_broker_reconciler(tools),
                               pace);

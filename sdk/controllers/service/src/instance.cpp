@@ -48,7 +48,7 @@ class ManagedInstance final : public Managed {
     }
     kube::ObjectKey key{.name = instance_.spec.broker_name, .ns = instance_.metadata.ns};
     if (placed) key.name = record_.placement.broker;
-    const auto object = tools_.broker_objects->get(key);
+    const auto object = tools_.broker_objects->find(key);
     if (!placed && object && object->metadata.deletion_timestamp) {
       co_return fail(Code::failed_precondition, "ServiceBroker {} is being deleted", key.name);
     }

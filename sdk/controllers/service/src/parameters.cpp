@@ -4,7 +4,6 @@
 #include <davit/runtime/detail/owner_id.hpp>
 
 namespace davit::service {
-namespace {
 
 void collect_leaves(json::View view, std::vector<Secret>& leaves) {
   for (const auto& member : view.members()) collect_leaves(member.second, leaves);
@@ -18,6 +17,8 @@ void collect_leaves(json::View view, std::vector<Secret>& leaves) {
     leaves.emplace_back(json::write(view.to_value()));
   }
 }
+
+namespace {
 
 Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& source,
                           const Secret& text) {

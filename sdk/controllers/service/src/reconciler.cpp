@@ -12,7 +12,7 @@ class ServiceReconciler final : public runtime::Reconciler {
       : tools_(std::move(tools)), cache_(cache), sent_(sent) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto object = cache_.get(key);
+    const auto object = cache_.find(key);
     if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
       sent_.forget(key);
       co_return runtime::Requeue::never();

@@ -15,6 +15,14 @@ void Redactor::hide(const std::vector<Secret>& secrets) {
   }
 }
 
+void Redactor::hide_credential(const Secret& credential) {
+  std::vector secrets{credential};
+  if (const auto nested = json::Document::parse(credential.reveal())) {
+    collect_leaves(nested->root(), secrets);
+  }
+  hide(secrets);
+}
+
 std::string Redactor::clean(std::string_view text) const {
   constexpr std::size_t longest = 1024;
   if (withholding_) return {};

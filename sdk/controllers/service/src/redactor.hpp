@@ -13,6 +13,8 @@ namespace davit::service {
 class Redactor {
  public:
   void hide(const std::vector<Secret>& secrets);
+  /// A credential that is a JSON object or array is hidden leaf by leaf too.
+  void hide_credential(const Secret& credential);
   /// For when the broker may know a secret that we no longer do.
   void withhold_all() { withholding_ = true; }
 

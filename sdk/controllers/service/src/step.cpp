@@ -173,10 +173,9 @@ Task<Outcome> Step::store_credentials(broker::Credentials credentials) {
     co_return conclude(transitions_.on_credentials_lost(
         {.error = {.message = "the broker does not hand them over again; make a new binding"}}));
   }
-  for (const auto& entry : credentials) redactor_.hide({entry.second});
+  for (const auto& entry : credentials) redactor_.hide_credential(entry.second);
   const auto stored = co_await managed_.store_credentials(std::move(credentials));
   if (stored) co_return conclude(transitions_.on_credentials_stored());
-  // An admission webhook may quote the Secret.
   co_return conclude(transitions_.on_credentials_lost(
       {.error = {.message = "the Secret was not written"}, .words = stored.error().message}));
 }

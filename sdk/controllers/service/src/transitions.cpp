@@ -257,7 +257,7 @@ void Transitions::back_off(std::optional<Duration> at_least) {
 
 Duration Transitions::polling_limit(Work work) const {
   const auto& plan = work == Work::update ? record_.attempted.plan : record_.plan();
-  return std::min(options_.maximum_polling_duration,
+  return std::min(options_.max_polling_duration,
                   plan.maximum_polling_duration.value_or(Duration::max()));
 }
 

@@ -1,5 +1,6 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/kube/labels.hpp>
+#include <davit/runtime/detail/options.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 #include <davit/update/agent.hpp>
 
@@ -253,8 +254,13 @@ class Agent::Impl final : public runtime::Reconciler {
   std::string unspent_claim_;
 };
 
-Agent::Agent(kube::Client client, std::shared_ptr<Updater> updater, AgentOptions options)
-    : impl_(std::make_shared<Impl>(std::move(client), std::move(updater), std::move(options))) {}
+Agent::Agent(kube::Client client, std::shared_ptr<Updater> updater, AgentOptions options) {
+  runtime::detail::require_positive(options.check_period, "check_period");
+  runtime::detail::require_positive(options.poll_period, "poll_period");
+  runtime::detail::require_positive(options.stage_timeout, "stage_timeout");
+  runtime::detail::require_positive(options.call_timeout, "call_timeout");
+  impl_ = std::make_shared<Impl>(std::move(client), std::move(updater), std::move(options));
+}
 
 Task<void> Agent::run() const { return Impl::run(impl_); }
 Result<void> Agent::health() const { return impl_->health(); }

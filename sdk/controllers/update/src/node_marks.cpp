@@ -26,7 +26,6 @@ bool has_opted_in(const kube::Node& node, const Options& options) {
          (!options.label_value || found->second == *options.label_value);
 }
 
-
 bool matters_to_updates(const kube::Node* before, const kube::Node* after, const Options& options) {
   if (before == nullptr || after == nullptr) return true;
   const auto facts = [&](const kube::Node& node) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "fields.hpp"
 
@@ -37,7 +37,9 @@ std::optional<State> parse_state(std::string_view text) {
 Result<void> check_version(std::string_view version) {
   constexpr std::size_t longest = 128;
   constexpr std::string_view punctuation = "._+:~-";
-  const auto allowed = [&](char c) { return detail::is_alphanumeric(c) || punctuation.contains(c); };
+  const auto allowed = [&](char c) {
+    return detail::is_alphanumeric(c) || punctuation.contains(c);
+  };
   if (!version.empty() && version.size() <= longest && detail::is_alphanumeric(version.front()) &&
       std::ranges::all_of(version, allowed)) {
     return ok();

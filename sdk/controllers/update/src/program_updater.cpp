@@ -55,7 +55,7 @@ class ProgramUpdater final : public Updater {
     detail::Command command{.program = program_.path,
                             .arguments = program_.arguments,
                             .environment = program_.environment,
-                            .timeout = program_.timeout,
+                            .timeout = Duration::max(),
                             .output_limit = output_limit};
     command.arguments.push_back(verb);
     if (!version.empty()) command.arguments.push_back(std::move(version));

@@ -25,7 +25,7 @@ class RolloutReconciler final : public runtime::Reconciler {
 
   /// Whether a change to a Node or its shadow cannot wait for the next regular pass.
   [[nodiscard]] bool holds_slot(const std::string& node) const {
-    const auto rollout = rollouts_->get(NodeRollout::key());
+    const auto rollout = rollouts_->find(NodeRollout::key());
     return rollout && rollout->slot_of(node) != nullptr;
   }
 
@@ -34,7 +34,7 @@ class RolloutReconciler final : public runtime::Reconciler {
     if (started < next_pass_) co_return runtime::Requeue::after(next_pass_ - started);
     next_pass_ = started + least_gap;
 
-    if (const auto rollout = rollouts_->get(NodeRollout::key())) {
+    if (const auto rollout = rollouts_->find(NodeRollout::key())) {
       DAVIT_CO_CHECK(co_await pass(*rollout));
     } else if (shadows_->size() > 0) {
       const NodeRollout defaults;
@@ -75,7 +75,7 @@ class RolloutReconciler final : public runtime::Reconciler {
     auto slots = std::exchange(status.slots, {});
     for (auto& slot : slots) {
       const kube::ObjectKey key{.name = slot.node};
-      NodeAndShadow seen{.shadow = shadows_->get(key)};
+      NodeAndShadow seen{.shadow = shadows_->find(key)};
       if (!is_under_way(slot, seen.shadow.get())) {
         DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, slot.node));
       }
@@ -90,7 +90,7 @@ class RolloutReconciler final : public runtime::Reconciler {
     std::vector<NodeAndShadow> members;
     members.reserve(shadows_->size());
     for (auto& shadow : shadows_->list()) {
-      auto node = nodes_->get(shadow->metadata.key());
+      auto node = nodes_->find(shadow->metadata.key());
       members.push_back({.node = std::move(node), .shadow = std::move(shadow)});
     }
     return members;

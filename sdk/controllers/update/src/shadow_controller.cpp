@@ -22,8 +22,8 @@ class ShadowReconciler final : public runtime::Reconciler {
         options_(std::move(options)) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    NodeAndShadow seen{.node = nodes_->get(key), .shadow = shadows_->get(key)};
-    auto rollout = or_default(rollouts_->get(NodeRollout::key()));
+    NodeAndShadow seen{.node = nodes_->find(key), .shadow = shadows_->find(key)};
+    auto rollout = or_default(rollouts_->find(NodeRollout::key()));
     auto step = next_step(seen, *rollout, options_, now());
 
     // The caches say whether there is work. What it is, only the server may say.

@@ -11,8 +11,10 @@ namespace {
 Result<void> read_proxy(const yaml::Node& value, Config& config) {
   DAVIT_TRY(const auto url, value.as_text());
   if (url.empty()) return ok();
-  if (davit::detail::to_lower(url).starts_with("socks")) {
-    return fail(Code::unsupported, "{}: a SOCKS proxy-url is not supported; use an HTTP proxy",
+  if (const auto lower = davit::detail::to_lower(url);
+      lower.starts_with("socks") || lower.starts_with("https:")) {
+    return fail(Code::unsupported,
+                "{}: a SOCKS or HTTPS proxy-url is not supported; use an HTTP proxy",
                 value.place.to_string());
   }
   if (!http::Url::parse(url)) {

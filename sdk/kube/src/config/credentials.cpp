@@ -17,7 +17,7 @@ json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
   if (!config.tls.ca_bundle.empty()) {
     cluster["certificate-authority-data"] = davit::detail::base64_encode(config.tls.ca_bundle);
   }
-  if (!config.proxy.https_proxy.empty() && config.proxy.no_proxy.empty()) {
+  if (!config.proxy.https_proxy.empty() && !config.proxy.bypass_loopback) {
     cluster["proxy-url"] = config.proxy.https_proxy.reveal();
   }
   cluster["config"] = plugin.cluster_config;

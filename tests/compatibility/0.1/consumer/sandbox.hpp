@@ -55,7 +55,7 @@ class SandboxReconciler : public runtime::Reconciler {
         cloud_(std::move(cloud)) {}
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {
-    const auto cached = sandboxes_->get(key);
+    const auto cached = sandboxes_->find(key);
     if (!cached) co_return Requeue::never();
     const Ownership ownership{.mark = {.cluster = "consumer", .owner = cached->metadata.uid}};
     if (cached->metadata.deletion_timestamp) co_return co_await release(*cached, ownership);
@@ -89,7 +89,7 @@ class SandboxReconciler : public runtime::Reconciler {
 
   Task<Requeue> release(Sandbox sandbox, Ownership ownership) {
     const std::optional<InstanceIdentifier> unknown;
-    DAVIT_CO_TRY(const auto removal, co_await cloud_.destroy_owned(ownership, unknown));
+    DAVIT_CO_TRY(const auto removal, co_await cloud_.remove_all_owned(ownership, unknown));
     if (!std::holds_alternative<Removed>(removal)) co_return Requeue::after(5s);
     const auto let_go = [](Sandbox& one) {
       runtime::remove_finalizer(one.metadata, Sandbox::finalizer);
@@ -109,7 +109,9 @@ inline void add_sandbox_controller(runtime::Manager& manager, const Cloud& cloud
   runtime::Controller controller(
       manager.context(), "sandbox",
       std::make_shared<SandboxReconciler>(manager, cloud, manager.events("sandbox")),
-      {.concurrency = 4, .backoff = {.first = 1s, .limit = 1min}, .resync_period = 10min});
+      {.max_concurrent_reconciles = 4,
+       .backoff = {.first = 1s, .limit = 1min},
+       .resync_period = 10min});
   controller.watch(manager.cache<Sandbox>());
   manager.add(controller);
 }

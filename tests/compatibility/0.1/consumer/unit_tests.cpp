@@ -84,7 +84,7 @@ TEST(OwnController, MakesOneInstanceThroughFaultsAndLeavesNone) {
   harness.restart();
   harness.run_until_idle();
 
-  const auto sandbox = harness.server().get<Sandbox>(play.name, play.ns).value();
+  const auto sandbox = harness.server().find<Sandbox>({play.name, play.ns}).value();
   EXPECT_THAT(sandbox, HasFinalizer(Sandbox::finalizer));
   EXPECT_TRUE(sandbox.conditions.is_true("Ready"));
   EXPECT_THAT(harness.provider().instances(), SizeIs(1));
@@ -151,7 +151,7 @@ TEST(Controllers, InitializeAndDrainANode) {
                                  .status = {.phase = "Running"}});
   harness.run_until_idle();
 
-  const auto web = harness.server().get<Node>("web").value();
+  const auto web = harness.server().find<Node>({"web"}).value();
   EXPECT_THAT(web, AllOf(Not(HasTaint(node::uninitialized_taint)),
                          HasLabel(node::zone_label, instance.fields().zone),
                          HasAnnotation(node::scope_annotation, default_scope().to_string())));

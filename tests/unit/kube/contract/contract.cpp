@@ -19,7 +19,7 @@ Target Contract::target(const Resource& resource, const std::string& path) const
 Contract::Reply Contract::create(const Resource& resource, const std::string& name,
                                  std::string_view body) {
   const auto where = target(resource, name);
-  auto object = object_of(body);
+  auto object = parse_object(body);
   object.emplace("metadata", json::Object()).first->value().as_object()["name"] = where.key.name;
   return as_object(client.create(where, std::move(object)));
 }
@@ -30,7 +30,7 @@ Contract::Reply Contract::get(const Resource& resource, const std::string& name)
 
 Contract::Reply Contract::patch(const Resource& resource, const std::string& path,
                                 std::string_view body) {
-  return as_object(client.merge_patch(target(resource, path), object_of(body)));
+  return as_object(client.merge_patch(target(resource, path), parse_object(body)));
 }
 
 Result<void> Contract::remove(const Resource& resource, const std::string& name,

@@ -111,8 +111,8 @@ TEST_F(Contract, APatchMergesObjectsAndReplacesLists) {
   ASSERT_THAT(create(widgets, "a", R"({"spec": {"m": {"x": 1, "y": 2}, "l": [1, 2], "k": 3}})"),
               IsOk());
   const auto merged = patch(widgets, "a", R"({"spec": {"m": {"x": null, "z": 4}, "l": [3]}})");
-  EXPECT_EQ(object_of(at(merged, "/spec")),
-            object_of(R"({"m": {"y":2, "z":4}, "l": [3], "k": 3})"));
+  EXPECT_EQ(parse_object(at(merged, "/spec")),
+            parse_object(R"({"m": {"y":2, "z":4}, "l": [3], "k": 3})"));
 }
 
 TEST_F(Contract, AWriteThatChangesNothingKeepsTheVersion) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -83,8 +84,8 @@ class ApiServer {
 
   /// Empty if there is none.
   template <kube::Object T>
-  [[nodiscard]] std::optional<T> get(const std::string& name, const std::string& ns = "") const {
-    const auto found = get_json(T::resource, {.name = name, .ns = ns});
+  [[nodiscard]] std::optional<T> find(const kube::ObjectKey& key) const {
+    const auto found = find_json(T::resource, key);
     if (!found) return std::nullopt;
     return decode<T>(*found);
   }
@@ -99,18 +100,19 @@ class ApiServer {
   /// Changes any part of the object, status included.
   template <kube::Object T>
   void edit(const kube::ObjectKey& key, const std::function<void(T&)>& change) {
-    const auto before = decode<T>(get_json(T::resource, key).value());
-    auto after = before;
+    const auto before = find<T>(key);
+    if (!before) throw std::runtime_error("there is no object '" + key.to_string() + "' to edit");
+    auto after = *before;
     change(after);
-    patch_json(T::resource, key, json::merge_patch_between(before.to_json(), after.to_json()));
+    patch_json(T::resource, key, json::merge_patch_between(before->to_json(), after.to_json()));
   }
 
   /// Deletes as `kubectl delete --now` does: finalizers hold the object back.
   void remove(const kube::Resource& resource, const kube::ObjectKey& key);
 
   json::Object add_json(const kube::Resource& resource, json::Object object);
-  [[nodiscard]] std::optional<json::Object> get_json(const kube::Resource& resource,
-                                                     const kube::ObjectKey& key) const;
+  [[nodiscard]] std::optional<json::Object> find_json(const kube::Resource& resource,
+                                                      const kube::ObjectKey& key) const;
   [[nodiscard]] std::vector<json::Object> list_json(const kube::Resource& resource) const;
   void patch_json(const kube::Resource& resource, const kube::ObjectKey& key,
                   const json::Object& patch);

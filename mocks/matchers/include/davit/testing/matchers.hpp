@@ -1,6 +1,5 @@
 #pragma once
 
-#include <ostream>
 #include <string>
 #include <type_traits>
 
@@ -8,22 +7,6 @@
 
 #include <davit/core/result.hpp>
 #include <davit/testing/printers.hpp>
-
-namespace davit {
-
-/// Found by GoogleTest, so that a failed assertion shows the value or the error.
-template <class T>
-void PrintTo(const Result<T>& result, std::ostream* out) {
-  if (!result) {
-    *out << "error " << result.error();
-  } else if constexpr (std::is_void_v<T>) {
-    *out << "ok";
-  } else {
-    *out << "ok " << ::testing::PrintToString(*result);
-  }
-}
-
-}  // namespace davit
 
 /// Matchers for a `Result`.
 namespace davit::testing {

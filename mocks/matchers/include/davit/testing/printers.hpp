@@ -3,6 +3,7 @@
 #include <concepts>
 #include <ostream>
 
+#include <davit/core/result.hpp>
 #include <davit/core/secret.hpp>
 #include <davit/testing/detail/printing.hpp>
 
@@ -12,6 +13,18 @@
 // program's arguments, and the JSON that a broker is sent or stores.
 
 namespace davit {
+/// Found by GoogleTest, so that a failed assertion shows the value or the error.
+template <class T>
+void PrintTo(const Result<T>& result, std::ostream* out) {
+  if (!result) {
+    *out << "error " << result.error();
+  } else if constexpr (std::is_void_v<T>) {
+    *out << "ok";
+  } else {
+    *out << "ok " << ::testing::PrintToString(*result);
+  }
+}
+
 DAVIT_DETAIL_PRINT_STRUCT(Backoff, first, limit, jitter)
 DAVIT_DETAIL_PRINT_STRUCT(LogField, key, value)
 DAVIT_DETAIL_PRINT_STRUCT(Metric, name, help)
@@ -30,7 +43,7 @@ void PrintTo(const T& value, std::ostream* out) {
 DAVIT_DETAIL_PRINT_ENUM(AddressType, internal_ip, external_ip, internal_dns, hostname, external_dns)
 DAVIT_DETAIL_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
                         diagnostics)
-DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume)
+DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume, other)
 DAVIT_DETAIL_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
                         user_data, boot_volume, extra_volumes, metadata, options)
 DAVIT_DETAIL_PRINT_STRUCT(AddressPreference, primary_network, cidr_order, provided, ipv6_first)
@@ -101,7 +114,8 @@ DAVIT_DETAIL_PRINT_INNER_STRUCT(Pod, Status, phase)
 
 namespace davit::runtime {
 DAVIT_DETAIL_PRINT_ENUM(EventType, normal, warning)
-DAVIT_DETAIL_PRINT_STRUCT(ControllerOptions, concurrency, backoff, reconcile_timeout, resync_period)
+DAVIT_DETAIL_PRINT_STRUCT(ControllerOptions, max_concurrent_reconciles, backoff, reconcile_timeout,
+                          resync_period)
 DAVIT_DETAIL_PRINT_STRUCT(Event, resource, key, uid, type, reason, message)
 DAVIT_DETAIL_PRINT_STRUCT(LeaderElection, lease_namespace, lease_name, identity, lease_duration,
                           renew_deadline, retry_period)
@@ -119,7 +133,8 @@ DAVIT_DETAIL_PRINT_STRUCT(Change, subject, new_plan_id)
 DAVIT_DETAIL_PRINT_STRUCT(Creation, subject, organization, space)
 DAVIT_DETAIL_PRINT_STRUCT(Done, dashboard_url, credentials)
 DAVIT_DETAIL_PRINT_STRUCT(Endpoint, url, username, password, token, tls, proxy, request_timeout)
-DAVIT_DETAIL_PRINT_STRUCT(Failure, error, words, aftermath, repeatable, instance_usable)
+DAVIT_DETAIL_PRINT_STRUCT(Failure, error, words, aftermath, repeatable, instance_usable,
+                          may_be_running)
 DAVIT_DETAIL_PRINT_STRUCT(Plan, id, name, bindable, updatable, maximum_polling_duration)
 DAVIT_DETAIL_PRINT_STRUCT(Progress, state, summary, words, retry_after, repeatable, instance_usable)
 DAVIT_DETAIL_PRINT_INNER_ENUM(Progress, State, in_progress, succeeded, failed, gone, not_found,
@@ -148,7 +163,7 @@ DAVIT_DETAIL_PRINT_STRUCT(Options, max_concurrent_writes, sync_period, monitor_p
 
 namespace davit::service {
 DAVIT_DETAIL_PRINT_STRUCT(Options, cluster_id, request_timeout, backoff, poll_period,
-                          maximum_polling_duration, retry_period, sync_period, max_concurrent_calls,
+                          max_polling_duration, retry_period, sync_period, max_concurrent_calls,
                           proxy)
 }  // namespace davit::service
 
@@ -159,7 +174,7 @@ DAVIT_DETAIL_PRINT_STRUCT(Cause, reason, message, since)
 DAVIT_DETAIL_PRINT_STRUCT(NodeProgress, node, phase, current_version, target_version, failures,
                           since, blocked)
 DAVIT_DETAIL_PRINT_STRUCT(Options, label, label_value, own_node)
-DAVIT_DETAIL_PRINT_STRUCT(Program, path, environment, timeout)
+DAVIT_DETAIL_PRINT_STRUCT(Program, path, environment)
 DAVIT_DETAIL_PRINT_STRUCT(Progress, slots_in_use, max_concurrent, failures, max_failures,
                           pinned_version, blocked, nodes)
 DAVIT_DETAIL_PRINT_STRUCT(Versions, current, available, boot_id)

@@ -6,6 +6,7 @@
 
 #include <davit/kube/node.hpp>
 #include <davit/runtime/events.hpp>
+#include <davit/testing/printers.hpp>
 
 namespace davit::testing {
 

@@ -39,7 +39,7 @@ class BlockingCloud {
   [[nodiscard]] Duration time_to_settle(const Ownership& ownership) const;
 
   [[nodiscard]] Result<void> destroy(const InstanceIdentifier& id) const;
-  [[nodiscard]] Result<Removal> destroy_owned(
+  [[nodiscard]] Result<Removal> remove_all_owned(
       const Ownership& ownership, const std::optional<InstanceIdentifier>& instance) const;
   [[nodiscard]] Result<std::vector<OwnedResource>> list_owned(const OwnerFilter& filter) const;
   [[nodiscard]] Result<void> remove_owned(const OwnedResource& resource) const;

@@ -68,8 +68,8 @@ class FloatingIps {
                                               OwnerMark owner) = 0;
 };
 
-/// In the order in which they are removed.
-enum class ResourceKind { floating_ip, instance, port, volume };
+/// In the order in which they are removed. `other` is for whatever else a provider makes.
+enum class ResourceKind { floating_ip, instance, port, volume, other };
 
 std::string_view to_string(ResourceKind kind);
 

@@ -27,6 +27,7 @@ struct CloudOptions {
   /// How long a lookup waits for others to share a batch with.
   Duration batch_window = std::chrono::milliseconds(10);
   /// How long after a create of unknown outcome an empty search proves that it made nothing.
+  /// Twice `request_timeout` counts instead, if that is longer.
   Duration settle_time = std::chrono::minutes(2);
 };
 
@@ -36,7 +37,7 @@ struct Ownership {
   /// Where they live. Under credentials of another scope the call fails with `Code::not_mine`.
   std::optional<Scope> scope;
   /// When an earlier create or attach began whose outcome never became known. Until that has
-  /// settled, calls only search: nothing is created and nothing counts as gone, so keep the time.
+  /// settled, nothing new is made and no removal counts as complete, so keep the time.
   /// Once `Cloud::time_to_settle` is zero, store the present time, call without one, and clear it
   /// after any result but an error that `may_have_taken_effect`.
   std::optional<WallTime> unsettled_attempt;
@@ -59,51 +60,53 @@ class Cloud {
   [[nodiscard]] std::string provider_name() const;
   [[nodiscard]] bool has(Capability capability) const;
   [[nodiscard]] AddressPreference address_preference() const;
-  Task<Scope> scope();
+  Task<Scope> scope() const;
 
   /// Concurrent lookups share a batch when that is cheaper. `Absent` always comes from a request
   /// for this one instance, made after this call began, in `id.scope` if that is set.
-  Task<Lookup> find(InstanceIdentifier id);
+  Task<Lookup> find(InstanceIdentifier id) const;
   /// `find` for a caller that asks again and again. A failure is reported rather than retried, and
   /// polls never take all of `max_concurrent_calls`, so ones that hang hold up no other call.
-  Task<Lookup> poll(InstanceIdentifier id);
+  Task<Lookup> poll(InstanceIdentifier id) const;
   /// `find` with a request of its own, never a batch or a retry: the check before a deletion.
-  Task<Lookup> find_directly(InstanceIdentifier id);
+  Task<Lookup> find_directly(InstanceIdentifier id) const;
   /// The instance with exactly this name or alias, or else the only one that differs in case.
   /// Several are `Code::ambiguous`. Empty says that none is listed, which proves no absence.
-  Task<std::optional<InstanceStatus>> find_by_name(std::string name);
+  Task<std::optional<InstanceStatus>> find_by_name(std::string name) const;
   /// Exactly those that pass `filter`, by name and then id.
-  Task<std::vector<InstanceStatus>> list(InstanceFilter filter);
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) const;
 
   /// Advances the creation of the one instance that bears the mark; call it again while it is
   /// `Pending`. Should several bear the mark, the oldest is kept and the others are destroyed,
   /// once no attempt is unsettled.
-  Task<Creation> create(InstanceSpec spec, Ownership ownership);
+  Task<Creation> create(InstanceSpec spec, Ownership ownership) const;
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
-                                      Ownership ownership);
+                                      Ownership ownership) const;
   /// How much longer `ownership.unsettled_attempt` holds creation back; zero once it is settled.
   [[nodiscard]] Duration time_to_settle(const Ownership& ownership) const;
 
   /// Asks for the deletion, which `find` later confirms. Succeeds if the instance is gone already.
-  Task<void> destroy(InstanceIdentifier id);
+  Task<void> destroy(InstanceIdentifier id) const;
   /// Advances the removal of `instance` and of all that bears the mark, in the order of
   /// `ResourceKind`; call it again while it is `Pending`. `instance` must be confirmed absent
-  /// before the answer is `Removed`. Without one, this cleans up after a create that failed.
+  /// before the answer is `Removed`. Without one, this cleans up after a create that failed. One
+  /// that lacks the mark is left alone, with `Code::failed_precondition`.
   ///
   /// It remembers nothing, so `Removed` rests on one empty search, which a lagging list or a false
   /// not-found also gives. Before you drop your last record of the mark, store the time of the
   /// first `Removed` as `unsettled_attempt`, and go on until it is `Removed` again.
-  Task<Removal> destroy_owned(Ownership ownership, std::optional<InstanceIdentifier> instance);
+  Task<Removal> remove_all_owned(Ownership ownership,
+                                 std::optional<InstanceIdentifier> instance) const;
   /// Every marked resource, instances included, in the order of `ResourceKind`.
-  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter);
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) const;
   /// Asks for the deletion of one that `list_owned` gave. An instance's mark is not read again.
-  Task<void> remove_owned(OwnedResource resource);
+  Task<void> remove_owned(OwnedResource resource) const;
 
-  Task<void> start(InstanceIdentifier id);
-  Task<void> stop(InstanceIdentifier id);
+  Task<void> start(InstanceIdentifier id) const;
+  Task<void> stop(InstanceIdentifier id) const;
 
   /// The provider's own findings, or else what `scope` and `list` show.
-  Task<std::vector<Finding>> diagnose();
+  Task<std::vector<Finding>> diagnose() const;
 
  private:
   struct Impl;

@@ -27,7 +27,10 @@ struct InstanceFilter {
 /// retries, paces, batches and sets deadlines, so a provider does none of that. For more than
 /// these methods, also derive from the interfaces in `capabilities.hpp`.
 ///
-/// A failure says through its `Code` whether the call may have taken effect.
+/// A failure says through its `Code` whether the call may have taken effect: see
+/// `may_have_taken_effect`. Calls interleave on the context's executor, so never block it. Any call
+/// may be cancelled at a `co_await`, and any but `create` and `attach_floating_ip` may be repeated
+/// after an unknown outcome. `scope` and `batch_cost` are not paced.
 class Provider {
  public:
   virtual ~Provider() = default;

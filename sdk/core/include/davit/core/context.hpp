@@ -10,7 +10,8 @@
 
 namespace davit {
 
-/// What Davit takes from its host; it has no globals. No member may be null.
+/// What Davit takes from its host; it has no globals. No member may be null, so start from
+/// `system` and replace members: a later release may add one.
 ///
 /// Everything built on one context must be used from its executor, and that executor must run
 /// one handler at a time: a strand, or an `io_context` run by one thread.

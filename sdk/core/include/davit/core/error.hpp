@@ -52,9 +52,12 @@ struct Error {
   friend bool operator==(const Error&, const Error&) = default;
 };
 
-/// Whether the same call may well succeed in a moment.
+/// Whether the same call may well succeed in a moment: `throttled`, `unreachable`, `unavailable`
+/// and `deadline_exceeded`.
 bool is_transient(Code code);
-/// Whether a call that failed this way may still have taken effect.
+/// Whether a call that failed this way may still have taken effect: `unavailable`,
+/// `deadline_exceeded`, `cancelled`, `bad_reply` and `internal`. Any other code promises that it
+/// did not, so a create may then be sent again at once.
 bool may_have_taken_effect(Code code);
 
 std::string_view to_string(Code code);

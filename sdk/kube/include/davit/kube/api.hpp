@@ -28,12 +28,10 @@ class Api {
  public:
   explicit Api(Client client) : client_(std::move(client)) {}
 
-  [[nodiscard]] const Client& client() const { return client_; }
-
   /// Fails with `Code::not_found` if there is none.
   Task<T> get(ObjectKey key) { return decode(client_.get(target(std::move(key)))); }
 
-  /// `get`, in the shape of `Cache::get`: null on the server's word that there is none.
+  /// `get`, but null on the server's word that there is none.
   Task<std::shared_ptr<const T>> find(ObjectKey key) { return or_null(get(std::move(key))); }
 
   /// Fails with `Code::already_exists` if the name is taken.
@@ -41,11 +39,14 @@ class Api {
     return decode(client_.create(target(object.metadata.key()), object.to_json()));
   }
 
+  // `update` and `remove` fail with `Code::invalid_argument` for an object that was never read.
+
   /// Writes what differs in that part. Fails with `Code::conflict` if the object has changed
   /// since `before` was read. With no difference, it sends nothing and gives `before`.
   Task<T> update(const T& before, const T& after, Part part = Part::main) {
     auto patch = detail::guarded_patch(before.metadata, before.to_json(), after.to_json(), part);
     if (patch.empty()) return unchanged(before);
+    if (before.metadata.resource_version.empty()) return never_read<T>(before.metadata.key());
     auto where = target(before.metadata.key());
     if (part == Part::status) where.subresource = "status";
     return decode(client_.merge_patch(std::move(where), std::move(patch)));
@@ -53,6 +54,7 @@ class Api {
 
   /// Deletes this very object, and never a later one of the same name.
   Task<void> remove(const T& object) {
+    if (object.metadata.uid.empty()) return never_read<void>(object.metadata.key());
     return client_.remove(target(object.metadata.key()), {.uid = object.metadata.uid});
   }
 
@@ -64,6 +66,13 @@ class Api {
   static Target target(ObjectKey key) { return {.resource = T::resource, .key = std::move(key)}; }
 
   static Task<T> unchanged(T object) { co_return object; }
+
+  template <class Value>
+  static Task<Value> never_read(ObjectKey key) {
+    co_return fail(Code::invalid_argument,
+                   "{} '{}' lacks the UID or version that would guard the write; read it first",
+                   T::resource.kind, key.to_string());
+  }
 
   static Task<T> decode(Task<json::Document> request) {
     DAVIT_CO_TRY(const auto document, co_await std::move(request));

@@ -63,14 +63,15 @@ class Cache final : public CacheBase {
       : CacheBase(std::move(client), T::resource, std::move(options)) {}
 
   /// Null if there is none.
-  [[nodiscard]] Pointer get(const ObjectKey& key) const {
+  [[nodiscard]] Pointer find(const ObjectKey& key) const {
     return std::static_pointer_cast<const T>(find_entry(key));
   }
 
   /// In the order of their keys.
   [[nodiscard]] std::vector<Pointer> list() const { return typed(all_entries()); }
 
-  /// Files each object, present or future, under the values that `values_of` gives for it.
+  /// Files each object, present or future, under the values that `values_of` gives for it. It
+  /// replaces an index of that name. Names that start with "davit.dev/" are Davit's.
   void add_index(std::string name, std::function<std::vector<std::string>(const T&)> values_of) {
     add_entry_index(std::move(name), [values_of = std::move(values_of)](const void* object) {
       return values_of(*static_cast<const T*>(object));

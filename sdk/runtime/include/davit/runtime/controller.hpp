@@ -42,8 +42,8 @@ class Reconciler {
 };
 
 struct ControllerOptions {
-  /// How many objects are reconciled at once.
-  std::size_t concurrency = 16;
+  /// How many objects are reconciled at once. Zero counts as one.
+  std::size_t max_concurrent_reconciles = 16;
   /// Between reconciles of one object that fail. An error's `retry_after` may lengthen it.
   Backoff backoff{.first = std::chrono::milliseconds(100), .limit = std::chrono::minutes(5)};
   /// Cancels a reconcile that hangs. It must be positive.
@@ -64,7 +64,8 @@ class Controller {
   template <class T>
   using Mapper = std::function<std::vector<kube::ObjectKey>(const T* before, const T* after)>;
 
-  /// `name` labels its logs and metrics. Throws std::invalid_argument for invalid options.
+  /// `name` labels its logs and metrics. Throws std::invalid_argument unless the reconcile
+  /// timeout is positive.
   Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
              ControllerOptions options = {});
 

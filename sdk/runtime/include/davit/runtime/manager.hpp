@@ -20,7 +20,8 @@ struct ManagerOptions {
 };
 
 /// Runs controllers with the caches and the event queue that they share. Ask for every cache and
-/// add every controller before `run`, and keep the manager until that has ended.
+/// add every controller before `run`, or get std::logic_error. Keep the manager until `run` has
+/// ended.
 class Manager {
  public:
   explicit Manager(kube::Client client, ManagerOptions options = {});

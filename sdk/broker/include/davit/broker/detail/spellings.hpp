@@ -7,7 +7,7 @@
 // For taking secrets out of a broker's words. Not part of the stable API.
 namespace davit::broker {
 
-/// As it is in a URL, in JSON and by itself. The last may be a part of the others.
+/// As it is in a URL, a form and JSON, and by itself. The last may be a part of the others.
 std::vector<Secret> spellings_of(const Secret& secret);
 
 }  // namespace davit::broker

@@ -9,6 +9,7 @@
 
 namespace davit::machine {
 
+/// The functions below throw std::invalid_argument for a period that is not positive.
 struct Options {
   /// Between looks at what should end soon: a boot, a deletion, terminating pods.
   Duration poll_period = std::chrono::seconds(5);

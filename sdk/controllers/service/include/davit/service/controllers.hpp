@@ -21,7 +21,7 @@ struct Options {
   /// The longest wait between polls, unless the broker asks for a longer one.
   Duration poll_period = std::chrono::minutes(1);
   /// An operation that lasts longer counts as failed. A plan may set a shorter limit.
-  Duration maximum_polling_duration = std::chrono::days(7);
+  Duration max_polling_duration = std::chrono::days(7);
   /// Between looks for what is missing: a Secret, a plan, a broker that answers.
   Duration retry_period = std::chrono::seconds(20);
   /// Between reads of the Secrets and catalogs of settled objects.
@@ -35,6 +35,8 @@ struct Options {
 
 /// Adds the controllers of ServiceBroker, ServiceInstance and ServiceBinding, which only work
 /// together. With a client in dry-run mode they read catalogs and log what else they would do.
+/// Throws std::invalid_argument for an empty cluster id, or a period or timeout that is not
+/// positive.
 void add_controllers(runtime::Manager& manager, Options options = {});
 
 }  // namespace davit::service

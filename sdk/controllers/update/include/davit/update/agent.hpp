@@ -25,6 +25,7 @@ struct AgentOptions {
 /// it calls only `Updater::check`.
 class Agent {
  public:
+  /// Throws std::invalid_argument for a duration that is not positive.
   Agent(kube::Client client, std::shared_ptr<Updater> updater, AgentOptions options);
 
   /// Runs until it is cancelled. The task does not refer to this object.

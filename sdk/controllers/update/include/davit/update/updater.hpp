@@ -48,12 +48,11 @@ struct Program {
   std::vector<std::string> arguments;
   /// All that the program sees.
   Environment environment;
-  /// For one run, after which its process group is killed.
-  Duration timeout = std::chrono::minutes(30);
 };
 
 /// Runs the program, with no shell, as `check`, `stage VERSION`, `reboot VERSION` and `health`.
-/// `check` prints the lines `current=`, `available=` and `boot=`. It needs a real clock.
+/// `check` prints the lines `current=`, `available=` and `boot=`. It needs a real clock. A call
+/// that is cancelled, as by the agent's timeouts, kills the program's process group.
 std::shared_ptr<Updater> make_program_updater(Context context, Program program);
 
 }  // namespace davit::update

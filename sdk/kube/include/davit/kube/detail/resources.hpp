@@ -14,8 +14,15 @@ inline constexpr Resource lease_resource{.group = "coordination.k8s.io",
                                          .kind = "Lease",
                                          .namespaced = true};
 
-inline constexpr Resource daemon_set_resource{.group = "apps", .version = "v1", .plural = "daemonsets", .kind = "DaemonSet", .namespaced = true};
+inline constexpr Resource daemon_set_resource{.group = "apps",
+                                              .version = "v1",
+                                              .plural = "daemonsets",
+                                              .kind = "DaemonSet",
+                                              .namespaced = true};
 
-inline constexpr Resource volume_attachment_resource{.group = "storage.k8s.io", .version = "v1", .plural = "volumeattachments", .kind = "VolumeAttachment"};
+inline constexpr Resource volume_attachment_resource{.group = "storage.k8s.io",
+                                                     .version = "v1",
+                                                     .plural = "volumeattachments",
+                                                     .kind = "VolumeAttachment"};
 
 }  // namespace davit::kube::detail

@@ -1,0 +1,60 @@
+#include "instance_changes.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <sstream>
+
+#include <davit/command/run.hpp>
+#include <davit/fake/provider.hpp>
+#include <davit/testing/matchers.hpp>
+#include <davit/testing/simulation.hpp>
+
+namespace davit::testing {
+namespace {
+
+TEST(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
+  Simulation sim;
+  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  std::ostringstream progress;
+  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true);
+  const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
+  const auto id = sim.run(changes.create(spec, std::nullopt)).value().identifier().id;
+  provider->edit_instance(id, [](InstanceStatus::Fields& fields) { fields.name = "db"; });
+
+  EXPECT_THAT(sim.run(changes.remove("web", false)),
+              FailsWith(Code::failed_precondition, "now named 'db'"));
+  EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)),
+              FailsWith(Code::failed_precondition, "now named 'db'"));
+  EXPECT_EQ(provider->instances().size(), 1U);
+
+  EXPECT_THAT(sim.run(changes.remove("db", false)), IsOk());
+  EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
+}
+
+TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
+  using namespace std::chrono_literals;
+  Simulation sim;
+  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  provider->behaviour().latency = 35s;
+  provider->behaviour().lag = 110s;
+  provider->inject(
+      {.operation = fake::Operation::create, .kind = fake::Fault::Kind::fail_after_effect});
+  std::ostringstream progress;
+  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true);
+  const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
+  EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)), IsOk());
+  EXPECT_EQ(provider->count(fake::Operation::create), 1);
+}
+
+TEST(EmbeddedCommand, PrefersTheUsersProviderToABuiltInOneOfItsName) {
+  auto own = fake::provider_entry();
+  own.name = "openstack";
+  const std::array words{"davit", "instance", "list", "--cloud-provider=openstack"};
+  EXPECT_EXIT(std::_Exit(command::run(words.size(), words.data(), {own})),
+              ::testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace davit::testing
