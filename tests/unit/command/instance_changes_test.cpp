@@ -36,8 +36,8 @@ TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
   using namespace std::chrono_literals;
   Simulation sim;
   const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
-  provider->behaviour().latency = 35s;
-  provider->behaviour().lag = 110s;
+  provider->behaviour().latency = 50s;
+  provider->behaviour().lag = 115s;
   provider->inject(
       {.operation = fake::Operation::create, .kind = fake::Fault::Kind::fail_after_effect});
   std::ostringstream progress;

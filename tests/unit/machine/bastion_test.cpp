@@ -42,8 +42,12 @@ TEST_F(Bastions, IsReplacedOnlyWhenItsSpecChanges) {
 
 TEST_F(Bastions, AStaleCacheDoesNotMakeAReplacementWaitOutTheSettleTime) {
   cloud->behaviour().deletion_time = 3s;
-  server.set_watch_delay(20s);
+  cloud->behaviour().latency = 100ms;
   set_flavor("large");
+  // The cache sees the removal begin, but not what its first pass deleted.
+  ASSERT_TRUE(await_reason(cluster, "BastionReady", "DeletingBastion"));
+  sim.run_due();
+  server.set_watch_delay(20s);
   EXPECT_TRUE(sim.run_until([&] { return cloud->count(Operation::create) == 2; }, 90s));
 }
 
