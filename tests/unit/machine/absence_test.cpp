@@ -308,6 +308,19 @@ TEST_F(Absence, ACreateWhoseReplyWasLostIsFoundWithoutItsSecret) {
   EXPECT_EQ(cloud->count(Operation::create), 1);
 }
 
+TEST_F(Absence, ThePartsStayWhileACreateMayStillLand) {
+  cloud->behaviour().boot_time = 20s;
+  cloud->inject({.operation = Operation::create, .skip = 1});
+  auto worker = start_with_machine();
+  ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::create) == 2; }, 1min));
+  const auto parts = cloud_contents();
+  ASSERT_THAT(parts, Not(IsEmpty()));
+  worker.remove();
+  sim.run_for(119s);
+  EXPECT_EQ(cloud_contents(), parts);
+  expect_clean_removal(worker, 3min);
+}
+
 TEST_F(Absence, AMachineWithABadReferenceGoesAtOnce) {
   cloud->inject({.operation = Operation::create,
                  .error = {.code = Code::invalid_argument, .message = "no image 'os'"},

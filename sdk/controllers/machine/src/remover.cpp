@@ -17,14 +17,6 @@ std::vector<OwnedResource> needing_a_request(std::vector<OwnedResource> remains,
   return remains;
 }
 
-/// Parts must outlast their instance: it is their removal that shows it to be gone.
-bool hides_their_instance(const std::vector<OwnedResource>& remains) {
-  return std::ranges::any_of(remains, [&](const OwnedResource& one) {
-    return !one.attached_to.empty() &&
-           std::ranges::count(remains, one.attached_to, &OwnedResource::id) == 0;
-  });
-}
-
 }  // namespace
 
 Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
@@ -43,11 +35,12 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
       if (!pending) co_return std::nullopt;
       break;
     }
-    if (!settled && record.create_attempt && hides_their_instance(*remains)) {
+    const auto first = remains->front();
+    // Parts must outlast their instance: it is their removal that shows it to be gone.
+    if (!settled && record.create_attempt && first.kind > ResourceKind::instance) {
       pending = Pending{"The new instance is not listed yet"};
       break;
     }
-    const auto first = remains->front();
     if (asked && first.kind <= *asked) {
       pending = Pending{fmt::format("{} {} is being deleted", to_string(first.kind), first.id)};
       break;
