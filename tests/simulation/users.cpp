@@ -240,7 +240,7 @@ void Users::tidy_up() {
   if (world.witness.find(update::rollout_resource, rollout)["spec"]["paused"].as_bool() == true) {
     world.patch(update::rollout_resource, rollout, R"({"spec": {"paused": false}})");
   }
-  std::set<std::string> live_names;
+  std::multiset<std::string> live_names;
   for (const auto& instance : world.cloud->instances()) {
     live_names.insert(instance.name());
     if (instance.state() != InstanceState::stopped) continue;
@@ -251,6 +251,13 @@ void Users::tidy_up() {
     if (node["metadata"]["annotations"][node::scope_annotation].exists()) continue;
     const auto id = instance_id_of(node);
     if (id.empty() ? !live_names.contains(name_of(node)) : !world.instance(id)) remove_node(node);
+  }
+  // Duplicates that outlive the recorded instance make its Node's name ambiguous.
+  for (const auto& one : world.witness.all(machine::machine_resource)) {
+    if (one["status"]["instanceLost"].exists() && !is_deleting(one) &&
+        live_names.count(name_of(one)) > 1) {
+      world.remove(machine::machine_resource, name_of(one));
+    }
   }
   // A creation that the broker has failed waits for a new spec.
   for (const auto& resource : {service::instance_resource, service::binding_resource}) {
