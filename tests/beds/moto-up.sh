@@ -27,7 +27,8 @@ if ! compgen -G "$tools/conda-meta/moto-$MOTO_VERSION-*.json" >/dev/null; then
   mkdir -p "$dir"
   MAMBA_REGISTER_ENVS=false CONDA_PKGS_DIRS=$dir/pkgs \
     micromamba create -y -q -p "$tools" --override-channels -c conda-forge \
-    "moto==$MOTO_VERSION" flask flask-cors
+    "moto==$MOTO_VERSION" flask flask-cors ||
+    die "micromamba could not install from conda-forge; can it be reached?"
 fi
 [[ -x $tools/bin/moto_server ]] || die "$tools/bin/moto_server is missing: remove $tools and retry"
 echo "installed: export DAVIT_MOTO_BIN=$tools/bin"

@@ -6,7 +6,7 @@
 
 provide_kubernetes() {
   [[ -z ${DAVIT_KUBE_BIN:-} ]] || return 0
-  install_packages curl openssl
+  install_packages ca-certificates curl openssl
   export DAVIT_KUBE_BIN=$root/build/beds/kube/tools/bin
   [[ ! -x $DAVIT_KUBE_BIN/kube-apiserver ]] || return 0
   say "Installing the Kubernetes API server"
