@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <stdexcept>
 
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/controller.hpp>
+#include <davit/runtime/detail/options.hpp>
 #include <davit/runtime/detail/work_queue.hpp>
 
 #include "workers.hpp"
@@ -110,9 +110,7 @@ Controller::Controller(Context context, std::string name, std::shared_ptr<Reconc
                                         .name = std::move(name),
                                         .reconciler = std::move(reconciler),
                                         .options = options})) {
-  if (options.reconcile_timeout <= Duration::zero()) {
-    throw std::invalid_argument("a controller's reconcile_timeout must be positive");
-  }
+  detail::require_positive(options.reconcile_timeout, "reconcile_timeout");
 }
 
 void Controller::enqueue(const kube::ObjectKey& key) const { enqueuer()(key); }
