@@ -39,7 +39,8 @@ struct Ownership {
   /// When an earlier create or attach began whose outcome never became known. Until that has
   /// settled, nothing new is made and no removal counts as complete, so keep the time.
   /// Once `Cloud::time_to_settle` is zero, store the present time, call without one, and clear it
-  /// after any result but an error that `may_have_taken_effect`.
+  /// after any result but an error that `may_have_taken_effect`. After such an error, store the
+  /// present time again, since the request may have left late in the call.
   std::optional<WallTime> unsettled_attempt;
 };
 
