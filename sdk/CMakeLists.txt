@@ -1,5 +1,6 @@
 add_subdirectory(core)
 add_subdirectory(http)
+add_subdirectory(kit)
 add_subdirectory(cloud)
 add_subdirectory(broker)
 add_subdirectory(kube)

@@ -20,5 +20,5 @@ davit_library(ec2
     src/session.cpp
     src/sigv4.cpp
     src/xml.cpp
-  PUBLIC Davit::cloud Davit::http
+  PUBLIC Davit::cloud Davit::kit
   PRIVATE OpenSSL::Crypto pugixml::pugixml)

@@ -28,4 +28,4 @@ davit_library(openstack
     src/servers.cpp
     src/session.cpp
     src/volumes.cpp
-  PUBLIC Davit::cloud Davit::http)
+  PUBLIC Davit::cloud Davit::kit)

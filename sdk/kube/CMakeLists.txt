@@ -18,4 +18,4 @@ davit_library(kube
     src/status.cpp
     src/store.cpp
     src/watch.cpp
-  PUBLIC Davit::core Davit::http)
+  PUBLIC Davit::kit)

@@ -2,7 +2,7 @@
 # libraries that a plugin shares with the program that loads it.
 function(davit_write_release_header output)
   file(GLOB_RECURSE paths ${PROJECT_SOURCE_DIR}/sdk/core/*pp ${PROJECT_SOURCE_DIR}/sdk/cloud/*pp
-    ${PROJECT_SOURCE_DIR}/sdk/http/*pp)
+    ${PROJECT_SOURCE_DIR}/sdk/http/*pp ${PROJECT_SOURCE_DIR}/sdk/kit/*pp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
   set(digest "")
   foreach(path IN LISTS paths)

@@ -1,0 +1,3 @@
+davit_library(kit
+  SOURCES src/effect_tracker.cpp src/list_limit.cpp src/login.cpp
+  PUBLIC Davit::http)
