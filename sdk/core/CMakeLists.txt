@@ -21,6 +21,7 @@ davit_library(core
     src/sync.cpp
     src/text.cpp
     src/time.cpp
+    src/write_fence.cpp
     src/yaml_node.cpp
     src/yaml_parse.cpp
   PUBLIC Boost::headers Boost::json fmt::fmt Threads::Threads

@@ -7,6 +7,7 @@
 #include <davit/core/metrics.hpp>
 #include <davit/core/random.hpp>
 #include <davit/core/task.hpp>
+#include <davit/core/write_fence.hpp>
 
 namespace davit {
 
@@ -21,9 +22,14 @@ struct Context {
   std::shared_ptr<Logger> log;
   std::shared_ptr<Metrics> metrics;
   std::shared_ptr<Random> random;
+  /// Shared by the copies of this context, so that a leader's deadline holds for all its clients.
+  std::shared_ptr<WriteFence> write_fence = std::make_shared<WriteFence>();
 
   /// Real time and chance, with logs and metrics dropped until you replace those members.
   static Context system(Executor executor);
+
+  /// `write_fence->check` at the present time.
+  [[nodiscard]] Result<void> check_may_write() const { return write_fence->check(clock->now()); }
 };
 
 }  // namespace davit
