@@ -16,11 +16,6 @@ function(davit_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wconversion -Wnon-virtual-dtor -Wno-missing-field-initializers
     -Wno-sign-conversion $<$<BOOL:${DAVIT_WERROR}>:-Werror>)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    # When it optimizes, GCC 12 raises these inside std::string, std::optional and Asio.
-    target_compile_options(${target} PRIVATE
-      -Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete)
-  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
     # GCC takes each source of a unity build for a header.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)

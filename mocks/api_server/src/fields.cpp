@@ -17,7 +17,7 @@ std::string text_at(const json::Object& object, std::string_view path) {
 std::optional<std::int64_t> int_at(const json::Object& object, std::string_view path) {
   const auto* value = value_at(object, path);
   if (value == nullptr) return std::nullopt;
-  boost::json::error_code error;
+  boost::system::error_code error;
   const auto number = value->to_number<std::int64_t>(error);
   return error ? std::nullopt : std::optional(number);
 }

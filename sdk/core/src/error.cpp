@@ -1,6 +1,6 @@
 #include <ostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <davit/core/detail/exception.hpp>
 #include <davit/core/error.hpp>

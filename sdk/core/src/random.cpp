@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <davit/core/random.hpp>
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <davit/core/detail/number.hpp>
 #include <davit/core/time.hpp>

@@ -25,8 +25,15 @@ class MessageParser {
 
 namespace {
 
+/// Newer versions of Beast require this method, and older ones lack it, so it is not an `override`.
 template <bool IsRequest>
-class BeastParser final : public MessageParser, private beast::http::basic_parser<IsRequest> {
+class TrailerDroppingParser : public beast::http::basic_parser<IsRequest> {
+  virtual void on_trailer_field_impl(beast::http::field /*known*/, beast::string_view /*name*/,
+                                     beast::string_view /*value*/, beast::error_code& /*error*/) {}
+};
+
+template <bool IsRequest>
+class BeastParser final : public MessageParser, private TrailerDroppingParser<IsRequest> {
  public:
   explicit BeastParser(bool without_body) {
     this->skip(without_body);

@@ -24,11 +24,14 @@ bool name_uniquely(X509* certificate) {
   std::uint64_t serial = 0;
   if (RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) != 1) return false;
   const auto text = fmt::format("davit-{:x}", serial);
-  auto* name = X509_get_subject_name(certificate);
-  return ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1U) == 1 &&
+  const Owned<X509_NAME> owned_name(X509_NAME_new());
+  auto* name = owned_name.get();
+  return name != nullptr &&
+         ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1U) == 1 &&
          X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC,
                                     reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1,
                                     0) == 1 &&
+         X509_set_subject_name(certificate, name) == 1 &&
          X509_set_issuer_name(certificate, name) == 1;
 }
 

@@ -44,9 +44,11 @@ ServerIdentity issue(const CertificateRequest& request) {
   X509_set_pubkey(certificate, key.get());
   X509_gmtime_adj(X509_getm_notBefore(certificate), -2 * hour);
   X509_gmtime_adj(X509_getm_notAfter(certificate), request.expired ? -hour : hour);
-  X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
+  const Owned<X509_NAME> name(X509_NAME_new());
+  X509_NAME_add_entry_by_txt(name.get(), "CN", MBSTRING_ASC,
                              reinterpret_cast<const unsigned char*>(request.common_name.c_str()),
                              -1, -1, 0);
+  X509_set_subject_name(certificate, name.get());
   const Owned<X509_EXTENSION> extension(
       request.names.empty()
           ? X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, "critical,CA:TRUE")

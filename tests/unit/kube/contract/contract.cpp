@@ -84,7 +84,7 @@ Result<void> Contract::end_of(const Watcher& watcher) {
 std::string Contract::at(const Reply& reply, std::string_view pointer) {
   if (!reply) return "error: " + reply.error().message;
   const json::Value root(*reply);
-  boost::json::error_code missing;
+  boost::system::error_code missing;
   const auto* value = root.find_pointer(pointer, missing);
   if (value == nullptr) return "";
   return value->is_string() ? std::string(value->get_string()) : json::write(*value);

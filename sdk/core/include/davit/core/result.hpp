@@ -3,7 +3,7 @@
 #include <expected>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <davit/core/error.hpp>
 
@@ -29,7 +29,7 @@ template <class... Args>
 
 }  // namespace davit
 
-// Statements, not expressions: GCC 12 crashes on co_await in a statement expression.
+// Statements, not expressions: GCC crashes on co_await in a statement expression.
 // NOLINTBEGIN(bugprone-macro-parentheses): `leave` is a keyword and `target` a declaration.
 #define DAVIT_DETAIL_JOIN_TOKENS(a, b) a##b
 #define DAVIT_DETAIL_JOIN(a, b) DAVIT_DETAIL_JOIN_TOKENS(a, b)

@@ -24,3 +24,20 @@ template <class T>
 using Task = boost::asio::awaitable<Result<T>>;
 
 }  // namespace davit
+
+// GCC 12 frees a temporary in an awaited call twice, with no warning. Only `co_await` is refused,
+// so a program that keeps to the blocking calls still builds.
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+namespace davit {
+
+template <class T>
+Task<T> operator co_await(Task<T>&& task) {
+  static_assert(sizeof(T*) == 0,
+                "GCC 12 miscompiles coroutines. To co_await a davit::Task, build with GCC 13 or "
+                "later, or with clang 19 or later (on Debian 12: apt install clang-19, then "
+                "CXX=clang++-19). BlockingCloud works with GCC 12.");
+  return std::move(task);
+}
+
+}  // namespace davit
+#endif

@@ -3,7 +3,7 @@
 #include <version>
 
 #include <boost/version.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <davit/cloud/detail/release.hpp>
 #include <davit/core/task.hpp>
