@@ -5,6 +5,13 @@ string(REGEX MATCH "[0-9]+[.0-9]+" davit_version "${davit_version}")
 project(Davit VERSION ${davit_version} LANGUAGES CXX
   DESCRIPTION "One set of instance types between Kubernetes controllers and any cloud")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 OR
+    CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19)
+  message(FATAL_ERROR "Davit needs GCC 13 or later, or clang 19 or later, and this is "
+    "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}. GCC 12 miscompiles coroutines with no "
+    "warning. On Debian 12: apt install clang-19, then CXX=clang++-19 cmake --fresh ...")
+endif()
+
 find_package(GTest QUIET CONFIG)
 find_package(CLI11 QUIET)
 option(DAVIT_BUILD_MOCKS "Build the GoogleMock classes (needs GoogleTest)" ${GTest_FOUND})

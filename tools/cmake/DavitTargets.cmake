@@ -73,6 +73,7 @@ function(davit_test name)
     set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 900
       RESOURCE_LOCK "${arg_BEDS}")
   else()
+    add_dependencies(unit_tests ${target})
     include(GoogleTest)
     gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
       TEST_PREFIX ${name}. PROPERTIES LABELS unit TIMEOUT 300)

@@ -1,4 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
+
+# A plugin loads only in a davit that the same compiler built.
+if(NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
+endif()
 project(acme-provider LANGUAGES CXX)
 
 if(NOT TARGET Davit::cloud)

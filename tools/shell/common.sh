@@ -4,11 +4,19 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 readonly build_packages=(
-  ca-certificates cmake g++ ninja-build libboost1.81-dev libboost-json1.81-dev
+  ca-certificates clang-19 cmake ninja-build libboost1.81-dev libboost-json1.81-dev
   libboost-url1.81-dev libcli11-dev libfmt-dev libpugixml-dev libsimdjson-dev libssl-dev
   libyaml-cpp-dev prometheus-cpp-dev
 )
-readonly test_packages=(libgmock-dev libgtest-dev)
+readonly test_packages=(libgmock-dev libgtest-dev mold)
+readonly newest_packages=(
+  cli11 fmt gmock gtest gxx libboost-devel openssl prometheus-cpp pugixml simdjson yaml-cpp zlib
+)
+
+is_debian_12() { grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }
+
+# Its own compiler is GCC 12, which miscompiles coroutines.
+if is_debian_12; then export CXX=${CXX:-clang++-19}; fi
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -29,8 +37,8 @@ as_root() {
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
-  if ! command -v dpkg-query >/dev/null; then
-    say "This is not Debian, so nothing is installed. Needed are: $*"
+  if ! is_debian_12; then
+    say "This is not Debian 12, so nothing is installed. Needed are the likes of: $*"
     return
   fi
   local package missing=()
@@ -45,13 +53,32 @@ install_packages() {
   as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Configures build/NAME unless that has been done with the same options.
+# Installs conda-forge's newest GCC and libraries into DIRECTORY, unless they are there.
+install_newest_toolchain() {
+  [[ ! -x $1/bin/g++ ]] || return 0
+  command -v micromamba >/dev/null || die "the newest toolchain needs micromamba on the PATH"
+  say "Installing the newest GCC and libraries"
+  MAMBA_REGISTER_ENVS=false micromamba create -y -q -p "$1" --override-channels -c conda-forge \
+    "${newest_packages[@]}" >&2
+}
+
+# Configures build/NAME unless that has been done with the same compiler and options. Each library
+# is one translation unit, which builds several times faster from scratch.
 configure() {
   local directory=$root/build/$1
   shift
-  [[ -f $directory/build.ninja && $(cat "$directory/options" 2>/dev/null) == "$*" ]] && return
-  cmake -S "$root" -B "$directory" -G Ninja --log-level=WARNING "$@" >&2
-  echo "$*" >"$directory/options"
+  local options="${CXX:-} $*"
+  [[ -f $directory/build.ninja && $(cat "$directory/options" 2>/dev/null) == "$options" ]] && return
+  cmake --fresh -S "$root" -B "$directory" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
+    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "$@" >&2
+  echo "$options" >"$directory/options"
+}
+
+# configure_for_tests NAME COMPILER_FLAGS [OPTION...]
+configure_for_tests() {
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  configure "$1" -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_CXX_FLAGS_DEBUG=$2" \
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON "${@:3}"
 }
 
 # One job a core, but no more than the memory bears: a job may take 2 GiB.
@@ -62,42 +89,49 @@ job_count() {
   echo $((fitting < 1 ? 1 : fitting < cores ? fitting : cores))
 }
 
-# Each library as one translation unit, which builds several times faster from scratch.
-readonly unity_options=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
-
-# build release|bench|dev|threads|fuzz [TARGET...]
+# build NAME [TARGET...]
 build() {
   local preset=$1
   shift
   case $preset in
     release)
       install_packages "${build_packages[@]}"
-      configure release "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Release \
-        -DDAVIT_BUILD_TESTS=OFF
+      configure release -DCMAKE_BUILD_TYPE=Release -DDAVIT_BUILD_TESTS=OFF
       ;;
     bench)
       install_packages "${build_packages[@]}" "${test_packages[@]}"
-      configure bench "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Release
+      configure bench -DCMAKE_BUILD_TYPE=Release
       ;;
     dev)
-      install_packages "${build_packages[@]}" "${test_packages[@]}" dpkg-dev file git mold
-      configure dev "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-        -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON \
-        -DDAVIT_SANITIZERS=address,undefined
+      configure_for_tests dev -g1
+      ;;
+    sanitize)
+      install_packages dpkg-dev file g++-12 git libclang-rt-19-dev llvm-19
+      configure_for_tests sanitize -g1 -DDAVIT_SANITIZERS=address,undefined
       ;;
     threads)
-      install_packages "${build_packages[@]}" "${test_packages[@]}"
-      configure threads "${unity_options[@]}" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-        -DDAVIT_SANITIZERS=thread
+      install_packages libclang-rt-19-dev
+      configure_for_tests threads -g1 -DDAVIT_SANITIZERS=thread
+      ;;
+    newest)
+      local toolchain=$root/build/newest-toolchain
+      install_packages ca-certificates
+      install_newest_toolchain "$toolchain"
+      CXX=$toolchain/bin/g++ configure_for_tests newest -g0 -DCMAKE_PREFIX_PATH="$toolchain" \
+        "-DCMAKE_IGNORE_PREFIX_PATH=/usr;/"
       ;;
     fuzz)
-      install_packages "${build_packages[@]}" "${test_packages[@]}" clang-19 libclang-rt-19-dev \
-        llvm-19
-      configure fuzz "${unity_options[@]}" -DCMAKE_CXX_COMPILER=clang++-19 \
-        -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1 -D_GLIBCXX_ASSERTIONS" \
+      install_packages libclang-rt-19-dev llvm-19
+      CXX=clang++-19 configure_for_tests fuzz "-O1 -g1 -D_GLIBCXX_ASSERTIONS" \
         -DDAVIT_SANITIZERS=fuzzer-no-link,address,undefined
       ;;
-    *) die "unknown build '$preset'; expected release, bench, dev, threads or fuzz" ;;
+    *) die "unknown build '$preset'; expected release, bench, dev, sanitize, threads, newest or fuzz" ;;
   esac
   ninja -C "$root/build/$preset" -j "$(job_count)" "$@" >&2
+}
+
+# run_tests NAME [CTEST ARGUMENT...]
+run_tests() {
+  ctest --test-dir "$root/build/$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+    "${@:2}"
 }

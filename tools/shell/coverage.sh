@@ -37,17 +37,14 @@ report_coverage() {
 # Reports even if a test fails, and then fails too.
 measure_coverage() {
   local directory=$root/build/coverage status=0
-  install_packages "${build_packages[@]:?}" "${test_packages[@]:?}" clang-19 dpkg-dev file git jq \
-    libclang-rt-19-dev llvm-19
+  install_packages dpkg-dev file g++-12 git jq libclang-rt-19-dev llvm-19
   install_beds
-  configure coverage "${unity_options[@]:?}" -DCMAKE_CXX_COMPILER=clang++-19 \
-    -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_CXX_FLAGS_DEBUG=-O0 $(coverage_flags "$directory/profiles")"
+  CXX=clang++-19 configure_for_tests coverage "$(coverage_flags "$directory/profiles")"
   ninja -C "$directory" -j "$(job_count)" >&2
   start_openstack
   rm -rf "$directory/profiles" "$directory/html"
   # LDFLAGS is for the projects that tests build against the installed libraries.
-  LDFLAGS=-fprofile-instr-generate ctest --test-dir "$directory" --parallel "$(nproc)" \
-    --output-on-failure --no-tests=error "$@" || status=$?
+  LDFLAGS=-fprofile-instr-generate run_tests coverage "$@" || status=$?
   report_coverage "$directory" "$root/sdk" "$root/providers"
   return "$status"
 }

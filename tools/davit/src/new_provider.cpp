@@ -13,6 +13,16 @@ namespace {
 
 /// What the template calls its provider.
 constexpr std::string_view template_name = "acme";
+constexpr std::string_view template_compiler = "clang++-19";
+
+/// The usual name of the compiler that built this program.
+std::string own_compiler() {
+#ifdef __clang__
+  return fmt::format("clang++-{}", __clang_major__);
+#else
+  return fmt::format("g++-{}", __GNUC__);
+#endif
+}
 
 struct NewProviderSettings {
   std::string name;
@@ -36,8 +46,9 @@ Result<void> write_project(const std::filesystem::path& directory, std::string_v
   }
   for (const auto& file : embedded_provider_template()) {
     const auto path = directory / file.path;
+    const auto text = detail::replace_all(file.text, template_compiler, own_compiler());
     std::ofstream out(path);
-    if (out << detail::replace_all(file.text, template_name, name) << std::flush) continue;
+    if (out << detail::replace_all(text, template_name, name) << std::flush) continue;
     return fail(Code::internal, "{} could not be written", path.string());
   }
   return ok();

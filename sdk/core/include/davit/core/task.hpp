@@ -39,5 +39,15 @@ Task<T> operator co_await(Task<T>&& task) {
   return std::move(task);
 }
 
+namespace detail {
+
+// For `BlockingRunner::run`, whose one await is of a safe form. The constraint makes it win.
+template <class T>
+  requires true
+Task<T> operator co_await(Task<T>&& task) {
+  return std::move(task);
+}
+
+}  // namespace detail
 }  // namespace davit
 #endif
