@@ -28,6 +28,10 @@ struct ApiServer::Impl {
   std::shared_ptr<api::Traffic> traffic = std::make_shared<api::Traffic>();
 };
 
+struct ApiServer::Snapshot {
+  api::Storage::Contents contents;
+};
+
 ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(context))) {}
 
 void ApiServer::install(kube::Resource resource) {
@@ -87,6 +91,14 @@ void ApiServer::set_latency(Duration latency) { impl_->traffic->latency = latenc
 void ApiServer::set_watch_delay(Duration delay) { impl_->storage->set_watch_delay(delay); }
 void ApiServer::close_watches() { impl_->storage->close_watches(); }
 void ApiServer::compact() { impl_->storage->compact(); }
+
+std::shared_ptr<const ApiServer::Snapshot> ApiServer::snapshot() const {
+  return std::make_shared<Snapshot>(Snapshot{impl_->storage->contents()});
+}
+
+void ApiServer::restore(const std::shared_ptr<const Snapshot>& snapshot) {
+  impl_->storage->restore(snapshot->contents);
+}
 
 const std::vector<ApiCall>& ApiServer::calls() const { return impl_->traffic->calls; }
 

@@ -76,7 +76,22 @@ Outcome<Page> page_from(const Storage& storage, const Table& table, const std::s
   return Page{.version = *version, .after = token.substr(colon + 1)};
 }
 
+/// A client can know a version that is yet to come only from before a restore.
+Outcome<void> check_version_reached(const Storage& storage, const Request& request) {
+  const auto asked =
+      davit::detail::parse_number<Version>(request.url.parameter("resourceVersion")).value_or(0);
+  if (asked <= storage.version()) return {};
+  return Refused(Refusal{
+      .status = 504,
+      .reason = "Timeout",
+      .message = fmt::format("Timeout: Too large resource version: {}, current: {}", asked,
+                             storage.version()),
+      .causes = {{.reason = "ResourceVersionTooLarge", .message = "Too large resource version"}},
+      .retry_after = std::chrono::seconds(1)});
+}
+
 Outcome<std::string> list_page(const Storage& storage, const Table& table, const Request& request) {
+  DAVIT_CHECK(check_version_reached(storage, request));
   const auto& resource = table.resource();
   DAVIT_TRY(const auto selector, Selector::parse(resource, request.key.ns, request.url));
   DAVIT_TRY(const auto page, page_from(storage, table, request.url.parameter("continue")));

@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t max_changes_kept = 20'000;
 
+std::string path_of_table(const Table& table) {
+  return fmt::format("{}/{}", table.resource().api_version(), table.resource().plural);
+}
+
 }  // namespace
 
 json::Object Stored::object() const { return parse_object(text).value_or(json::Object()); }
@@ -62,6 +66,12 @@ void Table::apply(Change change) {
   stirred_.notify_all();
 }
 
+void Table::reset(Objects objects) {
+  objects_ = std::move(objects);
+  history_.clear();
+  forgotten_through_ = 0;
+}
+
 Storage::Storage(Context context) : context_(std::move(context)) {
   for (const auto& kind : built_in_kinds) install(kind);
 }
@@ -110,6 +120,19 @@ void Storage::erase(Table& table, const kube::ObjectKey& key) {
 
 bool Storage::can_resume(const Table& table, Version version) const {
   return version >= compacted_at_ && table.remembers(version);
+}
+
+Storage::Contents Storage::contents() const {
+  Contents contents{.version = version_};
+  for (const auto& table : tables_) contents.tables[path_of_table(table)] = table.objects();
+  return contents;
+}
+
+void Storage::restore(Contents contents) {
+  for (auto& table : tables_) table.reset(std::move(contents.tables[path_of_table(table)]));
+  version_ = contents.version;
+  compacted_at_ = contents.version;
+  close_watches();
 }
 
 void Storage::set_watch_delay(Duration delay) {

@@ -45,6 +45,8 @@ std::string position_of(const kube::ObjectKey& key);
 class Table {
  public:
   using History = std::deque<Change>;
+  /// By position.
+  using Objects = std::map<std::string, StoredPointer>;
 
   explicit Table(const Kind& kind) : kind_(kind) {}
 
@@ -66,9 +68,13 @@ class Table {
 
   void apply(Change change);
 
+  [[nodiscard]] const Objects& objects() const { return objects_; }
+  /// Holds these and no history.
+  void reset(Objects objects);
+
  private:
   Kind kind_;
-  std::map<std::string, StoredPointer> objects_;
+  Objects objects_;
   History history_;
   Version forgotten_through_ = 0;
   Signal stirred_;
@@ -77,6 +83,12 @@ class Table {
 /// Every table, under one sequence of versions.
 class Storage {
  public:
+  struct Contents {
+    Version version = 0;
+    /// By group, version and plural.
+    std::map<std::string, Table::Objects> tables;
+  };
+
   explicit Storage(Context context);
 
   [[nodiscard]] const Context& context() const { return context_; }
@@ -96,6 +108,10 @@ class Storage {
   /// Whether a list or a watch can still resume from `version`.
   [[nodiscard]] bool can_resume(const Table& table, Version version) const;
   void compact() { compacted_at_ = ++version_; }
+
+  [[nodiscard]] Contents contents() const;
+  /// Ends every watch too.
+  void restore(Contents contents);
 
   [[nodiscard]] Duration watch_delay() const { return watch_delay_; }
   void set_watch_delay(Duration delay);

@@ -88,7 +88,7 @@ class WatchStream final : public http::BodyStream {
 
   void time_out() {
     ended_ = true;
-    if (!bookmarks_) return;
+    if (!bookmarks_ || cursor_ > storage_->version()) return;
     json::Object bookmark;
     bookmark["apiVersion"] = table_->resource().api_version();
     bookmark["kind"] = table_->resource().kind;

@@ -91,6 +91,18 @@ void KubeBed::forget_history() {
   restart();
 }
 
+std::filesystem::path KubeBed::snapshot() {
+  auto file = directory_.path() / fmt::format("snapshot-{}.db", ++snapshots_);
+  run_script("snapshot", file);
+  return file;
+}
+
+void KubeBed::restore(const std::filesystem::path& snapshot) {
+  stop();
+  run_script("restore", snapshot);
+  start();
+}
+
 std::string KubeBed::server_url() const {
   const auto ports = or_throw(read_file(state() / "ports"));
   return "https://127.0.0.1:" + ports.substr(0, ports.find(' '));
@@ -134,13 +146,14 @@ ProcessResult KubeBed::try_kubectl(const std::vector<std::string>& arguments,
                      .separate_errors = true});
 }
 
-void KubeBed::run_script(const std::string& action) {
+void KubeBed::run_script(const std::string& action, const std::filesystem::path& file) {
   // Longer than the script's own limit, so that it gets to stop what it started.
   constexpr std::chrono::minutes limit(4);
   const auto script = source_path(kube_script).string();
-  const auto result = run_to_end(
-      {.command = {script, action, directory_.path().string()}, .environment = environment_},
-      limit);
+  std::vector<std::string> command{script, action, directory_.path()};
+  if (!file.empty()) command.push_back(file);
+  const auto result =
+      run_to_end({.command = std::move(command), .environment = environment_}, limit);
   if (result.exit_code != 0) {
     throw std::runtime_error(fmt::format("{} {}: {}", script, action, result.output));
   }

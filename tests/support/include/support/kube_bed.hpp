@@ -30,6 +30,10 @@ class KubeBed {
   void restart();
   /// Compacts etcd and restarts, so that resuming from an earlier version gives 410.
   void forget_history();
+  /// Saves etcd's data in a file that lasts as long as the bed.
+  [[nodiscard]] std::filesystem::path snapshot();
+  /// Stops, puts etcd back to the snapshot, and starts. Resource versions go back too.
+  void restore(const std::filesystem::path& snapshot);
 
   [[nodiscard]] std::string server_url() const;
   /// A client certificate with all rights.
@@ -51,7 +55,7 @@ class KubeBed {
 
  private:
   [[nodiscard]] std::filesystem::path state() const { return directory_.path() / "state"; }
-  void run_script(const std::string& action);
+  void run_script(const std::string& action, const std::filesystem::path& file = {});
 
   void post_guard();
 
@@ -59,6 +63,7 @@ class KubeBed {
   /// Locked for as long as this object and its process live.
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> life_sign_{nullptr, std::fclose};
   Environment environment_;
+  int snapshots_ = 0;
 };
 
 }  // namespace davit::testing

@@ -128,6 +128,13 @@ class ApiServer {
   /// Forgets past versions, so that resuming a watch or a list from one gives 410.
   void compact();
 
+  struct Snapshot;
+  /// All that is stored, as `etcdctl snapshot save` copies it.
+  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot() const;
+  /// Goes back to the snapshot, UIDs and resource versions included, and ends every watch. As on
+  /// the real server, a watch from a version that is yet to come is silent until then.
+  void restore(const std::shared_ptr<const Snapshot>& snapshot);
+
   [[nodiscard]] const std::vector<ApiCall>& calls() const;
   [[nodiscard]] int count(const ApiMatch& match) const;
   void clear_calls();
