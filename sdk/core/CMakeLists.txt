@@ -1,5 +1,6 @@
 davit_library(core
   SOURCES
+    src/background_stream.cpp
     src/backoff.cpp
     src/blocking_runner.cpp
     src/clock.cpp
@@ -9,11 +10,13 @@ davit_library(core
     src/environment.cpp
     src/error.cpp
     src/file.cpp
+    src/file_reader.cpp
     src/ini.cpp
     src/json_read.cpp
     src/json_write.cpp
     src/log.cpp
     src/parking.cpp
+    src/printable.cpp
     src/process.cpp
     src/prometheus.cpp
     src/random.cpp

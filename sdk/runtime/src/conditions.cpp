@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/printable.hpp>
 #include <davit/runtime/conditions.hpp>
 
 namespace davit::runtime {
@@ -17,7 +18,7 @@ std::string_view status_word(std::optional<bool> status) {
 void Conditions::set(Condition condition, WallTime now) {
   constexpr std::size_t longest_message = 4096;
   condition.message =
-      davit::detail::abbreviate(davit::detail::to_valid_utf8(condition.message), longest_message);
+      davit::detail::abbreviate(printable(condition.message, "\n\t"), longest_message);
   // The API keeps whole seconds, and a stored condition must equal the one that was set.
   condition.last_transition_time = std::chrono::floor<std::chrono::seconds>(now);
   const auto old = std::ranges::find(conditions_, condition.type, &Condition::type);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/printable.hpp>
 
 namespace davit::runtime {
 namespace {
@@ -30,7 +31,7 @@ EventLog::EventLog(Context context, bool dry_run)
     : context_(std::move(context)), dry_run_(dry_run) {}
 
 void EventLog::record(const std::string& component, Event event) {
-  event.message = davit::detail::abbreviate(event.message, longest_event_message);
+  event.message = davit::detail::abbreviate(printable(event.message), longest_event_message);
   auto& topic = topic_for(component, event);
   const auto series = series_for(topic, component, std::move(event));
   ++series->count;

@@ -1,4 +1,10 @@
+#include <fstream>
+#include <thread>
+
+#include <sys/stat.h>
+
 #include <davit/core/file.hpp>
+#include <davit/core/file_reader.hpp>
 #include <davit/testing/matchers.hpp>
 
 #include "support/files.hpp"
@@ -39,6 +45,30 @@ TEST(Files, TheLimitIsExact) {
   const auto file = files.write("f", "12345");
   EXPECT_THAT(read_file(file, 5), IsOk());
   EXPECT_THAT(read_file(file, 4), FailsWith(Code::invalid_argument, "limit of 4 bytes"));
+}
+
+TEST(FileReader, ReadsARegularFileAgainAndNeverWaitsForAPipeInItsPlace) {
+  TempDir files;
+  FileReader reader;
+  EXPECT_THAT(reader.read_text(files.write("f", "1")), IsOkAnd("1"));
+  const auto file = files.write("f", "2");
+  EXPECT_THAT(reader.read_text(file), IsOkAnd("2"));
+  std::filesystem::remove(file);
+  EXPECT_THAT(reader.read_text(file), FailsWith(Code::not_found, "/f"));
+  ASSERT_EQ(::mkfifo(file.c_str(), 0600), 0);
+  EXPECT_THAT(reader.read_text(file), FailsWith(Code::failed_precondition, "/f: it has become"));
+}
+
+TEST(FileReader, ReadsAPipeOnce) {
+  TempDir files;
+  const auto pipe = files.path() / "pipe";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  const std::jthread writer([&] { std::ofstream(pipe) << "once"; });
+  FileReader reader;
+  EXPECT_THAT(reader.read_text(pipe), IsOkAnd("once"));
+  EXPECT_THAT(reader.read_text(pipe), IsOkAnd("once"));
+  std::filesystem::remove(pipe);
+  EXPECT_THAT(reader.read_text(pipe), IsOkAnd("once"));
 }
 
 }  // namespace

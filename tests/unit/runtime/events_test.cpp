@@ -21,6 +21,12 @@ TEST_F(EventsTest, RepeatsAreCountedInOneEvent) {
   EXPECT_EQ(harness.server().list_json(kube::detail::event_resource).at(0).at("count"), 3);
 }
 
+TEST_F(EventsTest, ANameCannotDriveTheReadersTerminal) {
+  events->warning(node, "Stuck", "a\u009B2J\nb");
+  harness.run_until_idle();
+  EXPECT_THAT(harness.events_about("a"), ElementsAre(IsWarningEvent("Stuck", R"(a\u009b2J b)")));
+}
+
 TEST_F(EventsTest, AFloodOfSimilarOnesIsCombinedAndPaced) {
   for (int number = 0; number < 100; ++number) {
     events->warning(node, "Stuck", fmt::format("request {} failed", number));

@@ -37,7 +37,11 @@ class Logger {
 
 enum class LogFormat { text, json };
 
-/// Writes a line for each record of `level` or above. `out` must outlive the logger.
+/// Writes a line for each record of `level` or above. `out` must outlive the logger. With a null
+/// `clock`, times are the system's.
+///
+/// Lines that `out` refuses are dropped, and counted in a warning once it takes lines again.
+/// `std::cerr` is written as a `BackgroundStream`, so a full pipe there holds nothing up.
 std::shared_ptr<Logger> make_stream_logger(std::ostream& out, std::shared_ptr<const Clock> clock,
                                            LogLevel level, LogFormat format);
 std::shared_ptr<Logger> make_null_logger();

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include <davit/core/result.hpp>
+
+namespace davit {
+
+/// Reads files that a running program reads again, such as a configuration or a token. Keep one
+/// for as long as they are in use, and make the first read through it too.
+///
+/// Only a regular file is read again. A pipe, such as `<(...)`, would be empty or would block.
+class FileReader {
+ public:
+  /// As `read_text_file`. Later calls for the same path never wait: they give a regular file's
+  /// present text, and a pipe's first text.
+  Result<std::string> read_text(const std::filesystem::path& path);
+
+ private:
+  /// Has a value for each path that was no regular file.
+  std::map<std::filesystem::path, std::optional<Result<std::string>>> seen_;
+};
+
+}  // namespace davit
