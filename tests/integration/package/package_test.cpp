@@ -49,22 +49,33 @@ class Package : public ::testing::Test {
     return once;
   }
 
-  /// Gives the build directory.
-  static fs::path build(const fs::path& project, const Words& options) {
+  /// Gives the build directory. With no `compiler`, the project chooses.
+  static fs::path configure(const fs::path& project, const Words& options,
+                            const std::string& compiler) {
     auto directory = project / "build";
-    Words configure{
-        "cmake", "-GNinja", "-S", project, "-B", directory, "-DCMAKE_CXX_COMPILER=" DAVIT_COMPILER};
-    configure.insert(configure.end(), options.begin(), options.end());
-    succeed(configure);
+    Words command{"-u", "CXX", "cmake", "-GNinja", "-S", project, "-B", directory};
+    if (!compiler.empty()) command.push_back("-DCMAKE_CXX_COMPILER=" + compiler);
+    command.insert(command.end(), options.begin(), options.end());
+    succeed(command);
+    return directory;
+  }
+
+  static fs::path build(const fs::path& project, const Words& options,
+                        const std::string& compiler = DAVIT_COMPILER) {
+    auto directory = configure(project, options, compiler);
     succeed(
         {"cmake", "--build", directory, "-j", std::to_string(std::thread::hardware_concurrency())});
     return directory;
   }
 
-  static Words against_the_installation() {
+  static std::string sanitizer_flag() {
     const std::string sanitizers = DAVIT_SANITIZERS;
+    return sanitizers.empty() ? "" : "-fsanitize=" + sanitizers;
+  }
+
+  static Words against_the_installation() {
     return {"-DCMAKE_PREFIX_PATH=" + shared().prefix.string(),
-            "-DCMAKE_CXX_FLAGS=" + (sanitizers.empty() ? "" : "-fsanitize=" + sanitizers)};
+            "-DCMAKE_CXX_FLAGS=" + sanitizer_flag()};
   }
 
   fs::path copy_of_the_examples() {
@@ -142,6 +153,30 @@ TEST_F(Package, OnlyTestsNeedGoogleTest) {
   EXPECT_THAT(succeed(options), HasSubstr("Generating done"));
 }
 
+TEST_F(Package, Gcc12IsRefusedForDavitItself) {
+  const auto result = run_to_end(on_path(
+      {"cmake", "-S", source_path(""), "-B", files.path() / "b", "-DCMAKE_CXX_COMPILER=g++-12"}));
+
+  EXPECT_NE(result.exit_code, 0);
+  EXPECT_THAT(result.output, HasSubstr("clang-19"));
+}
+
+TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
+  // Only the compiler that built the libraries can link their sanitizers.
+  const auto link =
+      fmt::format("-DCMAKE_CXX_LINK_EXECUTABLE={} {} <OBJECTS> -o <TARGET> <LINK_LIBRARIES>",
+                  DAVIT_COMPILER, sanitizer_flag());
+  const auto built = configure(copy_of_the_examples(),
+                               {"-DCMAKE_PREFIX_PATH=" + shared().prefix.string(), link}, "g++-12");
+
+  succeed({"cmake", "--build", built, "--target", "list_instances"});
+  EXPECT_THAT(succeed({built / "list_instances", files.write("names", "web\n")}), HasSubstr("web"));
+  const auto awaiting = run_to_end(on_path({"cmake", "--build", built, "--target", "own_manager"}),
+                                   std::chrono::minutes(5));
+  EXPECT_NE(awaiting.exit_code, 0);
+  EXPECT_THAT(awaiting.output, HasSubstr("build with GCC 13 or later, or with clang 19"));
+}
+
 TEST_F(Package, AConsumerBuildsFromAGitUrl) {
   const auto repository = files.path() / "davit";
   fs::create_directory(repository);
@@ -174,7 +209,7 @@ TEST_F(Package, AGeneratedProviderConformsAndInitializesANodeAsAPlugin) {
   const auto project = files.path() / "project";
   succeed({davit, "new-provider", "my-cloud", "--directory", project});
   EXPECT_LT(std::ranges::count(read_file(project / "provider.cpp").value(), '\n'), 100);
-  const auto built = build(project, against_the_installation());
+  const auto built = build(project, against_the_installation(), "");
   EXPECT_THAT(succeed({"ctest", "--test-dir", built, "-V"}), HasSubstr("100% tests passed"));
 
   const std::string provider = "--cloud-provider=my-cloud";
