@@ -16,6 +16,7 @@ davit_library(cloud
     src/provider.cpp
     src/registry.cpp
     src/removal.cpp
+    src/service_pause.cpp
   PUBLIC Davit::core)
 
 include(DavitRelease)

@@ -102,15 +102,13 @@ Task<void> FakeProvider::destroy(InstanceIdentifier id) {
 }
 
 Task<void> FakeProvider::start(InstanceIdentifier id) {
-  return impl_->serve<void>(Operation::start, id.id, [this, id] {
-    return impl_->world.set_state(id, InstanceState::running);
-  });
+  return impl_->serve<void>(Operation::start, id.id,
+                            [this, id] { return impl_->world.set_power(id, true); });
 }
 
 Task<void> FakeProvider::stop(InstanceIdentifier id) {
-  return impl_->serve<void>(Operation::stop, id.id, [this, id] {
-    return impl_->world.set_state(id, InstanceState::stopped);
-  });
+  return impl_->serve<void>(Operation::stop, id.id,
+                            [this, id] { return impl_->world.set_power(id, false); });
 }
 
 Task<double> FakeProvider::batch_cost(std::size_t /*count*/) {
@@ -139,6 +137,11 @@ Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
 Task<void> FakeProvider::remove_owned(OwnedResource resource) {
   return impl_->serve<void>(Operation::remove_owned, resource.id,
                             [this, resource] { return impl_->world.remove(resource); });
+}
+
+Task<void> FakeProvider::check_network(std::string network) {
+  return impl_->serve<void>(Operation::check_network, network,
+                            [this, network] { return impl_->world.check_network(network); });
 }
 
 }  // namespace davit::fake

@@ -63,6 +63,8 @@ std::string_view to_string(Operation operation) {
       return "list_owned";
     case Operation::remove_owned:
       return "remove_owned";
+    case Operation::check_network:
+      return "check_network";
   }
   return "unknown";
 }

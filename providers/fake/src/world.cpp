@@ -9,6 +9,9 @@
 namespace davit::fake {
 namespace {
 
+constexpr std::string_view powering_on = "powering-on";
+constexpr std::string_view powering_off = "powering-off";
+
 /// A status that the test itself has got wrong is an exception.
 InstanceStatus status_from(InstanceStatus::Fields fields) {
   auto status = InstanceStatus::make(std::move(fields));
@@ -76,6 +79,12 @@ void World::advance() {
     }
     instance.changes_at = TimePoint::max();
     if (instance.status.state() == InstanceState::deleting) gone.push_back(entry.first);
+    if (const auto task = instance.status.fields().native_state;
+        task == powering_on || task == powering_off) {
+      edit(entry.first, [&](InstanceStatus::Fields& fields) {
+        fields.state = task == powering_on ? InstanceState::running : InstanceState::stopped;
+      });
+    }
     if (instance.status.state() != InstanceState::pending) continue;
     edit(entry.first, [&](InstanceStatus::Fields& fields) {
       fields.fault = instance.boot_fault;
@@ -210,6 +219,8 @@ Result<Creation> World::create(const InstanceSpec& spec, const OwnerMark& owner)
   DAVIT_TRY(const auto marked, list({.owner = owner}));
   if (!marked.empty()) return marked.front();
 
+  for (const auto& interface : spec.interfaces) DAVIT_CHECK(check_network(interface.network));
+
   std::vector<Resource*> parts;
   const auto need = [&](ResourceKind kind, std::string_view suffix) {
     parts.push_back(&find_or_add_part(kind, fmt::format("{}-{}", spec.name, suffix), owner));
@@ -241,16 +252,31 @@ Result<void> World::destroy(const InstanceIdentifier& id) {
   return ok();
 }
 
-Result<void> World::set_state(const InstanceIdentifier& id, InstanceState state) {
+Result<void> World::set_power(const InstanceIdentifier& id, bool on) {
   if (!in_reach(id)) return fail(Code::not_mine, "it is outside scope {}", scope.to_string());
-  const auto* instance = visible_instance(id.id);
+  auto* instance = visible_instance(id.id);
   if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
-  const auto current = instance->status.state();
-  if (current != InstanceState::running && current != InstanceState::stopped) {
-    return fail(Code::failed_precondition, "it is {}", to_string(current));
+  const auto [from, to] = on ? std::pair(InstanceState::stopped, InstanceState::running)
+                             : std::pair(InstanceState::running, InstanceState::stopped);
+  const auto task = on ? powering_on : powering_off;
+  const auto current = instance->status;
+  if (current.state() == to || current.fields().native_state == task) return ok();
+  if (current.state() != from) {
+    return fail(Code::failed_precondition, "it is {}", current.fields().native_state);
   }
-  edit(id.id, [state](InstanceStatus::Fields& fields) { fields.state = state; });
+  edit(id.id, [task](InstanceStatus::Fields& fields) {
+    fields.state = InstanceState::other;
+    fields.native_state = task;
+  });
+  instance->changes_at = clock_->after(behaviour.power_time);
+  next_change_ = std::min(next_change_, instance->changes_at);
   return ok();
+}
+
+Result<void> World::check_network(const std::string& network) const {
+  if (behaviour.networks.empty() || std::ranges::count(behaviour.networks, network) > 0)
+    return ok();
+  return fail(Code::invalid_argument, "there is no network '{}'", network);
 }
 
 Result<Attachment> World::attach(const InstanceIdentifier& id, const FloatingIpSpec& spec,

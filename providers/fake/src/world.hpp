@@ -31,7 +31,8 @@ class World {
   Result<std::vector<InstanceStatus>> list(const InstanceFilter& filter);
   Result<Creation> create(const InstanceSpec& spec, const OwnerMark& owner);
   Result<void> destroy(const InstanceIdentifier& id);
-  Result<void> set_state(const InstanceIdentifier& id, InstanceState state);
+  Result<void> set_power(const InstanceIdentifier& id, bool on);
+  [[nodiscard]] Result<void> check_network(const std::string& network) const;
   Result<Attachment> attach(const InstanceIdentifier& id, const FloatingIpSpec& spec,
                             const OwnerMark& owner);
   Result<std::vector<OwnedResource>> list_owned(const OwnerFilter& filter);
@@ -41,7 +42,7 @@ class World {
   struct Instance {
     InstanceStatus status;
     TimePoint visible_at;
-    /// When it stops being pending or deleting.
+    /// When its boot, deletion or change of power ends.
     TimePoint changes_at = TimePoint::max();
     std::string boot_fault;
   };
@@ -52,7 +53,7 @@ class World {
     TimePoint ready_at;
   };
 
-  /// Ends the boots and deletions that are due.
+  /// Ends the changes that are due.
   void advance();
   [[nodiscard]] bool in_reach(const InstanceIdentifier& id) const;
   [[nodiscard]] bool is_visible(const Instance& instance) const;

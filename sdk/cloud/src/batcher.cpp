@@ -9,6 +9,9 @@
 namespace davit::detail {
 namespace {
 
+/// After a batch has timed out, its lookups have waited a whole deadline already.
+constexpr Duration longest_probing = std::chrono::seconds(5);
+
 /// Whether single lookups work although a batch has failed, as when listing is forbidden. A few
 /// are tried at random, so that no one instance decides for all.
 Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
@@ -50,7 +53,30 @@ struct Batcher::Waiter {
 };
 
 Batcher::Batcher(SharedGate gate, CallKind kind, std::size_t singles)
-    : gate_(std::move(gate)), kind_(kind), singles_(std::max<std::size_t>(singles, 1)) {}
+    : gate_(std::move(gate)),
+      kind_(kind),
+      singles_(std::max<std::size_t>(singles, 1)),
+      timed_out_singles_(std::max<std::size_t>(singles / 4, 1)) {}
+
+Task<Lookup> Batcher::find_singly(InstanceIdentifier id, Semaphore::Permit permit,
+                                  TimePoint queued_at) {
+  Semaphore::Permit second_permit;
+  if (timed_out_.contains(id.id)) {
+    permit.reset();
+    DAVIT_CO_TRY(second_permit, co_await timed_out_singles_.acquire());
+  }
+  if (!permit) {
+    DAVIT_CO_TRY(permit, co_await singles_.acquire());
+  }
+  DAVIT_CO_CHECK(gate_->check_answering(queued_at));
+  auto lookup = co_await find_alone(gate_, id, kind_);
+  if (lookup) {
+    timed_out_.erase(id.id);
+  } else if (lookup.error().code == Code::deadline_exceeded) {
+    timed_out_.insert(id.id);
+  }
+  co_return lookup;
+}
 
 Task<Batcher::Turn> Batcher::await_turn(By by, std::string key) {
   if (!gate_->offers<BatchLookup>()) co_return Turn();
@@ -91,7 +117,7 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
     if (queue.size() > too_few) std::erase_if(queue, std::mem_fn(&Waiters::value_type::expired));
     if (const auto count = queue.size(); count > too_few) {
       const auto cost =
-          co_await gate.call("batch_cost", CallKind::remembered, &BatchLookup::batch_cost, count);
+          co_await gate.call("batch_cost", CallKind::cached, &BatchLookup::batch_cost, count);
       if (!cost && cost.error().code == Code::cancelled) co_return fail(cost.error());
       if (!cost) {
         answer_all(std::exchange(queue, Waiters()), fail(cost.error()));
@@ -137,8 +163,11 @@ Task<void> Batcher::run_batch(SharedGate gate, CallKind kind, Waiters waiters) {
   const auto& error = instances.error();
   if (error.code == Code::throttled || error.code == Code::cancelled) co_return fail(error);
   // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
-  DAVIT_CO_TRY(const bool fall_back, co_await singles_work(gate, batch));
-  if (!fall_back) co_return fail(error);
+  const auto patience = std::min(gate->options().request_timeout / 4, longest_probing);
+  const auto fall_back = co_await with_deadline(
+      *gate->context().clock, error.code == Code::deadline_exceeded ? patience : Duration::max(),
+      singles_work(gate, batch));
+  if (!fall_back.value_or(false)) co_return fail(error);
   gate->context().log->warning("a batch of lookups failed, so each is made singly",
                                {{"error", error.message}});
   answer_all(waiters, Turn());

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,9 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   /// `kind` is that of its lookups, and `singles` how many of them may be under way at once.
   Batcher(SharedGate gate, CallKind kind, std::size_t singles);
 
-  [[nodiscard]] CallKind kind() const { return kind_; }
   Task<Turn> await_turn(By by, std::string key);
-  /// For a single lookup whose turn came with no permit.
-  Task<Semaphore::Permit> await_permit() { return singles_.acquire(); }
+  /// A request for this one instance. `permit` is that of its turn, and may be null.
+  Task<Lookup> find_singly(InstanceIdentifier id, Semaphore::Permit permit, TimePoint queued_at);
 
  private:
   struct Waiter;
@@ -49,6 +49,10 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   SharedGate gate_;
   CallKind kind_;
   Semaphore singles_;
+  /// The ids whose last lookup passed its deadline. They share a quarter of `singles_`, so that
+  /// instances whose lookups hang again and again do not keep the others waiting.
+  std::set<std::string> timed_out_;
+  Semaphore timed_out_singles_;
   Waiters queue_;
   std::weak_ptr<Job> dispatcher_;
 };

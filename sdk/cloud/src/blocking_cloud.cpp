@@ -18,8 +18,9 @@ struct BlockingCloud::Impl {
   }
 
   template <class T, class... Parameters, class... Arguments>
-  Result<T> run(Task<T> (Cloud::*method)(Parameters...) const, const Arguments&... arguments) {
-    return runner.run([&] { return ((*cloud).*method)(arguments...); });
+  Result<T> run(const std::stop_token& stop, Task<T> (Cloud::*method)(Parameters...) const,
+                const Arguments&... arguments) {
+    return runner.run([&] { return ((*cloud).*method)(arguments...); }, stop);
   }
 
   BlockingRunner runner;
@@ -43,32 +44,38 @@ Result<BlockingCloud> BlockingCloud::open(const ProviderEntry& provider, const S
   return opened;
 }
 
-Result<Scope> BlockingCloud::scope() const { return impl_->run(&Cloud::scope); }
+BlockingCloud BlockingCloud::with_stop_token(std::stop_token token) const {
+  auto copy = *this;
+  copy.stop_token_ = std::move(token);
+  return copy;
+}
+
+Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Cloud::scope); }
 
 Result<Lookup> BlockingCloud::find(const InstanceIdentifier& id) const {
-  return impl_->run(&Cloud::find, id);
+  return impl_->run(stop_token_, &Cloud::find, id);
 }
 
 Result<Lookup> BlockingCloud::find_directly(const InstanceIdentifier& id) const {
-  return impl_->run(&Cloud::find_directly, id);
+  return impl_->run(stop_token_, &Cloud::find_directly, id);
 }
 
 Result<std::optional<InstanceStatus>> BlockingCloud::find_by_name(const std::string& name) const {
-  return impl_->run(&Cloud::find_by_name, name);
+  return impl_->run(stop_token_, &Cloud::find_by_name, name);
 }
 
 Result<std::vector<InstanceStatus>> BlockingCloud::list(const InstanceFilter& filter) const {
-  return impl_->run(&Cloud::list, filter);
+  return impl_->run(stop_token_, &Cloud::list, filter);
 }
 
 Result<Creation> BlockingCloud::create(const InstanceSpec& spec, const Ownership& ownership) const {
-  return impl_->run(&Cloud::create, spec, ownership);
+  return impl_->run(stop_token_, &Cloud::create, spec, ownership);
 }
 
 Result<Attachment> BlockingCloud::attach_floating_ip(const InstanceIdentifier& id,
                                                      const FloatingIpSpec& spec,
                                                      const Ownership& ownership) const {
-  return impl_->run(&Cloud::attach_floating_ip, id, spec, ownership);
+  return impl_->run(stop_token_, &Cloud::attach_floating_ip, id, spec, ownership);
 }
 
 Duration BlockingCloud::time_to_settle(const Ownership& ownership) const {
@@ -77,28 +84,32 @@ Duration BlockingCloud::time_to_settle(const Ownership& ownership) const {
 }
 
 Result<void> BlockingCloud::destroy(const InstanceIdentifier& id) const {
-  return impl_->run(&Cloud::destroy, id);
+  return impl_->run(stop_token_, &Cloud::destroy, id);
 }
 
 Result<Removal> BlockingCloud::remove_all_owned(
     const Ownership& ownership, const std::optional<InstanceIdentifier>& instance) const {
-  return impl_->run(&Cloud::remove_all_owned, ownership, instance);
+  return impl_->run(stop_token_, &Cloud::remove_all_owned, ownership, instance);
 }
 
 Result<std::vector<OwnedResource>> BlockingCloud::list_owned(const OwnerFilter& filter) const {
-  return impl_->run(&Cloud::list_owned, filter);
+  return impl_->run(stop_token_, &Cloud::list_owned, filter);
 }
 
 Result<void> BlockingCloud::remove_owned(const OwnedResource& resource) const {
-  return impl_->run(&Cloud::remove_owned, resource);
+  return impl_->run(stop_token_, &Cloud::remove_owned, resource);
 }
 
 Result<void> BlockingCloud::start(const InstanceIdentifier& id) const {
-  return impl_->run(&Cloud::start, id);
+  return impl_->run(stop_token_, &Cloud::start, id);
 }
 
 Result<void> BlockingCloud::stop(const InstanceIdentifier& id) const {
-  return impl_->run(&Cloud::stop, id);
+  return impl_->run(stop_token_, &Cloud::stop, id);
+}
+
+Result<void> BlockingCloud::check_network(const std::string& network) const {
+  return impl_->run(stop_token_, &Cloud::check_network, network);
 }
 
 }  // namespace davit

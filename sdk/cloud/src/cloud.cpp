@@ -11,12 +11,20 @@ using detail::Batcher;
 using detail::CallKind;
 using detail::SharedGate;
 
-/// Puts what was being done in front of an error.
+/// Puts what was being done in front of an error, and the whole wait behind one that ends a wait.
 template <class T>
-Task<T> described(std::string operation, Task<T> task) {
+Task<T> described(SharedGate gate, std::string operation, Task<T> task) {
+  const auto began = gate->context().clock->now();
   auto result = co_await std::move(task);
-  if (!result) co_return fail(result.error().within(operation));
-  co_return result;
+  if (result) co_return result;
+  auto error = operation.empty() ? result.error() : result.error().within(operation);
+  const auto waited =
+      std::chrono::floor<std::chrono::seconds>(gate->context().clock->now() - began);
+  if ((error.code == Code::cancelled && waited > Duration::zero()) ||
+      (is_transient(error.code) && waited > gate->options().request_timeout)) {
+    error.message += fmt::format(" (waited {} in all)", format_duration(waited));
+  }
+  co_return fail(std::move(error));
 }
 
 std::string about(std::string_view verb, const InstanceIdentifier& id) {
@@ -34,14 +42,12 @@ Task<Lookup> find_in_turn(SharedGate gate, std::shared_ptr<Batcher> batcher,
                           InstanceIdentifier id) {
   DAVIT_CO_TRY(const auto foreign, detail::screen(*gate, id));
   if (foreign) co_return *foreign;
+  const auto queued_at = gate->context().clock->now();
   DAVIT_CO_TRY(auto turn, co_await batcher->await_turn(Batcher::By::id, id.id));
   if (turn.matches && !turn.matches->empty() && answers_for(turn.matches->front(), id)) {
     co_return turn.matches->front();
   }
-  if (!turn.permit) {
-    DAVIT_CO_TRY(turn.permit, co_await batcher->await_permit());
-  }
-  co_return co_await detail::find_alone(gate, std::move(id), batcher->kind());
+  co_return co_await batcher->find_singly(std::move(id), std::move(turn.permit), queued_at);
 }
 
 Task<std::optional<InstanceStatus>> find_name_alone(const SharedGate& gate,
@@ -56,9 +62,11 @@ Task<std::optional<InstanceStatus>> find_name_in_turn(SharedGate gate,
                                                       std::shared_ptr<Batcher> batcher,
                                                       std::string name) {
   if (name.empty()) co_return fail(Code::invalid_argument, "the name is empty");
+  const auto queued_at = gate->context().clock->now();
   auto turn = co_await batcher->await_turn(Batcher::By::name, name);
   if (!turn) co_return fail(turn.error());
   if (auto& matches = turn->matches) co_return detail::choose_by_name(name, *std::move(matches));
+  DAVIT_CO_CHECK(gate->check_answering(queued_at));
   co_return co_await find_name_alone(gate, name);
 }
 
@@ -66,12 +74,18 @@ Task<void> set_power(SharedGate gate, std::string_view operation,
                      Task<void> (PowerControl::*method)(InstanceIdentifier),
                      InstanceIdentifier id) {
   DAVIT_CO_CHECK(co_await detail::require_reach(gate, id));
-  co_return co_await gate->call(operation, CallKind::repeatable, method, id);
+  co_return co_await gate->call(operation, CallKind::changing, method, id);
+}
+
+Task<void> ask_for_network(SharedGate gate, std::string network) {
+  if (network.empty()) co_return fail(Code::invalid_argument, "the name is empty");
+  co_return co_await gate->call("check_network", CallKind::reading, &NetworkLookup::check_network,
+                                network);
 }
 
 Task<std::vector<Finding>> gather_findings(SharedGate gate) {
   if (gate->offers<Diagnostics>()) {
-    co_return co_await gate->call("diagnose", CallKind::repeatable, &Diagnostics::diagnose);
+    co_return co_await gate->call("diagnose", CallKind::reading, &Diagnostics::diagnose);
   }
   DAVIT_CO_TRY(const auto scope, co_await detail::current_scope(gate));
   const InstanceFilter all;
@@ -95,7 +109,7 @@ Cloud::Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions o
     : impl_(std::make_shared<Impl>()) {
   impl_->gate = std::make_shared<detail::Gate>(std::move(context), std::move(provider), options);
   const auto calls = options.max_concurrent_calls;
-  impl_->batcher = std::make_shared<Batcher>(impl_->gate, CallKind::repeatable, calls);
+  impl_->batcher = std::make_shared<Batcher>(impl_->gate, CallKind::reading, calls);
   impl_->poll_batcher = std::make_shared<Batcher>(impl_->gate, CallKind::polling, calls * 3 / 4);
 }
 
@@ -114,6 +128,8 @@ bool Cloud::has(Capability capability) const {
       return gate.offers<OwnedResources>();
     case Capability::diagnostics:
       return gate.offers<Diagnostics>();
+    case Capability::network_lookup:
+      return gate.offers<NetworkLookup>();
   }
   return false;
 }
@@ -122,45 +138,49 @@ AddressPreference Cloud::address_preference() const {
   return impl_->gate->provider().address_preference();
 }
 
-Task<Scope> Cloud::scope() const { return detail::current_scope(impl_->gate); }
+Task<Scope> Cloud::scope() const {
+  return described(impl_->gate, "", detail::current_scope(impl_->gate));
+}
 
 Task<Lookup> Cloud::find(InstanceIdentifier id) const {
   auto operation = about("look up", id);
-  return described(std::move(operation), find_in_turn(impl_->gate, impl_->batcher, std::move(id)));
+  return described(impl_->gate, std::move(operation),
+                   find_in_turn(impl_->gate, impl_->batcher, std::move(id)));
 }
 
 Task<Lookup> Cloud::poll(InstanceIdentifier id) const {
   auto operation = about("look up", id);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    find_in_turn(impl_->gate, impl_->poll_batcher, std::move(id)));
 }
 
 Task<Lookup> Cloud::find_directly(InstanceIdentifier id) const {
   auto operation = about("look up", id);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    detail::find_alone(impl_->gate, std::move(id), CallKind::polling));
 }
 
 Task<std::optional<InstanceStatus>> Cloud::find_by_name(std::string name) const {
   auto operation = fmt::format("look up instance '{}'", name);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    find_name_in_turn(impl_->gate, impl_->batcher, std::move(name)));
 }
 
 Task<std::vector<InstanceStatus>> Cloud::list(InstanceFilter filter) const {
-  return described("list instances", detail::list_matching(impl_->gate, std::move(filter)));
+  return described(impl_->gate, "list instances",
+                   detail::list_matching(impl_->gate, std::move(filter)));
 }
 
 Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
   auto operation = fmt::format("create instance '{}'", spec.name);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    detail::advance_creation(impl_->gate, std::move(spec), std::move(ownership)));
 }
 
 Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                            Ownership ownership) const {
   auto operation = about("attach a floating IP to", id);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    detail::advance_attachment(impl_->gate, std::move(id), std::move(spec),
                                               std::move(ownership)));
 }
@@ -171,35 +191,44 @@ Duration Cloud::time_to_settle(const Ownership& ownership) const {
 
 Task<void> Cloud::destroy(InstanceIdentifier id) const {
   auto operation = about("delete", id);
-  return described(std::move(operation), detail::destroy_instance(impl_->gate, std::move(id)));
+  return described(impl_->gate, std::move(operation),
+                   detail::destroy_instance(impl_->gate, std::move(id)));
 }
 
 Task<Removal> Cloud::remove_all_owned(Ownership ownership,
                                       std::optional<InstanceIdentifier> instance) const {
   auto operation = instance ? about("delete", *instance) : "delete marked resources";
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    detail::advance_removal(impl_->gate, std::move(ownership), std::move(instance)));
 }
 
 Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) const {
-  return described("list marked resources", detail::list_marked(impl_->gate, std::move(filter)));
+  return described(impl_->gate, "list marked resources",
+                   detail::list_marked(impl_->gate, std::move(filter)));
 }
 
 Task<void> Cloud::remove_owned(OwnedResource resource) const {
   auto operation = fmt::format("delete {} '{}'", to_string(resource.kind), resource.id);
-  return described(std::move(operation), detail::remove_marked(impl_->gate, std::move(resource)));
+  return described(impl_->gate, std::move(operation),
+                   detail::remove_marked(impl_->gate, std::move(resource)));
 }
 
 Task<void> Cloud::start(InstanceIdentifier id) const {
   auto operation = about("start", id);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    set_power(impl_->gate, "start", &PowerControl::start, std::move(id)));
 }
 
 Task<void> Cloud::stop(InstanceIdentifier id) const {
   auto operation = about("stop", id);
-  return described(std::move(operation),
+  return described(impl_->gate, std::move(operation),
                    set_power(impl_->gate, "stop", &PowerControl::stop, std::move(id)));
+}
+
+Task<void> Cloud::check_network(std::string network) const {
+  auto operation = fmt::format("look up network '{}'", network);
+  return described(impl_->gate, std::move(operation),
+                   ask_for_network(impl_->gate, std::move(network)));
 }
 
 Task<std::vector<Finding>> Cloud::diagnose() const { return gather_findings(impl_->gate); }

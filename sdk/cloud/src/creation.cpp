@@ -48,7 +48,7 @@ Task<std::optional<InstanceStatus>> keep_oldest_marked(SharedGate gate, Ownershi
 
 Task<bool> has_marked_address(SharedGate gate, OwnerMark mark) {
   const OwnerFilter filter{.cluster = mark.cluster, .owner = mark.owner};
-  DAVIT_CO_TRY(const auto resources, co_await gate->call("list_owned", CallKind::repeatable,
+  DAVIT_CO_TRY(const auto resources, co_await gate->call("list_owned", CallKind::reading,
                                                          &OwnedResources::list_owned, filter));
   co_return std::ranges::any_of(resources, [&](const OwnedResource& resource) {
     return resource.kind == ResourceKind::floating_ip && resource.owner == mark;

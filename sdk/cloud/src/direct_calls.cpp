@@ -33,7 +33,7 @@ Result<Lookup> vet(const InstanceIdentifier& id, Lookup answer) {
 }  // namespace
 
 Task<Scope> current_scope(SharedGate gate) {
-  co_return co_await gate->call("scope", CallKind::remembered, &Provider::scope);
+  co_return co_await gate->call("scope", CallKind::cached, &Provider::scope);
 }
 
 Task<void> require_scope(SharedGate gate, std::optional<Scope> wanted) {
@@ -70,8 +70,10 @@ Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id, CallKind kind) {
 }
 
 Task<std::vector<InstanceStatus>> list_matching(SharedGate gate, InstanceFilter filter) {
+  auto asked = filter;
+  if (asked.owner && !asked.owner->validate()) asked.owner.reset();
   DAVIT_CO_TRY(auto instances,
-               co_await gate->call("list", CallKind::repeatable, &Provider::list, filter));
+               co_await gate->call("list", CallKind::reading, &Provider::list, asked));
   std::erase_if(instances, [&](const InstanceStatus& one) { return !filter.passes(one); });
   const auto order = [](const InstanceStatus& one) {
     return std::tie(one.name(), one.identifier().id);
@@ -85,7 +87,7 @@ Task<std::vector<InstanceStatus>> list_matching(SharedGate gate, InstanceFilter 
 
 Task<void> destroy_instance(SharedGate gate, InstanceIdentifier id) {
   DAVIT_CO_CHECK(co_await require_reach(gate, id));
-  DAVIT_CO_CHECK(co_await gate->call("destroy", CallKind::repeatable, &Provider::destroy, id));
+  DAVIT_CO_CHECK(co_await gate->call("destroy", CallKind::changing, &Provider::destroy, id));
   // To credentials that were swapped meanwhile, any instance is "gone already".
   co_return co_await require_scope(gate, id.scope);
 }

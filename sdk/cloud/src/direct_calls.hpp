@@ -21,8 +21,7 @@ Task<void> require_reach(SharedGate gate, InstanceIdentifier id);
 /// What can be told of `id` with no call: an error if it is malformed, or that it is foreign.
 Result<std::optional<NotMine>> screen(const Gate& gate, const InstanceIdentifier& id);
 
-Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id,
-                        CallKind kind = CallKind::repeatable);
+Task<Lookup> find_alone(SharedGate gate, InstanceIdentifier id, CallKind kind = CallKind::reading);
 Task<std::vector<InstanceStatus>> list_matching(SharedGate gate, InstanceFilter filter);
 Task<void> destroy_instance(SharedGate gate, InstanceIdentifier id);
 

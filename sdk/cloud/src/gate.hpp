@@ -6,15 +6,17 @@
 #include <type_traits>
 
 #include <davit/cloud/cloud.hpp>
+#include <davit/cloud/service_pause.hpp>
 #include <davit/core/concurrency.hpp>
 
 namespace davit::detail {
 
 enum class CallKind {
-  /// Usually answered from memory, so it is neither paced nor counted.
-  remembered,
+  /// Usually answered from memory, so it is not paced, and only its failures are counted.
+  cached,
+  reading,
   /// Has the same effect however often it is made.
-  repeatable,
+  changing,
   /// Repeated only after a failure that had no effect.
   creating,
   /// Never repeated: its caller must see each failure.
@@ -35,6 +37,10 @@ class Gate {
   [[nodiscard]] bool offers() const {
     return dynamic_cast<Interface*>(provider_.get()) != nullptr;
   }
+
+  /// For a call that has stood in a queue `since` then. Fails if a call ahead of it has passed its
+  /// deadline and none was answered, so that the queue does not time out one by one.
+  [[nodiscard]] Result<void> check_answering(TimePoint since) const;
 
   /// `operation` labels the metrics, and must be a literal.
   template <class Interface, class T, class... Arguments>
@@ -66,6 +72,8 @@ class Gate {
 
   Task<void> repeat(std::string_view operation, CallKind kind,
                     const std::function<Task<void>()>& attempt);
+  /// Waits until the call may be made.
+  Task<Semaphore::Permit> admit(CallKind kind);
   Task<void> try_once(std::string_view operation, CallKind kind, Task<void> attempt);
 
   Context context_;
@@ -74,6 +82,10 @@ class Gate {
   CloudOptions options_;
   RateLimiter limiter_;
   Semaphore in_flight_;
+  ServicePause pause_;
+  TimePoint last_answer_ = TimePoint::min();
+  TimePoint last_timeout_ = TimePoint::min();
+  std::string timeout_message_;
 };
 
 }  // namespace davit::detail

@@ -92,6 +92,8 @@ std::string_view to_string(Capability capability) {
       return "owned_resources";
     case Capability::diagnostics:
       return "diagnostics";
+    case Capability::network_lookup:
+      return "network_lookup";
   }
   return "unknown";
 }
@@ -137,7 +139,8 @@ std::ostream& operator<<(std::ostream& out, const InstanceStatus& status) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Absent& absent) {
-  return out << "absent from " << absent.scope;
+  out << "absent from " << absent.scope;
+  return absent.reason.empty() ? out : out << ": " << absent.reason;
 }
 
 std::ostream& operator<<(std::ostream& out, const NotMine& not_mine) {

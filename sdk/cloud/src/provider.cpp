@@ -7,7 +7,11 @@
 namespace davit {
 
 bool InstanceFilter::passes(const InstanceStatus& instance) const {
-  if (owner && instance.fields().owner != owner) return false;
+  if (owner) {
+    const auto& mark = instance.fields().owner;
+    const OwnerFilter wanted{.cluster = owner->cluster, .owner = owner->owner};
+    if (!mark || !wanted.passes(*mark)) return false;
+  }
   if (!name) return true;
   const auto is_wanted = [&wanted = *name](const std::string& known) {
     return detail::equal_ignoring_case(known, wanted);

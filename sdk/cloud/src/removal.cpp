@@ -67,13 +67,11 @@ Task<std::optional<Pending>> remove_each(SharedGate gate, std::vector<OwnedResou
 Task<std::vector<OwnedResource>> list_marked(SharedGate gate, OwnerFilter filter) {
   std::vector<OwnedResource> resources;
   if (gate->offers<OwnedResources>()) {
-    DAVIT_CO_TRY(resources, co_await gate->call("list_owned", CallKind::repeatable,
+    DAVIT_CO_TRY(resources, co_await gate->call("list_owned", CallKind::reading,
                                                 &OwnedResources::list_owned, filter));
   }
-  InstanceFilter instance_filter;
-  if (!filter.cluster.empty() && !filter.owner.empty()) {
-    instance_filter.owner = OwnerMark{.cluster = filter.cluster, .owner = filter.owner};
-  }
+  const InstanceFilter instance_filter{
+      .owner = OwnerMark{.cluster = filter.cluster, .owner = filter.owner}};
   DAVIT_CO_TRY(const auto instances, co_await list_matching(gate, instance_filter));
   for (const auto& instance : instances) {
     if (const auto& mark = instance.fields().owner) {
@@ -95,7 +93,7 @@ Task<void> remove_marked(SharedGate gate, OwnedResource resource) {
     co_return co_await destroy_instance(gate, id);
   }
   DAVIT_CO_CHECK(co_await require_scope(gate, resource.scope));
-  co_return co_await gate->call("remove_owned", CallKind::repeatable, &OwnedResources::remove_owned,
+  co_return co_await gate->call("remove_owned", CallKind::changing, &OwnedResources::remove_owned,
                                 resource);
 }
 

@@ -40,20 +40,28 @@ BlockingRunner::~BlockingRunner() {
 const Context& BlockingRunner::context() const { return impl_->context; }
 
 Result<void> BlockingRunner::call(const std::function<Result<void>()>& action) {
-  return wait_for([&] { return as_task(action); });
+  return wait_for([&] { return as_task(action); }, {});
 }
 
-Result<void> BlockingRunner::wait_for(const std::function<Task<void>()>& start) {
+Result<void> BlockingRunner::wait_for(const std::function<Task<void>()>& start,
+                                      const std::stop_token& stop) {
   if (impl_->io.get_executor().running_in_this_thread()) {
     return fail(Code::failed_precondition, "a blocking call on the runner's own thread never ends");
   }
+  if (stop.stop_requested()) return fail(Code::cancelled, "cancelled");
   const auto promise = std::make_shared<std::promise<Result<void>>>();
   auto future = promise->get_future();
-  boost::asio::post(impl_->io, [this, &start, promise] {
-    spawn(impl_->context.executor, start_and_await(start), [promise](Result<void> result) {
-      promise->set_value(std::move(result));
-    }).detach();
+  const auto job = std::make_shared<Job>();
+  boost::asio::post(impl_->io, [this, &start, promise, job] {
+    *job =
+        spawn(impl_->context.executor, start_and_await(start), [promise, job](Result<void> result) {
+          // Whichever thread frees the handle must find nothing in it to cancel.
+          job->detach();
+          promise->set_value(std::move(result));
+        });
   });
+  const std::stop_callback on_stop(
+      stop, [this, job] { boost::asio::post(impl_->io, [job] { job->cancel(); }); });
   return future.get();
 }
 

@@ -8,6 +8,7 @@
 #include <davit/cloud/blocking_cloud.hpp>
 #include <davit/core/blocking_runner.hpp>
 #include <davit/core/prometheus.hpp>
+#include <davit/testing/mock_provider.hpp>
 
 #include "fixture.hpp"
 
@@ -46,6 +47,22 @@ TEST(Threads, ABlockingCloudThatCannotOpenSaysWhy) {
   EXPECT_THAT(
       BlockingCloud::open(fake::provider_entry(), {.config_file = "/no/such"}).error().message,
       HasSubstr("/no/such"));
+}
+
+TEST(Threads, AStopRequestEndsABlockingCallThatIsUnderWay) {
+  std::stop_source stop;
+  auto entry = fake::provider_entry();
+  entry.make = [&](const ProviderSettings& /*settings*/) -> Result<std::shared_ptr<Provider>> {
+    auto silent = std::make_shared<::testing::NiceMock<MockProvider>>();
+    EXPECT_CALL(*silent, list).WillOnce(::testing::DoAll([&] { stop.request_stop(); }, CoHang()));
+    return silent;
+  };
+  const auto cloud = BlockingCloud::open(entry, {}).value();
+  const auto stoppable = cloud.with_stop_token(stop.get_token());
+
+  EXPECT_THAT(stoppable.list(), FailsWith(Code::cancelled));
+  EXPECT_THAT(stoppable.scope(), FailsWith(Code::cancelled));
+  EXPECT_THAT(cloud.scope(), IsOk());
 }
 
 TEST(Threads, ARunnerTurnsExceptionsAndSelfWaitsIntoErrors) {

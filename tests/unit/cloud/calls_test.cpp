@@ -33,6 +33,46 @@ TEST_F(CloudCalls, ARetryAfterPausesOtherCallsToo) {
   EXPECT_EQ(sim.elapsed(), 9s);
 }
 
+TEST_F(CloudCalls, ALongRetryAfterIsReportedAtOnceAndCutShort) {
+  EXPECT_CALL(*provider, destroy)
+      .WillOnce(CoFail(Error{.code = Code::unavailable, .retry_after = 1h}))
+      .WillOnce(CoReturn());
+
+  EXPECT_EQ(sim.run(cloud.destroy(id)).error().retry_after, 2min);
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::throttled, "asked for a pause"));
+  EXPECT_EQ(sim.elapsed(), 0s);
+  EXPECT_THAT(sim.logs(), HasSubstr("pausing the requests to provider 'mock'"));
+  sim.run_for(2min);
+  EXPECT_THAT(sim.run(cloud.destroy(id)), IsOk());
+}
+
+TEST_F(CloudCalls, ARefusedRetryDoesNotHideThatAnEarlierTryMayHaveTakenEffect) {
+  EXPECT_CALL(*provider, destroy)
+      .WillOnce(CoFail(Error{.code = Code::unavailable, .message = "reply lost"}))
+      .WillOnce(CoFail(Code::permission_denied));
+
+  EXPECT_THAT(sim.run(cloud.destroy(id)), FailsWith(Code::unavailable, "effect: reply lost"));
+}
+
+TEST_F(CloudCalls, NoChangeIsSentOnceTheLeadersDeadlineHasPassedInAWait) {
+  const auto deadline = sim.context().write_fence->add_deadline(sim.clock().after(10s));
+  EXPECT_CALL(*provider, destroy)
+      .WillOnce(CoFail(Error{.code = Code::throttled, .retry_after = 20s}));
+  EXPECT_CALL(*provider, list).WillOnce(CoReturn(std::vector<InstanceStatus>()));
+
+  EXPECT_THAT(sim.run(cloud.destroy(id)), FailsWith(Code::unreachable, "leader"));
+  EXPECT_THAT(
+      sim.run(cloud.create({.name = "a", .image = "i", .machine_type = "t"}, {.mark = {"c", "o"}})),
+      FailsWith(Code::unreachable, "leader"));
+}
+
+TEST_F(CloudCalls, AFailedLoginIsCounted) {
+  EXPECT_CALL(*provider, scope).WillOnce(CoFail(Code::unauthenticated));
+
+  EXPECT_THAT(sim.run(cloud.scope()), FailsWith(Code::unauthenticated));
+  EXPECT_THAT(sim.metrics(), HasSubstr(R"({operation="scope",result="unauthenticated"} 1)"));
+}
+
 TEST_F(CloudCalls, RepeatsOnlyWhatMayPass) {
   EXPECT_CALL(*provider, find).Times(3).WillRepeatedly(CoFail(Code::unavailable));
   EXPECT_CALL(*provider, destroy).WillOnce(CoFail(Code::permission_denied));
@@ -44,11 +84,20 @@ TEST_F(CloudCalls, RepeatsOnlyWhatMayPass) {
 }
 
 TEST_F(CloudCalls, TheDeadlineEndsACallThatIsNeverAnswered) {
-  cloud = Cloud(sim.context(), provider, {.request_timeout = 7s, .attempts = 1});
+  cloud = Cloud(sim.context(), provider, {.request_timeout = 7s});
   EXPECT_CALL(*provider, find).WillOnce(CoHang());
 
-  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::deadline_exceeded));
+  EXPECT_THAT(sim.run(cloud.find(id)),
+              FailsWith(Code::deadline_exceeded, "no answer in 7s from provider 'mock'"));
   EXPECT_EQ(sim.elapsed(), 7s);
+}
+
+TEST_F(CloudCalls, ADeadlineAfterARetryGivesTheWholeWait) {
+  EXPECT_CALL(*provider, find)
+      .WillOnce(CoFail(Error{.code = Code::throttled, .retry_after = 20s}))
+      .WillOnce(CoHang());
+
+  EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::deadline_exceeded, "waited 1m20s in all"));
 }
 
 TEST_F(CloudCalls, AnExceptionBecomesAnError) {
@@ -100,6 +149,26 @@ TEST_F(CloudCalls, AForgottenExpectationIsAnErrorAndNoCrash) {
   cloud = Cloud(sim.context(), std::make_shared<::testing::NiceMock<MockFullProvider>>());
   EXPECT_THAT(sim.run(cloud.find(id)), FailsWith(Code::unsupported, "no action for find"));
   EXPECT_THAT(sim.run(cloud.start(id)), FailsWith(Code::unsupported, "no action for start"));
+}
+
+TEST_F(OnFakeCloud, AChangeOfPowerTakesTimeAndShowsInTheStatus) {
+  const auto id = provider->add_instance("web").identifier();
+  ASSERT_THAT(sim.run(cloud.stop(id)), IsOk());
+  EXPECT_EQ(provider->instances().front().fields().native_state, "powering-off");
+  EXPECT_THAT(sim.run(cloud.stop(id)), IsOk());
+  EXPECT_THAT(sim.run(cloud.start(id)), FailsWith(Code::failed_precondition, "is powering-off"));
+
+  sim.run_for(1s);
+  EXPECT_EQ(provider->instances().front().state(), InstanceState::stopped);
+  ASSERT_THAT(sim.run(cloud.start(id)), IsOk());
+  sim.run_for(1s);
+  EXPECT_EQ(provider->instances().front().fields().native_state, "running");
+}
+
+TEST_F(OnFakeCloud, TellsWhetherANetworkExists) {
+  provider->behaviour().networks = {"private"};
+  EXPECT_THAT(sim.run(cloud.check_network("private")), IsOk());
+  EXPECT_THAT(sim.run(cloud.check_network("privat")), FailsWith(Code::invalid_argument, "privat"));
 }
 
 TEST(Registry, OpensByNameAndListsTheKnownOnes) {

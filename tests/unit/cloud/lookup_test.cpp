@@ -123,6 +123,51 @@ TEST_F(CloudLookups, ACloudThatIsDownIsNotStormed) {
   EXPECT_THAT(provider->calls(), SizeIs(6));
 }
 
+TEST_F(CloudLookups, OnASilentCloudEveryLookupEndsSoonAfterTheFirstDeadline) {
+  const auto ids = add_instances(100);
+  provider->inject({.kind = Fault::Kind::hang, .times = Fault::always});
+  for (const double batch_cost : {2.0, 500.0}) {
+    provider->behaviour().batch_cost = batch_cost;
+    const auto began = sim.elapsed();
+    ASSERT_THAT(sim.run(find_all(ids)), IsOk());
+    EXPECT_LT(sim.elapsed() - began, 66s);
+  }
+  ASSERT_THAT(answers, SizeIs(200));
+  for (const auto& answer : answers) EXPECT_THAT(answer.error().message, HasSubstr("no answer"));
+}
+
+TEST_F(CloudLookups, InstancesWhoseLookupsKeepHangingDoNotHoldTheSlotsOfTheOthers) {
+  provider->behaviour().batch_cost = 500;
+  const auto ids = add_instances(30);
+  for (std::size_t at = 0; at < 20; ++at) {
+    provider->inject({.subject = ids[at].id, .kind = Fault::Kind::hang, .times = Fault::always});
+  }
+  ASSERT_THAT(sim.run(find_all(ids)), IsOk());
+  answers.clear();
+
+  EXPECT_THAT(sim.run(with_deadline(sim.clock(), 1s, find_all(ids))),
+              FailsWith(Code::deadline_exceeded));
+  EXPECT_THAT(answers, ::testing::Contains(IsPresent()).Times(10));
+}
+
+TEST_F(CloudLookups, AListThatTimesOutFallsBackToSingleLookups) {
+  provider->inject({.operation = Operation::find_many, .kind = Fault::Kind::hang});
+  ASSERT_THAT(sim.run(find_all(add_instances(40))), IsOk());
+
+  EXPECT_THAT(answers, ::testing::Each(IsPresent()));
+}
+
+TEST_F(CloudLookups, HalfAMarkListsAllThatBearThatHalf) {
+  provider->add_instance({.name = "ours", .owner = OwnerMark{"farm", "m1"}});
+  provider->add_instance({.name = "theirs", .owner = OwnerMark{"ranch", "m2"}});
+  provider->add_instance("unmarked");
+
+  EXPECT_THAT(sim.run(cloud.list({.owner = OwnerMark{.cluster = "farm"}})),
+              IsOkAnd(ElementsAre(HasId("vm-00001"))));
+  EXPECT_THAT(sim.run(cloud.list({.owner = OwnerMark{.owner = "m2"}})),
+              IsOkAnd(ElementsAre(HasId("vm-00002"))));
+}
+
 TEST_F(CloudLookups, LookupsThatGiveUpLeaveNothingRunning) {
   const auto ids = add_instances(10);
   provider->inject({.kind = Fault::Kind::hang});

@@ -57,7 +57,8 @@ TEST_F(CloudOwnership, ASearchThatFailsLeavesNoAttemptToSettle) {
 }
 
 TEST_F(CloudOwnership, NoCreateLeavesAfterASearchThatUsedUpTheSettleTime) {
-  provider->inject({.operation = Operation::list, .kind = Fault::Kind::hang, .times = 2});
+  provider->behaviour().latency = 50s;
+  provider->inject({.operation = Operation::list});
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
   EXPECT_EQ(provider->count(Operation::create), 0);
   EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());

@@ -42,7 +42,7 @@ void PrintTo(const T& value, std::ostream* out) {
 
 DAVIT_DETAIL_PRINT_ENUM(AddressType, internal_ip, external_ip, internal_dns, hostname, external_dns)
 DAVIT_DETAIL_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
-                        diagnostics)
+                        diagnostics, network_lookup)
 DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume, other)
 DAVIT_DETAIL_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
                         user_data, boot_volume, extra_volumes, metadata, options)
@@ -189,9 +189,9 @@ DAVIT_DETAIL_PRINT_STRUCT(Endpoint, url, signing_region)
 
 namespace davit::fake {
 DAVIT_DETAIL_PRINT_ENUM(Operation, scope, find, find_many, list, create, destroy, start, stop,
-                        attach_floating_ip, list_owned, remove_owned)
+                        attach_floating_ip, list_owned, remove_owned, check_network)
 DAVIT_DETAIL_PRINT_STRUCT(Behaviour, latency, lag, boot_time, deletion_time, calls_per_second,
-                          batch_cost, false_absence, boot_fault)
+                          batch_cost, false_absence, boot_fault, power_time, networks)
 DAVIT_DETAIL_PRINT_STRUCT(Call, operation, subject, time)
 DAVIT_DETAIL_PRINT_STRUCT(Fault, operation, subject, kind, error, skip, times)
 DAVIT_DETAIL_PRINT_INNER_ENUM(Fault, Kind, fail, fail_after_effect, hang)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ enum class Operation {
   attach_floating_ip,
   list_owned,
   remove_owned,
+  check_network,
 };
 
 std::string_view to_string(Operation operation);
@@ -48,6 +50,10 @@ struct Behaviour {
   bool false_absence = false;
   /// If set, each new instance ends in `failed` with this text.
   std::string boot_fault;
+  /// Of a start or a stop. Meanwhile the state is `other`: "powering-on" or "powering-off".
+  Duration power_time = std::chrono::milliseconds(500);
+  /// The networks that exist. If empty, every name is one.
+  std::vector<std::string> networks;
 };
 
 /// A failure on demand.
@@ -79,7 +85,8 @@ class FakeProvider final : public Provider,
                            public PowerControl,
                            public BatchLookup,
                            public FloatingIps,
-                           public OwnedResources {
+                           public OwnedResources,
+                           public NetworkLookup {
  public:
   explicit FakeProvider(Context context);
   ~FakeProvider() override;
@@ -124,6 +131,7 @@ class FakeProvider final : public Provider,
                                       OwnerMark owner) override;
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
   Task<void> remove_owned(OwnedResource resource) override;
+  Task<void> check_network(std::string network) override;
 
  private:
   struct Impl;

@@ -12,6 +12,9 @@ namespace davit {
 struct Absent {
   /// The scope of the very credentials that asked.
   Scope scope;
+  /// Why it ended, in the cloud's words, if the cloud still keeps a record of the ended instance.
+  /// Then the absence is no lag of a list.
+  std::string reason{};
 
   friend bool operator==(const Absent&, const Absent&) = default;
 };

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,10 @@ class BlockingCloud {
 
   static Result<BlockingCloud> open(const ProviderEntry& provider, const Settings& settings);
 
+  /// A copy whose calls end with `Code::cancelled` once a stop is requested. A change that was
+  /// under way may still take effect.
+  [[nodiscard]] BlockingCloud with_stop_token(std::stop_token token) const;
+
   [[nodiscard]] Result<Scope> scope() const;
   [[nodiscard]] Result<Lookup> find(const InstanceIdentifier& id) const;
   [[nodiscard]] Result<Lookup> find_directly(const InstanceIdentifier& id) const;
@@ -47,11 +52,14 @@ class BlockingCloud {
   [[nodiscard]] Result<void> start(const InstanceIdentifier& id) const;
   [[nodiscard]] Result<void> stop(const InstanceIdentifier& id) const;
 
+  [[nodiscard]] Result<void> check_network(const std::string& network) const;
+
  private:
   BlockingCloud() = default;
 
   struct Impl;
   std::shared_ptr<Impl> impl_;
+  std::stop_token stop_token_;
 };
 
 }  // namespace davit

@@ -17,7 +17,9 @@ class PowerControl {
  public:
   virtual ~PowerControl() = default;
 
-  /// Each succeeds if the instance is in that state already.
+  /// Each asks for the change, which `find` later confirms, and succeeds if the instance is in that
+  /// state or on its way there. In a state that forbids the change, it fails with
+  /// `Code::failed_precondition` and names the state.
   virtual Task<void> start(InstanceIdentifier id) = 0;
   virtual Task<void> stop(InstanceIdentifier id) = 0;
 };
@@ -109,6 +111,15 @@ class OwnedResources {
   /// Asks for the deletion. Succeeds if it is gone or going already, and fails with
   /// `Code::failed_precondition` while it is in use or busy.
   virtual Task<void> remove_owned(OwnedResource resource) = 0;
+};
+
+class NetworkLookup {
+ public:
+  virtual ~NetworkLookup() = default;
+
+  /// Succeeds if `network` is what `NetworkInterfaceSpec::network` may hold. Fails with
+  /// `Code::invalid_argument` if the cloud has no such network, and `Code::ambiguous` if several.
+  virtual Task<void> check_network(std::string network) = 0;
 };
 
 /// A fact about a provider's set-up, or a check of it.

@@ -16,9 +16,9 @@
 namespace davit {
 
 struct CloudOptions {
-  /// For each call of the provider.
+  /// For each call of the provider. A call that passes it is not tried again.
   Duration request_timeout = std::chrono::seconds(60);
-  /// Of provider calls. A `Retry-After` pauses them all, with or without a limit.
+  /// Of provider calls.
   RateLimit rate_limit;
   std::size_t max_concurrent_calls = 16;
   /// Tries of a call that is safe to repeat and failed in passing.
@@ -44,12 +44,22 @@ struct Ownership {
   std::optional<WallTime> unsettled_attempt;
 };
 
-enum class Capability { power_control, batch_lookup, floating_ips, owned_resources, diagnostics };
+enum class Capability {
+  power_control,
+  batch_lookup,
+  floating_ips,
+  owned_resources,
+  diagnostics,
+  network_lookup,
+};
 
 std::string_view to_string(Capability capability);
 
 /// What controllers call. It wraps any provider with validation, deadlines, retries of what is
 /// safe to repeat, pacing, batching and metrics, and turns its exceptions into errors.
+///
+/// A call sleeps through a `Retry-After` of up to 30 seconds. With a longer one it fails at once,
+/// and the error's `retry_after` says when to come again.
 ///
 /// A call that needs a missing capability fails with `Code::unsupported`. A change to an instance
 /// of another provider or scope fails with `Code::not_mine`. Copies share their state, and tasks
@@ -103,8 +113,13 @@ class Cloud {
   /// Asks for the deletion of one that `list_owned` gave. An instance's mark is not read again.
   Task<void> remove_owned(OwnedResource resource) const;
 
+  /// Each asks for the change, which `find` later confirms.
   Task<void> start(InstanceIdentifier id) const;
   Task<void> stop(InstanceIdentifier id) const;
+
+  /// Fails with `Code::invalid_argument` if the cloud has no network of this name or id, and with
+  /// `Code::ambiguous` if it has several. Any other error leaves the question open.
+  Task<void> check_network(std::string network) const;
 
   /// The provider's own findings, or else what `scope` and `list` show.
   Task<std::vector<Finding>> diagnose() const;

@@ -22,7 +22,7 @@ enum class InstanceState {
   stopped,
   failed,
   deleting,
-  /// Any other state, known to the provider or not.
+  /// Any other state, known to the provider or not, such as on the way to `stopped`.
   other,
 };
 

@@ -16,6 +16,7 @@ namespace davit {
 struct InstanceFilter {
   /// Those with this name or alias, in any letter case.
   std::optional<std::string> name;
+  /// Those with this mark. An empty member matches any; `Cloud` gives a provider only whole marks.
   std::optional<OwnerMark> owner;
 
   [[nodiscard]] bool passes(const InstanceStatus& instance) const;
@@ -31,6 +32,9 @@ struct InstanceFilter {
 /// `may_have_taken_effect`. Calls interleave on the context's executor, so never block it. Any call
 /// may be cancelled at a `co_await`, and any but `create` and `attach_floating_ip` may be repeated
 /// after an unknown outcome. `scope` and `batch_cost` are not paced.
+///
+/// The error of a cancelled call may say what it was waiting for: `Cloud` quotes it when a deadline
+/// passes. A call that waits before it sends a change first asks `Context::check_may_write`.
 class Provider {
  public:
   virtual ~Provider() = default;
@@ -62,6 +66,10 @@ class Provider {
 
   /// The order of addresses that its configuration asks for.
   [[nodiscard]] virtual AddressPreference address_preference() const { return {}; }
+
+  /// True if it keeps a `ServicePause` for each of its cloud's services. Otherwise an error's
+  /// `retry_after` pauses every call.
+  [[nodiscard]] virtual bool pauses_each_service() const { return false; }
 };
 
 }  // namespace davit

@@ -40,6 +40,7 @@ std::vector<Capability> capabilities_of() {
   if (std::is_base_of_v<FloatingIps, P>) found.push_back(Capability::floating_ips);
   if (std::is_base_of_v<OwnedResources, P>) found.push_back(Capability::owned_resources);
   if (std::is_base_of_v<Diagnostics, P>) found.push_back(Capability::diagnostics);
+  if (std::is_base_of_v<NetworkLookup, P>) found.push_back(Capability::network_lookup);
   return found;
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <type_traits>
 #include <utility>
 
@@ -26,11 +27,12 @@ class BlockingRunner {
   [[nodiscard]] const Context& context() const;
 
   /// Calls `start` on the runner's thread, and waits for the `Task` that it gives:
-  /// `runner.run([&] { return cloud.find(id); })`.
+  /// `runner.run([&] { return cloud.find(id); })`. A request to `stop` cancels the task.
   template <class Start>
-  [[nodiscard]] typename std::invoke_result_t<Start&>::value_type run(Start start) {
+  [[nodiscard]] typename std::invoke_result_t<Start&>::value_type run(
+      Start start, const std::stop_token& stop = {}) {
     std::optional<typename std::invoke_result_t<Start&>::value_type> slot;
-    DAVIT_CHECK(wait_for([&] { return detail::store_result(start(), slot); }));
+    DAVIT_CHECK(wait_for([&] { return detail::store_result(start(), slot); }, stop));
     return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
   }
 
@@ -38,7 +40,7 @@ class BlockingRunner {
   [[nodiscard]] Result<void> call(const std::function<Result<void>()>& action);
 
  private:
-  Result<void> wait_for(const std::function<Task<void>()>& start);
+  Result<void> wait_for(const std::function<Task<void>()>& start, const std::stop_token& stop);
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
