@@ -128,7 +128,8 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
                                 .zone = zone,
                                 .addresses = addresses_of(item, interfaces, config.ip_families),
                                 .owner = mark_in_tags(tags),
-                                .created = first_launch(item, interfaces)};
+                                .created = first_launch(item, interfaces),
+                                .metadata = tags};
   if (auto name = item["privateDnsName"].text(); !name.empty()) {
     fields.aliases.push_back(std::move(name));
   }

@@ -198,7 +198,8 @@ InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
                                 .state = InstanceState::pending,
                                 .machine_type = spec.machine_type,
                                 .zone = spec.zone.empty() ? "zone-a" : spec.zone,
-                                .owner = owner};
+                                .owner = owner,
+                                .metadata = spec.metadata};
   auto interfaces = spec.interfaces;
   if (interfaces.empty()) interfaces.push_back({.network = "private"});
   for (const auto& interface : interfaces) {

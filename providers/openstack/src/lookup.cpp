@@ -63,7 +63,8 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
                                 .machine_type_id = server.flavor_id,
                                 .zone = server.zone,
                                 .owner = server.owner,
-                                .created = server.created};
+                                .created = server.created,
+                                .metadata = std::move(server.metadata)};
   if (!server.fault.empty()) fields.fault = quotable(std::move(server.fault), client.secrets());
   // Neutron's half alone would be a shorter list, and one that `[Networking]` cannot filter.
   if (server.partial) return InstanceStatus::make(std::move(fields));

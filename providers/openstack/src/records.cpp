@@ -26,6 +26,9 @@ ServerRecord ServerRecord::read(json::View server) {
                       .created = parse_timestamp(server["created"].text())};
   record.partial = record.status == "UNKNOWN" && !server["name"].exists();
   if (record.partial && record.zone == "UNKNOWN") record.zone.clear();
+  for (const auto& [key, value] : server["metadata"].members()) {
+    record.metadata.emplace(key, value.text());
+  }
   for (const auto* key : {"accessIPv4", "accessIPv6"}) {
     if (auto address = server[key].text(); !address.empty()) {
       record.access_addresses.push_back(std::move(address));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ struct ServerRecord {
   std::vector<ServerAddress> addresses;
   std::optional<OwnerMark> owner;
   std::optional<WallTime> created;
+  std::map<std::string, std::string> metadata;
   /// Its cell is down, so Nova knows little more than that it exists.
   bool partial = false;
 

@@ -64,7 +64,7 @@ DAVIT_DETAIL_PRINT_INNER_STRUCT(BlockingCloud, Settings, config_file, environmen
 class InstanceStatus;
 DAVIT_DETAIL_PRINT_INNER_STRUCT(InstanceStatus, Fields, identifier, name, aliases, state,
                                 native_state, fault, machine_type, machine_type_id, zone, addresses,
-                                labels, owner, created)
+                                labels, owner, created, metadata)
 class InstanceNetworkStatus;
 DAVIT_DETAIL_PRINT_AS(InstanceNetworkStatus, addresses)
 }  // namespace davit

@@ -54,6 +54,8 @@ class InstanceStatus {
     std::map<std::string, std::string> labels;
     std::optional<OwnerMark> owner;
     std::optional<WallTime> created;
+    /// Its metadata or tags, among them those of its spec. Empty if the provider does not say.
+    std::map<std::string, std::string> metadata;
 
     friend bool operator==(const Fields&, const Fields&) = default;
   };
