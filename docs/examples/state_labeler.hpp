@@ -20,7 +20,7 @@ class StateLabeler : public runtime::Reconciler {
   Task<Requeue> reconcile(kube::ObjectKey key) override {
     const auto node = nodes_->find(key);
     if (!node || node->spec.provider_id.empty()) co_return Requeue::never();
-    DAVIT_CO_TRY(const auto id, InstanceIdentifier::parse(node->spec.provider_id));
+    DAVIT_CO_TRY(const auto id, cloud_.read_provider_id(node->spec.provider_id));
     DAVIT_CO_TRY(const auto lookup, co_await cloud_.find(id));
     if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
       const auto label = [instance](Node& fresh) {

@@ -70,6 +70,13 @@ class Ec2Provider final : public Provider,
     return {.ipv6_first = families == IpFamilies::ipv6 || families == IpFamilies::ipv6_then_ipv4};
   }
 
+  /// As upstream, it also reads a bare "i-7", and ignores slashes at the end.
+  [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const override {
+    text = text.substr(0, text.find_last_not_of('/') + 1);
+    if (!is_id(text, "i")) return InstanceIdentifier::parse(text);
+    return InstanceIdentifier{.provider = name(), .id = std::string(text)};
+  }
+
   Task<Scope> scope() override { return scope_of(session_); }
   Task<Lookup> find(InstanceIdentifier id) override {
     return perform(session_, find_instance, std::move(id));

@@ -52,6 +52,15 @@ BlockingCloud BlockingCloud::with_stop_token(std::stop_token token) const {
 
 Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Cloud::scope); }
 
+Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {
+  Result<InstanceIdentifier> read;
+  DAVIT_CHECK(impl_->runner.call([&] {
+    read = impl_->cloud->read_provider_id(text);
+    return ok();
+  }));
+  return read;
+}
+
 Result<Lookup> BlockingCloud::find(const InstanceIdentifier& id) const {
   return impl_->run(stop_token_, &Cloud::find, id);
 }

@@ -142,6 +142,17 @@ Task<Scope> Cloud::scope() const {
   return described(impl_->gate, "", detail::current_scope(impl_->gate));
 }
 
+Result<InstanceIdentifier> Cloud::read_provider_id(std::string_view text) const {
+  try {
+    DAVIT_TRY(auto id, impl_->gate->provider().read_provider_id(text));
+    if (id.id.empty()) return fail(Code::invalid_argument, "providerID '{}' has no id", text);
+    if (id.provider_id() != text) id.custom_provider_id = text;
+    return id;
+  } catch (const std::exception& error) {
+    return fail(Code::invalid_argument, "providerID '{}' cannot be read: {}", text, error.what());
+  }
+}
+
 Task<Lookup> Cloud::find(InstanceIdentifier id) const {
   auto operation = about("look up", id);
   return described(impl_->gate, std::move(operation),

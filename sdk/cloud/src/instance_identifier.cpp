@@ -68,10 +68,15 @@ Result<InstanceIdentifier> InstanceIdentifier::parse(std::string_view provider_i
     identifier.provider = path.substr(0, at);
     path.remove_prefix(at + separator.size());
   }
-  const auto slash = path.rfind('/');
-  if (slash == std::string_view::npos) return malformed("has no '/' before its id");
-  identifier.location = path.substr(0, slash);
-  identifier.id = path.substr(slash + 1);
+  if (const auto slash = path.rfind('/'); slash != std::string_view::npos) {
+    identifier.location = path.substr(0, slash);
+    path.remove_prefix(slash + 1);
+  } else if (identifier.provider.empty()) {
+    return malformed("has no '/' before its id");
+  } else {
+    identifier.custom_provider_id = provider_id;
+  }
+  identifier.id = path;
   if (identifier.id.empty()) return malformed("has no id");
   // The cloud would confirm that such an id is absent, while the instance that was meant lives.
   if (std::ranges::any_of(identifier.id, is_blank_or_control)) {
@@ -81,6 +86,7 @@ Result<InstanceIdentifier> InstanceIdentifier::parse(std::string_view provider_i
 }
 
 std::string InstanceIdentifier::provider_id() const {
+  if (!custom_provider_id.empty()) return custom_provider_id;
   return fmt::format("{}{}{}/{}", provider, provider.empty() ? "" : "://", location, id);
 }
 

@@ -18,18 +18,48 @@ struct RankedAddress {
   std::optional<IpAddress> ip;
   std::size_t provided_rank = 0;
   std::size_t cidr_rank = 0;
+  std::size_t current_rank = 0;
 };
+
+std::size_t position_in(const std::vector<IpAddress>& list, const std::optional<IpAddress>& ip) {
+  const auto found = std::ranges::find_if(list, [&](const IpAddress& one) { return ip == one; });
+  return static_cast<std::size_t>(found - list.begin());
+}
 
 RankedAddress rank(const InstanceAddress& address, const AddressPreference& preference) {
   const auto ip = IpAddress::parse(address.address);
-  const auto provided = std::ranges::find_if(preference.provided,
-                                             [&](const IpAddress& given) { return ip == given; });
   const auto cidr = std::ranges::find_if(
       preference.cidr_order, [&](const Cidr& range) { return ip && range.contains(*ip); });
   return {.address = &address,
           .ip = ip,
-          .provided_rank = static_cast<std::size_t>(provided - preference.provided.begin()),
-          .cidr_rank = static_cast<std::size_t>(cidr - preference.cidr_order.begin())};
+          .provided_rank = position_in(preference.provided, ip),
+          .cidr_rank = static_cast<std::size_t>(cidr - preference.cidr_order.begin()),
+          .current_rank = position_in(preference.current, ip)};
+}
+
+/// The listed addresses, and the unlisted ones that the caller asks for or uses already.
+std::vector<RankedAddress> candidates_of(const InstanceStatus& status,
+                                         const AddressPreference& preference) {
+  const auto is_provided = [&](const auto& one) {
+    return one.provided_rank < preference.provided.size();
+  };
+  const auto is_current = [&](const auto& one) {
+    return one.current_rank < preference.current.size();
+  };
+  std::vector<RankedAddress> ranked;
+  ranked.reserve(status.fields().addresses.size());
+  for (const auto& address : status.fields().addresses) ranked.push_back(rank(address, preference));
+  for (const auto& unlisted : status.fields().unlisted_addresses) {
+    const auto kept = rank(unlisted.address, preference);
+    if (!unlisted.excluded_by.empty() || !(is_provided(kept) || is_current(kept))) continue;
+    std::erase_if(ranked, [&](const RankedAddress& one) {
+      return !is_provided(one) && !is_current(one) && one.address->type == kept.address->type &&
+             one.address->interface_index == kept.address->interface_index && one.ip && kept.ip &&
+             one.ip->is_v6() == kept.ip->is_v6();
+    });
+    ranked.push_back(kept);
+  }
+  return ranked;
 }
 
 auto order_key(const RankedAddress& ranked, const AddressPreference& preference) {
@@ -38,8 +68,8 @@ auto order_key(const RankedAddress& ranked, const AddressPreference& preference)
   const bool second_family = ranked.ip && ranked.ip->is_v6() != preference.ipv6_first;
   return std::tuple(ranked.provided_rank, ranked.cidr_rank, in_cidr ? ranked.ip : std::nullopt,
                     address.type, !is_on(address, preference.primary_network), second_family,
-                    address.interface_index, std::string_view(address.network), address.secondary,
-                    ranked.ip, std::string_view(address.address),
+                    ranked.current_rank, address.interface_index, std::string_view(address.network),
+                    address.secondary, ranked.ip, std::string_view(address.address),
                     std::string_view(address.network_id));
 }
 
@@ -47,6 +77,12 @@ Result<void> check_provided(const InstanceStatus& status, const std::vector<Rank
                             const AddressPreference& preference) {
   for (const auto& given : preference.provided) {
     if (std::ranges::any_of(ranked, [&](const auto& one) { return one.ip == given; })) continue;
+    for (const auto& [address, setting] : status.fields().unlisted_addresses) {
+      if (IpAddress::parse(address.address) != given) continue;
+      return fail(Code::failed_precondition,
+                  "the provided IP {} is an address of instance {}, but the setting {} excludes it",
+                  address.address, status.identifier().id, setting);
+    }
     std::vector<std::string> known;
     for (const auto& one : ranked) {
       if (one.ip) known.push_back(one.address->address);
@@ -63,9 +99,7 @@ Result<void> check_provided(const InstanceStatus& status, const std::vector<Rank
 
 Result<InstanceNetworkStatus> InstanceNetworkStatus::of(const InstanceStatus& status,
                                                         const AddressPreference& preference) {
-  std::vector<RankedAddress> ranked;
-  ranked.reserve(status.fields().addresses.size());
-  for (const auto& address : status.fields().addresses) ranked.push_back(rank(address, preference));
+  auto ranked = candidates_of(status, preference);
   std::ranges::sort(ranked, {}, [&](const auto& one) { return order_key(one, preference); });
   DAVIT_CHECK(check_provided(status, ranked, preference));
 

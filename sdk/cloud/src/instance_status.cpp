@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 #include <davit/cloud/instance_status.hpp>
@@ -12,6 +13,8 @@ Result<void> check_complete(const InstanceIdentifier& identifier) {
   if (!identifier.scope || identifier.scope->project.empty()) {
     return fail(Code::invalid_argument, "its scope names no project");
   }
+  // Only its provider can read such a one.
+  if (!identifier.custom_provider_id.empty()) return ok();
   DAVIT_TRY(const auto reread, InstanceIdentifier::parse(identifier.provider_id()));
   if (reread.id != identifier.id || reread.provider != identifier.provider) {
     return fail(Code::invalid_argument, "its providerID '{}' would name another instance",
@@ -20,16 +23,21 @@ Result<void> check_complete(const InstanceIdentifier& identifier) {
   return ok();
 }
 
-Result<void> normalize(std::vector<InstanceAddress>& addresses) {
-  for (auto& one : addresses) {
+/// `address_of` gives an entry's `InstanceAddress`.
+template <class Entry, class Projection>
+Result<void> normalize(std::vector<Entry>& addresses, Projection address_of) {
+  for (auto& entry : addresses) {
+    auto& one = std::invoke(address_of, entry);
     if (one.type == AddressType::internal_ip || one.type == AddressType::external_ip) {
       const auto ip = IpAddress::parse(one.address);
       if (!ip) return fail(Code::invalid_argument, "'{}' is no IP address", one.address);
       one.address = ip->to_string();
     }
   }
-  std::erase_if(addresses, [](const InstanceAddress& one) { return one.address.empty(); });
-  std::ranges::sort(addresses, {}, [](const InstanceAddress& one) {
+  std::erase_if(addresses,
+                [&](const Entry& entry) { return std::invoke(address_of, entry).address.empty(); });
+  std::ranges::sort(addresses, {}, [&](const Entry& entry) {
+    const auto& one = std::invoke(address_of, entry);
     return std::tie(one.type, one.interface_index, one.network, one.network_id, one.address,
                     one.secondary);
   });
@@ -41,7 +49,8 @@ Result<void> normalize(std::vector<InstanceAddress>& addresses) {
 
 Result<InstanceStatus> InstanceStatus::make(Fields fields) {
   auto checked = check_complete(fields.identifier);
-  if (checked) checked = normalize(fields.addresses);
+  if (checked) checked = normalize(fields.addresses, std::identity());
+  if (checked) checked = normalize(fields.unlisted_addresses, &UnlistedAddress::address);
   if (!checked) {
     return fail(
         checked.error().within(fmt::format("status of instance '{}'", fields.identifier.id)));

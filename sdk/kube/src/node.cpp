@@ -87,6 +87,8 @@ Result<Node> Node::from_json(json::View view) {
   node.status.addresses = detail::read_list(status["addresses"], address_from_json);
   read_ready_condition(status["conditions"], node.status);
   node.status.volumes_attached = detail::read_list(status["volumesAttached"], volume_from_json);
+  node.status.system_uuid = status["nodeInfo"]["systemUUID"].text();
+  node.status.boot_id = status["nodeInfo"]["bootID"].text();
   return node;
 }
 
@@ -100,6 +102,10 @@ json::Object Node::to_json() const {
   detail::write_list(status_json, "addresses", status.addresses, address_to_json);
   status_json["conditions"].emplace_array().emplace_back(ready_condition(status));
   detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
+  json::Object info;
+  detail::put(info, "systemUUID", status.system_uuid);
+  detail::put(info, "bootID", status.boot_id);
+  if (!info.empty()) status_json["nodeInfo"] = std::move(info);
 
   json::Object object(3);
   object["metadata"] = metadata.to_json();

@@ -7,8 +7,8 @@ namespace davit::testing {
 namespace {
 
 TEST(InstanceIdentifier, PrintsTheProviderIdThatItRead) {
-  for (const auto* text :
-       {"openstack:///7", "openstack://RegionOne/7", "aws:///us-east-1a/7", "/7", "RegionOne/7"}) {
+  for (const auto* text : {"openstack:///7", "openstack://RegionOne/7", "aws:///us-east-1a/7", "/7",
+                           "RegionOne/7", "hcloud://7"}) {
     const auto parsed = InstanceIdentifier::parse(text);
     ASSERT_THAT(parsed, IsOkAnd(HasId("7"))) << text;
     EXPECT_EQ(parsed->provider_id(), text);

@@ -42,10 +42,10 @@ InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std:
 
 Task<InstanceStatus> InstanceChanges::resolve(std::string reference) {
   const bool is_provider_id = reference.contains("://");
-  InstanceIdentifier id{.id = reference};
-  if (is_provider_id) {
-    DAVIT_CO_TRY(id, InstanceIdentifier::parse(reference));
-  }
+  // A providerID may lack a scheme, but such a text may be a name as well.
+  const auto read = cloud_.read_provider_id(reference);
+  if (is_provider_id) DAVIT_CO_CHECK(read);
+  const auto id = read.value_or(InstanceIdentifier{.id = reference});
   const auto by_id = co_await cloud_.find_directly(id);
   std::string remark;
   if (by_id) {

@@ -173,7 +173,7 @@ class ClusterReconciler final : public runtime::Reconciler {
     auto& log = *client_.context().log;
     if (action == ClusterAction::remove_bastion) {
       log.info("dry run: would delete the bastion", {{"cluster", name}});
-    } else if (action == ClusterAction::provide_bastion && !draft.status().bastion.identifier()) {
+    } else if (action == ClusterAction::provide_bastion && !draft.status().bastion.has_instance()) {
       log.info("dry run: would create a bastion", {{"cluster", name}});
     }
   }

@@ -77,7 +77,7 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
   }
   nodes_ = tools_->nodes.nodes_of(record);
   // A stale cache may lack the Node, or call it unreachable, which would cut its drain short.
-  if (record.identifier() && (nodes_.empty() || first != Step::instance)) {
+  if (record.has_instance() && (nodes_.empty() || first != Step::instance)) {
     const auto health = tools_->nodes.health();
     if (!health) co_return api_failure("InternalError", health.error());
   }
@@ -171,6 +171,7 @@ Task<Deleter::Holdup> Deleter::delete_instance() {
 
 Task<Deleter::Holdup> Deleter::delete_nodes() {
   for (const auto& linked : nodes_) {
+    if (linked.metadata.annotations.contains(node::unconfirmed_match_annotation)) continue;
     const auto removed = co_await kube::Api<kube::Node>(tools_->client).remove(linked);
     if (!removed && removed.error().code != Code::not_found) {
       co_return api_failure("DeletingNode", removed.error());

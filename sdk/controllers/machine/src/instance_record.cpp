@@ -16,8 +16,8 @@ std::optional<Scope> scope_from_text(std::string_view text) {
   return *std::move(scope);
 }
 
-std::optional<InstanceIdentifier> InstanceRecord::identifier() const {
-  auto parsed = InstanceIdentifier::parse(provider_id);
+std::optional<InstanceIdentifier> InstanceRecord::identifier(const Cloud& cloud) const {
+  auto parsed = cloud.read_provider_id(provider_id);
   if (!parsed) return std::nullopt;
   parsed->scope = scope;
   return *std::move(parsed);

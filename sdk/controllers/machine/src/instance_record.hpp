@@ -40,8 +40,9 @@ struct InstanceRecord {
   [[nodiscard]] bool may_own_anything() const {
     return scope || !provider_id.empty() || may_have_duplicates;
   }
+  [[nodiscard]] bool has_instance() const { return !provider_id.empty(); }
   /// Empty until an instance is recorded.
-  [[nodiscard]] std::optional<InstanceIdentifier> identifier() const;
+  [[nodiscard]] std::optional<InstanceIdentifier> identifier(const Cloud& cloud) const;
   [[nodiscard]] Ownership ownership() const;
 
   static InstanceRecord from_json(json::View view);

@@ -57,7 +57,7 @@ class MachineReconciler final : public runtime::Reconciler {
         tools_{.client = manager.client(),
                .options = options,
                .events = manager.events("machine-controller"),
-               .nodes = NodeLink(manager.cache<kube::Node>()),
+               .nodes = NodeLink(manager.cache<kube::Node>(), cloud),
                .lookout = lookout,
                .provisioner = Provisioner(manager.client(), cloud, lookout, options),
                .remover = Remover(cloud, manager.context().clock, lookout, options)} {}
@@ -104,7 +104,7 @@ class MachineReconciler final : public runtime::Reconciler {
     auto& record = draft.status().instance;
     // An instance that exists needs its cluster no longer.
     const auto trouble = cluster_trouble(cluster);
-    if (trouble && !record.identifier()) {
+    if (trouble && !record.has_instance()) {
       co_return Verdict{
           .reason = "WaitingForCluster",
           .message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, *trouble)};
@@ -126,7 +126,7 @@ class MachineReconciler final : public runtime::Reconciler {
     auto& log = *tools_.client.context().log;
     if (draft.stored().metadata.deletion_timestamp) {
       log.info("dry run: would drain the Node and delete the instance", {{"machine", name}});
-    } else if (!draft.status().instance.identifier()) {
+    } else if (!draft.status().instance.has_instance()) {
       log.info("dry run: would create an instance", {{"machine", name}});
     }
   }
@@ -138,7 +138,7 @@ class MachineReconciler final : public runtime::Reconciler {
 
 using MachineCache = std::shared_ptr<kube::Cache<Machine>>;
 
-std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines,
+std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines, const Cloud& cloud,
                                                    const kube::Node* before,
                                                    const kube::Node* after) {
   const bool relinked = before == nullptr || after == nullptr ||
@@ -151,7 +151,7 @@ std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines,
   std::vector<kube::ObjectKey> keys;
   for (const auto* changed : {before, after}) {
     if (changed == nullptr) continue;
-    for (const auto& id : instance_ids_in(changed->spec.provider_id)) {
+    for (const auto& id : instance_ids_in(cloud, changed->spec.provider_id)) {
       for (const auto& machine : machines->by_index(machines_by_instance, id)) {
         const auto& metadata = machine->metadata;
         if (relinked || metadata.deletion_timestamp) keys.push_back(metadata.key());
@@ -181,8 +181,8 @@ std::vector<kube::ObjectKey> machines_minding_cluster(const MachineCache& machin
 
 void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options) {
   const auto machines = manager.cache<Machine>();
-  machines->add_index(std::string(machines_by_instance), [](const Machine& machine) {
-    return instance_ids_in(machine.status.instance.provider_id);
+  machines->add_index(std::string(machines_by_instance), [cloud](const Machine& machine) {
+    return instance_ids_in(cloud, machine.status.instance.provider_id);
   });
   index_by_cluster(*machines);
 
@@ -190,11 +190,11 @@ void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options opti
       std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period);
   runtime::Controller controller(
       manager.context(), "machine",
-      std::make_shared<MachineReconciler>(manager, std::move(cloud), lookout, options),
+      std::make_shared<MachineReconciler>(manager, cloud, lookout, options),
       controller_options(options));
   controller.watch(machines, intent_changed<Machine>);
   controller.watch_related(manager.cache<kube::Node>(),
-                           std::bind_front(machines_minding_node, machines));
+                           std::bind_front(machines_minding_node, machines, std::move(cloud)));
   controller.watch_related(manager.cache<CloudCluster>(),
                            std::bind_front(machines_minding_cluster, machines));
   manager.add(controller);

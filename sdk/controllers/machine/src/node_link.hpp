@@ -12,12 +12,12 @@
 namespace davit::machine {
 
 /// The cloud's id in a providerID, if it has one. A kubelet may spell the rest differently.
-std::vector<std::string> instance_ids_in(std::string_view provider_id);
+std::vector<std::string> instance_ids_in(const Cloud& cloud, std::string_view provider_id);
 
 /// Finds the Nodes of an instance by providerID, never by name.
 class NodeLink {
  public:
-  explicit NodeLink(std::shared_ptr<kube::Cache<kube::Node>> nodes);
+  NodeLink(std::shared_ptr<kube::Cache<kube::Node>> nodes, const Cloud& cloud);
 
   /// There are several if the instance has registered under more than one name. The one in use,
   /// by readiness and then by age, is first.
@@ -27,6 +27,7 @@ class NodeLink {
 
  private:
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+  Cloud cloud_;
 };
 
 }  // namespace davit::machine

@@ -14,6 +14,7 @@ namespace {
 
 /// All that Kubernetes holds which could make a resource someone's.
 struct Claims {
+  Cloud cloud;
   std::set<std::string, std::less<>> cluster_ids;
   std::set<std::string, std::less<>> owner_ids;
   /// Who names each instance, by its id.
@@ -22,7 +23,7 @@ struct Claims {
   std::set<std::string> node_names;
 
   void add_instance(std::string_view provider_id, const std::string& claimant) {
-    for (const auto& id : instance_ids_in(provider_id)) instances.emplace(id, claimant);
+    for (const auto& id : instance_ids_in(cloud, provider_id)) instances.emplace(id, claimant);
   }
 
   /// A restored object has its ids only in its annotations. Even a copy's count here.
@@ -34,11 +35,11 @@ struct Claims {
   }
 };
 
-Task<Claims> read_claims(kube::Client client) {
+Task<Claims> read_claims(kube::Client client, Cloud cloud) {
   DAVIT_CO_TRY(const auto clusters, co_await kube::Api<CloudCluster>(client).list());
   DAVIT_CO_TRY(const auto machines, co_await kube::Api<Machine>(client).list());
   DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());
-  Claims claims;
+  Claims claims{.cloud = std::move(cloud)};
   for (const auto& cluster : clusters) {
     // No other id counts: a copied object may carry that of a cluster which lives elsewhere.
     claims.cluster_ids.insert(own_status(cluster).cluster_id);
@@ -100,7 +101,7 @@ Task<std::vector<Unowned>> find_unowned(kube::Client client, Cloud cloud, Orphan
   // The cloud goes first: an owner stores its id before it creates, so the later list has it.
   const OwnerFilter any_mark;
   DAVIT_CO_TRY(auto resources, co_await cloud.list_owned(any_mark));
-  auto claims = co_await read_claims(client);
+  auto claims = co_await read_claims(client, cloud);
   if (!claims) {
     co_return fail(
         claims.error().within("the owners cannot be read, so nothing counts as orphaned"));

@@ -131,7 +131,7 @@ Task<Verdict> Provisioner::await_user_data(InstanceRecord& record, Error why) {
     const auto unreachable = co_await lookout_->search_by_mark(record);
     if (!unreachable) co_return verdict_on_error(unreachable.error(), reasons::cloud_error);
     if (const auto& seen = *unreachable) co_return verdict_on(*seen);
-    if (const auto found = record.identifier()) {
+    if (const auto found = record.identifier(cloud_)) {
       record.may_have_duplicates = true;
       co_return poll(Verdict::Kind::in_progress, creating_reason,
                      fmt::format("Instance {} was created", found->id));

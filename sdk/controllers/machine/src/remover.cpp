@@ -81,7 +81,7 @@ Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, S
     std::ranges::sort(remains, {}, &OwnedResource::kind);
   }
 
-  const auto instance = record.identifier();
+  const auto instance = record.identifier(cloud_);
   if (instance || record.create_attempt) ledger.expect(ResourceKind::instance, 1);
   if (remains.empty()) co_return remains;
   empty_searches_.end_spell(record.mark.owner, ledger.empty_since);

@@ -50,7 +50,7 @@ Sighting sighting_of(const InstanceStatus& instance, const OwnerMark& mark) {
 }  // namespace
 
 Task<Sighting> Lookout::look_up(Find find, InstanceRecord& record) {
-  const auto id = record.identifier();
+  const auto id = record.identifier(cloud_);
   if (!id) co_return Sighting();
   const bool settled = cloud_.time_to_settle(record.ownership()) == Duration::zero();
   const auto asked = clock_->now();
@@ -89,7 +89,7 @@ Task<Sighting> Lookout::look_up(Find find, InstanceRecord& record) {
 Task<Sighting> Lookout::observe(InstanceRecord& record) { return look_up(&Cloud::find, record); }
 
 Task<Sighting> Lookout::observe_for_removal(InstanceRecord& record) {
-  if (record.may_own_anything() && !record.identifier()) {
+  if (record.may_own_anything() && !record.has_instance()) {
     DAVIT_CO_TRY(auto unreachable, co_await search_by_mark(record));
     if (unreachable) co_return *std::move(unreachable);
   }

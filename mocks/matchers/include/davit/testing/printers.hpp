@@ -46,25 +46,27 @@ DAVIT_DETAIL_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, o
 DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume, other)
 DAVIT_DETAIL_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
                         user_data, boot_volume, extra_volumes, metadata, options)
-DAVIT_DETAIL_PRINT_STRUCT(AddressPreference, primary_network, cidr_order, provided, ipv6_first)
+DAVIT_DETAIL_PRINT_STRUCT(AddressPreference, primary_network, cidr_order, provided, ipv6_first,
+                          current)
 DAVIT_DETAIL_PRINT_STRUCT(CloudOptions, request_timeout, rate_limit, max_concurrent_calls, attempts,
                           backoff, batch_window, settle_time)
 DAVIT_DETAIL_PRINT_STRUCT(Finding, subject, detail, problem)
 DAVIT_DETAIL_PRINT_STRUCT(FloatingIpSpec, pool, address, network)
-DAVIT_DETAIL_PRINT_STRUCT(InstanceFilter, name, owner)
+DAVIT_DETAIL_PRINT_STRUCT(InstanceFilter, name, owner, short_name)
 DAVIT_DETAIL_PRINT_STRUCT(LookupBatch, ids, names)
 DAVIT_DETAIL_PRINT_STRUCT(NetworkInterfaceSpec, network, subnet, address)
 DAVIT_DETAIL_PRINT_STRUCT(OwnerFilter, cluster, owner)
 DAVIT_DETAIL_PRINT_STRUCT(Ownership, mark, scope, unsettled_attempt)
 DAVIT_DETAIL_PRINT_STRUCT(ProviderEntry, name, description, capabilities)
 DAVIT_DETAIL_PRINT_STRUCT(ProviderSettings, config_file, environment)
+DAVIT_DETAIL_PRINT_STRUCT(UnlistedAddress, address, excluded_by)
 DAVIT_DETAIL_PRINT_STRUCT(VolumeSpec, name, size_gib, type, zone)
 class BlockingCloud;
 DAVIT_DETAIL_PRINT_INNER_STRUCT(BlockingCloud, Settings, config_file, environment, options)
 class InstanceStatus;
 DAVIT_DETAIL_PRINT_INNER_STRUCT(InstanceStatus, Fields, identifier, name, aliases, state,
                                 native_state, fault, machine_type, machine_type_id, zone, addresses,
-                                labels, owner, created, metadata)
+                                labels, owner, created, metadata, unlisted_addresses)
 class InstanceNetworkStatus;
 DAVIT_DETAIL_PRINT_AS(InstanceNetworkStatus, addresses)
 }  // namespace davit
@@ -106,7 +108,7 @@ DAVIT_DETAIL_PRINT_STRUCT(Target, resource, key, subresource)
 struct Node;
 DAVIT_DETAIL_PRINT_INNER_STRUCT(Node, Spec, provider_id, unschedulable, taints)
 DAVIT_DETAIL_PRINT_INNER_STRUCT(Node, Status, addresses, readiness, volumes_attached,
-                                last_heartbeat)
+                                last_heartbeat, system_uuid, boot_id)
 DAVIT_DETAIL_PRINT_STRUCT(Pod, metadata, spec, status)
 DAVIT_DETAIL_PRINT_INNER_STRUCT(Pod, Spec, node_name, claims)
 DAVIT_DETAIL_PRINT_INNER_STRUCT(Pod, Status, phase)

@@ -31,6 +31,7 @@ class BlockingCloud {
   /// under way may still take effect.
   [[nodiscard]] BlockingCloud with_stop_token(std::stop_token token) const;
 
+  [[nodiscard]] Result<InstanceIdentifier> read_provider_id(const std::string& text) const;
   [[nodiscard]] Result<Scope> scope() const;
   [[nodiscard]] Result<Lookup> find(const InstanceIdentifier& id) const;
   [[nodiscard]] Result<Lookup> find_directly(const InstanceIdentifier& id) const;

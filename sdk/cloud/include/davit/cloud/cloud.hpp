@@ -71,6 +71,8 @@ class Cloud {
   [[nodiscard]] std::string provider_name() const;
   [[nodiscard]] bool has(Capability capability) const;
   [[nodiscard]] AddressPreference address_preference() const;
+  /// As the provider reads it. The result's `provider_id()` gives `text` back.
+  [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const;
   Task<Scope> scope() const;
 
   /// Concurrent lookups share a batch when that is cheaper. `Absent` always comes from a request

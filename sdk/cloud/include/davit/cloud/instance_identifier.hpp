@@ -34,9 +34,13 @@ struct InstanceIdentifier {
   std::string location;
   /// A providerID lacks this, so Nodes and Machines record it beside one.
   std::optional<Scope> scope;
+  /// The whole providerID, on a cloud whose form is not "<provider>://<location>/<id>", such as
+  /// "hcloud://7". `Provider::read_provider_id` must give the other members back from it.
+  std::string custom_provider_id;
 
-  /// Reads "<provider>://<location>/<id>" or "<location>/<id>". `provider_id()` gives the same
-  /// text back.
+  /// Reads the common forms: "<provider>://<location>/<id>", "<provider>://<id>" and
+  /// "<location>/<id>". `provider_id()` gives the same text back. Prefer `Cloud::read_provider_id`,
+  /// which knows the provider's own forms too.
   static Result<InstanceIdentifier> parse(std::string_view provider_id);
   [[nodiscard]] std::string provider_id() const;
 

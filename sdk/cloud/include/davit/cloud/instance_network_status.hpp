@@ -18,6 +18,8 @@ struct AddressPreference {
   /// The kubelet's choice: one address, or one of each family.
   std::vector<IpAddress> provided;
   bool ipv6_first = false;
+  /// Those in use. They keep their order, as far as the members above leave it open.
+  std::vector<IpAddress> current;
 
   friend bool operator==(const AddressPreference&, const AddressPreference&) = default;
 };
@@ -25,11 +27,13 @@ struct AddressPreference {
 /// An instance's addresses, derived from a status with no further call.
 ///
 /// The order never depends on a reply's. It goes by `provided`, `cidr_order`, type, primary
-/// network, family, interface, network name, `secondary` and value. No type lists an address twice.
+/// network, family, `current`, interface, network name, `secondary` and value. No type lists an
+/// address twice.
 class InstanceNetworkStatus {
  public:
   /// Each `provided` address must be one of the instance's, or this fails with
   /// `Code::failed_precondition` and lists them. Other addresses of its type are left out.
+  /// An unlisted address in `current` stays, in place of a new one of its interface and family.
   static Result<InstanceNetworkStatus> of(const InstanceStatus& status,
                                           const AddressPreference& preference);
 

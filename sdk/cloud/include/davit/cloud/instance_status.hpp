@@ -28,6 +28,16 @@ enum class InstanceState {
 
 std::string_view to_string(InstanceState state);
 
+/// An address that an instance has, but that its Node does not show unasked.
+struct UnlistedAddress {
+  InstanceAddress address;
+  /// The setting that forbids it, such as "internal-network-name", for errors to name. If this is
+  /// empty, a Node shows the address when its kubelet asks for it, or when it shows it already.
+  std::string excluded_by;
+
+  friend bool operator==(const UnlistedAddress&, const UnlistedAddress&) = default;
+};
+
 /// What the cloud reported about an instance that exists. It is never empty or half filled, and
 /// it is immutable, so copies are cheap.
 class InstanceStatus {
@@ -56,6 +66,8 @@ class InstanceStatus {
     std::optional<WallTime> created;
     /// Its metadata or tags, among them those of its spec. Empty if the provider does not say.
     std::map<std::string, std::string> metadata;
+    /// Those that are not in `addresses`, in any order.
+    std::vector<UnlistedAddress> unlisted_addresses;
 
     friend bool operator==(const Fields&, const Fields&) = default;
   };

@@ -12,12 +12,17 @@
 
 namespace davit {
 
+/// A host name up to its first dot.
+std::string_view short_name_of(std::string_view name);
+
 /// Which instances a list must hold. With nothing set, all of them.
 struct InstanceFilter {
   /// Those with this name or alias, in any letter case.
   std::optional<std::string> name;
   /// Those with this mark. An empty member matches any; `Cloud` gives a provider only whole marks.
   std::optional<OwnerMark> owner;
+  /// Those with a name or alias of which this is the `short_name_of`, in any letter case.
+  std::optional<std::string> short_name;
 
   [[nodiscard]] bool passes(const InstanceStatus& instance) const;
 
@@ -70,6 +75,12 @@ class Provider {
   /// True if it keeps a `ServicePause` for each of its cloud's services. Otherwise an error's
   /// `retry_after` pauses every call.
   [[nodiscard]] virtual bool pauses_each_service() const { return false; }
+
+  /// Override it to read more forms of providerID than `InstanceIdentifier::parse` does. To write
+  /// another form, set `custom_provider_id` in the identifier of each status.
+  [[nodiscard]] virtual Result<InstanceIdentifier> read_provider_id(std::string_view text) const {
+    return InstanceIdentifier::parse(text);
+  }
 };
 
 }  // namespace davit

@@ -49,6 +49,10 @@ struct Node {
     std::vector<std::string> volumes_attached;
     /// When the kubelet last posted the Ready condition. The same warning holds.
     std::optional<WallTime> last_heartbeat;
+    /// From `nodeInfo`. Many hypervisors make it the instance's id.
+    std::string system_uuid;
+    /// From `nodeInfo`. It changes with each boot.
+    std::string boot_id;
 
     friend bool operator==(const Status&, const Status&) = default;
   };
