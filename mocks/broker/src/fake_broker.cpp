@@ -104,6 +104,7 @@ Result<std::shared_ptr<broker::Broker>> FakeBroker::connect(
 
 void FakeBroker::inject(BrokerFault fault) { state_->faults.push_back(std::move(fault)); }
 void FakeBroker::clear_faults() { state_->faults.clear(); }
+void FakeBroker::remove(const std::string& id) { state_->inventory.erase(id); }
 
 std::vector<BrokerResource> FakeBroker::instances() const { return state_->inventory.list(false); }
 std::vector<BrokerResource> FakeBroker::bindings() const { return state_->inventory.list(true); }

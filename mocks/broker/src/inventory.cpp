@@ -13,7 +13,7 @@ std::optional<BrokerVerb> verb_of(std::string_view method, bool binding, bool la
   if (method == "PUT") return binding ? bind : provision;
   if (method == "DELETE") return binding ? unbind : deprovision;
   if (method == "PATCH" && !binding) return update;
-  if (method == "GET" && binding) return fetch_binding;
+  if (method == "GET") return binding ? fetch_binding : fetch_instance;
   return std::nullopt;
 }
 
@@ -40,7 +40,8 @@ http::Response catalog_reply(const broker::Catalog& catalog) {
                       {"name", service.name},
                       {"description", service.name},
                       {"bindable", true},
-                      {"bindings_retrievable", service.bindings_retrievable}};
+                      {"bindings_retrievable", service.bindings_retrievable},
+                      {"instances_retrievable", service.instances_retrievable}};
     item["plans"] = std::move(plans);
     services.emplace_back(std::move(item));
   }
@@ -129,6 +130,7 @@ http::Response Inventory::serve(const Demand& demand) {
     case BrokerVerb::unbind:
       return remove(key, demand);
     case BrokerVerb::fetch_binding:
+    case BrokerVerb::fetch_instance:
       return fetch(key);
     case BrokerVerb::poll:
       return poll(key, demand);
@@ -143,6 +145,14 @@ std::vector<BrokerResource> Inventory::list(bool bindings) {
     if (key.second.empty() != bindings) found.push_back(resource);
   }
   return found;
+}
+
+void Inventory::erase(const std::string& id) {
+  const auto named = [&](const auto& entry) {
+    return entry.first.first == id || entry.first.second == id;
+  };
+  std::erase_if(resources_, named);
+  std::erase_if(operations_, named);
 }
 
 void Inventory::finish_due_operations() {
@@ -172,7 +182,7 @@ http::Response Inventory::create(const Key& key, const Demand& demand) {
       return error_reply(409, "it exists with other attributes");
     }
     if (!is_busy(key)) return resource_reply(200, old->second);
-    return operations_.at(key).result ? accepted(key) : busy_reply();
+    return operations_.at(key).result && incomplete_.contains(key) ? accepted(key) : busy_reply();
   }
   if (!is_offered(resource.subject)) return error_reply(400, "no such service or plan");
   if (!key.second.empty()) {
@@ -183,7 +193,10 @@ http::Response Inventory::create(const Key& key, const Demand& demand) {
         {"username", key.second}, {"password", context_.random->uuid()}, {"port", 5432}};
   }
   const auto deferred = change(key, demand, resource);
-  if (is_busy(key)) store(key, resource);
+  if (is_busy(key)) {
+    store(key, resource);
+    incomplete_.insert(key);
+  }
   return deferred.value_or(resource_reply(201, resource));
 }
 
@@ -214,7 +227,10 @@ http::Response Inventory::remove(const Key& key, const Demand& demand) {
 }
 
 http::Response Inventory::fetch(const Key& key) const {
-  if (!resources_.contains(key) || is_busy(key)) return error_reply(404, "no such binding");
+  if (!resources_.contains(key) || incomplete_.contains(key)) {
+    return error_reply(404, key.second.empty() ? "no such instance" : "no such binding");
+  }
+  if (is_busy(key)) return busy_reply();
   return resource_reply(200, resources_.at(key));
 }
 
@@ -222,7 +238,9 @@ http::Response Inventory::poll(const Key& key, const Demand& demand) const {
   const auto found = operations_.find(key);
   if (found == operations_.end()) return error_reply(404, "no such operation");
   const auto& operation = found->second;
-  if (operation.id != demand.operation) return error_reply(400, "that is not the last operation");
+  if (!demand.operation.empty() && operation.id != demand.operation) {
+    return error_reply(400, "that is not the last operation");
+  }
   if (operation.running)
     return json_reply(200, R"({"state": "in progress"})", options_.retry_after);
   if (operation.doomed) {
@@ -247,6 +265,7 @@ std::optional<http::Response> Inventory::change(const Key& key, const Demand& de
 }
 
 void Inventory::store(const Key& key, const std::optional<BrokerResource>& result) {
+  incomplete_.erase(key);
   if (result) {
     resources_[key] = *result;
   } else {

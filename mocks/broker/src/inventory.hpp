@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,7 @@ class Inventory {
   [[nodiscard]] FakeBrokerOptions& options() { return options_; }
   http::Response serve(const Demand& demand);
   std::vector<BrokerResource> list(bool bindings);
+  void erase(const std::string& id);
 
  private:
   /// The instance's id and the binding's.
@@ -66,6 +68,8 @@ class Inventory {
   Context context_;
   FakeBrokerOptions options_;
   std::map<Key, BrokerResource> resources_;
+  /// Those whose creation is under way, or has failed.
+  std::set<Key> incomplete_;
   /// The last of each resource.
   std::map<Key, Operation> operations_;
   int operations_started_ = 0;

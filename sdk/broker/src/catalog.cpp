@@ -55,6 +55,7 @@ Result<Catalog> Catalog::from_json(json::View view) {
     Service service{.id = item["id"].text(),
                     .name = item["name"].text(),
                     .bindings_retrievable = item["bindings_retrievable"].as_bool().value_or(false)};
+    service.instances_retrievable = item["instances_retrievable"].as_bool().value_or(false);
     if (service.id.empty() || service.name.empty()) {
       return fail(Code::bad_reply, "services[{}] lacks an id or a name", catalog.services.size());
     }

@@ -120,6 +120,12 @@ class HttpBroker final : public Broker, public std::enable_shared_from_this<Http
         &ReplyReader::to_fetch);
   }
 
+  Task<Reply> fetch_instance(Subject subject) override {
+    return ask<Reply>(
+        {.method = "GET", .path = instance_path(subject), .query = offering_query(subject)},
+        &ReplyReader::to_fetch);
+  }
+
   Task<Progress> last_operation(Subject subject, std::string operation) override {
     Call call{.method = "GET",
               .path = subject.binding_id.empty() ? instance_path(subject) : binding_path(subject),

@@ -13,10 +13,13 @@ constexpr std::size_t longest_catalog_error = 1024;
 
 ReplyReader::ReplyReader(const http::Response& response, WallTime now, std::vector<Secret> secrets)
     : status_(response.status),
+      empty_body_(detail::trim(response.body).empty()),
       retry_after_(http::retry_after(response.headers, now)),
       document_(json::Document::parse(response.body).value_or(json::Document())),
       body_(document_.root()),
-      secrets_(std::move(secrets)) {}
+      secrets_(std::move(secrets)) {
+  effect_.note(response);
+}
 
 Result<Catalog> ReplyReader::to_catalog() const {
   if (status_ == 200) {
@@ -34,8 +37,9 @@ Result<Catalog> ReplyReader::to_catalog() const {
 Reply ReplyReader::to_creation() const {
   if (auto result = done(); result && (status_ == 200 || status_ == 201)) return *std::move(result);
   if (auto result = accepted()) return *std::move(result);
-  // Each of these shows that the resource is there, or that someone is working on it.
-  if (status_ == 200 || status_ == 409 || body_["error"].as_string() == "ConcurrencyError") {
+  // Each of these may show that the resource is there, or that someone is working on it.
+  if (status_ == 200 || status_ / 100 == 3 || status_ == 409 ||
+      body_["error"].as_string() == "ConcurrencyError") {
     return failure(status_ >= 500 ? Aftermath::orphan : Aftermath::unknown);
   }
   return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
@@ -50,10 +54,9 @@ Reply ReplyReader::to_update() const {
 }
 
 Reply ReplyReader::to_deletion() const {
-  if ((status_ == 200 && body_.is_object()) || (status_ == 410 && is_brokers_error()))
-    return Done();
+  if ((status_ == 200 && body_.is_object()) || is_brokers(410)) return Done();
   if (auto result = accepted()) return *std::move(result);
-  if (status_ == 200) return failure(Aftermath::unknown);
+  if (status_ == 200 || status_ / 100 == 3) return failure(Aftermath::unknown);
   return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
 }
 
@@ -76,26 +79,31 @@ Progress ReplyReader::to_poll() const {
   } else if (status_ == 200 && state == "failed") {
     progress.state = failed;
   } else {
-    if (status_ == 410 && is_brokers_error()) progress.state = gone;
-    if (status_ == 404 && is_brokers_error()) progress.state = not_found;
+    if (is_brokers(410)) progress.state = gone;
+    if (is_brokers(404)) progress.state = not_found;
+    progress.rejected = progress.state != unknown || is_brokers(400) || is_brokers(422);
     progress.summary = error().message;
   }
   return progress;
 }
 
-/// A broker's error is `{}` or has the specification's fields. A gateway's is a page, nothing, or
-/// JSON of its own, such as `{"message": "Gone"}`.
+/// A broker's error is `{}` or has the specification's fields. A gateway's is a page, or JSON of
+/// its own, such as `{"message": "Gone"}`.
 bool ReplyReader::is_brokers_error() const {
   return body_.is_object() && (body_.members().empty() || body_["description"].as_string() ||
                                body_["error"].as_string() || body_["state"].as_string());
+}
+
+/// Spring's framework for brokers sends some statuses with no body.
+bool ReplyReader::is_brokers(int status) const {
+  return status_ == status && (empty_body_ || is_brokers_error());
 }
 
 bool ReplyReader::is_gateways_failure() const {
   return status_ == 502 || status_ == 504 || (status_ >= 500 && !is_brokers_error());
 }
 
-/// A redirect is not followed, so it is as good as a refusal.
-bool ReplyReader::is_rejection() const { return status_ >= 300 && status_ < 500; }
+bool ReplyReader::is_rejection() const { return status_ >= 300 && !effect_.outcome_unknown(); }
 
 std::optional<Done> ReplyReader::done() const {
   const auto credentials = body_["credentials"];
@@ -142,7 +150,9 @@ Error ReplyReader::error() const {
   } else if (!is_brokers_error()) {
     result.message += " without a broker's error body";
     // Whoever answered knows nothing of the resource.
-    if (status_ == 404 || status_ == 409 || status_ == 410) result.code = Code::bad_reply;
+    if (!empty_body_ && (status_ == 404 || status_ == 409 || status_ == 410)) {
+      result.code = Code::bad_reply;
+    }
   }
   return result;
 }
@@ -153,7 +163,8 @@ Failure ReplyReader::failure(Aftermath aftermath) const {
           .aftermath = aftermath,
           .repeatable = status_ != 400 || !is_brokers_error(),
           .instance_usable = body_["instance_usable"].as_bool().value_or(true),
-          .may_be_running = is_gateways_failure()};
+          .may_be_running = is_gateways_failure(),
+          .empty_body = empty_body_};
 }
 
 }  // namespace davit::broker

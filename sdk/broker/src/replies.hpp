@@ -4,6 +4,7 @@
 
 #include <davit/broker/broker.hpp>
 #include <davit/http/message.hpp>
+#include <davit/kit/effect_tracker.hpp>
 
 namespace davit::broker {
 
@@ -22,6 +23,7 @@ class ReplyReader {
 
  private:
   [[nodiscard]] bool is_brokers_error() const;
+  [[nodiscard]] bool is_brokers(int status) const;
   [[nodiscard]] bool is_gateways_failure() const;
   [[nodiscard]] bool is_rejection() const;
   [[nodiscard]] std::optional<Done> done() const;
@@ -32,6 +34,8 @@ class ReplyReader {
   [[nodiscard]] Failure failure(Aftermath aftermath) const;
 
   int status_;
+  bool empty_body_;
+  kit::EffectTracker effect_;
   std::optional<Duration> retry_after_;
   json::Document document_;
   /// Missing if the body is no JSON.

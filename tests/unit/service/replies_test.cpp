@@ -74,7 +74,7 @@ TEST_F(Replies, OfAProvisionAndABind) {
   const std::vector<StatusRow> rows{
       {200, "done", "unknown"},      {201, "done", "orphan"},
       {202, "accepted", "orphan"},   {299, "orphan", "orphan"},
-      {399, "rejected", "rejected"}, {400, "rejected for good", "rejected"},
+      {399, "unknown", "unknown"},   {400, "rejected for good", "rejected"},
       {408, "rejected", "rejected"}, {409, "unknown", "unknown"},
       {499, "rejected", "rejected"}, {599, "orphan", "orphan"}};
   const auto provision = [&](Broker& broker) { return broker.provision({.subject = instance}); };
@@ -92,8 +92,7 @@ TEST_F(Replies, OfAnUpdate) {
                {{200, "done", "unknown"},
                 {201, "unknown", "unknown"},
                 {202, "accepted", "unknown"},
-                {299, "unknown", "unknown"},
-                {399, "rejected", "rejected"},
+                {399, "unknown", "unknown"},
                 {400, "rejected for good", "rejected"},
                 {499, "rejected", "rejected"},
                 {599, "unknown", "unknown"}});
@@ -104,14 +103,16 @@ TEST_F(Replies, OfADeprovisionAndAnUnbind) {
   const std::vector<StatusRow> rows{
       {200, "done", "unknown"},      {201, "orphan", "orphan"},
       {202, "accepted", "orphan"},   {299, "orphan", "orphan"},
-      {399, "rejected", "rejected"}, {400, "rejected for good", "rejected"},
+      {399, "unknown", "unknown"},   {400, "rejected for good", "rejected"},
       {409, "rejected", "rejected"}, {410, "done", "rejected"},
       {499, "rejected", "rejected"}, {599, "orphan", "orphan"}};
   const auto deprovision = [&](Broker& broker) { return broker.deprovision(instance); };
   expect_table(deprovision, "{}", rows);
   expect_table([&](Broker& broker) { return broker.unbind(binding); }, "{}", rows);
   EXPECT_EQ(answer(deprovision, 410, R"({"description": "no such instance"})"), "done");
-  for (const auto* foreign : {"", "null", "[]", R"({"message": "This API is retired"})"}) {
+  for (const auto* empty : {"", "\r\n"}) EXPECT_EQ(answer(deprovision, 410, empty), "done");
+  EXPECT_EQ(answer(deprovision, 404, ""), "rejected");
+  for (const auto* foreign : {"Gone", "null", "[]", R"({"message": "This API is retired"})"}) {
     EXPECT_EQ(answer(deprovision, 410, foreign), "rejected") << foreign;
   }
 }
@@ -130,6 +131,7 @@ TEST_F(Replies, OfAPoll) {
     EXPECT_EQ(answer(poll, 200, R"({"state": "failed"})"), "failed");
     EXPECT_EQ(answer(poll, 200, R"({"state": "finished"})"), "unknown");
     EXPECT_EQ(answer(poll, 200, "{}"), "unknown");
+    EXPECT_EQ(answer(poll, 410, ""), "gone");
   }
 }
 

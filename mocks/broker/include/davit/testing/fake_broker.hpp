@@ -19,7 +19,8 @@ enum class BrokerVerb {
   bind,
   unbind,
   fetch_binding,
-  poll
+  poll,
+  fetch_instance
 };
 
 struct BrokerCall {
@@ -88,7 +89,8 @@ struct FakeBrokerOptions {
            .name = "database",
            .bindings_retrievable = true,
            .plans = {{.id = "small-id", .name = "small", .bindable = true, .updatable = true},
-                     {.id = "large-id", .name = "large", .bindable = true, .updatable = true}}}}};
+                     {.id = "large-id", .name = "large", .bindable = true, .updatable = true}},
+           .instances_retrievable = true}}};
 };
 
 /// A broker in memory that speaks the HTTP API. Copies share their state.
@@ -108,6 +110,9 @@ class FakeBroker {
   /// The first fault that matches a request decides.
   void inject(BrokerFault fault);
   void clear_faults();
+  /// Deletes the instance or binding of that id, and an instance's bindings, as an operator of
+  /// the broker would.
+  void remove(const std::string& id);
 
   [[nodiscard]] std::vector<BrokerResource> instances() const;
   [[nodiscard]] std::vector<BrokerResource> bindings() const;

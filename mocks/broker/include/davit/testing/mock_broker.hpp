@@ -22,6 +22,7 @@ class MockBroker : public broker::Broker {
     ON_CALL(*this, bind).WillByDefault(unexpected);
     ON_CALL(*this, unbind).WillByDefault(unexpected);
     ON_CALL(*this, fetch_binding).WillByDefault(unexpected);
+    ON_CALL(*this, fetch_instance).WillByDefault(unexpected);
     ON_CALL(*this, last_operation).WillByDefault(unexpected);
   }
 
@@ -32,6 +33,7 @@ class MockBroker : public broker::Broker {
   MOCK_METHOD(Task<broker::Reply>, bind, (broker::Creation creation), (override));
   MOCK_METHOD(Task<broker::Reply>, unbind, (broker::Subject subject), (override));
   MOCK_METHOD(Task<broker::Reply>, fetch_binding, (broker::Subject subject), (override));
+  MOCK_METHOD(Task<broker::Reply>, fetch_instance, (broker::Subject subject), (override));
   MOCK_METHOD(Task<broker::Progress>, last_operation,
               (broker::Subject subject, std::string operation), (override));
 };

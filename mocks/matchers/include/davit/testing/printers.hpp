@@ -136,12 +136,13 @@ DAVIT_DETAIL_PRINT_STRUCT(Creation, subject, organization, space)
 DAVIT_DETAIL_PRINT_STRUCT(Done, dashboard_url, credentials)
 DAVIT_DETAIL_PRINT_STRUCT(Endpoint, url, username, password, token, tls, proxy, request_timeout)
 DAVIT_DETAIL_PRINT_STRUCT(Failure, error, words, aftermath, repeatable, instance_usable,
-                          may_be_running)
+                          may_be_running, empty_body)
 DAVIT_DETAIL_PRINT_STRUCT(Plan, id, name, bindable, updatable, maximum_polling_duration)
-DAVIT_DETAIL_PRINT_STRUCT(Progress, state, summary, words, retry_after, repeatable, instance_usable)
+DAVIT_DETAIL_PRINT_STRUCT(Progress, state, summary, words, retry_after, repeatable, instance_usable,
+                          rejected)
 DAVIT_DETAIL_PRINT_INNER_ENUM(Progress, State, in_progress, succeeded, failed, gone, not_found,
                               unknown)
-DAVIT_DETAIL_PRINT_STRUCT(Service, id, name, bindings_retrievable, plans)
+DAVIT_DETAIL_PRINT_STRUCT(Service, id, name, bindings_retrievable, plans, instances_retrievable)
 DAVIT_DETAIL_PRINT_STRUCT(Subject, instance_id, binding_id, service_id, plan_id)
 }  // namespace davit::broker
 
@@ -214,7 +215,7 @@ DAVIT_DETAIL_PRINT_STRUCT(TokenAuth, token)
 
 namespace davit::testing {
 DAVIT_DETAIL_PRINT_ENUM(BrokerVerb, catalog, provision, update, deprovision, bind, unbind,
-                        fetch_binding, poll)
+                        fetch_binding, poll, fetch_instance)
 DAVIT_DETAIL_PRINT_STRUCT(ApiCall, verb, resource, key, user, status, time)
 DAVIT_DETAIL_PRINT_STRUCT(ApiFault, match, kind, status, retry_after, skip, times)
 DAVIT_DETAIL_PRINT_INNER_ENUM(ApiFault, Kind, fail, lose_reply, hang, pass)

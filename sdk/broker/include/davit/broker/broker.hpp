@@ -81,6 +81,8 @@ struct Failure {
   bool instance_usable = true;
   /// No answer of the broker's own came, so it may still be working on the request.
   bool may_be_running = false;
+  /// The reply had no body. Some brokers answer so, and so does a gateway that has no route.
+  bool empty_body = false;
 };
 
 /// `Accepted` is a type of its own, so that no caller can take it for success. These three are
@@ -109,6 +111,8 @@ struct Progress {
   std::optional<Duration> retry_after;
   bool repeatable = true;
   bool instance_usable = true;
+  /// The broker refused the poll itself, as it does for an operation that it does not know.
+  bool rejected = false;
 };
 
 /// One broker. No call waits for an operation or retries a failure. Apart from `catalog`, an error
@@ -132,11 +136,17 @@ class Broker {
   /// These two behave as `provision` and `deprovision` do.
   virtual Task<Reply> bind(Creation creation) = 0;
   virtual Task<Reply> unbind(Subject subject) = 0;
-  /// The credentials of a binding that is complete. Never `Accepted`.
+  /// The credentials of a binding that is complete. Never `Accepted`. `Code::not_found` says that
+  /// there is no such binding, or that it is still being made.
   virtual Task<Reply> fetch_binding(Subject subject) = 0;
 
   /// Polls once. `operation` is that of `Accepted`, and may be empty.
   virtual Task<Progress> last_operation(Subject subject, std::string operation) = 0;
+
+  /// As `fetch_binding`, for a class whose instances are retrievable.
+  virtual Task<Reply> fetch_instance(Subject /*subject*/) {
+    co_return fail(Code::unsupported, "this broker cannot fetch an instance");
+  }
 };
 
 }  // namespace davit::broker

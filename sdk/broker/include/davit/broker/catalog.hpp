@@ -30,6 +30,8 @@ struct Service {
   /// Whether `Broker::fetch_binding` works.
   bool bindings_retrievable = false;
   std::vector<Plan> plans;
+  /// Whether `Broker::fetch_instance` works.
+  bool instances_retrievable = false;
 
   /// Fails with `Code::not_found`, which lists the names there are, or with `Code::ambiguous`.
   [[nodiscard]] Result<Plan> plan_named(std::string_view wanted) const;
