@@ -2,11 +2,14 @@ davit_library(runtime
   SOURCES
     src/conditions.cpp
     src/controller.cpp
+    src/definition_check.cpp
     src/event_log.cpp
     src/event_sender.cpp
     src/finalizers.cpp
+    src/home_cluster.cpp
     src/leader_election.cpp
     src/manager.cpp
+    src/owner_guard.cpp
     src/owner_id.cpp
     src/retry_on_conflict.cpp
     src/work_queue.cpp

@@ -29,6 +29,7 @@ davit_library(command
     src/providers.cpp
     src/run.cpp
     src/service_controllers.cpp
+    src/take_over.cpp
     src/update_controller.cpp
     src/updates.cpp
   PUBLIC Davit::cloud

@@ -15,6 +15,18 @@ std::string accepted(api::Outcome<std::string> outcome) {
   return *std::move(outcome);
 }
 
+constexpr std::string_view system_namespace = "kube-system";
+
+json::Object named(std::string_view name) {
+  json::Object object;
+  object["metadata"].emplace_object()["name"] = name;
+  return object;
+}
+
+std::string definition_name(const kube::Resource& resource) {
+  return fmt::format("{}.{}", resource.plural, resource.group);
+}
+
 }  // namespace
 
 struct ApiServer::Impl {
@@ -32,10 +44,14 @@ struct ApiServer::Snapshot {
   api::Storage::Contents contents;
 };
 
-ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(context))) {}
+ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(context))) {
+  add_json(api::namespaces, named(system_namespace));
+}
 
 void ApiServer::install(kube::Resource resource) {
   impl_->storage->install({.resource = resource, .custom = true});
+  const auto name = definition_name(resource);
+  if (!find_json(api::definitions, {.name = name})) add_json(api::definitions, named(name));
 }
 
 kube::Client ApiServer::client(std::string user, kube::ClientOptions options) const {
@@ -48,11 +64,29 @@ std::shared_ptr<http::Transport> ApiServer::transport(std::string user) const {
 }
 
 void ApiServer::remove(const kube::Resource& resource, const kube::ObjectKey& key) {
+  if (resource == api::definitions) {
+    const json::Array cleanup{"customresourcecleanup.apiextensions.k8s.io"};
+    json::Object patch;
+    patch["metadata"].emplace_object()["finalizers"] = cleanup;
+    patch_json(resource, key, patch);
+  }
   accepted(impl_->writer(resource).remove(key, {.grace_period_seconds = 0}));
+  if (resource != api::definitions) return;
+  for (const auto& table : impl_->storage->tables()) {
+    if (definition_name(table.resource()) != key.name) continue;
+    const auto objects = table.objects();
+    for (const auto& [position, stored] : objects) remove(table.resource(), stored->key);
+  }
 }
 
 json::Object ApiServer::add_json(const kube::Resource& resource, json::Object object) {
   const auto ns = api::text_at(object, "metadata.namespace");
+  // A test may bring its own of what the server makes by itself.
+  const kube::ObjectKey key{.name = api::text_at(object, "metadata.name")};
+  const bool is_default =
+      resource == api::definitions || (resource == api::namespaces && key.name == system_namespace);
+  if (is_default && find_json(resource, key))
+    impl_->storage->erase(impl_->storage->table(resource), key);
   const auto text =
       accepted(impl_->writer(resource).create(ns, std::move(object), api::Reach::everything));
   return api::parse_object(text).value_or(json::Object());

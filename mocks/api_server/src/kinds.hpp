@@ -28,6 +28,8 @@ inline constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
                                         "PodDisruptionBudget", true};
 inline constexpr kube::Resource volume_attachments = kube::detail::volume_attachment_resource;
+inline constexpr kube::Resource definitions{
+    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", false};
 
 inline constexpr std::array built_in_kinds{
     Kind{.resource = nodes, .has_generation = false},
@@ -40,6 +42,7 @@ inline constexpr std::array built_in_kinds{
     Kind{.resource = daemon_sets},
     Kind{.resource = budgets},
     Kind{.resource = volume_attachments, .has_generation = false},
+    Kind{.resource = definitions},
 };
 
 }  // namespace davit::testing::api

@@ -145,7 +145,7 @@ Outcome<void> validate(const Kind& kind, const json::Object& object) {
   const Subject subject{.resource = &resource, .object = &object};
   DAVIT_CHECK(check_name(subject));
   DAVIT_CHECK(check_labels_and_annotations(subject));
-  DAVIT_CHECK(check_finalizers(subject, !kind.custom));
+  DAVIT_CHECK(check_finalizers(subject, !kind.custom && kind.resource != definitions));
   DAVIT_CHECK(check_owners(subject));
   if (resource == events) return check_event(subject);
   if (resource == nodes) return check_node(subject);

@@ -7,13 +7,10 @@
 #include <davit/runtime/detail/owner_id.hpp>
 
 namespace davit::runtime::detail {
-namespace {
 
 std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key) {
   return "." + digest_of(fmt::format("{}/{}", resource.kind, key.to_string()));
 }
-
-}  // namespace
 
 std::string digest_of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -27,8 +24,20 @@ std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, R
   return random.uuid() + id_suffix(resource, key);
 }
 
-bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id) {
-  return id.ends_with(id_suffix(resource, key));
+}  // namespace davit::runtime::detail
+
+namespace davit::runtime {
+
+std::string derive_owner_id(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                            std::int64_t serial) {
+  const auto high = detail::digest_of(fmt::format("high:{}/{}", metadata.uid, serial));
+  const auto low = detail::digest_of(fmt::format("low:{}/{}", metadata.uid, serial));
+  return fmt::format("{}-{}-{}-{}-{}{}", high.substr(0, 8), high.substr(8, 4), high.substr(12),
+                     low.substr(0, 4), low.substr(4), detail::id_suffix(resource, metadata.key()));
 }
 
-}  // namespace davit::runtime::detail
+bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id) {
+  return id.ends_with(detail::id_suffix(resource, key));
+}
+
+}  // namespace davit::runtime

@@ -1,3 +1,4 @@
 davit_test(runtime
-  SOURCES controller_test.cpp events_test.cpp leader_election_test.cpp writes_test.cpp
+  SOURCES controller_test.cpp events_test.cpp leader_election_test.cpp owner_guard_test.cpp
+    writes_test.cpp
   LIBRARIES Davit::mocks)

@@ -10,13 +10,18 @@ namespace davit::command {
 namespace {
 
 void add_rule(const YAML::Node& rule, const std::string& ns, std::set<Permission>& permissions) {
+  const auto names =
+      rule["resourceNames"].as<std::vector<std::string>>(std::vector<std::string>{""});
   for (const auto& group : rule["apiGroups"]) {
     for (const auto& resource : rule["resources"]) {
       for (const auto& verb : rule["verbs"]) {
-        permissions.insert({.group = group.Scalar(),
-                            .resource = resource.Scalar(),
-                            .verb = verb.Scalar(),
-                            .ns = ns});
+        for (const auto& name : names) {
+          permissions.insert({.group = group.Scalar(),
+                              .resource = resource.Scalar(),
+                              .verb = verb.Scalar(),
+                              .ns = ns,
+                              .name = name});
+        }
       }
     }
   }

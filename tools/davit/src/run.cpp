@@ -28,6 +28,7 @@ constexpr std::array subcommands{
     declare_doctor,        //
     declare_instance,      //
     declare_orphans,       //
+    declare_take_over,     //
     declare_updates,       //
     declare_agent,         //
     declare_manifests,     //

@@ -14,6 +14,7 @@ void declare_manifests(const Flags& davit);
 void declare_orphans(const Flags& davit);
 void declare_new_provider(const Flags& davit);
 void declare_providers(const Flags& davit);
+void declare_take_over(const Flags& davit);
 void declare_updates(const Flags& davit);
 
 }  // namespace davit::command

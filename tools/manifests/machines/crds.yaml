@@ -6,6 +6,10 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: machines.davit.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
     spec:
       group: davit.dev
       scope: Namespaced
@@ -232,6 +236,10 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: cloudclusters.davit.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
     spec:
       group: davit.dev
       scope: Namespaced

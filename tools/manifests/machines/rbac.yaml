@@ -9,6 +9,14 @@ rules:
   - apiGroups: [davit.dev]
     resources: [machines/status, cloudclusters/status]
     verbs: [patch]
+  # Before anything outside is removed: is a CRD being deleted, and which cluster is this?
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   # User data. To narrow this, move it to a Role in each namespace that has Machines.
   - apiGroups: [""]
     resources: [secrets]

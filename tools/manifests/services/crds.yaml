@@ -6,6 +6,10 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: servicebrokers.davit.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
     spec:
       group: davit.dev
       scope: Namespaced
@@ -88,6 +92,10 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: serviceinstances.davit.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
     spec:
       group: davit.dev
       scope: Namespaced
@@ -175,6 +183,10 @@ items:
     kind: CustomResourceDefinition
     metadata:
       name: servicebindings.davit.dev
+      annotations:
+        helm.sh/resource-policy: keep
+        argocd.argoproj.io/sync-options: Prune=false,Delete=false
+        kustomize.toolkit.fluxcd.io/prune: disabled
     spec:
       group: davit.dev
       scope: Namespaced

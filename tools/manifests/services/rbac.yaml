@@ -9,6 +9,14 @@ rules:
   - apiGroups: [davit.dev]
     resources: [servicebrokers/status, serviceinstances/status, servicebindings/status]
     verbs: [patch]
+  # Before anything outside is removed: is a CRD being deleted, and which cluster is this?
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   # Secrets are read one at a time, by name: never listed or watched.
   - apiGroups: [""]
     resources: [secrets]

@@ -59,8 +59,7 @@ Task<T> retry_on_conflict(kube::Client client, T object, std::vector<Write<T>> w
   co_return object;
 }
 
-/// The same for one modifier. Give a lambda a name first: GCC 12 miscompiles a temporary one
-/// inside `co_await`.
+/// The same for one modifier.
 template <kube::Object T>
 Task<T> retry_on_conflict(kube::Client client, T object, kube::Part part,
                           std::type_identity_t<Modifier<T>> modifier) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
 // For Davit's controllers of outside resources. Not part of the stable API.
@@ -23,8 +24,12 @@ using Commit = std::function<Task<void>()>;
 template <class T>
 class Draft {
  public:
-  Draft(kube::Client client, T object)
-      : client_(std::move(client)), stored_(std::move(object)), status_(own_status(stored_)) {}
+  /// A write that the server refuses is reported to `events`.
+  Draft(kube::Client client, T object, std::shared_ptr<EventRecorder> events = nullptr)
+      : client_(std::move(client)),
+        events_(std::move(events)),
+        stored_(std::move(object)),
+        status_(own_status(stored_)) {}
 
   /// As last read or written.
   [[nodiscard]] const T& stored() const { return stored_; }
@@ -55,10 +60,10 @@ class Draft {
     kube::Api<T> api(client_);
     auto changed = stored_;
     changed.status = status_;
-    DAVIT_CO_TRY(stored_, co_await api.update(stored_, changed, kube::Part::status));
+    DAVIT_CO_TRY(stored_, noted(co_await api.update(stored_, changed, kube::Part::status)));
     changed = stored_;
     mirror_status(changed);
-    DAVIT_CO_TRY(stored_, co_await api.update(stored_, changed));
+    DAVIT_CO_TRY(stored_, noted(co_await api.update(stored_, changed)));
     co_return ok();
   }
 
@@ -82,20 +87,27 @@ class Draft {
     };
     const std::vector<Write<T>> writes{{.part = kube::Part::status, .modifiers = {replace}},
                                        {.modifiers = {mirror}}};
-    DAVIT_CO_TRY(stored_, co_await retry_on_conflict(client_, stored_, writes));
+    DAVIT_CO_TRY(stored_, noted(co_await retry_on_conflict(client_, stored_, writes)));
     co_return ok();
   }
 
   Task<void> release(std::string_view finalizer) {
     auto released = stored_;
     remove_finalizer(released.metadata, finalizer);
-    const auto written = co_await kube::Api<T>(client_).update(stored_, released);
+    const auto written = noted(co_await kube::Api<T>(client_).update(stored_, released));
     if (!written && written.error().code != Code::not_found) co_return fail(written.error());
     co_return ok();
   }
 
  private:
+  [[nodiscard]] Result<T> noted(Result<T> written) const {
+    if (!written && events_)
+      warn_if_refused(*events_, T::resource, stored_.metadata, written.error());
+    return written;
+  }
+
   kube::Client client_;
+  std::shared_ptr<EventRecorder> events_;
   T stored_;
   typename T::Status status_;
 };

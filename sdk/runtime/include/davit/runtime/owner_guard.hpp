@@ -1,0 +1,98 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <davit/runtime/conditions.hpp>
+#include <davit/runtime/controller.hpp>
+#include <davit/runtime/events.hpp>
+
+// For objects that own something outside the cluster, such as a server or a database.
+namespace davit::runtime {
+
+/// Names the Kubernetes cluster in which the object may act, by the UID of `kube-system`.
+inline constexpr std::string_view home_cluster_annotation = "davit.dev/home-cluster";
+/// If "true", the object's deletion leaves behind all that it owns.
+inline constexpr std::string_view abandon_annotation = "davit.dev/abandon";
+/// If "true", the object's deletion removes what it owns, even if its CRD is being deleted.
+inline constexpr std::string_view confirm_deletion_annotation = "davit.dev/confirm-deletion";
+/// Present while `OwnerGuard` holds an object back. Its message says what a person can do.
+inline constexpr std::string_view held_condition = "Held";
+
+/// What a reconcile may do.
+enum class Access {
+  /// Anything. The finalizer is stored, and a deletion is known to be meant.
+  full,
+  /// Look outside and write the status, but create, change and remove nothing outside. Never for
+  /// an object that is being deleted.
+  read_only,
+  /// The object is being deleted and is abandoned: remove the finalizer, and touch nothing outside.
+  abandon,
+  /// Nothing: the deletion is held, or the finalizer is off already.
+  none,
+};
+
+struct Clearance {
+  Access access = Access::none;
+  /// When a hold may have ended although the object has not changed.
+  Requeue next;
+};
+
+/// An object whose status has the standard conditions.
+template <class T>
+concept Owner = kube::Object<T> && std::regular<decltype(T::status)> && requires(const T& object) {
+  { object.status.conditions } -> std::convertible_to<Conditions>;
+};
+
+/// Keeps a controller from removing outside resources by accident: when a CRD is deleted, or when
+/// a backup is restored into a second cluster. Keep one for each kind. Copies share their state.
+///
+/// It needs `get` on CustomResourceDefinitions and on the namespace `kube-system`, and holds
+/// deletions back without that.
+class OwnerGuard {
+ public:
+  OwnerGuard(kube::Client client, std::shared_ptr<EventRecorder> events, std::string finalizer);
+
+  /// Call it first in each reconcile, before any pause or wait, on the very copy that the
+  /// reconcile acts on. It stores the finalizer and the home cluster, keeps the condition `Held`
+  /// true to the facts, warns once of each hold, and leaves `object` as last written. For a settled
+  /// object it sends no request.
+  template <Owner T>
+  Task<Clearance> check(T& object) const {
+    Subject subject{.resource = T::resource,
+                    .metadata = object.metadata,
+                    .conditions = object.status.conditions,
+                    .has_status = object.status != decltype(T::status)()};
+    auto clearance = co_await check_subject(subject);
+    if (subject.written) {
+      DAVIT_CO_TRY(object, T::from_json(subject.written->root()));
+    }
+    co_return clearance;
+  }
+
+ private:
+  struct Subject {
+    kube::Resource resource;
+    kube::ObjectMeta metadata;
+    Conditions conditions;
+    bool has_status = false;
+    /// The server's reply to the last write.
+    std::optional<json::Document> written;
+  };
+
+  Task<Clearance> check_subject(Subject& subject) const;
+
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+/// Records the Warning `WriteRefused` if `error`, from a write of the object, is a refusal such as
+/// that of an admission policy. No condition can tell of a status that cannot be written.
+void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
+                     const kube::ObjectMeta& metadata, const Error& error);
+
+}  // namespace davit::runtime

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <davit/kube/object.hpp>
+
+// The id by which an object owns an outside resource ends in a digest of its kind, namespace and
+// name. So it holds after a backup is restored, whatever the UID, and not in a copy under another
+// name.
+namespace davit::runtime {
+
+/// The id for an object that has none recorded. It depends on the UID, so an object that loses its
+/// status, as in a restore of etcd, gets the same id again. An object that needs several ids, one
+/// after another, numbers them with `serial`. The id has 53 letters, digits, "-" and ".".
+std::string derive_owner_id(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                            std::int64_t serial = 0);
+
+/// Whether `id` was made for an object of this kind, namespace and name.
+bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id);
+
+}  // namespace davit::runtime

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <davit/kube/client.hpp>
+
+namespace davit::runtime {
+
+/// The UID of the namespace `kube-system`, which tells one Kubernetes cluster from another.
+Task<std::string> read_cluster_uid(kube::Client client);
+
+/// Whether `OwnerGuard` has recorded another home for the object than the cluster with this UID.
+bool has_other_home(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                    std::string_view cluster_uid);
+
+/// Makes this cluster the home of each object of the kind that `OwnerGuard` holds for another, in
+/// the namespace `ns` or in all. Gives their keys. Deletions that were held then go on.
+Task<std::vector<kube::ObjectKey>> take_over(kube::Client client, kube::Resource resource,
+                                             std::string ns = "");
+
+}  // namespace davit::runtime

@@ -1,0 +1,315 @@
+#include <map>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/sync.hpp>
+#include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/owner_guard.hpp>
+#include <davit/runtime/take_over.hpp>
+
+#include "definition_check.hpp"
+#include "home_cluster.hpp"
+
+namespace davit::runtime {
+namespace {
+
+/// Between tries of what the API server has refused.
+constexpr Duration recheck_period = std::chrono::seconds(10);
+
+struct Hold {
+  std::string_view reason;
+  std::string message;
+  Requeue next;
+};
+
+/// An answer that asking again at once will not change. A webhook that is down gives a 500.
+bool is_refusal(const Error& error) {
+  return error.code == Code::permission_denied || error.code == Code::invalid_argument ||
+         (error.code == Code::unavailable && error.message.contains("webhook"));
+}
+
+/// The account is deleted along with the roles, and its token then fails too.
+bool is_unreadable(const Error& error) {
+  return !is_transient(error.code) && error.code != Code::cancelled;
+}
+
+void warn_about(EventRecorder& events, const kube::Resource& resource,
+                const kube::ObjectMeta& metadata, std::string_view reason, std::string message) {
+  events.record({.resource = resource,
+                 .key = metadata.key(),
+                 .uid = metadata.uid,
+                 .type = EventType::warning,
+                 .reason = std::string(reason),
+                 .message = std::move(message)});
+}
+
+std::string how_to_keep() {
+  return fmt::format("To let go of this object and keep what it owns, annotate it {}=true.",
+                     abandon_annotation);
+}
+
+std::string how_to_keep_or_remove() {
+  return fmt::format(
+      "{} A copy that you save before that gets it back when it is applied. To remove what it "
+      "owns, annotate it {}=true.",
+      how_to_keep(), confirm_deletion_annotation);
+}
+
+Hold hold_for_other_cluster(std::string_view home, bool deleting) {
+  const auto whose = home == unknown_home
+                         ? "It comes from a backup that does not say which cluster made it"
+                         : "Another Kubernetes cluster made it";
+  return {.reason = other_cluster_reason,
+          .message = fmt::format("{}, so nothing outside is {}. Once no other cluster manages it, "
+                                 "run `davit take-over`{}",
+                                 whose, deleting ? "removed" : "changed or removed",
+                                 deleting ? ", and the deletion goes on. " + how_to_keep() : ".")};
+}
+
+Hold hold_for_unreadable(std::string_view what, const Error& error, std::string_view remedy) {
+  return {
+      .reason = "CheckFailed",
+      .message = fmt::format("Nothing outside is changed or removed until {} can be read; apply "
+                             "the roles of `davit manifests`. {} The cause: {}",
+                             what, remedy, error.message),
+      .next = Requeue::after(recheck_period)};
+}
+
+std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view annotation) {
+  const auto found = metadata.annotations.find(annotation);
+  if (found == metadata.annotations.end()) return false;
+  return davit::detail::parse_bool(found->second);
+}
+
+}  // namespace
+
+struct OwnerGuard::Impl {
+  /// What is known of one object, to spare requests and repeated warnings.
+  struct Memory {
+    std::string warned_of;
+    bool warned_of_annotations = false;
+    /// A deletion that was found to be meant stays so, whatever becomes of the CRD.
+    std::optional<WallTime> cleared_deletion;
+    TimePoint used;
+  };
+
+  Task<Clearance> check_live(Subject& subject) {
+    const auto here = co_await cluster_uid(false);
+    if (!here && !is_unreadable(here.error())) co_return fail(here.error());
+    const auto home = home_of(subject);
+    auto hold = home == unknown_home ? std::nullopt : check_home(subject, home, here);
+
+    auto record = home;
+    if (home.empty() && !hold) record = here.value_or("");
+    DAVIT_CO_TRY(auto unprotected, co_await store_metadata(subject, record));
+    if (!hold) hold = std::move(unprotected);
+    DAVIT_CO_CHECK(co_await show(subject, hold));
+    if (hold) co_return Clearance{.access = Access::read_only, .next = hold->next};
+    co_return Clearance{.access = Access::full};
+  }
+
+  Task<Clearance> check_deleted(Subject& subject) {
+    if (!has_finalizer(subject.metadata, finalizer)) co_return Clearance();
+    if (flag_of(subject.metadata, abandon_annotation) == true) {
+      co_return Clearance{.access = Access::abandon};
+    }
+    DAVIT_CO_TRY(const auto hold, co_await find_deletion_hold(subject));
+    DAVIT_CO_CHECK(co_await show(subject, hold));
+    co_return hold ? Clearance{.next = hold->next} : Clearance{.access = Access::full};
+  }
+
+  Task<std::optional<Hold>> find_deletion_hold(const Subject& subject) {
+    const auto& metadata = subject.metadata;
+    if (!flag_of(metadata, abandon_annotation)) {
+      co_return Hold{.reason = "InvalidAnnotation",
+                     .message = fmt::format("{} must be true or false", abandon_annotation)};
+    }
+    const bool cleared = memory_of(metadata).cleared_deletion == metadata.deletion_timestamp;
+    // A manager that runs elsewhere can outlive its cluster, so the UID is read again.
+    const auto here = co_await cluster_uid(!cleared);
+    if (!here && !is_unreadable(here.error())) co_return fail(here.error());
+    if (auto hold = check_home(subject, home_of(subject), here)) co_return hold;
+    if (cleared || flag_of(metadata, confirm_deletion_annotation) == true) co_return std::nullopt;
+
+    const auto definition = co_await find_deleted_definition(client, subject.resource, metadata);
+    if (!definition) {
+      if (!is_unreadable(definition.error())) co_return fail(definition.error());
+      co_return hold_for_unreadable("its CRD", definition.error(), how_to_keep_or_remove());
+    }
+    if (!definition->empty()) {
+      co_return Hold{.reason = "CRDDeleted",
+                     .message = fmt::format("It goes because the CRD {} was deleted, so nothing "
+                                            "outside is removed. {}",
+                                            *definition, how_to_keep_or_remove())};
+    }
+    memory_of(metadata).cleared_deletion = metadata.deletion_timestamp;
+    co_return std::nullopt;
+  }
+
+  /// Empty for a new object, and for one that an earlier release stored in this cluster.
+  static std::string home_of(const Subject& subject) {
+    const auto recorded = recorded_home(subject.resource, subject.metadata);
+    const bool restored = recorded.empty() && !subject.has_status &&
+                          has_id_in_annotations(subject.resource, subject.metadata);
+    return std::string(restored ? unknown_home : recorded);
+  }
+
+  static std::optional<Hold> check_home(const Subject& subject, std::string_view home,
+                                        const Result<std::string>& here) {
+    const bool deleting = subject.metadata.deletion_timestamp.has_value();
+    if (home.empty() && !is_held_for_other_cluster(subject.conditions)) return std::nullopt;
+    if (!home.empty() && !here) {
+      return hold_for_unreadable("the namespace kube-system", here.error(),
+                                 deleting ? how_to_keep() : "It tells which cluster this is.");
+    }
+    if (here && home == *here) return std::nullopt;
+    return hold_for_other_cluster(home, deleting);
+  }
+
+  /// All reconciles share one read. A UID is kept for good, unless `recent` asks for one that is no
+  /// older than `recheck_period`; a refusal is kept for that long.
+  Task<std::string> cluster_uid(bool recent) {
+    if (uid && !recent) co_return uid;
+    DAVIT_CO_TRY(const auto turn, co_await uid_reads.acquire());
+    const auto& clock = *client.context().clock;
+    if (uid_read_at && clock.now() - *uid_read_at < recheck_period) co_return uid;
+    auto fresh = co_await read_cluster_uid(client);
+    if (!fresh && !is_unreadable(fresh.error())) co_return fresh;
+    uid_read_at = clock.now();
+    // Roles that are taken away do not change which cluster this is.
+    if (fresh || !uid) uid = std::move(fresh);
+    co_return uid;
+  }
+
+  /// Gives a hold if the finalizer cannot be stored: whatever was made then could be leaked.
+  Task<std::optional<Hold>> store_metadata(Subject& subject, std::string home) {
+    if (client.options().dry_run) co_return std::nullopt;
+    const auto lacks_home = [&] {
+      return !home.empty() && recorded_home(subject.resource, subject.metadata) != home;
+    };
+    const auto lacks_finalizer = [&] { return !has_finalizer(subject.metadata, finalizer); };
+    const auto home_change = [&] {
+      return json::Object{
+          {home_cluster_annotation, home_value(subject.resource, subject.metadata.key(), home)}};
+    };
+
+    json::Object changes;
+    if (lacks_finalizer()) {
+      const auto& present = subject.metadata.finalizers;
+      json::Array finalizers(present.begin(), present.end());
+      finalizers.emplace_back(finalizer);
+      changes["finalizers"] = std::move(finalizers);
+    }
+    if (lacks_home()) changes["annotations"] = home_change();
+    if (changes.empty()) co_return std::nullopt;
+    auto written = co_await write(subject, changes, json::Object());
+    if (!written && !is_refusal(written.error())) co_return fail(written.error());
+    auto cause = written ? "admission control drops it" : written.error().message;
+    // The refusal may be of the annotation alone.
+    if (!written && changes.size() > 1) {
+      changes.erase("annotations");
+      written = co_await write(subject, changes, json::Object());
+      if (!written && !is_refusal(written.error())) co_return fail(written.error());
+    }
+
+    if (lacks_finalizer()) {
+      co_return Hold{.reason = "FinalizerRefused",
+                     .message = fmt::format("Nothing outside is created or changed until the "
+                                            "finalizer {} can be stored: {}",
+                                            finalizer, cause),
+                     .next = Requeue::after(recheck_period)};
+    }
+    if (lacks_home() && !std::exchange(memory_of(subject.metadata).warned_of_annotations, true)) {
+      warn_about(*events, subject.resource, subject.metadata, "AnnotationRefused",
+                 fmt::format("A backup of this object cannot be restored safely, since the "
+                             "annotation {} cannot be stored: {}",
+                             home_cluster_annotation, cause));
+    }
+    co_return std::nullopt;
+  }
+
+  /// Warns of a new hold, and sets or removes the condition.
+  Task<void> show(Subject& subject, std::optional<Hold> hold) {
+    const auto& metadata = subject.metadata;
+    auto conditions = subject.conditions;
+    if (hold) {
+      if (std::exchange(memory_of(metadata).warned_of, hold->message) != hold->message) {
+        warn_about(*events, subject.resource, metadata, hold->reason, hold->message);
+      }
+      const auto set = [&](std::string_view type, bool status) {
+        conditions.set({.type = std::string(type),
+                        .status = status,
+                        .reason = std::string(hold->reason),
+                        .message = hold->message,
+                        .observed_generation = metadata.generation},
+                       client.context().clock->wall_now());
+      };
+      set(held_condition, true);
+      if (metadata.deletion_timestamp) set("Ready", false);  // For `kubectl get`.
+    } else if (conditions.find(held_condition) != nullptr) {
+      memory_of(metadata).warned_of.clear();
+      conditions.remove(held_condition);
+    }
+    if (conditions == subject.conditions || client.options().dry_run) co_return ok();
+    auto written =
+        co_await write(subject, json::Object(), json::Object{{"conditions", conditions.to_json()}});
+    // A hold stands although it cannot be shown, as when the roles are gone.
+    if (written || (hold && hold->next.delay && is_refusal(written.error()))) co_return ok();
+    warn_if_refused(*events, subject.resource, metadata, written.error());
+    co_return written;
+  }
+
+  /// Writes the status if one is given, and otherwise the metadata.
+  Task<void> write(Subject& subject, json::Object metadata, json::Object status) const {
+    kube::Target target{.resource = subject.resource, .key = subject.metadata.key()};
+    metadata["uid"] = subject.metadata.uid;
+    metadata["resourceVersion"] = subject.metadata.resource_version;
+    json::Object patch;
+    patch["metadata"] = std::move(metadata);
+    if (!status.empty()) {
+      target.subresource = "status";
+      patch["status"] = std::move(status);
+    }
+    DAVIT_CO_TRY(auto reply, co_await client.merge_patch(std::move(target), std::move(patch)));
+    subject.metadata = kube::ObjectMeta::from_json(reply.root()["metadata"]);
+    subject.written = std::move(reply);
+    co_return ok();
+  }
+
+  /// Nothing says when an object is gone, so what has not been used for a day is dropped.
+  Memory& memory_of(const kube::ObjectMeta& metadata) {
+    constexpr Duration kept_for = std::chrono::days(1);
+    const auto now = client.context().clock->now();
+    if (now >= next_sweep) {
+      next_sweep = now + kept_for;
+      std::erase_if(memories, [&](const auto& one) { return now - one.second.used > kept_for; });
+    }
+    auto& memory = memories[metadata.uid];
+    memory.used = now;
+    return memory;
+  }
+
+  kube::Client client;
+  std::shared_ptr<EventRecorder> events;
+  std::string finalizer;
+  Result<std::string> uid = fail(Code::internal, "not read yet");
+  std::optional<TimePoint> uid_read_at;
+  Semaphore uid_reads{1};
+  std::map<std::string, Memory> memories;
+  TimePoint next_sweep;
+};
+
+OwnerGuard::OwnerGuard(kube::Client client, std::shared_ptr<EventRecorder> events,
+                       std::string finalizer)
+    : impl_(std::make_shared<Impl>(std::move(client), std::move(events), std::move(finalizer))) {}
+
+Task<Clearance> OwnerGuard::check_subject(Subject& subject) const {
+  return subject.metadata.deletion_timestamp ? impl_->check_deleted(subject)
+                                             : impl_->check_live(subject);
+}
+
+void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
+                     const kube::ObjectMeta& metadata, const Error& error) {
+  if (is_refusal(error)) warn_about(events, resource, metadata, "WriteRefused", error.message);
+}
+
+}  // namespace davit::runtime
