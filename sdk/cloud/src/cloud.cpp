@@ -115,6 +115,10 @@ Cloud::Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions o
 
 std::string Cloud::provider_name() const { return impl_->gate->provider_name(); }
 
+bool Cloud::supports(SpecField field) const {
+  return impl_->gate->provider().supported_fields().contains(field);
+}
+
 bool Cloud::has(Capability capability) const {
   const auto& gate = *impl_->gate;
   switch (capability) {

@@ -70,6 +70,8 @@ class Cloud {
 
   [[nodiscard]] std::string provider_name() const;
   [[nodiscard]] bool has(Capability capability) const;
+  /// Whether `create` takes a spec that sets this field.
+  [[nodiscard]] bool supports(SpecField field) const;
   [[nodiscard]] AddressPreference address_preference() const;
   /// As the provider reads it. The result's `provider_id()` gives `text` back.
   [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const;
