@@ -2,10 +2,15 @@ davit_library(ec2
   SOURCES
     src/client.cpp
     src/config/cloud_config.cpp
-    src/config/imds.cpp
     src/config/profile.cpp
     src/config/settings.cpp
+    src/config/shared_file.cpp
+    src/config/sources.cpp
     src/create.cpp
+    src/credentials/chain.cpp
+    src/credentials/keys.cpp
+    src/credentials/local_sources.cpp
+    src/credentials/plan.cpp
     src/elastic_ips.cpp
     src/endpoints.cpp
     src/instance_record.cpp
@@ -15,10 +20,12 @@ davit_library(ec2
     src/owned.cpp
     src/provider.cpp
     src/query.cpp
+    src/query_client.cpp
     src/references.cpp
     src/refusal.cpp
     src/session.cpp
     src/sigv4.cpp
+    src/token_history.cpp
     src/xml.cpp
   PUBLIC Davit::cloud Davit::kit
   PRIVATE OpenSSL::Crypto pugixml::pugixml)

@@ -9,6 +9,7 @@
 #include <davit/core/detail/yaml.hpp>
 #include <davit/core/file.hpp>
 
+#include "providers/ec2/src/config/shared_file.hpp"
 #include "targets.hpp"
 
 namespace davit::fuzz {
@@ -40,8 +41,7 @@ bool section_has_plain_use(const detail::ini::Section& section) {
 
 bool file_has_plain_use(const std::filesystem::path& file) {
   const auto text = read_text_file(file).value_or("");
-  for (const auto dialect : {detail::ini::Dialect::gcfg, detail::ini::Dialect::verbatim}) {
-    const auto sections = detail::ini::parse(text, "", dialect);
+  for (const auto& sections : {detail::ini::parse(text, ""), ec2::parse_shared_file(text, "")}) {
     if (sections && std::ranges::any_of(*sections, section_has_plain_use)) return true;
   }
   const auto root = detail::yaml::parse(text, "");

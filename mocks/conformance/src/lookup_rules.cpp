@@ -91,7 +91,8 @@ Result<void> check_absent(Trial& trial) {
   DAVIT_CHECK(trial.call(&Provider::destroy, id));
   DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
     DAVIT_TRY(const auto lookup, trial.call(&Provider::find, id));
-    if (lookup == Lookup(Absent{trial.scope})) return ok();
+    const auto* absent = std::get_if<Absent>(&lookup);
+    if (absent != nullptr && absent->scope == trial.scope) return ok();
     return broken("find answers {} for a deleted instance of scope {}", shown(lookup),
                   trial.scope.to_string());
   }));

@@ -3,13 +3,11 @@
 #include <functional>
 #include <memory>
 
-#include <davit/cloud/detail/harmless.hpp>
+#include <davit/kit/effect_tracker.hpp>
 
 #include "session.hpp"
 
 namespace davit::ec2 {
-
-using davit::detail::harmless;
 
 using ItemVisitor = std::function<Result<void>(xml::Element)>;
 
@@ -17,9 +15,11 @@ using ItemVisitor = std::function<Result<void>(xml::Element)>;
 /// even if the credentials are swapped meanwhile.
 class Client {
  public:
-  static Task<Client> begin(std::shared_ptr<Session> session);
+  /// `effects` must outlive the client and its copies.
+  static Task<Client> begin(std::shared_ptr<Session> session, kit::EffectTracker& effects);
 
   [[nodiscard]] Session& session() const { return *session_; }
+  [[nodiscard]] kit::EffectTracker& effects() const { return *effects_; }
   [[nodiscard]] const Config& config() const { return session_->config(); }
   [[nodiscard]] const Identity& identity() const { return *identity_; }
   [[nodiscard]] const Scope& scope() const { return identity_->scope; }
@@ -34,11 +34,13 @@ class Client {
   [[nodiscard]] Task<void> list(Call call, const char* set, ItemVisitor visit) const;
 
  private:
-  Client(std::shared_ptr<Session> session, std::shared_ptr<const Identity> identity)
-      : session_(std::move(session)), identity_(std::move(identity)) {}
+  Client(std::shared_ptr<Session> session, std::shared_ptr<const Identity> identity,
+         kit::EffectTracker& effects)
+      : session_(std::move(session)), identity_(std::move(identity)), effects_(&effects) {}
 
   std::shared_ptr<Session> session_;
   std::shared_ptr<const Identity> identity_;
+  kit::EffectTracker* effects_;
   std::vector<Secret> secrets_;
 };
 

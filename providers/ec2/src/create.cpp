@@ -25,48 +25,107 @@ Task<Call> prepare_launch(Client client, InstanceSpec spec, OwnerMark owner,
   co_return launch_request(client.config(), spec, owner, options, image, interfaces);
 }
 
-/// The token has made an instance from other parameters, such as an image name's previous AMI.
-/// That instance may have ended long ago, or be too new to show. Empty if it has ended.
-Task<std::optional<Creation>> earlier_launch(Client client, std::string token) {
-  DAVIT_CO_TRY(const auto records, co_await harmless(describe_launched_with(client, token)));
+using TokenUse = TokenHistory::Use;
+
+/// The token was used with other parameters, such as an image name's previous AMI. Its instance
+/// may have ended long ago, be too new to show, or never have been made. Empty if there is none.
+Task<std::optional<Creation>> earlier_launch(Client client, std::string token, TokenUse use,
+                                             OwnerMark owner) {
+  if (use == TokenUse::refused) co_return std::nullopt;
+  DAVIT_CO_TRY(const auto records, co_await describe_launched_with(client, token));
   for (const auto& record : records) {
     if (!record.status) continue;
     client.session().launches.add(client.scope(), record.id, *record.status);
     co_return Creation(*record.status);
   }
+  // One wait outlasts all the requests that earlier processes made for this mark.
+  const auto awaited = use == TokenUse::unknown ? owner.cluster + "/" + owner.owner : token;
   if (records.empty() &&
-      client.session().time_unexplained(token) < Recent<InstanceStatus>::window) {
+      client.session().tokens.time_waited(awaited) < Recent<InstanceStatus>::window) {
     co_return Creation(Pending{"EC2 does not show what an earlier, different request made"});
   }
   co_return std::nullopt;
 }
 
+/// What is known of a token once a request with it has failed with `error`.
+TokenUse use_after_failure(TokenUse before, const Error& error, bool is_mismatch) {
+  if (may_have_taken_effect(error.code)) return TokenUse::may_have_launched;
+  // The others may come before EC2 looks at the token, and so say nothing of an earlier launch.
+  const bool refuses_the_spec =
+      error.code == Code::quota_exceeded || error.code == Code::invalid_argument ||
+      error.code == Code::not_found || error.code == Code::failed_precondition;
+  return before == TokenUse::unknown && refuses_the_spec && !is_mismatch ? TokenUse::refused
+                                                                         : before;
+}
+
+Result<InstanceRecord> read_launched(const Client& client, const Reply& reply) {
+  const auto items = reply.document.root()["instancesSet"].items();
+  if (items.size() == 1) return InstanceRecord::read(items[0], client.config(), client.scope());
+  return fail(Code::bad_reply, "RunInstances: the reply shows {} instances", items.size());
+}
+
+/// No later search would find an instance whose tags were dropped, so it is terminated at once.
+Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std::string name,
+                                    OwnerMark owner) {
+  auto& launches = client.session().launches;
+  const auto id = launched.identifier();
+  auto fields = launched.fields();
+  fields.name = std::move(name);
+  fields.owner = owner;
+  DAVIT_CO_TRY(const auto as_requested, InstanceStatus::make(std::move(fields)));
+  launches.add(client.scope(), id.id, as_requested);
+  if (launched.fields().owner == owner) co_return as_requested;
+
+  // A reply may leave out tags that the instance has.
+  const auto shown = co_await describe_instance(client, id.id);
+  if (!shown || !*shown || (*shown)->status.value_or(as_requested).fields().owner == owner) {
+    co_return as_requested;
+  }
+  // A repeated token gives its old instance back, which someone may have taken over.
+  if (launched.state() != InstanceState::pending) {
+    launches.forget(client.scope(), id.id);
+    co_return fail(Code::failed_precondition,
+                   "an earlier request made instance {}, which lacks the owner mark; restore its "
+                   "tags, or terminate it",
+                   id.id);
+  }
+  const auto ended = co_await terminate_instance(client, id);
+  if (ended) {
+    launches.forget(client.scope(), id.id);
+  } else {
+    launches.add(client.scope(), id.id, as_requested);
+  }
+  co_return fail(Code::failed_precondition, "{}: instance {} {}", tags_were_dropped, id.id,
+                 ended ? "was terminated" : "must be terminated: " + ended.error().message);
+}
+
 /// Empty if the token is spent.
 Task<std::optional<Creation>> launch_once(Client client, Call call, std::string token,
-                                          InstanceSpec spec, OwnerMark owner) {
+                                          std::string name, OwnerMark owner) {
+  auto& history = client.session().tokens;
+  const auto before = history.get(token);
+  history.set(token, TokenUse::may_have_launched);
   call.set("ClientToken", token);
-  DAVIT_CO_TRY(auto reply, co_await client.send(std::move(call)));
-  if (reply.refused_with("IdempotentInstanceTerminated")) co_return std::nullopt;
-  if (reply.refused_with("IdempotentParameterMismatch")) {
-    co_return co_await earlier_launch(client, token);
-  }
-  if (reply.refusal) {
-    auto& error = reply.refusal->error;
+  const auto reply = co_await client.send(std::move(call));
+  if (reply && reply->refused_with("IdempotentInstanceTerminated")) co_return std::nullopt;
+  if (!reply || reply->refusal) {
+    auto error = reply ? reply->refusal->error : reply.error();
+    const bool is_mismatch = reply && reply->refused_with("IdempotentParameterMismatch");
+    history.set(token, use_after_failure(before, error, is_mismatch));
+    if (is_mismatch) co_return co_await earlier_launch(client, token, before, owner);
     if (error.code == Code::not_found) error.code = Code::invalid_argument;
     co_return fail(std::move(error));
   }
-  const auto items = reply.document.root()["instancesSet"].items();
-  if (items.size() != 1) {
-    co_return fail(Code::bad_reply, "RunInstances: the reply shows {} instances", items.size());
+  const auto record = read_launched(client, *reply);
+  if (!record) {
+    client.effects().note_unknown();
+    co_return fail(record.error());
   }
-  DAVIT_CO_TRY(const auto record, InstanceRecord::read(items[0], client.config(), client.scope()));
-  if (!record.status) co_return std::nullopt;
-  // The request tagged it, whether or not the reply shows that.
-  auto fields = record.status->fields();
-  fields.name = std::move(spec.name);
-  fields.owner = std::move(owner);
-  DAVIT_CO_TRY(const auto status, InstanceStatus::make(std::move(fields)));
-  client.session().launches.add(client.scope(), record.id, status);
+  if (!record->status ||
+      (record->status->state() == InstanceState::deleting && !record->status->fields().owner)) {
+    co_return std::nullopt;
+  }
+  DAVIT_CO_TRY(const auto status, co_await require_marked(client, *record->status, name, owner));
   co_return Creation(status);
 }
 
@@ -76,19 +135,20 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   DAVIT_CO_CHECK(owner.validate());
   DAVIT_CO_TRY(const auto options, check_launchable(spec));
   const InstanceFilter filter{.owner = owner};
-  DAVIT_CO_TRY(const auto marked, co_await harmless(list_instances(client, filter)));
+  DAVIT_CO_TRY(const auto marked, co_await list_instances(client, filter));
   if (!marked.empty()) {
     co_return *std::ranges::min_element(marked, {}, [](const InstanceStatus& one) {
       return std::tie(one.fields().created, one.identifier().id);
     });
   }
 
-  DAVIT_CO_TRY(const auto request, co_await harmless(prepare_launch(client, spec, owner, options)));
+  DAVIT_CO_TRY(const auto request, co_await prepare_launch(client, spec, owner, options));
   client.conceal(Secret(detail::base64_encode(spec.user_data.reveal())));
   client.conceal(spec.user_data);
   for (int number = 0; number < tokens_per_mark; ++number) {
     DAVIT_CO_TRY(const auto token, client_token(owner, number));
-    DAVIT_CO_TRY(const auto launched, co_await launch_once(client, request, token, spec, owner));
+    DAVIT_CO_TRY(const auto launched,
+                 co_await launch_once(client, request, token, spec.name, owner));
     if (launched) co_return *launched;
   }
   co_return fail(Code::failed_precondition,

@@ -29,11 +29,16 @@ bool is_attached(const ElasticIp& address) {
          !address.interface_id.empty();
 }
 
+std::string address_in(xml::Element element) {
+  const auto public_ip = element["publicIp"].text();
+  return public_ip.empty() ? element["carrierIp"].text() : public_ip;
+}
+
 Task<std::vector<ElasticIp>> describe_addresses(Client client, Call call) {
   std::vector<ElasticIp> addresses;
   const ItemVisitor keep = [&](xml::Element item) {
     addresses.push_back({.allocation_id = item["allocationId"].text(),
-                         .address = item["publicIp"].text(),
+                         .address = address_in(item),
                          .owner = mark_in_tags(tags_of(item)),
                          .border_group = item["networkBorderGroup"].text(),
                          .association_id = item["associationId"].text(),
@@ -90,39 +95,6 @@ Task<std::string> border_group_of(Client client, std::string zone) {
   co_return reply.root()["availabilityZoneInfo"]["item"]["networkBorderGroup"].text();
 }
 
-Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
-                                 AddressTarget target) {
-  const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
-  DAVIT_CO_TRY(auto marked, co_await harmless(list_marked_addresses(client, filter)));
-  if (!marked.empty()) {
-    std::ranges::sort(marked, {}, [&](const ElasticIp& one) {
-      return std::tuple(!target.holds(one), is_attached(one), one.allocation_id);
-    });
-    // AllocateAddress takes no client token, so a lost reply can leave a spare.
-    for (std::size_t spare = 1; spare < marked.size(); ++spare) {
-      if (is_attached(marked[spare])) continue;
-      DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
-    }
-    co_return marked.front();
-  }
-  DAVIT_CO_TRY(const auto border_group, co_await harmless(border_group_of(client, target.zone)));
-  Call call("AllocateAddress");
-  call.set("Domain", "vpc")
-      .set("PublicIpv4Pool", pool)
-      .set("NetworkBorderGroup", border_group)
-      .tag("elastic-ip", mark_as_tags(owner));
-  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
-  const ElasticIp address{.allocation_id = reply.root()["allocationId"].text(),
-                          .address = reply.root()["publicIp"].text(),
-                          .owner = owner,
-                          .border_group = border_group};
-  if (address.allocation_id.empty()) {
-    co_return fail(Code::bad_reply, "AllocateAddress: the reply has no allocationId");
-  }
-  client.session().allocations.add(client.scope(), address.allocation_id, address);
-  co_return address;
-}
-
 /// EC2 would silently detach an elastic IP that is there already.
 Task<void> require_vacant(Client client, AddressTarget target, std::string own_allocation) {
   Call call("DescribeAddresses");
@@ -140,6 +112,57 @@ Task<void> require_vacant(Client client, AddressTarget target, std::string own_a
   co_return ok();
 }
 
+/// No later search would find a new address whose tags were dropped, so it is released at once.
+Task<void> require_marked_address(Client client, ElasticIp address) {
+  if (!client.session().allocations.in(client.scope()).contains(address.allocation_id)) {
+    co_return ok();
+  }
+  Call call("DescribeAddresses");
+  call.filter("allocation-id", address.allocation_id);
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  const auto shown = std::ranges::find(addresses, address.allocation_id, &ElasticIp::allocation_id);
+  if (shown == addresses.end() || shown->owner == address.owner) co_return ok();
+  const auto released = co_await release_address(client, *shown);
+  co_return fail(Code::failed_precondition, "{}: elastic IP {} {}", tags_were_dropped,
+                 address.allocation_id,
+                 released ? "was released" : "must be released: " + released.error().message);
+}
+
+Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
+                                 AddressTarget target) {
+  const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
+  DAVIT_CO_TRY(auto marked, co_await list_marked_addresses(client, filter));
+  if (!marked.empty()) {
+    std::ranges::sort(marked, {}, [&](const ElasticIp& one) {
+      return std::tuple(!target.holds(one), is_attached(one), one.allocation_id);
+    });
+    // AllocateAddress takes no client token, so a lost reply can leave a spare.
+    for (std::size_t spare = 1; spare < marked.size(); ++spare) {
+      if (is_attached(marked[spare])) continue;
+      DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
+    }
+    co_return marked.front();
+  }
+  DAVIT_CO_CHECK(co_await require_vacant(client, target, ""));
+  DAVIT_CO_TRY(const auto border_group, co_await border_group_of(client, target.zone));
+  Call call("AllocateAddress");
+  call.set("Domain", "vpc")
+      .set("PublicIpv4Pool", pool)
+      .set("NetworkBorderGroup", border_group)
+      .tag("elastic-ip", mark_as_tags(owner));
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
+  const ElasticIp address{.allocation_id = reply.root()["allocationId"].text(),
+                          .address = address_in(reply.root()),
+                          .owner = owner,
+                          .border_group = border_group};
+  if (address.allocation_id.empty()) {
+    client.effects().note_unknown();
+    co_return fail(Code::bad_reply, "AllocateAddress: the reply has no allocationId");
+  }
+  client.session().allocations.add(client.scope(), address.allocation_id, address);
+  co_return address;
+}
+
 Task<Attachment> associate(Client client, ElasticIp address, AddressTarget target) {
   const auto ip = IpAddress::parse(address.address);
   if (!ip) co_return fail(Code::bad_reply, "elastic IP {} has no address", address.allocation_id);
@@ -149,7 +172,7 @@ Task<Attachment> associate(Client client, ElasticIp address, AddressTarget targe
                    address.address,
                    address.instance_id.empty() ? address.interface_id : address.instance_id);
   }
-  DAVIT_CO_CHECK(co_await harmless(require_vacant(client, target, address.allocation_id)));
+  DAVIT_CO_CHECK(co_await require_vacant(client, target, address.allocation_id));
   Call call("AssociateAddress");
   // By default EC2 would move an address that someone attached since we read it.
   call.set("AllocationId", address.allocation_id).set("AllowReassociation", "false");
@@ -213,7 +236,7 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
                                 OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
   DAVIT_CO_CHECK(check_reach(client, id));
-  DAVIT_CO_TRY(const auto instance, co_await harmless(describe_instance(client, id.id)));
+  DAVIT_CO_TRY(const auto instance, co_await describe_instance(client, id.id));
   if (!instance || !instance->status) {
     co_return fail(Code::not_found, "there is no instance {}", id.id);
   }
@@ -224,13 +247,13 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
   if (state == InstanceState::pending || instance->interfaces.empty()) {
     co_return Pending{fmt::format("instance {} is still starting", id.id)};
   }
-  DAVIT_CO_TRY(const auto target,
-               co_await harmless(choose_target(client, *instance, spec.network)));
+  DAVIT_CO_TRY(const auto target, co_await choose_target(client, *instance, spec.network));
   ElasticIp address;
   if (spec.address.empty()) {
     DAVIT_CO_TRY(address, co_await find_or_allocate(client, spec.pool, owner, target));
+    DAVIT_CO_CHECK(co_await require_marked_address(client, address));
   } else {
-    DAVIT_CO_TRY(address, co_await harmless(find_users_address(client, spec.address, owner)));
+    DAVIT_CO_TRY(address, co_await find_users_address(client, spec.address, owner));
   }
   co_return co_await associate(client, std::move(address), target);
 }

@@ -1,5 +1,6 @@
 #include "endpoints.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <davit/http/url.hpp>
@@ -7,27 +8,38 @@
 namespace davit::ec2 {
 namespace {
 
-std::string_view domain_of_partition(std::string_view region) {
-  static constexpr auto by_prefix = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"cn-", "amazonaws.com.cn"},
-      {"eu-isoe-", "cloud.adc-e.uk"},
-      {"eusc-", "amazonaws.eu"},
-      {"us-iso-", "c2s.ic.gov"},
-      {"us-isob-", "sc2s.sgov.gov"},
-      {"us-isof-", "csp.hci.ic.gov"},
+struct Partition {
+  std::string_view region_prefix;
+  std::string_view domain;
+  std::string_view dual_stack_domain;
+};
+
+const Partition& partition_of(std::string_view region) {
+  static constexpr auto partitions = std::to_array<Partition>({
+      {"cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn"},
+      {"eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"},
+      {"eusc-", "amazonaws.eu", "api.amazonwebservices.eu"},
+      {"us-iso-", "c2s.ic.gov", "api.aws.ic.gov"},
+      {"us-isob-", "sc2s.sgov.gov", "api.aws.scloud"},
+      {"us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov"},
+      {"", "amazonaws.com", "api.aws"},
   });
-  for (const auto& [prefix, domain] : by_prefix) {
-    if (region.starts_with(prefix)) return domain;
-  }
-  return "amazonaws.com";
+  return *std::ranges::find_if(
+      partitions, [&](const Partition& one) { return region.starts_with(one.region_prefix); });
 }
 
-Result<void> complete_endpoint(Endpoint& endpoint, std::string_view service,
-                               const std::string& region) {
-  if (endpoint.signing_region.empty()) endpoint.signing_region = region;
-  if (endpoint.url.empty()) {
-    endpoint.url = fmt::format("https://{}.{}.{}", service, region, domain_of_partition(region));
-  }
+std::string regional_url(std::string_view service, const Config& config) {
+  const auto& partition = partition_of(config.region);
+  // GovCloud's ordinary endpoints are its FIPS ones.
+  const bool named_fips =
+      config.use_fips && (config.use_dual_stack || !config.region.starts_with("us-gov-"));
+  return fmt::format("https://{}{}.{}.{}", service, named_fips ? "-fips" : "", config.region,
+                     config.use_dual_stack ? partition.dual_stack_domain : partition.domain);
+}
+
+Result<void> complete_endpoint(Endpoint& endpoint, std::string_view service, const Config& config) {
+  if (endpoint.signing_region.empty()) endpoint.signing_region = config.region;
+  if (endpoint.url.empty()) endpoint.url = regional_url(service, config);
   if (const auto url = http::Url::parse(endpoint.url); !url) {
     return fail(url.error().within(fmt::format("the {} endpoint", service)));
   }
@@ -49,9 +61,20 @@ Result<Config> complete(Config config) {
                                    "abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
     return fail(Code::invalid_argument, "the region must be a name such as us-east-1");
   }
-  DAVIT_CHECK(complete_endpoint(config.ec2, "ec2", config.region));
-  DAVIT_CHECK(complete_endpoint(config.sts, "sts", config.region));
+  DAVIT_CHECK(complete_endpoint(config.ec2, "ec2", config));
+  DAVIT_CHECK(complete_endpoint(config.sts, "sts", config));
   return config;
+}
+
+Endpoint legacy_sts_endpoint(const Config& config) {
+  static constexpr auto regions = std::to_array<std::string_view>(
+      {"ap-northeast-1", "ap-south-1", "ap-southeast-1", "ap-southeast-2", "ca-central-1",
+       "eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2", "eu-west-3", "sa-east-1",
+       "us-east-1", "us-east-2", "us-west-1", "us-west-2"});
+  if (config.use_fips || config.use_dual_stack || std::ranges::count(regions, config.region) == 0) {
+    return {};
+  }
+  return {.url = "https://sts.amazonaws.com", .signing_region = "us-east-1"};
 }
 
 }  // namespace davit::ec2

@@ -33,19 +33,18 @@ std::vector<xml::Element> interfaces_in_use(xml::Element item) {
   return interfaces;
 }
 
-/// The primary one, or else the lowest: the order of a reply may vary.
-std::string first_ipv6_of(xml::Element interface) {
-  const auto all = interface["ipv6AddressesSet"].items();
-  const auto first = std::ranges::min_element(all, {}, [](xml::Element one) {
+/// The primary one first, and then by value: the order of a reply may vary.
+std::vector<xml::Element> ipv6_addresses_of(xml::Element interface) {
+  auto all = interface["ipv6AddressesSet"].items();
+  std::ranges::sort(all, {}, [](xml::Element one) {
     return std::pair(one["isPrimaryIpv6"].text() != "true",
                      IpAddress::parse(one["ipv6Address"].text()));
   });
-  return first == all.end() ? "" : (*first)["ipv6Address"].text();
+  return all;
 }
 
-std::vector<InstanceAddress> addresses_of(xml::Element item,
-                                          const std::vector<xml::Element>& interfaces,
-                                          IpFamilies families) {
+std::vector<InstanceAddress> all_addresses_of(xml::Element item,
+                                              const std::vector<xml::Element>& interfaces) {
   std::vector<InstanceAddress> addresses;
   // An instance names its primary interface's VPC and subnet as an interface does.
   const auto add = [&](AddressType type, std::string text, xml::Element holder, int index = 0,
@@ -58,36 +57,43 @@ std::vector<InstanceAddress> addresses_of(xml::Element item,
                          .interface_index = index,
                          .secondary = secondary});
   };
+  const auto public_ip = item["ipAddress"].text();
   int index = 0;
   for (const auto interface : interfaces) {
-    if (families != IpFamilies::ipv6) {
-      const auto primary = interface["privateIpAddress"].text();
-      add(AddressType::internal_ip, primary, interface, index);
-      for (const auto one : interface["privateIpAddressesSet"].items()) {
-        const auto text = one["privateIpAddress"].text();
-        if (text != primary) add(AddressType::internal_ip, text, interface, index, true);
-      }
+    const auto primary = interface["privateIpAddress"].text();
+    add(AddressType::internal_ip, primary, interface, index);
+    for (const auto one : interface["privateIpAddressesSet"].items()) {
+      const auto text = one["privateIpAddress"].text();
+      if (text != primary) add(AddressType::internal_ip, text, interface, index, true);
     }
-    if (families != IpFamilies::ipv4) {
-      add(AddressType::internal_ip, first_ipv6_of(interface), interface, index);
+    for (bool secondary = false; const auto one : ipv6_addresses_of(interface)) {
+      add(AddressType::internal_ip, one["ipv6Address"].text(), interface, index, secondary);
+      secondary = true;
     }
-    ++index;
-  }
-  if (families == IpFamilies::ipv6) return addresses;
-
-  if (interfaces.empty()) add(AddressType::internal_ip, item["privateIpAddress"].text(), item);
-  const auto public_ip = item["ipAddress"].text();
-  add(AddressType::external_ip, public_ip, item);
-  index = 0;
-  for (const auto interface : interfaces) {
     const auto text = interface["association"]["publicIp"].text();
     if (index > 0 && text != public_ip) add(AddressType::external_ip, text, interface, index);
+    add(AddressType::external_ip, interface["association"]["carrierIp"].text(), interface, index);
     ++index;
   }
+  if (interfaces.empty()) add(AddressType::internal_ip, item["privateIpAddress"].text(), item);
+  add(AddressType::external_ip, public_ip, item);
   add(AddressType::internal_dns, item["privateDnsName"].text(), item);
   add(AddressType::hostname, item["privateDnsName"].text(), item);
   add(AddressType::external_dns, item["dnsName"].text(), item);
   return addresses;
+}
+
+/// Lists the configured families, with one IPv6 address for each interface. Names count as IPv4.
+void add_address(InstanceAddress address, const Config& config, InstanceStatus::Fields& fields) {
+  const bool is_v6 = address.address.contains(':');
+  const bool wanted = config.ip_families != (is_v6 ? IpFamilies::ipv4 : IpFamilies::ipv6);
+  if (wanted && !(is_v6 && address.secondary)) {
+    fields.addresses.push_back(std::move(address));
+  } else if (IpAddress::parse(address.address)) {
+    const bool excluded = !wanted && (config.only_ip_families || !is_v6);
+    fields.unlisted_addresses.push_back(
+        {.address = std::move(address), .excluded_by = excluded ? "NodeIPFamilies" : ""});
+  }
 }
 
 /// `launchTime` moves with every start, while the first interface stays attached.
@@ -112,7 +118,14 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
   if (record.id.empty() || state.empty()) {
     return fail(Code::bad_reply, "the reply shows an instance without an id or a state");
   }
-  if (state == "terminated") return record;
+  const auto reason_code = item["stateReason"]["code"].text();
+  auto reason = item["stateReason"]["message"].text();
+  if (!reason.starts_with(reason_code))
+    reason.insert(0, reason_code + (reason.empty() ? "" : ": "));
+  if (state == "terminated") {
+    record.end_reason = std::move(reason);
+    return record;
+  }
 
   const auto tags = tags_of(item);
   const auto interfaces = interfaces_in_use(item);
@@ -126,19 +139,20 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
                                 .native_state = state,
                                 .machine_type = item["instanceType"].text(),
                                 .zone = zone,
-                                .addresses = addresses_of(item, interfaces, config.ip_families),
                                 .owner = mark_in_tags(tags),
                                 .created = first_launch(item, interfaces),
                                 .metadata = tags};
+  for (auto& address : all_addresses_of(item, interfaces)) {
+    add_address(std::move(address), config, fields);
+  }
   if (auto name = item["privateDnsName"].text(); !name.empty()) {
     fields.aliases.push_back(std::move(name));
   }
   if (auto zone_id = item["placement"]["availabilityZoneId"].text(); !zone_id.empty()) {
     fields.labels["topology.k8s.aws/zone-id"] = std::move(zone_id);
   }
-  if (item["stateReason"]["code"].text().starts_with("Server.")) {
-    fields.fault = item["stateReason"]["message"].text();
-  }
+  // Such as "Client.UserInitiatedShutdown". A failed launch may be the client's fault too.
+  if (reason_code.contains('.') && !reason_code.contains("Initiated")) fields.fault = reason;
   const auto status = InstanceStatus::make(std::move(fields));
   if (!status) return fail(Code::bad_reply, "{}", status.error().message);
   record.status = *status;

@@ -22,6 +22,8 @@ struct InstanceRecord {
   std::string id;
   /// Empty once it is terminated.
   std::optional<InstanceStatus> status;
+  /// Why it was terminated, if EC2 says.
+  std::string end_reason;
   /// Those in use, by device index.
   std::vector<InterfaceRecord> interfaces;
   /// Whether it bears the configured cluster's tag, or none is configured.

@@ -86,6 +86,24 @@ Result<InstanceStatus> with_names_by_id(const InstanceStatus& status,
   return InstanceStatus::make(std::move(fields));
 }
 
+Task<std::vector<InstanceStatus>> find_by_short_name(Client client, std::string name) {
+  const auto any_case = pattern_for(name, LetterCase::any);
+  const auto label = pattern_for(detail::to_lower(name));
+  // The usual domains are spelt out for emulators, which take no pattern in this filter.
+  const std::set<std::string> dns_names{
+      label + ".*", label + ".ec2.internal",
+      fmt::format("{}.{}.compute.internal", label, client.scope().region)};
+  const std::set<std::string> names{any_case, any_case + ".*"};
+  Sightings seen;
+  DAVIT_CO_CHECK(co_await describe_where(client, "private-dns-name", dns_names, seen));
+  DAVIT_CO_CHECK(co_await describe_where(client, "tag:Name", names, seen));
+  std::vector<InstanceStatus> found;
+  for (const auto& [id, record] : seen) {
+    if (record.status && record.in_cluster) found.push_back(*record.status);
+  }
+  co_return found;
+}
+
 }  // namespace
 
 Result<void> check_reach(const Client& client, const InstanceIdentifier& id) {
@@ -116,10 +134,7 @@ Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string
     for (const auto reservation : root["reservationSet"].items()) {
       DAVIT_CO_CHECK(note_reservation(client, reservation, seen));
     }
-    if (const auto found = seen.find(id); found != seen.end()) {
-      if (!found->second.status) co_return std::nullopt;
-      co_return std::move(found->second);
-    }
+    if (const auto found = seen.find(id); found != seen.end()) co_return std::move(found->second);
     if (!root["reservationSet"].exists() || !seen.empty() || !root["nextToken"].text().empty()) {
       co_return fail(Code::bad_reply, "DescribeInstances: the reply is not about {}", id);
     }
@@ -146,7 +161,7 @@ Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
   if (const auto reach = check_reach(client, id); !reach) co_return NotMine{reach.error().message};
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   if (record && record->status) co_return *record->status;
-  co_return Absent{client.scope()};
+  co_return Absent{.scope = client.scope(), .reason = record ? record->end_reason : ""};
 }
 
 Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batch) {
@@ -187,6 +202,8 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
   if (filter.name && !filter.name->empty() && !filter.owner) {
     const LookupBatch batch{.names = {*filter.name}};
     DAVIT_CO_TRY(found, co_await find_instances(client, batch));
+  } else if (filter.short_name && !filter.short_name->empty() && !filter.owner) {
+    DAVIT_CO_TRY(found, co_await find_by_short_name(client, *filter.short_name));
   } else {
     Call call("DescribeInstances");
     if (filter.owner) {
@@ -230,8 +247,19 @@ Task<void> set_instance_power(Client client, InstanceIdentifier id, bool on) {
   DAVIT_CO_CHECK(check_reach(client, id));
   Call call(std::string(on ? "Start" : "Stop") + "Instances");
   call.set("InstanceId.1", id.id);
-  DAVIT_CO_CHECK(co_await client.fetch(std::move(call)));
-  co_return ok();
+  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  if (!reply.refusal) co_return ok();
+  const auto& error = reply.refusal->error;
+  if (!reply.refused_with("IncorrectInstanceState") && !reply.refused_with(no_such_instance)) {
+    co_return fail(error);
+  }
+  // EC2's message does not name the state, and may deny an instance that is new.
+  DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
+  if (!record || !record->status) co_return fail(Code::not_found, "there is no instance {}", id.id);
+  const auto& state = record->status->fields().native_state;
+  if (state == (on ? "pending" : "stopping")) co_return ok();
+  co_return fail(Code::failed_precondition, "instance {} is {}, so it cannot be {} now", id.id,
+                 state, on ? "started" : "stopped");
 }
 
 }  // namespace davit::ec2

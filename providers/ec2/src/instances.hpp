@@ -14,7 +14,7 @@ inline constexpr std::size_t most_filter_values = 200;
 /// Fails with `Code::not_mine` for another provider, region or account, or a Fargate task.
 Result<void> check_reach(const Client& client, const InstanceIdentifier& id);
 
-/// Empty if EC2 itself says that there is none, or that it is terminated.
+/// Empty if EC2 itself says that there is none. A terminated one has no status.
 Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string id);
 
 /// What EC2 shows of the instances that a client token made, terminated ones included.

@@ -10,6 +10,9 @@
 // What an owner mark becomes on EC2. Resources outlive releases, so none of it may change.
 namespace davit::ec2 {
 
+inline constexpr std::string_view tags_were_dropped =
+    "EC2, or a proxy before it, dropped the tags that are the owner mark";
+
 Tags mark_as_tags(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_tags(const Tags& tags);
 

@@ -8,24 +8,43 @@
 #include "endpoints.hpp"
 #include "instances.hpp"
 #include "owned.hpp"
+#include "references.hpp"
 
 namespace davit::ec2 {
 namespace {
 
 /// Runs `operation`, and once more if its credentials were refused and the account has new ones.
 template <class T, class... Arguments>
-Task<T> perform(std::shared_ptr<Session> session, Task<T> (*operation)(Client, Arguments...),
-                Arguments... arguments) {
-  DAVIT_CO_TRY(const auto client, co_await harmless(Client::begin(session)));
+Task<T> perform_logged_in(std::shared_ptr<Session> session, kit::EffectTracker& effects,
+                          Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+  DAVIT_CO_TRY(const auto client, co_await Client::begin(session, effects));
   auto result = co_await operation(client, arguments...);
   if (result || result.error().code != Code::unauthenticated) co_return result;
   session->distrust(client.identity());
-  const auto renewed = co_await Client::begin(session);
+  const auto renewed = co_await Client::begin(session, effects);
   if (!renewed || renewed->scope() != client.scope() ||
       renewed->identity().credentials == client.identity().credentials) {
     co_return result;
   }
   co_return co_await operation(*renewed, std::move(arguments)...);
+}
+
+/// For what is safe to repeat, whatever came of it.
+template <class T, class... Arguments>
+Task<T> perform(std::shared_ptr<Session> session, Task<T> (*operation)(Client, Arguments...),
+                Arguments... arguments) {
+  kit::EffectTracker effects;
+  co_return co_await perform_logged_in(session, effects, operation, std::move(arguments)...);
+}
+
+/// The error says whether anything may have been made, which its caller would have to wait out.
+template <class T, class... Arguments>
+Task<T> perform_creation(std::shared_ptr<Session> session,
+                         Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+  kit::EffectTracker effects;
+  auto result = co_await perform_logged_in(session, effects, operation, std::move(arguments)...);
+  if (!result) co_return fail(effects.with_true_outcome(std::move(result).error()));
+  co_return result;
 }
 
 Task<Scope> scope_of(std::shared_ptr<Session> session) {
@@ -52,6 +71,7 @@ class Ec2Provider final : public Provider,
                           public BatchLookup,
                           public FloatingIps,
                           public OwnedResources,
+                          public NetworkLookup,
                           public Diagnostics {
  public:
   explicit Ec2Provider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
@@ -85,7 +105,7 @@ class Ec2Provider final : public Provider,
     return perform(session_, list_instances, std::move(filter));
   }
   Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
-    return perform(session_, create_instance, std::move(spec), std::move(owner));
+    return perform_creation(session_, create_instance, std::move(spec), std::move(owner));
   }
   Task<void> destroy(InstanceIdentifier id) override {
     return perform(session_, terminate_instance, std::move(id));
@@ -105,13 +125,17 @@ class Ec2Provider final : public Provider,
   }
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override {
-    return perform(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
+    return perform_creation(session_, attach_address, std::move(id), std::move(spec),
+                            std::move(owner));
   }
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
     return perform(session_, list_owned_resources, std::move(filter));
   }
   Task<void> remove_owned(OwnedResource resource) override {
     return perform(session_, remove_owned_resource, std::move(resource));
+  }
+  Task<void> check_network(std::string network) override {
+    return perform(session_, require_network, std::move(network));
   }
   Task<std::vector<Finding>> diagnose() override { return perform(session_, diagnose_account); }
 
@@ -135,7 +159,7 @@ Result<std::shared_ptr<Provider>> make_provider(Context context, Config config,
   DAVIT_TRY(auto transport,
             make_transport(context, {.tls = completed.tls, .proxy = completed.proxy}));
   return std::make_shared<Ec2Provider>(std::make_shared<Session>(
-      std::move(context), std::move(completed), std::move(credentials), std::move(transport)));
+      std::move(context), std::move(completed), std::move(credentials), transport));
 }
 
 ProviderEntry provider_entry() {

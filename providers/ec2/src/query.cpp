@@ -37,6 +37,11 @@ Call& Call::tag(std::string resource_type, const Tags& tags) {
   return *this;
 }
 
+Call& Call::header(std::string name, std::string value) {
+  if (!value.empty()) headers_.set(std::move(name), std::move(value));
+  return *this;
+}
+
 // Filters are case-sensitive, so a letter of any case is a "?". So is punctuation, which then
 // needs no escape.
 std::string pattern_for(std::string_view text, LetterCase letters) {

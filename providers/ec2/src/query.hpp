@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <davit/http/message.hpp>
 #include <davit/http/url.hpp>
 
 #include "xml.hpp"
@@ -27,13 +28,18 @@ class Call {
   Call& filter(std::string name, const std::string& value);
   /// Tags what the action creates, of that resource type.
   Call& tag(std::string resource_type, const Tags& tags);
+  /// Leaves an empty value out.
+  Call& header(std::string name, std::string value);
 
+  [[nodiscard]] bool changes_something() const { return !action_.starts_with("Describe"); }
+  [[nodiscard]] const http::Headers& headers() const { return headers_; }
   [[nodiscard]] const std::string& action() const { return action_; }
   [[nodiscard]] const http::Query& parameters() const { return parameters_; }
 
  private:
   std::string action_;
   http::Query parameters_;
+  http::Headers headers_;
   int filters_ = 0;
   int tag_specifications_ = 0;
 };

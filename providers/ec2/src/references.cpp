@@ -31,6 +31,21 @@ struct NamedRecord {
   std::string name;
 };
 
+Task<std::string> find_vpc(Client client, std::string network) {
+  std::vector<NamedRecord> matches;
+  const ItemVisitor keep = [&](xml::Element item) {
+    if (item["vpcId"].text() == network || tag_value(tags_of(item), "Name") == network ||
+        (network == "default" && item["isDefault"].text() == "true")) {
+      matches.push_back({.id = item["vpcId"].text()});
+    }
+    return ok();
+  };
+  const Call call("DescribeVpcs");
+  DAVIT_CO_CHECK(co_await client.list(call, "vpcSet", keep));
+  DAVIT_CO_TRY(const auto vpc, only_one(std::move(matches), fmt::format("VPC '{}'", network)));
+  co_return vpc.id;
+}
+
 bool can_hold(xml::Element subnet, const std::string& address) {
   const auto ip = IpAddress::parse(address);
   const auto range = Cidr::parse(subnet["cidrBlock"].text());
@@ -118,18 +133,16 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
 
 Task<std::string> resolve_vpc(Client client, std::string network) {
   if (is_id(network, "vpc")) co_return network;
-  std::vector<NamedRecord> matches;
-  const ItemVisitor keep = [&](xml::Element item) {
-    if (tag_value(tags_of(item), "Name") == network ||
-        (network == "default" && item["isDefault"].text() == "true")) {
-      matches.push_back({.id = item["vpcId"].text()});
-    }
-    return ok();
-  };
-  const Call call("DescribeVpcs");
-  DAVIT_CO_CHECK(co_await client.list(call, "vpcSet", keep));
-  DAVIT_CO_TRY(const auto vpc, only_one(std::move(matches), fmt::format("VPC '{}'", network)));
-  co_return vpc.id;
+  co_return co_await find_vpc(client, std::move(network));
+}
+
+Task<void> require_network(Client client, std::string network) {
+  if (is_id(network, "subnet")) {
+    DAVIT_CO_CHECK(co_await resolve_subnet(client, {.network = network}, ""));
+  } else {
+    DAVIT_CO_CHECK(co_await find_vpc(client, network));
+  }
+  co_return ok();
 }
 
 Task<std::vector<PlacedInterface>> place_interfaces(Client client, InstanceSpec spec) {

@@ -21,6 +21,9 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
 /// By id or Name tag, or "default".
 Task<std::string> resolve_vpc(Client client, std::string network);
 
+/// Succeeds if `network` names one VPC or subnet.
+Task<void> require_network(Client client, std::string network);
+
 struct PlacedInterface {
   std::string subnet;
   std::string address;

@@ -29,6 +29,7 @@ Code meaning_of(std::string_view aws_code, int status) {
       {"RequestLimitExceeded", Code::throttled},
       {"SlowDown", Code::throttled},
       {"TooManyRequestsException", Code::throttled},
+      {"IDPCommunicationError", Code::unavailable},
       {"RequestTimeout", Code::unavailable},
       {"RequestTimeoutException", Code::unavailable},
       {"TagLimitExceeded", Code::invalid_argument},

@@ -3,14 +3,13 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include <davit/core/sync.hpp>
 #include <davit/ec2/provider.hpp>
+#include <davit/kit/login.hpp>
 
-#include "query.hpp"
+#include "query_client.hpp"
 #include "recent.hpp"
-#include "refusal.hpp"
+#include "token_history.hpp"
 
 namespace davit::ec2 {
 
@@ -23,17 +22,9 @@ struct Identity {
   std::string arn;
 };
 
-struct Reply {
-  xml::Document document;
-  std::optional<Refusal> refusal;
-
-  [[nodiscard]] bool refused_with(std::string_view aws_code) const {
-    return refusal && refusal->aws_code == aws_code;
-  }
-};
-
 struct ElasticIp {
   std::string allocation_id;
+  /// The public address, or in a Wavelength Zone the carrier's.
   std::string address;
   std::optional<OwnerMark> owner;
   /// Where it can be used: the region, or a group of Local Zones. Empty for the region.
@@ -45,45 +36,38 @@ struct ElasticIp {
   std::string private_address;
 };
 
-enum class Service { ec2, sts };
-
 /// What the calls of one provider share.
 class Session {
  public:
   /// `config` must be complete.
   Session(Context context, Config config, std::shared_ptr<CredentialSource> source,
-          std::shared_ptr<http::Transport> transport);
+          const std::shared_ptr<http::Transport>& transport);
 
+  [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const Config& config() const { return config_; }
 
-  /// Concurrent callers share one fetch, and STS is asked once for each set of credentials.
-  Task<std::shared_ptr<const Identity>> identity();
-  /// AWS has refused these, so the next `identity` fetches.
+  /// Callers share one login, and STS is asked once for each set of credentials.
+  Task<std::shared_ptr<const Identity>> identity() { return login_.get(); }
+  /// EC2 has refused these, so the next `identity` logs in again.
   void distrust(const Identity& refused);
 
-  /// An error means that no reply was understood. No message shows any of `secrets`.
-  Task<Reply> send(Service service, Credentials credentials, Call call,
-                   std::vector<Secret> secrets);
-
-  /// How long EC2 has been saying that this client token made an instance that it does not show.
-  Duration time_unexplained(const std::string& token);
-
+  QueryClient ec2;
   Recent<InstanceStatus> launches;
   Recent<ElasticIp> allocations;
+  TokenHistory tokens;
 
  private:
-  [[nodiscard]] bool is_fresh() const;
-  Task<void> refresh();
-  Task<void> identify(Credentials credentials);
+  Task<kit::Grant<Identity>> log_in();
+  Task<Identity> identify(Credentials credentials);
 
   Context context_;
   Config config_;
   std::shared_ptr<CredentialSource> source_;
-  std::shared_ptr<http::Transport> transport_;
-  Semaphore refreshing_{1};
-  std::shared_ptr<const Identity> identity_;
-  TimePoint next_fetch_;
-  std::map<std::string, TimePoint> unexplained_since_;
+  QueryClient sts_;
+  kit::Login<Identity> login_;
+  /// The last that STS accepted, unless EC2 has refused it since.
+  std::shared_ptr<const Identity> verified_;
+  TimePoint next_distrust_ = TimePoint::min();
 };
 
 }  // namespace davit::ec2

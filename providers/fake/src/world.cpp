@@ -135,7 +135,7 @@ Result<Lookup> World::find(const InstanceIdentifier& id) {
     return NotMine{fmt::format("{} is outside scope {}", id.provider_id(), scope.to_string())};
   }
   if (const auto* instance = visible_instance(id.id)) return instance->status;
-  return Absent{scope};
+  return Absent{.scope = scope, .reason = behaviour.absence_reason};
 }
 
 Result<std::vector<InstanceStatus>> World::find_many(const LookupBatch& batch) {

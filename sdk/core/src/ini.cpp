@@ -9,8 +9,7 @@ bool starts_comment(char character) { return character == '#' || character == ';
 
 class Reader {
  public:
-  Reader(std::string_view text, const std::string& source, Dialect dialect)
-      : rest_(text), place_{source, 1}, dialect_(dialect) {}
+  Reader(std::string_view text, const std::string& source) : rest_(text), place_{source, 1} {}
 
   Result<std::vector<Section>> read_sections() {
     std::vector<Section> sections;
@@ -80,25 +79,14 @@ class Reader {
     if (entry.bare) return entry;
     if (entry.key.empty() || peek() != '=') return fail_at(place_, "expected 'key = value'");
     take(1);
-    if (dialect_ == Dialect::gcfg) {
-      DAVIT_CHECK(read_gcfg_value(entry));
-    } else {
-      read_verbatim_value(entry);
-    }
+    DAVIT_CHECK(read_value(entry));
     if (entry.value && !is_valid_utf8(*entry.value)) {
       entry.value = fail_at(entry.place, "not UTF-8; save the file as UTF-8");
     }
     return entry;
   }
 
-  void read_verbatim_value(Entry& entry) {
-    std::string text;
-    while (peek() != '\n' && !(is_blank(peek()) && starts_comment(peek(1)))) text += take(1);
-    entry.ends_at_comment = peek() != '\n';
-    entry.value = std::string(trim(text));
-  }
-
-  Result<void> read_gcfg_value(Entry& entry) {
+  Result<void> read_value(Entry& entry) {
     bool after_blank = is_blank(peek());
     bool after_quote = false;
     skip_blanks();
@@ -169,15 +157,13 @@ class Reader {
 
   std::string_view rest_;
   Place place_;
-  Dialect dialect_;
 };
 
 }  // namespace
 
-Result<std::vector<Section>> parse(std::string_view text, const std::string& source,
-                                   Dialect dialect) {
+Result<std::vector<Section>> parse(std::string_view text, const std::string& source) {
   DAVIT_CHECK(check_is_text(text, source));
-  return Reader(text, source, dialect).read_sections();
+  return Reader(text, source).read_sections();
 }
 
 }  // namespace davit::detail::ini

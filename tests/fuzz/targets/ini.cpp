@@ -1,4 +1,4 @@
-// INI in both dialects, and the AWS files: a cloud config, ~/.aws/credentials and ~/.aws/config.
+// INI, and the AWS files: a cloud config, ~/.aws/credentials and ~/.aws/config.
 #include <davit/core/detail/ini.hpp>
 #include <davit/testing/simulation.hpp>
 
@@ -20,14 +20,13 @@ std::string in_gcfg_quotes(std::string_view text) {
   return quoted + '"';
 }
 
-std::string write_ini(const std::vector<ini::Section>& sections, ini::Dialect dialect) {
+std::string write_ini(const std::vector<ini::Section>& sections) {
   std::string text;
   for (const auto& section : sections) {
     text += fmt::format("[{} {}]\n", section.name, in_gcfg_quotes(section.subsection));
     for (const auto& entry : section.entries) {
       if (!entry.value) continue;
-      const auto value =
-          dialect == ini::Dialect::gcfg ? in_gcfg_quotes(*entry.value) : *entry.value;
+      const auto value = in_gcfg_quotes(*entry.value);
       text += fmt::format(" {}{}\n", entry.key, entry.bare ? "" : "=" + value);
     }
   }
@@ -39,8 +38,8 @@ void check_ini_error(const Error& error) {
   require(!error.message.contains(secret_value), "no error quotes the file");
 }
 
-void check_ini(std::string_view text, ini::Dialect dialect) {
-  const auto sections = ini::parse(text, "f", dialect);
+void check_ini(std::string_view text) {
+  const auto sections = ini::parse(text, "f");
   if (!sections) {
     check_ini_error(sections.error());
     return;
@@ -50,9 +49,9 @@ void check_ini(std::string_view text, ini::Dialect dialect) {
       if (!entry.value) check_ini_error(entry.value.error());
     }
   }
-  const auto written = write_ini(*sections, dialect);
-  const auto again = ini::parse(written, "f", dialect);
-  require(again && write_ini(*again, dialect) == written, "INI reads back");
+  const auto written = write_ini(*sections);
+  const auto again = ini::parse(written, "f");
+  require(again && write_ini(*again) == written, "INI reads back");
 }
 
 bool load_aws_files(std::string_view input) {
@@ -78,9 +77,7 @@ bool load_aws_files(std::string_view input) {
 }  // namespace
 
 bool fuzz_ini(std::string_view input) {
-  const auto first_file = input.substr(0, input.find("\n@\n"));
-  check_ini(first_file, ini::Dialect::gcfg);
-  check_ini(first_file, ini::Dialect::verbatim);
+  check_ini(input.substr(0, input.find("\n@\n")));
   return load_aws_files(input);
 }
 

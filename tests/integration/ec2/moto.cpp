@@ -71,6 +71,17 @@ void Moto::seed() {
   call("CreateUser", {{"UserName", "davit"}}, "iam");
   call("PutUserPolicy",
        {{"UserName", "davit"}, {"PolicyName", "davit"}, {"PolicyDocument", policy}}, "iam");
+  call("CreateRole", {{"RoleName", "davit"}, {"AssumeRolePolicyDocument", R"({
+          "Version": "2012-10-17",
+          "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole",
+                         "Principal": {"AWS": "arn:aws:iam::123456789012:user/davit"}}]})"}},
+       "iam");
+  call("PutRolePolicy",
+       {{"RoleName", "davit"}, {"PolicyName", "davit"}, {"PolicyDocument", policy}}, "iam");
+  call("PutUserPolicy", {{"UserName", "davit"}, {"PolicyName", "assume"}, {"PolicyDocument", R"({
+          "Version": "2012-10-17",
+          "Statement": [{"Effect": "Allow", "Resource": "*", "Action": "sts:AssumeRole"}]})"}},
+       "iam");
   const auto reply = call("CreateAccessKey", {{"UserName", "davit"}}, "iam");
   const auto key = reply.root()["CreateAccessKeyResult"]["AccessKey"];
   environment_.variables = {{"AWS_REGION", "us-east-1"},
@@ -95,14 +106,15 @@ std::string Moto::post(const std::string& path, std::string body, const std::str
   return std::move(response.body);
 }
 
+void Moto::skip_checks(std::string count) { post("/moto-api/reset-auth", std::move(count), ""); }
+
 ec2::xml::Document Moto::call(const std::string& action, http::Query parameters,
                               const std::string& service) {
   parameters.emplace_back("Action", action);
   parameters.emplace_back("Version", service == "iam" ? "2010-05-08" : "2016-11-15");
-  // The body is how many requests moto will take unchecked.
-  post("/moto-api/reset-auth", "inf", "");
+  skip_checks("inf");
   const auto body = post("/", http::encode_query(parameters), service);
-  post("/moto-api/reset-auth", "0", "");
+  skip_checks("0");
   return must(ec2::xml::Document::parse(body));
 }
 

@@ -14,7 +14,8 @@
 namespace davit::testing {
 
 /// A moto server of its own on loopback, from `$DAVIT_MOTO_BIN`. It verifies signatures, and
-/// allows its one user no more than the policy in docs/ec2.md. Every call throws if it fails.
+/// allows its user and its role, both "davit", no more of EC2 than the policy in docs/ec2.md. Every
+/// call throws if it fails.
 ///
 /// It has the image "linux", and the VPC "main" with the subnets "front" and "back" and the
 /// security group "web".
@@ -30,6 +31,8 @@ class Moto {
   /// With all rights.
   ec2::xml::Document call(const std::string& action, http::Query parameters = {},
                           const std::string& service = "ec2");
+  /// Takes so many requests, or "inf", without a look at their signature.
+  void skip_checks(std::string count);
   /// The ids of all instances, elastic IPs and volumes.
   std::vector<std::string> inventory();
 

@@ -5,6 +5,7 @@
 #include <davit/testing/matchers.hpp>
 
 #include "moto.hpp"
+#include "support/files.hpp"
 
 namespace davit::testing {
 namespace {
@@ -77,8 +78,53 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
     if (one.type == AddressType::internal_ip) internal.push_back(one.address);
   }
   EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
+  const std::string short_name(short_name_of(found.fields().aliases.at(0)));
+  EXPECT_THAT(loop.run(cloud.list({.short_name = short_name})), IsOkAnd(ElementsAre(found)));
   EXPECT_THAT(loop.run(cloud.remove_all_owned(ownership, found.identifier())),
               IsOkAnd(Removal(Removed())));
+}
+
+TEST(Ec2Provider, WorksUnderAnAssumedRoleAndUnderAWebIdentity) {
+  auto& moto = Moto::shared();
+  RealTimeLoop loop;
+  TempDir files;
+  const std::string role = "arn:aws:iam::123456789012:role/davit";
+  const auto expect_works = [&](const ProviderSettings& settings) {
+    Cloud cloud(loop.context(), ec2::provider_entry().make(settings).value());
+    const auto findings = loop.run(cloud.diagnose());
+    ASSERT_THAT(findings, IsOk());
+    for (const auto& finding : *findings) {
+      EXPECT_FALSE(finding.problem) << finding.detail;
+      if (finding.subject != "identity") continue;
+      EXPECT_THAT(finding.detail, StartsWith("arn:aws:sts::123456789012:assumed-role/davit/"));
+    }
+  };
+  expect_works({.context = loop.context(),
+                .config_file = files.write("cloud.conf", "[Global]\nRoleARN = " + role),
+                .environment = moto.environment()});
+
+  auto environment = moto.environment();
+  environment.variables.erase("AWS_ACCESS_KEY_ID");
+  environment.variables.erase("AWS_SECRET_ACCESS_KEY");
+  environment.variables["AWS_ROLE_ARN"] = role;
+  environment.variables["AWS_WEB_IDENTITY_TOKEN_FILE"] = files.write("token", "a.b.c");
+  // Unlike STS, moto would ask for a signature on the request that presents the token.
+  moto.skip_checks("1");
+  expect_works({.context = loop.context(), .environment = environment});
+}
+
+TEST(Ec2Provider, KnowsWhichNetworksExist) {
+  RealTimeLoop loop;
+  Cloud cloud(loop.context(), on_moto()(loop.context()).value());
+  const auto subnets = Moto::shared().call("DescribeSubnets");
+  const auto subnet = subnets.root()["subnetSet"]["item"];
+  for (const std::string& network :
+       {std::string("main"), subnet["vpcId"].text(), subnet["subnetId"].text()}) {
+    EXPECT_THAT(loop.run(cloud.check_network(network)), IsOk());
+  }
+  for (const std::string network : {"mian", "vpc-0000000a", "subnet-0000000a"}) {
+    EXPECT_THAT(loop.run(cloud.check_network(network)), FailsWith(Code::invalid_argument, network));
+  }
 }
 
 TEST(Ec2Provider, LeavesTheElasticIpThatAnInstanceHas) {

@@ -48,6 +48,20 @@ TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
   EXPECT_EQ(provider->count(fake::Operation::create), 1);
 }
 
+TEST(InstanceChanges, FailAtOnceIfTheCloudSaysWhyTheNewInstanceEnded) {
+  Simulation sim;
+  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  provider->behaviour().boot_time = std::chrono::hours(1);
+  provider->behaviour().false_absence = true;
+  provider->behaviour().absence_reason = "VolumeLimitExceeded";
+  std::ostringstream progress;
+  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true);
+  const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
+  EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)),
+              FailsWith(Code::failed_precondition, "VolumeLimitExceeded"));
+}
+
 TEST(EmbeddedCommand, PrefersTheUsersProviderToABuiltInOneOfItsName) {
   auto own = fake::provider_entry();
   own.name = "openstack";

@@ -6,8 +6,8 @@ namespace {
 
 namespace ini = davit::detail::ini;
 
-Result<std::string> ini_value(const std::string& line, ini::Dialect dialect = ini::Dialect::gcfg) {
-  DAVIT_TRY(const auto sections, ini::parse("[s]\n" + line, "f", dialect));
+Result<std::string> ini_value(const std::string& line) {
+  DAVIT_TRY(const auto sections, ini::parse("[s]\n" + line, "f"));
   return sections.at(0).entries.at(0).value;
 }
 
@@ -36,10 +36,6 @@ TEST(Ini, ValuesReadAsInGcfg) {
                                                                {"k=it's", "it's"},
                                                                {"k=\"a\u00A0b\"", "a\u00A0b"}};
   for (const auto& [line, value] : cases) EXPECT_THAT(ini_value(line), IsOkAnd(value)) << line;
-}
-
-TEST(Ini, VerbatimValuesKeepQuotesAndBackslashes) {
-  EXPECT_THAT(ini_value(R"(k = "a\b#c" # d)", ini::Dialect::verbatim), IsOkAnd(R"("a\b#c")"));
 }
 
 TEST(Ini, ErrorsNameTheLineAndTheCauseButNoValue) {

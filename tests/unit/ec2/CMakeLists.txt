@@ -1,4 +1,11 @@
 davit_test(ec2
-  SOURCES changes_test.cpp credentials_test.cpp lookup_test.cpp settings_test.cpp wire_test.cpp
+  SOURCES
+    addresses_test.cpp
+    changes_test.cpp
+    credential_sources_test.cpp
+    credentials_test.cpp
+    lookup_test.cpp
+    settings_test.cpp
+    wire_test.cpp
   LIBRARIES Davit::ec2 Davit::http_mocks)
 target_include_directories(ec2_test PRIVATE ${PROJECT_SOURCE_DIR}/providers/ec2/src)

@@ -1,4 +1,5 @@
 #include "scripted_aws.hpp"
+#include "support/files.hpp"
 
 namespace davit::testing {
 namespace {
@@ -11,21 +12,7 @@ class Ec2Changes : public ScriptedAws {
     return success("RunInstances", "<instancesSet>" + instance(vm, state) + "</instancesSet>");
   }
 
-  void script_address_allocation() {
-    script["DescribeInstances"] = {instances(
-        instance(vm, "running",
-                 "<networkInterfaceSet><item><networkInterfaceId>eni-1</networkInterfaceId>"
-                 "<privateIpAddress>10.0.0.1</privateIpAddress>"
-                 "<status>in-use</status></item></networkInterfaceSet>"))};
-    script["AllocateAddress"] = {
-        success("AllocateAddress",
-                "<publicIp>192.0.2.7</publicIp><allocationId>eipalloc-1</allocationId>")};
-  }
-
   Result<Creation> create() { return sim.run(provider->create(spec, mark)); }
-  Result<Attachment> attach(const FloatingIpSpec& address = {}) {
-    return sim.run(cloud.attach_floating_ip({.id = vm}, address, {.mark = mark}));
-  }
   std::string token(std::size_t request) { return sent["RunInstances"].at(request)["ClientToken"]; }
 
   InstanceSpec spec{.name = "a&b=c", .image = "ami-0000000a", .machine_type = "t3.micro"};
@@ -116,6 +103,71 @@ TEST_F(Ec2Changes, ATokenWhoseInstanceNeverShowsIsSpentAfterFiveMinutes) {
   EXPECT_NE(token(2), token(3));
 }
 
+TEST_F(Ec2Changes, ATokenThatWasRefusedCostsNoWaitEvenInTheNextProcess) {
+  const TempDir cache;
+  const auto mismatch = refusal(400, "IdempotentParameterMismatch");
+  const auto no_capacity = refusal(500, "InsufficientInstanceCapacity");
+  for (const bool restarts : {false, true}) {
+    if (restarts) config.cache_directory = cache.path();
+    open();
+    script["RunInstances"] = {no_capacity, mismatch, refusal(400, "Unsupported"),
+                              mismatch,    mismatch, launched("pending")};
+    EXPECT_THAT(create(), FailsWith(Code::quota_exceeded));
+    if (restarts) open();
+    EXPECT_THAT(create(), FailsWith(Code::invalid_argument));
+    if (restarts) open();
+    EXPECT_THAT(create(), IsOkAnd(VariantWith<InstanceStatus>(::testing::_)));
+  }
+}
+
+TEST_F(Ec2Changes, ARefusalSaysNothingOfAnotherRequestWhoseReplyWasLost) {
+  const TempDir cache;
+  config.cache_directory = cache.path();
+  open();
+  const auto no_capacity = refusal(500, "InsufficientInstanceCapacity");
+  script["RunInstances"] = {no_capacity, fail(Code::unavailable, "reset"), no_capacity,
+                            refusal(400, "IdempotentParameterMismatch")};
+  for (int attempt = 0; attempt < 3; ++attempt) EXPECT_FALSE(create());
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+  open();
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+}
+
+TEST_F(Ec2Changes, OneWaitCoversAllTheTokensOfEarlierProcesses) {
+  const auto mismatch = refusal(400, "IdempotentParameterMismatch");
+  script["RunInstances"] = {mismatch, mismatch, mismatch, mismatch, launched("pending")};
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+  sim.run_for(5min);
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<InstanceStatus>(::testing::_)));
+}
+
+TEST_F(Ec2Changes, ANewInstanceWhoseTagsWereDroppedIsTerminatedButAnOldOneIsNot) {
+  script["DescribeInstances"] = {instances(instance(vm, "running"))};
+  script["TerminateInstances"] = {success("TerminateInstances", "")};
+  script["RunInstances"] = {launched("running"), launched("pending")};
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "lacks the owner mark"));
+  EXPECT_THAT(sent["TerminateInstances"], IsEmpty());
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "dropped the tags"));
+  EXPECT_THAT(sent["TerminateInstances"], ElementsAre(Sends({{"InstanceId.1", vm}})));
+}
+
+TEST_F(Ec2Changes, ARefusedChangeOfPowerNamesTheState) {
+  auto& power = dynamic_cast<PowerControl&>(*provider);
+  script["StopInstances"] = {refusal(400, "InvalidInstanceID.NotFound")};
+  ASSERT_THAT(create(), IsOk());
+  EXPECT_THAT(sim.run(power.stop({.id = vm})), FailsWith(Code::failed_precondition, "is pending"));
+  script["StartInstances"] = script["StopInstances"] = {refusal(400, "IncorrectInstanceState")};
+  script["DescribeInstances"] = {instances(instance(vm, "stopping"))};
+  EXPECT_THAT(sim.run(power.start({.id = vm})), FailsWith(Code::failed_precondition, "stopping"));
+  EXPECT_THAT(sim.run(power.stop({.id = vm})), IsOk());
+}
+
+TEST_F(Ec2Changes, NothingIsLaunchedOnceTheLeadersDeadlineHasPassed) {
+  const auto deadline = sim.context().write_fence->add_deadline(sim.clock().after(5ms));
+  EXPECT_THAT(create(), FailsWith(Code::unreachable, "leader"));
+  EXPECT_THAT(sent["RunInstances"], IsEmpty());
+}
+
 TEST_F(Ec2Changes, AnInstanceThatEc2DoesNotShowYetIsNeitherAbsentNorMadeTwiceNorForgotten) {
   script["TerminateInstances"] = {refusal(400, "InvalidInstanceID.NotFound")};
   const auto made = std::get<InstanceStatus>(create().value());
@@ -147,6 +199,8 @@ TEST_F(Ec2Changes, AnErrorSaysWhetherAnInstanceMayExist) {
            {refusal(400, "VcpuLimitExceeded"), Code::quota_exceeded},
            {refusal(503, "RequestLimitExceeded"), Code::throttled},
            {refusal(400, "InvalidKeyPair.NotFound"), Code::invalid_argument},
+           {refusal(400, "InvalidParameterValue", "no such zone"), Code::invalid_argument},
+           {refusal(400, "UnknownVolumeType"), Code::invalid_argument},
            {refusal(400, "TagLimitExceeded"), Code::invalid_argument},
            {refusal(400, "RequestTimeout"), Code::unavailable},
            {refusal(500, "InternalError"), Code::unavailable},
@@ -182,91 +236,6 @@ TEST_F(Ec2Changes, NoErrorOrLogShowsASecret) {
             "RunInstances: InvalidParameterValue: [redacted] [redacted] [redacted] [redacted] "
             "[redacted]");
   EXPECT_THAT(sim.logs(), Not(HasSubstr("tok/en")));
-}
-
-TEST_F(Ec2Changes, AnAddressThatCannotBeAttachedIsAllocatedOnceAndReleased) {
-  script_address_allocation();
-  script["AssociateAddress"] = {refusal(400, "InvalidAllocationID.NotFound"),
-                                refusal(400, "Gateway.NotAttached", "no internet gateway")};
-  EXPECT_THAT(attach(), IsOkAnd(VariantWith<Pending>(::testing::_)));
-  for (int reconcile = 0; reconcile < 20; ++reconcile) {
-    EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "no internet gateway"));
-  }
-  EXPECT_THAT(sent["AllocateAddress"],
-              ElementsAre(Sends({{"TagSpecification.1.ResourceType", "elastic-ip"},
-                                 {"TagSpecification.1.Tag.2.Value", "m1"}})));
-  EXPECT_THAT(sent["AssociateAddress"][0], Sends({{"AllowReassociation", "false"}}));
-
-  script["ReleaseAddress"] = {refusal(400, "InvalidAllocationID.NotFound"),
-                              success("ReleaseAddress", "")};
-  const auto clean_up = [&] {
-    return sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt));
-  };
-  EXPECT_THAT(clean_up(), IsOkAnd(VariantWith<Pending>(::testing::_)));
-  EXPECT_THAT(clean_up(), IsOkAnd(Removal(Removed())));
-}
-
-TEST_F(Ec2Changes, ASpareAddressIsReleasedAndNoOtherIsTouched) {
-  script_address_allocation();
-  const auto address = [](int number, std::string_view more) {
-    return fmt::format(
-        "<item><publicIp>192.0.2.{0}</publicIp><allocationId>eipalloc-{0}</allocationId>{1}</item>",
-        number, more);
-  };
-  const auto ours = tags({{"davit-cluster", "c1"}, {"davit-owner", "m1"}});
-  script["DescribeAddresses"] = {success(
-      "DescribeAddresses", "<addressesSet>" + address(1, ours) +
-                               address(2, ours + "<networkInterfaceId>eni-1</networkInterfaceId>") +
-                               address(3, "") + address(4, "<instanceId>i-0000000b</instanceId>") +
-                               "</addressesSet>")};
-  script["ReleaseAddress"] = {success("ReleaseAddress", "")};
-  EXPECT_EQ(std::get<IpAddress>(attach().value()).to_string(), "192.0.2.2");
-  EXPECT_THAT(attach({.address = "192.0.2.4"}), FailsWith(Code::failed_precondition, "i-0000000b"));
-  EXPECT_THAT(sim.run(cloud.remove_owned({.kind = ResourceKind::floating_ip,
-                                          .id = "eipalloc-3",
-                                          .owner = mark,
-                                          .scope = account})),
-              IsOk());
-  EXPECT_THAT(sent["ReleaseAddress"], ElementsAre(Sends({{"AllocationId", "eipalloc-1"}})));
-  EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
-}
-
-TEST_F(Ec2Changes, AnElasticIpThatTheInstanceHasIsNeverDisplaced) {
-  script_address_allocation();
-  script["AssociateAddress"] = {success("AssociateAddress", "")};
-  const auto theirs_leads_to = [&](std::string_view private_address) {
-    script["DescribeAddresses"] = {success(
-        "DescribeAddresses",
-        fmt::format("<addressesSet><item><publicIp>192.0.2.9</publicIp><networkInterfaceId>eni-1"
-                    "</networkInterfaceId><privateIpAddress>{}</privateIpAddress></item>"
-                    "</addressesSet>",
-                    private_address))};
-  };
-  theirs_leads_to("10.0.0.1");
-  EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "192.0.2.9"));
-  EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
-  theirs_leads_to("10.0.0.2");
-  EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
-}
-
-TEST_F(Ec2Changes, AnAddressForALocalZoneIsAllocatedAndReleasedInItsBorderGroup) {
-  script_address_allocation();
-  auto& body = script["DescribeInstances"].front()->body;
-  body.insert(body.find("a</availabilityZone>"), "-bos-1");
-  script["DescribeAvailabilityZones"] = {success(
-      "DescribeAvailabilityZones",
-      "<availabilityZoneInfo><item><networkBorderGroup>us-east-1-bos-1</networkBorderGroup></item>"
-      "</availabilityZoneInfo>")};
-  script["AssociateAddress"] = {success("AssociateAddress", "")};
-  script["ReleaseAddress"] = {success("ReleaseAddress", "")};
-  EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
-  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
-              IsOkAnd(Removal(Removed())));
-  EXPECT_THAT(sent["DescribeAvailabilityZones"],
-              ElementsAre(Sends({{"ZoneName.1", "us-east-1-bos-1a"}})));
-  for (const auto* action : {"AllocateAddress", "ReleaseAddress"}) {
-    EXPECT_THAT(sent[action], ElementsAre(Sends({{"NetworkBorderGroup", "us-east-1-bos-1"}})));
-  }
 }
 
 TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {

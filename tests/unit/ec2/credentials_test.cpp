@@ -36,7 +36,7 @@ TEST_F(Ec2Credentials, AreRenewedBeforeTheyExpireAndNeverUsedAfter) {
   EXPECT_EQ(credentials->fetches, 1);
   sim.run_for(2min);
   EXPECT_THAT(find_vm(), IsOk());
-  EXPECT_THAT(sim.logs(), HasSubstr("keeping the last AWS credentials"));
+  EXPECT_THAT(sim.logs(), HasSubstr("cannot log in to AWS"));
   sim.run_for(5min);
   EXPECT_THAT(find_vm(), FailsWith(Code::unreachable, "no answer"));
   EXPECT_THAT(sent["DescribeInstances"], SizeIs(3));
@@ -66,8 +66,42 @@ TEST_F(Ec2Credentials, StsRefusalsAreUnderstood) {
       .reply(400, "<ErrorResponse><Error><Code>Throttling</Code></Error></ErrorResponse>")
       .reply(200, "<GetCallerIdentityResponse/>");
   EXPECT_THAT(sim.run(provider->scope()), FailsWith(Code::unauthenticated, "InvalidClientTokenId"));
+  sim.run_for(1min);
   EXPECT_THAT(sim.run(provider->scope()), FailsWith(Code::throttled));
+  sim.run_for(1min);
   EXPECT_THAT(sim.run(provider->scope()), FailsWith(Code::bad_reply, "no account"));
+}
+
+TEST_F(Ec2Credentials, ABadKeyCostsAFewLoginsHoweverManyAsk) {
+  const auto& sts =
+      wire.on("POST", "/sts")
+          .reply(403,
+                 "<ErrorResponse><Error><Code>InvalidClientTokenId</Code></Error></ErrorResponse>");
+  for (int machine = 0; machine < 500; ++machine) {
+    EXPECT_THAT(sim.run(cloud.scope()), FailsWith(Code::unauthenticated, "InvalidClientTokenId"));
+    sim.run_for(100ms);
+  }
+  EXPECT_THAT(sts.calls(), AllOf(::testing::Gt(1), ::testing::Lt(10)));
+  EXPECT_THAT(sent, IsEmpty());
+}
+
+TEST_F(Ec2Credentials, AKeyThatOnlyEc2RefusesCostsNoLoginForEachCall) {
+  script["DescribeInstances"] = {refusal(401, "AuthFailure")};
+  for (int machine = 0; machine < 500; ++machine) {
+    EXPECT_THAT(find_vm(), FailsWith(Code::unauthenticated));
+  }
+  EXPECT_EQ(credentials->fetches, 2);
+}
+
+TEST_F(Ec2Credentials, APauseThatStsAsksForHoldsUpNoCallOfEc2) {
+  ASSERT_THAT(find_vm(), IsOk());
+  credentials->current->access_key_id = "KEY111B";
+  const auto& sts = wire.on("POST", "/sts").reply(503).header("Retry-After", "3600");
+  for (int round = 1; round <= 2; ++round) {
+    sim.run_for(3min);
+    EXPECT_THAT(sim.run(cloud.find({.id = vm})), IsOk());
+    EXPECT_EQ(sts.calls(), round);
+  }
 }
 
 /// A metadata service on loopback, which every test here names as the endpoint.
@@ -89,7 +123,8 @@ class Ec2Metadata : public ::testing::Test {
     requests.push_back(line);
     const auto proof = request.method == "PUT"
                            ? request.headers.get("X-aws-ec2-metadata-token-ttl-seconds").has_value()
-                           : request.headers.get("X-aws-ec2-metadata-token") == "session";
+                           : request.headers.get("X-aws-ec2-metadata-token") == "session" ||
+                                 request.headers.get("Authorization") == "session";
     if (!proof) co_return http::Response{.status = 401};
     if (!pages.contains(line)) co_return http::Response{.status = 404};
     co_return http::Response{.body = pages[line]};
@@ -116,8 +151,20 @@ class Ec2Metadata : public ::testing::Test {
 };
 
 TEST_F(Ec2Metadata, GivesTheRolesCredentials) {
-  EXPECT_THAT(fetch(asks), IsOkAnd(ec2::Credentials{"ID", Secret("owl"), Secret("fig"),
-                                                    parse_timestamp("2030-01-01T06:00:00Z")}));
+  EXPECT_THAT(fetch(asks),
+              IsOkAnd(ec2::Credentials{"ID", Secret("owl"), Secret("fig"),
+                                       parse_timestamp("2030-01-01T06:00:00Z"), true}));
+}
+
+TEST_F(Ec2Metadata, AContainersAgentIsAskedWithItsTokenAndPastAnyProxy) {
+  pages["GET /v1/credentials"] = pages[roles + "nodes"];
+  environment.variables.insert(
+      {{"AWS_CONTAINER_CREDENTIALS_FULL_URI", server->url() + "/v1/credentials"},
+       {"AWS_CONTAINER_AUTHORIZATION_TOKEN", "session"},
+       {"HTTP_PROXY", "http://127.0.0.1:1"}});
+  EXPECT_EQ(fetch("").value().session_token, Secret("fig"));
+  environment.variables["AWS_CONTAINER_AUTHORIZATION_TOKEN"] = "wrong";
+  EXPECT_THAT(fetch(""), FailsWith(Code::unauthenticated, "HTTP 401"));
 }
 
 TEST_F(Ec2Metadata, IsAskedOnlyWhenTheConfigurationSaysSo) {

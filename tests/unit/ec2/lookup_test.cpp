@@ -67,6 +67,76 @@ TEST_F(Ec2Lookup, AnotherRegionAccountOrKindIsNotMineAndIsNeverAskedFor) {
   }
 }
 
+TEST_F(Ec2Lookup, ReadsEveryProviderIdThatUpstreamReads) {
+  script["DescribeInstances"] = {instances(instance(vm, "running"))};
+  for (const std::string start : {"", "/", "us-east-1a/", "/us-east-1a/", "aws:///", "aws:////",
+                                  "aws:///us-east-1a/", "aws://us-east-1a/", "aws:///us-east-1/"}) {
+    for (const std::string end : {"", "/"}) {
+      const auto text = fmt::format("{}{}{}", start, vm, end);
+      const auto read = cloud.read_provider_id(text);
+      ASSERT_THAT(read, IsOk()) << text;
+      EXPECT_EQ(read->provider_id(), text);
+      EXPECT_THAT(sim.run(cloud.find(*read)), IsOkAnd(VariantWith<InstanceStatus>(::testing::_)))
+          << text;
+    }
+  }
+}
+
+TEST_F(Ec2Lookup, AFailedLaunchShowsItsReason) {
+  const std::string cause = "Client.VolumeLimitExceeded: Volume limit exceeded";
+  const auto reason = "<stateReason><code>Client.VolumeLimitExceeded</code><message>" + cause +
+                      "</message></stateReason>";
+  script["DescribeInstances"] = {instances(instance(vm, "shutting-down", reason)),
+                                 instances(instance(vm, "terminated", reason))};
+  EXPECT_EQ(std::get<InstanceStatus>(find_vm().value()).fields().fault, cause);
+  EXPECT_THAT(sim.run(cloud.find({.id = vm})), IsOkAnd(Lookup(Absent{account, cause})));
+}
+
+TEST_F(Ec2Lookup, ANodeGetsTheIpv6AddressThatItAsksForOrHasAlready) {
+  script["DescribeInstances"] = {instances(instance(vm, "running", R"(<networkInterfaceSet><item>
+      <status>in-use</status><privateIpAddress>10.0.1.9</privateIpAddress>
+      <ipv6AddressesSet><item><ipv6Address>2001:db8::b</ipv6Address></item>
+        <item><ipv6Address>2001:db8::a</ipv6Address></item></ipv6AddressesSet>
+    </item></networkInterfaceSet>)"))};
+  const auto shown = [&](const AddressPreference& preference) -> Result<std::string> {
+    open();
+    DAVIT_TRY(const auto network,
+              InstanceNetworkStatus::of(std::get<InstanceStatus>(find_vm().value()), preference));
+    std::string text;
+    for (const auto& one : network.addresses()) text += one.address + " ";
+    return text;
+  };
+  const std::vector both{IpAddress::parse("10.0.1.9").value(),
+                         IpAddress::parse("2001:db8::b").value()};
+  EXPECT_THAT(shown({}), IsOkAnd("10.0.1.9 "));
+  EXPECT_THAT(shown({.provided = both}), IsOkAnd("10.0.1.9 2001:db8::b "));
+  config.only_ip_families = true;
+  EXPECT_THAT(shown({.provided = both}), FailsWith(Code::failed_precondition, "NodeIPFamilies"));
+  config.ip_families = ec2::IpFamilies::ipv4_then_ipv6;
+  EXPECT_THAT(shown({}), IsOkAnd("10.0.1.9 2001:db8::a "));
+  EXPECT_THAT(shown({.current = both}), IsOkAnd("10.0.1.9 2001:db8::b "));
+}
+
+TEST_F(Ec2Lookup, AShortNameIsSoughtWithinTheCluster) {
+  const std::string name = "<privateDnsName>ip-10-0-0-1.ec2.internal</privateDnsName>";
+  script["DescribeInstances"] = {
+      instances(instance(vm, "running", name + tags({{"kubernetes.io/cluster/blue", "owned"}})) +
+                instance("i-0000000b", "running", name))};
+  config.cluster_id = "blue";
+  open();
+  const auto found = sim.run(cloud.list({.short_name = "IP-10-0-0-1"})).value();
+  ASSERT_THAT(found, SizeIs(1));
+  EXPECT_EQ(found[0].identifier().id, vm);
+  EXPECT_THAT(sent["DescribeInstances"].front(), Sends({{"Filter.1.Value.1", "ip-10-0-0-1.*"}}));
+}
+
+TEST_F(Ec2Lookup, HalfAMarkListsAllThatBearIt) {
+  script["DescribeInstances"] = {
+      instances(instance(vm, "running", tags({{"davit-cluster", "farm"}, {"davit-owner", "m1"}})) +
+                instance("i-0000000b", "running"))};
+  EXPECT_THAT(sim.run(cloud.list({.owner = OwnerMark{.cluster = "farm"}})), IsOkAnd(SizeIs(1)));
+}
+
 TEST_F(Ec2Lookup, OnlyStoppedCountsAsStopped) {
   const std::map<std::string, InstanceState> states{
       {"pending", InstanceState::pending},        {"running", InstanceState::running},

@@ -1,5 +1,9 @@
 #include "config/settings.hpp"
 
+#include <array>
+
+#include <unistd.h>
+
 #include "endpoints.hpp"
 #include "scripted_aws.hpp"
 #include "support/files.hpp"
@@ -66,7 +70,8 @@ SigningRegion = signed-1
 
 TEST_F(Ec2Settings, SaysWhereACloudConfigIsWrong) {
   EXPECT_THAT(problem("[Global]\nRegion = us-east-1a"), HasSubstr("cloud.conf:2: Region"));
-  EXPECT_THAT(problem("[Global]\nRoleARN = arn:x"), HasSubstr("cloud.conf:2: RoleARN"));
+  EXPECT_THAT(problem("[Global]\nRoleARN = arn:x"),
+              HasSubstr("cloud.conf:2: the role must be an ARN"));
   EXPECT_THAT(problem("[Global]\nNodeIPFamilies = v4"), HasSubstr("cloud.conf:2: NodeIP"));
   EXPECT_THAT(problem("[ServiceOverride \"1\"]\nService = ec2"), HasSubstr("cloud.conf:1"));
   EXPECT_THAT(problem("[ServiceOverride \"1\"]\nURL = 127.0.0.1"), HasSubstr("cloud.conf:2"));
@@ -123,19 +128,97 @@ TEST_F(Ec2Settings, ReadsTheSharedFilesAgainOnEveryFetch) {
 }
 
 TEST_F(Ec2Settings, RefusesAProfileThatItCannotUseWithoutShowingTheSecret) {
-  for (const std::string line :
-       {"aws_secret_access_key = owl fig", "aws_secret_access_key: owl", "owl",
-        "aws_secret_access_key = \u201Cowl\u201D", "role_arn = owl"}) {
+  for (const std::string line : {"aws_secret_access_key = owl fig", "owl",
+                                 "aws_secret_access_key = \u201Cowl\u201D", "role_arn = owl"}) {
     home.write(".aws/credentials", "[default]\naws_access_key_id = ID\n" + line);
     EXPECT_THAT(problem(), AllOf(HasSubstr("credentials:3"), Not(HasSubstr("owl")))) << line;
   }
 }
 
-TEST_F(Ec2Settings, SaysThatItIgnoresASwitchToOtherEndpoints) {
-  environment.variables["AWS_USE_FIPS_ENDPOINT"] = "true";
-  home.write(".aws/config", "[default]\nuse_dualstack_endpoint = true\n");
-  EXPECT_THAT(load().value().warnings, ElementsAre(HasSubstr("AWS_USE_FIPS_ENDPOINT"),
-                                                   HasSubstr("config:2: use_dualstack_endpoint")));
+TEST_F(Ec2Settings, ObeysTheOlderNamesOfVariables) {
+  home.write(".aws/config",
+             "[profile staging]\naws_access_key_id=STAGE\naws_secret_access_key=fig\n"
+             "aws_security_token=t");
+  environment.variables["AWS_DEFAULT_PROFILE"] = "staging";
+  EXPECT_EQ(keys_of(load().value()), "STAGE:fig:t");
+  environment.variables["AWS_PROFILE"] = "default";
+  EXPECT_EQ(keys_of(load().value()), "ID:owl:");
+  EXPECT_THAT(load().value().warnings, ElementsAre(HasSubstr("AWS_DEFAULT_PROFILE: not used")));
+  environment.variables.insert(
+      {{"AWS_ACCESS_KEY", "ENV"}, {"AWS_SECRET_KEY", "elm"}, {"AWS_SECURITY_TOKEN", "u"}});
+  EXPECT_EQ(keys_of(load().value()), "ENV:elm:u");
+}
+
+TEST_F(Ec2Settings, ObeysEachSwitchToOtherEndpoints) {
+  const std::vector<std::pair<Form, std::string>> cases{
+      {{{"AWS_USE_FIPS_ENDPOINT", "true"}}, "sts-fips.eu-west-1.amazonaws.com"},
+      {{{"AWS_REGION", "us-east-1-fips"}}, "sts-fips.us-east-1.amazonaws.com"},
+      {{{"AWS_REGION", "fips-us-gov-west-1"}}, "sts.us-gov-west-1.amazonaws.com"},
+      {{{"AWS_USE_DUALSTACK_ENDPOINT", "TRUE"}}, "sts.eu-west-1.api.aws"},
+      {{{"AWS_USE_DUALSTACK_ENDPOINT", "true"}, {"AWS_REGION", "fips-us-gov-west-1"}},
+       "sts-fips.us-gov-west-1.api.aws"},
+      {{{"AWS_STS_REGIONAL_ENDPOINTS", "legacy"}}, "sts.amazonaws.com"},
+      {{{"AWS_STS_REGIONAL_ENDPOINTS", "legacy"}, {"AWS_REGION", "af-south-1"}},
+       "sts.af-south-1.amazonaws.com"},
+      {{{"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true"}, {"AWS_ENDPOINT_URL", "http://127.0.0.1"}},
+       "sts.eu-west-1.amazonaws.com"}};
+  const auto plain = environment;
+  for (const auto& [variables, host] : cases) {
+    environment = plain;
+    environment.variables.insert(variables.begin(), variables.end());
+    EXPECT_EQ(ec2::complete(load().value().config)->sts.url, "https://" + host + "/");
+  }
+  home.write(".aws/config", "[default]\nuse_fips_endpoint = true\nuse_dualstack_endpoint = true");
+  EXPECT_EQ(ec2::complete(load().value().config)->ec2.url, "https://ec2-fips.eu-west-1.api.aws/");
+}
+
+TEST_F(Ec2Settings, NamesAVariableThatItCannotObey) {
+  home.write(".aws/credentials", "");
+  for (const std::string name :
+       {"AWS_USE_FIPS_ENDPOINT", "AWS_STS_REGIONAL_ENDPOINTS", "AWS_CREDENTIAL_FILE", "BOTO_CONFIG",
+        "AWS_CONFIG_FILE", "AWS_DEFAULT_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"}) {
+    environment.variables[name] = "$odd";
+    EXPECT_THAT(problem(), HasSubstr(name + ": "));
+    environment.variables.erase(name);
+  }
+}
+
+TEST_F(Ec2Settings, AProfileThatIsNotInUseMayHoldAnything) {
+  for (const std::string lines :
+       {"region: eu-west-1", "credential_process = tool\n  --role x", "a bare line", "= x",
+        "a key = caf\xE9", "key\u00A0= \u201Cx\u201D", "[profile broken\nrole_arn = x",
+        "[profile x] words", "sso_session = x", "services = absent"}) {
+    home.write(".aws/config", "[default]\noutput = json\n[profile other]\n" + lines);
+    ASSERT_EQ(problem(), "") << lines;
+    EXPECT_EQ(keys_of(load().value()), "ID:owl:");
+  }
+}
+
+TEST_F(Ec2Settings, ReadsEachSpellingThatAwssToolsRead) {
+  environment.variables.erase("AWS_DEFAULT_REGION");
+  for (const std::string text :
+       {"[default]\nregion: ap-south-1", "[default]\n  output = json\n  Region=ap-south-1",
+        "[default]\noutput = json\n\tregion = 'ap-south-1'",
+        "[profile  'default']\nregion=ap-south-1",
+        "[default]\nnote = see\n  https://example.test\nregion = ap-south-1",
+        "[DEFAULT]\nregion = ap-south-1\n[default]", "[default] ; c\nregion =\n  ap-south-1"}) {
+    home.write(".aws/config", text);
+    ASSERT_EQ(problem(), "") << text;
+    EXPECT_EQ(load().value().config.region, "ap-south-1") << text;
+  }
+}
+
+TEST_F(Ec2Settings, APipeIsReadOnce) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  const std::string text = "[default]\naws_access_key_id=PIPE\naws_secret_access_key=fig\n";
+  ASSERT_EQ(::write(ends[1], text.data(), text.size()), std::ssize(text));
+  ::close(ends[1]);
+  environment.variables["AWS_SHARED_CREDENTIALS_FILE"] = fmt::format("/dev/fd/{}", ends[0]);
+  environment.variables["AWS_CONFIG_FILE"] = "/dev/null";
+  EXPECT_EQ(keys_of(load().value()), "PIPE:fig:");
+  ::close(ends[0]);
 }
 
 TEST(Ec2Config, KnowsTheDomainOfEveryPartition) {

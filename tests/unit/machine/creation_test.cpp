@@ -182,6 +182,21 @@ TEST_F(Creating, DoesNotTakeANewUnlistedInstanceForLost) {
   EXPECT_THAT(event_reasons(), Not(Contains("InstanceNotFound")));
 }
 
+TEST_F(Creating, FailsAtOnceIfTheCloudSaysWhyTheNewInstanceEnded) {
+  cloud->behaviour().boot_time = 1h;
+  cloud->behaviour().absence_reason = "VolumeLimitExceeded";
+  auto worker = add_machine("worker");
+  ASSERT_TRUE(sim.run_until([&] { return !cloud->instances().empty(); }, 1min));
+  cloud->erase_instance("vm-00001");
+  sim.run_for(30s);
+  EXPECT_EQ(worker.text("/status/phase"), "Failed");
+  EXPECT_THAT(worker.condition("InstanceReady").message, HasSubstr("VolumeLimitExceeded"));
+
+  worker.remove();
+  ASSERT_TRUE(await_removal(worker));
+  EXPECT_THAT(cloud_contents(), IsEmpty());
+}
+
 TEST_F(Creating, ReportsAVanishedInstanceAndNeverReplacesIt) {
   auto worker = add_machine("worker");
   ASSERT_TRUE(await_ready(worker));

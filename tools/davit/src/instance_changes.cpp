@@ -152,6 +152,11 @@ Task<InstanceStatus> InstanceChanges::refresh(const InstanceStatus& instance) {
   if (lookup && std::holds_alternative<InstanceStatus>(*lookup)) {
     co_return std::get<InstanceStatus>(*lookup);
   }
+  const auto* absent = lookup ? std::get_if<Absent>(&*lookup) : nullptr;
+  if (absent != nullptr && !absent->reason.empty()) {
+    co_return fail(Code::failed_precondition, "instance {} has ended: {}", instance.identifier().id,
+                   absent->reason);
+  }
   // A new instance may take a while to show.
   if (!lookup || instance.state() == InstanceState::pending) co_return instance;
   co_return fail(Code::not_found, "instance {} is no longer there", instance.identifier().id);

@@ -19,14 +19,17 @@ using detail::ini::Entry;
 constexpr auto section_names = std::to_array<std::string_view>({"Global", "ServiceOverride"});
 constexpr auto global_keys = std::to_array<std::string_view>(
     {"Region", "Zone", "KubernetesClusterID", "KubernetesClusterTag", "NodeIPFamilies", "Profile",
-     "CAFile", "UseInstanceMetadata", "RoleARN"});
+     "CAFile", "UseInstanceMetadata", "RoleARN", "SourceARN"});
 constexpr auto override_keys =
     std::to_array<std::string_view>({"Service", "Region", "URL", "SigningRegion"});
 
-/// Those that only load balancers and routes read, and that a file in use may well hold.
+/// Those that only load balancers, routes and topology labels read, and that a file in use may well
+/// hold.
 constexpr auto unused_keys = std::to_array<std::string_view>(
     {"VPC", "SubnetID", "RouteTableID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
-     "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod", "SigningName"});
+     "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod", "SigningName",
+     "ClusterServiceLoadBalancerHealthProbeMode", "ClusterServiceSharedLoadBalancerHealthProbePort",
+     "ClusterServiceSharedLoadBalancerHealthProbePath", "SupportedTopologyInstanceTypePattern"});
 
 bool is_among(std::string_view key, std::span<const std::string_view> known) {
   return std::ranges::any_of(known, [&](std::string_view one) { return same_key(key, one); });
@@ -56,8 +59,8 @@ class CloudConfigReader {
     if (families_.size() == 2) {
       config_.ip_families =
           families_[0] == "ipv4" ? IpFamilies::ipv4_then_ipv6 : IpFamilies::ipv6_then_ipv4;
-    } else if (families_ == std::vector<std::string>{"ipv6"}) {
-      config_.ip_families = IpFamilies::ipv6;
+    } else if (!families_.empty()) {
+      config_.ip_families = families_[0] == "ipv4" ? IpFamilies::ipv4 : IpFamilies::ipv6;
     }
     return std::move(config_);
   }
@@ -82,9 +85,6 @@ class CloudConfigReader {
       config_.use_instance_metadata = *on;
     }
     if (value.empty()) return ok();
-    if (is("RoleARN")) {
-      return fail_at(entry.place, "RoleARN is not supported; supply that role's own credentials");
-    }
     if (is("Region") && !is_region_name(value)) {
       return fail_at(entry.place, "Region must be a name such as us-east-1");
     }
@@ -95,7 +95,9 @@ class CloudConfigReader {
     if (is("Zone")) zone_region_ = region_of_zone(value);
     if (is("KubernetesClusterID")) config_.cluster_id = value;
     if (is("KubernetesClusterTag")) legacy_cluster_id_ = value;
-    if (is("Profile")) config_.profile = value;
+    if (is("Profile")) config_.profile = {value, entry.place};
+    if (is("RoleARN")) config_.role_arn = {value, entry.place};
+    if (is("SourceARN")) config_.source_arn = value;
     if (is("CAFile")) config_.ca_file = value;
     if (is("NodeIPFamilies")) return read_families(value, entry.place);
     return ok();

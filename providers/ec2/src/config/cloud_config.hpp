@@ -1,10 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include <davit/core/detail/config_text.hpp>
 #include <davit/ec2/provider.hpp>
+
+#include "profile.hpp"
 
 namespace davit::ec2 {
 
@@ -19,8 +22,10 @@ struct CloudConfig {
 
   std::string region;
   std::string cluster_id;
-  IpFamilies ip_families = IpFamilies::ipv4;
-  std::string profile;
+  std::optional<IpFamilies> ip_families;
+  Setting profile;
+  Setting role_arn;
+  std::string source_arn;
   std::string ca_file;
   bool use_instance_metadata = false;
   std::vector<Override> overrides;

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <map>
 #include <string>
+#include <vector>
 
-#include <davit/core/detail/config_text.hpp>
+#include <davit/core/detail/ini.hpp>
 #include <davit/core/environment.hpp>
-#include <davit/ec2/credentials.hpp>
+#include <davit/core/file_reader.hpp>
 
 namespace davit::ec2 {
 
@@ -14,38 +16,44 @@ namespace davit::ec2 {
 struct Setting {
   std::string value;
   detail::Place place;
+
+  [[nodiscard]] bool is_set() const { return !value.empty(); }
 };
 
-/// Where one profile of AWS's shared files is kept.
-struct ProfileLocation {
+Setting first_set(std::initializer_list<Setting> candidates);
+
+/// Trimmed, since a value from a Kubernetes Secret often ends in a line break.
+Setting variable(const Environment& environment, const std::string& name);
+
+/// One profile of AWS's shared files.
+struct Profile {
   std::string name;
-  std::filesystem::path config_file;
-  std::filesystem::path credentials_file;
+  std::map<std::string, Setting> settings;
 
-  /// An empty `name` stands for `AWS_PROFILE`, or else "default".
-  static ProfileLocation from(const Environment& environment, std::string name);
-};
-
-class Profile {
- public:
-  /// Either file may be missing. The credentials file wins.
-  static Result<Profile> read(const ProfileLocation& location);
-
-  [[nodiscard]] bool exists() const { return exists_; }
   /// Empty if it is not set.
   [[nodiscard]] Setting get(const std::string& key) const;
   /// From its `services` section, or else its `endpoint_url`.
   [[nodiscard]] Setting endpoint_of(std::string_view service) const;
-  [[nodiscard]] Result<Credentials> credentials() const;
-
- private:
-  ProfileLocation location_;
-  bool exists_ = false;
-  std::map<std::string, Setting> settings_;
 };
 
-/// Refuses what cannot be a key or token, and says where it is without showing it.
-Result<Credentials> make_credentials(const Setting& key_id, const Setting& secret,
-                                     const Setting& token);
+/// `~/.aws/config` and `~/.aws/credentials`, or the files that the environment names.
+class SharedFiles {
+ public:
+  /// Either file may be missing.
+  static Result<SharedFiles> read(const Environment& environment, FileReader& reader);
+
+  /// The credentials file wins. Only "default" may be missing.
+  [[nodiscard]] Result<Profile> profile(const Setting& name) const;
+  [[nodiscard]] const std::filesystem::path& credentials_path() const { return credentials_.path; }
+
+ private:
+  struct File {
+    std::filesystem::path path;
+    std::vector<detail::ini::Section> sections;
+  };
+
+  File config_;
+  File credentials_;
+};
 
 }  // namespace davit::ec2

@@ -17,6 +17,7 @@ struct Settings {
 /// Each setting comes from `file` if there is one, or else the environment, or else the profile.
 /// It makes no request.
 Result<Settings> load_settings(const Context& context, const std::filesystem::path& file,
-                               const Environment& environment);
+                               const Environment& environment,
+                               const http::TransportFactory& make_transport = http::make_transport);
 
 }  // namespace davit::ec2

@@ -68,6 +68,14 @@ Task<Sighting> Lookout::look_up(Find find, InstanceRecord& record) {
     record.lost = false;
     co_return sighting_of(*instance, record.mark);
   }
+  // A cloud that says why the instance ended is not merely slow to show it.
+  const auto& reason = std::get<Absent>(lookup).reason;
+  if (!reason.empty()) {
+    record.lost = true;
+    co_return Sighting{.presence = Presence::lost,
+                       .description = fmt::format("Instance {} has ended, and is not replaced: {}",
+                                                  id->id, reason)};
+  }
   if (record.create_attempt && !settled) {
     co_return Sighting{.presence = Presence::unlisted,
                        .description = fmt::format("Instance {} is not listed yet", id->id)};

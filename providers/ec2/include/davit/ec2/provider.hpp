@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -33,6 +34,14 @@ struct Config {
   IpFamilies ip_families = IpFamilies::ipv4;
   http::TlsOptions tls;
   http::ProxyOptions proxy;
+  /// Which of the region's own endpoints stand in for an empty URL.
+  bool use_fips = false;
+  bool use_dual_stack = false;
+  /// With `IpFamilies::ipv4`, whether to refuse an IPv6 address that a kubelet asks for too.
+  bool only_ip_families = false;
+  /// Where refused launches are noted, so that the next process need not wait to see whether they
+  /// made an instance. Empty for none.
+  std::filesystem::path cache_directory;
 
   friend bool operator==(const Config&, const Config&) = default;
 };

@@ -54,6 +54,8 @@ struct Behaviour {
   Duration power_time = std::chrono::milliseconds(500);
   /// The networks that exist. If empty, every name is one.
   std::vector<std::string> networks;
+  /// The `reason` of each `Absent`.
+  std::string absence_reason;
 };
 
 /// A failure on demand.

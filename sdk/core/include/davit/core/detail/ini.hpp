@@ -13,14 +13,6 @@ namespace davit::detail::ini {
 /// Sections and keys together.
 inline constexpr std::size_t max_entries = 10'000;
 
-enum class Dialect {
-  /// Go's gcfg, as in cloud.conf: double quotes, escapes within them, and a final backslash that
-  /// continues the line.
-  gcfg,
-  /// Quotes and backslashes are text, and a comment follows a space, as in AWS's shared files.
-  verbatim,
-};
-
 struct Entry {
   /// As typed. Compare it with `same_key`.
   std::string key;
@@ -42,8 +34,8 @@ struct Section {
   std::vector<Entry> entries;
 };
 
-/// Reads text with "\n" line ends. Sections and keys may repeat, and keep their order.
-Result<std::vector<Section>> parse(std::string_view text, const std::string& source,
-                                   Dialect dialect = Dialect::gcfg);
+/// Reads Go's gcfg, as in cloud.conf: double quotes, escapes within them, and a final backslash
+/// that continues the line. Lines end in "\n". Sections and keys may repeat, and keep their order.
+Result<std::vector<Section>> parse(std::string_view text, const std::string& source);
 
 }  // namespace davit::detail::ini
