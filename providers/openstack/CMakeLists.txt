@@ -1,10 +1,12 @@
 davit_library(openstack
   SOURCES
     src/addresses.cpp
+    src/catalog.cpp
     src/client.cpp
     src/config/cloud_conf.cpp
     src/config/clouds_yaml.cpp
     src/config/credentials.cpp
+    src/config/endpoints.cpp
     src/config/load.cpp
     src/config/settings.cpp
     src/create.cpp

@@ -14,10 +14,16 @@ struct Subport {
   std::string network;
 };
 
+struct DerivedAddresses {
+  std::vector<InstanceAddress> listed;
+  /// Those that a setting leaves out.
+  std::vector<UnlistedAddress> dropped;
+};
+
 /// The server's addresses by type, under the rules of upstream's cloud controller manager.
-Result<std::vector<InstanceAddress>> derive_addresses(const ServerRecord& server,
-                                                      const std::vector<PortRecord>& ports,
-                                                      const std::vector<Subport>& subports,
-                                                      const Networking& networking);
+Result<DerivedAddresses> derive_addresses(const ServerRecord& server,
+                                          const std::vector<PortRecord>& ports,
+                                          const std::vector<Subport>& subports,
+                                          const Networking& networking);
 
 }  // namespace davit::openstack

@@ -4,6 +4,8 @@
 #include <set>
 
 #include <davit/core/detail/number.hpp>
+#include <davit/core/detail/text.hpp>
+#include <davit/kit/list_limit.hpp>
 
 #include "page.hpp"
 
@@ -11,7 +13,6 @@ namespace davit::openstack {
 namespace {
 
 constexpr int newest_microversion = 93;
-constexpr std::size_t most_pages = 10'000;
 
 /// Zero unless `version` is "2.N".
 int minor_version(json::View version) {
@@ -58,6 +59,21 @@ Result<json::Document> parse_reply(const Call& call, const Reply& reply) {
   return document;
 }
 
+/// Glance shows a resource bare, and the others wrap it in one member.
+bool has_id(json::View reply) {
+  return reply["id"].exists() || std::ranges::any_of(reply.members(), [](const auto& member) {
+           return member.second["id"].exists();
+         });
+}
+
+/// OpenStack accepts a deletion or an action with 202 or 204, and never sends us a web page.
+bool is_foreign_success(const http::Request& request, const http::Response& response) {
+  if (response.status >= 300) return false;
+  return davit::detail::trim(response.body).starts_with('<') ||
+         (response.status == 200 &&
+          (request.method == "DELETE" || request.url.ends_with("/action")));
+}
+
 /// The marker names an item, and a service refuses one that has been deleted since: Nova and Glance
 /// with 400, Neutron and Cinder with 404. A new listing will do.
 Error page_error(const Refusal& refusal, bool has_marker) {
@@ -70,22 +86,19 @@ Error page_error(const Refusal& refusal, bool has_marker) {
 
 }  // namespace
 
-Error without_effect(Error error) {
-  if (may_have_taken_effect(error.code) && error.code != Code::cancelled) {
-    error.code = is_transient(error.code) ? Code::unreachable : Code::failed_precondition;
-  }
-  return error;
+Error outcome_of(Error error, const kit::EffectTracker& effects) {
+  // `effects` would make it `failed_precondition`, which a removal reads as "in use".
+  if (error.code == Code::bad_reply && !effects.outcome_unknown()) error.code = Code::unreachable;
+  return effects.with_true_outcome(std::move(error));
 }
 
 bool confirms_absence(const Call& call, const Refusal& refusal) {
-  const auto& id = call.path.back();
-  if (refusal.status != 404) return false;
-  if (call.service == Service::compute && call.path.front() == "servers") {
-    return refusal.kind == "itemNotFound" &&
-           refusal.words.contains(fmt::format("Instance {} could not be found", id));
-  }
-  return (call.service == Service::image || refusal.kind.ends_with("NotFound")) &&
-         refusal.words.contains(id);
+  const bool is_not_found =
+      call.service == Service::compute
+          ? refusal.kind == "itemNotFound"
+          : call.service == Service::image || refusal.kind.ends_with("NotFound");
+  return refusal.status == 404 && refusal.from_service && is_not_found &&
+         refusal.names(call.path.back());
 }
 
 Task<Client> Client::begin(std::shared_ptr<Session> session) {
@@ -98,7 +111,18 @@ Task<Client> Client::begin(std::shared_ptr<Session> session) {
 }
 
 Error Client::with_true_outcome(Error error) const {
-  return state_->change_in_doubt ? std::move(error) : without_effect(std::move(error));
+  return outcome_of(with_awaited_services(std::move(error)), state_->effects);
+}
+
+Error Client::with_awaited_services(Error error) const {
+  if (error.code != Code::cancelled || state_->awaited.empty()) return error;
+  std::vector<std::string> names;
+  for (const auto service : state_->awaited) {
+    names.push_back(fmt::format("the {} service at {}", service_name(service),
+                                http::printable_url(token().endpoints.at(service))));
+  }
+  error.message = "waiting for " + davit::detail::join(names, " and ");
+  return error;
 }
 
 Task<int> Client::microversion() const {
@@ -130,20 +154,28 @@ Task<Reply> Client::send_authorized(Service service, http::Request request) cons
     }
     request.headers.set("X-Auth-Token", login->token.value.reveal());
 
+    if (changes) DAVIT_CO_CHECK(session.context().check_may_write());
     auto response = co_await session.exchange(login->connection, service, request);
+    if (changes) state_->effects.note(response);
     if (!response) {
-      state_->change_in_doubt |= changes && may_have_taken_effect(response.error().code);
-      co_return fail(response.error());
+      if (response.error().code == Code::cancelled) state_->awaited.insert(service);
+      co_return fail(response.error().within(fmt::format("the {} service", service_name(service))));
+    }
+    const auto label = [&] { return request.method + " " + http::printable_url(request.url); };
+    if (changes && is_foreign_success(request, *response)) {
+      doubt_outcome();
+      co_return fail(Code::bad_reply,
+                     "{} answered {}, but not as OpenStack does (is it a proxy's?)", label(),
+                     response->status);
     }
     if (response->status < 300) co_return Reply{.body = std::move(response->body)};
     if (response->status == 401 && !replay) {
       session.discard(*login);
       continue;
     }
-    state_->change_in_doubt |= changes && (response->status >= 500 || response->status < 400);
     conceal(login->token.value);
-    co_return Reply{.refusal = read_refusal(request.method + " " + http::printable_url(request.url),
-                                            *response, clock().wall_now(), secrets())};
+    co_return Reply{.refusal =
+                        read_refusal(service, label(), *response, clock().wall_now(), secrets())};
   }
 }
 
@@ -173,7 +205,10 @@ Task<json::Document> Client::fetch(Call call) const {
 Task<std::optional<json::Document>> Client::fetch_if_exists(Call call) const {
   DAVIT_CO_TRY(const auto reply, co_await send(call));
   if (reply.refusal && confirms_absence(call, *reply.refusal)) co_return std::nullopt;
-  co_return parse_reply(call, reply);
+  DAVIT_CO_TRY(auto document, parse_reply(call, reply));
+  if (has_id(document.root())) co_return document;
+  co_return fail(Code::bad_reply, "{} does not describe '{}'", describe_call(call),
+                 call.path.back());
 }
 
 Task<json::Document> Client::create(Call call, std::string key) const {
@@ -195,24 +230,24 @@ Task<json::Document> Client::create(Call call, std::string key) const {
 }
 
 Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
-  std::set<std::string> markers;
+  kit::ListLimit limit;
   std::set<std::string> seen;
   const ItemVisitor visit_once = [&](json::View item) {
     auto id = item["id"].text();
     if (id.empty() || seen.insert(std::move(id)).second) visit(item);
   };
-  while (true) {
+  for (bool has_marker = false;; has_marker = true) {
     DAVIT_CO_TRY(const auto reply, co_await send(call));
-    if (reply.refusal) co_return fail(page_error(*reply.refusal, !markers.empty()));
+    if (reply.refusal) co_return fail(page_error(*reply.refusal, has_marker));
     const auto marker = read_page(reply.body, key, visit_once);
     if (!marker) co_return fail(marker.error().within(describe_call(call)));
-    if (marker->empty()) co_return ok();
-    if (!markers.insert(*marker).second || markers.size() >= most_pages) {
-      co_return fail(Code::bad_reply, "{} has pages that never end", describe_call(call));
+    if (const auto counted = limit.add_page(reply.body.size(), *marker); !counted) {
+      co_return fail(counted.error().within(describe_call(call)));
     }
+    if (marker->empty()) co_return ok();
     // Only the marker is taken from the link: its host is often wrong behind a proxy, and the
     // token must not follow it.
-    if (markers.size() > 1) call.query.pop_back();
+    if (has_marker) call.query.pop_back();
     call.query.emplace_back("marker", *marker);
   }
 }

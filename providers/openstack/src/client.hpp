@@ -3,11 +3,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <davit/core/json.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/effect_tracker.hpp>
 
 #include "refusal.hpp"
 #include "session.hpp"
@@ -45,6 +47,7 @@ class Client {
   [[nodiscard]] ProjectFacts& facts() const { return *state_->first_login->facts; }
   [[nodiscard]] Clock& clock() const { return *state_->session->context().clock; }
   [[nodiscard]] bool offers(Service service) const { return token().endpoints.contains(service); }
+  [[nodiscard]] std::vector<OwnedResource>& unmarked() const { return state_->session->unmarked(); }
 
   /// Keeps `secret` out of this operation's errors.
   void conceal(Secret secret) const { state_->secrets.push_back(std::move(secret)); }
@@ -65,16 +68,20 @@ class Client {
   [[nodiscard]] Task<json::Document> create(Call call, std::string key) const;
 
   /// Notes that a change was accepted, but that its reply made no sense.
-  void doubt_outcome() const { state_->change_in_doubt = true; }
+  void doubt_outcome() const { state_->effects.note_unknown(); }
   /// `error`, with a code that claims an unknown outcome only if a change is really in doubt.
   [[nodiscard]] Error with_true_outcome(Error error) const;
+  /// `error`, naming the services that had not answered if it is a cancellation.
+  [[nodiscard]] Error with_awaited_services(Error error) const;
 
  private:
   struct State {
     std::shared_ptr<Session> session;
     std::shared_ptr<const Login> first_login;
     std::vector<Secret> secrets;
-    bool change_in_doubt = false;
+    kit::EffectTracker effects;
+    /// Those whose request was cancelled.
+    std::set<Service> awaited;
   };
 
   explicit Client(std::shared_ptr<State> state) : state_(std::move(state)) {}
@@ -84,8 +91,8 @@ class Client {
   std::shared_ptr<State> state_;
 };
 
-/// `error` for an operation that is known to have changed nothing.
-Error without_effect(Error error);
+/// `error`, with the code that `effects` calls for.
+Error outcome_of(Error error, const kit::EffectTracker& effects);
 
 /// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
 bool confirms_absence(const Call& call, const Refusal& refusal);

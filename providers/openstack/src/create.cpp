@@ -10,6 +10,7 @@
 #include "marks.hpp"
 #include "nova_limits.hpp"
 #include "options.hpp"
+#include "owned.hpp"
 #include "references.hpp"
 #include "servers.hpp"
 #include "volumes.hpp"
@@ -78,6 +79,11 @@ Call server_create_call(const InstanceSpec& spec, const OwnerMark& owner, json::
 Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec, OwnerMark owner) {
   const auto reply = co_await get_server(client, id);
   if (auto server = reply.value_or(std::nullopt)) {
+    // Nova's reply to a create shows no metadata, so the mark is checked here.
+    if (!server->partial && server->owner != owner) {
+      client.doubt_outcome();  // It exists until Nova has carried out the deletion.
+      DAVIT_CO_CHECK(co_await discard_unmarked(client, ResourceKind::instance, id, owner));
+    }
     auto creation = co_await creation_of(client, *std::move(server));
     if (creation) co_return creation;
   }
@@ -94,11 +100,33 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
   co_return fail(Code::bad_reply, "Nova accepted a server: {}", status.error().message);
 }
 
-}  // namespace
+Task<Creation> make_parts(Client client, InstanceSpec spec, InstanceSpec resolved, OwnerMark owner,
+                          CreateOptions options, std::vector<MarkedPort> ports) {
+  DAVIT_CO_TRY(const auto port_ids,
+               co_await ensure_ports(client, resolved, owner, options.port, std::move(ports)));
+  DAVIT_CO_TRY(auto volumes, co_await ensure_volumes(client, resolved, owner));
+  if (volumes.pending) co_return *std::move(volumes.pending);
 
-Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner) {
-  client.conceal(spec.user_data);
-  DAVIT_CO_CHECK(check_creatable(client, spec, owner));
+  const auto call = server_create_call(resolved, owner, std::move(options.server), port_ids,
+                                       std::move(volumes.mappings));
+  DAVIT_CO_TRY(const auto made, co_await client.create(call, "server"));
+  auto id = made.root()["server"]["id"].text();
+  co_return co_await creation_of_new(client, std::move(id), std::move(spec), std::move(owner));
+}
+
+/// Some mistakes, such as a flavor too small for the image, show only when the cloud refuses a
+/// later part. What cannot be deleted now bears the mark, and goes with its owner.
+Task<void> undo_parts(Client client, OwnerMark owner) {
+  DAVIT_CO_TRY(const auto parts, co_await list_owned_resources(client, only(owner)));
+  for (const auto& part : parts) {
+    if (part.kind == ResourceKind::floating_ip || !part.attached_to.empty()) continue;
+    std::ignore = co_await delete_resource(client, part.kind, part.id);
+  }
+  co_return ok();
+}
+
+Task<Creation> advance(Client client, InstanceSpec spec, OwnerMark owner) {
+  DAVIT_CO_CHECK(co_await discard_earlier_unmarked(client, owner));
   DAVIT_CO_TRY(const int microversion, co_await client.microversion());
   DAVIT_CO_TRY(auto options, read_options(spec, microversion));
 
@@ -115,16 +143,27 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   }
 
   DAVIT_CO_TRY(const auto resolved, co_await with_ids(client, spec));
-  DAVIT_CO_TRY(const auto port_ids,
-               co_await ensure_ports(client, resolved, owner, options.port, std::move(ports)));
-  DAVIT_CO_TRY(auto volumes, co_await ensure_volumes(client, resolved, owner));
-  if (volumes.pending) co_return *std::move(volumes.pending);
+  DAVIT_CO_CHECK(co_await check_named_references(client, spec));
+  auto creation =
+      co_await make_parts(client, spec, resolved, owner, std::move(options), std::move(ports));
+  if (!creation && creation.error().code == Code::invalid_argument) {
+    std::ignore = co_await undo_parts(client, owner);
+  }
+  co_return creation;
+}
 
-  const auto call = server_create_call(resolved, owner, std::move(options.server), port_ids,
-                                       std::move(volumes.mappings));
-  DAVIT_CO_TRY(const auto made, co_await client.create(call, "server"));
-  auto id = made.root()["server"]["id"].text();
-  co_return co_await creation_of_new(client, std::move(id), std::move(spec), std::move(owner));
+}  // namespace
+
+Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner) {
+  client.conceal(spec.user_data);
+  DAVIT_CO_CHECK(check_creatable(client, spec, owner));
+  auto creation = co_await advance(client, std::move(spec), owner);
+  // Cinder deletes no volume while it builds. The caller must stay until an unmarked one can go.
+  if (!creation && creation.error().code == Code::failed_precondition &&
+      std::ranges::count(client.unmarked(), owner, &OwnedResource::owner) > 0) {
+    co_return Pending{creation.error().message};
+  }
+  co_return creation;
 }
 
 }  // namespace davit::openstack

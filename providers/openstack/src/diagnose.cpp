@@ -1,5 +1,7 @@
 #include "diagnose.hpp"
 
+#include <algorithm>
+
 #include <davit/core/detail/text.hpp>
 
 #include "servers.hpp"
@@ -11,7 +13,7 @@ void add_identity(const Token& token, std::vector<Finding>& findings) {
   findings.push_back({"user", token.user_name});
   findings.push_back({"project", fmt::format("{} ({})", token.project_name, token.scope.project)});
   findings.push_back({"roles", davit::detail::join(token.roles, ", ")});
-  findings.push_back({"region", token.scope.region});
+  findings.push_back({"region", token.warning.empty() ? token.scope.region : token.warning});
   for (const auto service : {Service::compute, Service::network, Service::image, Service::volume}) {
     Finding finding{.subject = fmt::format("{} endpoint", service_name(service))};
     if (token.endpoints.contains(service)) {
@@ -52,6 +54,73 @@ Task<void> check_permissions(Client client, std::vector<Finding>& findings) {
   co_return ok();
 }
 
+bool is_among(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, name) > 0;
+}
+
+bool gives_internal_ip(const Networking& networking, const std::string& network) {
+  return !is_among(networking.public_networks, network) &&
+         (networking.internal_networks.empty() || is_among(networking.internal_networks, network));
+}
+
+Task<void> check_network_names(Client client, std::vector<Finding>& findings) {
+  const auto& networking = client.config().networking;
+  std::vector<std::string> names;
+  const ItemVisitor keep = [&](json::View network) { names.push_back(network["name"].text()); };
+  const Call call{.service = Service::network, .path = {"networks"}, .query = {{"fields", "name"}}};
+  const auto listed = co_await client.list(call, "networks", keep);
+  findings.push_back(permission_finding("list networks", listed));
+  if (!listed) co_return ok();
+
+  constexpr std::size_t longest_list = 300;
+  const auto known = davit::detail::abbreviate(davit::detail::join(names, ", "), longest_list);
+  for (const auto& [key, wanted] :
+       {std::pair("public-network-name", networking.public_networks),
+        std::pair("internal-network-name", networking.internal_networks)}) {
+    for (const auto& name : wanted) {
+      const bool missing = !is_among(names, name);
+      findings.push_back(
+          {key,
+           missing ? fmt::format("no network is named '{}'; there are: {}", name, known) : name,
+           missing});
+    }
+  }
+  const auto is_internal = [&](const auto& name) { return gives_internal_ip(networking, name); };
+  if (!networking.public_networks.empty() && std::ranges::none_of(names, is_internal)) {
+    findings.push_back({"public-network-name", "leaves no network to give an InternalIP", true});
+  }
+  co_return ok();
+}
+
+/// Not every server is a Node, so a few without an InternalIP are no problem.
+Task<void> check_servers_have_internal_ips(Client client, std::vector<Finding>& findings) {
+  const auto& networking = client.config().networking;
+  const ServerPredicate has_address = [](const auto& server) { return !server.addresses.empty(); };
+  const auto servers = co_await list_servers(client, std::nullopt, has_address);
+  if (!servers || servers->empty()) co_return ok();
+  std::size_t only_public = 0;
+  bool any_internal = false;
+  for (const auto& server : *servers) {
+    bool all_public = true;
+    for (const auto& address : server.addresses) {
+      all_public = all_public && is_among(networking.public_networks, address.network);
+      any_internal = any_internal || gives_internal_ip(networking, address.network);
+    }
+    if (all_public) ++only_public;
+  }
+  if (only_public * 2 > servers->size()) {
+    findings.push_back({"public-network-name",
+                        fmt::format("names the only network of {} of {} servers, so they have no "
+                                    "InternalIP",
+                                    only_public, servers->size()),
+                        true});
+  } else if (!any_internal) {
+    findings.push_back({"internal-network-name",
+                        "names no network of any server, so none has an InternalIP", true});
+  }
+  co_return ok();
+}
+
 }  // namespace
 
 Task<std::vector<Finding>> diagnose_session(std::shared_ptr<Session> session) {
@@ -70,6 +139,11 @@ Task<std::vector<Finding>> diagnose_session(std::shared_ptr<Session> session) {
   if (minor) version.detail = *minor > 0 ? fmt::format("2.{}", *minor) : "none offered";
   findings.push_back(std::move(version));
   DAVIT_CO_CHECK(co_await check_permissions(*client, findings));
+  const auto& networking = client->config().networking;
+  if (!networking.public_networks.empty() || !networking.internal_networks.empty()) {
+    DAVIT_CO_CHECK(co_await check_network_names(*client, findings));
+    DAVIT_CO_CHECK(co_await check_servers_have_internal_ips(*client, findings));
+  }
   co_return findings;
 }
 

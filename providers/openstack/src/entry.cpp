@@ -6,8 +6,9 @@ namespace {
 
 /// Logs the warnings when they change, since the file is read every few seconds.
 ConfigSource config_source_for(const ProviderSettings& settings) {
-  return [settings, logged = std::vector<std::string>()]() mutable -> Result<Config> {
-    DAVIT_TRY(auto loaded, load_config(settings.config_file, settings.environment));
+  return [settings, files = FileReader(),
+          logged = std::vector<std::string>()]() mutable -> Result<Config> {
+    DAVIT_TRY(auto loaded, load_config(settings.config_file, settings.environment, files));
     if (loaded.warnings != logged) {
       for (const auto& warning : loaded.warnings) settings.context.log->warning(warning);
       logged = std::move(loaded.warnings);

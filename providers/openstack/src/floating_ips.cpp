@@ -96,8 +96,12 @@ Task<Attachment> associate_address(Client client, FloatingIpRecord address, Atta
   if (address.revision) {
     call.headers.set("If-Match", fmt::format("revision_number={}", *address.revision));
   }
-  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (reply.refusal) co_return fail(reply.refusal->error);
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(call));
+  if (reply.root()["floatingip"]["port_id"].text() != target.port) {
+    client.doubt_outcome();
+    co_return fail(Code::bad_reply, "the reply does not show floating IP {} on port {}",
+                   address.address, target.port);
+  }
   co_return address.as_attachment();
 }
 
@@ -143,7 +147,8 @@ Task<Attachment> allocate_address(Client client, std::string pool, OwnerMark own
   members["description"] = mark_as_description(owner);
   Call call{.service = Service::network, .path = {"floatingips"}};
   call.body["floatingip"] = std::move(members);
-  DAVIT_CO_TRY(const auto made, co_await client.create(call, "floatingip"));
+  DAVIT_CO_TRY(const auto made,
+               co_await create_marked(client, ResourceKind::floating_ip, call, owner));
   auto attached = FloatingIpRecord::read(made.root()["floatingip"]).as_attachment();
   if (!attached) client.doubt_outcome();
   co_return attached;
@@ -164,7 +169,7 @@ Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark o
   });
   for (std::size_t spare = 1; spare < marked.size(); ++spare) {
     if (!target.may_take(marked[spare])) continue;
-    DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::floating_ip, marked[spare].id));
+    DAVIT_CO_CHECK(co_await delete_resource(client, ResourceKind::floating_ip, marked[spare].id));
   }
   co_return co_await associate_address(client, marked.front(), std::move(target));
 }
@@ -174,6 +179,7 @@ Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark o
 Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
                                 OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
+  DAVIT_CO_CHECK(co_await discard_earlier_unmarked(client, owner));
   DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
   if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
   // Nova binds a server's ports in no fixed order, so the first may not be among them yet.

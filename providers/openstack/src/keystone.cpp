@@ -1,12 +1,10 @@
 #include "keystone.hpp"
 
-#include <algorithm>
-#include <array>
-#include <set>
-
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
 #include <davit/http/url.hpp>
+
+#include "catalog.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -75,92 +73,6 @@ bool uses_token_as_given(const Config& config) {
   return std::holds_alternative<TokenAuth>(config.auth) && requested_scope(config).empty();
 }
 
-std::string_view without_final_slashes(std::string_view url) {
-  while (url.ends_with('/')) url.remove_suffix(1);
-  return url;
-}
-
-bool is_version_segment(const std::string& segment) {
-  return segment.size() > 1 && segment[0] == 'v' &&
-         segment.find_first_not_of("0123456789.", 1) == std::string::npos;
-}
-
-struct CatalogEntry {
-  std::string type;
-  std::string region;
-  std::string region_name;
-  std::string url;
-};
-
-std::vector<CatalogEntry> catalog_entries(json::View catalog, std::string_view interface) {
-  std::vector<CatalogEntry> entries;
-  for (const auto service : catalog.items()) {
-    for (const auto endpoint : service["endpoints"].items()) {
-      if (endpoint["interface"].as_string() != interface) continue;
-      const auto name = endpoint["region"].text();
-      entries.push_back({.type = service["type"].text(),
-                         .region = std::string(endpoint["region_id"].as_string().value_or(name)),
-                         .region_name = name,
-                         .url = endpoint["url"].text()});
-    }
-  }
-  return entries;
-}
-
-Result<std::string> choose_region(const Config& config, const std::vector<CatalogEntry>& catalog) {
-  std::set<std::string> regions;
-  for (const auto& entry : catalog) {
-    if (entry.type != "compute") continue;
-    if (!config.region.empty() &&
-        (entry.region == config.region || entry.region_name == config.region)) {
-      return config.region;
-    }
-    regions.insert(entry.region);
-  }
-  if (regions.empty()) {
-    return fail(Code::failed_precondition, "the catalog has no {} compute endpoint",
-                config.interface);
-  }
-  if (config.region.empty() && regions.size() == 1) return *regions.begin();
-  const auto known = davit::detail::join(std::vector(regions.begin(), regions.end()), ", ");
-  if (config.region.empty()) {
-    return fail(Code::ambiguous, "the catalog has several regions; set region to one of: {}",
-                known);
-  }
-  return fail(Code::failed_precondition,
-              "the catalog has no {} compute endpoint in region '{}'; its regions are: {}",
-              config.interface, config.region, known);
-}
-
-std::map<Service, std::string> choose_endpoints(const std::vector<CatalogEntry>& catalog,
-                                                const Scope& scope) {
-  struct Wanted {
-    Service service;
-    std::string_view type;
-    /// Added to an endpoint that names no version.
-    std::string path;
-  };
-  const auto volume_path = "/v3/" + http::percent_encode(scope.project);
-  const std::array<Wanted, 6> wanted{{{Service::compute, "compute", "/v2.1"},
-                                      {Service::network, "network", "/v2.0"},
-                                      {Service::image, "image", "/v2"},
-                                      {Service::volume, "volumev3", volume_path},
-                                      {Service::volume, "block-storage", volume_path},
-                                      {Service::volume, "block-store", volume_path}}};
-  std::map<Service, std::string> endpoints;
-  for (const auto& [service, type, path] : wanted) {
-    for (const auto& entry : catalog) {
-      if (entry.type != type) continue;
-      if (entry.region != scope.region && entry.region_name != scope.region) continue;
-      const auto url = http::Url::parse(entry.url);
-      const bool versioned = url && std::ranges::any_of(url->segments, is_version_segment);
-      endpoints.try_emplace(
-          service, std::string(without_final_slashes(entry.url)) + (versioned ? "" : path));
-    }
-  }
-  return endpoints;
-}
-
 /// Measured on Keystone's clock where possible, since ours may differ from it.
 std::optional<Duration> lifetime_of(json::View token, bool just_issued, WallTime now) {
   const auto expires = parse_timestamp(token["expires_at"].text());
@@ -207,7 +119,8 @@ Result<http::Request> login_request(const Config& config) {
   return request;
 }
 
-Result<Token> read_token(const Config& config, const http::Response& response, WallTime now) {
+Result<Token> read_token(const Config& config, const http::Response& response, WallTime now,
+                         const std::string& earlier_region) {
   DAVIT_TRY(const auto document, json::Document::parse(response.body));
   const auto body = document.root()["token"];
   const bool as_given = uses_token_as_given(config);
@@ -225,9 +138,7 @@ Result<Token> read_token(const Config& config, const http::Response& response, W
   }
   for (const auto role : body["roles"].items()) token.roles.push_back(role["name"].text());
 
-  const auto catalog = catalog_entries(body["catalog"], config.interface);
-  DAVIT_TRY(token.scope.region, choose_region(config, catalog));
-  token.endpoints = choose_endpoints(catalog, token.scope);
+  DAVIT_CHECK(choose_endpoints(config, body["catalog"], earlier_region, token));
   return token;
 }
 

@@ -23,13 +23,17 @@ struct Token {
   std::map<Service, std::string> endpoints;
   /// Empty if Keystone states no expiry that lies ahead.
   std::optional<Duration> lifetime;
+  /// Set if the region was chosen among several.
+  std::string warning;
 };
 
 /// ".../v3", from any spelling of `auth_url`.
 Result<std::string> identity_endpoint(std::string_view auth_url);
 
 Result<http::Request> login_request(const Config& config);
-Result<Token> read_token(const Config& config, const http::Response& response, WallTime now);
+/// `earlier_region` is that of the login that this one renews, if any.
+Result<Token> read_token(const Config& config, const http::Response& response, WallTime now,
+                         const std::string& earlier_region);
 
 /// The password, secret or token that logs in.
 const Secret& credential_of(const Config& config);

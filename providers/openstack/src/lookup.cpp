@@ -58,7 +58,7 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
   InstanceStatus::Fields fields{.identifier = identify_server(client, server.id),
                                 .name = server.name,
                                 .state = server.state(),
-                                .native_state = server.status,
+                                .native_state = server.native_state(),
                                 .machine_type = server.flavor_name,
                                 .machine_type_id = server.flavor_id,
                                 .zone = server.zone,
@@ -77,13 +77,44 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
   }
   auto addresses = derive_addresses(server, ports, subports, client.config().networking);
   if (!addresses) return fail(addresses.error().within("server " + server.id));
-  fields.addresses = *std::move(addresses);
+  fields.addresses = std::move(addresses->listed);
+  fields.unlisted_addresses = std::move(addresses->dropped);
   return InstanceStatus::make(std::move(fields));
+}
+
+/// `[Networking]` goes by the names of networks, which come with Nova's addresses. Nova shows none
+/// early in a build, and those of a new port late, so Neutron is asked for the names then.
+Task<void> add_addresses_that_nova_lacks(Client client, std::vector<ServerRecord>& servers,
+                                         PortsByServer& ports) {
+  const auto& networking = client.config().networking;
+  if (networking.internal_networks.empty() && networking.public_networks.empty()) co_return ok();
+  std::vector<std::pair<ServerRecord*, ServerAddress>> lacking;
+  std::vector<std::string> network_ids;
+  for (auto& server : servers) {
+    for (const auto& port : ports[server.id]) {
+      for (const auto& fixed : port.fixed_ips) {
+        const auto is_it = [&](const ServerAddress& shown) {
+          return IpAddress::parse(shown.address) == IpAddress::parse(fixed.address);
+        };
+        if (server.partial || std::ranges::any_of(server.addresses, is_it)) continue;
+        lacking.emplace_back(&server, ServerAddress{.address = fixed.address, .mac = port.mac});
+        network_ids.push_back(port.network_id);
+      }
+    }
+  }
+  DAVIT_CO_TRY(auto names, co_await network_names(client, network_ids));
+  for (std::size_t at = 0; at < lacking.size(); ++at) {
+    auto& [server, address] = lacking[at];
+    address.network = names[network_ids[at]];
+    server->addresses.push_back(std::move(address));
+  }
+  co_return ok();
 }
 
 Task<std::vector<InstanceStatus>> join_ports(Client client, std::vector<ServerRecord> servers,
                                              PortsByServer ports) {
   DAVIT_CO_TRY(servers, co_await with_flavors(client, std::move(servers)));
+  DAVIT_CO_CHECK(co_await add_addresses_that_nova_lacks(client, servers, ports));
   std::vector<std::string> subport_ids;
   for (const auto& server : servers) {
     auto& own = ports[server.id];
@@ -181,6 +212,8 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
     DAVIT_CO_TRY(servers, co_await list_marked_servers(client, *filter.owner));
   } else if (filter.name) {
     DAVIT_CO_TRY(servers, co_await list_servers(client, filter.name, any));
+  } else if (filter.short_name) {
+    DAVIT_CO_TRY(servers, co_await list_servers(client, filter.short_name, any, NameMatch::prefix));
   } else {
     co_return co_await list_beside_ports(client, any, ports_of_project(client));
   }

@@ -99,12 +99,12 @@ Task<std::vector<std::string>> ensure_ports(Client client, InstanceSpec spec, Ow
   }
   // First, since a spare may hold the very address that a new port asks for.
   for (const auto& spare : marked) {
-    DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::port, spare.record.id));
+    DAVIT_CO_CHECK(co_await delete_resource(client, ResourceKind::port, spare.record.id));
   }
   for (std::size_t position = 0; position < ids.size(); ++position) {
     if (!ids[position].empty()) continue;
     const auto call = port_create_call(spec, position, owner, options);
-    const auto made = co_await client.create(call, "port");
+    const auto made = co_await create_marked(client, ResourceKind::port, call, owner);
     if (!made) co_return fail(made.error().within(fmt::format("interfaces[{}]", position)));
     ids[position] = made->root()["port"]["id"].text();
   }

@@ -41,6 +41,15 @@ std::optional<OwnerMark> mark_in_description(std::string_view description) {
   return mark_if_valid(parts[1], parts[2]);
 }
 
+bool keeps_mark(const json::Object& sent, json::View shown) {
+  if (const auto* description = sent.if_contains("description")) {
+    return shown["description"].to_value() == *description;
+  }
+  return std::ranges::all_of(sent.at("metadata").as_object(), [&](const auto& member) {
+    return shown["metadata"][member.key()].to_value() == member.value();
+  });
+}
+
 std::string dependent_name(std::string_view instance, std::string_view suffix) {
   constexpr std::size_t longest_instance = 190;
   constexpr std::size_t longest_suffix = 64;

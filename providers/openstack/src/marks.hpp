@@ -17,6 +17,9 @@ std::optional<OwnerMark> mark_in_metadata(json::View metadata);
 std::string mark_as_description(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_description(std::string_view description);
 
+/// Whether `shown` has the description that was `sent`, or else its metadata.
+bool keeps_mark(const json::Object& sent, json::View shown);
+
 /// A port's name ends in its position in the spec: "worker-3-0".
 std::string port_name(std::string_view instance, std::size_t position);
 std::optional<int> position_in_port_name(std::string_view name);

@@ -15,6 +15,7 @@ class OpenStackProvider final : public Provider,
                                 public BatchLookup,
                                 public FloatingIps,
                                 public OwnedResources,
+                                public NetworkLookup,
                                 public Diagnostics {
  public:
   explicit OpenStackProvider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
@@ -22,6 +23,7 @@ class OpenStackProvider final : public Provider,
   [[nodiscard]] std::string name() const override;
   [[nodiscard]] AddressPreference address_preference() const override;
   [[nodiscard]] std::set<SpecField> supported_fields() const override;
+  [[nodiscard]] bool pauses_each_service() const override { return true; }
   Task<Scope> scope() override;
   Task<Lookup> find(InstanceIdentifier id) override;
   Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override;
@@ -39,6 +41,8 @@ class OpenStackProvider final : public Provider,
 
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
   Task<void> remove_owned(OwnedResource resource) override;
+
+  Task<void> check_network(std::string network) override;
 
   Task<std::vector<Finding>> diagnose() override;
 

@@ -1,5 +1,6 @@
 #include "owned.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "marks.hpp"
@@ -116,16 +117,54 @@ Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, It
   co_return co_await client.list(call, call.path.front(), if_marked);
 }
 
-Task<void> delete_marked(Client client, ResourceKind kind, std::string id) {
+Task<void> delete_resource(Client client, ResourceKind kind, std::string id) {
   const auto collection = collection_of(kind);
   const Call call{
       .service = collection.service, .method = "DELETE", .path = {collection.plural, id}};
   DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (!reply.refusal || confirms_absence(call, *reply.refusal)) co_return ok();
+  if (!reply.refusal || confirms_absence(call, *reply.refusal)) {
+    std::erase_if(client.unmarked(), [&](const OwnedResource& one) { return one.id == id; });
+    co_return ok();
+  }
   auto error = reply.refusal->error;
   // Cinder's answer for a volume that is attached or busy.
-  if (reply.refusal->status == 400) error.code = Code::failed_precondition;
+  if (kind == ResourceKind::volume && error.code == Code::invalid_argument) {
+    error.code = Code::failed_precondition;
+  }
   co_return fail(std::move(error));
+}
+
+Task<json::Document> create_marked(Client client, ResourceKind kind, Call call, OwnerMark owner) {
+  const std::string key = collection_of(kind).singular;
+  DAVIT_CO_TRY(auto made, co_await client.create(call, key));
+  const auto shown = made.root()[key];
+  if (!keeps_mark(call.body[key].as_object(), shown)) {
+    DAVIT_CO_CHECK(co_await discard_unmarked(client, kind, shown["id"].text(), std::move(owner)));
+  }
+  co_return made;
+}
+
+Task<void> discard_unmarked(Client client, ResourceKind kind, std::string id, OwnerMark owner) {
+  client.unmarked().push_back(
+      {.kind = kind, .id = std::move(id), .owner = owner, .scope = client.scope()});
+  return discard_earlier_unmarked(std::move(client), std::move(owner));
+}
+
+Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
+  const auto found = std::ranges::find_if(client.unmarked(), [&](const OwnedResource& one) {
+    return one.owner == owner && one.scope == client.scope();
+  });
+  if (found == client.unmarked().end()) co_return ok();
+  const auto resource = *found;
+  const auto collection = collection_of(resource.kind);
+  const auto cause =
+      fmt::format("the {} service made {} {} without the owner mark that was sent in its {}",
+                  service_name(collection.service), collection.singular, resource.id,
+                  collection.service == Service::network ? "description" : "metadata");
+  const auto deleted = co_await delete_resource(client, resource.kind, resource.id);
+  if (!deleted) co_return fail(deleted.error().within(cause + ", and it is not yet deleted"));
+  co_return fail(Code::failed_precondition, "{}, so it was deleted; the cloud must keep that field",
+                 cause);
 }
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
@@ -135,6 +174,9 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
   DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::port, filter, found));
   if (client.offers(Service::volume)) {
     DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::volume, filter, found));
+  }
+  for (const auto& one : client.unmarked()) {
+    if (one.scope == client.scope() && filter.passes(one.owner)) found.push_back(one);
   }
   co_return found;
 }
@@ -149,6 +191,9 @@ Task<void> remove_owned_resource(Client client, OwnedResource resource) {
                    collection.singular, resource.id, resource.scope.to_string(),
                    client.scope().to_string());
   }
+  if (std::ranges::count(client.unmarked(), resource) > 0) {
+    co_return co_await delete_resource(client, resource.kind, resource.id);
+  }
   const Call call{.service = collection.service, .path = {collection.plural, resource.id}};
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return ok();
@@ -162,7 +207,7 @@ Task<void> remove_owned_resource(Client client, OwnedResource resource) {
   if (resource.kind == ResourceKind::port) {
     DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));
   }
-  co_return co_await delete_marked(client, resource.kind, resource.id);
+  co_return co_await delete_resource(client, resource.kind, resource.id);
 }
 
 }  // namespace davit::openstack

@@ -56,6 +56,19 @@ Task<PortsByServer> ports_of(Client client, std::vector<std::string> server_ids)
   co_return ports;
 }
 
+Task<std::map<std::string, std::string>> network_names(Client client,
+                                                       std::vector<std::string> ids) {
+  std::map<std::string, std::string> names;
+  const Call networks{.service = Service::network,
+                      .path = {"networks"},
+                      .query = {{"fields", "id"}, {"fields", "name"}}};
+  const ItemVisitor keep_name = [&](json::View item) {
+    names[item["id"].text()] = item["name"].text();
+  };
+  DAVIT_CO_CHECK(co_await list_where(client, networks, "id", std::move(ids), keep_name));
+  co_return names;
+}
+
 Task<std::map<std::string, Subport>> find_subports(Client client, std::vector<std::string> ids) {
   std::map<std::string, Subport> subports;
   std::vector<std::string> network_ids;
@@ -66,14 +79,7 @@ Task<std::map<std::string, Subport>> find_subports(Client client, std::vector<st
   };
   DAVIT_CO_CHECK(co_await list_where(client, ports, "id", std::move(ids), keep_port));
 
-  std::map<std::string, std::string> names;
-  const Call networks{.service = Service::network,
-                      .path = {"networks"},
-                      .query = {{"fields", "id"}, {"fields", "name"}}};
-  const ItemVisitor keep_name = [&](json::View item) {
-    names[item["id"].text()] = item["name"].text();
-  };
-  DAVIT_CO_CHECK(co_await list_where(client, networks, "id", network_ids, keep_name));
+  DAVIT_CO_TRY(auto names, co_await network_names(client, network_ids));
   for (auto& [id, subport] : subports) subport.network = names[subport.port.network_id];
   co_return subports;
 }

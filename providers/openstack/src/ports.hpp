@@ -26,6 +26,9 @@ Task<PortsByServer> ports_of_project(Client client);
 /// Whether one list of the project's ports beats asking for those of `count` servers.
 bool lists_all_ports(const ProjectFacts& facts, std::size_t count);
 
+/// By id. Makes no request if `ids` is empty.
+Task<std::map<std::string, std::string>> network_names(Client client, std::vector<std::string> ids);
+
 /// By their own id. Makes no request if `ids` is empty.
 Task<std::map<std::string, Subport>> find_subports(Client client, std::vector<std::string> ids);
 

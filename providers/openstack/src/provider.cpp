@@ -4,6 +4,7 @@
 #include "lookup.hpp"
 #include "openstack_provider.hpp"
 #include "owned.hpp"
+#include "references.hpp"
 #include "servers.hpp"
 
 namespace davit::openstack {
@@ -16,7 +17,10 @@ Task<T> run_query(std::shared_ptr<Session> session, Task<T> (*query)(Client, Arg
   for (bool last = false;; last = true) {
     DAVIT_CO_TRY(const auto client, co_await Client::begin(session));
     auto result = co_await query(client, argument);
-    if (result || last || result.error().code != Code::not_mine) co_return result;
+    if (result) co_return result;
+    if (last || result.error().code != Code::not_mine) {
+      co_return fail(client.with_awaited_services(std::move(result).error()));
+    }
   }
 }
 
@@ -25,7 +29,7 @@ template <class T, class... Arguments>
 Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, Arguments...),
                    Arguments... arguments) {
   const auto client = co_await Client::begin(std::move(session));
-  if (!client) co_return fail(without_effect(client.error()));
+  if (!client) co_return fail(outcome_of(client.error(), {}));
   auto result = co_await change(*client, std::move(arguments)...);
   if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
   co_return result;
@@ -94,6 +98,11 @@ Task<std::vector<OwnedResource>> OpenStackProvider::list_owned(OwnerFilter filte
 
 Task<void> OpenStackProvider::remove_owned(OwnedResource resource) {
   return run_change(session_, remove_owned_resource, std::move(resource));
+}
+
+Task<void> OpenStackProvider::check_network(std::string network) {
+  DAVIT_CO_CHECK(co_await run_query(session_, network_id_of, std::move(network)));
+  co_return ok();
 }
 
 Task<std::vector<Finding>> OpenStackProvider::diagnose() { return diagnose_session(session_); }

@@ -45,10 +45,17 @@ ServerRecord ServerRecord::read(json::View server) {
   return record;
 }
 
+const std::string& ServerRecord::native_state() const {
+  const bool power_changes = (status == "SHUTOFF" && task_state == "powering-on") ||
+                             (status == "ACTIVE" && task_state == "powering-off");
+  return power_changes ? task_state : status;
+}
+
 InstanceState ServerRecord::state() const {
   if (status == "DELETED" || status == "SOFT_DELETED" || task_state == "deleting") {
     return InstanceState::deleting;
   }
+  if (native_state() != status) return InstanceState::other;
   if (status == "ACTIVE") return InstanceState::running;
   if (status == "BUILD") return InstanceState::pending;
   if (status == "SHUTOFF") return InstanceState::stopped;

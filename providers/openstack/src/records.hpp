@@ -45,6 +45,8 @@ struct ServerRecord {
   static ServerRecord read(json::View server);
 
   [[nodiscard]] InstanceState state() const;
+  /// `status`, or the task while the power changes, since Nova keeps the old status until then.
+  [[nodiscard]] const std::string& native_state() const;
 };
 
 struct PortRecord {

@@ -17,6 +17,8 @@ struct Listing {
   Call call;
 };
 
+constexpr std::size_t most_shown = 20;
+
 using NamesById = std::map<std::string, std::string>;
 
 Listing neutron_listing(std::string noun, std::string path, std::string key) {
@@ -31,7 +33,6 @@ bool looks_like_uuid(std::string_view text) {
 }
 
 std::string describe_candidates(const NamesById& candidates) {
-  constexpr std::size_t most_shown = 20;
   std::vector<std::string> shown;
   for (const auto& [id, name] : candidates) {
     if (shown.size() == most_shown) {
@@ -120,7 +121,55 @@ Task<NetworkInterfaceSpec> interface_with_ids(Client client, NetworkInterfaceSpe
   co_return interface;
 }
 
+Listing zone_listing(std::string noun, Service service) {
+  return {std::move(noun),
+          "availabilityZoneInfo",
+          {.service = service, .path = {"os-availability-zone"}}};
+}
+
+/// For key pairs, zones and volume types.
+Task<void> check_listed(Client client, Listing listing, std::string name) {
+  if (name.empty()) co_return ok();
+  std::vector<std::string> known;
+  bool found = false;
+  const ItemVisitor look = [&](json::View item) {
+    if (item["keypair"].exists()) item = item["keypair"];
+    const bool is_zone = item["zoneName"].exists();
+    auto listed = item[is_zone ? "zoneName" : "name"].text();
+    // The others are sought in a database, which may ignore letter case.
+    found = found || listed == name || item["id"].text() == name ||
+            (!is_zone && davit::detail::equal_ignoring_case(listed, name));
+    if (known.size() < most_shown) known.push_back(std::move(listed));
+  };
+  const auto listed = co_await client.list(listing.call, listing.key, look);
+  if (found || (!listed && listed.error().code == Code::permission_denied)) co_return ok();
+  DAVIT_CO_CHECK(listed);
+  co_return fail(Code::invalid_argument, "there is no {} '{}'{}{}", listing.noun, name,
+                 known.empty() ? "" : "; there are: ", davit::detail::join(known, ", "));
+}
+
 }  // namespace
+
+Task<void> check_named_references(Client client, InstanceSpec spec) {
+  const Listing key_pairs{"key pair", "keypairs", {.path = {"os-keypairs"}}};
+  DAVIT_CO_CHECK(co_await check_listed(client, key_pairs, spec.key_pair));
+  // With "zone:host", an administrator chooses the host, and Nova does not check the zone.
+  if (!spec.zone.contains(':')) {
+    DAVIT_CO_CHECK(
+        co_await check_listed(client, zone_listing("zone", Service::compute), spec.zone));
+  }
+  const Listing types{
+      "volume type",
+      "volume_types",
+      {.service = Service::volume, .path = {"types"}, .query = {{"is_public", "None"}}}};
+  const auto volume_zones = zone_listing("volume zone", Service::volume);
+  if (spec.boot_volume) spec.extra_volumes.push_back(*spec.boot_volume);
+  for (const auto& volume : spec.extra_volumes) {
+    DAVIT_CO_CHECK(co_await check_listed(client, types, volume.type));
+    DAVIT_CO_CHECK(co_await check_listed(client, volume_zones, volume.zone));
+  }
+  co_return ok();
+}
 
 Task<std::string> network_id_of(Client client, std::string reference) {
   return resolve_by_filter(std::move(client), neutron_listing("network", "networks", "networks"),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <davit/cloud/service_pause.hpp>
+#include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
 
@@ -12,9 +14,10 @@ constexpr std::size_t longest_quotation = 600;
 
 /// Glance puts the message at the top. The others wrap it in one member, which Nova and Cinder
 /// name after the error.
-void read_error_body(json::View body, Refusal& refusal) {
+void read_error_body(Service service, json::View body, Refusal& refusal) {
   if (const auto message = body["message"].as_string()) {
     refusal.words = message->substr(0, message->find("<br />"));
+    refusal.from_service = body["title"].exists();
     return;
   }
   for (const auto& [name, wrapped] : body.members()) {
@@ -22,8 +25,18 @@ void read_error_body(json::View body, Refusal& refusal) {
     if (!message && name != "NeutronError") continue;
     refusal.kind = wrapped["type"].as_string().value_or(name);
     refusal.words = message ? std::string(*message) : wrapped.text();
+    refusal.from_service = name != "error" || service == Service::identity;
     return;
   }
+}
+
+bool is_word_character(char c) { return c != '.' && davit::detail::is_label_character(c); }
+
+bool states_a_number(std::string words) {
+  std::ranges::replace_if(words, std::not_fn(is_word_character), ' ');
+  return std::ranges::any_of(davit::detail::split(words, ' '), [](std::string_view word) {
+    return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
+  });
 }
 
 bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
@@ -34,15 +47,22 @@ bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
   }
   // Cinder's name for every quota error, and an old name for a rate limit.
   if (refusal.kind == "overLimit" && !asks_to_wait) return true;
-  if (refusal.status != 403 && refusal.status != 413) return false;
-  const auto words = davit::detail::to_lower(refusal.words);
-  // Nova's 403 tells a quota from a policy only in words. The last are those of unified limits.
-  return (words.contains("quota") && words.contains("exceed")) ||
-         words.contains("maximum number of") || words.contains("is over a limit");
+  // Nova gives a quota and a policy the same kind. In any language, only the former states an
+  // amount or the name of a quota.
+  return refusal.kind == "forbidden" && (states_a_number(refusal.words) || refusal.names("cores") ||
+                                         refusal.names("ram") || refusal.names("instances"));
 }
 
 Code code_of(const Refusal& refusal, bool asks_to_wait) {
   if (is_over_quota(refusal, asks_to_wait)) return Code::quota_exceeded;
+  // How rate limits were reported before 429 existed.
+  if (refusal.status == 413 && asks_to_wait) return Code::throttled;
+  const auto usual = http::code_for_status(refusal.status);
+  // A proxy may refuse access or ask for patience, but it knows nothing of the subject.
+  if (!refusal.from_service && !is_transient(usual) && usual != Code::unauthenticated &&
+      usual != Code::permission_denied) {
+    return Code::bad_reply;
+  }
   switch (refusal.status) {
     case 404:
       return Code::bad_reply;
@@ -50,15 +70,24 @@ Code code_of(const Refusal& refusal, bool asks_to_wait) {
       return Code::failed_precondition;
     case 412:
       return Code::conflict;
-    case 413:  // How rate limits were reported before 429 existed.
-      return asks_to_wait ? Code::throttled : Code::invalid_argument;
     default:
-      const auto usual = http::code_for_status(refusal.status);
-      return usual == Code::not_found ? Code::bad_reply : usual;
+      return usual;
   }
 }
 
 }  // namespace
+
+bool Refusal::names(std::string_view identifier) const {
+  for (auto at = words.find(identifier); at != std::string::npos;
+       at = words.find(identifier, at + 1)) {
+    const auto end = at + identifier.size();
+    if ((at == 0 || !is_word_character(words[at - 1])) &&
+        (end == words.size() || !is_word_character(words[end]))) {
+      return true;
+    }
+  }
+  return false;
+}
 
 std::string quotable(std::string words, const std::vector<Secret>& secrets) {
   for (const auto& secret : secrets) {
@@ -71,15 +100,21 @@ std::string quotable(std::string words, const std::vector<Secret>& secrets) {
   return davit::detail::abbreviate(davit::detail::trim(words), longest_quotation);
 }
 
-Refusal read_refusal(std::string_view exchange, const http::Response& response, WallTime now,
-                     const std::vector<Secret>& secrets) {
+Refusal read_refusal(Service service, std::string_view exchange, const http::Response& response,
+                     WallTime now, const std::vector<Secret>& secrets) {
   Refusal refusal{.status = response.status};
   if (const auto body = json::Document::parse(response.body)) {
-    read_error_body(body->root(), refusal);
+    read_error_body(service, body->root(), refusal);
+  }
+  // Cinder's errors have the form of Nova's.
+  if (service == Service::compute &&
+      !response.headers.get("OpenStack-API-Version").value_or("compute").contains("compute")) {
+    refusal.from_service = false;
   }
 
   auto wait = http::retry_after(response.headers, now);
-  if (wait && *wait <= Duration::zero()) wait.reset();
+  if (wait) wait = std::min(*wait, ServicePause::longest);
+  if (wait == Duration::zero()) wait.reset();
   const auto said = refusal.words.empty()
                         ? std::string(", with no OpenStack error in the body (is it a proxy's?)")
                         : ": " + quotable(refusal.words, secrets);

@@ -3,11 +3,14 @@
 #include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/text.hpp>
 
+#include "owned.hpp"
+
 namespace davit::openstack {
 namespace {
 
-/// A regular expression that matches `name` in any letter case. Nova hands it to Python or to the
-/// database, which agree neither on case nor, since Nova escapes it once more for MySQL, on "|".
+/// A regular expression for what starts with `name` in any letter case. Nova hands it to Python or
+/// to the database, which agree neither on case nor, since Nova escapes it once more for MySQL, on
+/// "|".
 std::string name_pattern(std::string_view name) {
   std::string pattern = "^";
   for (const char c : davit::detail::to_lower(name)) {
@@ -20,13 +23,18 @@ std::string name_pattern(std::string_view name) {
       pattern += c;
     }
   }
-  return pattern + "$";
+  return pattern;
 }
 
 bool is_powered(const ServerRecord& server, bool on) {
   if (server.task_state == "powering-on") return on;
   if (server.task_state == "powering-off") return !on;
   return server.status == (on ? "ACTIVE" : "SHUTOFF");
+}
+
+std::string describe_state(const ServerRecord& server) {
+  return fmt::format("it is {}{}{}", server.status, server.task_state.empty() ? "" : " and ",
+                     server.task_state);
 }
 
 /// Nova's list leaves out the fault of a server that found no host. Each costs a request, so it is
@@ -96,11 +104,12 @@ Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifi
 }
 
 Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
-                                             ServerPredicate keep) {
+                                             ServerPredicate keep, NameMatch match) {
+  const bool whole = match == NameMatch::whole;
   std::vector<ServerRecord> servers;
   if (name && !davit::detail::is_valid_utf8(*name)) co_return servers;
   Call call{.path = {"servers", "detail"}};
-  if (name) call.query.emplace_back("name", name_pattern(*name));
+  if (name) call.query.emplace_back("name", name_pattern(*name) + (whole ? "$" : ""));
 
   std::size_t count = 0;
   bool malformed = false;
@@ -108,7 +117,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::s
     ++count;
     auto server = ServerRecord::read(item);
     malformed = malformed || server.id.empty() || server.status.empty();
-    if (name && !davit::detail::equal_ignoring_case(server.name, *name)) return;
+    if (name && whole && !davit::detail::equal_ignoring_case(server.name, *name)) return;
     if (!of_another_project(client, server) && keep(server)) servers.push_back(std::move(server));
   };
   DAVIT_CO_CHECK(co_await client.list(call, "servers", visit));
@@ -138,30 +147,34 @@ Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark own
 Task<void> delete_server(Client client, InstanceIdentifier id) {
   DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
   // Another request would only restart the wait before Nova reclaims a soft-deleted server.
-  if (!server || server->status == "SOFT_DELETED") co_return ok();
-  const Call call{.method = "DELETE", .path = {"servers", server->id}};
-  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (reply.refusal && !confirms_absence(call, *reply.refusal)) {
-    co_return fail(reply.refusal->error);
+  if (server && server->status != "SOFT_DELETED") {
+    co_return co_await delete_resource(client, ResourceKind::instance, server->id);
   }
+  std::erase_if(client.unmarked(), [&](const OwnedResource& one) { return one.id == id.id; });
   co_return ok();
 }
 
 Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {
-  DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
+  DAVIT_CO_TRY(auto server, co_await get_own_server(client, id));
+  std::string novas_words;
+  if (server && !is_powered(*server, on) && server->state() != InstanceState::pending) {
+    Call call{.method = "POST", .path = {"servers", server->id, "action"}};
+    call.body[on ? "os-start" : "os-stop"] = nullptr;
+    DAVIT_CO_TRY(const auto reply, co_await client.send(call));
+    if (!reply.refusal) co_return ok();
+    // Nova also answers 404 for a server that has no host yet.
+    const auto& refusal = *reply.refusal;
+    if (refusal.error.code == Code::failed_precondition) {
+      novas_words = ": " + refusal.error.message;
+    } else if (refusal.kind != "itemNotFound") {
+      co_return fail(refusal.error);
+    }
+    // Someone else may have done it meanwhile.
+    DAVIT_CO_TRY(server, co_await get_server(client, id.id));
+  }
   if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
   if (is_powered(*server, on)) co_return ok();
-
-  Call call{.method = "POST", .path = {"servers", server->id, "action"}};
-  call.body[on ? "os-start" : "os-stop"] = nullptr;
-  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (!reply.refusal) co_return ok();
-  if (reply.refusal->status == 409) {
-    // Someone else may have done it meanwhile.
-    DAVIT_CO_TRY(const auto again, co_await get_server(client, id.id));
-    if (again && is_powered(*again, on)) co_return ok();
-  }
-  co_return fail(reply.refusal->error);
+  co_return fail(Code::failed_precondition, "{}{}", describe_state(*server), novas_words);
 }
 
 }  // namespace davit::openstack

@@ -26,10 +26,12 @@ Task<std::optional<ServerRecord>> get_server(Client client, std::string id);
 Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifier id);
 
 using ServerPredicate = std::function<bool(const ServerRecord&)>;
+enum class NameMatch { whole, prefix };
 
 /// The project's servers that pass `keep`, and that have `name`, in any letter case, if it is set.
 Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
-                                             ServerPredicate keep);
+                                             ServerPredicate keep,
+                                             NameMatch match = NameMatch::whole);
 /// Whatever their names. Fails while a cell is down, since its servers show no mark.
 Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -8,7 +8,8 @@ namespace davit::openstack {
 
 enum class Service { identity, compute, network, image, volume };
 
-inline constexpr std::size_t service_count = 5;
+inline constexpr std::array all_services{Service::identity, Service::compute, Service::network,
+                                         Service::image, Service::volume};
 
 constexpr std::string_view service_name(Service service) {
   switch (service) {
@@ -25,5 +26,22 @@ constexpr std::string_view service_name(Service service) {
   }
   std::unreachable();
 }
+
+struct ServiceType {
+  Service service;
+  std::string_view name;
+};
+
+/// What catalogs and the keys of a clouds.yaml call the services, the preferred name first.
+inline constexpr auto service_types = std::to_array<ServiceType>({
+    {Service::compute, "compute"},
+    {Service::network, "network"},
+    {Service::image, "image"},
+    {Service::volume, "volumev3"},
+    {Service::volume, "block-storage"},
+    {Service::volume, "block-store"},
+    {Service::volume, "volume"},
+    {Service::volume, "volumev2"},
+});
 
 }  // namespace davit::openstack

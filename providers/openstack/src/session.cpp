@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <davit/core/backoff.hpp>
 #include <davit/http/url.hpp>
 
 #include "refusal.hpp"
@@ -14,11 +13,8 @@ constexpr Duration config_read_interval = std::chrono::seconds(5);
 constexpr Duration longest_renewal_margin = std::chrono::minutes(5);
 /// A longer wait would run into the caller's deadline, which reads as an unknown outcome.
 constexpr Duration longest_pause_in_place = std::chrono::seconds(5);
-/// Keystone locks an account after a few wrong passwords.
-constexpr Backoff refused_login_backoff{.first = std::chrono::seconds(2),
-                                        .limit = std::chrono::minutes(1)};
-constexpr Backoff failed_login_backoff{.first = std::chrono::milliseconds(50),
-                                       .limit = std::chrono::seconds(15)};
+/// The deadline that counts is the caller's, `CloudOptions::request_timeout`.
+constexpr Duration longest_request = std::chrono::hours(1);
 
 constexpr Metric requests_total{"davit_openstack_requests_total",
                                 "HTTP requests to OpenStack, by service, method and status code."};
@@ -28,8 +24,12 @@ constexpr Metric requests_total{"davit_openstack_requests_total",
 Session::Session(Context context, ConfigSource source, http::TransportFactory make_transport)
     : context_(std::move(context)),
       source_(std::move(source)),
-      make_transport_(std::move(make_transport)) {
-  paused_until_.fill(TimePoint::min());
+      make_transport_(std::move(make_transport)),
+      login_(context_, "OpenStack", [this] { return log_in(); }) {
+  for (const auto service : all_services) {
+    pauses_.try_emplace(service, context_, fmt::format("the {} service", service_name(service)),
+                        longest_pause_in_place);
+  }
 }
 
 Result<std::shared_ptr<Session>> Session::open(Context context, ConfigSource source,
@@ -51,8 +51,6 @@ Result<void> Session::read_config() {
   connection_ = std::make_shared<const Connection>(
       Connection{.config = std::move(config), .transport = std::move(transport)});
   login_.reset();
-  failed_logins_ = 0;
-  next_login_ = TimePoint::min();
   return ok();
 }
 
@@ -65,41 +63,45 @@ void Session::refresh_config() {
   config_problem_ = std::move(problem);
 }
 
-bool Session::has_login_before(TimePoint Login::* limit) const {
-  return login_ && !login_refused_ && context_.clock->now() < (*login_).*limit;
-}
-
 Task<std::shared_ptr<const Login>> Session::login() {
   if (context_.clock->now() >= next_config_read_) refresh_config();
-  // While one caller renews, the others go on with the old token.
-  if (has_login_before(login_lock_.in_use() > 0 ? &Login::expires_at : &Login::renew_at)) {
-    co_return login_;
+  auto login = co_await login_.get();
+  if (!login && login.error().code == Code::cancelled) {
+    co_return fail(Code::cancelled, "waiting for the identity service at {}",
+                   http::printable_url(config().auth_url));
   }
-
-  // If the holder is cancelled, the next in line logs in instead.
-  DAVIT_CO_TRY(const auto turn, co_await login_lock_.acquire());
-  while (!has_login_before(&Login::renew_at) && context_.clock->now() >= next_login_) {
-    const auto connection = connection_;
-    const auto asked_at = context_.clock->now();
-    auto token = co_await request_token(connection);
-    if (!token && token.error().code == Code::cancelled) co_return fail(token.error());
-    if (!token && !is_transient(token.error().code)) refresh_config();
-    if (connection != connection_) continue;
-    if (token) {
-      accept(*std::move(token), asked_at);
-      co_return login_;
-    }
-    back_off(token.error().within("log in to OpenStack"));
-  }
-  if (has_login_before(&Login::expires_at)) co_return login_;
-
-  auto error = login_error_;
-  if (error.retry_after) error.retry_after = next_login_ - context_.clock->now();
-  co_return fail(std::move(error));
+  co_return login;
 }
 
-void Session::discard(const Login& refused) {
-  if (login_.get() == &refused) login_refused_ = true;
+Task<kit::Grant<Login>> Session::log_in() {
+  const auto connection = connection_;
+  const auto asked_at = context_.clock->now();
+  auto token = co_await request_token(connection);
+  if (!token) {
+    // If the credentials have changed, `login_` tries again at once.
+    if (const auto code = token.error().code; !is_transient(code) && code != Code::cancelled) {
+      refresh_config();
+    }
+    co_return fail(std::move(token).error());
+  }
+
+  kit::Grant<Login> grant;
+  if (const auto lifetime = token->lifetime) {
+    grant.expires_at = asked_at + *lifetime;
+    grant.renew_at = grant.expires_at - std::min(*lifetime / 5, longest_renewal_margin);
+  }
+  const auto previous = login_.latest();
+  const bool same_project = previous && previous->token.scope == token->scope;
+  auto facts = same_project ? previous->facts : std::make_shared<ProjectFacts>();
+  // Discovery may have been out of reach only for a while.
+  if (facts->microversion == 0) facts->microversion.reset();
+
+  context_.log->debug("logged in to OpenStack",
+                      {{"user", token->user_name}, {"scope", token->scope.to_string()}});
+  if (!same_project && !token->warning.empty()) context_.log->warning(token->warning);
+  grant.value = std::make_shared<const Login>(
+      Login{.connection = connection, .token = *std::move(token), .facts = std::move(facts)});
+  co_return grant;
 }
 
 Task<Token> Session::request_token(std::shared_ptr<const Connection> connection) {
@@ -110,61 +112,23 @@ Task<Token> Session::request_token(std::shared_ptr<const Connection> connection)
   DAVIT_CO_TRY(const auto response,
                co_await exchange(connection, Service::identity, std::move(request)));
   const auto now = context_.clock->wall_now();
-  if (response.status < 300) co_return read_token(config, response, now);
+  if (response.status < 300) {
+    const auto previous = login_.latest();
+    co_return read_token(config, response, now, previous ? previous->token.scope.region : "");
+  }
 
   const std::vector secrets{credential_of(config)};
-  auto refusal = read_refusal(label, response, now, secrets);
+  auto refusal = read_refusal(Service::identity, label, response, now, secrets);
   // Keystone's answer to a token that it does not know.
   if (refusal.status == 404 && refusal.kind == "error") refusal.error.code = Code::unauthenticated;
   co_return fail(std::move(refusal.error));
-}
-
-void Session::accept(Token token, TimePoint asked_at) {
-  Login next{.connection = connection_, .token = std::move(token)};
-  if (const auto lifetime = next.token.lifetime) {
-    next.expires_at = asked_at + *lifetime;
-    next.renew_at = next.expires_at - std::min(*lifetime / 5, longest_renewal_margin);
-  }
-  const bool same_project = login_ && login_->token.scope == next.token.scope;
-  next.facts = same_project ? login_->facts : std::make_shared<ProjectFacts>();
-  // Discovery may have been out of reach only for a while.
-  if (next.facts->microversion == 0) next.facts->microversion.reset();
-
-  context_.log->debug("logged in to OpenStack",
-                      {{"user", next.token.user_name}, {"scope", next.token.scope.to_string()}});
-  login_ = std::make_shared<const Login>(std::move(next));
-  login_refused_ = false;
-  failed_logins_ = 0;
-}
-
-void Session::back_off(const Error& error) {
-  const auto& backoff = is_transient(error.code) ? failed_login_backoff : refused_login_backoff;
-  const auto delay = backoff.delay(++failed_logins_, *context_.random);
-  next_login_ = context_.clock->after(std::max(delay, error.retry_after.value_or(delay)));
-  login_error_ = error;
-  context_.log->warning("cannot log in to OpenStack", {{"error", error.message}});
-}
-
-Task<void> Session::await_turn(Service service) {
-  const auto& until = paused_until_.at(std::to_underlying(service));
-  while (until > context_.clock->now()) {
-    const Duration left = until - context_.clock->now();
-    if (left > longest_pause_in_place) {
-      Error error{.code = Code::throttled,
-                  .message = fmt::format("the {} service asked for a pause, which ends in {}",
-                                         service_name(service), format_duration(left)),
-                  .retry_after = left};
-      co_return fail(std::move(error));
-    }
-    DAVIT_CO_CHECK(co_await context_.clock->sleep_for(left));
-  }
-  co_return ok();
 }
 
 Task<http::Response> Session::exchange(std::shared_ptr<const Connection> connection,
                                        Service service, http::Request request) {
   request.headers.set("Accept", "application/json");
   if (!request.body.empty()) request.headers.set("Content-Type", "application/json");
+  request.timeout = longest_request;
   const auto method = request.method;
   auto response = co_await connection->transport->send(std::move(request));
 
@@ -176,8 +140,7 @@ Task<http::Response> Session::exchange(std::shared_ptr<const Connection> connect
                           {{"service", service_name(service)}, {"method", method}, {"code", code}});
   if (response && response->status >= 400) {
     if (const auto wait = http::retry_after(response->headers, context_.clock->wall_now())) {
-      auto& until = paused_until_.at(std::to_underlying(service));
-      until = std::max(until, context_.clock->after(*wait));
+      pauses_.at(service).begin(*wait);
     }
   }
   co_return response;

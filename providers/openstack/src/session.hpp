@@ -1,13 +1,15 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include <davit/cloud/service_pause.hpp>
 #include <davit/core/sync.hpp>
+#include <davit/kit/login.hpp>
 #include <davit/openstack/provider.hpp>
 
 #include "keystone.hpp"
@@ -38,8 +40,6 @@ struct ProjectFacts {
 struct Login {
   std::shared_ptr<const Connection> connection;
   Token token;
-  TimePoint renew_at = TimePoint::max();
-  TimePoint expires_at = TimePoint::max();
   std::shared_ptr<ProjectFacts> facts;
 };
 
@@ -55,24 +55,26 @@ class Session {
   /// A login that has not expired. Concurrent callers share one request for it.
   Task<std::shared_ptr<const Login>> login();
   /// A service refused this login's token. Does nothing if it has been replaced since.
-  void discard(const Login& refused);
+  void discard(const Login& refused) { login_.reject(refused); }
 
   /// Waits out a short `Retry-After` of that service, and fails with `Code::throttled` during a
   /// long one.
-  Task<void> await_turn(Service service);
+  Task<void> await_turn(Service service) const { return pauses_.at(service).wait(); }
   /// Sends and counts one request, and notes its `Retry-After`.
   Task<http::Response> exchange(std::shared_ptr<const Connection> connection, Service service,
                                 http::Request request);
+
+  /// What the cloud made without the mark that was sent, and has not yet agreed to delete. No
+  /// search finds these, so each is kept here with the owner that it was meant for.
+  [[nodiscard]] std::vector<OwnedResource>& unmarked() { return unmarked_; }
 
  private:
   Session(Context context, ConfigSource source, http::TransportFactory make_transport);
 
   Result<void> read_config();
   void refresh_config();
-  [[nodiscard]] bool has_login_before(TimePoint Login::* limit) const;
+  Task<kit::Grant<Login>> log_in();
   Task<Token> request_token(std::shared_ptr<const Connection> connection);
-  void accept(Token token, TimePoint asked_at);
-  void back_off(const Error& error);
 
   Context context_;
   ConfigSource source_;
@@ -81,15 +83,9 @@ class Session {
   TimePoint next_config_read_;
   std::string config_problem_;
 
-  /// The latest, kept after it is refused so that its successor inherits its facts.
-  std::shared_ptr<const Login> login_;
-  bool login_refused_ = false;
-  Semaphore login_lock_{1};
-  int failed_logins_ = 0;
-  Error login_error_;
-  TimePoint next_login_ = TimePoint::min();
-
-  std::array<TimePoint, service_count> paused_until_{};
+  kit::Login<Login> login_;
+  std::map<Service, ServicePause> pauses_;
+  std::vector<OwnedResource> unmarked_;
 };
 
 }  // namespace davit::openstack

@@ -86,7 +86,7 @@ Task<VolumeRecord> make_volume(Client client, WantedVolume wanted, std::string i
   metadata[request_metadata_key] = wanted.digest();
   volume["metadata"] = std::move(metadata);
 
-  const auto made = co_await client.create(call, "volume");
+  const auto made = co_await create_marked(client, ResourceKind::volume, call, owner);
   if (!made) co_return fail(made.error().within(fmt::format("volume '{}'", name)));
   co_return VolumeRecord::read(made->root()["volume"]);
 }
@@ -132,7 +132,7 @@ Task<PreparedVolumes> ensure_volumes(Client client, InstanceSpec spec, OwnerMark
     if (taker != wanted.end()) {
       taker->found = volume;
     } else if (volume.ready() || volume.failed()) {
-      DAVIT_CO_CHECK(co_await delete_marked(client, ResourceKind::volume, volume.id));
+      DAVIT_CO_CHECK(co_await delete_resource(client, ResourceKind::volume, volume.id));
     } else {
       // It cannot be deleted yet, and would be forgotten once the server exists.
       prepared.pending = volume.as_pending();

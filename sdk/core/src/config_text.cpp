@@ -17,6 +17,15 @@ bool is_slight_misspelling(std::string_view name, std::string_view nearest) {
          folded_key(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
 }
 
+/// Such as "ipv6-only" or "RoleARN", and unlike most secrets.
+bool is_plain_words(std::string_view name) {
+  constexpr std::size_t longest = 48;
+  auto rest = folded_key(name);
+  const auto digits = std::erase_if(rest, [](char c) { return c >= '0' && c <= '9'; });
+  return name.size() <= longest && digits <= 1 && !rest.empty() &&
+         rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz.") == std::string::npos;
+}
+
 }  // namespace
 
 std::string Place::to_string() const {
@@ -35,12 +44,13 @@ bool same_key(std::string_view one, std::string_view other) {
 }
 
 std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
-                                 std::span<const std::string_view> known) {
+                                 std::span<const std::string_view> known, bool has_value) {
   constexpr std::size_t longest_name = 64;
   const auto nearest = nearest_word(name.substr(0, longest_name), known);
-  if (!nearest) return say_at(place, "unknown {} is ignored", noun);
-  const auto shown = is_slight_misspelling(name, *nearest) ? fmt::format(" '{}'", name) : "";
-  return say_at(place, "unknown {}{} is ignored; did you mean '{}'?", noun, shown, *nearest);
+  const bool safe =
+      (has_value && is_plain_words(name)) || (nearest && is_slight_misspelling(name, *nearest));
+  return say_at(place, "unknown {}{} is ignored{}", noun, safe ? fmt::format(" '{}'", name) : "",
+                nearest ? fmt::format("; did you mean '{}'?", *nearest) : "");
 }
 
 std::optional<bool> parse_switch(std::string_view text) {

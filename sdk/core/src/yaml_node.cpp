@@ -42,7 +42,8 @@ Result<void> Node::check_keys(std::span<const std::string_view> known, Warnings&
     const auto name =
         std::ranges::find_if(known, [&](std::string_view one) { return same_key(one, child.key); });
     if (name == known.end()) {
-      warnings.push_back(unknown_name_warning(child.place, "key", child.key, known));
+      warnings.push_back(
+          unknown_name_warning(child.place, "key", child.key, known, !child.is_null()));
     } else if (const auto [first, fresh] = lines.emplace(*name, child.place.line); !fresh) {
       return fail_at(child.place, "'{}' repeats line {}; keep one", *name, first->second);
     }

@@ -25,8 +25,7 @@ constexpr std::string_view empty_project = R"(
 bool nova_told_of_absence(const ReplyScript& server) {
   return std::ranges::any_of(server.replies_to("GET /servers/vm"), [](const http::Response& reply) {
     return reply.status == 404 && json::Document::parse(reply.body) &&
-           reply.body.contains("itemNotFound") &&
-           reply.body.contains("Instance vm could not be found");
+           reply.body.contains("itemNotFound") && reply.body.contains("vm");
   });
 }
 

@@ -213,6 +213,8 @@ TEST_F(RealOpenStack, LooksUpPagesThroughStopsAndDestroysServers) {
   for (const auto* wanted : {"SHUTOFF", "SHUTOFF", "ACTIVE", "ACTIVE"}) {
     const bool on = std::string_view(wanted) == "ACTIVE";
     ASSERT_THAT(loop.run(on ? cloud.start(identifier) : cloud.stop(identifier)), IsOk());
+    EXPECT_NE(std::get<InstanceStatus>(must(loop.run(cloud.find(identifier)))).state(),
+              on ? InstanceState::stopped : InstanceState::running);
     ASSERT_THAT(bed.await_server(id, wanted), IsOk());
   }
 
@@ -239,7 +241,7 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   spec.placement_group = group_name;
   spec.user_data = Secret("#cloud-config\n");
   spec.boot_volume = VolumeSpec{.size_gib = 2};
-  spec.extra_volumes = {{.name = "data", .size_gib = 1, .type = "__DEFAULT__"}};
+  spec.extra_volumes = {{.name = "data", .size_gib = 1, .type = "__DEFAULT__", .zone = "nova"}};
   spec.metadata = {{"role", "worker"}};
   spec.options = {{"allowed_address_pairs", "192.0.2.0/24"},
                   {"config_drive", "true"},
@@ -315,15 +317,61 @@ TEST_F(RealOpenStack, AnAdministratorsDefaultGroupIsItsOwnAndAFittingPortIsKept)
   spec.options = {{"allowed_address_pairs", "192.0.2.0/24, 2001:DB8::1"},
                   {"port_security", "true"},
                   {"vnic_type", "normal"}};
-  spec.key_pair = "lost";
+  spec.boot_volume = VolumeSpec{.size_gib = 1'000'000};
   const auto owned_after_create = [&] {
-    EXPECT_THAT(loop.run(cloud.create(spec, ownership)),
-                FailsWith(Code::invalid_argument, "key_name"));
+    EXPECT_THAT(loop.run(cloud.create(spec, ownership)), FailsWith(Code::quota_exceeded));
     return must(loop.run(cloud.list_owned({.cluster = name})));
   };
   const auto first = owned_after_create();
   EXPECT_THAT(first, SizeIs(1));
   EXPECT_EQ(owned_after_create(), first);
+}
+
+TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
+  std::string victim;
+  cloud = cloud_with(must(bed.config()), [&](http::Request& request) {
+    if (request.method != "POST" || !request.url.ends_with(victim + "s")) return;
+    auto body = parse_object(request.body);
+    if (body.contains(victim))
+      body[victim].as_object().erase(victim == "port" ? "description" : "metadata");
+    request.body = json::write(body);
+  });
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  for (const auto* noun : {"port", "volume", "server"}) {
+    victim = noun;
+    if (victim == "server") spec.extra_volumes.clear();
+    const auto failed = poll([&]() -> Result<bool> {
+      DAVIT_TRY(const auto creation, loop.run(cloud.create(spec, ownership)));
+      return std::holds_alternative<InstanceStatus>(creation);
+    });
+    ASSERT_THAT(failed, Not(IsOk()));
+    EXPECT_THAT(failed.error().message,
+                AllOf(HasSubstr("made " + victim), HasSubstr("was deleted")));
+  }
+  ASSERT_THAT(destroy_all(), IsOk());
+  EXPECT_THAT(poll([&] { return collections_with_traces().empty(); }), IsOk());
+}
+
+TEST_F(RealOpenStack, ReadsNovaInGermanAndNamesTheStateThatForbidsAStop) {
+  auto config = must(bed.config());
+  config.networking.internal_networks = {"private"};
+  cloud = cloud_with(config,
+                     [](http::Request& request) { request.headers.set("Accept-Language", "de"); });
+  EXPECT_THAT(loop.run(cloud.find({.id = "00000000-0000-4000-8000-000000000000"})),
+              IsOkAnd(VariantWith<Absent>(_)));
+
+  spec.interfaces.push_back({.network = "dual"});
+  const auto id =
+      std::get<InstanceStatus>(must(loop.run(cloud.create(spec, ownership)))).identifier();
+  EXPECT_THAT(loop.run(cloud.stop(id)),
+              ::testing::AnyOf(IsOk(), FailsWith(Code::failed_precondition, "it is BUILD")));
+  EXPECT_THAT(poll([&]() -> Result<bool> {
+                const auto status = std::get<InstanceStatus>(must(loop.run(cloud.find(id))));
+                EXPECT_THAT(status.fields().addresses,
+                            Each(Field(&InstanceAddress::network, "private")));
+                return status.state() != InstanceState::pending;
+              }),
+              IsOk());
 }
 
 TEST_F(RealOpenStack, AListOutlivesAMarkerThatIsGone) {
@@ -407,13 +455,21 @@ TEST_F(RealOpenStack, BadReferencesAreNamedAndOnlyOurOrphanIsDeleted) {
   refuses([](auto& bad) { bad.interfaces[0].subnet = "dual-v4"; }, invalid, "no subnet 'dual-v4'");
   refuses([](auto& bad) { bad.interfaces[0].address = "192.0.2.1"; }, invalid, "192.0.2.1");
   refuses([](auto& bad) { bad.interfaces.clear(); }, Code::ambiguous, network("dual"));
-  EXPECT_THAT(owned_kinds(), IsEmpty());
   refuses([](auto& bad) { bad.boot_volume = VolumeSpec{.size_gib = 1, .type = "gold"}; }, invalid,
           "gold");
-  refuses([](auto& bad) { bad.zone = "az9"; }, invalid, "availability zone");
-  refuses([](auto& bad) { bad.key_pair = "lost"; }, invalid, "key_name");
-  EXPECT_THAT(owned_kinds(), ElementsAre(ResourceKind::port));
+  refuses([](auto& bad) { bad.zone = "az9"; }, invalid, "no zone 'az9'");
+  refuses([](auto& bad) { bad.key_pair = "lost"; }, invalid, "no key pair 'lost'");
+  refuses([](auto& bad) { bad.interfaces.push_back({.network = "dual", .address = "192.0.2.1"}); },
+          invalid, "interfaces[1]");
+  EXPECT_THAT(owned_kinds(), IsEmpty());
+  EXPECT_THAT(loop.run(cloud.check_network("dual")), IsOk());
+  EXPECT_THAT(loop.run(cloud.check_network("duel")), FailsWith(invalid));
 
+  const auto orphan = fmt::format(
+      R"({{"port":{{"name":"{0}-0","network_id":"{1}","description":"davit:{0}:machine"}}}})", name,
+      network("private"));
+  must(bed.request("POST", "network", "/v2.0/ports", parse_object(orphan)));
+  EXPECT_THAT(owned_kinds(), ElementsAre(ResourceKind::port));
   const auto unmarked = make(
       "network", "/v2.0/ports",
       fmt::format(R"({{"port":{{"name":"{}-0","network_id":"{}"}}}})", name, network("private")));

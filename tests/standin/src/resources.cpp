@@ -62,6 +62,8 @@ struct ResourceVisit {
     }
     auto key = collection.starts_with("os-") ? collection.substr(3) : collection;
     std::ranges::replace(key, '-', '_');
+    if (collection == "types") key = "volume_types";
+    if (collection == "os-availability-zone") key = "availabilityZoneInfo";
     return reply_holding(200, key, std::move(items));
   }
 

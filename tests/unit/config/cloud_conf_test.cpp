@@ -114,6 +114,28 @@ TEST_F(CloudConf, ReadsEachWayToLogIn) {
   EXPECT_EQ(trust.project, openstack::Named());
 }
 
+TEST_F(CloudConf, WhatUpstreamIgnoresIsIgnoredWithAWarning) {
+  files.write("a.pem", pem("owl"));
+  const std::vector<std::pair<std::string, std::string>> additions{
+      {"application-credential-id=i\napplication-credential-secret=\"-Zq_8x\"",
+       ":9: application-credential-secret is ignored, since password is set"},
+      {"trustee-id=u", ":8: trustee-id is ignored without trust-id"},
+      {"cert-file=a.pem", "no client certificate is used"}};
+  for (const auto& [lines, warning] : additions) {
+    EXPECT_THAT(load(clean + lines), IsOkAnd(demo_config()));
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr(warning)));
+  }
+  EXPECT_TRUE(std::holds_alternative<openstack::TokenAuth>(load(clean + "token=t").value().auth));
+}
+
+TEST_F(CloudConf, AnUnknownKeyIsNamedUnlessItCouldBeASecret) {
+  ASSERT_THAT(load(clean + "ipv6-only-mode=true\nhunter-blue\nT3ds7mln=x\nowlfig=="), IsOk());
+  EXPECT_THAT(warnings, ElementsAre(EndsWith("unknown key 'ipv6-only-mode' is ignored"),
+                                    EndsWith(":9: unknown key is ignored"),
+                                    EndsWith(":10: unknown key is ignored"),
+                                    EndsWith(":11: unknown key is ignored")));
+}
+
 TEST_F(CloudConf, ASpecificDomainWinsOverTheSharedOne) {
   const auto config = load(clean + "user-domain-id=ldap\nos-endpoint-type=internalURL").value();
   EXPECT_EQ(std::get<0>(config.auth).user.domain, openstack::Domain{.id = "ldap"});
@@ -135,17 +157,13 @@ TEST_F(CloudConf, NoCaMeansTheSystemsRootsAndABundleIsReadWhole) {
 
 TEST_F(CloudConf, ErrorsNameThePlaceAndTheCause) {
   files.write("empty.pem", "");
-  files.write("a.pem", pem("owl"));
   const std::vector<std::pair<std::string, std::string>> last_lines{
-      {"token=owl", "token contradicts password"},
       {"tls-insecure=maybe", "true or false"},
       {"os-endpoint-type=private", "public, internal or admin"},
       {"ca-file=gone.pem", "No such file"},
       {"ca-file=empty.pem", "not in PEM"},
-      {"cert-file=a.pem", "go together"},
       {"key-file=owl", "is missing"},
       {"key-file=-----BEGIN owl", "not its content"},
-      {"trustee-id=u", "needs trust-id"},
       {"user-id", "needs '='"},
       {"user-id=a\u00A0b", "non-breaking"}};
   for (const auto& [line, cause] : last_lines)

@@ -34,6 +34,7 @@ TEST_F(CloudsYaml, ReadsTheSameHoweverItIsSavedOrSpelled) {
        replaced(clean, "clouds", "Clouds"), replaced(clean, "owl", "'owl' # c"),
        replaced(clean, "owl", "|\n        owl"), replaced(clean, "project_", "tenant_"),
        replaced(clean, "region_name: north", "regions: [north, south]"),
+       replaced(clean, "north", "north,south"), replaced(clean, "north", "[north, south]"),
        clean +
            "    identity_api_version: 3\n    cacert: null\n    verify: Yes\ncache: {max_age: 9}\n",
        R"(base: &base {auth_url: "https://keystone.test/v3", username: x, domain_name: Default}
@@ -109,6 +110,49 @@ TEST_F(CloudsYaml, VariablesChooseTheRegionWhoseValuesThenWin) {
   EXPECT_THAT(load(text), IsRefusedAt("clouds.yaml:11", "choose one of: north, south"));
 }
 
+TEST_F(CloudsYaml, VariablesCompleteAnEntryAndOverrideOneThatOsCloudChose) {
+  environment.variables.insert(
+      {{"OS_PASSWORD", "fig"}, {"OS_PROJECT_NAME", "shop"}, {"OS_INSECURE", "true"}});
+  EXPECT_EQ(password_of(load_changed("password: owl", "")), "fig");
+  EXPECT_THAT(load(clean), IsOkAnd(demo_config()));
+  EXPECT_THAT(warnings, ::testing::Contains(HasSubstr("OS_PASSWORD: is ignored for")));
+
+  environment.variables["OS_CLOUD"] = "prod";
+  EXPECT_EQ(password_of(load_changed("password: owl", "")), "fig");
+  const auto config = load(clean);
+  EXPECT_EQ(password_of(config), "fig");
+  EXPECT_EQ(config.value().project.name, "web");
+  EXPECT_FALSE(config.value().tls.skip_verification);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("OS_INSECURE: is ignored"),
+                                    HasSubstr("OS_PASSWORD: replaces password of"),
+                                    HasSubstr("OS_PROJECT_NAME: is ignored for project_name")));
+}
+
+TEST_F(CloudsYaml, ReadsListsOfInterfacesAndEachServicesKeys) {
+  const auto config = load(clean + R"(    interface: [internal, public]
+    network_endpoint_override: https://{region_name}.test/network
+    block_storage_endpoint_type: adminURL
+    image_region_name: south
+    compute_service_name: nova-next
+)")
+                          .value();
+  EXPECT_THAT(warnings, IsEmpty());
+  EXPECT_EQ(config.interface, "internal");
+  EXPECT_THAT(config.fallback_interfaces, ElementsAre("public"));
+  EXPECT_EQ(config.endpoints, (std::map<std::string, openstack::EndpointChoice>{
+                                  {"network", {.url = "https://north.test/network"}},
+                                  {"volume", {.interfaces = {"admin"}}},
+                                  {"image", {.region = "south"}},
+                                  {"compute", {.service_name = "nova-next"}}}));
+  EXPECT_THAT(load(clean + "    network_endpoint_override: neutron"),
+              IsRefusedAt("clouds.yaml:10", "must be a URL"));
+}
+
+TEST_F(CloudsYaml, TheDomainHasTheDefaultsOfTheOpenstackCommand) {
+  EXPECT_THAT(load_changed("domain_name", "default_domain_name"), IsOkAnd(demo_config()));
+  EXPECT_EQ(load_changed("domain_name: Default", "").value().project.domain.id, "default");
+}
+
 TEST_F(CloudsYaml, OnlyAnExplicitFalseTurnsVerificationOff) {
   EXPECT_TRUE(load(clean + "    verify: false").value().tls.skip_verification);
   EXPECT_FALSE(load(clean + "    verify:").value().tls.skip_verification);
@@ -116,7 +160,8 @@ TEST_F(CloudsYaml, OnlyAnExplicitFalseTurnsVerificationOff) {
   EXPECT_THAT(
       warnings,
       ElementsAre(HasSubstr(":10: unknown key 'verfy' is ignored; did you mean 'verify'?")));
-  EXPECT_THAT(load(clean + "    verify: /ca.pem"), IsRefusedAt("clouds.yaml:10", "true or false"));
+  EXPECT_THAT(load(clean + "    verify: /ca.pem"), IsRefusedAt("clouds.yaml:10", "No such file"));
+  EXPECT_THAT(load(clean + "    verify: flase"), IsRefusedAt("clouds.yaml:10", "true or false"));
 }
 
 TEST_F(CloudsYaml, ErrorsNameThePlaceAndTheCause) {
@@ -165,15 +210,27 @@ class OpenStackVariables : public CloudsYaml {
 };
 
 TEST_F(OpenStackVariables, WinOverASearchedFileUnlessACloudIsChosen) {
-  files.write("site/clouds.yaml", replaced(clean, "owl", "fig"));
+  files.write("site/clouds.yaml", replaced(clean, "web", "shop"));
   EXPECT_THAT(load_path({}), IsOkAnd(demo_config()));
   environment.variables["OS_CLOUD"] = "prod";
-  EXPECT_EQ(password_of(load_path({})), "fig");
+  EXPECT_EQ(load_path({}).value().project.name, "shop");
 }
 
 TEST_F(OpenStackVariables, AreNamedInErrors) {
-  environment.variables.erase("OS_DOMAIN_NAME");
-  EXPECT_THAT(load_path({}), IsRefusedAt("OS_USERNAME", "needs OS_USER_DOMAIN_NAME"));
+  environment.variables["OS_SERVICE_PROVIDER"] = "elsewhere";
+  EXPECT_THAT(load_path({}), IsRefusedAt("OS_SERVICE_PROVIDER", "not supported"));
+  environment.variables.erase("OS_SERVICE_PROVIDER");
+  environment.variables.erase("OS_USERNAME");
+  EXPECT_THAT(load_path({}), IsRefusedAt("OS_PASSWORD", "needs OS_USERNAME"));
+}
+
+TEST_F(OpenStackVariables, SetEndpointsAndTheCaAsTheyDoForTheOpenstackCommand) {
+  environment.variables.insert({{"OS_CLOUD", "envvars"},
+                                {"OS_BLOCK_STORAGE_ENDPOINT_OVERRIDE", "https://cinder.test"},
+                                {"REQUESTS_CA_BUNDLE", files.write("ca.pem", pem("root"))}});
+  const auto config = load_path({}).value();
+  EXPECT_EQ(config.endpoints.at("volume").url, "https://cinder.test");
+  EXPECT_EQ(config.tls.ca_bundle, pem("root"));
 }
 
 TEST_F(OpenStackVariables, OnlyUpstreamsSpellingMakesProviderIdsRegional) {

@@ -1,9 +1,12 @@
 davit_test(openstack
   SOURCES
     addresses_test.cpp
+    catalog_test.cpp
     create_test.cpp
+    foreign_replies_test.cpp
     lookup_test.cpp
     owned_test.cpp
     recorded_replies_test.cpp
     session_test.cpp
+    unmarked_test.cpp
   LIBRARIES davit_openstack_standin)

@@ -83,6 +83,26 @@ TEST_F(OpenStackAddresses, OnlyAnActivePortCountsBeforeNovaShowsItsAddress) {
   EXPECT_THAT(addresses(), ElementsAre("InternalIP 10.1.0.5"));
 }
 
+TEST_F(OpenStackAddresses, TheSettingsHoldBeforeNovaShowsAnyAddress) {
+  for (const std::string network : {"cluster", "storage", "front"}) {
+    standin.add_network(network + "-id", network);
+  }
+  connect("cluster", {"10.9.0.5", "fd00::5"}, "", parse_object(R"({"status":"DOWN"})"));
+  connect("storage", {"10.1.0.5"});
+  connect("front", {"10.2.0.5"});
+  server["addresses"].emplace_object();
+  server["status"] = "BUILD";
+  config.networking = {
+      .public_networks = {"front"}, .internal_networks = {"cluster"}, .ipv6_disabled = true};
+  EXPECT_THAT(addresses(), ElementsAre("InternalIP 10.9.0.5", "ExternalIP 10.2.0.5"));
+  const auto by = [](const char* key) {
+    return ::testing::Field(&UnlistedAddress::excluded_by, key);
+  };
+  EXPECT_THAT(
+      status_of("server").fields().unlisted_addresses,
+      ::testing::UnorderedElementsAre(by("internal-network-name"), by("ipv6-support-disabled")));
+}
+
 TEST_F(OpenStackAddresses, OurPortsKeepTheOrderOfTheSpecAndSubportsComeLast) {
   connect("b", {"10.2.0.5"}, "", parse_object(R"({"name":"worker-1","description":"davit:c:m"})"));
   connect("z", {"10.9.0.5"}, "", parse_object(R"({"name":"worker-0","description":"davit:c:m",

@@ -40,6 +40,10 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   add_named("subnets", "subnet-id", "front-v4");
   add_named("security-groups", "firewall-id", "workers");
   add_named("os-server-groups", "group-id", "spread");
+  add_named("types", "type-id", "ssd");
+  standin.add("os-keypairs", parse_object(R"({"keypair":{"name":"operator"}})"));
+  for (const auto* zone : {"az2", "az3"})
+    standin.add("os-availability-zone", {{"zoneName", zone}, {"id", zone}});
   spec = {.name = "worker",
           .image = "debian",
           .machine_type = "m1.small",
@@ -125,6 +129,14 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
   refuses("no security group 'open'");
   spec.placement_group = "spread";
   refuses("no server group 'spread'");
+  spec.key_pair = "lost";
+  refuses("no key pair 'lost'");
+  spec.zone = "az9";
+  refuses("no zone 'az9'");
+  spec.boot_volume = VolumeSpec{.size_gib = 1, .type = "gold"};
+  refuses("no volume type 'gold'");
+  spec.extra_volumes = {{.name = "data", .size_gib = 1, .zone = "az9"}};
+  refuses("no volume zone 'az9'");
   spec.metadata = {{"DAVIT_owner", "other"}};
   refuses("reserved");
   spec.user_data = Secret(std::string(49'150, 'x'));
@@ -159,6 +171,35 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
   spec.security_groups = {"default"};
   refuses("rules out security_groups");
   EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, AKeyPairThatMayNotBeListedIsLeftForNovaToJudge) {
+  spec.key_pair = "operator";
+  standin.override_replies([](Route /*route*/, const http::Request& request) {
+    return request.url.contains("keypairs") ? Intercepted(response_of(403)) : std::nullopt;
+  });
+  EXPECT_EQ(created().name(), "worker");
+}
+
+TEST_F(OpenStackCreate, ASpecThatOnlyNovaFindsWrongLeavesNoPart) {
+  ask_for_volumes();
+  EXPECT_THAT(create(), IsWaiting());
+  sim.run_for(15s);
+  answer_posts("servers", response_of(400, R"({"badRequest":{"message":"Too little memory."}})"));
+  EXPECT_THAT(create(), FailsWith(Code::invalid_argument, "Too little memory"));
+  EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, NoRequestChangesAnythingOnceTheLeadersDeadlineHasPassed) {
+  standin.options().route_latency[Route::flavors] = 20s;
+  const auto deadline = sim.context().write_fence->add_deadline(sim.clock().after(10s));
+  EXPECT_THAT(create(), FailsWith(Code::unreachable, "leader"));
+  EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, TellsWhetherANetworkExists) {
+  EXPECT_THAT(sim.run(cloud.check_network("private")), IsOk());
+  EXPECT_THAT(sim.run(cloud.check_network("privat")), FailsWith(Code::invalid_argument, "privat"));
 }
 
 TEST_F(OpenStackCreate, AnAmbiguousNameListsTheCandidates) {
@@ -262,7 +303,8 @@ TEST_F(OpenStackCreate, OnlyADoubtfulReplyToAChangeMayHaveTakenEffect) {
       {response_of(202, R"({"server": {"id": "no id"}})"), Code::bad_reply},
       {fail(Code::deadline_exceeded, "too slow"), Code::deadline_exceeded},
       {fail(Code::unreachable, "refused"), Code::unreachable},
-      {response_of(404, "<html>"), Code::failed_precondition},
+      {response_of(404, "<html>"), Code::unreachable},
+      {response_of(400, "<html>"), Code::unreachable},
       {response_of(403), Code::permission_denied},
       {response_of(429), Code::throttled}};
   for (const auto& [reply, code] : cases) {
@@ -369,6 +411,23 @@ TEST_F(OpenStackCreate, ACloudWithoutCinderRefusesOnlyVolumes) {
   created();
   EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(sim.run(cloud.list_owned({})), IsOkAnd(IsEmpty()));
+}
+
+TEST_F(OpenStackCreate, AChangeOfPowerShowsInTheStatusAndARefusalNamesTheState) {
+  const auto id = created().identifier();
+  standin.patch_server(
+      id.id, parse_object(R"({"status":"SHUTOFF","OS-EXT-STS:task_state":"powering-on"})"));
+  EXPECT_EQ(status_of(id.id).state(), InstanceState::other);
+  EXPECT_EQ(status_of(id.id).fields().native_state, "powering-on");
+  answer_posts("action", response_of(409, R"({"conflictingRequest":{"message":"Nein."}})"));
+  EXPECT_THAT(sim.run(cloud.stop(id)),
+              FailsWith(Code::failed_precondition, "it is SHUTOFF and powering-on"));
+
+  standin.patch_server(id.id, parse_object(R"({"status":"BUILD","OS-EXT-STS:task_state":null})"));
+  EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::failed_precondition, "it is BUILD"));
+  standin.set_status(id.id, "ERROR");
+  answer_posts("action", response_of(404, R"({"itemNotFound":{"message":"Nicht da."}})"));
+  EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::failed_precondition, "it is ERROR"));
 }
 
 TEST_F(OpenStackCreate, StartAndStopSucceedInTheStateAskedFor) {

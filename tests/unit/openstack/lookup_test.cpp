@@ -166,6 +166,14 @@ TEST_F(OpenStackLookup, ANameMatchesWholeAndAsText) {
   }
 }
 
+TEST_F(OpenStackLookup, AListByShortNameAsksNovaForThoseAlone) {
+  for (const auto* name : {"CP-0.novalocal", "cp-01", "web"}) standin.add_server(name);
+  record_requests();
+  EXPECT_THAT(sim.run(cloud.list({.short_name = "cp-0"})), IsOkAnd(SizeIs(1)));
+  EXPECT_THAT(
+      sent, ::testing::Contains(::testing::Field(&http::Request::url, HasSubstr("detail?name="))));
+}
+
 TEST_F(OpenStackLookup, AnExactNameBeatsOneInAnotherCase) {
   const auto upper = standin.add_server("Worker");
   EXPECT_EQ(id_named("worker"), upper);

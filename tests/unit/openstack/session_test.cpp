@@ -152,8 +152,51 @@ TEST_F(OpenStackSession, RetryAfterPausesEveryCallToThatServiceAndNoOther) {
 
 TEST_F(OpenStackSession, ACloudThatNeverAnswersEndsInTheDeadline) {
   standin.options().route_latency[Route::get_server] = 24h;
-  EXPECT_THAT(find(id), FailsWith(Code::deadline_exceeded));
-  EXPECT_LT(sim.elapsed(), 4min);
+  EXPECT_THAT(find(id),
+              FailsWith(Code::deadline_exceeded, "1m0s: waiting for the compute service"));
+  EXPECT_LT(sim.elapsed(), 61s);
+}
+
+TEST_F(OpenStackSession, ASilentKeystoneIsNamedAfterOneDeadline) {
+  standin.options().route_latency[Route::login] = 24h;
+  EXPECT_THAT(sim.run(cloud.scope()),
+              FailsWith(Code::deadline_exceeded, "1m0s: waiting for the identity service at http"));
+  EXPECT_EQ(sim.elapsed(), 1min);
+}
+
+TEST_F(OpenStackSession, AnHourOfRetryAfterPausesOneServiceForTwoMinutesAndIsReported) {
+  auto busy = response_of(503);
+  busy.headers.set("Retry-After", "3600");
+  answer(Route::ports, busy);
+  EXPECT_THAT(find(id), FailsWith(Code::unavailable, "/ports answered 503"));
+  standin.override_replies({});
+
+  EXPECT_THAT(find(id), FailsWith(Code::throttled, "the network service asked for a pause"));
+  EXPECT_THAT(find("gone"), IsAbsent());
+  EXPECT_THAT(sim.run(cloud.stop(server_id(id))), IsOk());
+  EXPECT_LT(sim.elapsed(), 1s);
+  EXPECT_THAT(sim.logs(), HasSubstr("pausing the requests to the network service"));
+  sim.run_for(2min);
+  EXPECT_THAT(find(id), IsPresent());
+}
+
+TEST_F(OpenStackSession, DiagnoseNamesANetworkingKeyThatLeavesNodesWithNoInternalIp) {
+  const auto problems_with = [&](openstack::Networking networking) {
+    config.networking = std::move(networking);
+    sim.run_for(6s);
+    std::string problems;
+    for (const auto& one : value_of(sim.run(cloud.diagnose()))) {
+      if (one.problem) problems += fmt::format("{}: {}\n", one.subject, one.detail);
+    }
+    return problems;
+  };
+  EXPECT_EQ(problems_with({.public_networks = {"public"}, .internal_networks = {"private"}}), "");
+  EXPECT_THAT(problems_with({.internal_networks = {"privat"}}),
+              HasSubstr("internal-network-name: no network is named 'privat'"));
+  EXPECT_THAT(problems_with({.internal_networks = {"public"}}),
+              HasSubstr("internal-network-name: names no network of any server"));
+  EXPECT_THAT(problems_with({.public_networks = {"private"}}),
+              HasSubstr("public-network-name: names the only network of 1 of 1"));
 }
 
 TEST_F(OpenStackSession, UsesTheNewestMicroversionThatBothSidesKnow) {

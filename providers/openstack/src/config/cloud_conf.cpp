@@ -22,6 +22,11 @@ constexpr auto networking_keys =
     std::to_array<std::string_view>({"public-network-name", "internal-network-name",
                                      "address-sort-order", "ipv6-support-disabled"});
 
+/// A stray line of base64 ends in one or two '='.
+bool has_value(const ini::Entry& entry) {
+  return !entry.bare && entry.value.value_or("").find_first_not_of('=') != std::string::npos;
+}
+
 Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& warnings) {
   const auto key = key_named(entry.key);
   if (!key) {
@@ -30,7 +35,7 @@ Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& 
         networking_keys, [&](std::string_view name) { return same_key(name, entry.key); });
     warnings.push_back(
         misplaced == networking_keys.end()
-            ? unknown_name_warning(entry.place, "key", entry.key, known)
+            ? unknown_name_warning(entry.place, "key", entry.key, known, has_value(entry))
             : say_at(entry.place, "{} is ignored; it belongs in [Networking]", *misplaced));
     return ok();
   }
@@ -89,7 +94,8 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
     if (!disabled) return fail_at(entry.place, "ipv6-support-disabled must be true or false");
     networking.ipv6_disabled = *disabled;
   } else {
-    warnings.push_back(unknown_name_warning(entry.place, "key", entry.key, networking_keys));
+    warnings.push_back(
+        unknown_name_warning(entry.place, "key", entry.key, networking_keys, has_value(entry)));
   }
   return ok();
 }
@@ -97,7 +103,8 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
 Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
   const auto is = [&](std::string_view name) { return same_key(section.name, name); };
   if (std::ranges::none_of(section_names, is)) {
-    warnings.push_back(unknown_name_warning(section.place, "section", section.name, section_names));
+    warnings.push_back(
+        unknown_name_warning(section.place, "section", section.name, section_names, true));
   }
   if (!is("Global") && !is("Networking")) return ok();
   if (!section.subsection.empty()) {
@@ -112,15 +119,15 @@ Result<void> read_section(const ini::Section& section, Settings& settings, Warni
 }
 
 Result<void> fill_from_clouds_yaml(Settings& settings, const Environment& environment,
-                                   Warnings& warnings) {
+                                   FileReader& reader, Warnings& warnings) {
   const CloudChoice choice{.file = settings.get_path(Key::clouds_file, environment),
                            .cloud = settings.get(Key::cloud),
                            .region = settings.get(Key::region)};
-  auto cloud = read_clouds_yaml(choice, environment, warnings);
+  auto cloud = read_clouds_yaml(choice, environment, reader, warnings);
   if (!cloud) return fail(cloud.error().within(settings.place(Key::use_clouds).to_string()));
   // A secret in cloud.conf decides how to log in, so another kind must not contradict it.
   const auto holds_secret = [](const auto& entry) { return is_secret(entry.first); };
-  if (std::ranges::any_of(settings.values, holds_secret)) {
+  if (settings.has_secret()) {
     std::erase_if(cloud->values, holds_secret);
     cloud->values.erase(Key::auth_type);
   }
@@ -131,14 +138,15 @@ Result<void> fill_from_clouds_yaml(Settings& settings, const Environment& enviro
 }  // namespace
 
 Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
-                                 const Environment& environment, Warnings& warnings) {
+                                 const Environment& environment, FileReader& reader,
+                                 Warnings& warnings) {
   DAVIT_TRY(const auto sections, ini::parse(text, source));
   Settings settings{.format = Format::cloud_conf, .origin = {source}};
   for (const auto& section : sections) DAVIT_CHECK(read_section(section, settings, warnings));
 
   DAVIT_TRY(const bool use_clouds, settings.get_switch(Key::use_clouds));
   if (use_clouds) {
-    DAVIT_CHECK(fill_from_clouds_yaml(settings, environment, warnings));
+    DAVIT_CHECK(fill_from_clouds_yaml(settings, environment, reader, warnings));
   } else if (settings.has(Key::clouds_file)) {
     warnings.push_back(
         say_at(settings.place(Key::clouds_file), "clouds-file is ignored without use-clouds=true"));

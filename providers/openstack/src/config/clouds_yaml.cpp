@@ -33,8 +33,14 @@ std::vector<path> search_directories(const Environment& environment) {
   if (const path home = environment.get("HOME"); !home.empty()) {
     directories.push_back(home / ".config/openstack");
   }
-  const auto site = environment.get("DAVIT_OPENSTACK_SITE_DIR");
-  directories.emplace_back(site.empty() ? "/etc/openstack" : site);
+  if (const auto site = environment.get("DAVIT_OPENSTACK_SITE_DIR"); !site.empty()) {
+    directories.emplace_back(site);
+    return directories;
+  }
+  const auto shared = environment.get("XDG_CONFIG_DIRS");
+  directories.push_back(path(shared.empty() ? "/etc/xdg" : shared.substr(0, shared.find(':'))) /
+                        "openstack");
+  directories.emplace_back("/etc/openstack");
   return directories;
 }
 
@@ -62,9 +68,12 @@ Result<yaml::Node> section_of(const yaml::Node& root, std::string_view section,
   return root[section];
 }
 
-Result<yaml::Node> read_optional(const path& file, std::string_view section, Warnings& warnings) {
+/// Null if `file` is empty.
+Result<yaml::Node> read_yaml_section(const path& file, std::string_view section, FileReader& reader,
+                                     Warnings& warnings) {
   if (file.empty()) return yaml::Node();
-  DAVIT_TRY(const auto root, yaml::read(file));
+  DAVIT_TRY(const auto text, reader.read_text(file));
+  DAVIT_TRY(const auto root, yaml::parse(text, file.string()));
   return section_of(root, section, warnings);
 }
 
@@ -95,9 +104,28 @@ bool may_be_any_word(Key key) {
   return is_secret(key) || std::ranges::find(names, key) != names.end();
 }
 
+/// A list's items get commas between them.
+Result<std::string> text_or_list(const yaml::Node& node) {
+  if (node.kind != yaml::Kind::list) return node.as_text();
+  std::vector<std::string> items;
+  for (const auto& item : node.children) {
+    DAVIT_TRY(items.emplace_back(), item.as_text());
+  }
+  return davit::detail::join(items, ",");
+}
+
 Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings& warnings) {
   using davit::detail::same_key;
   if (same_key(member.key, "regions") || is_for_other_clients(member.key)) return ok();
+  if (const auto key = endpoint_key_named(member.key)) {
+    DAVIT_TRY(auto value, text_or_list(member));
+    if (!value.empty()) settings.endpoints[*key] = {std::move(value), member.place};
+    return ok();
+  }
+  if (same_key(member.key, "verify") && member.text.find_first_of("/.") != std::string::npos) {
+    settings.values.emplace(Key::ca_file, Setting{member.text, member.place});
+    return ok();
+  }
   if (same_key(member.key, "verify")) {
     DAVIT_TRY(const bool verify, member.as_switch());
     if (member.is_null()) return ok();
@@ -109,14 +137,18 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
   if (!key) {
     auto known = key_names(Format::clouds_yaml);
     known.insert(known.end(), {"auth", "regions", "verify"});
-    warnings.push_back(davit::detail::unknown_name_warning(member.place, "key", member.key, known));
+    warnings.push_back(davit::detail::unknown_name_warning(member.place, "key", member.key, known,
+                                                           !member.is_null()));
     return ok();
   }
   if (member.is_null() && !member.text.empty() && may_be_any_word(*key)) {
     warnings.push_back(say_at(member.place, "{} is unset; quote it if that is the text itself",
                               settings.name(*key)));
   }
-  DAVIT_TRY(auto value, member.as_text());
+  const bool may_be_list = key == Key::interface || key == Key::region;
+  DAVIT_TRY(auto value, may_be_list ? text_or_list(member) : member.as_text());
+  // An old way to list regions, of which the first is the default.
+  if (key == Key::region) value = value.substr(0, value.find(','));
   // A block scalar ends in a line break that nobody means.
   if (value.ends_with('\n')) value.pop_back();
   settings.set(*key, {std::move(value), member.place}, warnings);
@@ -127,14 +159,16 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
 Result<Settings> read_entry(const yaml::Node& entry, Warnings& warnings) {
   DAVIT_CHECK(entry.expect(yaml::Kind::map));
   Settings settings{.format = Format::clouds_yaml, .origin = entry.place};
+  auto beside_auth = settings;
   for (const auto& member : entry.children) {
     if (!davit::detail::same_key(member.key, "auth")) {
-      DAVIT_CHECK(read_setting(member, settings, warnings));
+      DAVIT_CHECK(read_setting(member, beside_auth, warnings));
       continue;
     }
     DAVIT_CHECK(member.expect(yaml::Kind::map));
     for (const auto& inner : member.children) DAVIT_CHECK(read_setting(inner, settings, warnings));
   }
+  settings.overlay(beside_auth, warnings);
   return settings;
 }
 
@@ -150,6 +184,7 @@ Result<void> apply_regions(const yaml::Node& regions, Settings& settings, Warnin
       DAVIT_TRY(auto values, read_entry(region["values"], warnings));
       values.fill_from(settings);
       settings.values = std::move(values.values);
+      settings.endpoints = std::move(values.endpoints);
       return ok();
     }
     names.push_back(std::move(name));
@@ -171,8 +206,7 @@ Result<CloudFiles> locate_files(const path& given, const Environment& environmen
                    .secure = environment.get("OS_CLIENT_SECURE_FILE"),
                    .directories = search_directories(environment)};
   if (files.clouds.empty()) files.clouds = environment.get("OS_CLIENT_CONFIG_FILE");
-  const bool searched = files.clouds.empty();
-  if (searched) files.clouds = find_file("clouds", files.directories);
+  if (files.clouds.empty()) files.clouds = find_file("clouds", files.directories);
   if (files.clouds.empty()) {
     const std::vector<std::string> names(files.directories.begin(), files.directories.end());
     return fail(Code::not_found,
@@ -183,17 +217,17 @@ Result<CloudFiles> locate_files(const path& given, const Environment& environmen
   files.directories.insert(files.directories.begin(), files.clouds.parent_path());
   // A file that was named must not pick up the passwords of whoever runs the program.
   if (files.secure.empty()) {
-    files.secure =
-        find_file("secure", searched ? files.directories : std::vector{files.clouds.parent_path()});
+    files.secure = find_file(
+        "secure", given.empty() ? files.directories : std::vector{files.clouds.parent_path()});
   }
   return files;
 }
 
 Result<yaml::Node> find_profile(const Settings& settings, const CloudFiles& files,
-                                Warnings& warnings) {
+                                FileReader& reader, Warnings& warnings) {
   if (!settings.has(Key::profile)) return yaml::Node();
   const auto file = find_file("clouds-public", files.directories);
-  DAVIT_TRY(const auto profiles, read_optional(file, "public-clouds", warnings));
+  DAVIT_TRY(const auto profiles, read_yaml_section(file, "public-clouds", reader, warnings));
   auto profile = entry_named(profiles, settings.get(Key::profile));
   if (profile.is_null()) {
     warnings.push_back(say_at(settings.place(Key::profile),
@@ -207,6 +241,28 @@ void override_from_variable(Key key, const Settings& variables, Settings& settin
   if (variables.has(key)) settings.values[key] = variables.values.at(key);
 }
 
+/// The `openstack` command mixes the variables with an entry only if `OS_CLOUD` has chosen it.
+/// Otherwise they may be left from work on another cloud, and only complete one that has no secret.
+void apply_variables(Settings variables, bool chosen_by_variable, Settings& settings,
+                     Warnings& warnings) {
+  const auto ignore = [&](const Setting& setting) {
+    warnings.push_back(say_at(setting.place, "is ignored for {}", settings.origin.to_string()));
+  };
+  for (const auto key : {Key::region, Key::interface, Key::profile}) variables.values.erase(key);
+  // The command reads these only when there is no file.
+  for (const auto& [key, setting] : std::exchange(variables.endpoints, {})) ignore(setting);
+  if (const auto insecure = variables.values.extract(Key::insecure)) ignore(insecure.mapped());
+
+  if (chosen_by_variable) {
+    settings.overlay(variables, warnings);
+    return;
+  }
+  if (!settings.has_secret()) settings.fill_from(variables);
+  for (const auto& [key, setting] : variables.values) {
+    if (settings.get(key) != setting.value) ignore(setting);
+  }
+}
+
 void expand_region_in_url(Settings& settings) {
   constexpr std::string_view placeholder = "{region_name}";
   const auto at = settings.get(Key::auth_url).find(placeholder);
@@ -217,21 +273,23 @@ void expand_region_in_url(Settings& settings) {
 }  // namespace
 
 Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
-                                  Warnings& warnings) {
+                                  FileReader& reader, Warnings& warnings) {
   DAVIT_TRY(const auto files, locate_files(choice.file, environment));
-  DAVIT_TRY(const auto root, choice.text ? yaml::parse(*choice.text, files.clouds.string())
-                                         : yaml::read(files.clouds));
-  DAVIT_TRY(const auto clouds, section_of(root, "clouds", warnings));
+  DAVIT_TRY(auto clouds, read_yaml_section(files.clouds, "clouds", reader, warnings));
+  DAVIT_TRY(const auto secure_clouds, read_yaml_section(files.secure, "clouds", reader, warnings));
   const auto name = choice.cloud.empty() ? environment.get("OS_CLOUD") : choice.cloud;
+  // A cloud may be in secure.yaml alone.
+  if (const auto hidden = entry_named(secure_clouds, name); !hidden.is_null()) {
+    clouds.children.push_back(hidden);
+  }
   DAVIT_TRY(const auto cloud, choose_cloud(clouds, name, files.clouds));
-  DAVIT_TRY(const auto secure_clouds, read_optional(files.secure, "clouds", warnings));
   const auto secure = entry_named(secure_clouds, cloud.key);
 
   DAVIT_TRY(auto settings, read_entry(secure, warnings));
   DAVIT_TRY(const auto own, read_entry(cloud, warnings));
   settings.origin = cloud.place;
   settings.fill_from(own);
-  DAVIT_TRY(const auto profile, find_profile(settings, files, warnings));
+  DAVIT_TRY(const auto profile, find_profile(settings, files, reader, warnings));
   DAVIT_TRY(auto inherited, read_entry(profile, warnings));
 
   const auto* lister = secure["regions"].is_null() ? &cloud : &secure;
@@ -247,6 +305,9 @@ Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& 
   if (!choice.region.empty()) settings.values[Key::region] = {choice.region, cloud.place};
   DAVIT_CHECK(apply_regions((*lister)["regions"], settings, warnings));
   override_from_variable(Key::interface, variables, settings);
+  if (choice.takes_variables) {
+    apply_variables(variables, !environment.get("OS_CLOUD").empty(), settings, warnings);
+  }
   expand_region_in_url(settings);
   return settings;
 }

@@ -1,3 +1,5 @@
+#include <array>
+
 #include <davit/core/detail/text.hpp>
 
 #include "settings.hpp"
@@ -15,7 +17,11 @@ Domain domain_of(const Settings& settings, Key id, Key name) {
   if (settings.has(Key::domain_id) || settings.has(Key::domain_name)) {
     return {settings.get(Key::domain_id), settings.get(Key::domain_name)};
   }
-  return {.id = settings.get(Key::default_domain)};
+  if (settings.has(Key::default_domain) || settings.has(Key::default_domain_name)) {
+    return {settings.get(Key::default_domain), settings.get(Key::default_domain_name)};
+  }
+  // The `openstack` command's default. The cloud controller manager has none.
+  return {.id = settings.format == Format::cloud_conf ? "" : "default"};
 }
 
 Result<Named> named_of(const Settings& settings, Key id, Key name, Key domain_id, Key domain_name) {
@@ -64,22 +70,30 @@ std::unexpected<Error> missing_secret(const Settings& settings) {
 }
 
 /// The key of the secret to log in with.
-Result<Key> choose_secret(const Settings& settings) {
+Result<Key> choose_secret(const Settings& settings, Warnings& warnings) {
   if (settings.has(Key::auth_type)) {
     DAVIT_TRY(const auto key, secret_of_auth_type(settings));
     if (settings.has(key)) return key;
     return fail_at(settings.place(Key::auth_type), "this {} needs {}; add it",
                    settings.name(Key::auth_type), settings.name(key));
   }
-  std::vector<Key> present;
-  for (const auto key : {Key::password, Key::credential_secret, Key::token}) {
-    if (settings.has(key)) present.push_back(key);
+  // The order of the client whose file this is.
+  const auto order = settings.format == Format::cloud_conf
+                         ? std::array{Key::token, Key::password, Key::credential_secret}
+                         : std::array{Key::password, Key::credential_secret, Key::token};
+  std::optional<Key> chosen;
+  for (const auto key : order) {
+    if (!settings.has(key)) continue;
+    if (!chosen) {
+      chosen = key;
+      continue;
+    }
+    warnings.push_back(say_at(settings.place(key),
+                              "{} is ignored, since {} is set ({}); remove one", settings.name(key),
+                              settings.name(*chosen), settings.place(*chosen).to_string()));
   }
-  if (present.empty()) return missing_secret(settings);
-  if (present.size() == 1) return present.front();
-  return fail_at(settings.place(present[1]), "{} contradicts {} ({}); remove one, or add {}",
-                 settings.name(present[1]), settings.name(present[0]),
-                 settings.place(present[0]).to_string(), settings.name(Key::auth_type));
+  if (!chosen) return missing_secret(settings);
+  return *chosen;
 }
 
 Result<ApplicationCredentialAuth> application_credential(const Settings& settings) {
@@ -100,13 +114,14 @@ Result<ApplicationCredentialAuth> application_credential(const Settings& setting
 }
 
 /// The trustee's keys stand in for the user's.
-Result<Settings> with_trustee_as_user(Settings settings) {
+Settings with_trustee_as_user(Settings settings, Warnings& warnings) {
   for (const auto& [trustee, user] : {std::pair(Key::trustee_id, Key::user_id),
                                       std::pair(Key::trustee_password, Key::password)}) {
     if (!settings.has(trustee)) continue;
     if (!settings.has(Key::trust_id)) {
-      return fail_at(settings.place(trustee), "{} needs {}; add it", settings.name(trustee),
-                     settings.name(Key::trust_id));
+      warnings.push_back(say_at(settings.place(trustee), "{} is ignored without {}",
+                                settings.name(trustee), settings.name(Key::trust_id)));
+      continue;
     }
     settings.values[user] = settings.values.at(trustee);
   }
@@ -115,14 +130,19 @@ Result<Settings> with_trustee_as_user(Settings settings) {
 
 }  // namespace
 
-Result<void> apply_credentials(const Settings& given, Config& config) {
-  for (const auto key : {Key::system_scope, Key::passcode}) {
+Result<void> apply_credentials(const Settings& given, Config& config, Warnings& warnings) {
+  for (const auto key : {Key::system_scope, Key::passcode, Key::service_provider}) {
     if (!given.has(key)) continue;
     return fail(Code::unsupported, "{}: {} is not supported; use an application credential",
                 given.place(key).to_string(), given.name(key));
   }
-  DAVIT_TRY(const auto settings, with_trustee_as_user(given));
-  DAVIT_TRY(const auto secret, choose_secret(settings));
+  if (given.has(Key::endpoint)) {
+    warnings.push_back(say_at(given.place(Key::endpoint),
+                              "{} is ignored; name the service, as in compute_endpoint_override",
+                              given.name(Key::endpoint)));
+  }
+  const auto settings = with_trustee_as_user(given, warnings);
+  DAVIT_TRY(const auto secret, choose_secret(settings, warnings));
   if (secret == Key::credential_secret) {
     DAVIT_TRY(config.auth, application_credential(settings));
     return ok();

@@ -1,5 +1,4 @@
 #include <davit/core/detail/text.hpp>
-#include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
 
 #include "settings.hpp"
@@ -20,16 +19,32 @@ bool looks_like_ini(std::string_view text) {
 }
 
 Result<Settings> read_settings(const std::filesystem::path& file, const Environment& environment,
-                               Warnings& warnings) {
+                               FileReader& reader, Warnings& warnings) {
   if (!file.empty()) {
-    DAVIT_TRY(auto text, read_text_file(file));
+    DAVIT_TRY(const auto text, reader.read_text(file));
     if (davit::detail::trim(text).empty()) return fail_at({file.string()}, "the file is empty");
-    if (looks_like_ini(text)) return read_cloud_conf(text, file.string(), environment, warnings);
-    return read_clouds_yaml({.file = file, .text = std::move(text)}, environment, warnings);
+    if (looks_like_ini(text)) {
+      return read_cloud_conf(text, file.string(), environment, reader, warnings);
+    }
+  } else if (const auto cloud = environment.get("OS_CLOUD");
+             cloud.empty() || cloud == "envvars" || cloud == environment.get("OS_CLOUD_NAME")) {
+    // These are the `openstack` command's names for the cloud that the variables describe.
+    auto variables = read_variables(environment);
+    if (variables.has(Key::auth_url)) return variables;
   }
-  auto variables = read_variables(environment);
-  if (environment.get("OS_CLOUD").empty() && variables.has(Key::auth_url)) return variables;
-  return read_clouds_yaml({}, environment, warnings);
+  return read_clouds_yaml({.file = file, .takes_variables = true}, environment, reader, warnings);
+}
+
+/// The `openstack` command's HTTP library reads these.
+void add_ca_from_variables(const Environment& environment, Settings& settings) {
+  if (settings.format == Format::cloud_conf || !settings.get(Key::auth_url).starts_with("https:")) {
+    return;
+  }
+  for (const std::string name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+    if (auto file = environment.get(name); !file.empty()) {
+      settings.values.emplace(Key::ca_file, Setting{std::move(file), {name}});
+    }
+  }
 }
 
 Result<std::string> auth_url_of(const Settings& settings) {
@@ -46,23 +61,15 @@ Result<std::string> auth_url_of(const Settings& settings) {
   return url;
 }
 
-Result<std::string> interface_of(const Settings& settings) {
-  if (!settings.has(Key::interface)) return "public";
-  auto name = davit::detail::to_lower(settings.get(Key::interface));
-  if (name.ends_with("url")) name.resize(name.size() - 3);
-  if (name == "public" || name == "internal" || name == "admin") return name;
-  return fail_at(settings.place(Key::interface), "{} must be public, internal or admin",
-                 settings.name(Key::interface));
-}
-
-Result<std::string> read_pem(const Settings& settings, Key key, const Environment& environment) {
+Result<std::string> read_pem(const Settings& settings, Key key, const Environment& environment,
+                             FileReader& reader) {
   if (!settings.has(key)) return std::string();
   if (settings.get(key).contains("-----BEGIN")) {
     return fail_at(settings.place(key), "{} takes a file's path, not its content",
                    settings.name(key));
   }
   const auto file = settings.get_path(key, environment);
-  auto pem = read_text_file(file);
+  auto pem = reader.read_text(file);
   if (!pem) {
     // What stands in place of a key's path may be the key.
     if (key == Key::key_file) pem.error().message = "the file is missing or cannot be read";
@@ -74,34 +81,38 @@ Result<std::string> read_pem(const Settings& settings, Key key, const Environmen
   return pem;
 }
 
-Result<http::TlsOptions> tls_of(const Settings& settings, const Environment& environment) {
+Result<http::TlsOptions> tls_of(const Settings& settings, const Environment& environment,
+                                FileReader& reader, Warnings& warnings) {
   http::TlsOptions tls;
   DAVIT_TRY(tls.skip_verification, settings.get_switch(Key::insecure));
-  DAVIT_TRY(tls.ca_bundle, read_pem(settings, Key::ca_file, environment));
-  DAVIT_TRY(tls.client_certificate, read_pem(settings, Key::certificate_file, environment));
-  DAVIT_TRY(auto key, read_pem(settings, Key::key_file, environment));
+  DAVIT_TRY(tls.ca_bundle, read_pem(settings, Key::ca_file, environment, reader));
+  DAVIT_TRY(tls.client_certificate, read_pem(settings, Key::certificate_file, environment, reader));
+  DAVIT_TRY(auto key, read_pem(settings, Key::key_file, environment, reader));
   if (key.empty() && tls.client_certificate.contains("PRIVATE KEY-----")) {
     key = tls.client_certificate;
   }
   if (key.empty() != tls.client_certificate.empty()) {
-    return fail_at(settings.place(key.empty() ? Key::certificate_file : Key::key_file),
-                   "{} and {} go together; add the other", settings.name(Key::certificate_file),
-                   settings.name(Key::key_file));
+    warnings.push_back(say_at(settings.place(key.empty() ? Key::certificate_file : Key::key_file),
+                              "{} and {} go together, so no client certificate is used",
+                              settings.name(Key::certificate_file), settings.name(Key::key_file)));
+    tls.client_certificate.clear();
+    return tls;
   }
   tls.client_key = Secret(std::move(key));
   return tls;
 }
 
 Result<Config> read_config(const std::filesystem::path& file, const Environment& environment,
-                           Warnings& warnings) {
-  DAVIT_TRY(const auto settings, read_settings(file, environment, warnings));
+                           FileReader& reader, Warnings& warnings) {
+  DAVIT_TRY(auto settings, read_settings(file, environment, reader, warnings));
+  add_ca_from_variables(environment, settings);
   Config result{.region = settings.get(Key::region),
                 .networking = settings.networking,
                 .proxy = http::ProxyOptions::from(environment)};
   DAVIT_TRY(result.auth_url, auth_url_of(settings));
-  DAVIT_CHECK(apply_credentials(settings, result));
-  DAVIT_TRY(result.interface, interface_of(settings));
-  DAVIT_TRY(result.tls, tls_of(settings, environment));
+  DAVIT_CHECK(apply_credentials(settings, result, warnings));
+  DAVIT_CHECK(apply_endpoints(settings, result));
+  DAVIT_TRY(result.tls, tls_of(settings, environment, reader, warnings));
 
   // A providerID is for ever, so only the spelling that upstream obeys may change its form.
   const auto regional = environment.get("OS_CCM_REGIONAL");
@@ -117,8 +128,14 @@ Result<Config> read_config(const std::filesystem::path& file, const Environment&
 
 Result<LoadedConfig> load_config(const std::filesystem::path& file,
                                  const Environment& environment) {
+  FileReader files;
+  return load_config(file, environment, files);
+}
+
+Result<LoadedConfig> load_config(const std::filesystem::path& file, const Environment& environment,
+                                 FileReader& files) {
   configuration::Warnings warnings;
-  auto loaded = configuration::read_config(file, environment, warnings);
+  auto loaded = configuration::read_config(file, environment, files, warnings);
   if (!loaded) return fail(davit::detail::with_warnings(std::move(loaded).error(), warnings));
   return LoadedConfig{*std::move(loaded), std::move(warnings)};
 }

@@ -19,9 +19,11 @@ struct Spelling {
 constexpr auto spellings = std::to_array<Spelling>({
     {Key::auth_url, "auth_url", "auth-url"},
     {Key::auth_type, "auth_type", ""},
+    {Key::auth_type, "auth_plugin", ""},
     {Key::user_id, "user_id", "user-id"},
     {Key::user_id, "userid", ""},
     {Key::user_name, "username", "username"},
+    {Key::user_name, "user_name", ""},
     {Key::password, "password", "password"},
     {Key::token, "token", "token"},
     {Key::token, "auth_token", ""},
@@ -33,6 +35,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Key::domain_name, "domain_name", "domain-name"},
     {Key::default_domain, "default_domain", ""},
     {Key::default_domain, "default_domain_id", ""},
+    {Key::default_domain_name, "default_domain_name", ""},
     {Key::user_domain_id, "user_domain_id", "user-domain-id"},
     {Key::user_domain_name, "user_domain_name", "user-domain-name"},
     {Key::project_domain_id, "project_domain_id", "tenant-domain-id"},
@@ -45,6 +48,8 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Key::trustee_password, "", "trustee-password"},
     {Key::system_scope, "system_scope", ""},
     {Key::passcode, "passcode", ""},
+    {Key::service_provider, "service_provider", ""},
+    {Key::endpoint, "endpoint", ""},
     {Key::region, "region_name", "region"},
     {Key::interface, "interface", "os-endpoint-type"},
     {Key::interface, "endpoint_type", ""},
@@ -125,6 +130,27 @@ void Settings::set(Key key, Setting setting, Warnings& warnings) {
 
 void Settings::fill_from(const Settings& weaker) {
   values.insert(weaker.values.begin(), weaker.values.end());
+  endpoints.insert(weaker.endpoints.begin(), weaker.endpoints.end());
+}
+
+void Settings::overlay(const Settings& outer, Warnings& warnings) {
+  constexpr std::array staying{
+      Key::project_id,        Key::project_name,        Key::domain_id,
+      Key::domain_name,       Key::user_domain_id,      Key::user_domain_name,
+      Key::project_domain_id, Key::project_domain_name, Key::token};
+  for (const auto& [key, setting] : outer.values) {
+    const bool stays = has(key) && std::ranges::count(staying, key) > 0;
+    if (has(key) && get(key) != setting.value) {
+      warnings.push_back(say_at(setting.place, "{} {} of {}", stays ? "is ignored for" : "replaces",
+                                name(key), place(key).to_string()));
+    }
+    if (!stays) values[key] = setting;
+  }
+  for (const auto& [key, setting] : outer.endpoints) endpoints[key] = setting;
+}
+
+bool Settings::has_secret() const {
+  return std::ranges::any_of(values, [](const auto& entry) { return is_secret(entry.first); });
 }
 
 Settings read_variables(const Environment& environment) {
@@ -136,6 +162,11 @@ Settings read_variables(const Environment& environment) {
     // Left by sourcing an openrc file that has Windows line ends.
     if (value.ends_with('\r')) value.pop_back();
     if (!value.empty()) settings.values.emplace(spelling.key, Setting{std::move(value), {name}});
+  }
+  for (const auto& [name, value] : environment.variables) {
+    const auto key = name.starts_with("OS_") ? endpoint_key_named(name.substr(3)) : std::nullopt;
+    if (key && !value.empty())
+      settings.endpoints[*key] = {std::string(davit::detail::trim(value)), {name}};
   }
   return settings;
 }

@@ -10,6 +10,8 @@
 #include <davit/core/detail/config_text.hpp>
 #include <davit/openstack/config.hpp>
 
+#include "../service.hpp"
+
 /// Each source is read into `Settings`, and one function turns those into a `Config`.
 namespace davit::openstack::configuration {
 
@@ -32,6 +34,7 @@ enum class Key {
   domain_id,
   domain_name,
   default_domain,
+  default_domain_name,
   user_domain_id,
   user_domain_name,
   project_domain_id,
@@ -44,6 +47,8 @@ enum class Key {
   trustee_password,
   system_scope,
   passcode,
+  service_provider,
+  endpoint,
   region,
   interface,
   ca_file,
@@ -56,6 +61,16 @@ enum class Key {
   profile,
 };
 
+/// What a key such as `network_endpoint_override` sets.
+struct EndpointKey {
+  enum class Field { url, interfaces, region, service_type, service_name };
+  Service service = Service::compute;
+  Field field = Field::url;
+
+  friend auto operator<=>(const EndpointKey&, const EndpointKey&) = default;
+};
+
+std::optional<EndpointKey> endpoint_key_named(std::string_view name);
 bool is_secret(Key key);
 /// The key that `name` spells in any of the formats.
 std::optional<Key> key_named(std::string_view name);
@@ -73,6 +88,7 @@ struct Settings {
   Place origin;
   /// An empty value counts as unset, and is not kept.
   std::map<Key, Setting> values;
+  std::map<EndpointKey, Setting> endpoints;
   Networking networking;
 
   [[nodiscard]] bool has(Key key) const { return values.contains(key); }
@@ -87,28 +103,35 @@ struct Settings {
   void set(Key key, Setting setting, Warnings& warnings);
   /// Takes from `weaker` the keys that are not set here.
   void fill_from(const Settings& weaker);
+  /// Takes `outer`, the variables or the keys beside `auth`, as the `openstack` command does: they
+  /// win, except that a project, a domain or a token that is set here stays. Warns of each clash.
+  void overlay(const Settings& outer, Warnings& warnings);
+  [[nodiscard]] bool has_secret() const;
 };
 
 Settings read_variables(const Environment& environment);
 
 Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
-                                 const Environment& environment, Warnings& warnings);
+                                 const Environment& environment, FileReader& reader,
+                                 Warnings& warnings);
 
 struct CloudChoice {
   /// If empty: `OS_CLIENT_CONFIG_FILE`, else the first that the search finds.
   std::filesystem::path file;
-  /// The file's text, if it has been read: a pipe cannot be read twice.
-  std::optional<std::string> text;
   /// If empty: `OS_CLOUD`, else the only one.
   std::string cloud;
   /// If empty: `OS_REGION_NAME`, else the file's.
   std::string region;
+  /// Whether other `OS_*` variables than the region's and the interface's count.
+  bool takes_variables = false;
 };
 
 Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
-                                  Warnings& warnings);
+                                  FileReader& reader, Warnings& warnings);
 
 /// Sets the credentials and the scope of `config`.
-Result<void> apply_credentials(const Settings& given, Config& config);
+Result<void> apply_credentials(const Settings& given, Config& config, Warnings& warnings);
+/// Sets the interfaces and the endpoints of `config`.
+Result<void> apply_endpoints(const Settings& settings, Config& config);
 
 }  // namespace davit::openstack::configuration

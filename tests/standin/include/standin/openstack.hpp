@@ -84,7 +84,8 @@ class OpenStackStandIn {
   void add_flavor(const std::string& id, std::string name);
   void add_network(const std::string& id, const std::string& name);
   /// Adds to the project's "networks", "subnets", "security-groups", "floatingips", "images",
-  /// "volumes" or "os-server-groups", and gives the id. It replaces an item with the same id.
+  /// "volumes", "types", "os-keypairs", "os-availability-zone" or "os-server-groups", and gives the
+  /// id. It replaces an item with the same id.
   std::string add(const std::string& collection, json::Object item);
   /// One of those collections, or "servers" or "ports", by id.
   [[nodiscard]] std::vector<json::Object> items(const std::string& collection) const;

@@ -203,7 +203,9 @@ DAVIT_DETAIL_PRINT_INNER_ENUM(Fault, Kind, fail, fail_after_effect, hang)
 namespace davit::openstack {
 DAVIT_DETAIL_PRINT_STRUCT(ApplicationCredentialAuth, id, name, user, secret)
 DAVIT_DETAIL_PRINT_STRUCT(Config, auth_url, auth, project, trust_id, region, interface,
-                          regional_provider_ids, networking, tls, proxy)
+                          regional_provider_ids, networking, tls, proxy, fallback_interfaces,
+                          endpoints)
+DAVIT_DETAIL_PRINT_STRUCT(EndpointChoice, url, interfaces, region, service_type, service_name)
 DAVIT_DETAIL_PRINT_STRUCT(Domain, id, name)
 DAVIT_DETAIL_PRINT_STRUCT(LoadedConfig, config, warnings)
 DAVIT_DETAIL_PRINT_STRUCT(Named, id, name, domain)

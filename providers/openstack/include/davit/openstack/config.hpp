@@ -1,12 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include <davit/cloud/address.hpp>
 #include <davit/core/environment.hpp>
+#include <davit/core/file_reader.hpp>
 #include <davit/core/secret.hpp>
 #include <davit/http/transport.hpp>
 
@@ -71,6 +73,20 @@ struct Networking {
   friend bool operator==(const Networking&, const Networking&) = default;
 };
 
+/// How one service's endpoint is found. An empty member leaves the usual way.
+struct EndpointChoice {
+  /// Used in place of the catalog's.
+  std::string url;
+  /// In order of preference.
+  std::vector<std::string> interfaces;
+  std::string region;
+  /// Of its entry in the catalog.
+  std::string service_type;
+  std::string service_name;
+
+  friend bool operator==(const EndpointChoice&, const EndpointChoice&) = default;
+};
+
 /// One project in one region. Only `auth_url` and `auth` are required.
 struct Config {
   /// As typed: with or without "/v3" or a final slash.
@@ -81,7 +97,7 @@ struct Config {
   Named project;
   /// Wins over `project`.
   std::string trust_id;
-  /// May be empty if the catalog has one region.
+  /// If empty, the catalog's first.
   std::string region;
   /// "public", "internal" or "admin".
   std::string interface = "public";
@@ -90,6 +106,10 @@ struct Config {
   Networking networking;
   http::TlsOptions tls;
   http::ProxyOptions proxy;
+  /// Tried in order for a service that lacks `interface`.
+  std::vector<std::string> fallback_interfaces;
+  /// By service: "compute", "network", "image" or "volume".
+  std::map<std::string, EndpointChoice> endpoints;
 
   friend bool operator==(const Config&, const Config&) = default;
 };
@@ -105,5 +125,8 @@ struct LoadedConfig {
 /// `OS_CLOUD` points to, or else the `OS_*` variables. An error names the file, the line and the
 /// cause, and never a secret.
 Result<LoadedConfig> load_config(const std::filesystem::path& file, const Environment& environment);
+/// For a caller that loads again and again: with the same `files`, a pipe is read only once.
+Result<LoadedConfig> load_config(const std::filesystem::path& file, const Environment& environment,
+                                 FileReader& files);
 
 }  // namespace davit::openstack

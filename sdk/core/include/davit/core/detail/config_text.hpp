@@ -48,9 +48,10 @@ Error with_warnings(Error error, const Warnings& warnings);
 bool same_key(std::string_view one, std::string_view other);
 
 /// Warns of the unknown `noun` `name` and suggests the nearest of `known`. A stray secret looks
-/// like a key, so `name` is shown only if it is a slight misspelling.
+/// like a key, so `name` is shown only if it is a slight misspelling, or `has_value` and is made of
+/// plain words.
 std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
-                                 std::span<const std::string_view> known);
+                                 std::span<const std::string_view> known, bool has_value = false);
 
 /// True, yes, on, 1 and their opposites, in any case.
 std::optional<bool> parse_switch(std::string_view text);
