@@ -12,6 +12,7 @@ davit_library(core
     src/file.cpp
     src/file_reader.cpp
     src/ini.cpp
+    src/json_opaque.cpp
     src/json_read.cpp
     src/json_write.cpp
     src/log.cpp

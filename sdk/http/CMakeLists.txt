@@ -7,6 +7,7 @@ davit_library(http
     src/message_reader.cpp
     src/message_writer.cpp
     src/network_transport.cpp
+    src/pem.cpp
     src/pool.cpp
     src/proxy.cpp
     src/self_signed.cpp

@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <bit>
+#include <charconv>
+#include <span>
 
 #include <simdjson.h>
 
 #include <davit/core/json.hpp>
+
+#include "json_opaque.hpp"
 
 namespace davit::json {
 
@@ -34,12 +38,38 @@ struct KeptParser {
 
 thread_local KeptParser kept;
 
+simdjson::error_code parse_into(dom::document& document, std::string_view text, std::size_t depth) {
+  if (text.empty()) return simdjson::EMPTY;
+  dom::parser own_parser;
+  const bool is_usual = text.size() <= small_text && depth == max_view_depth;
+  auto& parser = is_usual && !thread_is_ending ? kept.parser : own_parser;
+  if (parser.capacity() < text.size()) {
+    const auto error = parser.allocate(std::max(text.size(), small_text), depth + 1);
+    if (error != simdjson::SUCCESS) return error;
+  }
+  return parser.parse_into_document(document, text.data(), text.size()).error();
+}
+
+/// A double may have been rounded. In simdjson's tape, a word's first byte is its type, and the
+/// rest of the first word is the tape's length.
+bool may_hold_double(const dom::document& document) {
+  constexpr unsigned type_shift = 56;
+  const auto length = document.tape[0] & ((std::uint64_t{1} << type_shift) - 1);
+  return std::ranges::any_of(std::span(document.tape.get(), length),
+                             [](std::uint64_t word) { return word >> type_shift == 'd'; });
+}
+
+std::unexpected<Error> invalid_json(simdjson::error_code error) {
+  return fail(Code::bad_reply, "not valid JSON: {}", simdjson::error_message(error));
+}
+
 }  // namespace
 
 /// A view holds the bytes of a simdjson element, which keeps simdjson out of the public header.
 struct ViewAccess {
-  static View wrap(dom::element element) {
+  static View wrap(dom::element element, bool may_be_opaque) {
     View view;
+    view.may_be_opaque_ = may_be_opaque;
     view.element_ = std::bit_cast<decltype(view.element_)>(element);
     return view;
   }
@@ -56,13 +86,19 @@ struct ViewAccess {
       return value;
     }
   }
+
+  static std::optional<std::string_view> opaque(const View& view) {
+    const auto text = view.may_be_opaque_ ? get<std::string_view>(view) : std::nullopt;
+    if (!text || !text->starts_with(opaque_mark) || (*text)[1] == opaque_mark) return std::nullopt;
+    return text->substr(1);
+  }
 };
 
 View View::operator[](std::string_view key) const {
   const auto object = ViewAccess::get<dom::object>(*this);
   dom::element member;
   if (!object || object->at_key(key).get(member) != simdjson::SUCCESS) return {};
-  return ViewAccess::wrap(member);
+  return ViewAccess::wrap(member, may_be_opaque_);
 }
 
 bool View::exists() const {
@@ -74,10 +110,18 @@ bool View::is_object() const { return ViewAccess::get<dom::object>(*this).has_va
 bool View::is_array() const { return ViewAccess::get<dom::array>(*this).has_value(); }
 
 std::optional<std::string_view> View::as_string() const {
-  return ViewAccess::get<std::string_view>(*this);
+  const auto text = ViewAccess::get<std::string_view>(*this);
+  if (!may_be_opaque_ || !text || !text->starts_with(opaque_mark)) return text;
+  return ViewAccess::opaque(*this) ? std::nullopt : std::optional(text->substr(1));
 }
 std::optional<std::int64_t> View::as_int() const { return ViewAccess::get<std::int64_t>(*this); }
-std::optional<double> View::as_double() const { return ViewAccess::get<double>(*this); }
+std::optional<double> View::as_double() const {
+  const auto text = ViewAccess::opaque(*this);
+  if (!text) return ViewAccess::get<double>(*this);
+  double nearest = 0;
+  const auto read = std::from_chars(text->data(), text->data() + text->size(), nearest);
+  return read.ec == std::errc() ? std::optional(nearest) : std::nullopt;
+}
 std::optional<bool> View::as_bool() const { return ViewAccess::get<bool>(*this); }
 std::string View::text() const { return std::string(as_string().value_or("")); }
 
@@ -85,7 +129,7 @@ std::vector<View> View::items() const {
   std::vector<View> items;
   if (const auto array = ViewAccess::get<dom::array>(*this)) {
     items.reserve(array->size());
-    for (const auto item : *array) items.push_back(ViewAccess::wrap(item));
+    for (const auto item : *array) items.push_back(ViewAccess::wrap(item, may_be_opaque_));
   }
   return items;
 }
@@ -94,7 +138,9 @@ std::vector<std::pair<std::string_view, View>> View::members() const {
   std::vector<std::pair<std::string_view, View>> members;
   if (const auto object = ViewAccess::get<dom::object>(*this)) {
     members.reserve(object->size());
-    for (const auto [key, value] : *object) members.emplace_back(key, ViewAccess::wrap(value));
+    for (const auto [key, value] : *object) {
+      members.emplace_back(key, ViewAccess::wrap(value, may_be_opaque_));
+    }
   }
   return members;
 }
@@ -114,6 +160,7 @@ Value View::to_value() const {
     return array;
   }
   if (const auto string = as_string()) return Value(*string);
+  if (const auto opaque = ViewAccess::opaque(*this)) return opaque_value(*opaque);
   if (const auto boolean = as_bool()) return *boolean;
   if (const auto integer = as_int()) return *integer;
   if (const auto large = ViewAccess::get<std::uint64_t>(*this)) return *large;
@@ -122,7 +169,27 @@ Value View::to_value() const {
 }
 
 struct Document::Storage {
+  /// simdjson alone reads nearly every text. The others are rewritten for it.
+  Result<void> read(std::string_view text) {
+    auto error = parse_into(document, text, max_view_depth);
+    if (error == simdjson::SUCCESS && !may_hold_double(document)) return ok();
+
+    const auto whole = rewrite_opaque(text, max_depth);
+    if (whole.depth > max_depth) {
+      return fail(Code::bad_reply, "JSON nests deeper than the limit of {} levels", max_depth);
+    }
+    if (error == simdjson::SUCCESS && whole.text == text) return ok();
+    rewritten = true;
+    error = parse_into(document, whole.text, std::max(whole.depth, max_view_depth));
+    if (error == simdjson::SUCCESS && whole.depth > max_view_depth) {
+      error = parse_into(document, rewrite_opaque(text, max_view_depth).text, max_view_depth);
+    }
+    if (error != simdjson::SUCCESS) return invalid_json(error);
+    return ok();
+  }
+
   dom::document document;
+  bool rewritten = false;
 };
 
 Result<Document> Document::parse(std::string_view text) {
@@ -130,28 +197,14 @@ Result<Document> Document::parse(std::string_view text) {
     return fail(Code::bad_reply, "JSON has more than the limit of {} values", max_values);
   }
   auto storage = std::make_shared<Storage>();
-  dom::parser own_parser;
-  auto& parser = text.size() <= small_text && !thread_is_ending ? kept.parser : own_parser;
-  auto error = text.empty() ? simdjson::EMPTY : simdjson::SUCCESS;
-  if (parser.capacity() < text.size()) {
-    error = parser.allocate(std::max(text.size(), small_text), max_depth + 1);
-  }
-  if (error == simdjson::SUCCESS) {
-    error = parser.parse_into_document(storage->document, text.data(), text.size()).error();
-  }
-  if (error == simdjson::DEPTH_ERROR) {
-    return fail(Code::bad_reply, "JSON nests deeper than the limit of {} levels", max_depth);
-  }
-  if (error != simdjson::SUCCESS) {
-    return fail(Code::bad_reply, "not valid JSON: {}", simdjson::error_message(error));
-  }
+  DAVIT_CHECK(storage->read(text));
   Document document;
   document.storage_ = std::move(storage);
   return document;
 }
 
 View Document::root() const& {
-  return storage_ ? ViewAccess::wrap(storage_->document.root()) : View();
+  return storage_ ? ViewAccess::wrap(storage_->document.root(), storage_->rewritten) : View();
 }
 
 }  // namespace davit::json

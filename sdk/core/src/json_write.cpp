@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <boost/json/serialize.hpp>
@@ -5,6 +6,8 @@
 #include <davit/core/detail/json.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+
+#include "json_opaque.hpp"
 
 namespace davit::json {
 namespace {
@@ -25,7 +28,7 @@ void append_indented(std::string& out, const Value& value, std::size_t depth) {
       append_indented(out, member.value(), depth + 1);
     }
     out.append("\n").append(2 * depth, ' ') += '}';
-  } else if (array != nullptr && !array->empty()) {
+  } else if (array != nullptr && !array->empty() && !opaque_text(value)) {
     out += '[';
     for (const auto& item : *array) {
       next_line();
@@ -37,27 +40,44 @@ void append_indented(std::string& out, const Value& value, std::size_t depth) {
   }
 }
 
-/// JSON has no word for an infinity or a NaN.
-void clear_non_finite(Value& value) {
-  if (auto* object = value.if_object()) {
-    for (auto& member : *object) clear_non_finite(member.value());
-  } else if (auto* array = value.if_array()) {
-    for (auto& item : *array) clear_non_finite(item);
-  } else if (value.is_double() && !std::isfinite(value.get_double())) {
-    value = nullptr;
+bool holds_double(const Value& value) {
+  if (const auto* object = value.if_object()) {
+    return std::ranges::any_of(*object, holds_double,
+                               [](const auto& member) -> const Value& { return member.value(); });
   }
+  if (const auto* array = value.if_array()) return std::ranges::any_of(*array, holds_double);
+  return value.is_double();
+}
+
+std::string spell_double(double real) {
+  // JSON has no word for an infinity or a NaN.
+  if (!std::isfinite(real)) return "null";
+  auto text = fmt::to_string(real);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+/// Boost.JSON would write 0.5 as 5E-1, and knows no opaque value.
+std::string compact_text(const Value& value) {
+  if (!holds_double(value)) return boost::json::serialize(value);
+  if (value.is_double()) return spell_double(value.get_double());
+  if (const auto opaque = opaque_text(value)) return std::string(*opaque);
+  std::vector<std::string> parts;
+  if (const auto* array = value.if_array()) {
+    for (const auto& item : *array) parts.push_back(compact_text(item));
+    return '[' + detail::join(parts, ",") + ']';
+  }
+  for (const auto& member : value.get_object()) {
+    parts.push_back(compact_text(member.key()) + ':' + compact_text(member.value()));
+  }
+  return '{' + detail::join(parts, ",") + '}';
 }
 
 }  // namespace
 
 std::string write(const Value& value) {
-  auto text = boost::json::serialize(value);
-  if (text.contains("NaN") || text.contains("Infinity")) {
-    auto finite = value;
-    clear_non_finite(finite);
-    text = boost::json::serialize(finite);
-  }
-  return detail::is_valid_utf8(text) ? text : detail::to_valid_utf8(text);
+  auto text = compact_text(value);
+  if (!detail::is_valid_utf8(text)) text = detail::to_valid_utf8(text);
+  return text;
 }
 
 Object merge_patch_between(const Object& before, const Object& after) {

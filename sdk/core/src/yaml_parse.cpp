@@ -39,9 +39,11 @@ bool is_plain_tag(std::string_view tag) {
 /// Builds the tree from events, because yaml-cpp's own has no merges and no limits.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view text, std::string source)
-      : text_(text), root_{.place = {std::move(source)}} {}
+  /// With `warnings`, it is lenient.
+  TreeBuilder(std::string_view text, std::string source, Warnings* warnings)
+      : text_(text), warnings_(warnings), root_{.place = {std::move(source)}} {}
 
+  [[nodiscard]] bool has_root() const { return !root_.is_null(); }
   Node take_root() { return std::move(root_); }
   [[nodiscard]] int last_line() const { return last_line_; }
 
@@ -54,15 +56,18 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (anchor != YAML::NullAnchor) {
+    if (anchor != YAML::NullAnchor && warnings_ == nullptr) {
       throw Refusal(place_of(mark), "an anchor has no value; quote a value that starts with '&'");
     }
     add_leaf({.text = null_spelling(mark), .place = place_of(mark)}, anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
-    check_tag(mark, tag);
+                const std::string& written) override {
+    if (warnings_ != nullptr && tag == "tag:yaml.org,2002:null") return OnNull(mark, anchor);
+    const bool is_binary = warnings_ != nullptr && tag == "tag:yaml.org,2002:binary";
+    if (!is_binary) check_tag(mark, tag);
+    const auto value = is_binary ? base64_decode(written).value_or(written) : written;
     if (!is_valid_utf8(value)) throw Refusal(place_of(mark), "not UTF-8; save the file as UTF-8");
     // It would cut short a path, an argument or a variable.
     if (value.contains('\0')) throw Refusal(place_of(mark), "a value holds a NUL character");
@@ -114,7 +119,12 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void check_tag(const YAML::Mark& mark, std::string_view tag) {
     if (is_plain_tag(tag)) return;
-    throw Refusal(place_of(mark), "tags are not supported; quote a value that starts with '!'");
+    tolerate(place_of(mark), "tags are not supported; quote a value that starts with '!'");
+  }
+
+  void tolerate(const Place& place, std::string_view flaw) const {
+    if (warnings_ == nullptr) throw Refusal(place, flaw);
+    warnings_->push_back(say_at(place, "{}", flaw));
   }
 
   void charge(const Node& node, std::size_t depth, const Place& place) {
@@ -164,7 +174,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  static void add_to_map(Collection& map, Node node) {
+  void add_to_map(Collection& map, Node node) {
     if (!map.key) {
       if (node.kind == Kind::list || node.kind == Kind::map) {
         throw Refusal(node.place, "a key is not text; quote a value that starts with '{' or '['");
@@ -186,7 +196,8 @@ class TreeBuilder final : public YAML::EventHandler {
       return;
     }
     if (const auto [first, fresh] = map.key_lines.emplace(key.text, node.place.line); !fresh) {
-      throw Refusal(node.place, fmt::format("duplicate of the key on line {}", first->second));
+      tolerate(node.place, fmt::format("duplicate of the key on line {}", first->second));
+      std::erase_if(map.node.children, [&](const Node& child) { return child.key == key.text; });
     }
     node.key = std::move(key.text);
     map.node.children.push_back(std::move(node));
@@ -202,6 +213,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   std::string_view text_;
+  Warnings* warnings_;
   Node root_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -289,19 +301,18 @@ std::string with_surrogates_joined(std::string_view text) {
   return joined.append(text);
 }
 
-}  // namespace
-
-Result<Node> parse(std::string_view text, const std::string& source) {
+Result<Node> build_tree(std::string_view text, const std::string& source, Warnings* warnings) {
   DAVIT_CHECK(check_is_text(text, source));
   DAVIT_CHECK(check_punctuation(text, source));
   auto document = with_surrogates_joined(text);
   if (!document.ends_with('\n')) document += '\n';
-  TreeBuilder builder(document, source);
+  TreeBuilder builder(document, source, warnings);
   // Without the end marker, yaml-cpp lets an open quote swallow the rest of the file.
   std::istringstream stream(document + "...\n");
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
+      if (warnings != nullptr && builder.has_root()) break;
     }
   } catch (const Refusal& refusal) {
     return fail(Code::invalid_argument, "{}", refusal.what());
@@ -309,6 +320,16 @@ Result<Node> parse(std::string_view text, const std::string& source) {
     return syntax_error(thrown, document, {source, builder.last_line()});
   }
   return builder.take_root();
+}
+
+}  // namespace
+
+Result<Node> parse(std::string_view text, const std::string& source) {
+  return build_tree(text, source, nullptr);
+}
+
+Result<Node> parse_leniently(std::string_view text, const std::string& source, Warnings& warnings) {
+  return build_tree(text, source, &warnings);
 }
 
 Result<Node> read(const std::filesystem::path& path) {

@@ -66,6 +66,10 @@ Task<void> Connection::start_tls(TlsChannel channel) {
   }
 }
 
+bool Connection::peer_is_untrusted() const {
+  return SSL_get_verify_result(tls_.ssl.get()) != X509_V_OK;
+}
+
 Owned<SSL_SESSION> Connection::tls_session() const {
   const auto* session = tls_.ssl ? SSL_get0_session(tls_.ssl.get()) : nullptr;
   return Owned<SSL_SESSION>(session != nullptr ? SSL_SESSION_dup(session) : nullptr);

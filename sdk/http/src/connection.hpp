@@ -28,6 +28,8 @@ class Connection {
 
   [[nodiscard]] int descriptor() { return socket_.native_handle(); }
   Task<void> start_tls(TlsChannel channel);
+  /// After `start_tls` has failed: whether the peer's certificate was the cause.
+  [[nodiscard]] bool peer_is_untrusted() const;
   /// Null without TLS.
   [[nodiscard]] Owned<SSL_SESSION> tls_session() const;
 

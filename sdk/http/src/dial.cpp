@@ -1,5 +1,6 @@
 #include "dial.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,7 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/core/sync.hpp>
+#include <davit/http/transport.hpp>
 
 namespace davit::http {
 namespace {
@@ -52,10 +54,42 @@ Task<std::unique_ptr<Connection>> connect_to(Executor executor, Tcp::endpoint en
   co_return std::make_unique<Connection>(std::move(socket));
 }
 
+Result<void> check_addresses(const Origin& origin, const Endpoints& endpoints) {
+  for (const auto& endpoint : endpoints) {
+    if (const auto address = endpoint.address().to_string(); is_link_local(address)) {
+      return fail(Code::invalid_argument, "host '{}' is refused: {} is a link-local address",
+                  origin.host, address);
+    }
+  }
+  return ok();
+}
+
 }  // namespace
 
-Task<std::unique_ptr<Connection>> dial(Context context, Origin origin) {
+bool is_link_local(std::string_view address) {
+  namespace ip = boost::asio::ip;
+  boost::system::error_code not_an_address;
+  const auto parsed = ip::make_address(address.substr(0, address.find('%')), not_an_address);
+  if (not_an_address) return false;
+  const auto v6 = parsed.is_v6() ? parsed.to_v6() : make_address_v6(ip::v4_mapped, parsed.to_v4());
+  const auto within = [bytes = v6.to_bytes()](const char* network, std::size_t bits) {
+    return std::equal(bytes.begin(), bytes.begin() + bits / 8,
+                      ip::make_address_v6(network).to_bytes().begin());
+  };
+  // IPv4's range as mapped, as compatible and behind NAT64; then EC2's and Google's.
+  return v6.is_link_local() || within("::ffff:169.254.0.0", 112) || within("::169.254.0.0", 112) ||
+         within("64:ff9b::169.254.0.0", 112) || within("fd00:ec2::", 32) ||
+         within("fd20:ce::254", 128);
+}
+
+Task<void> check_not_link_local(Context context, Origin origin) {
+  const auto endpoints = co_await look_up(context.executor, origin);
+  co_return check_addresses(origin, endpoints.value_or(Endpoints()));
+}
+
+Task<std::unique_ptr<Connection>> dial(Context context, Origin origin, bool refuse_link_local) {
   DAVIT_CO_TRY(const auto endpoints, co_await look_up(context.executor, origin));
+  if (refuse_link_local) DAVIT_CO_CHECK(check_addresses(origin, endpoints));
   std::string cause;
   for (const auto& endpoint : endpoints) {
     const auto limit = &endpoint == &endpoints.back() ? Duration::max() : address_patience;

@@ -10,6 +10,10 @@
 namespace davit::http {
 
 /// Opens a TCP connection to the first of the host's addresses that accepts one.
-Task<std::unique_ptr<Connection>> dial(Context context, Origin origin);
+Task<std::unique_ptr<Connection>> dial(Context context, Origin origin,
+                                       bool refuse_link_local = false);
+
+/// For a host that a proxy will dial. One that only the proxy can resolve passes.
+Task<void> check_not_link_local(Context context, Origin origin);
 
 }  // namespace davit::http

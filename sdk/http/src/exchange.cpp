@@ -15,9 +15,9 @@ std::string default_user_agent() { return fmt::format("davit/{}", version); }
 
 constexpr int redirect_limit = 10;
 
-bool is_idempotent(std::string_view method) {
-  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
-         method == "DELETE";
+/// A PUT or a DELETE may be repeated too, but the second answer would hide what the first did.
+bool only_reads(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS";
 }
 
 bool is_redirect(int status) {
@@ -55,6 +55,11 @@ Task<void> Exchange::start() {
                                              {"status", std::to_string(reply().status)}});
     }
     activity_ = "reading the body";
+    // A server may refuse an outdated certificate in HTTP, and only a new connection shows another.
+    if (reply().status == 401 && network_->tls.refresh(*context().log)) {
+      network_->pool.clear();
+      reusable_ = false;
+    }
     auto next = redirect();
     if (!next) co_return ok();
     // A short body is worth reading, to keep the connection.
@@ -86,7 +91,7 @@ Task<void> Exchange::deliver() {
     auto outcome = co_await write_and_read_head();
     // The server may have closed the idle connection just as we wrote, or after it had acted.
     const bool repeat = !outcome && outcome.error().code == Code::unavailable && !reply().begun &&
-                        is_idempotent(request_.method);
+                        only_reads(request_.method);
     if (!repeat) co_return outcome;
     drop_connection();
   }
@@ -100,7 +105,9 @@ Task<void> Exchange::deliver() {
 Task<void> Exchange::connect() {
   activity_ = proxy_ ? "connecting through the proxy" : "connecting";
   const auto& first_hop = proxy_ ? proxy_->origin : target_.origin;
-  auto dialled = co_await dial(context(), first_hop);
+  const bool guarded = network_->refuse_link_local;
+  if (guarded && proxy_) DAVIT_CO_CHECK(co_await check_not_link_local(context(), target_.origin));
+  auto dialled = co_await dial(context(), first_hop, guarded && !proxy_);
   if (!dialled) co_return fail(proxy_ ? dialled.error().within("proxy") : dialled.error());
   connection_ = *std::move(dialled);
   if (!target_.origin.tls) co_return ok();
@@ -111,10 +118,12 @@ Task<void> Exchange::connect() {
     if (!tunnel) co_return never_sent(tunnel.error(), "proxy " + proxy.origin.host_and_port());
   }
   activity_ = "in the TLS handshake";
+  if (network_->tls.refresh(*context().log)) network_->pool.clear();
   DAVIT_CO_TRY(auto channel, network_->tls.open(connection_->descriptor(), target_.origin));
   const auto handshake = co_await connection_->start_tls(std::move(channel));
-  if (!handshake) co_return never_sent(handshake.error(), "TLS handshake");
-  co_return ok();
+  if (handshake) co_return ok();
+  if (connection_->peer_is_untrusted()) network_->tls.expire_system_roots(context().clock->now());
+  co_return never_sent(handshake.error(), "TLS handshake");
 }
 
 Task<void> Exchange::open_tunnel(Target proxy) {
@@ -138,13 +147,14 @@ Task<void> Exchange::open_tunnel(Target proxy) {
 }
 
 Task<void> Exchange::write_and_read_head() {
+  if (!only_reads(request_.method)) DAVIT_CO_CHECK(context().check_may_write());
   activity_ = "waiting for the reply";
   reader_ = std::make_unique<MessageReader>(
       *connection_, request_.method == "HEAD" ? MessageReader::Kind::reply_without_body
                                               : MessageReader::Kind::reply);
   sent_ = true;
   const auto written = co_await write_message(*connection_, request_head(), request_.body);
-  sent_whole_ = written.has_value();
+  reusable_ = written.has_value();
   // Even after a failed write: a server that refuses a request early says why before it closes.
   co_return co_await reader_->read_head();
 }
@@ -185,7 +195,7 @@ void Exchange::release() {
   if (!connection_ || !reply().complete) return;
   // A complete reader never touches its connection again.
   auto connection = std::move(connection_);
-  if (sent_whole_ && reply().keep_alive) {
+  if (reusable_ && reply().keep_alive) {
     network_->pool.put(target_.origin, std::move(connection), reply().headers);
   }
 }

@@ -18,6 +18,7 @@ struct Network {
   ClientTls tls;
   ProxyOptions proxy;
   Pool pool;
+  bool refuse_link_local = false;
 };
 
 /// One request, through its redirects, to the end of its reply. Its tasks borrow it and have no
@@ -60,7 +61,7 @@ class Exchange {
   /// What a deadline would interrupt.
   std::string_view activity_;
   bool sent_ = false;
-  bool sent_whole_ = false;
+  bool reusable_ = false;
 };
 
 }  // namespace davit::http

@@ -86,10 +86,12 @@ class NetworkTransport final : public Transport {
 Result<std::shared_ptr<Transport>> make_transport(Context context, TransportOptions options) {
   DAVIT_TRY(auto tls, ClientTls::make(options.tls));
   Pool pool(context.clock, options.max_idle_connections);
-  return std::make_shared<NetworkTransport>(Network{.context = std::move(context),
-                                                    .tls = std::move(tls),
-                                                    .proxy = std::move(options.proxy),
-                                                    .pool = std::move(pool)});
+  return std::make_shared<NetworkTransport>(
+      Network{.context = std::move(context),
+              .tls = std::move(tls),
+              .proxy = std::move(options.proxy),
+              .pool = std::move(pool),
+              .refuse_link_local = options.refuse_link_local});
 }
 
 }  // namespace davit::http

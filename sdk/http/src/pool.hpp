@@ -23,6 +23,7 @@ class Pool {
   std::unique_ptr<Connection> take(const Origin& origin);
   /// `last_reply` may say how long the server will keep the connection.
   void put(const Origin& origin, std::unique_ptr<Connection> connection, const Headers& last_reply);
+  void clear() { idle_.clear(); }
 
  private:
   struct Idle {

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
 #include <davit/core/detail/text.hpp>
+#include <davit/core/file.hpp>
+
+#include "pem.hpp"
 
 namespace davit::http {
 namespace {
@@ -19,48 +21,6 @@ std::unexpected<Error> tls_setup_failure() {
 }
 
 bool is_blank(std::string_view pem) { return davit::detail::trim(pem).empty(); }
-
-Owned<BIO> reader_of(std::string_view pem) {
-  return Owned<BIO>(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
-}
-
-/// Without this, OpenSSL would prompt on the terminal.
-int refuse_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* asked) {
-  if (asked != nullptr) *static_cast<bool*>(asked) = true;
-  return -1;
-}
-
-Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::string_view subject) {
-  ERR_clear_error();
-  const auto reader = reader_of(pem);
-  std::vector<Owned<X509>> certificates;
-  while (auto* next = PEM_read_bio_X509(reader.get(), nullptr, refuse_passphrase, nullptr)) {
-    certificates.emplace_back(next);
-  }
-  const bool at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
-  const auto cause = take_openssl_error();
-  if (!at_end) {
-    return fail(Code::invalid_argument, "entry {} of the {} is no valid PEM certificate: {}",
-                certificates.size() + 1, subject, cause);
-  }
-  if (certificates.empty()) {
-    return fail(Code::invalid_argument, "the {} holds no PEM certificate", subject);
-  }
-  return certificates;
-}
-
-Result<Owned<EVP_PKEY>> read_key(const Secret& pem, std::string_view owner) {
-  bool encrypted = false;
-  Owned<EVP_PKEY> key(PEM_read_bio_PrivateKey(reader_of(pem.reveal()).get(), nullptr,
-                                              refuse_passphrase, &encrypted));
-  ERR_clear_error();
-  if (key) return key;
-  if (encrypted) {
-    return fail(Code::invalid_argument, "the {} key is encrypted; decrypt it with `openssl pkey`",
-                owner);
-  }
-  return fail(Code::invalid_argument, "the {} key is missing, or is no PEM private key", owner);
-}
 
 Result<void> use_identity(SSL_CTX* context, std::string_view certificate_pem, const Secret& key_pem,
                           std::string_view owner) {
@@ -81,14 +41,18 @@ Result<void> use_identity(SSL_CTX* context, std::string_view certificate_pem, co
               take_openssl_error());
 }
 
-Result<void> trust_bundle(SSL_CTX* context, std::string_view pem) {
-  DAVIT_TRY(const auto authorities, read_certificates(pem, "CA bundle"));
+Result<void> trust(SSL_CTX* context, const std::vector<Owned<X509>>& authorities) {
   for (const auto& authority : authorities) {
     if (X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority.get()) != 1) {
       return tls_setup_failure();
     }
   }
   return ok();
+}
+
+Result<void> trust_bundle(SSL_CTX* context, std::string_view pem) {
+  DAVIT_TRY(const auto authorities, read_authorities(pem));
+  return trust(context, authorities);
 }
 
 Result<Owned<SSL_CTX>> new_tls_context(const SSL_METHOD* method) {
@@ -148,6 +112,36 @@ Result<void> expect_name(SSL* ssl, std::string name) {
   return fail(Code::invalid_argument, "'{}' is no TLS server name: {}", name, take_openssl_error());
 }
 
+bool has_identity(const TlsOptions& options) {
+  return !is_blank(options.client_certificate) || !options.client_key.empty();
+}
+
+Result<Owned<SSL_CTX>> new_client_context(const TlsOptions& options) {
+  DAVIT_TRY(auto context, new_tls_context(TLS_client_method()));
+  SSL_CTX_set_verify(context.get(), options.skip_verification ? SSL_VERIFY_NONE : SSL_VERIFY_PEER,
+                     nullptr);
+  if (!is_blank(options.ca_bundle)) DAVIT_CHECK(trust_bundle(context.get(), options.ca_bundle));
+  if (has_identity(options)) {
+    DAVIT_CHECK(
+        use_identity(context.get(), options.client_certificate, options.client_key, "client"));
+  }
+  return context;
+}
+
+/// `options` with what its files hold. A file that is missing, empty or a pipe changes nothing.
+TlsOptions with_files_read(TlsOptions options) {
+  const auto read = [](const std::filesystem::path& file, const std::string& in_use) {
+    std::error_code ignored;
+    if (in_use.empty() || !is_regular_file(file, ignored)) return in_use;
+    const auto text = read_text_file(file).value_or("");
+    return is_blank(text) ? in_use : text;
+  };
+  options.ca_bundle = read(options.ca_file, options.ca_bundle);
+  options.client_certificate = read(options.client_certificate_file, options.client_certificate);
+  options.client_key = Secret(read(options.client_key_file, options.client_key.reveal()));
+  return options;
+}
+
 }  // namespace
 
 std::string take_openssl_error() {
@@ -160,37 +154,55 @@ std::string take_openssl_error() {
 
 Result<ClientTls> ClientTls::make(const TlsOptions& options) {
   ClientTls tls;
-  tls.verify_ = !options.skip_verification;
-  tls.server_name_ = options.server_name;
-  const bool has_bundle = !is_blank(options.ca_bundle);
-  const bool has_identity = !is_blank(options.client_certificate) || !options.client_key.empty();
-  if (has_bundle || has_identity) DAVIT_CHECK(tls.prepare());
-  if (has_bundle) DAVIT_CHECK(trust_bundle(tls.context_.get(), options.ca_bundle));
-  if (has_identity) {
-    DAVIT_CHECK(
-        use_identity(tls.context_.get(), options.client_certificate, options.client_key, "client"));
+  tls.options_ = options;
+  tls.last_read_ = with_files_read(options);
+  if (!is_blank(options.ca_bundle) || has_identity(options)) {
+    DAVIT_TRY(tls.context_, new_client_context(options));
   }
-  tls.needs_system_roots_ = tls.verify_ && !has_bundle;
   return tls;
+}
+
+bool ClientTls::refresh(Logger& log) {
+  auto latest = with_files_read(options_);
+  if (latest == last_read_) return false;
+  last_read_ = latest;
+  auto context = new_client_context(latest);
+  if (!context) {
+    // A certificate and its key are seldom replaced at the same instant.
+    log.warning("keeping the last TLS settings", {{"error", context.error().message}});
+    return false;
+  }
+  log.info("the TLS files have changed, and were read again");
+  options_ = std::move(latest);
+  context_ = *std::move(context);
+  has_system_roots_ = false;
+  sessions_.clear();
+  return true;
+}
+
+void ClientTls::expire_system_roots(TimePoint now) {
+  // Reading them all is slow.
+  constexpr std::chrono::seconds shortest_life(10);
+  if (now < next_expiry_) return;
+  next_expiry_ = now + shortest_life;
+  has_system_roots_ = false;
 }
 
 Result<void> ClientTls::prepare() {
   if (!context_) {
-    DAVIT_TRY(context_, new_tls_context(TLS_client_method()));
-    SSL_CTX_set_verify(context_.get(), verify_ ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
+    DAVIT_TRY(context_, new_client_context(options_));
   }
-  if (needs_system_roots_ && SSL_CTX_set_default_verify_paths(context_.get()) != 1) {
-    return tls_setup_failure();
-  }
-  needs_system_roots_ = false;
-  return ok();
+  if (has_system_roots_ || options_.skip_verification || !is_blank(options_.ca_bundle)) return ok();
+  has_system_roots_ = true;
+  return trust(context_.get(), read_system_authorities());
 }
 
 Result<TlsChannel> ClientTls::open(int socket, const Origin& origin) {
   DAVIT_CHECK(prepare());
   DAVIT_TRY(auto channel, new_channel(context_.get(), socket));
   SSL_set_connect_state(channel.ssl.get());
-  DAVIT_CHECK(expect_name(channel.ssl.get(), server_name_.empty() ? origin.host : server_name_));
+  const auto& name = options_.server_name;
+  DAVIT_CHECK(expect_name(channel.ssl.get(), name.empty() ? origin.host : name));
   if (const auto known = sessions_.find(origin); known != sessions_.end()) {
     // A copy, since OpenSSL changes a session that it resumes.
     const Owned<SSL_SESSION> session(SSL_SESSION_dup(known->second.get()));

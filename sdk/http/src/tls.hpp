@@ -24,6 +24,11 @@ class ClientTls {
   /// Checks every PEM now, and leaves the system's roots until they are needed.
   static Result<ClientTls> make(const TlsOptions& options);
 
+  /// Reads the files again. True if new connections will use something new.
+  bool refresh(Logger& log);
+  /// The next connection adds what the system has come to trust.
+  void expire_system_roots(TimePoint now);
+
   /// Ready for its handshake with `origin`.
   Result<TlsChannel> open(int socket, const Origin& origin);
   /// Lets later connections to `origin` shorten their handshake.
@@ -33,9 +38,11 @@ class ClientTls {
   Result<void> prepare();
 
   Owned<SSL_CTX> context_;
-  bool needs_system_roots_ = false;
-  bool verify_ = true;
-  std::string server_name_;
+  TlsOptions options_;
+  /// What the files last held, usable or not.
+  TlsOptions last_read_;
+  bool has_system_roots_ = false;
+  TimePoint next_expiry_ = TimePoint::min();
   std::map<Origin, Owned<SSL_SESSION>> sessions_;
 };
 

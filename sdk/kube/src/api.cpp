@@ -5,36 +5,56 @@
 namespace davit::kube::detail {
 namespace {
 
-void keep_writable(json::Object& object, Part part) {
-  if (part == Part::status) {
-    json::Object kept;
-    if (auto* status = object.if_contains("status")) kept["status"] = std::move(*status);
-    object = std::move(kept);
-    return;
-  }
+/// Moves what a write of that part can change out of `object`.
+json::Object take_part(json::Object& object, Part part) {
+  json::Object status;
+  if (auto* member = object.if_contains("status")) status["status"] = std::move(*member);
   object.erase("status");
-  auto* metadata = object.if_contains("metadata");
-  if (metadata == nullptr || !metadata->is_object()) return;
-  for (const auto* servers_own :
-       {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"}) {
-    metadata->get_object().erase(servers_own);
+  if (part == Part::status) return status;
+  if (auto* metadata = object.if_contains("metadata");
+      metadata != nullptr && metadata->is_object()) {
+    for (const auto* servers_own :
+         {"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp"}) {
+      metadata->get_object().erase(servers_own);
+    }
   }
+  return std::move(object);
 }
 
-}  // namespace
-
-json::Object guarded_patch(const ObjectMeta& metadata, json::Object before, json::Object after,
-                           Part part) {
-  keep_writable(before, part);
-  keep_writable(after, part);
-  auto patch = json::merge_patch_between(before, after);
-  if (patch.empty()) return patch;
-
+json::Object with_preconditions(json::Object patch, const ObjectMeta& metadata) {
   auto& member = patch["metadata"];
   auto& guard = member.is_object() ? member.get_object() : member.emplace_object();
   put(guard, "uid", metadata.uid);
   put(guard, "resourceVersion", metadata.resource_version);
   return patch;
+}
+
+}  // namespace
+
+std::unexpected<Error> never_read(const Resource& resource, const ObjectKey& key) {
+  return fail(Code::invalid_argument,
+              "{} '{}' lacks the UID or version that would guard the write; read it first",
+              resource.kind, key.to_string());
+}
+
+Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
+                                                     ObjectMeta read, json::Object before,
+                                                     json::Object after, std::optional<Part> part) {
+  std::optional<json::Document> written;
+  for (const auto next : {Part::status, Part::main}) {
+    if (part && part != next) continue;
+    auto patch = json::merge_patch_between(take_part(before, next), take_part(after, next));
+    if (patch.empty()) continue;
+    if (read.resource_version.empty()) co_return never_read(resource, read.key());
+    Target target{.resource = resource, .key = read.key()};
+    if (next == Part::status) target.subresource = "status";
+    auto reply = co_await client.merge_patch(target, with_preconditions(std::move(patch), read));
+    if (!reply)
+      co_return fail(written ? reply.error().within("the status is written") : reply.error());
+    written = *std::move(reply);
+    read.resource_version = written->root()["metadata"]["resourceVersion"].text();
+  }
+  co_return written;
 }
 
 }  // namespace davit::kube::detail

@@ -1,11 +1,13 @@
 #include <algorithm>
 
 #include <davit/core/backoff.hpp>
+#include <davit/core/detail/number.hpp>
 #include <davit/core/sync.hpp>
 #include <davit/kube/cache.hpp>
 
 #include "channel.hpp"
 #include "store.hpp"
+#include "watch.hpp"
 
 namespace davit::kube {
 namespace {
@@ -18,19 +20,31 @@ constexpr Metric cache_failures{.name = "davit_kube_cache_failures_total",
 
 constexpr Backoff cache_backoff{.first = std::chrono::milliseconds(800),
                                 .limit = std::chrono::seconds(30)};
+constexpr Backoff short_watch_backoff{.first = std::chrono::milliseconds(200),
+                                      .limit = std::chrono::seconds(5)};
 constexpr std::chrono::minutes cache_backoff_reset(2);
-/// A watch that ends sooner with no event has not worked.
-constexpr std::chrono::seconds shortest_sound_watch(1);
-/// After a failure the watch is kept short, so that even an idle one soon proves itself.
+/// A watch that ends sooner is not reopened without a pause.
+constexpr std::chrono::milliseconds shortest_sound_watch(900);
+/// After a watch that ended early the next is kept short, so that even an idle one soon proves
+/// itself.
 constexpr std::chrono::seconds trial_watch(3);
 
 ObjectKey key_in(json::View metadata) {
   return {.name = metadata["name"].text(), .ns = metadata["namespace"].text()};
 }
 
+/// Versions that are no numbers cannot be compared.
+bool is_older(std::string_view one, std::string_view other) {
+  const auto first = davit::detail::parse_number<std::uint64_t>(one);
+  const auto second = davit::detail::parse_number<std::uint64_t>(other);
+  return first && second && *first < *second;
+}
+
 }  // namespace
 
 struct CacheBase::Impl {
+  using Unreadable = std::map<ObjectKey, UnreadableObject>;
+
   Impl(const CacheBase& cache, Client api, const Resource& kind, ListOptions selection)
       : owner(&cache),
         client(std::move(api)),
@@ -63,9 +77,10 @@ struct CacheBase::Impl {
 
   Task<void> load(int page_size) {
     detail::Store::Entries listed;
+    Unreadable refused;
     const std::function<Result<void>(json::View)> keep = [&](json::View item) {
       auto key = key_in(item["metadata"]);
-      if (auto entry = entry_for(key, item)) listed[std::move(key)] = std::move(entry);
+      if (auto entry = entry_for(key, item, refused)) listed[std::move(key)] = std::move(entry);
       return ok();
     };
     auto paged = options;
@@ -74,6 +89,7 @@ struct CacheBase::Impl {
 
     synced = true;
     list_error.reset();
+    unreadable = std::move(refused);
     store.replace(std::move(listed));
     publish_size();
     publish_health();
@@ -82,22 +98,31 @@ struct CacheBase::Impl {
   }
 
   Task<void> follow() {
-    std::optional<TimePoint> opened;
+    auto& clock = *context().clock;
+    auto opened = clock.now();
     bool delivered = false;
     Client::WatchHandlers handlers;
-    handlers.on_open = [&] { opened = context().clock->now(); };
+    handlers.on_open = [&] { opened = clock.now(); };
     handlers.on_event = [&](WatchEventType type, json::View object) {
       delivered = true;
       return apply(type, object);
     };
     auto watched = options;
-    if (watch_error) watched.watch_timeout = trial_watch;
+    const auto timeout = watch_error || ended_early
+                             ? trial_watch
+                             : detail::watch_timeout(options, *context().random);
+    watched.watch_timeout = timeout;
     auto result = co_await client.watch(resource, std::move(watched), version, std::move(handlers));
 
-    if (result && !delivered && opened && context().clock->now() - *opened < shortest_sound_watch) {
+    const auto lasted = clock.now() - opened;
+    ended_early = lasted < timeout - std::chrono::seconds(1);
+    if (result && lasted < shortest_sound_watch) {
+      if (delivered) co_return co_await pause_after_short_watch();
       result = fail(Code::unavailable, "watch {}: the server closed it at once", resource.plural);
     }
+    if (result && !delivered) result = co_await check_version();
     if (result) {
+      short_watches = 0;
       note_watch_works();
     } else {
       note_watch_ended(result.error());
@@ -105,41 +130,69 @@ struct CacheBase::Impl {
     co_return result;
   }
 
+  /// The first resumes at once: the server also ends a watch that lags in a burst of changes.
+  Task<void> pause_after_short_watch() {
+    if (short_watches++ == 0) co_return ok();
+    co_return co_await context().clock->sleep_for(
+        short_watch_backoff.delay(short_watches - 1, *context().random));
+  }
+
+  /// After a restore of etcd, a watch from a version in the future is accepted and stays silent.
+  Task<void> check_version() {
+    DAVIT_CO_TRY(const auto latest, co_await client.latest_version(resource, options));
+    co_return check_not_behind(latest);
+  }
+
+  [[nodiscard]] Result<void> check_not_behind(std::string_view servers_version) const {
+    if (!is_older(servers_version, version)) return ok();
+    context().log->warning("the API server has gone back in time, as after a restore of etcd",
+                           {{"resource", resource.plural}});
+    return fail(Code::expired, "watch {}: the server has gone back from version {} to {}",
+                resource.plural, version, servers_version);
+  }
+
   Result<void> apply(WatchEventType type, json::View object) {
     const auto metadata = object["metadata"];
     const auto event_version = metadata["resourceVersion"].as_string().value_or("");
     if (event_version.empty()) return fail(Code::bad_reply, "an event has no resource version");
+    if (type == WatchEventType::bookmark) DAVIT_CHECK(check_not_behind(event_version));
     version = event_version;
     note_watch_works();
     if (type == WatchEventType::bookmark) return ok();
 
     const auto key = key_in(metadata);
     const auto size_before = store.entries().size();
-    store.set(key, type == WatchEventType::deleted ? nullptr : decode_or_log(key, object));
+    unreadable.erase(key);
+    const auto entry =
+        type == WatchEventType::deleted ? nullptr : entry_for(key, object, unreadable);
+    if (entry != store.find(key)) store.set(key, entry);
     if (store.entries().size() != size_before) publish_size();
     return ok();
   }
 
-  /// Shares what is already held, so that listing again neither doubles memory nor announces it.
-  [[nodiscard]] Entry entry_for(const ObjectKey& key, json::View item) const {
-    if (auto held = store.find(key)) {
-      const auto& metadata = owner->metadata_of(held.get());
-      if (item["metadata"]["resourceVersion"].as_string() == metadata.resource_version &&
-          item["metadata"]["uid"].as_string() == metadata.uid) {
-        return held;
-      }
+  /// What is already held, if `object` is the same or cannot be decoded. So listing again neither
+  /// doubles memory nor announces it, and an unreadable object does not pass for a deleted one.
+  [[nodiscard]] Entry entry_for(const ObjectKey& key, json::View object,
+                                Unreadable& refused) const {
+    auto held = store.find(key);
+    if (held && object["metadata"]["uid"].text() != owner->metadata_of(held.get()).uid) {
+      held = nullptr;
     }
-    return decode_or_log(key, item);
+    auto entry = owner->decode(object);
+    if (entry) return held && is_same(held.get(), entry->get()) ? held : *std::move(entry);
+
+    auto bad = UnreadableObject::of(resource, object, entry.error());
+    context().log->warning(
+        "an object cannot be read",
+        {{"resource", resource.plural}, {"name", key.to_string()}, {"error", bad.error.message}});
+    refused.insert_or_assign(key, std::move(bad));
+    return held;
   }
 
-  [[nodiscard]] Entry decode_or_log(const ObjectKey& key, json::View object) const {
-    auto entry = owner->decode(object);
-    if (entry) return *std::move(entry);
-    context().log->warning("leaving an unreadable object out of the cache",
-                           {{"resource", resource.plural},
-                            {"name", key.to_string()},
-                            {"error", entry.error().message}});
-    return nullptr;
+  /// The version alone cannot tell, since a restored etcd gives its numbers out again.
+  [[nodiscard]] bool is_same(const void* one, const void* other) const {
+    return owner->metadata_of(one).resource_version == owner->metadata_of(other).resource_version &&
+           owner->json_of(one) == owner->json_of(other);
   }
 
   void note_watch_works() {
@@ -150,12 +203,11 @@ struct CacheBase::Impl {
 
   void note_watch_ended(const Error& error) {
     if (error.code == Code::cancelled) return;
-    // A lost connection is worth one try from the same version, since a list costs far more.
-    const bool resume = error.code == Code::throttled || error.code == Code::unreachable ||
-                        (error.code == Code::unavailable && !watch_error);
     // An expired version says nothing against the watch: the next list puts it right.
     (error.code == Code::expired ? list_error : watch_error) = error;
-    if (!resume) version.clear();
+    // A server that was lost may be back with a restored etcd. If its versions have caught up with
+    // ours, nothing would show that to a watch.
+    if (error.code != Code::throttled) version.clear();
   }
 
   /// Gives the wait before the next attempt.
@@ -205,9 +257,11 @@ struct CacheBase::Impl {
   std::string label = detail::metric_label({.resource = resource});
   ListOptions options;
   detail::Store store;
+  Unreadable unreadable;
 
   /// Where to resume watching; empty if a list must come first.
   std::string version;
+  bool started = false;
   bool synced = false;
   Signal became_synced;
   /// Stands until a list succeeds.
@@ -216,6 +270,8 @@ struct CacheBase::Impl {
   std::optional<Error> watch_error;
   /// The failure last warned of, so that an outage does not flood the log.
   std::optional<Code> reported;
+  bool ended_early = false;
+  int short_watches = 0;
   int failures = 0;
   TimePoint last_failure;
 };
@@ -225,16 +281,25 @@ CacheBase::CacheBase(Client client, Resource resource, ListOptions options)
 
 CacheBase::~CacheBase() = default;
 
-Task<void> CacheBase::run() { return impl_->run(); }
+Task<void> CacheBase::run() {
+  impl_->started = true;
+  return impl_->run();
+}
 
 Task<void> CacheBase::wait_until_synced() {
-  while (!impl_->synced) DAVIT_CO_CHECK(co_await impl_->became_synced.wait());
+  while (impl_->version.empty()) DAVIT_CO_CHECK(co_await impl_->became_synced.wait());
   co_return ok();
 }
 
+bool CacheBase::started() const { return impl_->started; }
+const Resource& CacheBase::resource() const { return impl_->resource; }
 bool CacheBase::synced() const { return impl_->synced; }
 Result<void> CacheBase::health() const { return impl_->health(); }
 std::size_t CacheBase::size() const { return impl_->store.entries().size(); }
+
+const std::map<ObjectKey, UnreadableObject>& CacheBase::unreadable() const {
+  return impl_->unreadable;
+}
 
 CacheBase::Entry CacheBase::find_entry(const ObjectKey& key) const {
   return impl_->store.find(key);

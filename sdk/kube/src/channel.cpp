@@ -13,6 +13,7 @@ constexpr Metric kube_request_duration{.name = "davit_kube_request_duration_seco
                                        .help = "Time until the Kubernetes API answered."};
 
 constexpr int max_throttled_retries = 10;
+constexpr Duration notable_pause = std::chrono::seconds(5);
 constexpr std::size_t max_error_body = std::size_t{64} << 10U;
 
 struct VerbSpelling {
@@ -158,14 +159,22 @@ Task<http::Response> Channel::send(const Call& call) {
   const InProgress counted(in_progress_);
   // The slot comes first, so that a pause also holds those who queued before it began.
   DAVIT_CO_TRY(const auto slot, co_await slots_.acquire());
+  Duration waited{};
   for (int retries = 0;; ++retries) {
     DAVIT_CO_TRY(auto request, encode(call));
     DAVIT_CO_CHECK(co_await limiter_.wait());
+    if (request.method != "GET") {
+      if (const auto may = context_.check_may_write(); !may) co_return call.failed(may.error());
+    }
     const auto start = context_.clock->now();
     auto reply = co_await transport_->send(std::move(request));
     record(call, reply ? reply->status : 0, start);
     if (!reply) co_return call.failed(reply.error());
-    if (!pause_if_throttled(call, *reply) || retries == max_throttled_retries) co_return reply;
+    // A 429 has had no effect, so even a write is safe to repeat.
+    const auto wait = pause_if_throttled(call, *reply);
+    if (!wait || retries == max_throttled_retries) co_return reply;
+    waited += *wait;
+    if (waited > options_.max_throttle_wait) co_return reply;
   }
 }
 
@@ -177,7 +186,7 @@ Result<json::Document> Channel::decode(const Call& call, const http::Response& r
     }
     return call.failed(error);
   }
-  auto document = json::Document::parse(reply.body);
+  auto document = parse_from_server(reply.body);
   if (!document) return call.failed(document.error());
   if (!document->root().is_object()) {
     return call.failed({.code = Code::bad_reply, .message = "the reply is no JSON object"});
@@ -230,16 +239,23 @@ void Channel::record(const Call& call, int status, TimePoint start) const {
       {{"verb", verb}, {"resource", resource}, {"name", call.target.key.name}, {"code", code}});
 }
 
-bool Channel::pause_if_throttled(const Call& call, const http::Response& reply) {
+std::optional<Duration> Channel::pause_if_throttled(const Call& call, const http::Response& reply) {
   // An eviction's 429 speaks of one disruption budget, not of the server's load.
-  if (reply.status != 429 || call.target.subresource == "eviction") return false;
+  if (reply.status != 429 || call.target.subresource == "eviction") return std::nullopt;
   const auto refusal = error_from_reply(reply, context_.clock->wall_now());
   const auto wait = refusal.retry_after;
   // This one speaks of one resource, whose cache in the server may never fill.
-  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return false;
-  context_.log->debug("the Kubernetes API asks for a pause", {{"wait", format_duration(*wait)}});
-  limiter_.pause_for(*wait);
-  return true;
+  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return std::nullopt;
+  const auto pause = std::min(*wait, options_.max_throttle_wait);
+  const auto length = format_duration(pause);
+  const Logger::Fields fields{{"wait", length}, {"error", refusal.message}};
+  if (pause >= notable_pause) {
+    context_.log->warning("the Kubernetes API asks for a pause", fields);
+  } else {
+    context_.log->debug("the Kubernetes API asks for a pause", fields);
+  }
+  limiter_.pause_for(pause);
+  return wait;
 }
 
 }  // namespace davit::kube::detail

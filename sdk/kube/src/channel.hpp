@@ -54,8 +54,8 @@ class Channel {
   [[nodiscard]] Result<http::Request> encode(const Call& call) const;
   /// `status` is zero if there was no reply.
   void record(const Call& call, int status, TimePoint start) const;
-  /// Holds back every request if the reply asks for that, and says whether it did.
-  bool pause_if_throttled(const Call& call, const http::Response& reply);
+  /// Holds back every request if the reply asks for that, and gives the wait that it names.
+  std::optional<Duration> pause_if_throttled(const Call& call, const http::Response& reply);
 
   Context context_;
   std::shared_ptr<http::Transport> transport_;

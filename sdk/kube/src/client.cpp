@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <set>
 
+#include <davit/kit/list_limit.hpp>
 #include <davit/kube/client.hpp>
 
 #include "channel.hpp"
@@ -14,6 +14,9 @@ namespace {
 using detail::Call;
 using detail::Channel;
 using detail::Verb;
+
+/// The API server takes no larger request.
+constexpr std::size_t largest_object = std::size_t{3} << 20U;
 
 void log_warnings(Logger& log, const Target& target, const http::Headers& headers) {
   // An admission webhook may quote the Secret.
@@ -76,25 +79,39 @@ bool is_list_page(json::View page) {
          (items.is_array() || (!items.exists() && page["kind"].text().ends_with("List")));
 }
 
+std::unexpected<Error> no_list(const Call& call) {
+  return call.failed({.code = Code::bad_reply, .message = "the reply is no list"});
+}
+
 // It names no resource version, so that no lagging server can answer with an older state.
 Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource,
                              ListOptions options, std::function<Result<void>(json::View)> on_item) {
-  constexpr std::size_t most_pages = 10'000;
-  std::set<std::string> tokens;
+  kit::ListLimit limit;
   std::string token;
+  int page_size = options.page_size;
   while (true) {
     auto call = detail::collection_call(Verb::list, resource, options);
-    if (options.page_size > 0) call.query.emplace_back("limit", std::to_string(options.page_size));
+    if (page_size > 0) call.query.emplace_back("limit", std::to_string(page_size));
     if (!token.empty()) call.query.emplace_back("continue", token);
-    DAVIT_CO_TRY(const auto document, co_await perform(channel, call));
-
-    const auto page = document.root();
-    auto next = page["metadata"]["continue"].text();
-    if (!is_list_page(page)) {
-      co_return call.failed({.code = Code::bad_reply, .message = "the reply is no list"});
+    const auto reply = co_await channel->send(call);
+    const auto document = reply ? channel->decode(call, *reply) : fail(reply.error());
+    // A few huge objects may pass the limits on a reply together, though each alone is within them.
+    if (!document && document.error().code == Code::bad_reply && page_size > 1 &&
+        (!reply || reply->body.size() > largest_object)) {
+      page_size = 1;
+      continue;
     }
-    if (!next.empty() && (!tokens.insert(next).second || tokens.size() >= most_pages)) {
-      co_return call.failed({.code = Code::bad_reply, .message = "the pages never end"});
+    if (!document) co_return fail(document.error());
+    log_warnings(*channel->context().log, call.target, reply->headers);
+
+    const auto page = document->root();
+    auto next = page["metadata"]["continue"].text();
+    if (!is_list_page(page)) co_return no_list(call);
+    if (const auto within = limit.add_page(reply->body.size(), next); !within) {
+      co_return call.failed(within.error());
+    }
+    if (reply->body.size() < largest_object && page_size < options.page_size) {
+      page_size += std::min(page_size, options.page_size - page_size);
     }
     for (const auto& item : page["items"].items()) DAVIT_CO_CHECK(on_item(item));
     if (next.empty()) co_return page["metadata"]["resourceVersion"].text();
@@ -102,17 +119,48 @@ Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource
   }
 }
 
-Task<bool> discover(std::shared_ptr<Channel> channel, Resource resource) {
+Task<std::string> version_of_list(std::shared_ptr<Channel> channel, Call call) {
+  call.query.emplace_back("limit", "1");
+  DAVIT_CO_TRY(const auto document, co_await perform(channel, call));
+  if (!is_list_page(document.root())) co_return no_list(call);
+  co_return document.root()["metadata"]["resourceVersion"].text();
+}
+
+/// Has no resources if the server lacks the group or the version.
+Task<json::Document> discover(std::shared_ptr<Channel> channel, Resource resource) {
   const Call call{.verb = Verb::discover, .target = {.resource = resource}};
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
-  if (detail::is_unserved_path(reply)) co_return false;
-  DAVIT_CO_TRY(const auto document, channel->decode(call, reply));
+  if (detail::is_unserved_path(reply)) co_return json::Document();
+  DAVIT_CO_TRY(auto document, channel->decode(call, reply));
   if (document.root()["kind"].as_string() != "APIResourceList") {
     co_return call.failed({.code = Code::bad_reply, .message = "the reply lists no resources"});
   }
+  co_return document;
+}
+
+Task<bool> is_served(std::shared_ptr<Channel> channel, Resource resource) {
+  DAVIT_CO_TRY(const auto document, co_await discover(std::move(channel), resource));
   co_return std::ranges::any_of(document.root()["resources"].items(), [&](json::View served) {
     return served["name"].as_string() == resource.plural;
   });
+}
+
+Task<std::optional<Resource>> find_unserved(std::shared_ptr<Channel> channel,
+                                            std::vector<Resource> resources) {
+  for (const auto& resource : resources) {
+    DAVIT_CO_TRY(const bool served, co_await is_served(channel, resource));
+    if (!served) co_return resource;
+  }
+  co_return std::nullopt;
+}
+
+Task<std::string> find_plural(std::shared_ptr<Channel> channel, Resource resource) {
+  DAVIT_CO_TRY(const auto document, co_await discover(std::move(channel), resource));
+  for (const auto& served : document.root()["resources"].items()) {
+    auto name = served["name"].text();
+    if (served["kind"].as_string() == resource.kind && !name.contains('/')) co_return name;
+  }
+  co_return std::string();
 }
 
 }  // namespace
@@ -172,12 +220,24 @@ Task<std::string> Client::list(Resource resource, ListOptions options,
   return list_pages(channel_, resource, std::move(options), std::move(on_item));
 }
 
+Task<std::string> Client::latest_version(Resource resource, ListOptions options) const {
+  return version_of_list(channel_, detail::collection_call(Verb::list, resource, options));
+}
+
 Task<void> Client::watch(Resource resource, ListOptions options, std::string resource_version,
                          WatchHandlers handlers) const {
   return detail::watch(channel_, resource, std::move(options), std::move(resource_version),
                        std::move(handlers));
 }
 
-Task<bool> Client::serves(Resource resource) const { return discover(channel_, resource); }
+Task<bool> Client::serves(Resource resource) const { return is_served(channel_, resource); }
+
+Task<std::optional<Resource>> Client::first_unserved(std::vector<Resource> resources) const {
+  return find_unserved(channel_, std::move(resources));
+}
+
+Task<std::string> Client::plural_of(Resource resource) const {
+  return find_plural(channel_, resource);
+}
 
 }  // namespace davit::kube

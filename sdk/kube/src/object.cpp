@@ -84,6 +84,15 @@ json::Object ObjectMeta::to_json() const {
   return object;
 }
 
+UnreadableObject UnreadableObject::of(const Resource& resource, json::View object,
+                                      const Error& cause) {
+  auto metadata = ObjectMeta::from_json(object["metadata"]);
+  auto error = cause.within(fmt::format("read {} '{}'", resource.kind, metadata.key().to_string()));
+  // Whatever the type's own code, it must not pass for the server's word that the object is gone.
+  if (error.code == Code::not_found) error.code = Code::bad_reply;
+  return {.metadata = std::move(metadata), .error = std::move(error)};
+}
+
 std::ostream& operator<<(std::ostream& out, const ObjectKey& key) { return out << key.to_string(); }
 
 }  // namespace davit::kube

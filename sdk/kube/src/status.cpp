@@ -8,6 +8,8 @@ namespace davit::kube::detail {
 namespace {
 
 constexpr std::size_t max_status_message = 2048;
+/// The API server asks for seconds. A proxy's hour must not stop every controller for that long.
+constexpr std::chrono::seconds longest_retry_after(60);
 
 bool is_status(json::View view) { return view["kind"].as_string() == "Status"; }
 
@@ -66,12 +68,17 @@ Error error_without_status(int http_status) {
 
 }  // namespace
 
+Result<json::Document> parse_from_server(std::string_view text) {
+  auto document = json::Document::parse(text);
+  if (document || davit::detail::is_valid_utf8(text)) return document;
+  return json::Document::parse(davit::detail::to_valid_utf8(text));
+}
+
 Error error_from_status(json::View status, int http_status) {
   Error error{.code = code_of_status(status, http_status),
               .message = words_of_status(status, http_status)};
   if (const auto wait = status["details"]["retryAfterSeconds"].as_int().value_or(0); wait > 0) {
-    error.retry_after =
-        std::min<std::chrono::seconds>(std::chrono::seconds(wait), std::chrono::hours(1));
+    error.retry_after = std::min(std::chrono::seconds(wait), longest_retry_after);
   }
   return error;
 }
@@ -80,7 +87,9 @@ Error error_from_reply(const http::Response& reply, WallTime now) {
   const auto body = json::Document::parse(reply.body);
   auto error = body && is_status(body->root()) ? error_from_status(body->root(), reply.status)
                                                : error_without_status(reply.status);
-  if (const auto wait = http::retry_after(reply.headers, now)) error.retry_after = wait;
+  if (const auto wait = http::retry_after(reply.headers, now)) {
+    error.retry_after = std::min<Duration>(*wait, longest_retry_after);
+  }
   return error;
 }
 

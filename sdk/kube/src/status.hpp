@@ -1,12 +1,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <davit/core/json.hpp>
 #include <davit/http/message.hpp>
 
 namespace davit::kube::detail {
+
+/// The server passes some fields on as they were stored, even with bytes that are no UTF-8.
+Result<json::Document> parse_from_server(std::string_view text);
 
 /// The error that a Kubernetes Status object states.
 Error error_from_status(json::View status, int http_status);

@@ -17,11 +17,6 @@ constexpr std::size_t max_event_mebibytes = 16;
 constexpr std::chrono::seconds shortest_watch(45);
 constexpr std::chrono::seconds watch_overtime(15);
 
-std::chrono::seconds watch_timeout(const ListOptions& options, Random& random) {
-  if (options.watch_timeout) return std::max(*options.watch_timeout, std::chrono::seconds(1));
-  return std::chrono::duration_cast<std::chrono::seconds>(shortest_watch * (1 + random.fraction()));
-}
-
 std::optional<WatchEventType> watch_event_type(std::string_view name) {
   if (name == "MODIFIED") return WatchEventType::modified;
   if (name == "ADDED") return WatchEventType::added;
@@ -60,7 +55,7 @@ class EventReader {
 
   Result<void> finish() {
     if (davit::detail::trim(partial_).empty()) return ok();
-    if (!json::Document::parse(partial_)) {
+    if (!parse_from_server(partial_)) {
       return fail(Code::unavailable, "the stream ended within an event");
     }
     return deliver(partial_);
@@ -69,7 +64,7 @@ class EventReader {
  private:
   Result<void> deliver(std::string_view line) {
     if (davit::detail::trim(line).empty()) return ok();
-    DAVIT_TRY(const auto document, json::Document::parse(line));
+    DAVIT_TRY(const auto document, parse_from_server(line));
     const auto name = document.root()["type"].as_string().value_or("");
     const auto object = document.root()["object"];
     if (name == "ERROR") {
@@ -103,6 +98,11 @@ Task<void> read_events(http::BodyStream& stream, const Clock& clock, Duration ti
 }
 
 }  // namespace
+
+std::chrono::seconds watch_timeout(const ListOptions& options, Random& random) {
+  if (options.watch_timeout) return std::max(*options.watch_timeout, std::chrono::seconds(1));
+  return std::chrono::duration_cast<std::chrono::seconds>(shortest_watch * (1 + random.fraction()));
+}
 
 Task<void> watch(std::shared_ptr<Channel> channel, Resource resource, ListOptions options,
                  std::string resource_version, Client::WatchHandlers handlers) {

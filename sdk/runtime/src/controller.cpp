@@ -14,6 +14,27 @@ constexpr Metric reconciles{"davit_reconciles_total", "Reconciles, by controller
 constexpr Metric reconcile_duration{"davit_reconcile_duration_seconds", "Time of a reconcile."};
 constexpr Metric queue_depth{"davit_work_queue_depth", "Objects waiting for a worker."};
 
+/// Keeps an object that cannot be read from a reconciler, which would take it for deleted.
+class ReadableOnly final : public Reconciler {
+ public:
+  ReadableOnly(std::shared_ptr<Reconciler> reconciler, std::shared_ptr<kube::CacheBase> cache)
+      : reconciler_(std::move(reconciler)), cache_(std::move(cache)) {}
+
+  Task<Requeue> reconcile(kube::ObjectKey key) override {
+    const auto found = cache_->unreadable().find(key);
+    if (found != cache_->unreadable().end()) return refuse(found->second.error);
+    return reconciler_->reconcile(std::move(key));
+  }
+
+  void reset() override { reconciler_->reset(); }
+
+ private:
+  static Task<Requeue> refuse(Error error) { co_return fail(std::move(error)); }
+
+  std::shared_ptr<Reconciler> reconciler_;
+  std::shared_ptr<kube::CacheBase> cache_;
+};
+
 }  // namespace
 
 struct Controller::Impl {
@@ -23,9 +44,7 @@ struct Controller::Impl {
   };
 
   static Task<void> run(std::shared_ptr<Impl> self) {
-    for (const auto& source : self->sources) {
-      DAVIT_CO_CHECK(co_await source.cache->wait_until_synced());
-    }
+    for (const auto& source : self->sources) DAVIT_CO_CHECK(co_await self->wait_for(*source.cache));
     const auto queue = std::make_shared<WorkQueue>(self->context, self->options.backoff);
     self->running_queue = queue;
     self->reconciler->reset();
@@ -42,6 +61,19 @@ struct Controller::Impl {
     auto outcome = co_await workers.serve(std::move(feeding));
     self->publish_depth(0);
     co_return outcome;
+  }
+
+  Task<void> wait_for(kube::CacheBase& cache) const {
+    if (!cache.started()) {
+      const auto synced = co_await with_deadline(*context.clock, std::chrono::seconds(10),
+                                                 cache.wait_until_synced());
+      if (!synced && !cache.started()) {
+        co_return fail(Code::failed_precondition,
+                       "controller '{}' watches a cache of {} that nobody runs", name,
+                       cache.resource().plural);
+      }
+    }
+    co_return co_await cache.wait_until_synced();
   }
 
   void offer_all() const {
@@ -125,6 +157,19 @@ std::function<void(const kube::ObjectKey&)> Controller::enqueuer() const {
     queue->add(key);
     impl->publish_depth(queue->size());
   };
+}
+
+const std::string& Controller::name() const { return impl_->name; }
+
+std::vector<std::shared_ptr<kube::CacheBase>> Controller::caches() const {
+  std::vector<std::shared_ptr<kube::CacheBase>> caches;
+  caches.reserve(impl_->sources.size());
+  for (const auto& source : impl_->sources) caches.push_back(source.cache);
+  return caches;
+}
+
+void Controller::skip_unreadable(std::shared_ptr<kube::CacheBase> cache) {
+  impl_->reconciler = std::make_shared<ReadableOnly>(impl_->reconciler, std::move(cache));
 }
 
 void Controller::add_source(std::shared_ptr<kube::CacheBase> cache,

@@ -10,10 +10,11 @@
 namespace davit::runtime {
 namespace {
 
-/// A renewal must not wait behind the controllers' requests.
+/// A renewal must not wait behind the controllers' requests, nor past its deadline for a 429.
 kube::Client unthrottled(const kube::Client& client) {
   auto options = client.options();
   options.rate_limit = {};
+  options.max_throttle_wait = Duration::zero();
   return client.with_options(options);
 }
 
@@ -80,27 +81,34 @@ LeaderElector::LeaderElector(const kube::Client& client, LeaderElection options)
   if (options_.identity.empty()) options_.identity = context_.random->uuid();
 }
 
-Task<void> LeaderElector::acquire() {
+Task<WriteFence::Deadline> LeaderElector::acquire() {
   context_.log->info("waiting to become the leader",
                      {{"lease", key_.to_string()}, {"identity", options_.identity}});
   for (;;) {
     const auto won = co_await claim_within(options_.renew_deadline / 2);
-    if (won.value_or(false)) co_return ok();
+    if (won.value_or(false)) {
+      co_return context_.write_fence->add_deadline(claimed_at_ + options_.renew_deadline);
+    }
+    const auto asked = won ? std::nullopt : won.error().retry_after;
+    const auto wait = std::clamp(asked.value_or(Duration::zero()), options_.retry_period,
+                                 options_.lease_duration);
     const auto jitter = options_.retry_period * context_.random->fraction();
-    DAVIT_CO_CHECK(co_await context_.clock->sleep_for(
-        options_.retry_period + std::chrono::duration_cast<Duration>(jitter)));
+    DAVIT_CO_CHECK(
+        co_await context_.clock->sleep_for(wait + std::chrono::duration_cast<Duration>(jitter)));
   }
 }
 
-Task<void> LeaderElector::hold() {
+Task<void> LeaderElector::hold(WriteFence::Deadline deadline) {
   auto& clock = *context_.clock;
-  const auto time_left = [&] { return options_.renew_deadline - (clock.now() - claimed_at_); };
+  const auto time_left = [&] { return *deadline - clock.now(); };
   for (;;) {
     DAVIT_CO_CHECK(co_await clock.sleep_for(std::min(options_.retry_period, time_left())));
     if (time_left() <= Duration::zero()) co_return ok();
     // Half the deadline, so that one request that hangs leaves time for another.
     const auto kept = co_await claim_within(std::min(options_.renew_deadline / 2, time_left()));
-    if (kept && !*kept) co_return ok();
+    if (!kept) continue;
+    *deadline = *kept ? claimed_at_ + options_.renew_deadline : clock.now();
+    if (!*kept) co_return ok();
   }
 }
 
@@ -118,8 +126,10 @@ Task<bool> LeaderElector::claim_within(Duration limit) {
   const auto begun = context_.clock->now();
   auto won = co_await with_deadline(*context_.clock, limit, claim());
   if (won.value_or(false)) claimed_at_ = begun;
+  health_ = ok();
   if (!won && won.error().code != Code::cancelled && won.error().code != Code::conflict &&
       won.error().code != Code::already_exists) {
+    health_ = fail(won.error());
     context_.log->warning("the lease could not be claimed",
                           {{"lease", key_.to_string()}, {"error", won.error().message}});
   }
@@ -155,6 +165,7 @@ Task<Lease> LeaderElector::store(Lease lease) {
 }
 
 bool LeaderElector::is_free(const Lease& lease) const {
+  if (context_.clock->now() < no_claim_before_) return false;
   const auto unchanged_for = context_.clock->now() - observed_at_;
   return lease.spec.holder.empty() || lease.spec.holder == options_.identity ||
          std::chrono::floor<std::chrono::seconds>(unchanged_for).count() >=
@@ -175,6 +186,11 @@ Lease LeaderElector::claimed(Lease lease) const {
 
 void LeaderElector::observe(const Lease& lease) {
   if (observed_ == lease.spec) return;
+  // After a restore of etcd the lease may name us, or nobody, while another still leads.
+  if (observed_ && lease.spec.transitions < observed_->transitions &&
+      observed_->holder != options_.identity) {
+    no_claim_before_ = context_.clock->after(options_.lease_duration);
+  }
   observed_ = lease.spec;
   observed_at_ = context_.clock->now();
 }

@@ -36,12 +36,15 @@ class LeaderElector {
  public:
   LeaderElector(const kube::Client& client, LeaderElection options);
 
-  /// Waits until the lease is ours.
-  Task<void> acquire();
+  /// Waits until the lease is ours. Keep the deadline until the leader's work has ended: once it
+  /// has passed, it stops every write of the context.
+  Task<WriteFence::Deadline> acquire();
   /// Renews the lease, and returns once it is lost or has gone unrenewed for the deadline.
-  Task<void> hold();
+  Task<void> hold(WriteFence::Deadline deadline);
   /// Frees the lease if it is ours. Call it only after the leader's work has ended.
   Task<void> release();
+  /// Why the last claim failed, unless it was only that another holds the lease.
+  [[nodiscard]] const Result<void>& health() const { return health_; }
 
  private:
   /// Takes or renews the lease within `limit`. False if another holds it.
@@ -62,6 +65,9 @@ class LeaderElector {
   TimePoint observed_at_;
   /// When the last claim that succeeded was begun.
   TimePoint claimed_at_;
+  /// Until then, a leader whose record has been undone may still be acting.
+  TimePoint no_claim_before_ = TimePoint::min();
+  Result<void> health_;
 };
 
 }  // namespace davit::runtime

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <stdexcept>
 #include <vector>
 
@@ -25,11 +26,6 @@ class ComponentRecorder final : public EventRecorder {
   std::string component_;
 };
 
-Task<void> wait_until_cancelled() {
-  const Signal never;
-  co_return co_await never.wait();
-}
-
 }  // namespace
 
 struct Manager::Impl {
@@ -40,27 +36,72 @@ struct Manager::Impl {
         event_log(std::make_shared<EventLog>(context, client.options().dry_run)),
         event_sender(client, event_log) {}
 
+  struct ManagedCache {
+    std::type_index type;
+    std::shared_ptr<kube::CacheBase> cache;
+  };
+
+  struct PendingSetUp {
+    std::string name;
+    std::vector<kube::Resource> resources;
+    std::function<void()> set_up;
+    Result<void> last_check = fail(Code::unavailable, "starting");
+  };
+
   Task<void> run() {
     started = true;
-    std::optional<LeaderElector> elector;
     if (options.leader_election) {
       DAVIT_CO_CHECK(options.leader_election->validate());
       elector.emplace(client, *options.leader_election);
     }
     set_leading(false);
-    std::vector<Task<void>> tasks;
-    tasks.reserve(caches.size() + 2);
-    for (const auto& [type, cache] : caches) tasks.push_back(cache->run());
-    tasks.push_back(event_sender.run());
-    tasks.push_back(elector ? stand_for_election(*elector) : lead());
-
-    auto outcome = co_await run_first(run_all(std::move(tasks)), wait_for_stop());
+    auto outcome = co_await run_first(background.run(start_all()), wait_for_stop());
     set_leading(false);
     if (elector) {
       DAVIT_CO_CHECK(co_await wind_up("the lease was not given up", elector->release()));
     }
     DAVIT_CO_CHECK(co_await wind_up("some events were not sent", event_sender.flush()));
     co_return outcome;
+  }
+
+  Task<void> start_all() {
+    for (const auto& managed : caches) background.add(managed.cache->run());
+    background.add(event_sender.run());
+    background.add(elector ? stand_for_election() : lead());
+    for (auto& pending : pending_set_ups) {
+      if (pending.set_up) background.add(set_up_when_served(pending));
+    }
+    co_return ok();
+  }
+
+  Task<void> set_up_when_served(PendingSetUp& pending) {
+    constexpr Backoff backoff{.first = std::chrono::milliseconds(500),
+                              .limit = std::chrono::seconds(10)};
+    bool reported = false;
+    for (int tries = 1;; ++tries) {
+      const auto missing = co_await client.first_unserved(pending.resources);
+      if (!missing && missing.error().code == Code::cancelled) co_return fail(missing.error());
+      pending.last_check = missing ? ok() : fail(missing.error());
+      if (!missing) {
+        context.log->warning("waiting for the API server", {{"error", missing.error().message}});
+      } else if (!*missing) {
+        break;
+      } else if (!std::exchange(reported, true)) {
+        context.log->info("a controller stays off until its custom resource is installed",
+                          {{"controller", pending.name}, {"resource", (*missing)->kind}});
+      }
+      DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(tries, *context.random)));
+    }
+    const auto known_caches = caches.size();
+    setting_up = true;
+    std::exchange(pending.set_up, nullptr)();
+    setting_up = false;
+    for (auto next = known_caches; next < caches.size(); ++next) {
+      background.add(caches[next].cache->run());
+    }
+    leader_task_added.notify_all();
+    context.log->info("a controller is on", {{"controller", pending.name}});
+    co_return ok();
   }
 
   Task<void> wait_for_stop() const {
@@ -75,11 +116,11 @@ struct Manager::Impl {
     co_return ok();
   }
 
-  Task<void> stand_for_election(LeaderElector& elector) {
+  Task<void> stand_for_election() {
     for (;;) {
-      DAVIT_CO_CHECK(co_await elector.acquire());
+      DAVIT_CO_TRY(const auto term, co_await elector->acquire());
       context.log->info("became the leader");
-      DAVIT_CO_CHECK(co_await run_first(elector.hold(), lead()));
+      DAVIT_CO_CHECK(co_await run_first(elector->hold(term), lead()));
       set_leading(false);
       context.log->warning("lost the lease: the controllers have stopped");
     }
@@ -87,16 +128,31 @@ struct Manager::Impl {
 
   Task<void> lead() {
     set_leading(true);
-    std::vector<Task<void>> tasks;
-    tasks.reserve(leader_tasks.size() + 1);
-    for (const auto& start : leader_tasks) tasks.push_back(start());
-    tasks.push_back(wait_until_cancelled());
-    co_return co_await run_all(std::move(tasks));
+    TaskGroup group;
+    co_return co_await group.run(start_leader_tasks(group));
+  }
+
+  Task<void> start_leader_tasks(TaskGroup& group) {
+    for (std::size_t next = 0;; ++next) {
+      while (next == leader_tasks.size()) DAVIT_CO_CHECK(co_await leader_task_added.wait());
+      group.add(leader_tasks[next]());
+    }
   }
 
   /// What came later would never run, and nothing would say so.
   void require_not_started(std::string_view what) const {
-    if (started) throw std::logic_error(fmt::format("{} must come before Manager::run", what));
+    if (!started || setting_up) return;
+    throw std::logic_error(fmt::format("{} must come before Manager::run", what));
+  }
+
+  [[nodiscard]] bool runs(const std::shared_ptr<kube::CacheBase>& cache) const {
+    return std::ranges::count(caches, cache, &ManagedCache::cache) > 0;
+  }
+
+  [[nodiscard]] bool is_optional(const kube::Resource& resource) const {
+    return std::ranges::any_of(pending_set_ups, [&](const PendingSetUp& pending) {
+      return std::ranges::count(pending.resources, resource) > 0;
+    });
   }
 
   void set_leading(bool value) {
@@ -110,9 +166,15 @@ struct Manager::Impl {
   std::shared_ptr<EventLog> event_log;
   EventSender event_sender;
   /// In order of first use, so that a simulation replays.
-  std::vector<std::pair<std::type_index, std::shared_ptr<kube::CacheBase>>> caches;
-  std::vector<std::function<Task<void>()>> leader_tasks;
+  std::vector<ManagedCache> caches;
+  /// A deque, since a running task may refer to its function.
+  std::deque<std::function<Task<void>()>> leader_tasks;
+  Signal leader_task_added;
+  std::deque<PendingSetUp> pending_set_ups;
+  std::optional<LeaderElector> elector;
+  TaskGroup background;
   bool started = false;
+  bool setting_up = false;
   bool leading = false;
   bool stopping = false;
   Signal stop_requested;
@@ -131,7 +193,12 @@ std::shared_ptr<kube::CacheBase>& Manager::cache_slot(std::type_index type) {
     if (known == type) return cache;
   }
   impl_->require_not_started("the first use of a cache");
-  return impl_->caches.emplace_back(type, nullptr).second;
+  return impl_->caches.emplace_back(type, nullptr).cache;
+}
+
+void Manager::add_cache(std::shared_ptr<kube::CacheBase> cache) {
+  impl_->require_not_started("Manager::add_cache");
+  if (!impl_->runs(cache)) impl_->caches.emplace_back(typeid(void), std::move(cache));
 }
 
 std::shared_ptr<EventRecorder> Manager::events(std::string component) {
@@ -139,12 +206,25 @@ std::shared_ptr<EventRecorder> Manager::events(std::string component) {
 }
 
 void Manager::add(Controller controller) {
+  for (const auto& cache : controller.caches()) {
+    if (cache->started() || impl_->runs(cache)) continue;
+    throw std::logic_error(
+        fmt::format("controller '{}' watches a cache of {} that nobody runs; take it from "
+                    "Manager::cache, or give it to Manager::add_cache first",
+                    controller.name(), cache->resource().plural));
+  }
   add([controller = std::move(controller)] { return controller.run(); });
 }
 
 void Manager::add(std::function<Task<void>()> start) {
   impl_->require_not_started("Manager::add");
   impl_->leader_tasks.push_back(std::move(start));
+}
+
+void Manager::add_when_served(std::string name, std::vector<kube::Resource> resources,
+                              std::function<void()> set_up) {
+  if (impl_->started) throw std::logic_error("Manager::add_when_served must come before run");
+  impl_->pending_set_ups.emplace_back(std::move(name), std::move(resources), std::move(set_up));
 }
 
 Task<void> Manager::run() { return impl_->run(); }
@@ -159,8 +239,15 @@ Task<void> Manager::wait_for_stop() const { return impl_->wait_for_stop(); }
 bool Manager::leading() const { return impl_->leading; }
 
 Result<void> Manager::health() const {
-  for (const auto& [type, cache] : impl_->caches) DAVIT_CHECK(cache->health());
-  return ok();
+  for (const auto& [type, cache] : impl_->caches) {
+    auto health = cache->health();
+    if (health) continue;
+    if (health.error().code != Code::unsupported || !impl_->is_optional(cache->resource())) {
+      return health;
+    }
+  }
+  for (const auto& pending : impl_->pending_set_ups) DAVIT_CHECK(pending.last_check);
+  return impl_->elector && !impl_->leading ? impl_->elector->health() : ok();
 }
 
 }  // namespace davit::runtime

@@ -10,5 +10,6 @@ davit_test(core
     simulation_test.cpp
     text_test.cpp
     time_test.cpp
+    write_fence_test.cpp
     yaml_test.cpp
   LIBRARIES Davit::core)

@@ -70,4 +70,13 @@ ServerIdentity issue(const CertificateRequest& request) {
 
 Secret encrypted(const Secret& key) { return key_to_pem(key_from(key).get(), EVP_aes_128_cbc()); }
 
+Secret in_traditional_form(const Secret& key) {
+  const Owned<BIO> out(BIO_new(BIO_s_mem()));
+  PEM_write_bio_PrivateKey_traditional(out.get(), key_from(key).get(), nullptr, nullptr, 0, nullptr,
+                                       nullptr);
+  char* text = nullptr;
+  const auto size = BIO_get_mem_data(out.get(), &text);
+  return Secret(std::string(text, size));
+}
+
 }  // namespace davit::http

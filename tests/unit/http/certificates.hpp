@@ -17,5 +17,7 @@ struct CertificateRequest {
 
 ServerIdentity issue(const CertificateRequest& request);
 Secret encrypted(const Secret& key);
+/// Under "EC PRIVATE KEY".
+Secret in_traditional_form(const Secret& key);
 
 }  // namespace davit::http

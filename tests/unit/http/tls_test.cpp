@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include <davit/core/detail/text.hpp>
 #include <davit/core/environment.hpp>
 
 #include "certificates.hpp"
@@ -27,7 +28,8 @@ class Tls : public Loopback {
 
 TEST_F(Tls, ReadsTheWholeBundle) {
   const auto url = serve({.tls = leaf});
-  use({.tls = {.ca_bundle = stranger.certificate + "# a comment\n" + root.certificate}});
+  use({.tls = {.ca_bundle = stranger.certificate.substr(0, 99) + "\n" + stranger.certificate +
+                            "# a comment\n" + root.certificate}});
   EXPECT_THAT(get(url), IsOk());
   use({.tls = {.ca_bundle = stranger.certificate}});
   EXPECT_THAT(get(url), FailsWith(Code::unreachable, "not trusted"));
@@ -99,8 +101,7 @@ TEST_F(Tls, ShowsAClientCertificateWithItsChain) {
 TEST_F(Tls, NamesWhatIsWrongWithItsSettings) {
   const std::vector<std::pair<TlsOptions, std::string>> cases = {
       {{.ca_bundle = "/etc/ca.pem"}, "CA bundle holds no PEM certificate"},
-      {{.ca_bundle = root.certificate + root.certificate.substr(0, 99)},
-       "entry 2 of the CA bundle"},
+      {{.ca_bundle = root.certificate.substr(0, 99)}, "entry 1 of the CA bundle"},
       {{.client_certificate = leaf.certificate}, "client key is missing"},
       {{.client_key = leaf.key}, "client certificate holds no PEM"},
       {{.client_certificate = leaf.certificate, .client_key = root.key}, "does not match"},
@@ -150,6 +151,69 @@ TEST_F(Tls, CarriesLargeBodiesBothWays) {
   for (int i = 0; i < 400'000; ++i) body += std::to_string(i);
   EXPECT_TRUE(send({.method = "PUT", .url = url, .body = body}).value().body ==
               "PUT " + url + " " + body);
+}
+
+TEST_F(Tls, TrustsEveryFileOfTheSystemsDirectoriesAndOneThatIsAddedLater) {
+  const auto url = serve({.tls = leaf});
+  testing::TempDir directory;
+  const auto folder = directory.write("notes.txt", "no certificate").parent_path().string();
+  const auto before = Environment::of_process().get("SSL_CERT_DIR");
+  setenv("SSL_CERT_DIR", ("/no/such/directory:" + folder).c_str(), 1);
+  EXPECT_THAT(get(url), FailsWith(Code::unreachable, "not trusted"));
+  directory.write("dropped here", root.certificate);
+  EXPECT_THAT(get(url), IsOk());
+  before.empty() ? unsetenv("SSL_CERT_DIR") : setenv("SSL_CERT_DIR", before.c_str(), 1);
+}
+
+TEST_F(Tls, FollowsItsFilesAndKeepsWhatWorksWhileTheyAreHalfReplaced) {
+  const auto url = serve({.tls = leaf, .client_ca_bundle = root.certificate});
+  const auto user = issue({.common_name = "user", .names = "DNS:user.test", .issuer = &root});
+  testing::TempDir directory;
+  use({.tls = {.ca_bundle = stranger.certificate,
+               .client_certificate = stranger.certificate,
+               .client_key = stranger.key,
+               .ca_file = directory.write("ca", stranger.certificate),
+               .client_certificate_file = directory.write("cert", stranger.certificate),
+               .client_key_file = directory.write("key", stranger.key.reveal())}});
+  EXPECT_THAT(get(url), FailsWith(Code::unreachable, "not trusted"));
+  directory.write("ca", stranger.certificate + root.certificate);
+  EXPECT_THAT(get(url), FailsWith(Code::unavailable));
+  directory.write("cert", user.certificate);
+  EXPECT_THAT(get(url), FailsWith(Code::unavailable));
+  EXPECT_THAT(loop.logs(), HasSubstr("does not match"));
+  directory.write("key", user.key.reveal());
+  EXPECT_THAT(get(url), IsOk());
+}
+
+TEST_F(Tls, ANewCertificateIsShownAfterA401OnAKeptConnection) {
+  const auto& server = raw_tls_server(
+      {{hello_reply}, {"HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n"}, {hello_reply}});
+  testing::TempDir directory;
+  const auto both = directory.write("both", stranger.certificate + stranger.key.reveal());
+  use({.tls = {.ca_bundle = root.certificate,
+               .client_certificate = stranger.certificate,
+               .client_key = stranger.key,
+               .client_certificate_file = both,
+               .client_key_file = both}});
+  EXPECT_THAT(get(server.url), IsOk());
+  directory.write("both", leaf.certificate + leaf.key.reveal());
+  EXPECT_THAT(get(server.url), Replies(401, ""));
+  EXPECT_THAT(get(server.url), Replies(200, "hello"));
+  EXPECT_EQ(server.accepted, 2);
+  EXPECT_EQ(server.resumed_sessions, 0);
+}
+
+TEST_F(Tls, ReadsAKeyUnderAnyHeading) {
+  using davit::detail::replace_all;
+  const auto pkcs8 = leaf.key.reveal();
+  const auto traditional = in_traditional_form(leaf.key).reveal();
+  for (const auto& key : {traditional, replace_all(traditional, "EC PRIVATE", "PRIVATE"),
+                          replace_all(traditional, "EC PRIVATE", "RSA PRIVATE"),
+                          replace_all(pkcs8, "PRIVATE", "RSA PRIVATE")}) {
+    EXPECT_THAT(make_transport(context, {.tls = {.client_certificate = leaf.certificate,
+                                                 .client_key = Secret(key)}}),
+                IsOk());
+  }
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <boost/asio/post.hpp>
+
 #include "loopback.hpp"
 #include "message_reader.hpp"
 
@@ -109,24 +111,49 @@ TEST_F(Client, NeverTakesStrayBytesForTheNextReply) {
   for (int i = 0; i < 2; ++i) EXPECT_THAT(get(server.url), Replies(200, "hello"));
 }
 
-TEST_F(Client, RepeatsOnlyAnIdempotentRequestWhoseReplyWasLost) {
+TEST_F(Client, RepeatsOnlyAReadWhoseReplyWasLost) {
   for (const std::string method : {"GET", "PUT", "DELETE", "POST", "PATCH"}) {
     const auto& server = raw_server({{hello_reply}, {"", Then::close}, {hello_reply}});
     std::ignore = get(server.url);
-    const bool repeated = method != "POST" && method != "PATCH";
+    const bool repeated = method == "GET";
     const auto reply = send({.method = method, .url = server.url});
     EXPECT_EQ(!reply && reply.error().code == Code::unavailable, !repeated) << method;
     EXPECT_EQ(server.requests.size(), repeated ? 3 : 2) << method;
   }
 }
 
-TEST_F(Client, ARepeatThatCannotConnectMayStillHaveTakenEffect) {
-  const auto& server = raw_server({{hello_reply}});
-  std::ignore = get(server.url);
-  const auto pending = begin(transport->send({.method = "DELETE", .url = server.url}));
-  await([&] { return server.requests.size() == 2; });
-  tasks.front().stop();
-  EXPECT_THAT(finish(pending), FailsWith(Code::unavailable));
+TEST_F(Client, AChangeIsNotSentIfTheLeadersDeadlinePassesWhileItConnects) {
+  const auto& server = raw_server({{hello_reply}, {hello_reply}});
+  const auto deadline = context.write_fence->add_deadline(context.clock->after(5s));
+  // The client is still in its handshake when the server accepts.
+  auto& stalled = raw_server({});
+  stalled.tls = ServerTls::make(ServerIdentity::self_signed().value(), "").value();
+  use({.tls = {.skip_verification = true}});
+  const auto pending =
+      begin(transport->send({.method = "PUT", .url = "https" + stalled.url.substr(4)}));
+  const std::function<void()> expire_once_accepted = [&] {
+    if (stalled.accepted == 0) return boost::asio::post(context.executor, expire_once_accepted);
+    *deadline = context.clock->now();
+  };
+  expire_once_accepted();
+  EXPECT_THAT(finish(pending), FailsWith(Code::unreachable, "no longer be the leader"));
+  EXPECT_TRUE(stalled.requests.empty());
+
+  EXPECT_THAT(get(server.url), IsOk());
+  EXPECT_THAT(send({.method = "DELETE", .url = server.url}), FailsWith(Code::unreachable));
+  EXPECT_EQ(server.requests.size(), 1);
+}
+
+TEST(LinkLocal, CoversEveryFormOfTheAddress) {
+  for (const char* address :
+       {"169.254.0.1", "169.254.255.255", "::ffff:169.254.1.2", "::ffff:a9fe:102", "::169.254.1.2",
+        "64:ff9b::a9fe:102", "fe80::1", "febf::1", "fe80::1%eth9", "fd00:ec2::1"}) {
+    EXPECT_TRUE(is_link_local(address)) << address;
+  }
+  for (const char* address : {"169.253.255.255", "169.255.0.0", "127.0.0.1", "10.169.254.1", "::1",
+                              "fec0::1", "fd00::1", "2001:db8::a9fe:102", "broker.test", ""}) {
+    EXPECT_FALSE(is_link_local(address)) << address;
+  }
 }
 
 TEST_F(Client, IdleConnectionsExpire) {

@@ -31,17 +31,25 @@ TEST_F(CacheRecovery, ResumesFromTheLastEventOrBookmarkAfterAClose) {
   EXPECT_EQ(cache.size(), 2U);
 }
 
-TEST_F(CacheRecovery, NeedsNoListAfterACutAnOutageOrThrottling) {
-  watches.stream(200, {{added}}, End::broken).fail(Code::unreachable).reply(429, status_text(429));
-  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "6", "6"));
+TEST_F(CacheRecovery, NeedsNoListAfterThrottling) {
+  watches.stream(200, {{added}}).reply(429, status_text(429));
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "6"));
   EXPECT_EQ(lists.calls(), 1);
 }
 
-TEST_F(CacheRecovery, ListsAgainWhenResumingFailsToo) {
+TEST_F(CacheRecovery, ListsAgainAfterACutAnOutageOrABookmarkFromThePast) {
   watches.stream(200, {{added}}, End::broken)
-      .stream(200, {{event_line("ERROR", status_text(500))}});
-  EXPECT_THAT(versions_watched(), ElementsAre("5", "6", "5"));
-  EXPECT_EQ(lists.calls(), 2);
+      .fail(Code::unreachable)
+      .stream(200, {{event_line("BOOKMARK", node_text("", 2))}});
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "5", "5", "5"));
+  EXPECT_EQ(lists.calls(), 4);
+}
+
+TEST_F(CacheRecovery, WatchesThatEndAfterOneEventAreReopenedWithBackOff) {
+  watches.stream(200, {{event_line("BOOKMARK", node_text("", 9)), 1ms}});
+  const auto running = sim.start(cache.run());
+  sim.run_for(1min);
+  EXPECT_THAT(watches.calls(), ::testing::AllOf(::testing::Gt(10), ::testing::Lt(25)));
 }
 
 TEST_F(CacheRecovery, ListsAgainAfterA410OrNonsense) {
@@ -64,10 +72,10 @@ TEST_F(CacheRecovery, WatchesThatCloseAtOnceCauseNoStormOfCallsOrWarnings) {
   EXPECT_EQ(logs.find("out of date"), logs.rfind("out of date"));
 }
 
-TEST_F(CacheRecovery, WaitsAsLongAsTheServerAsks) {
-  watches.reply(503, status_text(503)).header("Retry-After", "100");
+TEST_F(CacheRecovery, WaitsAsLongAsTheServerAsksUpToAMinute) {
+  watches.reply(503, status_text(503)).header("Retry-After", "3600");
   auto running = sim.start(cache.run());
-  sim.run_for(99s);
+  sim.run_for(59s);
   EXPECT_EQ(watches.calls(), 1);
   sim.run_for(1s);
   EXPECT_EQ(watches.calls(), 2);

@@ -169,19 +169,61 @@ TEST_F(Caching, IndexesFollowEventsAndLists) {
   EXPECT_THROW(std::ignore = cache.by_index("colour", "red"), std::logic_error);
 }
 
-TEST_F(Caching, AnUndecodableObjectHoldsUpNoOther) {
+TEST_F(Caching, AnUndecodableObjectHoldsUpNoOtherAndIsNotTakenForDeleted) {
   add("a");
   add("b");
   resize("a", R"("big")");
   start();
   EXPECT_THAT(sim.logs(), AllOf(HasSubstr("n/a"), HasSubstr("spec.size is no integer")));
-  resize("b", "null");
+  resize("b", "104729553016487735420");
+  sim.run_due();
+  EXPECT_THAT(changes, ElementsAre("+b"));
+  unseen([&] { add("c"); });
+  sim.run_for(1s);
+  EXPECT_THAT(changes, ElementsAre("+c"));
+  EXPECT_EQ(cache.find({"b", "n"})->size, 1);
+  EXPECT_EQ(cache.unreadable().size(), 2U);
+
+  const auto listing = sim.run(Api<Widget>(server.client()).list_readable()).value();
+  EXPECT_EQ(listing.objects.size(), 1U);
+  EXPECT_THAT(listing.unreadable.at(1).error.message, HasSubstr("Widget 'n/b'"));
+  EXPECT_THAT(sim.run(Api<Widget>(server.client()).list()), FailsWith(Code::bad_reply, "'n/a'"));
+
   resize("a", "2");
   remove("b");
   sim.run_due();
-  EXPECT_THAT(changes, ElementsAre("+b", "-b", "+a"));
+  EXPECT_THAT(changes, ElementsAre("+c", "+a", "-b"));
+  EXPECT_TRUE(cache.unreadable().empty());
   EXPECT_THAT(cache.health(), IsOk());
-  EXPECT_EQ(count("list"), 1);
+}
+
+TEST_F(Caching, NoticesARestoreFromTheSilenceOfItsWatch) {
+  add("a");
+  const auto snapshot = server.snapshot();
+  start();
+  resize("a", "2");
+  add("lost");
+  sim.run_for(5s);
+  server.restore(snapshot);
+  sim.run_for(5s);
+  EXPECT_THAT(changes, ElementsAre("+a", "~a", "+lost", "~a", "-lost"));
+  EXPECT_EQ(cache.find({"a", "n"})->size, 1);
+  EXPECT_THAT(sim.logs(), HasSubstr("restore of etcd"));
+}
+
+TEST_F(Caching, AfterAnOutageTakesOtherContentUnderAKnownVersion) {
+  add("a");
+  const auto snapshot = server.snapshot();
+  start();
+  resize("a", "2");
+  sim.run_for(5s);
+  const auto version = cache.find({"a", "n"})->metadata.resource_version;
+  server.inject({.status = 503});
+  server.restore(snapshot);
+  resize("a", "3");
+  sim.run_for(5s);
+  EXPECT_EQ(cache.find({"a", "n"})->metadata.resource_version, version);
+  EXPECT_EQ(cache.find({"a", "n"})->size, 3);
 }
 
 TEST_F(Caching, ConvergesWhateverGoesWrong) {

@@ -233,5 +233,58 @@ TEST_F(Requests, AnEmptyPageDoesNotEndAList) {
   EXPECT_THAT(parameters(list_path, "continue"), ElementsAre("", "x"));
 }
 
+TEST_F(Requests, ALongRetryAfterPausesForAMinuteAndSaysWhy) {
+  server->on("GET", node_path).reply(429, status_text(429)).header("Retry-After", "3600");
+  EXPECT_THAT(sim.run(get()), FailsWith(Code::throttled));
+  EXPECT_EQ(sim.elapsed(), 1min);
+  EXPECT_THAT(sim.logs(), ::testing::ContainsRegex("asks for a pause.*refused with 429"));
+}
+
+TEST_F(Requests, AWriteThatWaitedPastTheLeadersDeadlineIsNotSent) {
+  server->on("DELETE", node_path).reply(429).header("Retry-After", "20").reply(200, "{}");
+  server->on("GET", node_path).reply(200, "{}");
+  const auto deadline = sim.context().write_fence->add_deadline(sim.clock().after(10s));
+  EXPECT_THAT(sim.run(client.remove({Node::resource, {"a"}}, {})),
+              FailsWith(Code::unreachable, "no longer be the leader"));
+  EXPECT_EQ(sent(), 1U);
+  EXPECT_THAT(sim.run(get()), IsOk());
+}
+
+TEST_F(Requests, AnUpdateThatNamesNoPartWritesEachThatDiffers) {
+  const auto* stored = R"({"metadata": {"resourceVersion": "8"}, "spec": {"size": 1}})";
+  const std::string path = "/apis/example.test/v1/namespaces/n/widgets/a";
+  server->on("PATCH", path).reply(200, stored);
+  server->on("PATCH", path + "/status").reply(200, stored);
+  const Widget before{.metadata = {.name = "a", .ns = "n", .uid = "u", .resource_version = "7"}};
+  auto after = before;
+  after.phase = "Done";
+  ASSERT_THAT(sim.run(Api<Widget>(client).update(before, after)), IsOk());
+  ASSERT_EQ(sent(), 1U);
+  EXPECT_THAT(server->requests()[0].url, HasSubstr("/a/status?"));
+
+  after.size = 2;
+  ASSERT_THAT(sim.run(Api<Widget>(client).update(before, after)), IsOk());
+  ASSERT_EQ(sent(), 3U);
+  EXPECT_EQ(
+      parse_object(server->requests()[2].body),
+      parse_object(R"({"metadata": {"uid": "u", "resourceVersion": "8"}, "spec": {"size": 2}})"));
+}
+
+TEST_F(Requests, OddJsonInAnObjectFailsNoList) {
+  const auto odd = R"({"metadata": {"name": "odd"}, "x": [1e999, "\udead", ")" +
+                   std::string("\xFF\",") + std::string(9000, '[') + std::string(9000, ']') + "]}";
+  server->on("GET", list_path).reply(200, page_text(odd + "," + node_text("a"), 5));
+  EXPECT_THAT(sim.run(Api<Node>(client).list()), IsOkAnd(::testing::SizeIs(2)));
+}
+
+TEST_F(Requests, APageOfHugeObjectsIsAskedForInSmallerOnes) {
+  server->on("GET", list_path)
+      .fail(Code::bad_reply)
+      .reply(200, page_text(node_text("a"), 5, "x"))
+      .reply(200, page_text(node_text("b"), 5));
+  EXPECT_THAT(sim.run(Api<Node>(client).list()), IsOkAnd(::testing::SizeIs(2)));
+  EXPECT_THAT(parameters(list_path, "limit"), ElementsAre("100", "1", "2"));
+}
+
 }  // namespace
 }  // namespace davit::kube

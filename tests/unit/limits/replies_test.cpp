@@ -79,7 +79,7 @@ class ReplyLimits : public ::testing::Test {
 
 TEST_F(ReplyLimits, JsonNesting) {
   EXPECT_THAT(list_nodes([](int) { return repeated("[", 2'000'000) + repeated("]", 2'000'000); }),
-              RefusedFor("limit of 128 levels"));
+              RefusedFor("limit of 10100 levels"));
 }
 
 TEST_F(ReplyLimits, JsonValues) {
@@ -121,12 +121,12 @@ TEST_F(ReplyLimits, AWatchEvent) {
 
 TEST_F(ReplyLimits, KubernetesPagesInACircle) {
   EXPECT_THAT(list_nodes([](int number) { return node_page(number % 2); }),
-              RefusedFor("pages never end"));
+              RefusedFor("pages that never end"));
   EXPECT_EQ(route->calls(), 3);
 }
 
 TEST_F(ReplyLimits, KubernetesPages) {
-  EXPECT_THAT(list_nodes(node_page), RefusedFor("pages never end"));
+  EXPECT_THAT(list_nodes(node_page), RefusedFor("pages that never end"));
   EXPECT_EQ(route->calls(), 10'000);
 }
 

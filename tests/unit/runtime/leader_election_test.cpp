@@ -103,6 +103,50 @@ TEST_F(LeaderElectionTest, NeedsOnlyClientGosVerbsAndKeepsOthersFields) {
   EXPECT_EQ(lease.at("spec").at("strategy"), "OldestEmulationVersion");
 }
 
+TEST_F(LeaderElectionTest, ALongRetryAfterOnTheLeaseShowsAndEndsWithTheThrottling) {
+  server.inject({.match = {.resource = "leases"},
+                 .status = 429,
+                 .retry_after = 1h,
+                 .times = ApiFault::always});
+  sim.run_for(30s);
+  EXPECT_THAT(first.manager.health(), FailsWith(Code::throttled, "leases"));
+  server.clear_faults();
+  EXPECT_TRUE(
+      sim.run_until([&] { return first.manager.leading() || second->manager.leading(); }, 20s));
+  sim.run_for(20s);
+  EXPECT_THAT(first.manager.health(), IsOk());
+}
+
+TEST_F(LeaderElectionTest, TheFenceFollowsTheLeaseAndOpensForTheNextTerm) {
+  second.reset();
+  const auto may_write_in = [&](Duration span) {
+    return sim.context().write_fence->check(sim.clock().after(span)).has_value();
+  };
+  EXPECT_TRUE(may_write_in(7s));
+  EXPECT_FALSE(may_write_in(10s));
+
+  server.inject({.times = ApiFault::always});
+  sim.run_for(20s);
+  server.clear_faults();
+  sim.run_for(5s);
+  EXPECT_EQ(first.terms, 2);
+  EXPECT_TRUE(may_write_in(7s));
+  EXPECT_FALSE(may_write_in(10s));
+}
+
+TEST_F(LeaderElectionTest, ALeaseThatARestoreGivesBackToAStandbyMakesNoSecondLeader) {
+  const auto snapshot = server.snapshot();
+  server.inject({.match = {.user = "first"}, .times = ApiFault::always});
+  ASSERT_TRUE(second_leads_within(30s));
+  server.clear_faults();
+  sim.run_for(10s);
+
+  server.inject({.match = {.user = "second"}, .times = ApiFault::always});
+  server.restore(snapshot);
+  ASSERT_TRUE(sim.run_until([&] { return first.manager.leading(); }, 30s));
+  EXPECT_FALSE(second->manager.leading());
+}
+
 TEST(LeaderElection, RefusesANameThatTheServerWould) {
   const runtime::LeaderElection election{.lease_name = "My Lease"};
   EXPECT_THAT(election.validate(), FailsWith(Code::invalid_argument, "'My Lease' is no name"));

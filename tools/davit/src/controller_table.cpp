@@ -10,6 +10,8 @@ namespace davit::command {
 namespace {
 
 constexpr std::array<std::string_view, 2> unbuilt_controllers{"route", "service"};
+/// Only AWS's manager has these, so "*" does not warn of them.
+constexpr std::array<std::string_view, 2> aws_controllers{"tagging", "node-ipam"};
 
 /// Upstream has a long name for each controller too.
 std::string_view short_name(std::string_view name) {
@@ -23,7 +25,8 @@ std::string_view short_name(std::string_view name) {
 Result<void> check_name(const std::vector<ControllerEntry>& table, std::string_view name,
                         bool wanted) {
   if (std::ranges::count(table, name, &ControllerEntry::name) > 0) return ok();
-  if (std::ranges::count(unbuilt_controllers, name) > 0) {
+  if (std::ranges::count(unbuilt_controllers, name) + std::ranges::count(aws_controllers, name) >
+      0) {
     if (!wanted) return ok();
     return fail(
         Code::unsupported,
@@ -80,11 +83,7 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
 }
 
 Task<std::optional<kube::Resource>> missing_resource(kube::Client client, ControllerEntry entry) {
-  for (const auto& resource : entry.custom_resources) {
-    DAVIT_CO_TRY(const bool served, co_await client.serves(resource));
-    if (!served) co_return resource;
-  }
-  co_return std::nullopt;
+  return client.first_unserved(entry.custom_resources);
 }
 
 }  // namespace davit::command

@@ -16,7 +16,7 @@ struct ControllerEntry {
   std::string name;
   /// The folder of tools/manifests that holds its RBAC.
   std::string manifests;
-  /// Unless all of these are installed, it stays off.
+  /// Until all of these are installed, it stays off.
   std::vector<kube::Resource> custom_resources;
   /// Exactly one of these is set.
   std::function<void(runtime::Manager&, Cloud)> add_with_cloud;

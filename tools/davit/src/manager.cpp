@@ -30,63 +30,32 @@ Task<void> log_in(Cloud cloud) {
 class ManagerProcess {
  public:
   ManagerProcess(const kube::Client& client, runtime::ManagerOptions options,
-                 std::optional<Cloud> cloud, std::vector<ControllerEntry> controllers)
-      : manager_(client, std::move(options)),
-        cloud_(std::move(cloud)),
-        controllers_(std::move(controllers)) {}
+                 std::optional<Cloud> cloud, const std::vector<ControllerEntry>& controllers)
+      : manager_(client, std::move(options)), cloud_(std::move(cloud)) {
+    for (const auto& entry : controllers) {
+      manager_.add_when_served(entry.name, entry.custom_resources, [this, entry] {
+        if (entry.add) entry.add(manager_);
+        if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
+      });
+    }
+  }
 
   Task<void> run() {
     Job logging_in;
     if (cloud_) logging_in = spawn(manager_.context().executor, log_in(*cloud_));
-    DAVIT_CO_CHECK(co_await run_first(add_controllers(), manager_.wait_for_stop()));
-    if (!start_up_) co_return ok();
     co_return co_await manager_.run();
   }
 
   void stop() {
-    log().info("stopping");
+    manager_.context().log->info("stopping");
     manager_.stop();
   }
 
-  [[nodiscard]] Result<void> health() const { return start_up_ ? manager_.health() : start_up_; }
+  [[nodiscard]] Result<void> health() const { return manager_.health(); }
 
  private:
-  [[nodiscard]] Logger& log() const { return *manager_.context().log; }
-
-  Task<void> add_controllers() {
-    for (const auto& entry : controllers_) {
-      DAVIT_CO_TRY(const auto missing, co_await ask_until_answered(entry));
-      if (missing) {
-        log().info("a controller stays off, since its custom resource is not installed",
-                   {{"controller", entry.name}, {"resource", missing->kind}});
-        continue;
-      }
-      if (entry.add) entry.add(manager_);
-      if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
-      log().info("a controller is on", {{"controller", entry.name}});
-    }
-    start_up_ = ok();
-    co_return ok();
-  }
-
-  /// The API server may well start after us.
-  Task<std::optional<kube::Resource>> ask_until_answered(const ControllerEntry& entry) {
-    constexpr Backoff backoff{.first = std::chrono::milliseconds(500),
-                              .limit = std::chrono::seconds(10)};
-    const auto& context = manager_.context();
-    for (int failures = 1;; ++failures) {
-      auto missing = co_await missing_resource(manager_.client(), entry);
-      if (missing || missing.error().code == Code::cancelled) co_return missing;
-      start_up_ = fail(missing.error());
-      log().warning("waiting for the API server", {{"error", missing.error().message}});
-      DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(failures, *context.random)));
-    }
-  }
-
   runtime::Manager manager_;
   std::optional<Cloud> cloud_;
-  std::vector<ControllerEntry> controllers_;
-  Result<void> start_up_ = fail(Code::unavailable, "starting");
 };
 
 Result<std::unique_ptr<ManagerProcess>> prepare_manager(const Session& session,
@@ -104,7 +73,7 @@ Result<std::unique_ptr<ManagerProcess>> prepare_manager(const Session& session,
   }
   DAVIT_TRY(const auto client, settings.kube.connect(session));
   return std::make_unique<ManagerProcess>(client, std::move(options), std::move(cloud),
-                                          std::move(controllers));
+                                          controllers);
 }
 
 Task<void> run_manager(Session& session, std::shared_ptr<const ManagerSettings> settings) {

@@ -1,5 +1,7 @@
 #include "parameters.hpp"
 
+#include <boost/json/serialize.hpp>
+
 #include <davit/kube/api.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 
@@ -41,7 +43,9 @@ Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& s
 
 Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec) {
   Parameters parameters;
-  parameters.terms.parameters_digest = runtime::detail::digest_of(json::write(spec.values));
+  // Stored digests depend on how Boost.JSON spells a fraction.
+  parameters.terms.parameters_digest =
+      runtime::detail::digest_of(boost::json::serialize(spec.values));
   parameters.values = std::move(spec.values);
   auto& digest = parameters.terms.secrets_digest;
   for (const auto& source : spec.sources) {

@@ -78,8 +78,8 @@ DAVIT_DETAIL_PRINT_STRUCT(ServerOptions, address, port, tls, client_ca_bundle, m
                           body_limit, idle_timeout, transfer_timeout, handler_timeout)
 DAVIT_DETAIL_PRINT_STRUCT(StreamedResponse, status, headers)
 DAVIT_DETAIL_PRINT_STRUCT(TlsOptions, ca_bundle, client_certificate, client_key, server_name,
-                          skip_verification)
-DAVIT_DETAIL_PRINT_STRUCT(TransportOptions, tls, proxy, max_idle_connections)
+                          skip_verification, ca_file, client_certificate_file, client_key_file)
+DAVIT_DETAIL_PRINT_STRUCT(TransportOptions, tls, proxy, max_idle_connections, refuse_link_local)
 DAVIT_DETAIL_PRINT_STRUCT(Url, scheme, host, port, segments)
 }  // namespace davit::http
 
@@ -88,9 +88,9 @@ DAVIT_DETAIL_PRINT_ENUM(Part, main, status)
 DAVIT_DETAIL_PRINT_ENUM(Readiness, unknown, ready, not_ready)
 DAVIT_DETAIL_PRINT_ENUM(WatchEventType, added, modified, deleted, bookmark)
 DAVIT_DETAIL_PRINT_STRUCT(ClientOptions, rate_limit, max_concurrent_requests, request_timeout,
-                          dry_run)
+                          dry_run, max_throttle_wait)
 DAVIT_DETAIL_PRINT_STRUCT(Config, server, ns, tls, proxy, token, token_file, exec, impersonation,
-                          warnings)
+                          warnings, username, password)
 DAVIT_DETAIL_PRINT_STRUCT(ConfigLocation, kubeconfig, context, server, environment,
                           service_account_directory)
 DAVIT_DETAIL_PRINT_STRUCT(DeleteOptions, uid, resource_version, grace_period_seconds)

@@ -23,7 +23,10 @@ using Value = boost::json::value;
 using Object = boost::json::object;
 using Array = boost::json::array;
 
-inline constexpr std::size_t max_depth = 128;
+/// Kubernetes stores 10,000 levels, and a list adds a few.
+inline constexpr std::size_t max_depth = 10'100;
+/// A `View` does not open what lies deeper, so code may walk a document by recursion.
+inline constexpr std::size_t max_view_depth = 128;
 
 /// A place in a `Document`, valid while that lives. A place may be missing, so lookups chain:
 /// `root["spec"]["providerID"].text()`.
@@ -48,12 +51,14 @@ class View {
   [[nodiscard]] std::vector<View> items() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, View>> members() const;
 
-  /// A deep copy; null if missing.
+  /// A deep copy; null if missing. A number that 64 bits cannot hold, and whatever lies past
+  /// `max_view_depth`, become opaque values that `write` gives back as they were read.
   [[nodiscard]] Value to_value() const;
 
  private:
   friend struct ViewAccess;
   std::array<std::uintptr_t, 2> element_{};
+  bool may_be_opaque_ = false;
 };
 
 /// Parsed, immutable JSON. Copies share it.
@@ -63,7 +68,8 @@ class Document {
   Document() = default;
 
   /// Fails with `Code::bad_reply` if `text` is no JSON or nests deeper than `max_depth`, or has
-  /// millions of values. The error quotes nothing from `text`, which may hold secrets.
+  /// millions of values. The error quotes nothing from `text`, which may hold secrets. Half a
+  /// surrogate pair reads as U+FFFD.
   static Result<Document> parse(std::string_view text);
 
   [[nodiscard]] View root() const&;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <davit/core/context.hpp>
 #include <davit/core/environment.hpp>
@@ -49,6 +51,11 @@ struct TlsOptions {
   /// The name to ask for and verify, if not the URL's host.
   std::string server_name;
   bool skip_verification = false;
+  /// The files that the three PEM texts were read from, if any. Each new connection uses what a
+  /// regular file holds by then, so that roots and certificates can be rotated.
+  std::filesystem::path ca_file;
+  std::filesystem::path client_certificate_file;
+  std::filesystem::path client_key_file;
 
   friend bool operator==(const TlsOptions&, const TlsOptions&) = default;
 };
@@ -74,11 +81,19 @@ struct TransportOptions {
   ProxyOptions proxy;
   /// Idle connections kept for each origin.
   std::size_t max_idle_connections = 64;
+  /// For URLs that users give: a host that resolves to an address for which `is_link_local` holds
+  /// fails with `Code::invalid_argument`, and is not contacted.
+  bool refuse_link_local = false;
 };
 
+/// Whether `address` is an IP address in the ranges where clouds serve instance metadata:
+/// 169.254.0.0/16, also within an IPv6 address; fe80::/10; and the IPv6 addresses of EC2's and
+/// Google's services.
+bool is_link_local(std::string_view address);
+
 /// HTTP/1.1 over the network, with verified TLS and keep-alive pools. It follows a redirect of a
-/// GET within one origin and no other. It repeats a request only when an idle connection proves
-/// to be closed and the method is safe to repeat.
+/// GET within one origin and no other. It repeats only a GET, HEAD or OPTIONS, when an idle
+/// connection proves to be closed. Any other method must pass `Context::check_may_write`.
 Result<std::shared_ptr<Transport>> make_transport(Context context, TransportOptions options);
 
 /// `make_transport`, or a test's replacement for it.

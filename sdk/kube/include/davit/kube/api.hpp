@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,12 +14,21 @@ namespace davit::kube {
 /// An object's status is written apart from the rest of it.
 enum class Part { main, status };
 
+template <class T>
+struct Listing {
+  std::vector<T> objects;
+  /// These exist too. Whoever acts on an object's absence must count them.
+  std::vector<UnreadableObject> unreadable;
+};
+
 namespace detail {
 
-/// The merge patch for that part, with the UID and resource version of `metadata` as its
-/// preconditions. Empty if the part is unchanged.
-json::Object guarded_patch(const ObjectMeta& metadata, json::Object before, json::Object after,
-                           Part part);
+/// Patches that part, or else each part, where it differs. The last reply; none if nothing differs.
+Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
+                                                     ObjectMeta read, json::Object before,
+                                                     json::Object after, std::optional<Part> part);
+
+std::unexpected<Error> never_read(const Resource& resource, const ObjectKey& key);
 
 }  // namespace detail
 
@@ -41,42 +51,50 @@ class Api {
 
   // `update` and `remove` fail with `Code::invalid_argument` for an object that was never read.
 
-  /// Writes what differs in that part. Fails with `Code::conflict` if the object has changed
-  /// since `before` was read. With no difference, it sends nothing and gives `before`.
-  Task<T> update(const T& before, const T& after, Part part = Part::main) {
-    auto patch = detail::guarded_patch(before.metadata, before.to_json(), after.to_json(), part);
-    if (patch.empty()) return unchanged(before);
-    if (before.metadata.resource_version.empty()) return never_read<T>(before.metadata.key());
-    auto where = target(before.metadata.key());
-    if (part == Part::status) where.subresource = "status";
-    return decode(client_.merge_patch(std::move(where), std::move(patch)));
+  /// Writes what differs in that part; with none named, in the status and then in the rest. Fails
+  /// with `Code::conflict` if the object has changed since `before` was read. With no difference,
+  /// it sends nothing and gives `before`.
+  Task<T> update(const T& before, const T& after, std::optional<Part> part = std::nullopt) {
+    return written_or(before, detail::write_difference(client_, T::resource, before.metadata,
+                                                       before.to_json(), after.to_json(), part));
   }
 
   /// Deletes this very object, and never a later one of the same name.
   Task<void> remove(const T& object) {
-    if (object.metadata.uid.empty()) return never_read<void>(object.metadata.key());
+    if (object.metadata.uid.empty()) return never_read(object.metadata.key());
     return client_.remove(target(object.metadata.key()), {.uid = object.metadata.uid});
   }
 
-  /// All that the options select, or an error: an object that `T` cannot decode fails the list.
-  Task<std::vector<T>> list() { return collect(client_, ListOptions()); }
-  Task<std::vector<T>> list(ListOptions options) { return collect(client_, std::move(options)); }
+  /// All that the options select. An object that `T` cannot decode is set apart.
+  Task<Listing<T>> list_readable(ListOptions options = {}) {
+    return collect(client_, std::move(options));
+  }
+
+  /// The same for a caller that needs every object: such a one is an error that names it.
+  Task<std::vector<T>> list(ListOptions options = {}) {
+    return all_of(list_readable(std::move(options)));
+  }
 
  private:
   static Target target(ObjectKey key) { return {.resource = T::resource, .key = std::move(key)}; }
 
-  static Task<T> unchanged(T object) { co_return object; }
+  static Task<void> never_read(ObjectKey key) { co_return detail::never_read(T::resource, key); }
 
-  template <class Value>
-  static Task<Value> never_read(ObjectKey key) {
-    co_return fail(Code::invalid_argument,
-                   "{} '{}' lacks the UID or version that would guard the write; read it first",
-                   T::resource.kind, key.to_string());
+  static Result<T> read(json::View view) {
+    auto object = T::from_json(view);
+    if (object) return object;
+    return fail(UnreadableObject::of(T::resource, view, object.error()).error);
   }
 
   static Task<T> decode(Task<json::Document> request) {
     DAVIT_CO_TRY(const auto document, co_await std::move(request));
-    co_return T::from_json(document.root());
+    co_return read(document.root());
+  }
+
+  static Task<T> written_or(T unchanged, Task<std::optional<json::Document>> request) {
+    DAVIT_CO_TRY(const auto document, co_await std::move(request));
+    if (!document) co_return unchanged;
+    co_return read(document->root());
   }
 
   static Task<std::shared_ptr<const T>> or_null(Task<T> request) {
@@ -86,15 +104,24 @@ class Api {
     co_return fail(found.error());
   }
 
-  static Task<std::vector<T>> collect(Client client, ListOptions options) {
-    std::vector<T> objects;
-    const std::function<Result<void>(json::View)> keep = [&](json::View item) -> Result<void> {
-      DAVIT_TRY(auto object, T::from_json(item));
-      objects.push_back(std::move(object));
+  static Task<Listing<T>> collect(Client client, ListOptions options) {
+    Listing<T> listing;
+    const std::function<Result<void>(json::View)> keep = [&](json::View item) {
+      if (auto object = T::from_json(item)) {
+        listing.objects.push_back(*std::move(object));
+      } else {
+        listing.unreadable.push_back(UnreadableObject::of(T::resource, item, object.error()));
+      }
       return ok();
     };
     DAVIT_CO_CHECK(co_await client.list(T::resource, std::move(options), keep));
-    co_return objects;
+    co_return listing;
+  }
+
+  static Task<std::vector<T>> all_of(Task<Listing<T>> request) {
+    DAVIT_CO_TRY(auto listing, co_await std::move(request));
+    if (!listing.unreadable.empty()) co_return fail(listing.unreadable.front().error);
+    co_return std::move(listing.objects);
   }
 
   Client client_;

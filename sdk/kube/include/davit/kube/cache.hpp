@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@
 namespace davit::kube {
 
 /// What every `Cache<T>` does, whatever its type: list, then watch, and resume after a close,
-/// silence, an expired version or a restart of the server. Only `Cache` derives from it.
+/// silence, an expired version, a restart of the server or a restore of etcd. Only `Cache` derives
+/// from it.
 class CacheBase {
  public:
   CacheBase(const CacheBase&) = delete;
@@ -21,14 +23,20 @@ class CacheBase {
 
   /// Keeps the cache current until it is cancelled. It never gives up: see `health`.
   Task<void> run();
+  /// Whether `run` has ever been called.
+  [[nodiscard]] bool started() const;
+  [[nodiscard]] const Resource& resource() const;
 
   /// Whether a whole list has been loaded. Until then, an empty cache says nothing.
   [[nodiscard]] bool synced() const;
+  /// Also waits while the cache knows that it must list again.
   Task<void> wait_until_synced();
   /// The reason, while the cache is not synced or its watch is broken. Its contents are then
   /// stale, and never emptied. A watch counts as mended once it delivers or ends as asked.
   [[nodiscard]] Result<void> health() const;
   [[nodiscard]] std::size_t size() const;
+  /// The objects whose latest version cannot be decoded. They exist, even if `find` gives null.
+  [[nodiscard]] const std::map<ObjectKey, UnreadableObject>& unreadable() const;
 
  private:
   template <Object T>
@@ -47,13 +55,14 @@ class CacheBase {
 
   [[nodiscard]] virtual Result<Entry> decode(json::View view) const = 0;
   [[nodiscard]] virtual const ObjectMeta& metadata_of(const void* object) const = 0;
+  [[nodiscard]] virtual json::Object json_of(const void* object) const = 0;
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 
 /// An indexed copy of the objects of one type. It may lag behind the server. An object that `T`
-/// cannot decode is logged and left out, and does not hold up the others.
+/// cannot decode is logged, keeps its last readable version, and does not hold up the others.
 template <Object T>
 class Cache final : public CacheBase {
  public:
@@ -101,6 +110,10 @@ class Cache final : public CacheBase {
 
   [[nodiscard]] const ObjectMeta& metadata_of(const void* object) const override {
     return static_cast<const T*>(object)->metadata;
+  }
+
+  [[nodiscard]] json::Object json_of(const void* object) const override {
+    return static_cast<const T*>(object)->to_json();
   }
 
   static std::vector<Pointer> typed(const std::vector<Entry>& entries) {

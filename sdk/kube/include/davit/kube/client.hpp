@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <davit/core/context.hpp>
 #include <davit/core/rate_limiter.hpp>
@@ -27,6 +28,8 @@ struct ClientOptions {
   Duration request_timeout = std::chrono::seconds(30);
   /// Sends every write with `dryRun=All`, so that the server checks it and stores nothing.
   bool dry_run = false;
+  /// How long one call waits out 429s in all, and the most that one 429 pauses the client.
+  Duration max_throttle_wait = std::chrono::minutes(1);
 };
 
 struct ListOptions {
@@ -61,7 +64,8 @@ enum class WatchEventType { added, modified, deleted, bookmark };
 /// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
 /// repeated, except on an eviction, a watch or a resource that the server is loading. An error
 /// carries the server's words and causes, and its warnings are logged. Copies share their
-/// connection and limits, and its tasks do not refer to it.
+/// connection and limits, and its tasks do not refer to it. A write must pass
+/// `Context::check_may_write`.
 ///
 /// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
 /// that is not installed or from a proxy, is `Code::unsupported`.
@@ -96,6 +100,9 @@ class Client {
   Task<std::string> list(Resource resource, ListOptions options,
                          std::function<Result<void>(json::View)> on_item) const;
 
+  /// The version that a list would have now, at the cost of one object.
+  Task<std::string> latest_version(Resource resource, ListOptions options) const;
+
   struct WatchHandlers {
     /// The server has accepted the watch. Optional.
     std::function<void()> on_open;
@@ -110,6 +117,9 @@ class Client {
 
   /// Whether the server has this resource, such as a custom one.
   Task<bool> serves(Resource resource) const;
+  Task<std::optional<Resource>> first_unserved(std::vector<Resource> resources) const;
+  /// For the group, version and kind of an owner reference. Empty if the kind is not served.
+  Task<std::string> plural_of(Resource resource) const;
 
  private:
   std::shared_ptr<detail::Channel> channel_;

@@ -41,6 +41,9 @@ struct Config {
   http::Headers impersonation;
   /// Each names the file and line, such as an unknown key with the nearest known one.
   std::vector<std::string> warnings;
+  /// For basic authentication, which a proxy before the API server may ask for. A token wins.
+  std::string username;
+  Secret password;
 };
 
 struct ConfigLocation {

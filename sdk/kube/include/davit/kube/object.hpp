@@ -85,6 +85,15 @@ struct ObjectMeta {
   friend bool operator==(const ObjectMeta&, const ObjectMeta&) = default;
 };
 
+/// An object that exists, but that its type's `from_json` refuses.
+struct UnreadableObject {
+  ObjectMeta metadata;
+  /// Names the object and the cause.
+  Error error;
+
+  static UnreadableObject of(const Resource& resource, json::View object, const Error& cause);
+};
+
 /// A type that the client can carry. Model only the fields that you use: writes are merge patches
 /// of what changed, so the others survive. But a patch replaces a list, so model whole any list
 /// that you change, and always write an object that you model in part, even when it is empty.

@@ -69,10 +69,12 @@ class Controller {
   Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
              ControllerOptions options = {});
 
-  /// Reconciles each object of `cache` whose change passes `filter`, if there is one.
+  /// Reconciles each object of `cache` whose change passes `filter`, if there is one. While an
+  /// object is one of `cache->unreadable()`, its reconciles fail without reaching the reconciler.
   template <kube::Object T>
   void watch(std::shared_ptr<kube::Cache<T>> cache,
              std::type_identity_t<Filter<T>> filter = nullptr) {
+    skip_unreadable(cache);
     watch_related(std::move(cache), [filter = std::move(filter)](const T* before, const T* after) {
       std::vector<kube::ObjectKey> keys;
       if (!filter || filter(before, after)) {
@@ -102,10 +104,15 @@ class Controller {
   void enqueue(const kube::ObjectKey& key) const;
 
   /// Waits for its caches, which must be run elsewhere, and reconciles until it is cancelled. It
-  /// may then be run again.
+  /// may then be run again. Fails if nobody has run one of them within ten seconds.
   [[nodiscard]] Task<void> run() const;
 
  private:
+  friend class Manager;
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] std::vector<std::shared_ptr<kube::CacheBase>> caches() const;
+  void skip_unreadable(std::shared_ptr<kube::CacheBase> cache);
   /// `enqueue` for a cache to hold, which must not keep the controller alive.
   [[nodiscard]] std::function<void(const kube::ObjectKey&)> enqueuer() const;
   void add_source(std::shared_ptr<kube::CacheBase> cache, std::function<void()> offer_all);

@@ -6,6 +6,7 @@
 #include <string>
 #include <typeindex>
 #include <utility>
+#include <vector>
 
 #include <davit/kube/cache.hpp>
 #include <davit/runtime/controller.hpp>
@@ -20,8 +21,8 @@ struct ManagerOptions {
 };
 
 /// Runs controllers with the caches and the event queue that they share. Ask for every cache and
-/// add every controller before `run`, or get std::logic_error. Keep the manager until `run` has
-/// ended.
+/// add every controller before `run` or from `add_when_served`, or get std::logic_error. Keep the
+/// manager until `run` has ended.
 class Manager {
  public:
   explicit Manager(kube::Client client, ManagerOptions options = {});
@@ -40,15 +41,23 @@ class Manager {
     return std::static_pointer_cast<kube::Cache<T>>(slot);
   }
 
+  /// Runs a cache of your own, such as one with a selector, as it runs those of `cache`.
+  void add_cache(std::shared_ptr<kube::CacheBase> cache);
+
   /// Records events in the name of `component`, and logs them. Repeats are counted in one Event.
   /// They are sent in the background, and yield to other requests for a few seconds.
   std::shared_ptr<EventRecorder> events(std::string component);
 
-  /// Runs it whenever this manager leads, which without an election is always.
+  /// Runs it whenever this manager leads, which without an election is always. Throws
+  /// std::logic_error if it watches a cache that is neither this manager's nor running.
   void add(Controller controller);
   /// Starts a task each time this manager becomes the leader, and cancels it when that ends. Its
   /// failure ends `run`.
   void add(std::function<Task<void>()> start);
+  /// Calls `set_up`, which may ask for caches and add controllers, once the server has all of
+  /// `resources`. So their definitions may be installed after the start. `name` is for the log.
+  void add_when_served(std::string name, std::vector<kube::Resource> resources,
+                       std::function<void()> set_up);
 
   /// Runs until `stop`. A leader that loses its lease cancels its controllers before the lease
   /// ends, and stands for election again. Cancelling this task is like a crash: the lease is left
@@ -61,7 +70,8 @@ class Manager {
   [[nodiscard]] Task<void> wait_for_stop() const;
 
   [[nodiscard]] bool leading() const;
-  /// The reason, while any cache is not synced or its watch is broken.
+  /// The reason, while a cache is not synced, its watch is broken, or a standby cannot reach the
+  /// lease. A resource of `add_when_served` that is not installed is no fault.
   [[nodiscard]] Result<void> health() const;
 
  private:

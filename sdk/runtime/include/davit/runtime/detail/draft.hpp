@@ -63,7 +63,7 @@ class Draft {
     DAVIT_CO_TRY(stored_, noted(co_await api.update(stored_, changed, kube::Part::status)));
     changed = stored_;
     mirror_status(changed);
-    DAVIT_CO_TRY(stored_, noted(co_await api.update(stored_, changed)));
+    DAVIT_CO_TRY(stored_, noted(co_await api.update(stored_, changed, kube::Part::main)));
     co_return ok();
   }
 

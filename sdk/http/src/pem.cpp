@@ -1,0 +1,141 @@
+#include "pem.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <davit/core/detail/text.hpp>
+#include <davit/core/environment.hpp>
+#include <davit/core/file.hpp>
+
+namespace davit::http {
+namespace {
+
+struct PemBlock {
+  std::string heading;
+  bool encrypted = false;
+  /// Empty if the block is damaged.
+  std::string der;
+
+  [[nodiscard]] const unsigned char* bytes() const {
+    return reinterpret_cast<const unsigned char*>(der.data());
+  }
+  [[nodiscard]] long size() const { return static_cast<long>(der.size()); }
+};
+
+/// Each block is read by itself, so that a damaged one costs no other.
+std::vector<PemBlock> blocks_of(std::string_view pem) {
+  constexpr std::string_view begin = "-----BEGIN ";
+  std::vector<PemBlock> blocks;
+  for (auto at = pem.find(begin); at != std::string_view::npos;) {
+    const auto next = pem.find(begin, at + 1);
+    const auto text = pem.substr(at, next - at);
+    const bool starts_line = at == 0 || pem[at - 1] == '\n' || pem.substr(0, at) == "\uFEFF";
+    at = next;
+    if (!starts_line) continue;
+    const auto title = text.substr(begin.size());
+    auto& block = blocks.emplace_back(std::string(title.substr(0, title.find_first_of("-\n"))));
+    const Owned<BIO> reader(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
+    char* heading = nullptr;
+    char* fields = nullptr;
+    unsigned char* der = nullptr;
+    long size = 0;
+    if (PEM_read_bio(reader.get(), &heading, &fields, &der, &size) != 1) continue;
+    block.encrypted =
+        block.heading.contains("ENCRYPTED") || std::string_view(fields).contains("ENCRYPTED");
+    block.der.assign(der, der + size);
+    OPENSSL_free(heading);
+    OPENSSL_free(fields);
+    OPENSSL_clear_free(der, size);
+  }
+  ERR_clear_error();
+  return blocks;
+}
+
+/// Null for an entry that is damaged. Parsing is slow, so entries in `seen` are left out.
+std::vector<Owned<X509>> certificates_in(std::string_view pem, std::set<std::string>& seen) {
+  std::vector<Owned<X509>> certificates;
+  for (const auto& block : blocks_of(pem)) {
+    if (!block.heading.ends_with("CERTIFICATE") || !seen.insert(block.der).second) continue;
+    const auto* bytes = block.bytes();
+    // OpenSSL's "TRUSTED CERTIFICATE" adds the uses for which it is trusted or refused.
+    certificates.emplace_back(d2i_X509_AUX(nullptr, &bytes, block.size()));
+  }
+  ERR_clear_error();
+  return certificates;
+}
+
+std::vector<std::filesystem::path> system_authority_files() {
+  const auto environment = Environment::of_process();
+  const auto bundle = environment.get("SSL_CERT_FILE");
+  std::vector<std::filesystem::path> files{bundle.empty() ? X509_get_default_cert_file() : bundle};
+  auto directories = environment.get("SSL_CERT_DIR");
+  if (directories.empty()) {
+    directories = fmt::format("/etc/ssl/certs:/etc/pki/tls/certs:{}", X509_get_default_cert_dir());
+  }
+  for (const auto directory : davit::detail::split(directories, ':')) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
+         entry.increment(error)) {
+      files.push_back(entry->path());
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::string_view subject) {
+  std::set<std::string> seen;
+  auto certificates = certificates_in(pem, seen);
+  if (certificates.empty()) {
+    return fail(Code::invalid_argument, "the {} holds no PEM certificate", subject);
+  }
+  const auto damaged = std::ranges::find_if(certificates, [](const auto& one) { return !one; });
+  if (damaged == certificates.end()) return certificates;
+  return fail(Code::invalid_argument, "entry {} of the {} is no valid PEM certificate",
+              damaged - certificates.begin() + 1, subject);
+}
+
+Result<std::vector<Owned<X509>>> read_authorities(std::string_view pem) {
+  std::set<std::string> seen;
+  auto authorities = certificates_in(pem, seen);
+  std::erase(authorities, nullptr);
+  if (authorities.empty()) return read_certificates(pem, "CA bundle");
+  return authorities;
+}
+
+std::vector<Owned<X509>> read_system_authorities() {
+  std::vector<Owned<X509>> authorities;
+  std::set<std::filesystem::path> files_read;
+  std::set<std::string> seen;
+  for (const auto& link : system_authority_files()) {
+    std::error_code error;
+    const auto file = canonical(link, error);
+    if (!is_regular_file(file, error) || !files_read.insert(file).second) continue;
+    std::ranges::move(certificates_in(read_file(file).value_or(""), seen),
+                      std::back_inserter(authorities));
+  }
+  std::erase(authorities, nullptr);
+  return authorities;
+}
+
+Result<Owned<EVP_PKEY>> read_key(const Secret& pem, std::string_view owner) {
+  for (const auto& block : blocks_of(pem.reveal())) {
+    if (!block.heading.ends_with("PRIVATE KEY")) continue;
+    if (block.encrypted) {
+      return fail(Code::invalid_argument, "the {} key is encrypted; decrypt it with `openssl pkey`",
+                  owner);
+    }
+    const auto* bytes = block.bytes();
+    Owned<EVP_PKEY> key(d2i_AutoPrivateKey(nullptr, &bytes, block.size()));
+    ERR_clear_error();
+    if (key) return key;
+  }
+  return fail(Code::invalid_argument, "the {} key is missing, or is no PEM private key", owner);
+}
+
+}  // namespace davit::http
