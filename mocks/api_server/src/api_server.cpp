@@ -50,6 +50,7 @@ ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(c
 
 void ApiServer::install(kube::Resource resource) {
   impl_->storage->install({.resource = resource, .custom = true});
+  if (!resource.group.contains('.')) return;
   const auto name = definition_name(resource);
   if (!find_json(api::definitions, {.name = name})) add_json(api::definitions, named(name));
 }

@@ -5,8 +5,11 @@ davit_test(machine
     creation_test.cpp
     deletion_test.cpp
     drain_test.cpp
+    guard_test.cpp
     identity_test.cpp
     interruption_test.cpp
     orphans_test.cpp
+    restore_test.cpp
     site.cpp
+    waiting_test.cpp
   LIBRARIES Davit::api_server Davit::drain Davit::fake Davit::machine Davit::node)

@@ -40,6 +40,25 @@ TEST_F(Bastions, IsReplacedOnlyWhenItsSpecChanges) {
   EXPECT_EQ(cluster.reason("BastionReady"), "InstanceRunning");
 }
 
+TEST_F(Bastions, IsNotReplacedForTheDefaultsOfNewFields) {
+  cluster.patch(R"({"spec": {"bastion": {"instance": {"tenancy": "shared", "configDrive": false,
+                                                      "floatingIP": {"count": 1}}}}})");
+  sim.run_for(10min);
+  EXPECT_EQ(cloud->count(Operation::create), 1);
+}
+
+TEST_F(Bastions, IsNotGivenUpForANetworkThatDoesNotExist) {
+  const auto before = cloud_contents();
+  cloud->behaviour().networks = {"main"};
+  cluster.patch(R"({"spec": {"primaryNetwork": "mian"}})");
+  sim.run_for(10min);
+  EXPECT_EQ(cluster.reason("Ready"), "InvalidSpec");
+  cluster.patch(R"({"spec": {"primaryNetwork": "main"}})");
+  ASSERT_TRUE(await_reason(cluster, "Ready", "InstanceRunning", 1s));
+  EXPECT_EQ(cloud_contents(), before);
+  EXPECT_EQ(cloud->count(Operation::create), 1);
+}
+
 TEST_F(Bastions, AStaleCacheDoesNotMakeAReplacementWaitOutTheSettleTime) {
   cloud->behaviour().deletion_time = 3s;
   cloud->behaviour().latency = 100ms;

@@ -63,7 +63,8 @@ TEST_F(Creating, WaitsForItsClusterAndItsUserData) {
                                                     .data = {{"other", Secret("token-77")}}});
   sim.run_for(1min);
   EXPECT_THAT(worker.condition("Ready").message, HasSubstr("under the key 'value'"));
-  EXPECT_THAT(cloud->calls(), IsEmpty());
+  EXPECT_EQ(cloud->count(Operation::create), 0);
+  EXPECT_EQ(cloud->count(Operation::list), 1);
 
   server.edit<kube::SecretObject>(secret.metadata.key(), [](kube::SecretObject& edited) {
     edited.data["value"] = Secret("token-77");
@@ -273,7 +274,8 @@ TEST_F(Creating, SettledMachinesShareOneCloudCallAndWriteNothing) {
   cloud->clear_calls();
   server.clear_calls();
   sim.run_for(30min);
-  EXPECT_THAT(cloud->calls(), SizeIs(6));
+  EXPECT_EQ(cloud->count(Operation::check_network), 6);
+  EXPECT_THAT(cloud->calls(), SizeIs(12));
   EXPECT_EQ(server.calls().size(), server.count({.verb = "watch"}));
 }
 
@@ -281,6 +283,7 @@ TEST_F(Creating, DoesNothingWhileItsClusterIsPaused) {
   sim.run_for(1s);
   cluster.annotate(machine::paused_annotation);
   sim.run_for(1s);
+  cloud->clear_calls();
   const auto worker = add_machine("worker");
   sim.run_for(10min);
   EXPECT_THAT(cloud->calls(), IsEmpty());

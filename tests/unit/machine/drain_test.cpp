@@ -51,6 +51,15 @@ class Drain : public SiteTest {
   }
 };
 
+TEST_F(Drain, LeavesThePodOfADaemonSetOfAnotherApiGroup) {
+  add_pod("agent-0", [](kube::Pod& pod) {
+    daemon_of("advanced")(pod);
+    pod.metadata.owner_references.front().api_version = "apps.kruise.io/v1alpha1";
+  });
+  EXPECT_TRUE(pass().done());
+  EXPECT_EQ(server.count({.resource = "pods/eviction"}), 0);
+}
+
 TEST_F(Drain, EvictsOnlyWhatMustLeaveAndThenDoesNothing) {
   add_pod("web");
   add_pod("daemon", daemon_of("agent"));

@@ -1,7 +1,6 @@
 #include "pods.hpp"
 
 #include <map>
-#include <optional>
 
 #include <davit/core/detail/text.hpp>
 #include <davit/drain/drain.hpp>
@@ -13,14 +12,12 @@ namespace {
 
 constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 
-std::optional<kube::ObjectKey> daemon_set_of(const kube::Pod& pod) {
+/// Of any API group, such as OpenKruise's. Null if the pod has none.
+const kube::OwnerReference* daemon_set_of(const kube::Pod& pod) {
   for (const auto& owner : pod.metadata.owner_references) {
-    if (owner.controller.value_or(false) && owner.kind == daemon_sets.kind &&
-        owner.api_version == daemon_sets.api_version()) {
-      return kube::ObjectKey{.name = owner.name, .ns = pod.metadata.ns};
-    }
+    if (owner.controller.value_or(false) && owner.kind == daemon_sets.kind) return &owner;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 Task<bool> daemon_set_exists(kube::Client client, kube::ObjectKey key) {
@@ -59,11 +56,14 @@ Task<std::vector<Resident>> residents_of(kube::Client client, kube::Node node) {
   residents.reserve(pods.size());
   for (auto& pod : pods) {
     bool is_daemon = false;
-    if (const auto owner = daemon_set_of(pod); owner && !pod.finished()) {
-      if (!exists.contains(*owner)) {
-        DAVIT_CO_TRY(exists[*owner], co_await daemon_set_exists(client, *owner));
+    if (const auto* owner = daemon_set_of(pod); owner != nullptr && !pod.finished()) {
+      // No role lets us read another group's, so that one is taken to exist.
+      const bool built_in = owner->api_version == daemon_sets.api_version();
+      const kube::ObjectKey key{.name = owner->name, .ns = pod.metadata.ns};
+      if (built_in && !exists.contains(key)) {
+        DAVIT_CO_TRY(exists[key], co_await daemon_set_exists(client, key));
       }
-      is_daemon = exists[*owner];
+      is_daemon = !built_in || exists[key];
     }
     const auto treatment = treatment_of(pod, is_daemon, is_unreachable(node), now);
     residents.push_back({.pod = std::move(pod), .treatment = treatment});

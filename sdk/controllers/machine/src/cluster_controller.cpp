@@ -31,50 +31,53 @@ constexpr ClusterAction decide(Life life, Bastion bastion) {
   std::unreachable();
 }
 
-std::string hash_of(const std::optional<InstanceTemplate>& bastion) {
-  return bastion ? digest_of(bastion->canonical_text) : std::string();
-}
-
 Bastion bastion_of(const CloudCluster::Spec& spec, const InstanceRecord& record) {
   if (!record.has_mark()) return spec.bastion ? Bastion::missing : Bastion::unwanted;
-  return spec.bastion && record.spec_hash == hash_of(spec.bastion) ? Bastion::current
-                                                                   : Bastion::outdated;
+  if (!spec.bastion || record.spec_hash == retired_hash) return Bastion::outdated;
+  return record.spec_hash == bastion_hash(spec) || is_bastion_for(spec, record.mark.owner)
+             ? Bastion::current
+             : Bastion::outdated;
 }
 
 class ClusterReconciler final : public runtime::Reconciler {
  public:
   ClusterReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
       : client_(manager.client()),
+        cloud_(cloud),
         clusters_(manager.cache<CloudCluster>()),
         machines_(manager.cache<Machine>()),
         events_(manager.events("cloud-cluster-controller")),
+        guard_(client_, events_, std::string(cluster_finalizer)),
         lookout_(std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period)),
         provisioner_(client_, cloud, lookout_, options),
         remover_(cloud, manager.context().clock, lookout_, options) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto cluster = clusters_->find(key);
-    if (cluster && next_action(*cluster, own_status(*cluster)) == ClusterAction::remove_bastion) {
-      // What a removal does on a stale copy cannot be recorded, and must then be waited out.
-      DAVIT_CO_TRY(cluster, co_await kube::Api<CloudCluster>(client_).find(key));
+    auto found = clusters_->find(key);
+    if (found && (found->metadata.deletion_timestamp ||
+                  next_action(*found, own_status(*found)) == ClusterAction::remove_bastion)) {
+      DAVIT_CO_TRY(found, co_await read_again(client_, guard_, *found));
     }
-    if (!cluster || is_released(cluster->metadata, cluster_finalizer) ||
-        is_paused(cluster->metadata)) {
-      co_return runtime::Requeue::never();
-    }
-    Draft draft(client_, *cluster);
-    if (client_.options().dry_run) {
-      log_intention(draft);
-      co_return runtime::Requeue::never();
-    }
-    auto& id = draft.status().cluster_id;
-    if (id.empty()) id = new_id(cluster_resource, key, *client_.context().random);
+    if (!found) co_return runtime::Requeue::never();
+    const bool paused = is_paused(found->metadata);
+    if (paused && own_status(*found).cluster_id.empty()) co_return runtime::Requeue::never();
+    auto cluster = *found;
+    DAVIT_CO_TRY(const auto clearance, co_await guard_.check(cluster));
+    if (paused || clearance.access == Access::none) co_return clearance.next;
 
-    if (next_action(draft) == ClusterAction::remove_bastion) {
-      DAVIT_CO_TRY(const auto holdup, co_await remove_bastion(draft));
-      if (holdup) co_return co_await conclude(draft, *holdup);
+    Draft draft(client_, cluster, events_);
+    if (client_.options().dry_run) {
+      if (clearance.access == Access::full) log_intention(draft);
+      co_return runtime::Requeue::never();
     }
-    co_return co_await carry_out(next_action(draft), draft);
+    if (clearance.access == Access::abandon) {
+      DAVIT_CO_CHECK(co_await draft.release(cluster_finalizer));
+      events_->normal(cluster, "Abandoned", "Its bastion and its Machines are left as they are");
+      co_return runtime::Requeue::never();
+    }
+    if (clearance.access == Access::read_only)
+      co_return next_look(co_await observe(draft), clearance);
+    co_return co_await manage(draft);
   }
 
  private:
@@ -96,7 +99,39 @@ class ClusterReconciler final : public runtime::Reconciler {
     return decide(life, bastion_of(cluster.spec, status.bastion));
   }
 
-  Task<runtime::Requeue> carry_out(ClusterAction action, Draft<CloudCluster>& draft) {
+  Task<runtime::Requeue> observe(Draft<CloudCluster>& draft) {
+    auto verdict = held_verdict(hold_in(draft.stored().status.conditions));
+    if (draft.status().bastion.has_mark()) {
+      DAVIT_CO_TRY(verdict, co_await advance_bastion(draft));
+    }
+    co_return co_await conclude(draft, verdict);
+  }
+
+  Task<runtime::Requeue> manage(Draft<CloudCluster>& draft) {
+    auto& status = draft.status();
+    if (status.cluster_id.empty()) {
+      status.cluster_id = derive_owner_id(cluster_resource, draft.stored().metadata);
+    }
+    // Machines wait for the id, which must not wait for the cloud.
+    if (stored_cluster_id(draft.stored()).empty()) DAVIT_CO_CHECK(co_await draft.commit());
+    DAVIT_CO_TRY(const auto bad_network, co_await check_network(draft.stored()));
+
+    std::string removed;
+    for (;;) {
+      const auto looked = co_await recover_bastion(draft, removed);
+      if (!looked)
+        co_return co_await conclude(draft, verdict_on_error(looked.error(), reasons::cloud_error));
+      if (next_action(draft) != ClusterAction::remove_bastion) break;
+      // A working bastion is not given up for one that cannot be made.
+      if (bad_network && draft.stored().spec.bastion) {
+        co_return co_await conclude(draft, std::nullopt, bad_network);
+      }
+      removed = status.bastion.mark.owner;
+      DAVIT_CO_TRY(const auto holdup, co_await remove_bastion(draft));
+      if (holdup) co_return co_await conclude(draft, *holdup);
+    }
+
+    const auto action = next_action(draft);
     if (action == ClusterAction::release) {
       DAVIT_CO_CHECK(co_await draft.release(cluster_finalizer));
       co_return runtime::Requeue::never();
@@ -105,24 +140,66 @@ class ClusterReconciler final : public runtime::Reconciler {
         .kind = Verdict::Kind::ready, .reason = "Ready", .message = "It has no bastion"};
     if (action == ClusterAction::await_machines) verdict = await_machines(draft.stored());
     if (action == ClusterAction::provide_bastion) {
-      DAVIT_CO_TRY(verdict, co_await provide_bastion(draft));
+      auto& record = status.bastion;
+      if (!record.has_mark()) {
+        record.mark = {.cluster = status.cluster_id, .owner = new_bastion_id(draft.stored())};
+      }
+      record.spec_hash = bastion_hash(draft.stored().spec);
+      DAVIT_CO_TRY(verdict, co_await advance_bastion(draft));
     }
-    co_return co_await conclude(draft, verdict);
+    co_return co_await conclude(draft, verdict, bad_network);
   }
 
-  Task<Verdict> provide_bastion(Draft<CloudCluster>& draft) {
+  /// What is wrong with the primary network, if anything.
+  Task<std::optional<Verdict>> check_network(const CloudCluster& cluster) const {
+    const auto& network = cluster.spec.primary_network;
+    if (network.empty() || cluster.metadata.deletion_timestamp ||
+        !cloud_.has(Capability::network_lookup)) {
+      co_return std::nullopt;
+    }
+    const auto checked = co_await cloud_.check_network(network);
+    if (checked) co_return std::nullopt;
+    const auto code = checked.error().code;
+    const bool invalid = code == Code::invalid_argument || code == Code::ambiguous;
+    co_return verdict_on_error(checked.error().within("spec.primaryNetwork"),
+                               invalid ? "InvalidSpec" : reasons::cloud_error);
+  }
+
+  /// After a restore of etcd the cloud may hold a later bastion than the status knows of. This
+  /// looks for one before another is made, before the cluster goes, and while the recorded one is
+  /// absent. `removed` is the owner id of one that lists may still show.
+  Task<void> recover_bastion(Draft<CloudCluster>& draft, std::string removed) {
+    const auto& cluster = draft.stored();
+    auto& record = draft.status().bastion;
+    const auto action = next_action(draft);
+    const bool providing = action == ClusterAction::provide_bastion;
+    const bool absent = providing && record.absent_since;
+    if (!absent && (record.has_mark() || !(providing || action == ClusterAction::release))) {
+      co_return ok();
+    }
+    const auto is_bastion = [&](const OwnedResource& resource) {
+      const auto& owner = resource.owner.owner;
+      return runtime::is_id_of(cluster_resource, cluster.metadata.key(), owner) &&
+             owner != removed && owner != record.mark.owner &&
+             (!absent || resource.kind == ResourceKind::instance);
+    };
+    DAVIT_CO_TRY(const auto found, co_await lookout_->find_unrecorded(
+                                       {.cluster = draft.status().cluster_id}, is_bastion));
+    if (!found) co_return ok();
+    record = *found;
+    // Nobody has asked for a change, so it stays whatever it was made from.
+    if (absent) record.spec_hash = bastion_hash(cluster.spec);
+    co_return ok();
+  }
+
+  Task<Verdict> advance_bastion(Draft<CloudCluster>& draft) {
     const auto& cluster = draft.stored();
     const auto key = cluster.metadata.key();
-    auto& record = draft.status().bastion;
-    if (!record.has_mark()) {
-      record.mark = {.cluster = draft.status().cluster_id,
-                     .owner = new_id(cluster_resource, key, *client_.context().random)};
-      record.spec_hash = hash_of(cluster.spec.bastion);
-    }
     const Order order{.key = {.name = key.name + "-bastion", .ns = key.ns},
                       .wanted = cluster.spec.bastion.value_or(InstanceTemplate()),
-                      .primary_network = cluster.spec.primary_network};
-    co_return co_await provisioner_.advance(order, record, draft.committer());
+                      .primary_network = cluster.spec.primary_network,
+                      .held_because = hold_in(cluster.status.conditions)};
+    co_return co_await provisioner_.advance(order, draft.status().bastion, draft.committer());
   }
 
   /// Empty once it is gone.
@@ -152,19 +229,21 @@ class ClusterReconciler final : public runtime::Reconciler {
                                    detail::join(names, ", "))};
   }
 
-  Task<runtime::Requeue> conclude(Draft<CloudCluster>& draft, Verdict verdict) {
-    const auto& cluster = draft.stored();
+  /// `bad_network` outranks `bastion` in the condition Ready. One of the two is set.
+  Task<runtime::Requeue> conclude(Draft<CloudCluster>& draft, std::optional<Verdict> bastion,
+                                  std::optional<Verdict> bad_network = std::nullopt) {
+    const auto verdict = bad_network ? *bad_network : bastion.value_or(Verdict());
     const bool news = show(draft, "Ready", verdict);
-    if (cluster.metadata.deletion_timestamp) {
+    if (draft.stored().metadata.deletion_timestamp) {
       draft.set_condition(deleting_condition, true, verdict.reason, verdict.message);
     } else {
       draft.set_condition(deleting_condition, false, "NotDeleting", "");
-      show(draft, bastion_condition, verdict);
+      if (bastion) show(draft, bastion_condition, *bastion);
     }
     if (!draft.status().bastion.has_mark()) draft.status().conditions.remove(bastion_condition);
     DAVIT_CO_CHECK(co_await draft.report());
     if (news) announce(*events_, draft.stored(), verdict);
-    co_return verdict.next;
+    co_return bastion && bastion->next && bastion->next->delay ? bastion->next : verdict.next;
   }
 
   void log_intention(Draft<CloudCluster>& draft) const {
@@ -179,9 +258,11 @@ class ClusterReconciler final : public runtime::Reconciler {
   }
 
   kube::Client client_;
+  Cloud cloud_;
   std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
   std::shared_ptr<kube::Cache<Machine>> machines_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  runtime::OwnerGuard guard_;
   std::shared_ptr<Lookout> lookout_;
   Provisioner provisioner_;
   Remover remover_;
@@ -206,6 +287,7 @@ void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options opti
     return keys;
   });
   manager.add(controller);
+  runtime::add_finalizer_keeper<CloudCluster>(manager, std::string(cluster_finalizer));
 }
 
 }  // namespace davit::machine

@@ -51,6 +51,9 @@ Task<Deleter::Holdup> Deleter::take_steps() {
     DAVIT_CO_CHECK(co_await draft_->commit());
     step = Step::pre_drain_hooks;
   }
+  if (!holdup) {
+    DAVIT_CO_TRY(holdup, co_await mark_nodes());
+  }
   for (; !holdup && step != Step::done; step = static_cast<Step>(std::to_underlying(step) + 1)) {
     const auto seen = facts();
     const auto action = decide(step, seen);
@@ -68,6 +71,14 @@ bool Deleter::may_have_taken_pods() const {
 
 Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
   auto& record = draft_->status().instance;
+  if (!record.may_own_anything()) {
+    const auto owner = record.has_mark()
+                           ? record.mark.owner
+                           : derive_owner_id(machine_resource, draft_->stored().metadata);
+    const auto found = co_await tools_->lookout->find_unrecorded({.owner = owner});
+    if (!found) co_return verdict_on_error(found.error(), reasons::cloud_error);
+    record = found->value_or(record);
+  }
   bool lost = false;
   // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
   if (first != Step::instance) {
@@ -86,6 +97,28 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
   const bool dead = lost && !nodes_.front().is_ready();
   node_state_ = dead ? NodeState::dead : NodeState::present;
   draft_->status().node_name = nodes_.front().metadata.name;
+  co_return std::nullopt;
+}
+
+Task<Deleter::Holdup> Deleter::mark_nodes() {
+  const auto remover = "Machine " + draft_->stored().metadata.key().to_string();
+  const auto drain = facts().drain;
+  bool cordon = drain.since && !drain.excluded;
+  const runtime::Modifier<kube::Node> mark = [&](kube::Node& marked) {
+    marked.metadata.annotations.insert_or_assign(std::string(node::removing_annotation), remover);
+    if (cordon) marked.spec.unschedulable = true;
+    return ok();
+  };
+  for (auto& linked : nodes_) {
+    auto marked =
+        co_await runtime::retry_on_conflict(tools_->client, linked, kube::Part::main, mark);
+    if (marked) {
+      linked = *std::move(marked);
+    } else if (marked.error().code != Code::not_found) {
+      co_return api_failure("InternalError", marked.error());
+    }
+    cordon = false;  // Only the first is drained.
+  }
   co_return std::nullopt;
 }
 
@@ -154,18 +187,6 @@ Task<Deleter::Holdup> Deleter::await_volumes() {
 Task<Deleter::Holdup> Deleter::delete_instance() {
   DAVIT_CO_CHECK(co_await begin(draft_->status().deletion.instance, terminating_reason,
                                 "Deleting the instance"));
-  const auto remover = "Machine " + draft_->stored().metadata.key().to_string();
-  const runtime::Modifier<kube::Node> mark = [&remover](kube::Node& marked) {
-    marked.metadata.annotations.insert_or_assign(std::string(node::removing_annotation), remover);
-    return ok();
-  };
-  for (const auto& linked : nodes_) {
-    const auto marked =
-        co_await runtime::retry_on_conflict(tools_->client, linked, kube::Part::main, mark);
-    if (!marked && marked.error().code != Code::not_found) {
-      co_return api_failure("InternalError", marked.error());
-    }
-  }
   co_return co_await tools_->remover.advance(draft_->status().instance, terminating_reason);
 }
 

@@ -35,6 +35,8 @@ class Deleter {
 
   Task<Holdup> take_steps();
   Task<Holdup> observe_machine(Step first);
+  /// Tells other controllers to leave the Nodes alone, and renews a cordon that was lifted.
+  Task<Holdup> mark_nodes();
   /// The Node has joined, or was uncordoned, since the drain.
   [[nodiscard]] bool may_have_taken_pods() const;
   Task<Holdup> perform(Step step, DeletionFacts facts);

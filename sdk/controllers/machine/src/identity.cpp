@@ -1,19 +1,18 @@
 #include "identity.hpp"
 
 #include <davit/node/names.hpp>
-#include <davit/runtime/detail/draft.hpp>
+#include <davit/runtime/detail/owner_id.hpp>
 
 namespace davit::machine {
 namespace {
 
-using runtime::detail::hold_deletion;
-
+constexpr std::size_t hash_digits_in_id = 8;
 constexpr std::string_view provider_id_annotation = "davit.dev/provider-id";
 constexpr std::string_view spec_hash_annotation = "davit.dev/spec-hash";
 
 template <class T>
 bool is_own_id(const T& object, std::string_view id) {
-  return runtime::detail::is_id_of(T::resource, object.metadata.key(), id);
+  return runtime::is_id_of(T::resource, object.metadata.key(), id);
 }
 
 std::string annotation(const kube::ObjectMeta& metadata, std::string_view key) {
@@ -66,8 +65,13 @@ Machine::Status own_status(const Machine& machine) {
 CloudCluster::Status own_status(const CloudCluster& cluster) {
   if (is_own_id(cluster, cluster.status.cluster_id)) return cluster.status;
   auto restored = annotation(cluster.metadata, cluster_id_annotation);
-  if (!is_own_id(cluster, restored)) return {};
-  return {.cluster_id = std::move(restored), .bastion = own_record(cluster, InstanceRecord())};
+  CloudCluster::Status status;
+  // Conditions beside no id are not a copy's: they say why the cluster is held.
+  if (cluster.status.cluster_id.empty()) status.conditions = cluster.status.conditions;
+  if (!is_own_id(cluster, restored)) return status;
+  status.cluster_id = std::move(restored);
+  status.bastion = own_record(cluster, InstanceRecord());
+  return status;
 }
 
 void mirror_status(Machine& machine) {
@@ -75,19 +79,31 @@ void mirror_status(Machine& machine) {
   annotate(machine.metadata, cluster_id_annotation, record.mark.cluster);
   mirror_record(machine.metadata, record);
   machine.spec.provider_id = record.provider_id;
-  hold_deletion(machine.metadata, machine_finalizer);
 }
 
 void mirror_status(CloudCluster& cluster) {
   annotate(cluster.metadata, cluster_id_annotation, cluster.status.cluster_id);
   mirror_record(cluster.metadata, cluster.status.bastion);
-  hold_deletion(cluster.metadata, cluster_finalizer);
 }
 
-std::string_view settled_cluster_id(const CloudCluster& cluster) {
+std::string_view stored_cluster_id(const CloudCluster& cluster) {
   const auto& id = cluster.status.cluster_id;
-  const bool mirrored = kube::value_of(cluster.metadata.annotations, cluster_id_annotation) == id;
-  return mirrored && is_own_id(cluster, id) ? std::string_view(id) : std::string_view();
+  return is_own_id(cluster, id) ? std::string_view(id) : std::string_view();
+}
+
+std::string bastion_hash(const CloudCluster::Spec& spec) {
+  return spec.bastion ? runtime::detail::digest_of(spec.bastion->canonical_text) : std::string();
+}
+
+std::string new_bastion_id(const CloudCluster& cluster) {
+  return fmt::format(
+      "{}.{}", bastion_hash(cluster.spec).substr(0, hash_digits_in_id),
+      derive_owner_id(cluster_resource, cluster.metadata, cluster.metadata.generation));
+}
+
+bool is_bastion_for(const CloudCluster::Spec& spec, std::string_view owner_id) {
+  return spec.bastion &&
+         owner_id.starts_with(bastion_hash(spec).substr(0, hash_digits_in_id) + ".");
 }
 
 }  // namespace davit::machine

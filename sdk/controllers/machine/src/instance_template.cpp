@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
-#include <davit/core/detail/text.hpp>
+#include <fmt/ranges.h>
+
 #include <davit/kube/object.hpp>
 
 namespace davit::machine {
@@ -45,19 +47,56 @@ InstanceSpec spec_from_json(json::View view) {
   return spec;
 }
 
-void flatten(json::View view, const std::string& path, std::vector<std::string>& lines) {
-  if (view.is_object()) {
-    for (const auto& [key, member] : view.members()) {
-      flatten(member, fmt::format("{}.{}", path, key), lines);
+/// Spells out what is asked for, leaving out each field that has its default.
+class SpecLines {
+ public:
+  explicit SpecLines(const InstanceTemplate& wanted) {
+    const auto& spec = wanted.spec;
+    add("bootstrap.dataSecretName", wanted.data_secret_name);
+    add("failureDomain", spec.zone);
+    add("instance.image", spec.image);
+    add("instance.flavor", spec.machine_type);
+    add("instance.sshKeyName", spec.key_pair);
+    add("instance.serverGroup", spec.placement_group);
+    for (const auto& [key, value] : spec.metadata) add("instance.serverMetadata." + key, value);
+    for (const auto& [key, value] : spec.options) add("instance.options." + key, value);
+    for (std::size_t at = 0; at < spec.security_groups.size(); ++at) {
+      add(fmt::format("instance.securityGroups[{}]", at), spec.security_groups[at]);
     }
-  } else if (view.is_array()) {
-    std::size_t index = 0;
-    for (const auto& item : view.items())
-      flatten(item, fmt::format("{}[{}]", path, index++), lines);
-  } else if (view.exists() && view.as_string() != "") {
-    lines.push_back(fmt::format("{}={}", path, json::write(view.to_value())));
+    for (std::size_t at = 0; at < spec.interfaces.size(); ++at) {
+      const auto path = fmt::format("instance.ports[{}]", at);
+      add(path + ".network", spec.interfaces[at].network);
+      add(path + ".subnet", spec.interfaces[at].subnet);
+      add(path + ".address", spec.interfaces[at].address);
+    }
+    if (spec.boot_volume) add("instance.rootVolume", *spec.boot_volume);
+    for (std::size_t at = 0; at < spec.extra_volumes.size(); ++at) {
+      add(fmt::format("instance.additionalBlockDevices[{}]", at), spec.extra_volumes[at]);
+    }
+    if (const auto& address = wanted.floating_ip) {
+      lines_.emplace("instance.floatingIP");  // It asks for an address even when it is empty.
+      add("instance.floatingIP.pool", address->pool);
+      add("instance.floatingIP.address", address->address);
+      add("instance.floatingIP.network", address->network);
+    }
   }
-}
+
+  [[nodiscard]] std::string text() const { return fmt::to_string(fmt::join(lines_, "\n")); }
+
+ private:
+  void add(const std::string& path, const std::string& value) {
+    if (!value.empty()) lines_.insert(fmt::format("{}={}", path, json::write(json::Value(value))));
+  }
+
+  void add(const std::string& path, const VolumeSpec& volume) {
+    add(path + ".name", volume.name);
+    add(path + ".type", volume.type);
+    add(path + ".availabilityZone", volume.zone);
+    lines_.insert(fmt::format("{}.sizeGiB={}", path, volume.size_gib));
+  }
+
+  std::set<std::string> lines_;
+};
 
 }  // namespace
 
@@ -65,19 +104,12 @@ InstanceTemplate InstanceTemplate::from_json(json::View view) {
   InstanceTemplate wanted{.spec = spec_from_json(view["instance"]),
                           .data_secret_name = view["bootstrap"]["dataSecretName"].text()};
   wanted.spec.zone = view["failureDomain"].text();
-
-  std::vector<std::string> lines;
   if (const auto address = view["instance"]["floatingIP"]; address.exists()) {
     wanted.floating_ip = FloatingIpSpec{.pool = address["pool"].text(),
                                         .address = address["address"].text(),
                                         .network = address["network"].text()};
-    lines.emplace_back("instance.floatingIP");  // It asks for an address even when it is empty.
   }
-  for (const auto* member : {"bootstrap", "failureDomain", "instance"}) {
-    flatten(view[member], member, lines);
-  }
-  std::ranges::sort(lines);
-  wanted.canonical_text = detail::join(lines, "\n");
+  wanted.canonical_text = SpecLines(wanted).text();
   return wanted;
 }
 

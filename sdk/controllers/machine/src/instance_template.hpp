@@ -16,8 +16,8 @@ struct InstanceTemplate {
   std::optional<FloatingIpSpec> floating_ip;
   /// Empty for no user data.
   std::string data_secret_name;
-  /// Each value as "path=value", sorted. It depends on what the user wrote alone, so that a later
-  /// version of Davit, with more fields, finds no bastion changed.
+  /// Each value as "path=value", sorted. It has only the fields above, and none that has its
+  /// default, so a release that adds a field finds no bastion changed.
   std::string canonical_text;
 
   /// Reads the members `instance`, `failureDomain` and `bootstrap` of `view`.

@@ -11,7 +11,9 @@ constexpr std::string_view machines_by_instance = "by-instance";
 std::optional<std::string_view> cluster_trouble(const CloudCluster* cluster) {
   if (cluster == nullptr) return "does not exist";
   if (cluster->metadata.deletion_timestamp) return "is being deleted";
-  if (settled_cluster_id(*cluster).empty()) return "has no id yet";
+  // What bore its id would be an orphan to the Kubernetes cluster that manages it.
+  if (!hold_in(cluster->status.conditions).empty()) return "is held; see its condition Held";
+  if (stored_cluster_id(*cluster).empty()) return "has no id yet";
   return std::nullopt;
 }
 
@@ -60,27 +62,35 @@ class MachineReconciler final : public runtime::Reconciler {
                .nodes = NodeLink(manager.cache<kube::Node>(), cloud),
                .lookout = lookout,
                .provisioner = Provisioner(manager.client(), cloud, lookout, options),
-               .remover = Remover(cloud, manager.context().clock, lookout, options)} {}
+               .remover = Remover(cloud, manager.context().clock, lookout, options)},
+        guard_(tools_.client, tools_.events, std::string(machine_finalizer)) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto machine = machines_->find(key);
-    if (machine && machine->metadata.deletion_timestamp) {
-      // What a removal does on a stale copy cannot be recorded, and must then be waited out.
-      DAVIT_CO_TRY(machine, co_await kube::Api<Machine>(tools_.client).find(key));
+    auto found = machines_->find(key);
+    if (found && found->metadata.deletion_timestamp) {
+      DAVIT_CO_TRY(found, co_await read_again(tools_.client, guard_, *found));
     }
-    if (!machine || is_released(machine->metadata, machine_finalizer)) {
-      co_return runtime::Requeue::never();
-    }
-    const auto cluster = clusters_->find(machine->cluster_key());
-    if (is_paused(machine->metadata) || (cluster && is_paused(cluster->metadata))) {
-      co_return runtime::Requeue::never();
-    }
-    Draft draft(tools_.client, *machine);
+    if (!found) co_return runtime::Requeue::never();
+    const auto cluster = clusters_->find(found->cluster_key());
+    const bool paused = is_paused(found->metadata) || (cluster && is_paused(cluster->metadata));
+    if (paused && !own_status(*found).instance.has_mark()) co_return runtime::Requeue::never();
+    auto machine = *found;
+    DAVIT_CO_TRY(const auto clearance, co_await guard_.check(machine));
+    if (paused || clearance.access == Access::none) co_return clearance.next;
+
+    Draft draft(tools_.client, machine, tools_.events);
     if (tools_.client.options().dry_run) {
-      log_intention(draft);
+      if (clearance.access == Access::full) log_intention(draft);
       co_return runtime::Requeue::never();
     }
-    if (!machine->metadata.deletion_timestamp) co_return co_await provide(draft, cluster.get());
+    if (clearance.access == Access::abandon) {
+      DAVIT_CO_CHECK(co_await draft.release(machine_finalizer));
+      tools_.events->normal(machine, "Abandoned", "Its instance and its Node are left as they are");
+      co_return runtime::Requeue::never();
+    }
+    if (!machine.metadata.deletion_timestamp) {
+      co_return next_look(co_await provide(draft, cluster.get()), clearance);
+    }
     Deleter deleter(tools_, draft);
     co_return co_await deleter.run();
   }
@@ -102,23 +112,38 @@ class MachineReconciler final : public runtime::Reconciler {
   Task<Verdict> advance_instance(Draft<Machine>& draft, const CloudCluster* cluster) {
     const auto& machine = draft.stored();
     auto& record = draft.status().instance;
-    // An instance that exists needs its cluster no longer.
+    const auto hold = hold_in(machine.status.conditions);
+    if (!hold.empty() && !record.has_mark()) co_return held_verdict(hold);
+    // An instance that exists needs its cluster no longer, and a held Machine only looks for one.
     const auto trouble = cluster_trouble(cluster);
-    if (trouble && !record.has_instance()) {
+    if (trouble && !record.has_instance() && hold.empty()) {
       co_return Verdict{
           .reason = "WaitingForCluster",
           .message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, *trouble)};
     }
     if (cluster != nullptr && !record.has_mark()) {
-      record.mark = {.cluster = cluster->status.cluster_id,
-                     .owner = new_id(machine_resource, machine.metadata.key(),
-                                     *tools_.client.context().random)};
+      const auto first = co_await first_record(machine, *cluster);
+      if (!first) co_return verdict_on_error(first.error(), reasons::cloud_error);
+      record = *first;
     }
     const auto network = cluster != nullptr ? cluster->spec.primary_network : std::string();
     const Order order{.key = machine.metadata.key(),
                       .wanted = machine.spec.wanted.on_network(network),
-                      .primary_network = network};
+                      .primary_network = network,
+                      .held_because = hold};
     co_return co_await tools_.provisioner.advance(order, record, draft.committer());
+  }
+
+  Task<InstanceRecord> first_record(const Machine& machine, const CloudCluster& cluster) const {
+    const InstanceRecord record{
+        .mark = {.cluster = cluster.status.cluster_id,
+                 .owner = derive_owner_id(machine_resource, machine.metadata)}};
+    if (machine.metadata.creation_timestamp >= cluster.metadata.creation_timestamp)
+      co_return record;
+    // Before a restore of etcd, it may have got an instance under an earlier cluster of that name.
+    DAVIT_CO_TRY(const auto found,
+                 co_await tools_.lookout->find_unrecorded({.owner = record.mark.owner}));
+    co_return found.value_or(record);
   }
 
   void log_intention(Draft<Machine>& draft) const {
@@ -134,6 +159,7 @@ class MachineReconciler final : public runtime::Reconciler {
   std::shared_ptr<kube::Cache<Machine>> machines_;
   std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
   MachineTools tools_;
+  runtime::OwnerGuard guard_;
 };
 
 using MachineCache = std::shared_ptr<kube::Cache<Machine>>;
@@ -198,6 +224,7 @@ void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options opti
   controller.watch_related(manager.cache<CloudCluster>(),
                            std::bind_front(machines_minding_cluster, machines));
   manager.add(controller);
+  runtime::add_finalizer_keeper<Machine>(manager, std::string(machine_finalizer));
 }
 
 }  // namespace davit::machine

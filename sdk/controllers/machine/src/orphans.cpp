@@ -5,9 +5,11 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/machine/orphans.hpp>
+#include <davit/runtime/take_over.hpp>
 
 #include "identity.hpp"
 #include "node_link.hpp"
+#include "verdict.hpp"
 
 namespace davit::machine {
 namespace {
@@ -16,6 +18,8 @@ namespace {
 struct Claims {
   Cloud cloud;
   std::set<std::string, std::less<>> cluster_ids;
+  /// Of CloudClusters whose Machines another Kubernetes cluster may hold.
+  std::set<std::string, std::less<>> foreign_cluster_ids;
   std::set<std::string, std::less<>> owner_ids;
   /// Who names each instance, by its id.
   std::map<std::string, std::string> instances;
@@ -39,16 +43,24 @@ Task<Claims> read_claims(kube::Client client, Cloud cloud) {
   DAVIT_CO_TRY(const auto clusters, co_await kube::Api<CloudCluster>(client).list());
   DAVIT_CO_TRY(const auto machines, co_await kube::Api<Machine>(client).list());
   DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());
+  DAVIT_CO_TRY(const auto here, co_await runtime::read_cluster_uid(client));
   Claims claims{.cloud = std::move(cloud)};
   for (const auto& cluster : clusters) {
     // No other id counts: a copied object may carry that of a cluster which lives elsewhere.
-    claims.cluster_ids.insert(own_status(cluster).cluster_id);
+    const bool foreign =
+        runtime::has_other_home(cluster_resource, cluster.metadata, here) ||
+        (stored_cluster_id(cluster).empty() &&
+         !cluster.metadata.annotations.contains(runtime::home_cluster_annotation)) ||
+        !hold_in(cluster.status.conditions).empty();
+    (foreign ? claims.foreign_cluster_ids : claims.cluster_ids)
+        .insert(own_status(cluster).cluster_id);
     claims.add_owner(cluster.metadata, cluster.status.bastion,
                      "CloudCluster " + cluster.metadata.key().to_string());
   }
   for (const auto& machine : machines) {
     const auto claimant = "Machine " + machine.metadata.key().to_string();
     claims.add_owner(machine.metadata, machine.status.instance, claimant);
+    claims.owner_ids.insert(derive_owner_id(machine_resource, machine.metadata));
     claims.add_instance(machine.spec.provider_id, claimant);
   }
   for (const auto& node : nodes) {
@@ -86,6 +98,9 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
 std::string reason_to_spare(const Unowned& group, const Claims& claims, Duration min_age,
                             WallTime now) {
   if (!claims.cluster_ids.contains(group.mark.cluster)) {
+    if (claims.foreign_cluster_ids.contains(group.mark.cluster)) {
+      return "its CloudCluster is held, or may be another Kubernetes cluster's";
+    }
     return fmt::format("no CloudCluster here has the cluster id {}", group.mark.cluster);
   }
   for (const auto& resource : group.resources) {

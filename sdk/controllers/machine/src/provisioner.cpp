@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/kube/secret.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
@@ -57,11 +58,12 @@ Provisioner::Provisioner(kube::Client client, Cloud cloud, std::shared_ptr<Looko
       creates_(std::max<std::size_t>(options.max_concurrent_creates, 1)) {}
 
 Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit commit) {
+  const bool held = !order.held_because.empty();
   const auto seen = co_await lookout_->observe(record);
   if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
   if (const auto& instance = seen->instance) {
     publish(order, *instance, record);
-    if (record.may_have_duplicates) {
+    if (record.may_have_duplicates && !held) {
       const auto removed = co_await remove_duplicates(*instance, record.mark);
       if (!removed) co_return verdict_on_error(removed.error(), reasons::cloud_error);
     }
@@ -72,8 +74,10 @@ Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit c
 
   switch (decide(seen->presence, lacks_floating_ip(order, record, *seen))) {
     case ProvisionAction::create:
+      if (held) co_return co_await find_or_wait(record, held_verdict(order.held_because));
       co_return co_await create(order, record, commit);
     case ProvisionAction::attach_floating_ip:
+      if (held) co_return verdict_on(*seen);
       co_return co_await attach(order, *seen, record, commit);
     case ProvisionAction::report:
       co_return verdict_on(*seen);
@@ -88,7 +92,15 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
          .message = fmt::format("provider '{}' has no floating IPs", cloud_.provider_name())});
   }
   const auto user_data = co_await read_user_data(order);
-  if (!user_data) co_return co_await await_user_data(record, user_data.error());
+  if (!user_data) {
+    // A short-lived Secret may be gone by the time that a lost reply or status is made up for.
+    co_return co_await find_or_wait(record,
+                                    {.kind = Verdict::Kind::hindered,
+                                     .reason = "WaitingForBootstrapData",
+                                     .message = user_data.error().message,
+                                     .next = runtime::Requeue::after(options_.retry_period)});
+  }
+  searched_.erase(record.mark.owner);
   auto spec = order.wanted.spec;
   spec.name = order.key.name;
   spec.user_data = *user_data;
@@ -100,11 +112,15 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
     // Apart from the attempt, which would have to settle if this write were cut short.
     DAVIT_CO_CHECK(co_await commit());
   }
+  DAVIT_CO_TRY(auto turn, co_await take_turn());
+  if (!turn) co_return await_turn();
   if (record.create_attempt) record.may_have_duplicates = true;
   const auto ledger_before = record.ledger;
   expect_parts(record.ledger, spec);
-  DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.create_attempt, commit));
+  DAVIT_CO_TRY(const auto attempt,
+               co_await begin_attempt(std::move(turn), record, record.create_attempt, commit));
   const auto created = co_await cloud_.create(spec, attempt.ownership);
+  last_outage_ = !created && is_transient(created.error().code) ? created.error().message : "";
   if (!created) {
     note_failure(attempt, created.error(), record.create_attempt);
     // References are resolved before anything is made, and a typo should be quick to delete.
@@ -125,22 +141,42 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
                  fmt::format("Instance {} was created", instance.identifier().id));
 }
 
-Task<Verdict> Provisioner::await_user_data(InstanceRecord& record, Error why) {
-  // A short-lived Secret may be gone by the time that a lost reply is made up for.
-  if (record.create_attempt || record.may_have_duplicates) {
-    const auto unreachable = co_await lookout_->search_by_mark(record);
-    if (!unreachable) co_return verdict_on_error(unreachable.error(), reasons::cloud_error);
-    if (const auto& seen = *unreachable) co_return verdict_on(*seen);
-    if (const auto found = record.identifier(cloud_)) {
-      record.may_have_duplicates = true;
-      co_return poll(Verdict::Kind::in_progress, creating_reason,
-                     fmt::format("Instance {} was created", found->id));
-    }
+Task<Verdict> Provisioner::find_or_wait(InstanceRecord& record, Verdict obstacle) {
+  // With no create on record only a restore can hide one, so the search is rarely made.
+  const auto now = client_.context().clock->now();
+  if (now - searches_forgotten_ >= options_.sync_period) {
+    searched_.clear();
+    searches_forgotten_ = now;
   }
-  co_return Verdict{.kind = Verdict::Kind::hindered,
-                    .reason = "WaitingForBootstrapData",
-                    .message = std::move(why.message),
-                    .next = runtime::Requeue::after(options_.retry_period)};
+  if (!record.create_attempt && !record.may_have_duplicates &&
+      searched_.contains(record.mark.owner)) {
+    co_return obstacle;
+  }
+  const auto unreachable = co_await lookout_->search_by_mark(record);
+  if (!unreachable) co_return verdict_on_error(unreachable.error(), reasons::cloud_error);
+  if (const auto& seen = *unreachable) co_return verdict_on(*seen);
+  const auto found = record.identifier(cloud_);
+  if (!found) {
+    searched_.insert(record.mark.owner);
+    co_return obstacle;
+  }
+  record.may_have_duplicates = true;
+  co_return poll(Verdict::Kind::in_progress, creating_reason,
+                 fmt::format("Instance {} was created", found->id));
+}
+
+Task<Semaphore::Permit> Provisioner::take_turn() {
+  constexpr Duration longest_silence = std::chrono::seconds(30);
+  auto turn = co_await with_deadline(*client_.context().clock, longest_silence, creates_.acquire());
+  if (!turn && turn.error().code == Code::deadline_exceeded) co_return nullptr;
+  co_return turn;
+}
+
+Verdict Provisioner::await_turn() const {
+  const std::string words = "Waiting for the creates of other instances to end";
+  if (last_outage_.empty()) return poll(Verdict::Kind::in_progress, creating_reason, words);
+  return poll(Verdict::Kind::unknown, reasons::cloud_error,
+              fmt::format("{}; the last one failed: {}", words, last_outage_));
 }
 
 Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& record,
@@ -149,9 +185,12 @@ Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& re
   const auto& instance = *seen.instance;
   const auto& wanted = *order.wanted.floating_ip;
 
+  DAVIT_CO_TRY(auto turn, co_await take_turn());
+  if (!turn) co_return await_turn();
   const auto ledger_before = record.ledger;
   if (wanted.address.empty()) record.ledger.expect(ResourceKind::floating_ip, 1);
-  DAVIT_CO_TRY(const auto attempt, co_await begin_attempt(record, record.attach_attempt, commit));
+  DAVIT_CO_TRY(const auto attempt,
+               co_await begin_attempt(std::move(turn), record, record.attach_attempt, commit));
   const auto attached =
       co_await cloud_.attach_floating_ip(instance.identifier(), wanted, attempt.ownership);
   const auto* address = attached ? std::get_if<IpAddress>(&*attached) : nullptr;
@@ -170,11 +209,11 @@ Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& re
                  "WaitingForFloatingIP", std::get<Pending>(*attached).reason);
 }
 
-Task<Provisioner::Attempt> Provisioner::begin_attempt(const InstanceRecord& record,
+Task<Provisioner::Attempt> Provisioner::begin_attempt(Semaphore::Permit permit,
+                                                      const InstanceRecord& record,
                                                       std::optional<WallTime>& stored_time,
                                                       Commit commit) {
   // The turn comes first, so that the stored time is close to that of the request.
-  DAVIT_CO_TRY(auto permit, co_await creates_.acquire());
   Attempt attempt{.permit = std::move(permit), .ownership = record.ownership()};
   const auto now = storable_now(*client_.context().clock);
   if (cloud_.time_to_settle(attempt.ownership) > Duration::zero()) {

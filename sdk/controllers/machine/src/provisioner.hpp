@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ struct Order {
   kube::ObjectKey key;
   InstanceTemplate wanted;
   std::string primary_network;
+  /// Why nothing may be made or changed in the cloud. Empty if it may.
+  std::string held_because;
 };
 
 enum class ProvisionAction { create, attach_floating_ip, report };
@@ -63,10 +66,14 @@ class Provisioner {
   };
 
   Task<Verdict> create(Order order, InstanceRecord& record, Commit commit);
-  Task<Verdict> await_user_data(InstanceRecord& record, Error why);
+  /// For when no create can be sent: `obstacle`, unless an earlier create has made the instance.
+  Task<Verdict> find_or_wait(InstanceRecord& record, Verdict obstacle);
+  /// Null if the wait for a turn is long.
+  Task<Semaphore::Permit> take_turn();
+  [[nodiscard]] Verdict await_turn() const;
   Task<Verdict> attach(Order order, Sighting seen, InstanceRecord& record, Commit commit);
-  Task<Attempt> begin_attempt(const InstanceRecord& record, std::optional<WallTime>& stored_time,
-                              Commit commit);
+  Task<Attempt> begin_attempt(Semaphore::Permit permit, const InstanceRecord& record,
+                              std::optional<WallTime>& stored_time, Commit commit);
   void note_failure(const Attempt& attempt, const Error& error,
                     std::optional<WallTime>& stored_time) const;
   Task<Secret> read_user_data(Order order);
@@ -81,6 +88,11 @@ class Provisioner {
   std::shared_ptr<Lookout> lookout_;
   Options options_;
   Semaphore creates_;
+  /// Of the last create, if it failed in passing. It tells those that wait why turns are slow.
+  std::string last_outage_;
+  /// The owner ids for which `find_or_wait` has lately found nothing.
+  std::set<std::string> searched_;
+  TimePoint searches_forgotten_;
 };
 
 }  // namespace davit::machine

@@ -32,6 +32,7 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
     if (!remains) co_return verdict_on_error(remains.error(), delete_failed);
     if (remains->empty()) {
       pending = doubt(record, began, settled);
+      waits_.erase(record.mark.owner);
       if (!pending) co_return std::nullopt;
       break;
     }
@@ -51,9 +52,23 @@ Task<std::optional<Verdict>> Remover::advance(InstanceRecord& record,
     if (!refusal) co_return verdict_on_error(refusal.error(), delete_failed);
     pending = *refusal;
   }
-  co_return Verdict{.reason = waiting_reason,
-                    .message = pending.value_or(Pending()).reason,
-                    .next = runtime::Requeue::after(options_.poll_period)};
+  co_return wait_for(record.mark.owner, pending.value_or(Pending()), waiting_reason);
+}
+
+Verdict Remover::wait_for(const std::string& owner, Pending pending,
+                          std::string_view waiting_reason) {
+  constexpr Duration patience = std::chrono::minutes(5);
+  auto& wait = waits_[owner];
+  if (wait.reason != pending.reason) wait = {.reason = pending.reason, .since = clock_->now()};
+  if (clock_->now() - wait.since >= patience) {
+    return verdict_on_error({.code = Code::failed_precondition,
+                             .message = fmt::format("No progress for over {}: {}",
+                                                    format_duration(patience), pending.reason)},
+                            delete_failed);
+  }
+  return {.reason = waiting_reason,
+          .message = std::move(pending.reason),
+          .next = runtime::Requeue::after(options_.poll_period)};
 }
 
 Task<std::vector<OwnedResource>> Remover::find_remains(InstanceRecord& record, Sighting seen) {

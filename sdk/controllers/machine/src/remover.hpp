@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,6 +35,13 @@ class Remover {
   [[nodiscard]] std::optional<Verdict> obstacle(const Result<Sighting>& seen) const;
 
  private:
+  struct Wait {
+    std::string reason;
+    TimePoint since;
+  };
+
+  /// An error once the same thing has held the removal up for minutes.
+  Verdict wait_for(const std::string& owner, Pending pending, std::string_view waiting_reason);
   Task<std::vector<OwnedResource>> find_remains(InstanceRecord& record, Sighting seen);
   /// Gives the cloud's words if one of them cannot go yet.
   Task<std::optional<Pending>> remove_each(std::vector<OwnedResource> resources, Ledger& ledger);
@@ -46,6 +54,8 @@ class Remover {
   std::shared_ptr<Lookout> lookout_;
   Options options_;
   Vigil empty_searches_;
+  /// By owner id.
+  std::map<std::string, Wait> waits_;
 };
 
 }  // namespace davit::machine

@@ -120,4 +120,16 @@ Task<std::optional<Sighting>> Lookout::search_by_mark(InstanceRecord& record) {
   co_return std::nullopt;
 }
 
+Task<std::optional<InstanceRecord>> Lookout::find_unrecorded(
+    OwnerFilter filter, std::function<bool(const OwnedResource&)> accept) {
+  if (!cloud_.has(Capability::owned_resources)) co_return std::nullopt;
+  DAVIT_CO_TRY(const auto resources, co_await cloud_.list_owned(std::move(filter)));
+  for (const auto& resource : resources) {
+    if (accept && !accept(resource)) continue;
+    co_return InstanceRecord{
+        .mark = resource.owner, .scope = resource.scope, .may_have_duplicates = true};
+  }
+  co_return std::nullopt;
+}
+
 }  // namespace davit::machine

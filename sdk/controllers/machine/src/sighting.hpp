@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,6 +53,10 @@ class Lookout {
   /// Records the instance that bears the mark, if one is listed. Gives a sighting only if the
   /// credentials are for another scope.
   Task<std::optional<Sighting>> search_by_mark(InstanceRecord& record);
+  /// A restore of etcd can undo the record of what was made. This gives a record for the first
+  /// resource that the cloud lists under `filter` and that `accept`, if it is set, takes.
+  Task<std::optional<InstanceRecord>> find_unrecorded(
+      OwnerFilter filter, std::function<bool(const OwnedResource&)> accept = nullptr);
 
  private:
   using Find = Task<Lookup> (Cloud::*)(InstanceIdentifier) const;

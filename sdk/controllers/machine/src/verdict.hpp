@@ -56,6 +56,16 @@ inline Verdict verdict_on_error(const Error& error, std::string_view reason) {
   return {.kind = kind, .reason = reason, .message = error.message, .next = fail(error)};
 }
 
+/// Why the guard lets nothing be changed in the cloud. Empty if it has no objection.
+inline std::string hold_in(const runtime::Conditions& conditions) {
+  const auto* held = conditions.find(runtime::held_condition);
+  return held != nullptr ? held->message : std::string();
+}
+
+inline Verdict held_verdict(std::string why) {
+  return {.reason = "Held", .message = std::move(why)};
+}
+
 /// Sets the condition `type` to the verdict, and says whether that is news worth an event.
 template <class T>
 bool show(Draft<T>& draft, std::string_view type, const Verdict& verdict) {
