@@ -1,5 +1,7 @@
 davit_library(http
   SOURCES
+    src/client_certificate.cpp
+    src/client_slots.cpp
     src/connection.cpp
     src/dial.cpp
     src/exchange.cpp
@@ -13,6 +15,7 @@ davit_library(http
     src/self_signed.cpp
     src/server.cpp
     src/server_session.cpp
+    src/server_tls.cpp
     src/tls.cpp
     src/transport.cpp
     src/url.cpp

@@ -69,9 +69,17 @@ class BeastParser final : public MessageParser, private TrailerDroppingParser<Is
     message.status = status;
   }
   void on_field_impl(beast::http::field /*known*/, Text name, Text value,
-                     Fault& /*error*/) override {
+                     Fault& error) override {
     const bool is_trailer = message.has_head;
-    if (!is_trailer) message.headers.add(name, value);
+    if (is_trailer) return;
+    // A field costs far more memory than the four bytes that can spell it.
+    constexpr std::size_t most_request_fields = 100;
+    if (IsRequest && message.headers.fields().size() >= most_request_fields) {
+      message.too_large = true;
+      error = beast::http::error::header_limit;
+      return;
+    }
+    message.headers.add(name, value);
   }
   std::size_t on_body_impl(Text bytes, Fault& /*error*/) override {
     message.body.append(bytes.data(), bytes.size());
@@ -101,8 +109,8 @@ std::unexpected<Error> refuse_size(Incoming& message, std::string_view part, std
 
 }  // namespace
 
-MessageReader::MessageReader(Connection& connection, Kind kind)
-    : connection_(&connection), kind_(kind), parser_(make_parser(kind)) {}
+MessageReader::MessageReader(Connection& connection, Kind kind, std::size_t head_limit)
+    : connection_(&connection), kind_(kind), head_limit_(head_limit), parser_(make_parser(kind)) {}
 MessageReader::MessageReader(MessageReader&&) noexcept = default;
 MessageReader& MessageReader::operator=(MessageReader&&) noexcept = default;
 MessageReader::~MessageReader() = default;
@@ -147,8 +155,8 @@ Task<void> MessageReader::advance() {
     if (in_head) head_size_ += used;
     // Input that waits is the unfinished part of a head, a chunk's header or a trailer.
     const auto waiting = used == 0 ? input.size() : 0;
-    if ((in_head ? head_size_ : 0) + waiting > header_limit) {
-      co_return refuse_size(incoming, "header", header_limit);
+    if ((in_head ? head_size_ : 0) + waiting > head_limit_) {
+      co_return refuse_size(incoming, "header", head_limit_);
     }
     connection_->consume(used);
     if (used > 0) co_return ok();

@@ -41,7 +41,7 @@ class MessageReader {
  public:
   enum class Kind { request, reply, reply_without_body };
 
-  MessageReader(Connection& connection, Kind kind);
+  MessageReader(Connection& connection, Kind kind, std::size_t head_limit = header_limit);
   MessageReader(MessageReader&&) noexcept;
   MessageReader& operator=(MessageReader&&) noexcept;
   ~MessageReader();
@@ -60,6 +60,7 @@ class MessageReader {
 
   Connection* connection_;
   Kind kind_;
+  std::size_t head_limit_;
   std::unique_ptr<MessageParser> parser_;
   std::size_t head_size_ = 0;
 };

@@ -48,12 +48,6 @@ bool self_sign(X509* certificate, EVP_PKEY* key) {
          X509_sign(certificate, key, EVP_sha256()) > 0;
 }
 
-std::string contents_of(BIO* memory) {
-  char* bytes = nullptr;
-  const auto size = BIO_get_mem_data(memory, &bytes);
-  return {bytes, static_cast<std::size_t>(size)};
-}
-
 }  // namespace
 
 Result<ServerIdentity> ServerIdentity::self_signed() {

@@ -6,7 +6,6 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/sync.hpp>
 #include <davit/http/server.hpp>
 
 #include "server_session.hpp"
@@ -56,9 +55,9 @@ void log_dropped_client(Logger& log, const Error& error) {
 }
 
 /// Never fails, since that would end the other clients too.
-Task<void> serve_in_slot(const Site& site, Tcp::socket socket, Semaphore::Permit slot) {
-  const auto held = std::move(slot);
-  const auto outcome = co_await serve_client(site, std::move(socket));
+Task<void> serve_in_slot(const Site& site, Tcp::socket socket,
+                         std::unique_ptr<ClientSlots::Slot> slot) {
+  const auto outcome = co_await serve_client(site, std::move(socket), std::move(slot));
   if (!outcome && outcome.error().code != Code::cancelled) {
     log_dropped_client(*site.context.log, outcome.error());
   }
@@ -67,14 +66,14 @@ Task<void> serve_in_slot(const Site& site, Tcp::socket socket, Semaphore::Permit
 
 Task<void> accept_clients(Listener& listener, TaskGroup& clients) {
   const auto& context = listener.site.context;
-  Semaphore slots(listener.site.options.max_connections);
+  const auto slots = std::make_shared<ClientSlots>(listener.site.options.max_connections);
   while (true) {
-    DAVIT_CO_TRY(auto slot, co_await slots.acquire());
     Tcp::socket socket(context.executor);
     boost::system::error_code error;
     auto token = boost::asio::redirect_error(boost::asio::use_awaitable, error);
     co_await listener.acceptor.async_accept(socket, token);
     if (!error) {
+      DAVIT_CO_TRY(auto slot, co_await slots->admit(socket.native_handle()));
       clients.add(serve_in_slot(listener.site, std::move(socket), std::move(slot)));
     } else if (error != boost::asio::error::operation_aborted) {
       // Most likely we are out of descriptors, and only time helps.
@@ -97,33 +96,62 @@ class NetworkServer final : public Server {
   [[nodiscard]] std::string url() const override { return listener_->site.origin.url(); }
   Task<void> run() override { return serve_until_cancelled(listener_); }
 
+  Result<void> replace_identities(const ServerIdentity& identity,
+                                  const std::vector<NamedIdentity>& named) override {
+    auto& site = listener_->site;
+    if (!site.tls) return Server::replace_identities(identity, named);
+    auto options = site.options;
+    options.named_identities = named;
+    DAVIT_TRY(site.tls, ServerTls::make(identity, options, site.asks_for_certificate));
+    return ok();
+  }
+
  private:
   std::shared_ptr<Listener> listener_;
 };
+
+Result<std::unique_ptr<Server>> open_site(Site site) {
+  const auto& options = site.options;
+  if (options.max_connections == 0) {
+    return fail(Code::invalid_argument, "max_connections must be at least 1");
+  }
+  if (options.tls) {
+    DAVIT_TRY(site.tls, ServerTls::make(*options.tls, options, site.asks_for_certificate));
+  } else if (!options.client_ca_bundle.empty() || site.asks_for_certificate) {
+    return fail(Code::invalid_argument, "client certificates need a server with TLS");
+  }
+  DAVIT_TRY(auto acceptor, bind_acceptor(site.context.executor, options));
+  const auto bound = acceptor.local_endpoint();
+  site.origin = {
+      .tls = site.tls != nullptr, .host = reachable_host(bound.address()), .port = bound.port()};
+  return std::make_unique<NetworkServer>(
+      Listener{.site = std::move(site), .acceptor = std::move(acceptor)});
+}
 
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::listen(Context context, ServerOptions options,
                                                Handler handler) {
-  if (options.max_connections == 0) {
-    return fail(Code::invalid_argument, "max_connections must be at least 1");
-  }
-  std::optional<ServerTls> tls;
-  if (options.tls) {
-    DAVIT_TRY(tls, ServerTls::make(*options.tls, options.client_ca_bundle));
-  } else if (!options.client_ca_bundle.empty()) {
-    return fail(Code::invalid_argument, "client certificates need a server with TLS");
-  }
-  DAVIT_TRY(auto acceptor, bind_acceptor(context.executor, options));
-  const auto bound = acceptor.local_endpoint();
-  Origin origin{
-      .tls = tls.has_value(), .host = reachable_host(bound.address()), .port = bound.port()};
-  return std::make_unique<NetworkServer>(Listener{.site = {.context = std::move(context),
-                                                           .options = std::move(options),
-                                                           .handler = std::move(handler),
-                                                           .tls = std::move(tls),
-                                                           .origin = std::move(origin)},
-                                                  .acceptor = std::move(acceptor)});
+  return open_site(
+      {.context = std::move(context),
+       .options = std::move(options),
+       .handler = [handler = std::move(handler)](Request request, const std::string& /*chain*/) {
+         return handler(std::move(request));
+       }});
+}
+
+Result<std::unique_ptr<Server>> Server::listen_with_certificates(Context context,
+                                                                 ServerOptions options,
+                                                                 CertificateHandler handler) {
+  return open_site({.context = std::move(context),
+                    .options = std::move(options),
+                    .handler = std::move(handler),
+                    .asks_for_certificate = true});
+}
+
+Result<void> Server::replace_identities(const ServerIdentity& /*identity*/,
+                                        const std::vector<NamedIdentity>& /*named*/) {
+  return fail(Code::unsupported, "this server has no certificate to replace");
 }
 
 }  // namespace davit::http

@@ -15,8 +15,8 @@ bool has_field(const Headers& headers, std::string_view name, std::string_view v
 
 class ServerSession {
  public:
-  ServerSession(const Site& site, Tcp::socket socket)
-      : site_(site), connection_(std::move(socket)) {}
+  ServerSession(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot)
+      : site_(site), tls_(site.tls), connection_(std::move(socket)), slot_(std::move(slot)) {}
 
   Task<void> run() {
     DAVIT_CO_TRY(bool more, co_await within(site_.options.transfer_timeout, greet()));
@@ -37,27 +37,32 @@ class ServerSession {
 
   /// Says whether a request has begun.
   Task<bool> greet() {
-    if (site_.tls) {
-      DAVIT_CO_TRY(auto channel, site_.tls->open(connection_.descriptor()));
+    if (tls_) {
+      DAVIT_CO_TRY(auto channel, tls_->open(connection_.descriptor()));
+      const auto* ssl = channel.ssl.get();
       DAVIT_CO_CHECK(co_await connection_.start_tls(std::move(channel)));
+      if (site_.asks_for_certificate) client_chain_ = client_certificate_chain(ssl);
     }
     co_return co_await connection_.receive();
   }
 
   /// Says whether the connection stays open.
   Task<bool> serve_request() {
-    MessageReader reader(connection_, MessageReader::Kind::request);
+    MessageReader reader(connection_, MessageReader::Kind::request, site_.options.header_limit);
     auto& incoming = reader.message();
     auto request = co_await within(site_.options.transfer_timeout, read_request(reader));
     if (!request) {
       if (request.error().code == Code::bad_reply) DAVIT_CO_CHECK(co_await refuse(incoming));
       co_return fail(std::move(request).error());
     }
+    slot_->begin_handling();
     DAVIT_CO_TRY(const auto response,
                  co_await within(site_.options.handler_timeout, handle(*std::move(request))));
+    slot_->end_handling();
     const bool keep_alive =
         incoming.keep_alive && !has_field(response.headers, "Connection", "close");
     DAVIT_CO_CHECK(co_await reply(response, incoming.method, keep_alive));
+    slot_->replied();
     co_return keep_alive;
   }
 
@@ -93,7 +98,7 @@ class ServerSession {
 
   /// A coroutine, so that a handler that throws before it gives a task is caught as well.
   Task<Response> handle(Request request) {
-    auto task = site_.handler(std::move(request));
+    auto task = site_.handler(std::move(request), client_chain_);
     co_return co_await std::move(task);
   }
 
@@ -131,13 +136,16 @@ class ServerSession {
   }
 
   const Site& site_;
+  std::shared_ptr<const ServerTls> tls_;
   Connection connection_;
+  std::unique_ptr<ClientSlots::Slot> slot_;
+  std::string client_chain_;
 };
 
 }  // namespace
 
-Task<void> serve_client(const Site& site, Tcp::socket socket) {
-  ServerSession session(site, std::move(socket));
+Task<void> serve_client(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot) {
+  ServerSession session(site, std::move(socket), std::move(slot));
   co_return co_await session.run();
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include <davit/http/server.hpp>
 
+#include "client_slots.hpp"
 #include "connection.hpp"
+#include "server_tls.hpp"
 #include "target.hpp"
-#include "tls.hpp"
 
 namespace davit::http {
 
@@ -14,12 +15,14 @@ namespace davit::http {
 struct Site {
   Context context;
   ServerOptions options;
-  Server::Handler handler;
-  std::optional<ServerTls> tls;
+  Server::CertificateHandler handler;
+  bool asks_for_certificate = false;
+  /// Null for plain HTTP.
+  std::shared_ptr<const ServerTls> tls;
   Origin origin;
 };
 
 /// Answers one client until either side is done with it. It borrows `site`.
-Task<void> serve_client(const Site& site, Tcp::socket socket);
+Task<void> serve_client(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot);
 
 }  // namespace davit::http
