@@ -17,6 +17,7 @@ davit_library(http
     src/server_session.cpp
     src/server_tls.cpp
     src/tls.cpp
+    src/tls_context.cpp
     src/transport.cpp
     src/url.cpp
   PUBLIC Davit::core

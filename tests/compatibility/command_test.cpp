@@ -46,6 +46,7 @@ TEST(ReleasedRoutes, StillAnswer) {
           .value()
           .port;
   Process manager(davit_command({"manager", "--cloud-provider=fake", "--dry-run",
+                                 "--authorization-always-allow-paths=/*",
                                  "--bind-address=127.0.0.1", fmt::format("--secure-port={}", port),
                                  "--kubeconfig", upgraded_cluster().admin_kubeconfig()}));
   http::TransportOptions options;

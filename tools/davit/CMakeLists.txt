@@ -6,7 +6,9 @@ davit_library(command
   SOURCES
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_provider_template.cpp
+    src/access_check.cpp
     src/agent.cpp
+    src/cluster_findings.cpp
     src/connections.cpp
     src/controller_table.cpp
     src/demo.cpp
@@ -29,9 +31,12 @@ davit_library(command
     src/providers.cpp
     src/run.cpp
     src/service_controllers.cpp
+    src/serving_tls.cpp
+    src/spec_fingerprint.cpp
     src/take_over.cpp
     src/update_controller.cpp
     src/updates.cpp
+    src/upstream_flags.cpp
   PUBLIC Davit::cloud
   PRIVATE
     $<BUILD_INTERFACE:CLI11::CLI11>

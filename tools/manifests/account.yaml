@@ -45,3 +45,29 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "davit:leader-election"}
 subjects:
   - {kind: ServiceAccount, name: davit, namespace: kube-system}
+---
+# To ask whose a token is, and whether they may read /metrics.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit:metrics-access
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  # Holds the CA of clients' certificates.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [extension-apiserver-authentication]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit:metrics-access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "davit:metrics-access"}
+subjects:
+  - {kind: ServiceAccount, name: davit, namespace: kube-system}

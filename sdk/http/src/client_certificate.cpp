@@ -3,7 +3,8 @@
 
 #include <davit/http/client_certificate.hpp>
 
-#include "tls.hpp"
+#include "pem.hpp"
+#include "tls_context.hpp"
 
 namespace davit::http {
 namespace {
@@ -34,7 +35,7 @@ Owned<STACK_OF(X509)> as_stack(const std::vector<Owned<X509>>& certificates) {
 Result<CertificateSubject> verify_client_certificate(std::string_view chain,
                                                      std::string_view ca_bundle, WallTime now) {
   DAVIT_TRY(const auto shown, read_certificates(chain, "client certificate"));
-  DAVIT_TRY(const auto authorities, read_certificates(ca_bundle, "CA bundle"));
+  DAVIT_TRY(const auto authorities, read_authorities(ca_bundle));
   auto* leaf = shown.front().get();
   const auto untrusted = as_stack(shown);
   const auto trusted = as_stack(authorities);
@@ -58,7 +59,7 @@ Result<CertificateSubject> verify_client_certificate(std::string_view chain,
 }
 
 Result<void> check_ca_bundle(std::string_view pem) {
-  DAVIT_CHECK(read_certificates(pem, "CA bundle"));
+  DAVIT_CHECK(read_authorities(pem));
   return ok();
 }
 

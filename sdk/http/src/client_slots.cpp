@@ -7,7 +7,8 @@
 namespace davit::http {
 
 ClientSlots::Slot::Slot(ClientSlots& slots, int socket)
-    : slots_(slots.shared_from_this()), client_(slots.clients_.insert(slots.clients_.end(), {.socket = socket})) {}
+    : slots_(slots.shared_from_this()),
+      client_(slots.clients_.insert(slots.clients_.end(), {.socket = socket})) {}
 
 ClientSlots::Slot::~Slot() {
   slots_->clients_.erase(client_);

@@ -68,8 +68,7 @@ class BeastParser final : public MessageParser, private TrailerDroppingParser<Is
   void on_response_impl(int status, Text /*reason*/, int /*version*/, Fault& /*error*/) override {
     message.status = status;
   }
-  void on_field_impl(beast::http::field /*known*/, Text name, Text value,
-                     Fault& error) override {
+  void on_field_impl(beast::http::field /*known*/, Text name, Text value, Fault& error) override {
     const bool is_trailer = message.has_head;
     if (is_trailer) return;
     // A field costs far more memory than the four bytes that can spell it.

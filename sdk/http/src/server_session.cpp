@@ -144,7 +144,8 @@ class ServerSession {
 
 }  // namespace
 
-Task<void> serve_client(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot) {
+Task<void> serve_client(const Site& site, Tcp::socket socket,
+                        std::unique_ptr<ClientSlots::Slot> slot) {
   ServerSession session(site, std::move(socket), std::move(slot));
   co_return co_await session.run();
 }

@@ -23,6 +23,7 @@ struct Site {
 };
 
 /// Answers one client until either side is done with it. It borrows `site`.
-Task<void> serve_client(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot);
+Task<void> serve_client(const Site& site, Tcp::socket socket,
+                        std::unique_ptr<ClientSlots::Slot> slot);
 
 }  // namespace davit::http

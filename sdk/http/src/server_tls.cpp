@@ -21,10 +21,9 @@ Result<void> limit_cipher_suites(SSL_CTX* context, const std::vector<std::string
     const bool is_of_tls_1_3 = name == suite;
     if (!is_of_tls_1_3) names.push_back(name);
   }
-  const bool done =
-      names.empty()
-          ? SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1
-          : SSL_CTX_set_cipher_list(context, davit::detail::join(names, ":").c_str()) == 1;
+  const bool done = names.empty() ? SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1
+                                  : SSL_CTX_set_cipher_list(
+                                        context, davit::detail::join(names, ":").c_str()) == 1;
   if (!done) return tls_setup_failure();
   return ok();
 }

@@ -6,7 +6,7 @@
 
 #include <davit/http/server.hpp>
 
-#include "tls.hpp"
+#include "tls_context.hpp"
 
 namespace davit::http {
 

@@ -4,20 +4,12 @@
 #include <memory>
 #include <string>
 
-#include <davit/http/server.hpp>
 #include <davit/http/transport.hpp>
 
-#include "openssl.hpp"
 #include "target.hpp"
+#include "tls_context.hpp"
 
 namespace davit::http {
-
-/// One connection's TLS state, over its socket.
-struct TlsChannel {
-  /// Declared first, since `ssl` uses it until it is freed.
-  Owned<BIO_METHOD> socket_writer;
-  Owned<SSL> ssl;
-};
 
 class ClientTls {
  public:
@@ -44,17 +36,6 @@ class ClientTls {
   bool has_system_roots_ = false;
   TimePoint next_expiry_ = TimePoint::min();
   std::map<Origin, Owned<SSL_SESSION>> sessions_;
-};
-
-class ServerTls {
- public:
-  static Result<ServerTls> make(const ServerIdentity& identity,
-                                const std::string& client_ca_bundle);
-
-  [[nodiscard]] Result<TlsChannel> open(int socket) const;
-
- private:
-  Owned<SSL_CTX> context_;
 };
 
 }  // namespace davit::http

@@ -62,6 +62,7 @@ testing::ProcessOptions Arena::launch(const Contender& contender) {
   const auto config = cloud_->cloud_conf() + "[Metadata]\nsearch-order=configDrive\n";
   auto command = contender.command;
   command.insert(command.end(), {"--cloud-provider=openstack", "--bind-address=127.0.0.1",
+                                 "--authorization-always-allow-paths=/*",
                                  "--cloud-config=" + files_.write("cloud.conf", config).string(),
                                  "--kubeconfig=" + cluster_.bed().admin_kubeconfig().string()});
   return {.command = std::move(command)};

@@ -41,8 +41,14 @@ class ManagerOperations : public OnRealKubernetes {
   EventLoop::Background serving = loop.start(cloud->run());
   int port = free_port();
   std::string port_flag = fmt::format("--secure-port={}", port);
+  /// With the administrator's certificate, which may read the metrics.
   std::shared_ptr<http::Transport> https =
-      http::make_transport(loop.context(), {.tls = {.skip_verification = true}}).value();
+      http::make_transport(
+          loop.context(),
+          {.tls = {.client_certificate = read_file(bed().pki() / "admin.crt").value(),
+                   .client_key = Secret(read_file(bed().pki() / "admin.key").value()),
+                   .skip_verification = true}})
+          .value();
 };
 
 TEST_F(ManagerOperations, StartsWithUpstreamsArgumentsServesItsEndpointsAndStopsCleanly) {
@@ -190,7 +196,7 @@ TEST_F(ManagerOperations, StopsCleanlyWhileItWaitsForTheApiServer) {
   EXPECT_TRUE(prints(manager, "waiting for the API server")) << manager.output();
   manager.signal(SIGTERM);
   EXPECT_EQ(status_of(manager), 0) << manager.output();
-  EXPECT_THAT(manager.output(), Not(HasSubstr("the leader")));
+  EXPECT_THAT(manager.output(), Not(HasSubstr("became the leader")));
   bed().start();
 }
 

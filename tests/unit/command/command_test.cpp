@@ -51,6 +51,10 @@ TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
   EXPECT_THAT(davit_with({"manifests", "--only=nodes"}),
               Exits(0, AllOf(HasSubstr("ServiceAccount"), HasSubstr("nodes/status"),
                              Not(HasSubstr("secrets")))));
+  const auto both = davit_with({"manifests", "--only=nodes", "--only=machines"});
+  EXPECT_THAT(both, Exits(0, AllOf(HasSubstr("davit:nodes"), HasSubstr("machines.davit.dev"),
+                                   Not(HasSubstr("nodeshadows.davit.dev")))));
+  EXPECT_THAT(davit_with({"manifests", "--only=machines,nodes"}), Exits(0, both.output));
 }
 
 TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
@@ -66,6 +70,11 @@ TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
       {{"manager", "--node-deletion-limit=120%"}, "such as 3,10%"},
       {{"manager", "--secure-port=70000"}, "from 0 to 65535"},
       {{"manager", "--node-selector=a in"}, "--node-selector"},
+      {{"manager", "--tls-min-version=1.3"}, "expected VersionTLS12 or VersionTLS13"},
+      {{"manager", "--tls-curve-preferences=23,X25519"}, "such as 23,29"},
+      {{"manager", "--tls-sni-cert-key=a.crt"}, "expected CERT,KEY"},
+      {{"manager", "--authorization-always-allow-paths=/*/a"}, "only at the end"},
+      {{"manifests", "--only="}, "expected one of"},
       {{"demo", "--nodes=0"}, "from 1 to"},
       {{"instance", "get"}, "INSTANCE is required"},
       {{"instance", "delete", ""}, "INSTANCE: it is empty"},
@@ -84,6 +93,51 @@ TEST(Command, TakesGosSpellings) {
                           "--node-status-update-frequency=1h2m3.5s", "--controllers", "-route",
                           "--controllers=cloud-node-controller", "--kubeconfig=/no/such/file"}),
               Exits(1, AllOf(HasSubstr("--profiling has no meaning"), HasSubstr("/no/such/file"))));
+}
+
+TEST(Command, TakesEveryFlagOfTheOpenStackAndAwsManagers) {
+  constexpr std::string_view flags =
+      "allocate-node-cidrs allow-untagged-cloud authentication-kubeconfig=k "
+      "authentication-skip-lookup authentication-token-webhook-cache-ttl=0s "
+      "authentication-tolerate-lookup-failure=true "
+      "authorization-always-allow-paths=/healthz,/readyz,/livez authorization-kubeconfig=k "
+      "authorization-webhook-cache-authorized-ttl=10s "
+      "authorization-webhook-cache-unauthorized-ttl=10s bind-address=127.0.0.1 cert-dir= "
+      "cidr-allocator-type=RangeAllocator client-ca-file=c cloud-config= cloud-provider=fake "
+      "cluster-cidr=10.0.0.0/8 cluster-name=c concurrent-node-status-updates=0 "
+      "concurrent-node-syncs=1 concurrent-service-syncs=1 configure-cloud-routes=false "
+      "contention-profiling controller-start-interval=0s controllers=*,-tagging "
+      "disable-http2-serving enable-leader-migration external-cloud-volume-plugin= "
+      "feature-gates=A=true http2-max-streams-per-connection=0 kube-api-burst=30 "
+      "kube-api-content-type=application/json kube-api-qps=20 leader-elect "
+      "leader-elect-lease-duration=15s leader-elect-renew-deadline=10s "
+      "leader-elect-resource-lock=leases leader-elect-resource-name=a "
+      "leader-elect-resource-namespace=a leader-elect-retry-period=2s leader-migration-config= "
+      "log-flush-frequency=5s log-json-info-buffer-size=0 log-json-split-stream "
+      "log-text-info-buffer-size=0 log-text-split-stream logging-format=text master= "
+      "min-resync-period=12h node-monitor-period=5s node-status-update-frequency=5m "
+      "node-sync-period=0s permit-address-sharing permit-port-sharing profiling "
+      "requestheader-allowed-names=a requestheader-client-ca-file=c "
+      "requestheader-extra-headers-prefix=x requestheader-group-headers=x "
+      "requestheader-uid-headers=x requestheader-username-headers=x resources=instance "
+      "route-reconciliation-period=10s secure-port=0 tagging-controller-burst-limit=1 "
+      "tagging-controller-concurrent-node-syncs=1 tagging-controller-enable-batching "
+      "tagging-controller-rate-limit=0.5 tags=a=b tls-cert-file=c "
+      "tls-cipher-suites=TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305 tls-curve-preferences=23,4588 "
+      "tls-min-version=VersionTLS10 tls-private-key-file=k tls-sni-cert-key=c,k:*.a.test,a.test "
+      "use-service-account-credentials user-agent=a v=2 version=false vmodule=a=1 "
+      "webhook-bind-address=0.0.0.0 webhook-cert-dir= webhook-disable-http2-serving "
+      "webhook-secure-port=0 webhook-tls-cert-file=c webhook-tls-cipher-suites=a "
+      "webhook-tls-curve-preferences=23 webhook-tls-min-version=VersionTLS13 "
+      "webhook-tls-private-key-file=k webhook-tls-sni-cert-key=c,k webhooks=-a";
+  Words words{"manager", "", "--kubeconfig=/no/such/file"};
+  for (const auto flag : davit::detail::split(flags, ' '))
+    words.push_back(fmt::format("--{}", flag));
+  // The kubeconfig is read once all else has been accepted.
+  EXPECT_THAT(davit_with(words),
+              Exits(1, AllOf(HasSubstr("/no/such/file"), HasSubstr("no migration lease is taken"),
+                             HasSubstr("act as the manager's own account"))));
+  EXPECT_THAT(davit_with({"manager", "--version=raw"}), Exits(0, HasSubstr(std::string(version))));
 }
 
 TEST(Command, TheManagerRefusesWhatItCannotDo) {
@@ -119,6 +173,21 @@ TEST_F(InstanceCommand, ListsAsATableJsonOrYaml) {
   const auto listed = json::Document::parse(instance({"list", "-ojson", "--name=TWIN"}).output);
   ASSERT_TRUE(listed);
   EXPECT_EQ(listed->root().items().size(), 2);
+}
+
+TEST_F(InstanceCommand, ShowsNamesAsTextAndCutsLongOnesInTables) {
+  const std::string name = "a\u009B2J\u202Eb\u202C";
+  const std::string shown = R"(a\u009b2J\u202eb\u202c)";
+  names = files.write("names", name + "\n" + std::string(1'000'000, 'x') + "\nweb\n");
+  const auto table = instance({"list"}).output;
+  EXPECT_THAT(table, AllOf(HasSubstr(shown), ContainsRegex("xxx\\.\\.\\. +vm-00002")));
+  EXPECT_LT(table.size(), 1000U);
+  EXPECT_THAT(instance({"get", name + "?"}), Exits(1, HasSubstr(shown)));
+  EXPECT_THAT(instance({"get", name, "-oyaml"}), Exits(0, HasSubstr("\\u202eb\\u202c\"")));
+  const auto as_json = instance({"get", name, "-ojson"}).output;
+  EXPECT_THAT(as_json, HasSubstr(shown));
+  const auto parsed = json::Document::parse(as_json).value();
+  EXPECT_EQ(parsed.root()["name"].text(), name);
 }
 
 TEST_F(InstanceCommand, FindsByNameIdOrProviderId) {

@@ -32,6 +32,41 @@ TEST(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
   EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
 }
 
+TEST(InstanceChanges, ResumeOnlyWithTheSameSpec) {
+  Simulation sim;
+  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  std::ostringstream progress;
+  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true);
+  const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
+  const auto id = sim.run(changes.create(spec, std::nullopt)).value().identifier().id;
+  const auto create_with = [&](void (*edit)(InstanceSpec&)) {
+    auto other = spec;
+    edit(other);
+    return sim.run(changes.create(other, std::nullopt));
+  };
+  const std::vector<std::pair<std::string, void (*)(InstanceSpec&)>> edits{
+      {"--image", [](InstanceSpec& other) { other.image = "new"; }},
+      {"--flavor", [](InstanceSpec& other) { other.machine_type = "big"; }},
+      {"--zone", [](InstanceSpec& other) { other.zone = "zone-b"; }},
+      {"--network", [](InstanceSpec& other) { other.interfaces = {{.network = "n"}}; }},
+      {"--security-group", [](InstanceSpec& other) { other.security_groups = {"g"}; }},
+      {"--user-data", [](InstanceSpec& other) { other.user_data = Secret("u"); }},
+      {"--volume", [](InstanceSpec& other) { other.extra_volumes = {{"v", 1}}; }},
+      {"--metadata", [](InstanceSpec& other) { other.metadata["k"] = ""; }}};
+  for (const auto& [flag, edit] : edits) {
+    EXPECT_THAT(create_with(edit), FailsWith(Code::already_exists, "differs in " + flag + ";"));
+  }
+  EXPECT_THAT(create_with([](InstanceSpec& same) { same.zone = "zone-a"; }), IsOk());
+
+  // As an instance that 0.1 made.
+  provider->edit_instance(id, [](InstanceStatus::Fields& fields) { fields.metadata.clear(); });
+  EXPECT_THAT(create_with(edits[1].second), FailsWith(Code::already_exists, "--flavor"));
+  EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)), IsOk());
+  EXPECT_THAT(progress.str(), ::testing::HasSubstr("Only its flavor and zone could be compared"));
+  EXPECT_EQ(provider->count(fake::Operation::create), 1);
+}
+
 TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
   using namespace std::chrono_literals;
   Simulation sim;

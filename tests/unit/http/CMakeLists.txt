@@ -6,6 +6,7 @@ davit_test(http
     mocks_test.cpp
     proxy_test.cpp
     server_test.cpp
+    server_tls_test.cpp
     tls_test.cpp
     transport_test.cpp
   LIBRARIES Davit::http_mocks OpenSSL::SSL)

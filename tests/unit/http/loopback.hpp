@@ -14,6 +14,7 @@
 #include <davit/testing/simulation.hpp>
 
 #include "connection.hpp"
+#include "server_tls.hpp"
 
 namespace davit::http {
 
@@ -39,7 +40,7 @@ struct RawServer {
 
   /// One for each request. Without one, a request is never answered.
   std::deque<Turn> turns;
-  std::optional<ServerTls> tls;
+  std::shared_ptr<const ServerTls> tls;
   /// Where `Then::tunnel` leads.
   Origin tunnel_end;
 

@@ -47,7 +47,7 @@ TEST(ProxyChoice, FollowsNoProxyAsGoDoes) {
 TEST_F(Proxy, TunnelsHttpsAndKeepsItsCredentialsFromTheServer) {
   const auto identity = ServerIdentity::self_signed().value();
   auto& server = raw_server({{hello_reply}, {hello_reply}});
-  server.tls = ServerTls::make(identity, "").value();
+  server.tls = ServerTls::make(identity).value();
   auto& proxy = raw_server({{"HTTP/1.0 200 Connected\r\n\r\n", RawServer::Then::tunnel}});
   proxy.tunnel_end = Target::parse(server.url).value().origin;
   use({.tls = {.ca_bundle = identity.certificate},

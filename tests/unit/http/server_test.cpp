@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <davit/core/sync.hpp>
 #include <davit/testing/actions.hpp>
 
 #include "loopback.hpp"
@@ -12,6 +13,11 @@ namespace davit::http {
 namespace {
 
 using Serving = Loopback;
+
+Task<Response> answer_after(Signal signal) {
+  DAVIT_CO_CHECK(co_await signal.wait());
+  co_return Response();
+}
 
 int port_of(const std::string& url) { return Target::parse(url).value().origin.port; }
 
@@ -70,14 +76,47 @@ TEST_F(Serving, DropsSilentSlowAndIdleClients) {
   }
 }
 
-TEST_F(Serving, HoldsClientsBackAtItsCap) {
-  const auto url = serve({.max_connections = 1});
-  auto first = connect(url);
-  const auto pending = begin(transport->send({.url = url}));
+TEST_F(Serving, ANewClientDisplacesTheOldestIdleOrSlowOne) {
+  const auto url = serve({.max_connections = 3});
+  std::vector<std::unique_ptr<Connection>> flood;
+  for (const auto* bytes : {"", "GET / HT", "POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nx", ""}) {
+    flood.push_back(connect(url));
+    std::ignore = loop.run(flood.back()->write(bytes));
+  }
+  EXPECT_THAT(get(url), IsOk());
+  EXPECT_EQ(converse(*flood[0], ""), "");
+  EXPECT_EQ(converse(*flood[1], ""), "");
+  EXPECT_THAT(converse(*flood[3], "GET / HTTP/1.0\r\n\r\n"), HasSubstr("200 OK"));
+}
+
+TEST_F(Serving, AClientThatWaitsForItsHandlerKeepsItsPlace) {
+  int calls = 0;
+  const Signal release;
+  const auto url = serve({.max_connections = 1}, [&](const Request& /*request*/) {
+    return ++calls == 1 ? answer_after(release) : testing::detail::ready(Result<Response>());
+  });
+  const auto first = begin(transport->send({.url = url}));
+  await([&] { return calls == 1; });
+  const auto second = begin(transport->send({.method = "POST", .url = url}));
   pass(1s);
-  EXPECT_FALSE(pending->has_value());
-  first.reset();
-  EXPECT_THAT(finish(pending), IsOk());
+  EXPECT_EQ(calls, 1);
+  release.notify_all();
+  EXPECT_THAT(finish(first), IsOk());
+  EXPECT_THAT(finish(second), IsOk());
+}
+
+TEST_F(Serving, CanRefuseEveryBodyAndLargeHeadsWithoutWaitingForThem) {
+  const auto url = serve({.body_limit = 0, .header_limit = 2000});
+  std::string many_fields = "GET / HTTP/1.1\r\n";
+  for (int count = 0; count <= 100; ++count) many_fields += "a: b\r\n";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"POST / HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n", "413"},
+      {"GET / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nfffff\r\nx", "413"},
+      {"GET / HTTP/1.1\r\nA: " + std::string(2000, 'b'), "431"},
+      {many_fields + "\r\n", "431"}};
+  for (const auto& [bytes, status] : cases) {
+    EXPECT_THAT(converse(*connect(url), bytes), StartsWith("HTTP/1.1 " + status));
+  }
 }
 
 TEST_F(Serving, SurvivesFailedHandshakesAndHandlers) {

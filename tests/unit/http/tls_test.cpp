@@ -14,7 +14,7 @@ class Tls : public Loopback {
  protected:
   RawServer& raw_tls_server(std::deque<RawServer::Turn> turns) {
     auto& server = raw_server(std::move(turns));
-    server.tls = ServerTls::make(leaf, "").value();
+    server.tls = ServerTls::make(leaf).value();
     server.url.insert(4, "s");
     use({.tls = {.ca_bundle = root.certificate}});
     return server;

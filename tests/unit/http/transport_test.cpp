@@ -127,7 +127,7 @@ TEST_F(Client, AChangeIsNotSentIfTheLeadersDeadlinePassesWhileItConnects) {
   const auto deadline = context.write_fence->add_deadline(context.clock->after(5s));
   // The client is still in its handshake when the server accepts.
   auto& stalled = raw_server({});
-  stalled.tls = ServerTls::make(ServerIdentity::self_signed().value(), "").value();
+  stalled.tls = ServerTls::make(ServerIdentity::self_signed().value()).value();
   use({.tls = {.skip_verification = true}});
   const auto pending =
       begin(transport->send({.method = "PUT", .url = "https" + stalled.url.substr(4)}));

@@ -43,7 +43,7 @@ Task<void> run_agent(Session& session, AgentSettings settings) {
   const update::Agent agent(client, update::make_program_updater(session.context, settings.program),
                             settings.agent);
   DAVIT_CO_TRY(const auto server,
-               settings.endpoints.listen(session.context, metrics, [&] { return agent.health(); }));
+               settings.endpoints.listen(session, client, metrics, [&] { return agent.health(); }));
   session.context.log->info("starting", {{"node", node_name}, {"updater", settings.program.path}});
 
   const Signal interrupted;

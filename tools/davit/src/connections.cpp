@@ -43,6 +43,13 @@ Result<kube::Client> KubeFlags::connect(const Session& session) const {
                                             .server = server,
                                             .environment = session.environment}));
   for (const auto& warning : config.warnings) session.context.log->warning(warning);
+  if (!as_user.empty()) {
+    config.impersonation = {};
+    config.impersonation.add("Impersonate-User", as_user);
+    for (const auto& group : as_groups) config.impersonation.add("Impersonate-Group", group);
+  } else if (!as_groups.empty()) {
+    return fail(Code::invalid_argument, "--as-group needs --as");
+  }
   auto limited = options;
   limited.rate_limit.burst = static_cast<int>(burst);
   return kube::connect(session.context, std::move(config), limited);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include <davit/kube/client.hpp>
 
@@ -27,6 +28,9 @@ struct KubeFlags {
   std::string server;
   kube::ClientOptions options;
   std::size_t burst = 30;
+  /// Whom to impersonate, for a command that declares flags for it.
+  std::string as_user;
+  std::vector<std::string> as_groups;
 
   void declare(const Flags& command);
   [[nodiscard]] Result<kube::Client> connect(const Session& session) const;

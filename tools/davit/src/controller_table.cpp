@@ -82,8 +82,4 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
   return chosen;
 }
 
-Task<std::optional<kube::Resource>> missing_resource(kube::Client client, ControllerEntry entry) {
-  return client.first_unserved(entry.custom_resources);
-}
-
 }  // namespace davit::command

@@ -29,7 +29,4 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
                                                         const std::vector<std::string>& lists,
                                                         Logger& log);
 
-/// The first of its custom resources that the server lacks.
-Task<std::optional<kube::Resource>> missing_resource(kube::Client client, ControllerEntry entry);
-
 }  // namespace davit::command

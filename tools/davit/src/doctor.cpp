@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <set>
 
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/text.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/node/detail/explain.hpp>
 
+#include "cluster_findings.hpp"
 #include "manager_settings.hpp"
 #include "output.hpp"
 #include "permissions.hpp"
@@ -12,10 +15,14 @@
 namespace davit::command {
 namespace {
 
-/// Prints each section as it is examined, and goes on past a problem to find the others.
+struct DoctorSettings : ManagerSettings {
+  OutputFormat output;
+};
+
+/// Goes on past a problem to find the others. Tables are printed as each section is examined.
 class Examination {
  public:
-  Examination(Session& session, const ManagerSettings& settings)
+  Examination(Session& session, const DoctorSettings& settings)
       : session_(&session), settings_(&settings) {}
 
   Task<void> run() {
@@ -27,51 +34,72 @@ class Examination {
     };
     running_ = {.init_and_sync = is_chosen("cloud-node"),
                 .lifecycle = is_chosen("cloud-node-lifecycle")};
-    const auto cloud = settings_->cloud.open(*session_);
-    const auto client = settings_->kube.connect(*session_);
-    const auto cloud_examined = co_await examine_cloud(cloud);
-    print_findings("CLOUD", cloud_examined);
-    const auto kubernetes_examined = co_await examine_kubernetes(client, controllers);
-    print_findings("KUBERNETES", kubernetes_examined);
-    if (cloud_examined && kubernetes_examined && (running_.init_and_sync || running_.lifecycle)) {
-      const auto nodes_examined = co_await examine_nodes(*cloud, *client);
-      if (!nodes_examined) print_findings("NODES", nodes_examined);
+    std::optional<Cloud> cloud;
+    if (std::ranges::any_of(controllers, [](const auto& entry) { return !entry.add; })) {
+      DAVIT_CO_CHECK(end_section("cloud", co_await examine_cloud(cloud)));
     }
+    std::optional<kube::Client> client;
+    DAVIT_CO_CHECK(end_section("kubernetes", co_await examine_kubernetes(client, controllers)));
+    if (client) DAVIT_CO_CHECK(end_section("objects", co_await examine_custom_objects(*client)));
+    if (cloud && client && (running_.init_and_sync || running_.lifecycle)) {
+      const auto examined = co_await examine_nodes(*cloud, *client);
+      if (!examined) DAVIT_CO_CHECK(end_section("nodes", examined));
+    }
+    report_["problems"] = problems_;
+    if (!prints_tables()) settings_->output.print(session_->out, {}, report_);
     if (problems_ > 0) {
       co_return fail(Code::failed_precondition, "found {} problem{}", problems_,
                      problems_ == 1 ? "" : "s");
     }
-    session_->out << "No problems found.\n";
+    if (prints_tables()) session_->out << "No problems found.\n";
     co_return ok();
   }
 
  private:
-  Task<void> examine_cloud(const Result<Cloud>& opened) {
-    DAVIT_CO_TRY(auto cloud, opened);
+  [[nodiscard]] bool prints_tables() const { return settings_->output.name == "table"; }
+
+  /// Sets `working` if the cloud answers.
+  Task<void> examine_cloud(std::optional<Cloud>& working) {
+    DAVIT_CO_TRY(auto cloud, settings_->cloud.open(*session_));
     findings_.push_back({.subject = "provider", .detail = cloud.provider_name()});
     DAVIT_CO_TRY(const auto findings, co_await cloud.diagnose());
     findings_.insert(findings_.end(), findings.begin(), findings.end());
+    working = cloud;
     co_return ok();
   }
 
-  Task<void> examine_kubernetes(const Result<kube::Client>& connected,
+  /// Sets `working` if the API server answers.
+  Task<void> examine_kubernetes(std::optional<kube::Client>& working,
                                 const std::vector<ControllerEntry>& controllers) {
-    DAVIT_CO_TRY(const auto client, connected);
+    DAVIT_CO_TRY(const auto client, settings_->kube.connect(*session_));
     findings_.push_back({.subject = "server", .detail = client.server_url()});
     DAVIT_CO_TRY(auto user, co_await kubernetes_user(client));
+    if (settings_->kube.as_user.empty() && !user.starts_with("system:serviceaccount:")) {
+      user += "; for the manager's rights, add --as=system:serviceaccount:kube-system:davit";
+    }
     findings_.push_back({.subject = "user", .detail = std::move(user)});
 
-    std::vector<ControllerEntry> running;
     for (const auto& entry : controllers) {
-      DAVIT_CO_TRY(const auto missing, co_await missing_resource(client, entry));
-      if (!missing) running.push_back(entry);
+      DAVIT_CO_TRY(const auto missing, co_await client.first_unserved(entry.custom_resources));
+      if (!missing) controllers_on_.push_back(entry);
       findings_.push_back(
           {.subject = "controller " + entry.name,
            .detail = missing ? fmt::format("off: {} is not installed", missing->kind) : "on"});
     }
+    working = client;
     const auto election = settings_->leader_election();
     if (election) DAVIT_CO_CHECK(election->validate());
-    const auto needed = permissions_for(running, election);
+    DAVIT_CO_CHECK(co_await examine_permissions(client));
+    const auto lease = co_await examine_lease(client, settings_->election);
+    if (lease) findings_.push_back(*lease);
+    // A manager that takes no lease need not be able to read it.
+    if (!lease && election) co_return fail(lease.error());
+    co_return ok();
+  }
+
+  Task<void> examine_permissions(const kube::Client& client) {
+    const auto needed = permissions_for(controllers_on_, settings_->leader_election(),
+                                        settings_->endpoints.needs_review_rights());
     auto held = needed.size();
     for (const auto& permission : needed) {
       DAVIT_CO_TRY(const bool allowed, co_await is_allowed(client, permission));
@@ -86,42 +114,82 @@ class Examination {
     co_return ok();
   }
 
+  Task<void> examine_custom_objects(const kube::Client& client) {
+    std::set<std::string_view> seen;
+    for (const auto& entry : controllers_on_) {
+      // Its objects have phases in place of conditions.
+      if (entry.name == "node-update") {
+        DAVIT_CO_CHECK(add_findings(co_await examine_rollout(client)));
+        continue;
+      }
+      for (const auto& resource : entry.custom_resources) {
+        if (!seen.insert(resource.plural).second) continue;
+        DAVIT_CO_CHECK(add_findings(co_await examine_objects(client, resource)));
+      }
+    }
+    co_return ok();
+  }
+
   Task<void> examine_nodes(const Cloud& cloud, const kube::Client& client) {
     DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());
     Table table(nodes.size() + 1);
     table[0] = {"NODE", "READY", "INSTANCE", "STATE", "THE MANAGER WOULD"};
+    json::Array values(nodes.size());
     // All at once, so that the lookups share a batch.
     std::vector<Task<void>> rows;
     rows.reserve(nodes.size());
     for (std::size_t at = 0; at < nodes.size(); ++at) {
-      rows.push_back(fill_row(cloud, nodes[at], table[at + 1]));
+      rows.push_back(fill_row(cloud, nodes[at], table[at + 1], values[at]));
     }
     DAVIT_CO_CHECK(co_await run_all(std::move(rows)));
-    print_table(session_->out, table);
-    session_->out << '\n';
+    show_section("nodes", table, std::move(values));
     co_return ok();
   }
 
-  Task<void> fill_row(const Cloud& cloud, const kube::Node& node, std::vector<std::string>& row) {
+  Task<void> fill_row(const Cloud& cloud, const kube::Node& node, std::vector<std::string>& row,
+                      json::Value& value) {
     DAVIT_CO_TRY(const auto explained,
                  co_await node::explain(cloud, node, settings_->nodes, running_));
     const auto& instance = explained.instance;
-    row = {node.metadata.name, node.is_ready() ? "yes" : "no",
-           instance ? instance->identifier().provider_id() : node.spec.provider_id,
-           instance ? instance->fields().native_state : "",
+    const auto provider_id =
+        instance ? instance->identifier().provider_id() : node.spec.provider_id;
+    const auto state = instance ? instance->fields().native_state : "";
+    row = {node.metadata.name, node.is_ready() ? "yes" : "no", provider_id, state,
            flagged(explained.action, explained.problem)};
+    value = json::Object{{"subject", node.metadata.name}, {"detail", explained.action},
+                         {"problem", explained.problem},  {"ready", node.is_ready()},
+                         {"providerID", provider_id},     {"nativeState", state}};
     co_return ok();
   }
 
-  void print_findings(std::string heading, const Result<void>& examined) {
-    if (!examined) {
-      findings_.push_back(
-          {.subject = "error", .detail = examined.error().message, .problem = true});
+  /// An error is a problem like any other, unless the command was interrupted.
+  Result<void> add_findings(const Result<std::vector<Finding>>& found) {
+    if (found) {
+      findings_.insert(findings_.end(), found->begin(), found->end());
+    } else if (found.error().code == Code::cancelled) {
+      return fail(found.error());
+    } else {
+      findings_.push_back({.subject = "error", .detail = found.error().message, .problem = true});
     }
-    Table table{{std::move(heading)}};
-    for (const auto& finding : std::exchange(findings_, {})) {
-      table.push_back({"  " + finding.subject, flagged(finding.detail, finding.problem)});
+    return ok();
+  }
+
+  Result<void> end_section(std::string_view name, const Result<void>& examined) {
+    if (!examined) DAVIT_CHECK(add_findings(fail(examined.error())));
+    Table table{{davit::detail::to_upper(name)}};
+    json::Array values;
+    for (const auto& [subject, detail, problem] : std::exchange(findings_, {})) {
+      table.push_back({"  " + subject, flagged(detail, problem)});
+      values.push_back(
+          json::Object{{"subject", subject}, {"detail", detail}, {"problem", problem}});
     }
+    if (!values.empty()) show_section(name, table, std::move(values));
+    return ok();
+  }
+
+  void show_section(std::string_view name, const Table& table, json::Array values) {
+    report_[name] = std::move(values);
+    if (!prints_tables()) return;
     print_table(session_->out, table);
     session_->out << '\n' << std::flush;
   }
@@ -133,13 +201,20 @@ class Examination {
   }
 
   Session* session_;
-  const ManagerSettings* settings_;
+  const DoctorSettings* settings_;
+  /// Of the section in progress.
   std::vector<Finding> findings_;
+  json::Object report_{{"problems", 0},
+                       {"cloud", json::Array()},
+                       {"kubernetes", json::Array()},
+                       {"objects", json::Array()},
+                       {"nodes", json::Array()}};
+  std::vector<ControllerEntry> controllers_on_;
   node::Running running_;
   int problems_ = 0;
 };
 
-Task<void> run_doctor(Session& session, std::shared_ptr<const ManagerSettings> settings) {
+Task<void> run_doctor(Session& session, std::shared_ptr<const DoctorSettings> settings) {
   Examination examination(session, *settings);
   co_return co_await examination.run();
 }
@@ -147,10 +222,15 @@ Task<void> run_doctor(Session& session, std::shared_ptr<const ManagerSettings> s
 }  // namespace
 
 void declare_doctor(const Flags& davit) {
-  const auto settings = std::make_shared<ManagerSettings>();
-  settings->declare(
+  const auto settings = std::make_shared<DoctorSettings>();
+  const auto flags =
       davit.subcommand("doctor", "Check what the manager, given the same flags, would find and do",
-                       [settings](Session& session) { return run_doctor(session, settings); }));
+                       [settings](Session& session) { return run_doctor(session, settings); });
+  settings->output.declare(flags);
+  flags.text("--as", "USER", settings->kube.as_user,
+             "Check this account, such as system:serviceaccount:kube-system:davit");
+  flags.texts("--as-group", "GROUP", settings->kube.as_groups, "A group of that account");
+  settings->declare(flags);
 }
 
 }  // namespace davit::command

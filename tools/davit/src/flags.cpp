@@ -71,6 +71,11 @@ CLI::Option* add_switch(CLI::App& app, const std::string& names, const std::stri
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+Result<void> check_choice(const std::vector<std::string>& choices, const std::string& value) {
+  if (std::ranges::count(choices, value) > 0) return ok();
+  return fail(Code::invalid_argument, "expected one of {}", detail::join(choices, ", "));
+}
+
 }  // namespace
 
 struct Flags::Shared {
@@ -127,27 +132,50 @@ void Flags::texts(const std::string& names, const std::string& value_name,
   });
 }
 
+void Flags::list(const std::string& names, const std::string& value_name, const std::string& help,
+                 Setter add) const {
+  custom(names, value_name, help + " (repeatable)", "",
+         [add = std::move(add)](const std::string& value) -> Result<void> {
+           for (const auto& item : split_list(value)) DAVIT_CHECK(add(item));
+           return ok();
+         });
+}
+
+void Flags::choices(const std::string& names, const std::vector<std::string>& choices,
+                    std::vector<std::string>& target, const std::string& help) const {
+  custom(names, detail::join(choices, ","), help + " (repeatable)", "",
+         [&target, choices](const std::string& value) -> Result<void> {
+           const auto items = split_list(value);
+           // An unset variable in a script must not widen the choice to all.
+           if (items.empty()) return check_choice(choices, value);
+           for (const auto& item : items) DAVIT_CHECK(check_choice(choices, item));
+           target.insert(target.end(), items.begin(), items.end());
+           return ok();
+         });
+}
+
 void Flags::choice(const std::string& names, const std::vector<std::string>& choices,
                    std::string& target, const std::string& help) const {
   custom(names, detail::join(choices, "|"), help, target,
          [&target, choices](const std::string& value) -> Result<void> {
-           if (std::ranges::count(choices, value) == 0) {
-             return fail(Code::invalid_argument, "expected one of {}", detail::join(choices, ", "));
-           }
+           DAVIT_CHECK(check_choice(choices, value));
            target = value;
            return ok();
          });
 }
 
+void Flags::optional_value(const std::string& names, const std::string& help, Setter set) const {
+  add_switch(*app_, names, help, std::move(set))->group(heading_);
+}
+
 void Flags::boolean(const std::string& names, bool& target, const std::string& help) const {
-  add_switch(*app_, names, target ? help + " (on unless =false)" : help,
-             [&target](const std::string& value) -> Result<void> {
-               const auto parsed = detail::parse_bool(value);
-               if (!parsed) return fail(Code::invalid_argument, "expected true or false");
-               target = *parsed;
-               return ok();
-             })
-      ->group(heading_);
+  optional_value(names, target ? help + " (on unless =false)" : help,
+                 [&target](const std::string& value) -> Result<void> {
+                   const auto parsed = detail::parse_bool(value);
+                   if (!parsed) return fail(Code::invalid_argument, "expected true or false");
+                   target = *parsed;
+                   return ok();
+                 });
 }
 
 void Flags::duration(const std::string& names, Duration& target, const std::string& help,
@@ -206,10 +234,12 @@ void Flags::arguments(const std::string& name, const std::vector<std::string>& c
   app_->add_option(name, target, help)->check(refuse_others)->type_name("");
 }
 
-void Flags::ignored(const std::string& name, bool is_boolean) const {
+void Flags::ignored(const std::string& name, bool is_boolean, std::string_view consequence) const {
+  const auto warning = fmt::format("{} has no meaning for davit, and is ignored{}{}", name,
+                                   consequence.empty() ? "" : ": ", consequence);
   add_switch(*app_, name, "",
-             [name, &warnings = shared_->warnings](const std::string& /*value*/) {
-               warnings.push_back(name + " has no meaning for davit, and is ignored");
+             [warning, &warnings = shared_->warnings](const std::string& /*value*/) {
+               if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
                return ok();
              })
       ->expected(is_boolean ? 0 : 1)
@@ -234,12 +264,22 @@ Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::o
   }
   auto extras = app_->remaining(true);
   std::erase(extras, "--");
+  // Charts leave empty words behind, and upstream takes them.
+  std::erase(extras, "");
   if (!extras.empty()) complaint = describe_unknown(*chosen, extras.front());
   if (complaint) return fail(Code::invalid_argument, "{}\nSee '{} --help'.", *complaint, path);
   if (!shared_->actions[chosen]) {
     return fail(Code::invalid_argument, "a command is needed\n\n{}", detail::trim(app_->help()));
   }
   return Parsed{.action = shared_->actions[chosen], .warnings = shared_->warnings};
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  for (const auto piece : detail::split(text, ',')) {
+    if (const auto item = detail::trim(piece); !item.empty()) items.emplace_back(item);
+  }
+  return items;
 }
 
 std::optional<std::size_t> parse_count(std::string_view text) {

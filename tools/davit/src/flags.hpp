@@ -39,8 +39,16 @@ class Flags {
   /// May be repeated.
   void texts(const std::string& names, const std::string& value_name,
              std::vector<std::string>& target, const std::string& help) const;
+  /// Items with commas between, which add up if the flag is repeated. `add` is called for each.
+  void list(const std::string& names, const std::string& value_name, const std::string& help,
+            Setter add) const;
+  /// A `list` of items out of `choices`.
+  void choices(const std::string& names, const std::vector<std::string>& choices,
+               std::vector<std::string>& target, const std::string& help) const;
   void choice(const std::string& names, const std::vector<std::string>& choices,
               std::string& target, const std::string& help) const;
+  /// `--name`, which gives "true", or `--name=value`.
+  void optional_value(const std::string& names, const std::string& help, Setter set) const;
   /// `--name` or `--name=false`.
   void boolean(const std::string& names, bool& target, const std::string& help) const;
   void duration(const std::string& names, Duration& target, const std::string& help,
@@ -54,8 +62,8 @@ class Flags {
   /// Any number of words out of `choices`.
   void arguments(const std::string& name, const std::vector<std::string>& choices,
                  std::vector<std::string>& target, const std::string& help) const;
-  /// Accepts a flag that has no meaning here, and warns of it.
-  void ignored(const std::string& name, bool is_boolean) const;
+  /// Accepts a flag that has no meaning here, and warns of it with its `consequence`, if any.
+  void ignored(const std::string& name, bool is_boolean, std::string_view consequence) const;
 
   struct Parsed {
     /// Empty if help was asked for and has been printed.
@@ -72,6 +80,9 @@ class Flags {
   CLI::App* app_;
   std::string heading_ = "Flags";
 };
+
+/// The items between commas, trimmed, without empty ones.
+std::vector<std::string> split_list(std::string_view text);
 
 /// Digits only.
 std::optional<std::size_t> parse_count(std::string_view text);

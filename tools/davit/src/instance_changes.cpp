@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include <davit/core/detail/stable_hash.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "output.hpp"
+#include "spec_fingerprint.hpp"
 
 namespace davit::command {
 namespace {
@@ -28,6 +30,15 @@ Task<void> require_not_renamed(Cloud cloud, std::string name) {
                    instance.identifier().id, name, instance.name());
   }
   co_return ok();
+}
+
+Result<void> require_same_spec(const InstanceSpec& spec, const InstanceStatus& instance) {
+  const auto flags = differing_flags(spec, instance);
+  if (flags.empty()) return ok();
+  return fail(Code::already_exists,
+              "instance {} is named '{}' already, and its spec differs in {}; nothing was changed. "
+              "Delete it first, or choose another name",
+              instance.identifier().id, spec.name, davit::detail::join(flags, ", "));
 }
 
 }  // namespace
@@ -81,11 +92,21 @@ Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
       co_return fail(Code::already_exists, "instance {} is named '{}' already",
                      namesake->identifier().id, spec.name);
     }
-    *progress_ << "An earlier run made this instance, so it is kept as it is.\n";
+    DAVIT_CO_CHECK(require_same_spec(spec, *namesake));
+    *progress_ << (namesake->fields().metadata.contains(fingerprint_key)
+                       ? "An earlier run made this instance, so it is kept as it is.\n"
+                       : "An earlier run made this instance, so it is kept as it is. Only its "
+                         "flavor and zone could be compared.\n");
   } else {
     DAVIT_CO_CHECK(co_await require_not_renamed(cloud_, spec.name));
   }
-  DAVIT_CO_TRY(auto instance, co_await launch(spec, ownership));
+  const bool keeps_metadata = cloud_.supports(SpecField::metadata);
+  DAVIT_CO_TRY(auto instance,
+               co_await launch(keeps_metadata ? with_fingerprint(spec) : spec, ownership));
+  // The search by name may have missed an instance that the search by mark has found.
+  if (instance.fields().metadata.contains(fingerprint_key)) {
+    DAVIT_CO_CHECK(require_same_spec(spec, instance));
+  }
   if (!wait_ && !floating_ip) co_return instance;
   if (instance.state() != InstanceState::stopped) {
     DAVIT_CO_TRY(instance, co_await await_state(instance, InstanceState::running));

@@ -46,6 +46,8 @@ class ManagerProcess {
     co_return co_await manager_.run();
   }
 
+  [[nodiscard]] const kube::Client& client() const { return manager_.client(); }
+
   void stop() {
     manager_.context().log->info("stopping");
     manager_.stop();
@@ -81,7 +83,7 @@ Task<void> run_manager(Session& session, std::shared_ptr<const ManagerSettings> 
   session.context.metrics = metrics;
   metrics->set(build_info, {{"version", version}, {"cluster", settings->cluster_name}}, 1);
   DAVIT_CO_TRY(const auto process, prepare_manager(session, *settings));
-  DAVIT_CO_TRY(const auto server, settings->endpoints.listen(session.context, metrics,
+  DAVIT_CO_TRY(const auto server, settings->endpoints.listen(session, process->client(), metrics,
                                                              [&] { return process->health(); }));
   session.context.log->info(settings->kube.options.dry_run ? "starting a dry run" : "starting",
                             {{"version", version},

@@ -1,70 +1,13 @@
 #include "manager_settings.hpp"
 
-#include <array>
-
 #include "machine_controllers.hpp"
 #include "node_controllers.hpp"
 #include "service_controllers.hpp"
 #include "update_controller.hpp"
+#include "upstream_flags.hpp"
 
 namespace davit::command {
 namespace {
-
-// Flags of upstream's manager that deployments pass, and that have no meaning here.
-constexpr std::array ignored_switches{
-    "--allocate-node-cidrs",
-    "--allow-untagged-cloud",
-    "--alsologtostderr",
-    "--authentication-skip-lookup",
-    "--authentication-tolerate-lookup-failure",
-    "--configure-cloud-routes",
-    "--contention-profiling",
-    "--disable-http2-serving",
-    "--enable-leader-migration",
-    "--logtostderr",
-    "--permit-address-sharing",
-    "--permit-port-sharing",
-    "--profiling",
-    "--use-service-account-credentials",
-};
-constexpr std::array ignored_options{
-    "--authentication-kubeconfig",
-    "--authentication-token-webhook-cache-ttl",
-    "--authorization-always-allow-paths",
-    "--authorization-kubeconfig",
-    "--authorization-webhook-cache-authorized-ttl",
-    "--authorization-webhook-cache-unauthorized-ttl",
-    "--cert-dir",
-    "--cidr-allocator-type",
-    "--client-ca-file",
-    "--cluster-cidr",
-    "--concurrent-node-status-updates",
-    "--concurrent-service-syncs",
-    "--controller-start-interval",
-    "--external-cloud-volume-plugin",
-    "--feature-gates",
-    "--http2-max-streams-per-connection",
-    "--kube-api-content-type",
-    "--leader-migration-config",
-    "--log-flush-frequency",
-    "--min-resync-period",
-    "--node-sync-period",
-    "--requestheader-allowed-names",
-    "--requestheader-client-ca-file",
-    "--requestheader-extra-headers-prefix",
-    "--requestheader-group-headers",
-    "--requestheader-uid-headers",
-    "--requestheader-username-headers",
-    "--route-reconciliation-period",
-    "--stderrthreshold",
-    "--tls-cipher-suites",
-    "--tls-min-version",
-    "--user-agent",
-    "--vmodule",
-    "--webhook-bind-address",
-    "--webhook-secure-port",
-    "--webhooks",
-};
 
 void declare_election_flags(const Flags& flags, bool& enabled, runtime::LeaderElection& election) {
   flags.boolean("--leader-elect", enabled, "Act only while holding the lease");
@@ -98,8 +41,7 @@ void ManagerSettings::declare(const Flags& flags) {
   declare_service_controllers(flags, controller_table);
   declare_election_flags(flags.under("Leader election"), leader_elect, election);
   endpoints.declare(flags.under("Health and metrics"));
-  for (const auto* name : ignored_switches) flags.ignored(name, true);
-  for (const auto* name : ignored_options) flags.ignored(name, false);
+  declare_ignored_upstream_flags(flags);
 }
 
 std::optional<runtime::LeaderElection> ManagerSettings::leader_election() const {

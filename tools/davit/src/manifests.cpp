@@ -18,11 +18,12 @@ std::string_view part_of(const EmbeddedFile& manifest) {
 
 struct ManifestChoice {
   std::vector<std::string> parts;
-  /// The one folder to print, beside what all controllers share. Empty for all.
-  std::string only;
+  /// The folders to print, beside what all controllers share. Empty for all.
+  std::vector<std::string> only;
 
   [[nodiscard]] bool covers(const EmbeddedFile& manifest) const {
-    return only.empty() || !manifest.path.contains('/') || manifest.path.starts_with(only + "/");
+    const auto folder = manifest.path.substr(0, manifest.path.find('/'));
+    return only.empty() || !manifest.path.contains('/') || std::ranges::count(only, folder) > 0;
   }
 };
 
@@ -57,7 +58,7 @@ void declare_manifests(const Flags& davit) {
                        [choice](Session& session) { return print_manifests(session, *choice); });
   flags.arguments("PART", {manifest_parts.begin(), manifest_parts.end()}, choice->parts,
                   "crds, rbac or deployment; by default the first two");
-  flags.choice("--only", manifest_folders(), choice->only, "Only what these controllers need");
+  flags.choices("--only", manifest_folders(), choice->only, "Only what these controllers need");
 }
 
 }  // namespace davit::command

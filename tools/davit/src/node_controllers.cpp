@@ -45,9 +45,11 @@ void declare_deletion_flags(const Flags& flags, node::DeletionPolicy& policy) {
 void declare_node_controllers(const Flags& command, node::Options& options,
                               std::vector<ControllerEntry>& table) {
   const auto flags = command.under("Nodes");
-  flags.custom("--node-selector", "SELECTOR", "Leave alone the Nodes that do not match", "",
-               [&options](const std::string& value) -> Result<void> {
-                 DAVIT_TRY(options.selector, kube::LabelSelector::parse(value));
+  flags.custom("--node-selector", "SELECTOR",
+               "Leave alone the Nodes that do not match (repeatable)", "",
+               [&options, all = std::string()](const std::string& value) mutable -> Result<void> {
+                 all += all.empty() || value.empty() ? value : "," + value;
+                 DAVIT_TRY(options.selector, kube::LabelSelector::parse(all));
                  return ok();
                });
   flags.duration("--node-monitor-period", options.monitor_period,

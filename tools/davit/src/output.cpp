@@ -16,7 +16,10 @@ void emit_yaml(YAML::Emitter& out, const json::Value& value) {
     if (object->empty()) out << YAML::Flow;
     out << YAML::BeginMap;
     for (const auto& member : *object) {
-      out << YAML::Key << std::string(member.key()) << YAML::Value;
+      const std::string key(member.key());
+      out << YAML::Key;
+      if (printable(key) != key) out << YAML::DoubleQuoted;
+      out << detail::to_valid_utf8(key) << YAML::Value;
       emit_yaml(out, member.value());
     }
     out << YAML::EndMap;
@@ -37,30 +40,25 @@ void emit_yaml(YAML::Emitter& out, const json::Value& value) {
 
 }  // namespace
 
-std::string printable(std::string_view text, std::string_view kept) {
-  auto shown = detail::to_valid_utf8(text);
-  std::ranges::replace_if(
-      shown,
-      [&](char c) {
-        return (static_cast<unsigned char>(c) < ' ' || c == '\x7f') && !kept.contains(c);
-      },
-      ' ');
-  return shown;
-}
-
 json::Object mark_to_json(const OwnerMark& mark) {
   return {{"cluster", mark.cluster}, {"owner", mark.owner}};
 }
 
 void print_table(std::ostream& out, const Table& table) {
   constexpr std::size_t gap = 3;
+  // The last column pads no other row, and often holds a message.
+  constexpr std::size_t longest_padded_cell = 128;
+  constexpr std::size_t longest_last_cell = 2048;
   auto cells = table;
   std::vector<std::size_t> widths;
   for (auto& row : cells) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = row[column].empty() ? "-" : printable(row[column]);
-      widths[column] = std::max(widths[column], detail::characters_in(row[column]));
+      const bool is_last = column + 1 == row.size();
+      auto& cell = row[column];
+      cell = detail::abbreviate(printable(cell.empty() ? "-" : cell),
+                                is_last ? longest_last_cell : longest_padded_cell);
+      if (!is_last) widths[column] = std::max(widths[column], detail::characters_in(cell));
     }
   }
   for (const auto& row : cells) {
@@ -79,11 +77,11 @@ void OutputFormat::declare(const Flags& flags) {
 
 void OutputFormat::print(std::ostream& out, const Table& table, const json::Value& value) const {
   if (name == "json") {
-    out << detail::trim(davit::detail::write_indented(value)) << '\n';
+    out << printable(detail::trim(davit::detail::write_indented(value)), "\n") << '\n';
   } else if (name == "yaml") {
     YAML::Emitter emitter;
     emit_yaml(emitter, value);
-    out << emitter.c_str() << '\n';
+    out << printable(emitter.c_str(), "\n") << '\n';
   } else {
     print_table(out, table);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <davit/core/json.hpp>
+#include <davit/core/printable.hpp>
 
 #include "flags.hpp"
 
@@ -14,7 +15,7 @@ namespace davit::command {
 /// The first row is the heading.
 using Table = std::vector<std::vector<std::string>>;
 
-/// In columns. An empty cell shows as "-".
+/// In columns. An empty cell shows as "-", and a long one is cut.
 void print_table(std::ostream& out, const Table& table);
 
 /// What `-o` chooses.
@@ -27,8 +28,5 @@ struct OutputFormat {
 };
 
 json::Object mark_to_json(const OwnerMark& mark);
-
-/// With a space for each control character but `kept`, so that no name can drive the terminal.
-std::string printable(std::string_view text, std::string_view kept = "");
 
 }  // namespace davit::command

@@ -39,7 +39,8 @@ std::string Permission::to_string() const {
 }
 
 std::set<Permission> permissions_for(const std::vector<ControllerEntry>& controllers,
-                                     const std::optional<runtime::LeaderElection>& election) {
+                                     const std::optional<runtime::LeaderElection>& election,
+                                     bool reviews) {
   std::set<Permission> permissions;
   for (const auto& manifest : embedded_manifests()) {
     const auto is_its_rbac = [&](const ControllerEntry& entry) {
@@ -50,6 +51,7 @@ std::set<Permission> permissions_for(const std::vector<ControllerEntry>& control
       const auto metadata = document["metadata"];
       // The flags, not the manifest, name the lease.
       if (!document["rules"] || metadata["name"].Scalar() == "davit:leader-election") continue;
+      if (!reviews && metadata["name"].Scalar() == "davit:metrics-access") continue;
       const auto ns = metadata["namespace"] ? metadata["namespace"].Scalar() : "";
       for (const auto& rule : document["rules"]) add_rule(rule, ns, permissions);
     }

@@ -24,9 +24,11 @@ struct Permission {
   friend auto operator<=>(const Permission&, const Permission&) = default;
 };
 
-/// What the shipped roles grant these controllers, and what that lease needs.
+/// What the shipped roles grant these controllers, and what that lease needs. `reviews` adds what
+/// it takes to ask who may read the metrics.
 std::set<Permission> permissions_for(const std::vector<ControllerEntry>& controllers,
-                                     const std::optional<runtime::LeaderElection>& election);
+                                     const std::optional<runtime::LeaderElection>& election,
+                                     bool reviews);
 
 Task<bool> is_allowed(kube::Client client, Permission permission);
 /// The name that the API server knows us by.

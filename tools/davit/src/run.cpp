@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include <davit/command/run.hpp>
+#include <davit/core/background_stream.hpp>
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/text.hpp>
 #include <davit/core/version.hpp>
 #include <davit/ec2/provider.hpp>
 #include <davit/fake/provider.hpp>
@@ -46,11 +48,12 @@ struct LogSettings {
     flags.choice("--log-format,--logging-format", {"text", "json"}, format, "Of the log");
   }
 
-  [[nodiscard]] std::shared_ptr<Logger> make_logger(std::shared_ptr<Clock> clock) const {
+  [[nodiscard]] std::shared_ptr<Logger> make_logger(std::ostream& out,
+                                                    std::shared_ptr<Clock> clock) const {
     auto level = LogLevel::info;
     if (verbosity >= 3) level = LogLevel::debug;
     if (verbosity >= 6) level = LogLevel::trace;
-    return make_stream_logger(std::cerr, std::move(clock), level,
+    return make_stream_logger(out, std::move(clock), level,
                               format == "json" ? LogFormat::json : LogFormat::text);
   }
 };
@@ -105,8 +108,10 @@ Result<void> execute(boost::asio::io_context& io, Session& session, const Action
   return ok();
 }
 
-int complain(const Error& error, int status) {
-  std::cerr << "davit: " << printable(error.message, "\n") << '\n';
+int complain(std::ostream& err, const Error& error, int status) {
+  constexpr std::size_t longest = 16384;
+  err.clear();
+  err << "davit: " + printable(davit::detail::abbreviate(error.message, longest), "\n") + '\n';
   return status;
 }
 
@@ -114,11 +119,18 @@ int complain(const Error& error, int status) {
 
 int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& providers) {
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  BackgroundStream err(STDERR_FILENO);
+  err << std::unitbuf;
+  err.tie(&std::cout);
   bool show_version = false;
   LogSettings logging;
   std::vector<std::string> plugins;
   const Flags flags("One set of instance types between Kubernetes controllers and any cloud.");
-  flags.boolean("--version", show_version, "Print the version");
+  flags.optional_value("--version", "Print the version", [&](const std::string& value) {
+    // Upstream also takes a version here, which only changes what it calls itself.
+    show_version = davit::detail::parse_bool(value).value_or(!value.starts_with('v'));
+    return ok();
+  });
   flags.texts("--plugin", "FILE", plugins, "Load a provider from this shared library");
   logging.declare(flags);
   for (const auto declare : subcommands) declare(flags);
@@ -128,23 +140,23 @@ int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& pro
     std::cout << "davit " << version << '\n';
     return EXIT_SUCCESS;
   }
-  if (!parsed) return complain(parsed.error(), wrong_usage);
+  if (!parsed) return complain(err, parsed.error(), wrong_usage);
   if (!parsed->action) return EXIT_SUCCESS;
 
   boost::asio::io_context io(1);
   auto registry = make_registry(providers, plugins);
-  if (!registry) return complain(registry.error(), EXIT_FAILURE);
+  if (!registry) return complain(err, registry.error(), EXIT_FAILURE);
   Session session{.context = Context::system(io.get_executor()),
                   .registry = *std::move(registry),
                   .environment = Environment::of_process(),
                   .out = std::cout,
-                  .err = std::cerr};
-  session.context.log = logging.make_logger(session.context.clock);
+                  .err = err};
+  session.context.log = logging.make_logger(err, session.context.clock);
   for (const auto& warning : parsed->warnings) session.context.log->warning(warning);
 
   const auto outcome = execute(io, session, parsed->action);
   if (outcome) return EXIT_SUCCESS;
-  if (logging.format != "json") return complain(outcome.error(), EXIT_FAILURE);
+  if (logging.format != "json") return complain(err, outcome.error(), EXIT_FAILURE);
   session.context.log->error(outcome.error().message);
   return EXIT_FAILURE;
 }

@@ -61,3 +61,11 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "davit:agent"}
 subjects:
   - {kind: ServiceAccount, name: davit-agent, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit:agent-metrics-access
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "davit:metrics-access"}
+subjects:
+  - {kind: ServiceAccount, name: davit-agent, namespace: kube-system}

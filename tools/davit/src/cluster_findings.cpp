@@ -1,0 +1,164 @@
+#include "cluster_findings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include <davit/kube/detail/resources.hpp>
+#include <davit/machine/names.hpp>
+#include <davit/runtime/conditions.hpp>
+#include <davit/update/rollout.hpp>
+
+namespace davit::command {
+namespace {
+
+/// Work that has been under way for longer counts as stuck.
+constexpr Duration longest_usual_wait = std::chrono::minutes(15);
+
+/// Reasons that tell of work under way. One that is in neither list is a problem at once.
+constexpr auto progress_reasons = std::to_array<std::string_view>(
+    {// Machines and CloudClusters
+     "InstanceCreating", "WaitingForFloatingIP", "WaitingForNode", "WaitingForPreDrainHook",
+     "DrainingNode", "WaitingForVolumeDetach", "WaitingForPreTerminateHook",
+     "WaitingForInfrastructureDeletion", "DeletingNode", "DeletionCompleted", "DeletingBastion",
+     "WaitingForMachines",
+     // Services
+     "Provisioning", "Updating", "Deprovisioning", "Deprovisioned", "Binding", "Unbinding",
+     "Unbound",
+     // Updates
+     "LoadBalancerWait", "PodsTerminating", "DrainBlocked", "Uncordoning", "MayBeRebooting",
+     "NodeNotReady", "NodeDown"});
+/// Reasons for a wait that somebody asked for, however long it lasts.
+constexpr auto intended_reasons =
+    std::to_array<std::string_view>({"Paused", "OutsideWindow", "AtCapacity", "OwnNodeLast"});
+
+Finding finding_for_wait(std::string subject, const update::Cause& cause, WallTime now) {
+  const auto waited = std::max(now - cause.since, WallTime::duration::zero());
+  const bool is_under_way =
+      std::ranges::count(progress_reasons, cause.reason) > 0 && waited < longest_usual_wait;
+  return {.subject = std::move(subject),
+          .detail = fmt::format("{} for {}: {}", cause.reason,
+                                format_duration(std::chrono::floor<std::chrono::seconds>(waited)),
+                                cause.message),
+          .problem = !is_under_way && std::ranges::count(intended_reasons, cause.reason) == 0};
+}
+
+bool tells_of_a_wait(const runtime::Condition& condition) {
+  if (condition.type == "Held" || condition.type == "Deleting") return condition.status == true;
+  return (condition.type.ends_with("Ready") || condition.type == "Synced") &&
+         condition.status != true;
+}
+
+/// The worst that its conditions say.
+std::optional<Finding> finding_for_object(json::View object, std::string_view kind, WallTime now) {
+  const auto metadata = kube::ObjectMeta::from_json(object["metadata"]);
+  const auto subject = fmt::format("{} {}", kind, metadata.key().to_string());
+  if (object["metadata"]["annotations"][machine::paused_annotation].exists()) {
+    return Finding{.subject = subject, .detail = "paused"};
+  }
+  const auto deleted = parse_timestamp(object["metadata"]["deletionTimestamp"].text());
+  const auto conditions = runtime::Conditions::from_json(object["status"]["conditions"]);
+  std::optional<Finding> worst;
+  for (const auto& condition : conditions.all()) {
+    if (!tells_of_a_wait(condition)) continue;
+    // A deletion says in another condition what it waits for.
+    if (deleted && condition.type == "InstanceReady") continue;
+    worst = finding_for_wait(subject,
+                             {.reason = condition.reason,
+                              .message = condition.message,
+                              .since = deleted.value_or(condition.last_transition_time)},
+                             now);
+    if (worst->problem) break;
+  }
+  if (worst || (!deleted && !conditions.all().empty())) return worst;
+  const auto created = parse_timestamp(object["metadata"]["creationTimestamp"].text());
+  return Finding{
+      .subject = subject,
+      .detail = deleted ? "its deletion has not begun" : "no manager has written its status",
+      .problem = now - deleted.value_or(created.value_or(now)) > std::chrono::minutes(1)};
+}
+
+/// Upstream names its holders as we do, but the API server records who wrote each field.
+bool is_renewed_by_davit(json::View lease) {
+  return std::ranges::any_of(lease["metadata"]["managedFields"].items(), [](json::View writer) {
+    return writer["manager"].as_string() == "davit" &&
+           writer["fieldsV1"]["f:spec"]["f:renewTime"].exists();
+  });
+}
+
+bool has_lapsed(json::View spec, WallTime now) {
+  const auto renewed = parse_timestamp(spec["renewTime"].text());
+  const std::chrono::seconds duration(spec["leaseDurationSeconds"].as_int().value_or(0));
+  return !renewed || now - *renewed > duration;
+}
+
+}  // namespace
+
+Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection election) {
+  auto& clock = *client.context().clock;
+  const kube::Target target{.resource = kube::detail::lease_resource,
+                            .key = {.name = election.lease_name, .ns = election.lease_namespace}};
+  Finding finding{.subject = "lease " + target.key.to_string(), .detail = "free"};
+  const auto read = co_await client.get(target);
+  if (!read && read.error().code == Code::not_found) co_return finding;
+  DAVIT_CO_TRY(const auto lease, read);
+  const auto spec = lease.root()["spec"];
+  const auto holder = spec["holderIdentity"].text();
+  if (holder.empty()) co_return finding;
+  if (has_lapsed(spec, clock.wall_now())) {
+    // The holder's clock may be behind ours.
+    DAVIT_CO_CHECK(co_await clock.sleep_for(2 * election.retry_period));
+    DAVIT_CO_TRY(const auto later, co_await client.get(target));
+    if (later.root()["spec"]["renewTime"].text() == spec["renewTime"].text()) {
+      finding.detail = fmt::format("free: {} no longer renews it", holder);
+      co_return finding;
+    }
+  }
+  finding.problem = !is_renewed_by_davit(lease.root());
+  finding.detail =
+      finding.problem
+          ? fmt::format(
+                "another manager holds it, {}; davit waits until that one stops, unless "
+                "--leader-elect-resource-name gives it a lease of its own",
+                holder)
+          : fmt::format("a davit manager holds it, {}; any other stands by", holder);
+  co_return finding;
+}
+
+Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource resource) {
+  const auto now = client.context().clock->wall_now();
+  std::vector<Finding> findings{{.subject = std::string(resource.plural)}};
+  std::size_t count = 0;
+  const auto examine = [&](json::View object) {
+    ++count;
+    if (auto finding = finding_for_object(object, resource.kind, now)) {
+      findings.push_back(*std::move(finding));
+    }
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(resource, {}, examine));
+  findings.front().detail = fmt::format("{} of {} settled", count + 1 - findings.size(), count);
+  co_return findings;
+}
+
+Task<std::vector<Finding>> examine_rollout(kube::Client client) {
+  const auto now = client.context().clock->wall_now();
+  DAVIT_CO_TRY(const auto progress, co_await update::read_progress(client));
+  std::vector<Finding> findings;
+  if (progress.blocked) findings.push_back(finding_for_wait("NodeRollout", *progress.blocked, now));
+  for (const auto& node : progress.nodes) {
+    auto subject = "update of " + node.node;
+    const bool repeats_the_rollout =
+        node.blocked && progress.blocked && node.blocked->reason == progress.blocked->reason;
+    if (node.blocked && !repeats_the_rollout) {
+      findings.push_back(finding_for_wait(std::move(subject), *node.blocked, now));
+    } else if (node.phase == "Failed") {
+      findings.push_back({.subject = std::move(subject),
+                          .detail = "its last attempt failed; see 'davit updates'",
+                          .problem = true});
+    }
+  }
+  co_return findings;
+}
+
+}  // namespace davit::command
