@@ -19,5 +19,6 @@ TEST(Provider, Conforms) {
   davit::testing::expect_conformance({.make = make,
                                       .spec = {.image = "any", .machine_type = "small"},
                                       .capabilities = provider_entry().capabilities,
-                                      .outages = {make_cut_off}});
+                                      .outages = {make_cut_off},
+.provider_ids = {{"acme:///7", "7"}}});
 }

@@ -46,6 +46,10 @@ std::string_view unless_outages_given(const Trial& trial) {
   return trial.subject.outages.empty() ? "the subject gives no `outages`" : "";
 }
 
+std::string_view unless_provider_ids_given(const Trial& trial) {
+  return trial.subject.provider_ids.empty() ? "the subject gives no `provider_ids`" : "";
+}
+
 // They share their instances, since a real cloud takes seconds to make one.
 constexpr auto rules = std::to_array<Rule>({
     {"scope", "The provider has a name, and a steady scope with a project", check_scope},
@@ -62,6 +66,8 @@ constexpr auto rules = std::to_array<Rule>({
      "lookup-present", unless_outages_given},
     {"provider-id-round-trip", "An instance is found by its providerID, and by its bare id",
      check_round_trip, "lookup-present"},
+    {"provider-id-examples", "It reads the providerIDs of real Nodes, and writes one of their forms",
+     check_provider_id_examples, "provider-id-round-trip", unless_provider_ids_given},
     {"complete-list", "list holds every instance that passes its filter", check_list,
      "lookup-present"},
     {"whole-name-matching", "A name matches whole, in any letter case, and is never a pattern",

@@ -35,6 +35,16 @@ Result<std::vector<std::string>> ordered_addresses(const Trial& trial,
   return addresses;
 }
 
+/// The scheme and the slashes: "aws:///us-east-1a/i-7" gives "aws:///*/*".
+std::string form_of(std::string_view provider_id) {
+  // With no scheme, npos + 1 is zero.
+  std::string form(provider_id.substr(0, provider_id.find("://") + 1));
+  for (const char c : provider_id.substr(form.size())) {
+    if (c == '/' || !form.ends_with('*')) form += c == '/' ? '/' : '*';
+  }
+  return form;
+}
+
 }  // namespace
 
 Result<void> check_scope(Trial& trial) {
@@ -107,14 +117,34 @@ Result<void> check_absent(Trial& trial) {
 }
 
 Result<void> check_round_trip(Trial& trial) {
-  DAVIT_TRY(auto id, InstanceIdentifier::parse(trial.first.id.provider_id()));
+  DAVIT_TRY(auto id, trial.provider->read_provider_id(trial.first.id.provider_id()));
   if (id.provider != trial.provider->name()) {
     return broken("the providerID is {}, and name() is '{}'", id.provider_id(),
                   trial.provider->name());
   }
+  if (id.id != trial.first.id.id) {
+    return broken("the providerID {} of instance {} is read as '{}'", trial.first.id.provider_id(),
+                  trial.first.id.id, id.id);
+  }
   DAVIT_CHECK(await_present(trial, id));
   id.location.clear();
+  id.custom_provider_id.clear();
   return await_present(trial, id);
+}
+
+Result<void> check_provider_id_examples(Trial& trial) {
+  const auto written = trial.first.id.provider_id();
+  bool writes_a_known_form = false;
+  for (const auto& [text, id] : trial.subject.provider_ids) {
+    DAVIT_TRY(const auto read, trial.provider->read_provider_id(text));
+    if (read.id != id) return broken("{} is read as instance '{}', not '{}'", text, read.id, id);
+    if (!read.provider.empty() && read.provider != trial.provider->name()) {
+      return broken("{} is read as belonging to provider '{}'", text, read.provider);
+    }
+    writes_a_known_form = writes_a_known_form || form_of(text) == form_of(written);
+  }
+  if (writes_a_known_form) return ok();
+  return broken("it writes {}, which has the form of none of the examples", written);
 }
 
 Result<void> check_list(Trial& trial) {

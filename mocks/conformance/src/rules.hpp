@@ -11,6 +11,7 @@ Result<void> check_not_mine(Trial& trial);
 Result<void> check_cannot_tell(Trial& trial);
 Result<void> check_absent(Trial& trial);
 Result<void> check_round_trip(Trial& trial);
+Result<void> check_provider_id_examples(Trial& trial);
 Result<void> check_list(Trial& trial);
 Result<void> check_whole_names(Trial& trial);
 Result<void> check_address_order(Trial& trial);

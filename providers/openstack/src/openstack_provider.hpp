@@ -22,6 +22,7 @@ class OpenStackProvider final : public Provider,
 
   [[nodiscard]] std::string name() const override;
   [[nodiscard]] AddressPreference address_preference() const override;
+  [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const override;
   [[nodiscard]] std::set<SpecField> supported_fields() const override;
   [[nodiscard]] bool pauses_each_service() const override { return true; }
   Task<Scope> scope() override;

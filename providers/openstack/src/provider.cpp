@@ -1,3 +1,5 @@
+#include <davit/core/detail/text.hpp>
+
 #include "create.hpp"
 #include "diagnose.hpp"
 #include "floating_ips.hpp"
@@ -38,6 +40,13 @@ Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, A
 }  // namespace
 
 std::string OpenStackProvider::name() const { return std::string(provider_name); }
+
+Result<InstanceIdentifier> OpenStackProvider::read_provider_id(std::string_view text) const {
+  DAVIT_TRY(auto id, InstanceIdentifier::parse(text));
+  // Firmware spells the UUID in capitals, and Nova finds the server either way.
+  id.id = davit::detail::to_lower(id.id);
+  return id;
+}
 
 AddressPreference OpenStackProvider::address_preference() const {
   return {.cidr_order = session_->config().networking.address_sort_order};

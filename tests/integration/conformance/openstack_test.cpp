@@ -63,6 +63,11 @@ TEST(OpenStackProvider, Conforms) {
       .leftovers = [&bed](const std::string& prefix) { return mentions_of(bed, prefix); }};
   (subject.rejected_specs["no-such-image"] = spec).image = "no-such-image";
   (subject.rejected_specs["no-such-flavor"] = spec).machine_type = "no-such-flavor";
+  const std::string id = "6f0c2b1e-9d4a-4c57-8e33-0a5b7c1d2e4f";
+  for (const auto* start : {"openstack:///", "openstack://RegionOne/", "/", "RegionOne/"}) {
+    subject.provider_ids[start + id] = id;
+  }
+  subject.provider_ids["openstack:///6F0C2B1E-9D4A-4C57-8E33-0A5B7C1D2E4F"] = id;
   expect_conformance(subject);
 }
 

@@ -58,6 +58,10 @@ TEST(Ec2Provider, Conforms) {
   (subject.rejected_specs["group 'w*'"] = spec).security_groups = {"w*"};
   (subject.rejected_specs["VPC 'ma*'"] = spec).interfaces = {{.network = "ma*"}};
   (subject.rejected_specs["more than one subnet"] = spec).interfaces = {{.network = "main"}};
+  const std::string id = "i-0123456789abcdef0";
+  for (const auto* start : {"aws:///us-east-1a/", "aws:////", "aws:///", "us-east-1a/", ""}) {
+    subject.provider_ids[start + id] = subject.provider_ids[start + id + "/"] = id;
+  }
   expect_conformance(subject);
 }
 

@@ -281,6 +281,18 @@ TEST(Conformance, ChecksWhatTheAuthorDeclares) {
   EXPECT_THAT(broken_rules(subject), ElementsAre("declared-capabilities", "spec-fields"));
 }
 
+TEST(Conformance, ChecksProviderIdsAgainstRealExamples) {
+  const auto broken_by = [](const std::string& text, const std::string& id) {
+    SharedCloud cloud;
+    auto subject = cloud.subject(Flaw::none);
+    subject.provider_ids[text] = id;
+    return broken_rules(subject);
+  };
+  EXPECT_THAT(broken_by("fake:///7", "7"), IsEmpty());
+  EXPECT_THAT(broken_by("fake://7", "7"), ElementsAre("provider-id-examples")) << "it writes ///";
+  EXPECT_THAT(broken_by("fake:///north.7", "7"), ElementsAre("provider-id-examples"));
+}
+
 TEST(Conformance, AFailureStatesTheRuleAndWhatWasSeen) {
   SharedCloud cloud;
   EXPECT_NONFATAL_FAILURE(expect_conformance(cloud.subject(Flaw::creates_every_time)),

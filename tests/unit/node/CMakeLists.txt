@@ -2,8 +2,10 @@ davit_test(node
   SOURCES
     deletion_test.cpp
     init_test.cpp
+    matching_test.cpp
     modifiers_test.cpp
     openstack_test.cpp
+    provider_id_test.cpp
     sync_test.cpp
     taints_test.cpp
   LIBRARIES Davit::mocks davit_openstack_standin)

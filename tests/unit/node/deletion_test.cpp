@@ -267,5 +267,34 @@ TEST_F(NodeDeletion, ExplainSaysWhatWouldHappenAndChangesNothing) {
   EXPECT_THAT(server.calls(), IsEmpty());
 }
 
+TEST_F(NodeDeletion, NodesOfAnotherScopeOrProviderDoNotRaiseTheLimit) {
+  for (int number = 0; number < 100; ++number) {
+    const bool ours = number % 2 == 0;
+    server.add(NodeBuilder(fmt::format("other-{}", number))
+                   .ready()
+                   .provider_id(fmt::format("{}:///{}", ours ? "fake" : "metal", number))
+                   .annotation(node::scope_annotation, ours ? "region-2/p" : "region-1/project-1")
+                   .build());
+  }
+  for (const auto& id : add_members(5)) provider.erase_instance(id);
+  harness.run_for(10min);
+
+  EXPECT_EQ(deletes(), 0);
+  EXPECT_THAT(harness.events_about("n-4"), Contains(IsWarningEvent("NodeDeletionHeld")));
+}
+
+TEST_F(NodeDeletion, AReadyNodeWhoseInstanceIsReplacedByANamesakeIsKeptWithAWarning) {
+  const auto id = add_member("web", true);
+  provider.erase_instance(id);
+  harness.run_for(1min);
+  const auto namesake = provider.add_instance("web").identifier();
+  harness.run_for(1h);
+
+  EXPECT_EQ(stored("web").spec.provider_id, "fake:///" + id);
+  EXPECT_THAT(harness.events_about("web"),
+              ElementsAre(IsWarningEvent("InstanceAbsent", "is Ready"),
+                          IsWarningEvent("InstanceReplaced", namesake.provider_id())));
+}
+
 }  // namespace
 }  // namespace davit::testing

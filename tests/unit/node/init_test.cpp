@@ -248,5 +248,42 @@ TEST_F(NodeInit, AThousandNodesUnderAThrottleAreBatchedAndNoneIsLost) {
   EXPECT_GE(server.count({.verb = "create", .resource = "events"}), 1000);
 }
 
+TEST_F(NodeInit, ASilentCloudDrawsAnEventAfterTheFirstDeadline) {
+  add_member("synced", true);
+  for (const auto* name : {"a", "b", "c", "d"}) server.add(joining(name).build());
+  provider.inject({.kind = Fault::Kind::hang, .times = Fault::always});
+  harness.run_for(65s);
+
+  EXPECT_THAT(harness.events_about("d"), Contains(IsWarningEvent("InitializationFailed")));
+  EXPECT_THAT(harness.events_about("synced"), Contains(IsWarningEvent("InstanceLookupFailed")));
+}
+
+TEST_F(NodeInit, TheKubeletMayChooseAnUnlistedAddressUnlessASettingExcludesIt) {
+  for (const auto* name : {"open", "closed"}) {
+    auto fields = InstanceBuilder(name).of_provider("fake").internal_ip("10.0.0.1").fields();
+    fields.unlisted_addresses = {{.address = {.address = "fd00:0::1"},
+                                  .excluded_by = fields.name == "open" ? "" : "NodeIPFamilies"}};
+    provider.add_instance(fields);
+    server.add(joining(name).annotation(node::provided_ip_annotation, "10.0.0.1,fd00::1").build());
+  }
+  harness.run_for(10s);
+
+  EXPECT_THAT(addresses_of("open"), ElementsAre("10.0.0.1", "fd00::1"));
+  EXPECT_FALSE(is_initialized("closed"));
+  EXPECT_THAT(harness.events_about("closed"),
+              ElementsAre(IsWarningEvent("InitializationFailed", "NodeIPFamilies excludes")));
+}
+
+TEST_F(NodeInit, ASettingThatExcludesEveryAddressIsNamed) {
+  auto fields = InstanceBuilder("web").of_provider("fake").fields();
+  fields.unlisted_addresses = {{{.address = "10.0.0.1"}, "internal-network-name"}};
+  provider.add_instance(fields);
+  server.add(joining().build());
+  harness.run_for(10s);
+
+  EXPECT_THAT(harness.events_about("web"),
+              ElementsAre(IsWarningEvent("InitializationFailed", "internal-network-name")));
+}
+
 }  // namespace
 }  // namespace davit::testing

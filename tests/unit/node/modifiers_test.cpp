@@ -61,13 +61,15 @@ class RandomCase {
 
 TEST(NodeModifiers, EachAppliedTwiceEqualsItAppliedOnce) {
   const node::Options options;
+  Simulation simulation;
+  const Cloud cloud(simulation.context(), std::make_shared<fake::FakeProvider>(simulation.context()));
   int changes = 0;
   for (unsigned seed = 0; seed < 1000; ++seed) {
     RandomCase drawn(seed);
     const auto instance = drawn.instance();
-    const auto preference = drawn.preference();
-    auto writes = node::initialization(instance, preference, options);
-    for (const auto& write : node::synchronization(instance, preference, options)) {
+    auto writes = node::initialization(cloud, {.instance = instance}, options);
+    writes.push_back({.modifiers = {node::set_addresses(instance, drawn.preference())}});
+    for (const auto& write : node::synchronization(cloud, instance, options)) {
       writes.push_back(write);
     }
     const auto original = drawn.node();

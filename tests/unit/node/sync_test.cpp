@@ -1,4 +1,5 @@
 #include "fixture.hpp"
+#include "modifiers.hpp"
 
 namespace davit::testing {
 namespace {
@@ -56,6 +57,32 @@ TEST_F(NodeSync, OtherCredentialsAreReportedOnceAndNeverChangeTheRecordedScope) 
   EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("InstanceNotMine")));
   EXPECT_EQ(server.count({.resource = "events"}), 1);
   EXPECT_EQ(server.count({.verb = "patch"}), 0);
+}
+
+TEST_F(NodeSync, KeepsAnAddressThatTheInstanceStillHas) {
+  const auto give = [&](const char* listed, const char* unlisted) {
+    provider.edit_instance("vm", [&](InstanceStatus::Fields& fields) {
+      fields.addresses = {{.address = "10.2.0.1"}, {.address = listed}};
+      fields.unlisted_addresses = {{.address = {.address = unlisted}}};
+    });
+    harness.run_for(5min);
+    return addresses_of("web");
+  };
+  EXPECT_THAT(give("fd00::5", "fd00::9"), ElementsAre("10.2.0.1", "fd00::5"));
+  EXPECT_THAT(give("fd00::1", "fd00::5"), ElementsAre("10.2.0.1", "fd00::5"));
+  EXPECT_THAT(give("fd00::1", "fd00::9"), ElementsAre("10.2.0.1", "fd00::1"));
+}
+
+TEST(NodeWrites, WhatTheServerDidNotKeepIsNamed) {
+  const auto instance = InstanceBuilder("vm").build();
+  const node::Writes writes{
+      {.modifiers = {node::set_scope(instance), node::set_type_labels(instance)}}};
+  auto written = node::preview(NodeBuilder("web").build(), writes).value();
+  EXPECT_THAT(node::check_kept(written, writes), IsOk());
+
+  written.metadata.annotations.clear();
+  EXPECT_THAT(node::check_kept(written, writes),
+              FailsWith(Code::failed_precondition, "keep the annotation davit.dev/instance-scope:"));
 }
 
 }  // namespace

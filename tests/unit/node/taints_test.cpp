@@ -65,5 +65,12 @@ TEST_F(NodeTaints, EachPassOverManyNodesIsOneCall) {
   EXPECT_THAT(provider.calls(), SizeIs(4));
 }
 
+TEST_F(NodeControllers, ARefusedTaintDrawsAWarning) {
+  set_state(add_member("web"), InstanceState::stopped);
+  server.inject({.match = {.verb = "patch"}, .status = 403, .times = ApiFault::always});
+  harness.run_for(20s);
+  EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("TaintingFailed")));
+}
+
 }  // namespace
 }  // namespace davit::testing

@@ -8,20 +8,20 @@
 namespace davit::node {
 namespace {
 
-Explanation explain_joining(const kube::Node& node, const Result<InstanceStatus>& instance,
-                            const AddressPreference& preference, const Options& options) {
+Explanation explain_joining(const Cloud& cloud, const kube::Node& node,
+                            const Result<InstanceMatch>& match, const Options& options) {
   const auto stuck = [](const Error& error) { return "leave uninitialized: " + error.message; };
-  if (!instance) return {.action = stuck(instance.error()), .problem = true};
-  const auto after = preview(node, initialization(*instance, preference, options));
-  if (!after) return {.instance = *instance, .action = stuck(after.error()), .problem = true};
-  return {.instance = *instance, .action = "initialize"};
+  if (!match) return {.action = stuck(match.error()), .problem = true};
+  const auto after = preview(node, initialization(cloud, *match, options));
+  if (!after) return {.instance = match->instance, .action = stuck(after.error()), .problem = true};
+  return {.instance = match->instance, .action = "initialize"};
 }
 
 Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
-                            LifecycleAction action, const AddressPreference& preference,
+                            LifecycleAction action, const Cloud& cloud,
                             const Options& options, Running running) {
   auto after = preview(
-      node, running.init_and_sync ? synchronization(instance, preference, options) : Writes());
+      node, running.init_and_sync ? synchronization(cloud, instance, options) : Writes());
   if (!after) {
     return {
         .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
@@ -40,11 +40,12 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
 }
 
 Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
-                           const AddressPreference& preference, const Options& options,
+                           const Cloud& cloud, const Options& options,
                            Running running) {
   const bool has_scope = recorded_scope(node).has_value();
   const auto action = decide({.answer = classify(lookup),
                               .has_scope = has_scope,
+.match_is_unconfirmed = is_unconfirmed(node),
                               .deletion_enabled = options.deletion.enabled && running.lifecycle});
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};
@@ -53,7 +54,7 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
     case LifecycleAction::mark_stopped:
     case LifecycleAction::mark_running:
     case LifecycleAction::mark_not_stopped:
-      return explain_present(node, std::get<InstanceStatus>(*lookup), action, preference, options,
+      return explain_present(node, std::get<InstanceStatus>(*lookup), action, cloud, options,
                              running);
     case LifecycleAction::report_not_mine:
       // A Node with a scope was once seen by Davit, so the credentials may be the wrong ones.
@@ -62,6 +63,8 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
       return problem("leave alone: " + lookup.error().message);
     case LifecycleAction::report_missing_scope:
       return problem("keep: its instance is absent, but it records no scope");
+    case LifecycleAction::report_unconfirmed_match:
+      return problem("keep: its instance is absent, but only a similar name matched it");
     case LifecycleAction::report_deletion_off:
       return problem("keep: its instance is absent, but deletion is off");
     case LifecycleAction::await_grace:
@@ -81,11 +84,12 @@ Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running
   }
   if (is_initialized(node)) {
     const auto lookup = co_await look_up(cloud, node);
-    co_return explain_joined(node, lookup, cloud.address_preference(), options, running);
+    co_return explain_joined(node, lookup, cloud, options, running);
   }
   if (!running.init_and_sync) co_return Explanation{.action = "leave to another manager"};
-  const auto instance = co_await find_instance_to_join(cloud, node);
-  co_return explain_joining(node, instance, cloud.address_preference(), options);
+  auto match = co_await find_exact_match(cloud, node);
+  if (may_match_loosely(node, match)) match = co_await find_loose_match(cloud, node);
+  co_return explain_joining(cloud, node, match, options);
 }
 
 }  // namespace davit::node

@@ -13,6 +13,19 @@ using runtime::Requeue;
 
 constexpr Metric initialized_nodes{"davit_nodes_initialized_total", "Nodes that were initialized."};
 
+constexpr std::string_view by_short_name = "davit.dev/by-short-name";
+
+std::vector<std::string> short_name_index(const kube::Node& node) {
+  return {std::string(short_name_of(node.metadata.name))};
+}
+
+/// Loose searches share no batch, so those that keep finding nothing become rare.
+bool is_loose_search_due(int misses) {
+  constexpr int first_tries = 8;
+  constexpr int then_every = 10;
+  return misses < first_tries || misses % then_every == 0;
+}
+
 class InitReconciler final : public runtime::Reconciler {
  public:
   InitReconciler(runtime::Manager& manager, Cloud cloud, Options options)
@@ -21,7 +34,9 @@ class InitReconciler final : public runtime::Reconciler {
         events_(manager.events("cloud-node-controller")),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
-        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
+        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {
+    nodes_->add_index(std::string(by_short_name), short_name_index);
+  }
 
   /// Heartbeats, and our own write of the addresses, are no reason to ask the cloud again.
   bool notice(const kube::Node* before, const kube::Node* after) {
@@ -29,9 +44,13 @@ class InitReconciler final : public runtime::Reconciler {
       if (before != nullptr) history_.erase(before->metadata.uid);
       return false;
     }
-    return before == nullptr || !needs_work(*before) || !same_binding(*before, *after) ||
-           kube::value_of(before->metadata.annotations, provided_ip_annotation) !=
-               kube::value_of(after->metadata.annotations, provided_ip_annotation);
+    if (before == nullptr || !needs_work(*before)) return true;
+    const bool changed = !same_binding(*before, *after) ||
+                         kube::value_of(before->metadata.annotations, provided_ip_annotation) !=
+                             kube::value_of(after->metadata.annotations, provided_ip_annotation);
+    const auto entry = history_.find(after->metadata.uid);
+    if (changed && entry != history_.end()) entry->second.misses = 0;
+    return changed;
   }
 
   void reset() override { history_.clear(); }
@@ -44,12 +63,13 @@ class InitReconciler final : public runtime::Reconciler {
       DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).find(key));
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
-    const auto instance = co_await find_instance_to_join(cloud_, *node);
+    auto match = co_await find_exact_match(cloud_, *node);
+    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node, match.error());
     Result<void> outcome;
-    if (instance) {
-      outcome = co_await write_in_turn(node, *instance);
+    if (match) {
+      outcome = co_await write_in_turn(node, *match);
     } else {
-      outcome = fail(instance.error());
+      outcome = fail(match.error());
     }
     if (outcome) co_return Requeue::never();
     report_failure(*node, outcome.error());
@@ -60,23 +80,59 @@ class InitReconciler final : public runtime::Reconciler {
   struct History {
     bool finished = false;
     bool reported_foreign = false;
+    /// Tries in a row that found no instance of a similar name either.
+    int misses = 0;
   };
 
   [[nodiscard]] bool needs_work(const kube::Node& node) const {
     return !is_initialized(node) && is_managed(node, options_);
   }
 
-  Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceStatus& instance) {
+  Task<InstanceMatch> match_loosely(const kube::Node& node, Error no_exact_match) {
+    auto entry = history_.find(node.metadata.uid);
+    Result<InstanceMatch> match = fail(std::move(no_exact_match));
+    if (entry != history_.end() && is_loose_search_due(entry->second.misses)) {
+      match = co_await find_loose_match(cloud_, node);
+      entry = history_.find(node.metadata.uid);
+    }
+    if (entry != history_.end()) {
+      const bool missed = !match && match.error().code == Code::not_found;
+      entry->second.misses = missed ? entry->second.misses + 1 : 0;
+    }
+    if (match && !match->unconfirmed_name.empty()) DAVIT_CO_CHECK(require_no_rival(node, *match));
+    co_return match;
+  }
+
+  /// Fails if another Node runs on the instance, or may just as well.
+  [[nodiscard]] Result<void> require_no_rival(const kube::Node& node,
+                                              const InstanceMatch& match) const {
+    for (const auto& other : nodes_->by_index(by_short_name, short_name_of(node.metadata.name))) {
+      if (other->metadata.name == node.metadata.name) continue;
+      const auto bound = identifier_of(cloud_, *other);
+      const bool is_rival =
+          other->spec.provider_id.empty()
+              ? names_fit(other->metadata.name, match.unconfirmed_name)
+              : other->is_ready() && bound && bound->names_same_instance(match.instance.identifier());
+      if (!is_rival) continue;
+      return fail(Code::ambiguous,
+                  "no instance is named '{}', and '{}' may be that of Node {}; start the kubelet "
+                  "with --provider-id or --node-ip",
+                  node.metadata.name, match.unconfirmed_name, other->metadata.name);
+    }
+    return ok();
+  }
+
+  Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceMatch& match) {
     DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
     // The Node may have moved on while we waited, and the newer version saves a conflict.
     const auto cached = nodes_->find(node->metadata.key());
     if (cached && cached->metadata.uid == node->metadata.uid) node = cached;
-    co_return co_await write(*node, instance);
+    co_return co_await write(*node, match);
   }
 
-  Task<void> write(const kube::Node& node, const InstanceStatus& instance) {
-    auto writes = initialization(instance, cloud_.address_preference(), options_);
-    const auto written = co_await runtime::retry_on_conflict(client_, node, std::move(writes));
+  Task<void> write(const kube::Node& node, const InstanceMatch& match) {
+    const auto writes = initialization(cloud_, match, options_);
+    const auto written = co_await runtime::retry_on_conflict(client_, node, writes);
     if (!written) {
       const auto code = written.error().code;
       // It is gone, or no longer ours to initialize. A successor gets a reconcile of its own.
@@ -92,6 +148,8 @@ class InitReconciler final : public runtime::Reconciler {
       client_.context().log->info(
           "(dry run) the Node would be initialized",
           {{"node", node.metadata.name}, {"instance", written->spec.provider_id}});
+    } else if (const auto kept = check_kept(*written, writes); !kept) {
+      events_->warning(*written, "WriteAltered", kept.error().message);
     }
     co_return ok();
   }

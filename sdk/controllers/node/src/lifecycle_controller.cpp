@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <davit/core/sync.hpp>
+#include <davit/drain/removal.hpp>
 #include <davit/runtime/detail/options.hpp>
 
 #include "absence_ledger.hpp"
@@ -10,6 +10,7 @@
 #include "modifiers.hpp"
 #include "node_deleter.hpp"
 #include "node_facts.hpp"
+#include "node_warnings.hpp"
 
 namespace davit::node {
 namespace {
@@ -29,6 +30,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
         events_(manager.events("cloud-node-lifecycle-controller")),
+        warnings_(events_),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         deleter_(manager, cloud_, options_),
@@ -49,8 +51,8 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   void reset() override {
     ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
-    reported_.clear();
-    nodes_counted_at_.reset();
+    warnings_.forget_all();
+    last_count_.reset();
     publish_metrics();
   }
 
@@ -78,19 +80,22 @@ class LifecycleReconciler final : public runtime::Reconciler {
   LifecycleObservation observe(const kube::Node& node, Answer answer) {
     const auto& uid = node.metadata.uid;
     const auto now = client_.context().clock->now();
+    const auto scope = recorded_scope(node);
     if (answer == Answer::absent) {
-      count_nodes(now);
+      if (scope) count_nodes(*scope, now);
       // One that can never be deleted must not hold the others back for good.
-      ledger_.confirm_absent(uid, recorded_scope(node) && !is_being_removed(node), now);
-    } else if (answer == Answer::cannot_tell || answer == Answer::not_mine) {
+      const bool counts = scope && !is_unconfirmed(node) && !drain::is_being_removed(node);
+      ledger_.confirm_absent(uid, counts, now);
+    } else if (answer == Answer::cannot_tell) {
       ledger_.doubt(uid);
     } else {
       ledger_.clear(uid);
-      reported_.erase(uid);
+      if (answer != Answer::not_mine) warnings_.forget(uid);
     }
     publish_metrics();
     return {.answer = answer,
-            .has_scope = recorded_scope(node).has_value(),
+            .has_scope = scope.has_value(),
+            .match_is_unconfirmed = is_unconfirmed(node),
             .deletion_enabled = options_.deletion.enabled,
             .absence_is_ripe = ledger_.is_ripe(uid, now)};
   }
@@ -111,18 +116,23 @@ class LifecycleReconciler final : public runtime::Reconciler {
       case LifecycleAction::report_not_mine:
         // The init controller reports on a Node that is still its own.
         if (!is_initialized(node)) break;
-        report(node, "InstanceNotMine",
+        warnings_.report(node, "InstanceNotMine",
                "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
         break;
       case LifecycleAction::report_lookup_failure:
-        report(node, "InstanceLookupFailed", "The Node is left alone: " + lookup.error().message);
+        warnings_.report(node, "InstanceLookupFailed", "The Node is left alone: " + lookup.error().message);
         break;
       case LifecycleAction::report_missing_scope:
-        report(node, "InstanceAbsentScopeUnknown",
+        warnings_.report(node, "InstanceAbsentScopeUnknown",
                gone("or belongs to another project: the Node records no scope, so it is kept"));
         break;
+      case LifecycleAction::report_unconfirmed_match:
+        warnings_.report(node, "InstanceAbsentMatchUnconfirmed",
+               gone("but only a similar name tied the Node to it, so the Node is kept: delete it "
+                    "if its machine is gone"));
+        break;
       case LifecycleAction::report_deletion_off:
-        report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
+        warnings_.report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
         break;
       case LifecycleAction::await_grace:
         report_wait(node);
@@ -149,7 +159,16 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (!written) {
       const auto code = written.error().code;
       if (code == Code::not_found || code == no_longer_ours) co_return ok();
+      if (code != Code::cancelled) {
+        events_->warning(node, "TaintingFailed",
+                         "The Node's taints were not changed: " + written.error().message);
+      }
       co_return fail(written.error());
+    }
+    if (const auto kept = check_kept(*written, {{.modifiers = {set_taints}}});
+        !kept && !client_.options().dry_run) {
+      events_->warning(node, "WriteAltered", kept.error().message);
+      co_return ok();
     }
     // A dry run leaves the Node as it was, and would say the same on every period.
     if (client_.options().dry_run && !previewed_.emplace(node.metadata.uid, action).second)
@@ -193,37 +212,37 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   void report_wait(const kube::Node& node) {
     if (ledger_.over_limit()) {
-      report(node, "NodeDeletionHeld",
+      warnings_.report(node, "NodeDeletionHeld",
              fmt::format("The instance {} is absent, but so are more than {} at once, which "
                          "suggests a fault of the cloud: the Node is kept for {}",
                          node.spec.provider_id, ledger_.limit(),
                          format_duration(options_.deletion.hold)));
     } else {
-      report(node, "InstanceAbsent",
+      warnings_.report(node, "InstanceAbsent",
              fmt::format("The instance {} is absent: the Node will be deleted if that lasts for {}",
                          node.spec.provider_id, format_duration(options_.deletion.grace)));
     }
   }
 
-  /// Warns when the reason changes, and not on every period.
-  void report(const kube::Node& node, std::string_view reason, std::string message) {
-    if (std::exchange(reported_[node.metadata.uid], reason) == reason) return;
-    events_->warning(node, std::string(reason), std::move(message));
-  }
-
-  /// Counts the Nodes that are ours, once a period at most.
-  void count_nodes(TimePoint now) {
-    if (nodes_counted_at_ && now - *nodes_counted_at_ < options_.monitor_period) return;
-    nodes_counted_at_ = now;
+  /// Counts the Nodes that could be absent with this one, once a period at most.
+  void count_nodes(const Scope& scope, TimePoint now) {
+    if (last_count_ && last_count_->first == scope &&
+        now - last_count_->second < options_.monitor_period) {
+      return;
+    }
+    last_count_.emplace(scope, now);
+    const auto provider = cloud_.provider_name();
     ledger_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
-      return is_managed(*node, options_) && node->metadata.annotations.contains(scope_annotation);
+      const auto id = identifier_of(cloud_, *node);
+      return is_managed(*node, options_) && !is_unconfirmed(*node) && id && id->scope == scope &&
+             (id->provider.empty() || id->provider == provider);
     }));
   }
 
   void forget(const std::string& uid) {
     const auto counted = ledger_.counted();
     ledger_.clear(uid);
-    reported_.erase(uid);
+    warnings_.forget(uid);
     if (ledger_.counted() != counted) publish_metrics();
   }
 
@@ -236,13 +255,12 @@ class LifecycleReconciler final : public runtime::Reconciler {
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  NodeWarnings warnings_;
   Cloud cloud_;
   Options options_;
   NodeDeleter deleter_;
   AbsenceLedger ledger_;
-  std::optional<TimePoint> nodes_counted_at_;
-  /// The reason of each Node's last warning, by UID.
-  std::map<std::string, std::string_view> reported_;
+  std::optional<std::pair<Scope, TimePoint>> last_count_;
   std::set<std::pair<std::string, LifecycleAction>> previewed_;
   Semaphore writers_;
   Semaphore deleting_{1};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include <davit/core/detail/text.hpp>
 
@@ -33,30 +34,26 @@ bool is_reserved_label(std::string_view key) {
          domain.ends_with(".davit.dev");
 }
 
-Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
-  const auto text = kube::value_of(node.metadata.annotations, provided_ip_annotation);
-  const auto pieces = detail::split(text, ',');
-  std::vector<IpAddress> ips;
-  for (const auto piece : pieces) {
-    if (const auto ip = IpAddress::parse(detail::trim(piece))) ips.push_back(*ip);
-  }
-  const bool one = pieces.size() == 1 && ips.size() == 1;
-  const bool pair = pieces.size() == 2 && ips.size() == 2 && ips[0].is_v6() != ips[1].is_v6() &&
-                    !ips[0].is_unspecified() && !ips[1].is_unspecified();
-  if (pieces.empty() || one || pair) return ips;
-  return fail(Code::invalid_argument,
-              "annotation {} is '{}': expected one IP address, or an IPv4 and an IPv6 address "
-              "with a comma between them",
-              provided_ip_annotation, text);
+/// Empty if there is none.
+std::string_view first_of_type(const Addresses& addresses, std::string_view type) {
+  const auto found = std::ranges::find(addresses, type, &kube::NodeAddress::type);
+  return found == addresses.end() ? std::string_view() : found->address;
 }
 
-Result<AddressPreference> with_kubelets_choice(AddressPreference preference,
-                                               const kube::Node& node) {
+/// Adds the kubelet's choice, and what a working Node goes by already.
+Result<AddressPreference> preference_for(const kube::Node& node, AddressPreference preference) {
   DAVIT_TRY(preference.provided, provided_ips(node));
-  // The kubelet's "--node-ip=::" or "0.0.0.0" chooses only a family.
+  if (is_initialized(node)) {
+    for (const auto& entry : node.status.addresses) {
+      if (const auto ip = IpAddress::parse(entry.address)) preference.current.push_back(*ip);
+    }
+  }
   if (preference.provided.size() == 1 && preference.provided[0].is_unspecified()) {
     preference.ipv6_first = preference.provided[0].is_v6();
     preference.provided.clear();
+  } else if (const auto first = IpAddress::parse(first_of_type(node.status.addresses, "InternalIP"));
+             first && first->is_v6() && is_initialized(node)) {
+    preference.ipv6_first = true;
   }
   return preference;
 }
@@ -74,28 +71,35 @@ Addresses to_node_addresses(const InstanceNetworkStatus& network, const Addresse
   return addresses;
 }
 
-/// Whether `current` can stand for `wanted`: the same set, with the kubelet's choice in front.
-bool is_same_set(const Addresses& current, const Addresses& wanted, std::size_t provided) {
-  const auto ips_of = [](Addresses addresses) {
-    std::erase_if(addresses, [](const auto& entry) { return !entry.type.ends_with("IP"); });
-    return addresses;
-  };
-  if (std::set(current.begin(), current.end()) != std::set(wanted.begin(), wanted.end())) {
-    return false;
-  }
-  const auto current_ips = ips_of(current);
-  const auto wanted_ips = ips_of(wanted);
-  const auto leading = static_cast<std::ptrdiff_t>(std::min(provided, wanted_ips.size()));
-  return std::equal(wanted_ips.begin(), wanted_ips.begin() + leading, current_ips.begin());
+/// Whether `current` can stand for `wanted`: the same set, with the same first of each type.
+bool is_equivalent(const Addresses& current, const Addresses& wanted) {
+  return std::set(current.begin(), current.end()) == std::set(wanted.begin(), wanted.end()) &&
+         std::ranges::all_of(wanted, [&](const kube::NodeAddress& entry) {
+           return first_of_type(current, entry.type) == first_of_type(wanted, entry.type);
+         });
 }
 
-/// Gaining or losing some other address must not change which one a working Node goes by.
-void keep_primary_ip(Addresses& wanted, const Addresses& current) {
-  const auto internal = to_string(AddressType::internal_ip);
-  const auto primary = std::ranges::find(current, internal, &kube::NodeAddress::type);
-  if (primary == current.end()) return;
-  const auto place = std::ranges::find(wanted, *primary);
-  if (place != wanted.end()) std::rotate(wanted.begin(), place, place + 1);
+std::unexpected<Error> no_ip_address(const InstanceStatus& instance) {
+  std::string cause;
+  for (const auto& [address, setting] : instance.fields().unlisted_addresses) {
+    if (setting.empty()) continue;
+    cause = fmt::format(" that may be listed: the setting {} excludes {}", setting, address.address);
+    break;
+  }
+  return fail(Code::failed_precondition, "the instance {} ({}) has no IP address{}",
+              instance.identifier().provider_id(), instance.fields().native_state, cause);
+}
+
+Modifier note_match(const std::string& unconfirmed_name) {
+  return [unconfirmed_name](kube::Node& node) {
+    const std::string key(unconfirmed_match_annotation);
+    if (!unconfirmed_name.empty()) {
+      node.metadata.annotations[key] = unconfirmed_name;
+    } else if (node.spec.provider_id.empty()) {
+      node.metadata.annotations.erase(key);
+    }
+    return ok();
+  };
 }
 
 Modifier require_initialized(bool wanted) {
@@ -114,13 +118,20 @@ Modifier require_managed(const Options& options) {
   };
 }
 
-Modifier require_instance(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) -> Result<void> {
-    if (node.spec.provider_id.empty()) return ok();
-    const auto named = identifier_of(node);
-    if (named && named->names_same_instance(instance.identifier())) return ok();
+Modifier require_instance(const Cloud& cloud, const InstanceStatus& instance) {
+  return [&cloud, instance](kube::Node& node) -> Result<void> {
+    const auto& id = instance.identifier();
+    if (node.spec.provider_id.empty()) {
+      // A providerID can never be changed, so none is written that cannot be read back.
+      const auto reread = cloud.read_provider_id(id.provider_id());
+      if (reread && reread->names_same_instance(id)) return ok();
+      return fail(Code::failed_precondition, "the provider does not read its providerID {} as '{}'",
+                  id.provider_id(), id.id);
+    }
+    const auto named = identifier_of(cloud, node);
+    if (named && named->names_same_instance(id)) return ok();
     return fail(Code::failed_precondition, "the Node now names {}, not the instance {}",
-                node.spec.provider_id, instance.identifier().provider_id());
+                node.spec.provider_id, id.provider_id());
   };
 }
 
@@ -168,17 +179,19 @@ Modifier add_extra_labels(const InstanceStatus& instance) {
 
 Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& preference) {
   return [instance, preference](kube::Node& node) -> Result<void> {
-    DAVIT_TRY(const auto chosen, with_kubelets_choice(preference, node));
-    DAVIT_TRY(const auto network, InstanceNetworkStatus::of(instance, chosen));
-    if (!network.primary(AddressType::internal_ip) && !network.primary(AddressType::external_ip)) {
-      return fail(Code::failed_precondition, "the instance {} ({}) has no IP address",
-                  instance.identifier().provider_id(), instance.fields().native_state);
+    DAVIT_TRY(const auto chosen, preference_for(node, preference));
+    const auto network = InstanceNetworkStatus::of(instance, chosen);
+    if (!network) {
+      return fail(network.error().code, "{}; the kubelet's --node-ip provides it",
+                  network.error().message);
+    }
+    if (!network->primary(AddressType::internal_ip) && !network->primary(AddressType::external_ip)) {
+      return no_ip_address(instance);
     }
     auto& current = node.status.addresses;
-    auto wanted = to_node_addresses(network, current);
-    if (is_same_set(current, wanted, chosen.provided.size())) return ok();
-    if (is_initialized(node) && chosen == AddressPreference()) keep_primary_ip(wanted, current);
-    current = std::move(wanted);
+    auto wanted = to_node_addresses(*network, current);
+    const bool order_is_set = !chosen.cidr_order.empty() || !chosen.provided.empty();
+    if (order_is_set || !is_equivalent(current, wanted)) current = std::move(wanted);
     return ok();
   };
 }
@@ -190,29 +203,31 @@ Modifier remove_taint(std::string_view key) {
   };
 }
 
-Writes initialization(const InstanceStatus& instance, const AddressPreference& preference,
-                      const Options& options) {
-  // The second write needs no guards: it goes through only on the version that the first left.
-  return {{.part = kube::Part::status,
+Writes initialization(const Cloud& cloud, const InstanceMatch& match, const Options& options) {
+  const auto& instance = match.instance;
+  // Later writes need no guards: each goes through only on the version that the last one left.
+  // The first sends nothing after an exact match.
+  return {{.part = kube::Part::main,
            .modifiers = {require_managed(options), require_initialized(false),
-                         require_instance(instance), set_addresses(instance, preference)}},
+                         require_instance(cloud, instance), note_match(match.unconfirmed_name)}},
+          {.part = kube::Part::status,
+           .modifiers = {set_addresses(instance, cloud.address_preference())}},
           {.part = kube::Part::main,
            .modifiers = {set_provider_id(instance), set_scope(instance), set_type_labels(instance),
                          set_topology_labels(instance), add_extra_labels(instance),
                          remove_taint(uninitialized_taint)}}};
 }
 
-Writes synchronization(const InstanceStatus& instance, const AddressPreference& preference,
-                       const Options& options) {
+Writes synchronization(const Cloud& cloud, const InstanceStatus& instance, const Options& options) {
   // The scope goes first: it is worth recording even if the addresses are refused.
   Writes writes{
       {.part = kube::Part::main,
        .modifiers = {require_managed(options), require_initialized(true),
-                     require_instance(instance), set_scope(instance), set_type_labels(instance)}}};
+                     require_instance(cloud, instance), set_scope(instance), set_type_labels(instance)}}};
   // A stopped or shelved instance may show fewer addresses than it will come back with.
   if (instance.state() == InstanceState::running && !instance.fields().addresses.empty()) {
     writes.push_back(
-        {.part = kube::Part::status, .modifiers = {set_addresses(instance, preference)}});
+        {.part = kube::Part::status, .modifiers = {set_addresses(instance, cloud.address_preference())}});
   }
   return writes;
 }
@@ -222,6 +237,29 @@ Result<kube::Node> preview(kube::Node node, const Writes& writes) {
     for (const auto& modifier : write.modifiers) DAVIT_CHECK(modifier(node));
   }
   return node;
+}
+
+Result<void> check_kept(const kube::Node& written, const Writes& writes) {
+  auto wanted = written;
+  for (const auto& write : writes) {
+    // A guard fails once its work is done, and changes nothing.
+    for (const auto& modifier : write.modifiers) std::ignore = modifier(wanted);
+  }
+  std::vector<std::string> lost;
+  const auto compare = [&](std::string_view kind, const auto& asked, const auto& stored) {
+    for (const auto& [key, value] : asked) {
+      if (kube::value_of(stored, key) != value) lost.push_back(fmt::format("the {} {}", kind, key));
+    }
+  };
+  compare("annotation", wanted.metadata.annotations, written.metadata.annotations);
+  compare("label", wanted.metadata.labels, written.metadata.labels);
+  if (wanted.spec != written.spec) lost.emplace_back("the change of the spec");
+  if (wanted.status.addresses != written.status.addresses) lost.emplace_back("the addresses");
+  if (lost.empty()) return ok();
+  return fail(Code::failed_precondition,
+              "The API server accepted a write, but did not keep {}: check admission policies and "
+              "webhooks",
+              detail::join(lost, ", "));
 }
 
 }  // namespace davit::node

@@ -6,6 +6,8 @@
 #include <davit/node/controllers.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
+#include "instance_match.hpp"
+
 // A cloud's answer as changes to a Node. Each gives the same Node applied once or twice.
 namespace davit::node {
 
@@ -18,8 +20,8 @@ using Writes = std::vector<runtime::Write<kube::Node>>;
 /// Fails with `no_longer_ours` if the Node is now to be left alone, and changes nothing.
 /// `options` must outlive it.
 Modifier require_managed(const Options& options);
-/// Fails if the Node names another instance, and changes nothing.
-Modifier require_instance(const InstanceStatus& instance);
+/// Fails if the Node names another instance, and changes nothing. `cloud` must outlive it.
+Modifier require_instance(const Cloud& cloud, const InstanceStatus& instance);
 
 /// Never overwrites one.
 Modifier set_provider_id(const InstanceStatus& instance);
@@ -34,11 +36,12 @@ Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& 
 Modifier remove_taint(std::string_view key);
 
 /// Addresses first and the taint last, so that no Node is schedulable without them.
-Writes initialization(const InstanceStatus& instance, const AddressPreference& preference,
-                      const Options& options);
+Writes initialization(const Cloud& cloud, const InstanceMatch& match, const Options& options);
 /// What is kept current on an initialized Node.
-Writes synchronization(const InstanceStatus& instance, const AddressPreference& preference,
-                       const Options& options);
+Writes synchronization(const Cloud& cloud, const InstanceStatus& instance, const Options& options);
+
+/// Fails, naming each, if a change of `writes` is missing from the Node that the server stored.
+Result<void> check_kept(const kube::Node& written, const Writes& writes);
 
 /// `node` after all of `writes`.
 Result<kube::Node> preview(kube::Node node, const Writes& writes);

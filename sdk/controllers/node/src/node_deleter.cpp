@@ -37,11 +37,11 @@ Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
   DAVIT_CO_CHECK(co_await check_a_ready_instance_is_visible(node));
 
   DAVIT_CO_TRY(auto live, co_await kube::Api<kube::Node>(client_).get(node.metadata.key()));
-  if (!same_binding(node, live) || live.is_ready() || !is_managed(live, *options_) ||
+  if (!same_binding(node, live) || live.is_ready() || !is_managed(live, *options_) || is_unconfirmed(live) ||
       live.status.last_heartbeat != node.status.last_heartbeat) {
     co_return fail(Code::failed_precondition, "the Node has changed");
   }
-  DAVIT_CO_TRY(auto identifier, identifier_of(live));
+  DAVIT_CO_TRY(auto identifier, identifier_of(cloud_, live));
   DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(std::move(identifier)));
   if (!std::holds_alternative<Absent>(lookup)) {
     co_return fail(Code::failed_precondition, "the last check did not confirm the absence");
@@ -98,7 +98,7 @@ std::vector<InstanceIdentifier> NodeDeleter::pick_witnesses(const kube::Node& no
   const auto first = client_.context().random->next() % std::max<std::size_t>(ready.size(), 1);
   std::vector<InstanceIdentifier> witnesses;
   for (std::size_t at = 0; at < ready.size() && witnesses.size() < most_witnesses; ++at) {
-    auto identifier = identifier_of(*ready[(first + at) % ready.size()]);
+    auto identifier = identifier_of(cloud_, *ready[(first + at) % ready.size()]);
     if (identifier) witnesses.push_back(*std::move(identifier));
   }
   return witnesses;

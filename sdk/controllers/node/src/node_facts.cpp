@@ -7,40 +7,9 @@ namespace {
 
 Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifier) const,
                        const kube::Node& node) {
-  auto identifier = identifier_of(node);
+  auto identifier = identifier_of(cloud, node);
   if (!identifier) co_return NotMine{identifier.error().message};
   co_return co_await (cloud.*ask)(*std::move(identifier));
-}
-
-// Every waiting Node holds a frame of one of the two coroutines below, so they only await.
-
-Result<InstanceStatus> required(const Result<std::optional<InstanceStatus>>& named,
-                                const kube::Node& node) {
-  if (!named) return fail(named.error());
-  if (const auto& instance = *named) return *instance;
-  return fail(Code::not_found,
-              "the cloud lists no instance named '{}'; if it has another name, start the "
-              "kubelet with --provider-id",
-              node.metadata.name);
-}
-
-Result<InstanceStatus> required(const Result<Lookup>& lookup, const kube::Node& node) {
-  if (!lookup) return fail(lookup.error());
-  if (const auto* instance = std::get_if<InstanceStatus>(&*lookup)) return *instance;
-  if (const auto* foreign = std::get_if<NotMine>(&*lookup)) {
-    return fail(Code::not_mine, "{}", foreign->reason);
-  }
-  return fail(Code::not_found, "the cloud has no instance {}", node.spec.provider_id);
-}
-
-Task<InstanceStatus> find_namesake(Cloud& cloud, const kube::Node& node) {
-  const auto named = co_await cloud.find_by_name(node.metadata.name);
-  co_return required(named, node);
-}
-
-Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
-  const auto lookup = co_await look_up(cloud, node);
-  co_return required(lookup, node);
 }
 
 }  // namespace
@@ -54,11 +23,25 @@ bool is_managed(const kube::Node& node, const Options& options) {
 
 bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitialized_taint); }
 
-bool is_being_removed(const kube::Node& node) {
-  return node.metadata.deletion_timestamp ||
-         node.metadata.annotations.contains(removing_annotation) ||
-         node.has_taint("ToBeDeletedByClusterAutoscaler") ||
-         node.has_taint("karpenter.sh/disrupted");
+bool is_unconfirmed(const kube::Node& node) {
+  return node.metadata.annotations.contains(unconfirmed_match_annotation);
+}
+
+Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
+  const auto text = kube::value_of(node.metadata.annotations, provided_ip_annotation);
+  const auto pieces = detail::split(text, ',');
+  std::vector<IpAddress> ips;
+  for (const auto piece : pieces) {
+    if (const auto ip = IpAddress::parse(detail::trim(piece))) ips.push_back(*ip);
+  }
+  const bool one = pieces.size() == 1 && ips.size() == 1;
+  const bool pair = pieces.size() == 2 && ips.size() == 2 && ips[0].is_v6() != ips[1].is_v6() &&
+                    !ips[0].is_unspecified() && !ips[1].is_unspecified();
+  if (pieces.empty() || one || pair) return ips;
+  return fail(Code::invalid_argument,
+              "annotation {} is '{}': expected one IP address, or an IPv4 and an IPv6 address "
+              "with a comma between them; check the kubelet's --node-ip",
+              provided_ip_annotation, text);
 }
 
 std::optional<Scope> recorded_scope(const kube::Node& node) {
@@ -67,9 +50,9 @@ std::optional<Scope> recorded_scope(const kube::Node& node) {
   return *std::move(scope);
 }
 
-Result<InstanceIdentifier> identifier_of(const kube::Node& node) {
+Result<InstanceIdentifier> identifier_of(const Cloud& cloud, const kube::Node& node) {
   if (node.spec.provider_id.empty()) return fail(Code::not_mine, "the Node has no providerID");
-  auto identifier = InstanceIdentifier::parse(node.spec.provider_id);
+  auto identifier = cloud.read_provider_id(node.spec.provider_id);
   if (!identifier) return fail(Code::not_mine, "{}", identifier.error().message);
   identifier->scope = recorded_scope(node);
   return identifier;
@@ -87,11 +70,6 @@ Task<Lookup> look_up(Cloud& cloud, const kube::Node& node) {
 
 Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node) {
   return ask_about(cloud, &Cloud::poll, node);
-}
-
-Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node) {
-  if (node.spec.provider_id.empty()) return find_namesake(cloud, node);
-  return find_bound_instance(cloud, node);
 }
 
 }  // namespace davit::node

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include <davit/node/controllers.hpp>
 #include <davit/node/names.hpp>
@@ -22,14 +23,16 @@ runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconci
 
 bool is_managed(const kube::Node& node, const Options& options);
 bool is_initialized(const kube::Node& node);
-/// Whether an autoscaler, a Machine or an operator is removing it on purpose.
-bool is_being_removed(const kube::Node& node);
+/// Whether only a similar name ties it to its instance.
+bool is_unconfirmed(const kube::Node& node);
+/// The kubelet's --node-ip. A single one may be unspecified, which chooses only a family.
+Result<std::vector<IpAddress>> provided_ips(const kube::Node& node);
 
 /// Empty if there is none, or it cannot be read.
 std::optional<Scope> recorded_scope(const kube::Node& node);
 /// From the providerID and the recorded scope. A Node that names no instance gives
 /// `Code::not_mine`.
-Result<InstanceIdentifier> identifier_of(const kube::Node& node);
+Result<InstanceIdentifier> identifier_of(const Cloud& cloud, const kube::Node& node);
 /// Whether both versions are the same Node, with the same providerID and scope.
 bool same_binding(const kube::Node& one, const kube::Node& other);
 
@@ -37,7 +40,5 @@ bool same_binding(const kube::Node& one, const kube::Node& other);
 Task<Lookup> look_up(Cloud& cloud, const kube::Node& node);
 /// The same through `Cloud::poll`.
 Task<Lookup> poll_instance(Cloud& cloud, const kube::Node& node);
-/// The instance of a Node that is joining: by providerID if it has one, else by name.
-Task<InstanceStatus> find_instance_to_join(Cloud& cloud, const kube::Node& node);
 
 }  // namespace davit::node

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <set>
 
 #include <davit/core/sync.hpp>
 #include <davit/runtime/detail/options.hpp>
 
 #include "modifiers.hpp"
 #include "node_facts.hpp"
+#include "node_warnings.hpp"
 
 namespace davit::node {
 namespace {
@@ -18,12 +18,13 @@ class SyncReconciler final : public runtime::Reconciler {
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
         events_(manager.events("cloud-node-controller")),
+        warnings_(events_),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   bool notice(const kube::Node* before, const kube::Node* after) {
-    if (after == nullptr) reported_foreign_.erase(before->metadata.uid);
+    if (after == nullptr) warnings_.forget(before->metadata.uid);
     if (after == nullptr || !needs_work(*after)) return false;
     if (before == nullptr) return true;
     // One that we have just initialized is current, and has its scope.
@@ -39,18 +40,15 @@ class SyncReconciler final : public runtime::Reconciler {
   Task<Requeue> reconcile(kube::ObjectKey key) override {
     const auto node = nodes_->find(key);
     if (!node || !needs_work(*node)) co_return Requeue::never();
-    DAVIT_CO_TRY(const auto lookup, co_await poll_instance(cloud_, *node));
-    // The lifecycle controller reports on the Nodes that are not Ready.
-    const auto* foreign = std::get_if<NotMine>(&lookup);
-    if (foreign != nullptr && node->is_ready() &&
-        reported_foreign_.insert(node->metadata.uid).second) {
-      events_->warning(*node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
-    }
-    if (const auto* instance = std::get_if<InstanceStatus>(&lookup)) {
-      reported_foreign_.erase(node->metadata.uid);
+    const auto lookup = co_await poll_instance(cloud_, *node);
+    if (const auto* instance = lookup ? std::get_if<InstanceStatus>(&*lookup) : nullptr) {
       DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
       DAVIT_CO_CHECK(co_await write(*node, *instance));
+    } else if (node->is_ready()) {
+      // The lifecycle controller reports on the Nodes that are not Ready.
+      DAVIT_CO_CHECK(co_await report_no_instance(*node, lookup));
     }
+    DAVIT_CO_CHECK(lookup);
     co_return Requeue::never();
   }
 
@@ -59,11 +57,45 @@ class SyncReconciler final : public runtime::Reconciler {
     return is_initialized(node) && !node.spec.provider_id.empty() && is_managed(node, options_);
   }
 
+  Task<void> report_no_instance(const kube::Node& node, const Result<Lookup>& lookup) {
+    if (!lookup) {
+      if (lookup.error().code == Code::cancelled) co_return ok();
+      warnings_.report(node, "InstanceLookupFailed",
+                       "The Node was not synced: " + lookup.error().message);
+    } else if (const auto* foreign = std::get_if<NotMine>(&*lookup)) {
+      warnings_.report(node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
+    } else {
+      const auto namesake = co_await cloud_.find_by_name(node.metadata.name);
+      report_absence(node, namesake.value_or(std::nullopt));
+    }
+    co_return ok();
+  }
+
+  void report_absence(const kube::Node& node, const std::optional<InstanceStatus>& namesake) {
+    const auto kept = fmt::format("The instance {} is absent, but the Node is Ready and so is kept",
+                                  node.spec.provider_id);
+    const auto bound = identifier_of(cloud_, node);
+    if (!namesake || !bound || namesake->identifier().id == bound->id) {
+      warnings_.report(node, "InstanceAbsent", kept);
+      return;
+    }
+    warnings_.report(node, "InstanceReplaced",
+                     fmt::format("{}. Instance {} has its name. A providerID cannot change: if the "
+                                 "Node runs there, delete the Node and restart its kubelet",
+                                 kept, namesake->identifier().provider_id()));
+  }
+
   Task<void> write(const kube::Node& node, const InstanceStatus& instance) {
-    auto writes = synchronization(instance, cloud_.address_preference(), options_);
-    const auto written = co_await runtime::retry_on_conflict(client_, node, std::move(writes));
+    const auto writes = synchronization(cloud_, instance, options_);
+    const auto written = co_await runtime::retry_on_conflict(client_, node, writes);
     if (written) {
       report_changes(node, *written);
+      const auto kept = client_.options().dry_run ? ok() : check_kept(*written, writes);
+      if (kept) {
+        warnings_.forget(node.metadata.uid);
+      } else {
+        warnings_.report(node, "WriteAltered", kept.error().message);
+      }
       co_return ok();
     }
     const auto code = written.error().code;
@@ -93,11 +125,10 @@ class SyncReconciler final : public runtime::Reconciler {
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  NodeWarnings warnings_;
   Cloud cloud_;
   Options options_;
   Semaphore writers_;
-  /// By UID.
-  std::set<std::string> reported_foreign_;
 };
 
 }  // namespace

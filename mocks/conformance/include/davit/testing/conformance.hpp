@@ -38,6 +38,9 @@ struct ConformanceSubject {
   std::function<std::vector<std::string>(const std::string& prefix)> leftovers;
   /// How long a call may take, and how long a change may take to show.
   Duration patience = std::chrono::minutes(2);
+  /// ProviderIDs from real Nodes of the cloud, each with the instance's id in it. The instances
+  /// need not exist. Give each form that the cloud's other tools write or read.
+  std::map<std::string, std::string> provider_ids;
 };
 
 /// How one rule fared. A later release may add rules, so find a verdict by its `rule`.

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include <davit/drain/removal.hpp>
+
 /// The labels, annotations and taints that the Node controllers read and write.
 namespace davit::node {
 
@@ -22,8 +24,7 @@ inline constexpr std::string_view scope_annotation = "davit.dev/instance-scope";
 /// On a Node that was matched to its instance by a shorter or longer name, with nothing to confirm
 /// it. The value is the instance's name. Such a Node is never deleted.
 inline constexpr std::string_view unconfirmed_match_annotation = "davit.dev/unconfirmed-match";
-/// Set by whoever is removing the Node's instance on purpose, to a name for itself. Such a Node
-/// does not count towards the deletion limit.
-inline constexpr std::string_view removing_annotation = "davit.dev/being-removed-by";
+/// Such a Node does not count towards the deletion limit.
+using drain::removing_annotation;
 
 }  // namespace davit::node

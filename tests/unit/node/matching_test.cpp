@@ -1,0 +1,106 @@
+#include "fixture.hpp"
+
+namespace davit::testing {
+namespace {
+
+class NodeMatching : public NodeControllers {
+ protected:
+  void add_named(const std::string& id, const std::string& name, const std::string& ip = "10.0.0.1") {
+    add_instance(InstanceBuilder(id).named(name).internal_ip(ip));
+  }
+
+  /// The providerID that the Node gets.
+  std::string join(NodeBuilder builder) {
+    const auto name = server.add(builder.uninitialized().build()).metadata.name;
+    harness.run_for(10s);
+    return stored(name).spec.provider_id;
+  }
+
+  static NodeBuilder with_ip(const std::string& name, const std::string& ip) {
+    return NodeBuilder(name).annotation(node::provided_ip_annotation, ip);
+  }
+
+  void expect_refusal(const std::string& name, const std::string& words) {
+    EXPECT_THAT(harness.events_about(name), Contains(IsWarningEvent("InitializationFailed", words)));
+  }
+};
+
+TEST_F(NodeMatching, AShortNameFitsALongOneAndTheOtherWayRound) {
+  auto fields = InstanceBuilder("a").of_provider("fake").internal_ip("10.0.144.7").fields();
+  fields.aliases = {"ip-10-0-144-7.eu-west-1.compute.internal"};
+  provider.add_instance(fields);
+  add_named("b", "CP-0");
+  add_named("c", "cp-01");
+
+  EXPECT_EQ(join(NodeBuilder("ip-10-0-144-7")), "fake:///a");
+  EXPECT_EQ(join(NodeBuilder("cp-0.novalocal")), "fake:///b");
+  EXPECT_TRUE(is_initialized("cp-0.novalocal"));
+}
+
+TEST_F(NodeMatching, AnExactMatchWins) {
+  add_named("short", "web");
+  add_named("long", "web.example");
+  EXPECT_EQ(join(NodeBuilder("web.example")), "fake:///long");
+  EXPECT_FALSE(stored("web.example").metadata.annotations.contains(node::unconfirmed_match_annotation));
+}
+
+TEST_F(NodeMatching, TwoThatFitAreRefused) {
+  add_named("a", "web.prod");
+  add_named("b", "web.staging");
+  EXPECT_EQ(join(NodeBuilder("web")), "");
+  expect_refusal("web", "a, b; start the kubelet with --provider-id");
+}
+
+TEST_F(NodeMatching, AnAddressThatTheInstanceLacksContradicts) {
+  add_named("a", "web");
+  add_named("b", "db");
+  EXPECT_EQ(join(with_ip("web.example", "10.0.0.2")), "");
+  EXPECT_EQ(join(NodeBuilder("db.example").address("InternalIP", "10.0.0.2")), "");
+  expect_refusal("db.example", "lacks the kubelet's address 10.0.0.2");
+}
+
+TEST_F(NodeMatching, AnotherDomainNeedsTheKubeletsConfirmation) {
+  add_named("a", "web.prod");
+  EXPECT_EQ(join(NodeBuilder("web.staging")), "");
+  EXPECT_EQ(join(with_ip("web.corp", "10.0.0.1")), "fake:///a");
+}
+
+TEST_F(NodeMatching, TheInstanceOfAnotherNodeIsNotTaken) {
+  add_member("web", true);
+  EXPECT_EQ(join(NodeBuilder("web.elsewhere")), "");
+  expect_refusal("web.elsewhere", "may be that of Node web");
+}
+
+TEST_F(NodeMatching, OnlyAConfirmedMatchCanLeadToADeletion) {
+  for (const auto* name : {"guessed", "by-ip", "by-uuid"}) add_named(name, name);
+  // Its addresses are written before this fails, and must not then pass for the kubelet's.
+  server.inject({.match = {.verb = "patch", .resource = "nodes"}, .skip = 1});
+  ASSERT_NE(join(NodeBuilder("guessed.example")), "");
+  ASSERT_NE(join(NodeBuilder("by-ip.example").address("InternalIP", "10.0.0.1")), "");
+  auto with_uuid = NodeBuilder("by-uuid.example").uninitialized().build();
+  with_uuid.status.system_uuid = "BY-UUID";
+  server.add(with_uuid);
+  harness.run_for(10s);
+
+  for (const auto* name : {"guessed", "by-ip", "by-uuid"}) provider.erase_instance(name);
+  harness.run_for(1h);
+  EXPECT_FALSE(exists("by-ip.example") || exists("by-uuid.example"));
+  EXPECT_TRUE(exists("guessed.example"));
+  EXPECT_THAT(harness.events_about("guessed.example"),
+              Contains(IsWarningEvent("InstanceAbsentMatchUnconfirmed")));
+}
+
+TEST_F(NodeMatching, ANodeThatNothingFitsIsSearchedForRarely) {
+  ASSERT_EQ(join(NodeBuilder("web")), "");
+  harness.run_for(10min);
+  provider.clear_calls();
+  harness.run_for(10min);
+  EXPECT_EQ(provider.count(Operation::list), 20 + 2);
+
+  add_named("a", "web.example");
+  harness.run_for(5min);
+  EXPECT_TRUE(is_initialized("web"));
+}
+
+}  // namespace
+}  // namespace davit::testing
