@@ -20,5 +20,5 @@ TEST(Provider, Conforms) {
                                       .spec = {.image = "any", .machine_type = "small"},
                                       .capabilities = provider_entry().capabilities,
                                       .outages = {make_cut_off},
-.provider_ids = {{"acme:///7", "7"}}});
+                                      .provider_ids = {{"acme:///7", "7"}}});
 }

@@ -21,20 +21,23 @@ struct RankedAddress {
   std::size_t current_rank = 0;
 };
 
-std::size_t position_in(const std::vector<IpAddress>& list, const std::optional<IpAddress>& ip) {
-  const auto found = std::ranges::find_if(list, [&](const IpAddress& one) { return ip == one; });
-  return static_cast<std::size_t>(found - list.begin());
+template <class T, class Predicate>
+std::size_t position_in(const std::vector<T>& list, Predicate is_it) {
+  return static_cast<std::size_t>(std::ranges::find_if(list, is_it) - list.begin());
 }
 
 RankedAddress rank(const InstanceAddress& address, const AddressPreference& preference) {
   const auto ip = IpAddress::parse(address.address);
-  const auto cidr = std::ranges::find_if(
-      preference.cidr_order, [&](const Cidr& range) { return ip && range.contains(*ip); });
+  const auto is_given = [&](const IpAddress& given) { return ip == given; };
+  const auto holds_it = [&](const Cidr& range) { return ip && range.contains(*ip); };
+  const auto is_same = [&](const InstanceAddress& used) {
+    return used.type == address.type && ip && IpAddress::parse(used.address) == ip;
+  };
   return {.address = &address,
           .ip = ip,
-          .provided_rank = position_in(preference.provided, ip),
-          .cidr_rank = static_cast<std::size_t>(cidr - preference.cidr_order.begin()),
-          .current_rank = position_in(preference.current, ip)};
+          .provided_rank = position_in(preference.provided, is_given),
+          .cidr_rank = position_in(preference.cidr_order, holds_it),
+          .current_rank = position_in(preference.current, is_same)};
 }
 
 /// The listed addresses, and the unlisted ones that the caller asks for or uses already.
@@ -62,15 +65,15 @@ std::vector<RankedAddress> candidates_of(const InstanceStatus& status,
   return ranked;
 }
 
-auto order_key(const RankedAddress& ranked, const AddressPreference& preference) {
+auto order_key(const RankedAddress& ranked, const AddressPreference& preference, bool by_family) {
   const auto& address = *ranked.address;
   const bool in_cidr = ranked.cidr_rank < preference.cidr_order.size();
   const bool second_family = ranked.ip && ranked.ip->is_v6() != preference.ipv6_first;
-  return std::tuple(ranked.provided_rank, ranked.cidr_rank, in_cidr ? ranked.ip : std::nullopt,
-                    address.type, !is_on(address, preference.primary_network), second_family,
-                    ranked.current_rank, address.interface_index, std::string_view(address.network),
-                    address.secondary, ranked.ip, std::string_view(address.address),
-                    std::string_view(address.network_id));
+  return std::tuple(
+      ranked.provided_rank, ranked.cidr_rank, in_cidr ? ranked.ip : std::nullopt, address.type,
+      !is_on(address, preference.primary_network), by_family && second_family, ranked.current_rank,
+      second_family, address.interface_index, std::string_view(address.network), address.secondary,
+      ranked.ip, std::string_view(address.address), std::string_view(address.network_id));
 }
 
 Result<void> check_provided(const InstanceStatus& status, const std::vector<RankedAddress>& ranked,
@@ -100,7 +103,11 @@ Result<void> check_provided(const InstanceStatus& status, const std::vector<Rank
 Result<InstanceNetworkStatus> InstanceNetworkStatus::of(const InstanceStatus& status,
                                                         const AddressPreference& preference) {
   auto ranked = candidates_of(status, preference);
-  std::ranges::sort(ranked, {}, [&](const auto& one) { return order_key(one, preference); });
+  // If the first address in use is gone, one of the other family must not move up in its place.
+  const bool by_family =
+      preference.ipv6_first || std::ranges::count(ranked, 0U, &RankedAddress::current_rank) == 0;
+  std::ranges::sort(ranked, {},
+                    [&](const auto& one) { return order_key(one, preference, by_family); });
   DAVIT_CHECK(check_provided(status, ranked, preference));
 
   InstanceNetworkStatus network;

@@ -252,7 +252,7 @@ TEST_F(NodeInit, ASilentCloudDrawsAnEventAfterTheFirstDeadline) {
   add_member("synced", true);
   for (const auto* name : {"a", "b", "c", "d"}) server.add(joining(name).build());
   provider.inject({.kind = Fault::Kind::hang, .times = Fault::always});
-  harness.run_for(65s);
+  harness.run_for(70s);
 
   EXPECT_THAT(harness.events_about("d"), Contains(IsWarningEvent("InitializationFailed")));
   EXPECT_THAT(harness.events_about("synced"), Contains(IsWarningEvent("InstanceLookupFailed")));

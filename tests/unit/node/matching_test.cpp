@@ -5,7 +5,8 @@ namespace {
 
 class NodeMatching : public NodeControllers {
  protected:
-  void add_named(const std::string& id, const std::string& name, const std::string& ip = "10.0.0.1") {
+  void add_named(const std::string& id, const std::string& name,
+                 const std::string& ip = "10.0.0.1") {
     add_instance(InstanceBuilder(id).named(name).internal_ip(ip));
   }
 
@@ -21,7 +22,8 @@ class NodeMatching : public NodeControllers {
   }
 
   void expect_refusal(const std::string& name, const std::string& words) {
-    EXPECT_THAT(harness.events_about(name), Contains(IsWarningEvent("InitializationFailed", words)));
+    EXPECT_THAT(harness.events_about(name),
+                Contains(IsWarningEvent("InitializationFailed", words)));
   }
 };
 
@@ -41,7 +43,8 @@ TEST_F(NodeMatching, AnExactMatchWins) {
   add_named("short", "web");
   add_named("long", "web.example");
   EXPECT_EQ(join(NodeBuilder("web.example")), "fake:///long");
-  EXPECT_FALSE(stored("web.example").metadata.annotations.contains(node::unconfirmed_match_annotation));
+  EXPECT_FALSE(
+      stored("web.example").metadata.annotations.contains(node::unconfirmed_match_annotation));
 }
 
 TEST_F(NodeMatching, TwoThatFitAreRefused) {

@@ -62,7 +62,8 @@ class RandomCase {
 TEST(NodeModifiers, EachAppliedTwiceEqualsItAppliedOnce) {
   const node::Options options;
   Simulation simulation;
-  const Cloud cloud(simulation.context(), std::make_shared<fake::FakeProvider>(simulation.context()));
+  const Cloud cloud(simulation.context(),
+                    std::make_shared<fake::FakeProvider>(simulation.context()));
   int changes = 0;
   for (unsigned seed = 0; seed < 1000; ++seed) {
     RandomCase drawn(seed);

@@ -47,7 +47,8 @@ class DottedCloud final : public OneInstanceCloud {
   DottedCloud() : OneInstanceCloud("north.12345") {}
 
   [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const override {
-    return InstanceIdentifier{.provider = name(), .id = std::string(text.substr(text.find('.')).substr(1))};
+    return InstanceIdentifier{.provider = name(),
+                              .id = std::string(text.substr(text.find('.')).substr(1))};
   }
 };
 
@@ -74,7 +75,8 @@ TEST_F(ProviderIds, AProvidersOwnFormServesANodesWholeLife) {
   cloud->gone = true;
   harness.run_for(3min);
   EXPECT_FALSE(exists("web"));
-  EXPECT_THAT(harness.events_about("makes-it-throw"), ElementsAre(IsWarningEvent("InstanceNotMine")));
+  EXPECT_THAT(harness.events_about("makes-it-throw"),
+              ElementsAre(IsWarningEvent("InstanceNotMine")));
 }
 
 TEST_F(ProviderIds, OneThatItsProviderCannotReadIsNeverWritten) {

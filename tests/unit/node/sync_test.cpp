@@ -73,6 +73,23 @@ TEST_F(NodeSync, KeepsAnAddressThatTheInstanceStillHas) {
   EXPECT_THAT(give("fd00::1", "fd00::9"), ElementsAre("10.2.0.1", "fd00::1"));
 }
 
+TEST_F(NodeSync, ANewAddressTakesThePlaceOfALostOneOfItsFamily) {
+  for (const auto* ipv4 : {"10.2.0.1", "10.3.0.1"}) {
+    provider.edit_instance("vm", [&](InstanceStatus::Fields& fields) {
+      fields.addresses = {{.address = ipv4}, {.address = "fd00::1"}};
+    });
+    harness.run_for(5min);
+    EXPECT_THAT(addresses_of("web"), ElementsAre(ipv4, "fd00::1"));
+  }
+}
+
+TEST_F(NodeSync, AnOrderThatIsConfiguredLaterAppliesToAnUnchangedSet) {
+  auto synced = stored("web");
+  const AddressPreference sorted{.cidr_order = {Cidr::parse("10.1.0.0/16").value()}};
+  ASSERT_THAT(node::set_addresses(provider.instances().at(0), sorted)(synced), IsOk());
+  EXPECT_EQ(synced.status.addresses.at(0).address, "10.1.0.1");
+}
+
 TEST(NodeWrites, WhatTheServerDidNotKeepIsNamed) {
   const auto instance = InstanceBuilder("vm").build();
   const node::Writes writes{
@@ -81,8 +98,9 @@ TEST(NodeWrites, WhatTheServerDidNotKeepIsNamed) {
   EXPECT_THAT(node::check_kept(written, writes), IsOk());
 
   written.metadata.annotations.clear();
-  EXPECT_THAT(node::check_kept(written, writes),
-              FailsWith(Code::failed_precondition, "keep the annotation davit.dev/instance-scope:"));
+  EXPECT_THAT(
+      node::check_kept(written, writes),
+      FailsWith(Code::failed_precondition, "keep the annotation davit.dev/instance-scope:"));
 }
 
 }  // namespace

@@ -182,5 +182,33 @@ TEST_F(UpdateAgent, RefusesANameThatWouldChangeItsSelector) {
   EXPECT_THAT(simulation.run(misnamed.run()), FailsWith(Code::invalid_argument, "n,x=y"));
 }
 
+TEST_F(UpdateAgent, DeclinesAnOrderThatTheNodeHasOutlived) {
+  restart();
+  running({.current = "3", .boot_id = "c"});
+  EXPECT_CALL(*updater, stage).Times(0);
+  order_and_run(State::staged);
+  EXPECT_EQ(problem().reason, update::outdated_reason);
+  EXPECT_EQ(status().current_version, "3");
+}
+
+TEST_F(UpdateAgent, DoesNotRebootAgainIfItsClaimIsLostWhileTheNodeGoesDown) {
+  stage();
+  EXPECT_CALL(*updater, reboot);
+  order_and_run(State::rebooted);
+  server.edit<NodeShadow>({.name = "n"}, [](NodeShadow& old) { old.status.reboot_claim.clear(); });
+  simulation.run_for(10s);
+  EXPECT_THAT(status().reboot_claim, Not(IsEmpty()));
+}
+
+TEST_F(UpdateAgent, DoesNotRebootANodeThatIsBeingRemoved) {
+  stage();
+  EXPECT_CALL(*updater, reboot).Times(0);
+  server.edit<kube::Node>({.name = "n"}, [](kube::Node& node) {
+    node.spec.taints = {{.key = "karpenter.sh/disrupted", .effect = "NoSchedule"}};
+  });
+  order_and_run(State::rebooted);
+  EXPECT_EQ(problem().reason, "NodeBeingRemoved");
+}
+
 }  // namespace
 }  // namespace davit::testing

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/drain/removal.hpp>
 #include <davit/kube/pod.hpp>
 #include <davit/testing/node_builder.hpp>
 
@@ -154,9 +155,11 @@ void Fleet::tick() {
   for (const auto& each : server().list<kube::Node>()) {
     const auto host = hosts.find(each.metadata.name);
     const bool booting = host != hosts.end() && host->second.booting;
-    if (booting || each.metadata.annotations.contains(update::cordoned_annotation)) {
-      ++out_of_service;
-    }
+    const auto& annotations = each.metadata.annotations;
+    const bool held = annotations.contains(update::cordoned_annotation) &&
+                      !annotations.contains(update::unhealthy_annotation) &&
+                      !drain::is_being_removed(each);
+    if (booting || held) ++out_of_service;
   }
   EXPECT_LE(out_of_service, cap_);
 }

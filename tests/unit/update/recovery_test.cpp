@@ -32,12 +32,13 @@ TEST_F(Recovery, SurvivesACrashAfterEveryWrite) {
   add_pod("n2");
   int crashes = 0;
   ASSERT_TRUE(run_until([&] {
-    // Each manager gets one patch through. The rest hang, as if it had died there.
+    // Most managers get one patch through. The rest hang, as if it had died there. Drains need
+    // more, since each manager first asks their agents to recheck.
     harness.restart();
     server().clear_faults();
     server().inject({.match = {.verb = "patch", .user = "manager"},
                      .kind = ApiFault::Kind::hang,
-                     .skip = 1,
+                     .skip = crashes % 3 == 0 ? 3 : 1,
                      .times = ApiFault::always});
     ++crashes;
     return reboot_order.size() == 3 && rollout().status.slots.empty();
@@ -91,8 +92,62 @@ TEST_F(Recovery, TheCapOutlastsTheDeletionOfTheRollout) {
   add_hosts(2);
   ASSERT_TRUE(run_until([&] { return hosts["n1"].booting.has_value(); }));
   server().remove(update::rollout_resource, NodeRollout::key());
+  ASSERT_THAT(operate(update::resume_rollout), IsOk());
   ASSERT_TRUE(run_until_all_on("2"));
   expect_each_rebooted_once_and_restored();
+}
+
+TEST_F(Recovery, ADeletedRolloutComesBackPausedAndSaysWhy) {
+  set_policy(R"({"version": "1"})");
+  add_hosts(2);
+  run(10s);
+  server().remove(update::rollout_resource, NodeRollout::key());
+  run(10min);
+  EXPECT_THAT(reboot_order, IsEmpty());
+  EXPECT_THAT(progress("n1").blocked.value_or(update::Cause()).message, HasSubstr("was deleted"));
+  EXPECT_THAT(harness.events_about("default"), Contains(IsWarningEvent("CreatedPaused")));
+
+  ASSERT_THAT(operate(update::resume_rollout), IsOk());
+  EXPECT_THAT(rollout().metadata.annotations, IsEmpty());
+  EXPECT_TRUE(run_until_all_on("2"));
+}
+
+TEST_F(Recovery, AnOlderShadowAlonePausesARolloutThatAPinCreates) {
+  add_node("n1");
+  server().add(NodeShadow::for_node(node("n1")));
+  ASSERT_THAT(harness.simulation().run(update::pin_version(server().client(), "2")), IsOk());
+  EXPECT_TRUE(rollout().spec.paused);
+}
+
+TEST_F(Recovery, AnUninstallAndANewInstallRebootNothing) {
+  set_policy(R"({"paused": true})");
+  add_hosts(1);
+  run(10s);
+  harness.restart();
+  server().remove(update::shadow_resource, {.name = "n1"});
+  server().remove(update::rollout_resource, NodeRollout::key());
+  run(10min);
+  EXPECT_EQ(blocker("n1"), "Paused");
+  EXPECT_EQ(hosts["n1"].stages, 0);
+}
+
+TEST_F(Recovery, ARefusedWriteDrawsAWarning) {
+  add_hosts(1);
+  const auto refuse = [&](const std::string& resource) {
+    server().clear_faults();
+    server().inject({.match = {.verb = "patch", .resource = resource},
+                     .status = 403,
+                     .times = ApiFault::always});
+    run(2min);
+  };
+  refuse("nodeshadows/status");
+  EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("AgentSilent", "refused")));
+  refuse("noderollouts/status");
+  EXPECT_THAT(harness.events_about("default"), Contains(IsWarningEvent("WriteRefused")));
+  refuse("nodeshadows");
+  EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("WriteRefused")));
+  refuse("nodes");
+  EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("DrainFailed")));
 }
 
 TEST_F(Recovery, ADryRunChangesNothingAndSaysWhatItWouldDo) {

@@ -150,7 +150,8 @@ TEST_F(Rollout, AnUnhealthyNodeShowsWhyAndFails) {
   EXPECT_TRUE(node("n1").spec.unschedulable);
   run(6min);
   EXPECT_EQ(progress("n1").phase, "Failed");
-  EXPECT_EQ(blocker("n1"), "MonitorTimeout");
+  EXPECT_EQ(blocker("n1"), "Unhealthy");
+  EXPECT_EQ(last_failure("n1").reason, "MonitorTimeout");
   EXPECT_THAT(last_failure("n1").message, HasSubstr("containerd is down"));
   EXPECT_EQ(rollout().status.failures, 1);
 }

@@ -60,6 +60,12 @@ spec:
                     reason: {type: string, maxLength: 64}
                     message: {type: string, maxLength: 1024}
                     since: {type: string, format: date-time}
+                cordoned: {type: boolean, description: An update has cordoned the Node.}
+                excluded: {type: boolean, description: An update has excluded it from load balancers.}
+                awaitingHealth: {type: boolean, description: It stays cordoned until it is healthy.}
+                recheck:
+                  description: Raised to ask the agent whether the Node still needs this update.
+                  type: integer
             status:
               description: Written by the Node's agent.
               type: object
@@ -80,6 +86,7 @@ spec:
                   type: string
                   maxLength: 64
                 bootID: {type: string, maxLength: 128, description: Before the reboot.}
+                recheck: {type: integer, description: The last one that was answered.}
                 failed: {type: boolean, description: The agent has given the attempt up.}
                 problem:
                   description: What the updater has last failed at.

@@ -18,10 +18,10 @@ Explanation explain_joining(const Cloud& cloud, const kube::Node& node,
 }
 
 Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
-                            LifecycleAction action, const Cloud& cloud,
-                            const Options& options, Running running) {
-  auto after = preview(
-      node, running.init_and_sync ? synchronization(cloud, instance, options) : Writes());
+                            LifecycleAction action, const Cloud& cloud, const Options& options,
+                            Running running) {
+  auto after =
+      preview(node, running.init_and_sync ? synchronization(cloud, instance, options) : Writes());
   if (!after) {
     return {
         .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
@@ -39,13 +39,12 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
   return {.instance = instance, .action = steps.empty() ? "nothing" : detail::join(steps, ", ")};
 }
 
-Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
-                           const Cloud& cloud, const Options& options,
-                           Running running) {
+Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup, const Cloud& cloud,
+                           const Options& options, Running running) {
   const bool has_scope = recorded_scope(node).has_value();
   const auto action = decide({.answer = classify(lookup),
                               .has_scope = has_scope,
-.match_is_unconfirmed = is_unconfirmed(node),
+                              .match_is_unconfirmed = is_unconfirmed(node),
                               .deletion_enabled = options.deletion.enabled && running.lifecycle});
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};

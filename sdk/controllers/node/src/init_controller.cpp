@@ -109,10 +109,10 @@ class InitReconciler final : public runtime::Reconciler {
     for (const auto& other : nodes_->by_index(by_short_name, short_name_of(node.metadata.name))) {
       if (other->metadata.name == node.metadata.name) continue;
       const auto bound = identifier_of(cloud_, *other);
-      const bool is_rival =
-          other->spec.provider_id.empty()
-              ? names_fit(other->metadata.name, match.unconfirmed_name)
-              : other->is_ready() && bound && bound->names_same_instance(match.instance.identifier());
+      const bool is_rival = other->spec.provider_id.empty()
+                                ? names_fit(other->metadata.name, match.unconfirmed_name)
+                                : other->is_ready() && bound &&
+                                      bound->names_same_instance(match.instance.identifier());
       if (!is_rival) continue;
       return fail(Code::ambiguous,
                   "no instance is named '{}', and '{}' may be that of Node {}; start the kubelet "

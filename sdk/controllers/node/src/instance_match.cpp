@@ -72,9 +72,12 @@ Result<std::vector<IpAddress>> reported_ips(const kube::Node& node) {
 }
 
 bool has_ip(const InstanceStatus& instance, const IpAddress& ip) {
-  const auto is_it = [&](const InstanceAddress& one) { return IpAddress::parse(one.address) == ip; };
+  const auto is_it = [&](const InstanceAddress& one) {
+    return IpAddress::parse(one.address) == ip;
+  };
   return std::ranges::any_of(instance.fields().addresses, is_it) ||
-         std::ranges::any_of(instance.fields().unlisted_addresses, is_it, &UnlistedAddress::address);
+         std::ranges::any_of(instance.fields().unlisted_addresses, is_it,
+                             &UnlistedAddress::address);
 }
 
 Result<InstanceMatch> choose_loosely(std::vector<InstanceStatus> candidates,
@@ -89,7 +92,8 @@ Result<InstanceMatch> choose_loosely(std::vector<InstanceStatus> candidates,
   };
   const auto fits = [&](const InstanceStatus& one) { return !fitting_name(one, node).empty(); };
   const bool any_fits = std::ranges::any_of(candidates, fits);
-  std::erase_if(candidates, [&](const auto& one) { return !(any_fits ? fits(one) : is_confirmed(one)); });
+  std::erase_if(candidates,
+                [&](const auto& one) { return !(any_fits ? fits(one) : is_confirmed(one)); });
 
   if (candidates.empty()) return no_instance_named(node);
   if (candidates.size() > 1) {

@@ -117,19 +117,22 @@ class LifecycleReconciler final : public runtime::Reconciler {
         // The init controller reports on a Node that is still its own.
         if (!is_initialized(node)) break;
         warnings_.report(node, "InstanceNotMine",
-               "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
+                         "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
         break;
       case LifecycleAction::report_lookup_failure:
-        warnings_.report(node, "InstanceLookupFailed", "The Node is left alone: " + lookup.error().message);
+        warnings_.report(node, "InstanceLookupFailed",
+                         "The Node is left alone: " + lookup.error().message);
         break;
       case LifecycleAction::report_missing_scope:
-        warnings_.report(node, "InstanceAbsentScopeUnknown",
-               gone("or belongs to another project: the Node records no scope, so it is kept"));
+        warnings_.report(
+            node, "InstanceAbsentScopeUnknown",
+            gone("or belongs to another project: the Node records no scope, so it is kept"));
         break;
       case LifecycleAction::report_unconfirmed_match:
-        warnings_.report(node, "InstanceAbsentMatchUnconfirmed",
-               gone("but only a similar name tied the Node to it, so the Node is kept: delete it "
-                    "if its machine is gone"));
+        warnings_.report(
+            node, "InstanceAbsentMatchUnconfirmed",
+            gone("but only a similar name tied the Node to it, so the Node is kept: delete it "
+                 "if its machine is gone"));
         break;
       case LifecycleAction::report_deletion_off:
         warnings_.report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
@@ -212,15 +215,17 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   void report_wait(const kube::Node& node) {
     if (ledger_.over_limit()) {
-      warnings_.report(node, "NodeDeletionHeld",
-             fmt::format("The instance {} is absent, but so are more than {} at once, which "
-                         "suggests a fault of the cloud: the Node is kept for {}",
-                         node.spec.provider_id, ledger_.limit(),
-                         format_duration(options_.deletion.hold)));
+      warnings_.report(
+          node, "NodeDeletionHeld",
+          fmt::format("The instance {} is absent, but so are more than {} at once, which "
+                      "suggests a fault of the cloud: the Node is kept for {}",
+                      node.spec.provider_id, ledger_.limit(),
+                      format_duration(options_.deletion.hold)));
     } else {
-      warnings_.report(node, "InstanceAbsent",
-             fmt::format("The instance {} is absent: the Node will be deleted if that lasts for {}",
-                         node.spec.provider_id, format_duration(options_.deletion.grace)));
+      warnings_.report(
+          node, "InstanceAbsent",
+          fmt::format("The instance {} is absent: the Node will be deleted if that lasts for {}",
+                      node.spec.provider_id, format_duration(options_.deletion.grace)));
     }
   }
 

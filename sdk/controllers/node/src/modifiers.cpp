@@ -44,16 +44,16 @@ std::string_view first_of_type(const Addresses& addresses, std::string_view type
 Result<AddressPreference> preference_for(const kube::Node& node, AddressPreference preference) {
   DAVIT_TRY(preference.provided, provided_ips(node));
   if (is_initialized(node)) {
-    for (const auto& entry : node.status.addresses) {
-      if (const auto ip = IpAddress::parse(entry.address)) preference.current.push_back(*ip);
+    for (const auto type : {AddressType::internal_ip, AddressType::external_ip}) {
+      for (const auto& entry : node.status.addresses) {
+        if (entry.type != to_string(type)) continue;
+        preference.current.push_back({.type = type, .address = entry.address});
+      }
     }
   }
   if (preference.provided.size() == 1 && preference.provided[0].is_unspecified()) {
     preference.ipv6_first = preference.provided[0].is_v6();
     preference.provided.clear();
-  } else if (const auto first = IpAddress::parse(first_of_type(node.status.addresses, "InternalIP"));
-             first && first->is_v6() && is_initialized(node)) {
-    preference.ipv6_first = true;
   }
   return preference;
 }
@@ -83,7 +83,8 @@ std::unexpected<Error> no_ip_address(const InstanceStatus& instance) {
   std::string cause;
   for (const auto& [address, setting] : instance.fields().unlisted_addresses) {
     if (setting.empty()) continue;
-    cause = fmt::format(" that may be listed: the setting {} excludes {}", setting, address.address);
+    cause =
+        fmt::format(" that may be listed: the setting {} excludes {}", setting, address.address);
     break;
   }
   return fail(Code::failed_precondition, "the instance {} ({}) has no IP address{}",
@@ -185,7 +186,8 @@ Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& 
       return fail(network.error().code, "{}; the kubelet's --node-ip provides it",
                   network.error().message);
     }
-    if (!network->primary(AddressType::internal_ip) && !network->primary(AddressType::external_ip)) {
+    if (!network->primary(AddressType::internal_ip) &&
+        !network->primary(AddressType::external_ip)) {
       return no_ip_address(instance);
     }
     auto& current = node.status.addresses;
@@ -220,14 +222,14 @@ Writes initialization(const Cloud& cloud, const InstanceMatch& match, const Opti
 
 Writes synchronization(const Cloud& cloud, const InstanceStatus& instance, const Options& options) {
   // The scope goes first: it is worth recording even if the addresses are refused.
-  Writes writes{
-      {.part = kube::Part::main,
-       .modifiers = {require_managed(options), require_initialized(true),
-                     require_instance(cloud, instance), set_scope(instance), set_type_labels(instance)}}};
+  Writes writes{{.part = kube::Part::main,
+                 .modifiers = {require_managed(options), require_initialized(true),
+                               require_instance(cloud, instance), set_scope(instance),
+                               set_type_labels(instance)}}};
   // A stopped or shelved instance may show fewer addresses than it will come back with.
   if (instance.state() == InstanceState::running && !instance.fields().addresses.empty()) {
-    writes.push_back(
-        {.part = kube::Part::status, .modifiers = {set_addresses(instance, cloud.address_preference())}});
+    writes.push_back({.part = kube::Part::status,
+                      .modifiers = {set_addresses(instance, cloud.address_preference())}});
   }
   return writes;
 }

@@ -4,7 +4,9 @@
 #include <set>
 #include <tuple>
 
-#include "node_marks.hpp"
+#include <davit/drain/removal.hpp>
+
+#include "cordon_decision.hpp"
 
 namespace davit::update {
 namespace {
@@ -18,9 +20,9 @@ bool is_slot_for(const Slot& slot, const NodeShadow* shadow) {
 
 /// Why a Node whose attempt has ended is not back in service, and so still counts against the cap.
 std::optional<Cause> why_still_out(const Slot& slot, const NodeAndShadow& seen,
-                                   const Timeouts& timeouts, WallTime now) {
+                                   const Timeouts& timeouts, const Options& options, WallTime now) {
   if (!seen.node) return std::nullopt;
-  if (has_marks(*seen.node)) return make_cause("Uncordoning", "the cordon is being undone", now);
+  if (auto kept = why_kept_out(seen, options, now)) return kept;
   if (!slot.reboot_ordered) return std::nullopt;
 
   if (seen.node->is_ready()) {
@@ -37,7 +39,7 @@ std::optional<Cause> why_still_out(const Slot& slot, const NodeAndShadow& seen,
 struct Census {
   /// Fit to start, and without a slot.
   std::vector<std::shared_ptr<const NodeShadow>> waiting;
-  /// Holders of a slot, and Nodes in progress whose slot was lost with a deleted NodeRollout.
+  /// Holders of a slot, and Nodes out of service whose slot was lost with a deleted NodeRollout.
   std::set<std::string_view> busy;
   bool complete = true;
 };
@@ -49,7 +51,10 @@ Census take_census(const NodeRollout& rollout, std::span<const NodeAndShadow> fl
   for (const auto& member : fleet) {
     const auto& shadow = *member.shadow;
     if (shadow.in_progress()) census.busy.insert(shadow.metadata.name);
-    if (!member.paired(options)) continue;
+    if (!member.paired(options) || drain::is_being_removed(*member.node)) continue;
+    if ((shadow.spec.cordoned || shadow.spec.excluded) && why_kept_out(member, options, now)) {
+      census.busy.insert(shadow.metadata.name);
+    }
     if (shadow.spec.failures > 0 || !shadow.target(rollout.spec.version).empty()) {
       census.complete = false;
     }
@@ -83,7 +88,7 @@ bool is_under_way(const Slot& slot, const NodeShadow* shadow) {
 }
 
 std::optional<Slot> review_slot(Slot slot, const NodeAndShadow& seen, const Timeouts& timeouts,
-                                std::int64_t& failures, WallTime now) {
+                                const Options& options, std::int64_t& failures, WallTime now) {
   const auto* shadow = seen.shadow.get();
   if (is_under_way(slot, shadow)) {
     if (!slot.ended && shadow->spec.attempt == slot.attempt) {
@@ -99,7 +104,7 @@ std::optional<Slot> review_slot(Slot slot, const NodeAndShadow& seen, const Time
     if (outcome == Outcome::failed) ++failures;
     if (outcome == Outcome::succeeded) slot.state = State::monitoring;
   }
-  slot.blocked = continued(slot.blocked, why_still_out(slot, seen, timeouts, now));
+  slot.blocked = continued(slot.blocked, why_still_out(slot, seen, timeouts, options, now));
   if (!slot.blocked) return std::nullopt;
   return slot;
 }

@@ -1,55 +1,14 @@
 #include <davit/core/concurrency.hpp>
+#include <davit/drain/removal.hpp>
 #include <davit/kube/labels.hpp>
 #include <davit/runtime/detail/options.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 #include <davit/update/agent.hpp>
 
+#include "agent_decision.hpp"
 #include "wiring.hpp"
 
 namespace davit::update {
-namespace {
-
-enum class Duty { wait, check, stage, claim_reboot, reboot, await_boot, check_health, give_up };
-
-/// `unspent_claim` is the one that this process has written and not yet acted on.
-Duty duty_for(const NodeShadow& shadow, std::string_view unspent_claim) {
-  const auto& status = shadow.status;
-  if (!shadow.in_progress()) return Duty::check;
-  if (status.attempt != shadow.spec.attempt) {
-    return shadow.spec.state == State::staged ? Duty::stage : Duty::give_up;
-  }
-  if (status.failed || shadow.reached()) return Duty::wait;
-  switch (shadow.spec.state) {
-    case State::idle:
-    case State::draining:
-      return Duty::wait;
-    case State::staged:
-      return Duty::stage;
-    case State::rebooted:
-      if (status.reboot_claim.empty()) return Duty::claim_reboot;
-      return status.reboot_claim == unspent_claim ? Duty::reboot : Duty::await_boot;
-    case State::monitoring:
-      return Duty::check_health;
-  }
-  std::unreachable();
-}
-
-Result<Versions> validated(Versions versions) {
-  DAVIT_CHECK(check_version(versions.current));
-  if (!versions.available.empty()) DAVIT_CHECK(check_version(versions.available));
-  if (!versions.boot_id.empty() && !check_version(versions.boot_id)) {
-    return fail(Code::invalid_argument, "the boot ID has characters that a version may not have");
-  }
-  return versions;
-}
-
-/// Its own reports must not wake the agent: they would hurry its polls.
-bool is_new_order(const NodeShadow* before, const NodeShadow* after) {
-  return before == nullptr || after == nullptr || before->spec.state != after->spec.state ||
-         before->spec.attempt != after->spec.attempt;
-}
-
-}  // namespace
 
 class Agent::Impl final : public runtime::Reconciler {
  public:
@@ -79,12 +38,12 @@ class Agent::Impl final : public runtime::Reconciler {
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     DAVIT_CO_TRY(const auto shadow, co_await kube::Api<NodeShadow>(client_).find(key));
     if (!shadow) co_return runtime::Requeue::never();
-    const auto duty = duty_for(*shadow, unspent_claim_);
-    if (duty != Duty::check && client_.options().dry_run) {
+    const auto action = next_action(*shadow, unspent_claim_);
+    if (action != AgentAction::check && client_.options().dry_run) {
       log().info("a dry run leaves the update alone", {{"state", to_string(shadow->spec.state)}});
       co_return runtime::Requeue::never();
     }
-    co_return co_await carry_out(duty, *shadow);
+    co_return co_await carry_out(action, *shadow);
   }
 
  private:
@@ -95,23 +54,25 @@ class Agent::Impl final : public runtime::Reconciler {
   [[nodiscard]] Clock& clock() const { return *client_.context().clock; }
   [[nodiscard]] Requeue poll() const { return Requeue::after(options_.poll_period); }
 
-  Task<Requeue> carry_out(Duty duty, const NodeShadow& shadow) {
-    switch (duty) {
-      case Duty::wait:
+  Task<Requeue> carry_out(AgentAction action, const NodeShadow& shadow) {
+    switch (action) {
+      case AgentAction::wait:
         return report(shadow, shadow.status, Requeue::never());
-      case Duty::check:
+      case AgentAction::check:
         return check(shadow);
-      case Duty::stage:
+      case AgentAction::stage:
         return stage(shadow);
-      case Duty::claim_reboot:
+      case AgentAction::recheck:
+        return recheck(shadow);
+      case AgentAction::claim_reboot:
         return claim_reboot(shadow);
-      case Duty::reboot:
+      case AgentAction::reboot:
         return reboot(shadow);
-      case Duty::await_boot:
+      case AgentAction::await_boot:
         return await_boot(shadow);
-      case Duty::check_health:
+      case AgentAction::check_health:
         return check_health(shadow);
-      case Duty::give_up:
+      case AgentAction::give_up:
         return give_up(shadow, "StatusLost", "the agent has no record of staging this attempt");
     }
     std::unreachable();
@@ -132,10 +93,24 @@ class Agent::Impl final : public runtime::Reconciler {
     } else {
       status.problem = problem("CheckFailed", versions.error().message);
     }
-    co_return co_await report(shadow, status, Requeue::after(options_.check_period));
+    if (!versions || !shadow.spec.awaiting_health || client_.options().dry_run) {
+      co_return co_await report(shadow, status, Requeue::after(options_.check_period));
+    }
+    const auto healthy = co_await with_deadline(clock(), options_.call_timeout, updater_->health());
+    if (!healthy) status.problem = problem(std::string(unhealthy_reason), healthy.error().message);
+    co_return co_await report(shadow, status, poll());
   }
 
   Task<Requeue> stage(const NodeShadow& shadow) {
+    const auto versions = co_await read_versions();
+    if (!versions) {
+      auto status = blank_report(shadow, State::idle);
+      status.problem = problem("CheckFailed", versions.error().message);
+      co_return co_await report(shadow, status, poll());
+    }
+    if (auto why = why_outdated(shadow, *versions)) {
+      co_return co_await decline(shadow, *versions, *std::move(why));
+    }
     const auto& version = shadow.spec.version;
     auto staged = check_version(version);
     if (staged) {
@@ -143,18 +118,39 @@ class Agent::Impl final : public runtime::Reconciler {
       staged = co_await with_deadline(clock(), options_.stage_timeout, updater_->stage(version));
     }
     if (!staged) co_return co_await give_up(shadow, "StageFailed", staged.error().message);
-    co_return co_await report(shadow, blank_report(shadow, State::staged), Requeue::never());
+    auto status = blank_report(shadow, State::staged);
+    status.boot_id = versions->boot_id;
+    status.recheck = shadow.spec.recheck;
+    co_return co_await report(shadow, status, Requeue::never());
+  }
+
+  Task<Requeue> recheck(const NodeShadow& shadow) {
+    const auto versions = co_await read_versions();
+    if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
+    if (auto why = why_outdated(shadow, *versions)) {
+      co_return co_await decline(shadow, *versions, *std::move(why));
+    }
+    auto status = shadow.status;
+    status.problem.reset();
+    status.recheck = shadow.spec.recheck;
+    co_return co_await report(shadow, status, Requeue::never());
   }
 
   Task<Requeue> claim_reboot(const NodeShadow& shadow) {
     const auto versions = co_await read_versions();
     if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
+    if (auto why = why_outdated(shadow, *versions)) {
+      co_return co_await decline(shadow, *versions, *std::move(why));
+    }
     // The controller takes the order back too, but it may be down or behind.
     const kube::ObjectKey node_key{.name = options_.node_name};
     const auto node = co_await kube::Api<kube::Node>(client_).find(node_key);
     if (!node) co_return co_await try_again(shadow, "NodeUnreadable", node.error().message);
     if (!*node || !(*node)->spec.unschedulable) {
       co_return co_await give_up(shadow, "Uncordoned", std::string(uncordoned_message));
+    }
+    if (drain::is_being_removed(**node)) {
+      co_return co_await try_again(shadow, "NodeBeingRemoved", std::string(removal_message));
     }
     auto claimed = shadow;
     claimed.status.problem.reset();
@@ -168,12 +164,16 @@ class Agent::Impl final : public runtime::Reconciler {
 
   Task<Requeue> reboot(const NodeShadow& shadow) {
     unspent_claim_.clear();
+    // A restore of etcd may have lost the claim while the Node is still going down.
+    const std::pair attempt(shadow.metadata.uid, shadow.spec.attempt);
+    if (std::exchange(last_reboot_, attempt) == attempt) co_return poll();
     const auto& version = shadow.spec.version;
     log().info("rebooting", {{"version", version}});
     const auto started =
         co_await with_deadline(clock(), options_.call_timeout, updater_->reboot(version));
     if (started) co_return poll();
     if (!may_have_taken_effect(started.error().code)) {
+      last_reboot_ = {};
       co_return co_await give_up(shadow, "RebootFailed", started.error().message);
     }
     log().warning("the reboot may not have begun", {{"error", started.error().message}});
@@ -201,7 +201,8 @@ class Agent::Impl final : public runtime::Reconciler {
 
   Task<Requeue> check_health(const NodeShadow& shadow) {
     const auto healthy = co_await with_deadline(clock(), options_.call_timeout, updater_->health());
-    if (!healthy) co_return co_await try_again(shadow, "Unhealthy", healthy.error().message);
+    if (!healthy)
+      co_return co_await try_again(shadow, std::string(unhealthy_reason), healthy.error().message);
     auto status = shadow.status;
     status.state = State::monitoring;
     status.problem.reset();
@@ -234,6 +235,18 @@ class Agent::Impl final : public runtime::Reconciler {
     co_return co_await report(shadow, status, Requeue::never());
   }
 
+  /// Gives up an outdated order, which is no failure.
+  Task<Requeue> decline(const NodeShadow& shadow, Versions versions, std::string why) {
+    log().warning("declining an outdated order", {{"cause", why}});
+    auto status = shadow.status;
+    status.attempt = shadow.spec.attempt;
+    status.current_version = std::move(versions.current);
+    status.available_version = std::move(versions.available);
+    status.failed = true;
+    status.problem = make_cause(std::string(outdated_reason), why, clock().wall_now());
+    co_return co_await report(shadow, status, Requeue::never());
+  }
+
   /// Drops a report that another order, or another agent's report, has overtaken.
   Task<Requeue> report(const NodeShadow& shadow, Status status, Requeue then) {
     status.problem = continued(shadow.status.problem, status.problem);
@@ -252,6 +265,8 @@ class Agent::Impl final : public runtime::Reconciler {
   AgentOptions options_;
   std::shared_ptr<kube::Cache<NodeShadow>> cache_;
   std::string unspent_claim_;
+  /// The shadow's UID and the attempt.
+  std::pair<std::string, std::int64_t> last_reboot_;
 };
 
 Agent::Agent(kube::Client client, std::shared_ptr<Updater> updater, AgentOptions options) {

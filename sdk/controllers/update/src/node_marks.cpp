@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include <davit/drain/removal.hpp>
+
 namespace davit::update {
 namespace {
 
@@ -13,12 +15,11 @@ bool take_mark(kube::Node& node, std::string_view annotation) {
 
 bool is_excluded(const kube::Node& node) { return node.metadata.labels.contains(exclusion_label); }
 
-/// Someone who has given the label another value has made it theirs.
+}  // namespace
+
 bool has_our_exclusion(const kube::Node& node) {
   return kube::value_of(node.metadata.labels, exclusion_label) == our_exclusion;
 }
-
-}  // namespace
 
 bool has_opted_in(const kube::Node& node, const Options& options) {
   const auto found = node.metadata.labels.find(options.label);
@@ -30,12 +31,13 @@ bool matters_to_updates(const kube::Node* before, const kube::Node* after, const
   if (before == nullptr || after == nullptr) return true;
   const auto facts = [&](const kube::Node& node) {
     return std::tuple(has_opted_in(node, options), node.is_ready(), node.spec.unschedulable,
-                      is_excluded(node), has_marks(node));
+                      is_excluded(node), has_our_exclusion(node), has_marks(node),
+                      is_marked_unhealthy(node), drain::is_being_removed(node));
   };
   return facts(*before) != facts(*after);
 }
 
-void withhold(kube::Node& node, bool exclude, WallTime now) {
+void cordon_for_update(kube::Node& node, bool exclude, WallTime now) {
   auto& annotations = node.metadata.annotations;
   if (!node.spec.unschedulable) {
     node.spec.unschedulable = true;
@@ -48,6 +50,7 @@ void withhold(kube::Node& node, bool exclude, WallTime now) {
 }
 
 void restore(kube::Node& node) {
+  take_mark(node, unhealthy_annotation);
   if (take_mark(node, cordoned_annotation)) node.spec.unschedulable = false;
   if (take_mark(node, excluded_annotation) && has_our_exclusion(node)) {
     node.metadata.labels.erase(std::string(exclusion_label));
@@ -56,7 +59,16 @@ void restore(kube::Node& node) {
 
 bool has_marks(const kube::Node& node) {
   const auto& annotations = node.metadata.annotations;
-  return annotations.contains(cordoned_annotation) || annotations.contains(excluded_annotation);
+  return annotations.contains(cordoned_annotation) || annotations.contains(excluded_annotation) ||
+         annotations.contains(unhealthy_annotation);
+}
+
+void mark_unhealthy(kube::Node& node) {
+  node.metadata.annotations[std::string(unhealthy_annotation)] = "true";
+}
+
+bool is_marked_unhealthy(const kube::Node& node) {
+  return node.spec.unschedulable && node.metadata.annotations.contains(unhealthy_annotation);
 }
 
 std::optional<WallTime> excluded_by_us_since(const kube::Node& node) {
@@ -65,12 +77,16 @@ std::optional<WallTime> excluded_by_us_since(const kube::Node& node) {
 
 bool has_void_marks(const kube::Node& node) {
   const auto& annotations = node.metadata.annotations;
-  return (!node.spec.unschedulable && annotations.contains(cordoned_annotation)) ||
+  return (!node.spec.unschedulable && (annotations.contains(cordoned_annotation) ||
+                                       annotations.contains(unhealthy_annotation))) ||
          (!is_excluded(node) && annotations.contains(excluded_annotation));
 }
 
 void drop_void_marks(kube::Node& node) {
-  if (!node.spec.unschedulable) take_mark(node, cordoned_annotation);
+  if (!node.spec.unschedulable) {
+    take_mark(node, cordoned_annotation);
+    take_mark(node, unhealthy_annotation);
+  }
   if (!is_excluded(node)) take_mark(node, excluded_annotation);
 }
 

@@ -110,7 +110,15 @@ bool NodeRollout::halted() const {
 }
 
 std::optional<Cause> NodeRollout::why_stopped(WallTime now) const {
-  if (spec.paused) return make_cause("Paused", "the rollout is paused", now);
+  if (spec.paused) {
+    const auto why = kube::value_of(metadata.annotations, paused_because_annotation);
+    if (why.empty()) return make_cause("Paused", "the rollout is paused", now);
+    return make_cause("Paused",
+                      fmt::format("the rollout was created paused, because {}; apply your policy, "
+                                  "and run 'davit updates resume'",
+                                  why),
+                      now);
+  }
   if (!halted()) return std::nullopt;
   return make_cause(
       "Halted",

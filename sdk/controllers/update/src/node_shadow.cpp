@@ -7,6 +7,7 @@
 #include <davit/core/detail/text.hpp>
 
 #include "fields.hpp"
+#include "node_marks.hpp"
 
 namespace davit::update {
 namespace {
@@ -70,6 +71,7 @@ NodeShadow NodeShadow::for_node(const kube::Node& node) {
                                               .name = node.metadata.name,
                                               .uid = node.metadata.uid,
                                               .controller = true});
+  shadow.spec.awaiting_health = is_marked_unhealthy(node);
   return shadow;
 }
 
@@ -100,6 +102,10 @@ Result<NodeShadow> NodeShadow::from_json(json::View view) {
   shadow.spec.failures = asked["failures"].as_int().value_or(0);
   shadow.spec.last_failure = read_cause(asked["lastFailure"]);
   shadow.spec.blocked = read_cause(asked["blocked"]);
+  shadow.spec.cordoned = asked["cordoned"].as_bool().value_or(false);
+  shadow.spec.excluded = asked["excluded"].as_bool().value_or(false);
+  shadow.spec.awaiting_health = asked["awaitingHealth"].as_bool().value_or(false);
+  shadow.spec.recheck = asked["recheck"].as_int().value_or(0);
 
   const auto reported = view["status"];
   DAVIT_TRY(shadow.status.state, read_state(reported));
@@ -110,6 +116,7 @@ Result<NodeShadow> NodeShadow::from_json(json::View view) {
   shadow.status.boot_id = reported["bootID"].text();
   shadow.status.failed = reported["failed"].as_bool().value_or(false);
   shadow.status.problem = read_cause(reported["problem"]);
+  shadow.status.recheck = reported["recheck"].as_int().value_or(0);
   return shadow;
 }
 
@@ -123,6 +130,10 @@ json::Object NodeShadow::to_json() const {
   asked["failures"] = spec.failures;
   put_cause(asked, "lastFailure", spec.last_failure);
   put_cause(asked, "blocked", spec.blocked);
+  if (spec.cordoned) asked["cordoned"] = true;
+  if (spec.excluded) asked["excluded"] = true;
+  if (spec.awaiting_health) asked["awaitingHealth"] = true;
+  if (spec.recheck != 0) asked["recheck"] = spec.recheck;
 
   json::Object reported;
   // Left out until there is a report, so that the first one writes them.
@@ -136,6 +147,7 @@ json::Object NodeShadow::to_json() const {
   put(reported, "bootID", status.boot_id);
   if (status.failed) reported["failed"] = true;
   put_cause(reported, "problem", status.problem);
+  if (status.recheck != 0) reported["recheck"] = status.recheck;
 
   json::Object object;
   object["metadata"] = metadata.to_json();

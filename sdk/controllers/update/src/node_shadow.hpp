@@ -18,6 +18,11 @@ enum class State { idle, staged, draining, rebooted, monitoring };
 /// How an attempt ended. One that is withdrawn is no failure.
 enum class Outcome { none, succeeded, failed, withdrawn };
 
+/// The agent's reason when `health` fails.
+inline constexpr std::string_view unhealthy_reason = "Unhealthy";
+/// Its reason for giving up an order that the Node has outlived, as after a restore of etcd.
+inline constexpr std::string_view outdated_reason = "OrderOutdated";
+
 struct NodeShadow {
   static constexpr kube::Resource resource = shadow_resource;
 
@@ -34,6 +39,14 @@ struct NodeShadow {
     std::int64_t failures = 0;
     std::optional<Cause> last_failure;
     std::optional<Cause> blocked;
+    /// The Node's cordon, or its exclusion from load balancers, is an update's. Unlike the Node's
+    /// annotations, these give no leave to undo it. They only make it count against the cap.
+    bool cordoned = false;
+    bool excluded = false;
+    /// The Node may have rebooted, and `health` has not passed since. Its cordon stays.
+    bool awaiting_health = false;
+    /// Raised to ask the agent whether the Node still needs this update.
+    std::int64_t recheck = 0;
 
     friend bool operator==(const Spec&, const Spec&) = default;
   };
@@ -46,11 +59,13 @@ struct NodeShadow {
     std::string available_version;
     /// Written before the reboot is called, so that no later agent calls it again.
     std::string reboot_claim;
-    /// When that claim was made.
+    /// When the version was staged, and then when that claim was made.
     std::string boot_id;
     /// The agent has given this attempt up, for `problem`.
     bool failed = false;
     std::optional<Cause> problem;
+    /// The last `Spec::recheck` that was answered. Zero from an agent that answers none.
+    std::int64_t recheck = 0;
 
     friend bool operator==(const Status&, const Status&) = default;
   };
@@ -65,6 +80,11 @@ struct NodeShadow {
   [[nodiscard]] bool in_progress() const { return spec.state != State::idle; }
   /// Whether the agent has reached the state that this attempt asks for.
   [[nodiscard]] bool reached() const;
+  /// For an idle shadow: whether the agent has reported since the last attempt ended.
+  [[nodiscard]] bool agent_is_idle() const { return reached() && status != Status(); }
+  [[nodiscard]] bool reports(std::string_view problem) const {
+    return status.problem && status.problem->reason == problem;
+  }
   /// The version to update to. Empty if there is none, or the agent has yet to report.
   [[nodiscard]] std::string_view target(std::string_view pinned) const;
 

@@ -3,6 +3,7 @@
 #include <davit/runtime/retry_on_conflict.hpp>
 #include <davit/update/rollout.hpp>
 
+#include "rollout_creation.hpp"
 #include "wiring.hpp"
 
 namespace davit::update {
@@ -42,6 +43,8 @@ Task<void> edit_rollout(kube::Client client, std::vector<runtime::Write<NodeRoll
   if (found) {
     fresh = *found;
   } else {
+    DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list_readable());
+    DAVIT_CO_TRY(fresh, co_await new_rollout(client, !shadows.objects.empty()));
     for (const auto& write : writes) {
       for (const auto& modifier : write.modifiers) DAVIT_CO_CHECK(modifier(fresh));
     }
@@ -58,6 +61,7 @@ Task<void> edit_rollout(kube::Client client, std::vector<runtime::Write<NodeRoll
 runtime::Write<NodeRollout> set_paused(bool paused) {
   return {.modifiers = {[paused](NodeRollout& rollout) {
             rollout.spec.paused = paused;
+            rollout.metadata.annotations.erase(std::string(paused_because_annotation));
             return ok();
           }}};
 }
@@ -66,7 +70,7 @@ runtime::Write<NodeRollout> set_paused(bool paused) {
 
 Task<Progress> read_progress(kube::Client client) {
   DAVIT_CO_TRY(const auto found, co_await kube::Api<NodeRollout>(client).find(NodeRollout::key()));
-  DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list());
+  DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list_readable());
   auto rollout = found ? *found : NodeRollout();
   // A pause must show although no manager has seen it yet.
   if (auto stopped = rollout.why_stopped(client.context().clock->wall_now())) {
@@ -78,7 +82,13 @@ Task<Progress> read_progress(kube::Client client) {
                     .max_failures = rollout.spec.max_failures,
                     .pinned_version = rollout.spec.version,
                     .blocked = rollout.status.blocked};
-  for (const auto& shadow : shadows) progress.nodes.push_back(progress_of(shadow, rollout));
+  for (const auto& shadow : shadows.objects) progress.nodes.push_back(progress_of(shadow, rollout));
+  for (const auto& [metadata, error] : shadows.unreadable) {
+    progress.nodes.push_back(
+        {.node = metadata.name,
+         .phase = "Unknown",
+         .blocked = make_cause("Unreadable", error.message, client.context().clock->wall_now())});
+  }
   // A Node that has opted out may still hold a slot, and must not block the rest unseen.
   for (const auto& slot : rollout.status.slots) {
     if (std::ranges::count(progress.nodes, slot.node, &NodeProgress::node) > 0) continue;

@@ -1,5 +1,8 @@
+#include <davit/runtime/owner_guard.hpp>
+
 #include "admission.hpp"
 #include "node_marks.hpp"
+#include "rollout_creation.hpp"
 #include "wiring.hpp"
 
 namespace davit::update {
@@ -35,11 +38,14 @@ class RolloutReconciler final : public runtime::Reconciler {
     next_pass_ = started + least_gap;
 
     if (const auto rollout = rollouts_->find(NodeRollout::key())) {
-      DAVIT_CO_CHECK(co_await pass(*rollout));
+      if (!history_recorded_) DAVIT_CO_CHECK(co_await record_history());
+      if (const auto passed = co_await pass(*rollout); !passed) {
+        runtime::warn_if_refused(*events_, NodeRollout::resource, rollout->metadata,
+                                 passed.error());
+        co_return fail(passed.error());
+      }
     } else if (shadows_->size() > 0) {
-      const NodeRollout defaults;
-      const auto created = co_await kube::Api<NodeRollout>(client_).create(defaults);
-      if (!created && created.error().code != Code::already_exists) co_return fail(created.error());
+      DAVIT_CO_CHECK(co_await create_rollout(client_, true, *events_));
     }
     // A dry run changes nothing, so each pass would say the same again.
     if (client_.options().dry_run) co_return runtime::Requeue::after(std::chrono::minutes(5));
@@ -48,6 +54,18 @@ class RolloutReconciler final : public runtime::Reconciler {
 
  private:
   [[nodiscard]] Clock& clock() const { return *client_.context().clock; }
+
+  /// No failure holds the rollout up, and only one that may pass is tried again.
+  Task<void> record_history() {
+    const auto recorded = co_await record_rollout_history(client_);
+    if (!recorded && recorded.error().code == Code::cancelled) co_return recorded;
+    history_recorded_ = recorded || !is_transient(recorded.error().code);
+    if (!recorded) {
+      client_.context().log->warning("cannot record that the cluster has a NodeRollout",
+                                     {{"error", recorded.error().message}});
+    }
+    co_return ok();
+  }
 
   Task<void> pass(const NodeRollout& before) {
     auto after = before;
@@ -79,8 +97,8 @@ class RolloutReconciler final : public runtime::Reconciler {
       if (!is_under_way(slot, seen.shadow.get())) {
         DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, slot.node));
       }
-      auto kept = review_slot(std::move(slot), seen, rollout.spec.timeouts, status.failures,
-                              clock().wall_now());
+      auto kept = review_slot(std::move(slot), seen, rollout.spec.timeouts, options_,
+                              status.failures, clock().wall_now());
       if (kept) status.slots.push_back(*std::move(kept));
     }
     co_return ok();
@@ -126,6 +144,7 @@ class RolloutReconciler final : public runtime::Reconciler {
   std::shared_ptr<runtime::EventRecorder> events_;
   Options options_;
   TimePoint next_pass_ = TimePoint::min();
+  bool history_recorded_ = false;
 };
 
 std::vector<kube::ObjectKey> rollout_key_if(bool wanted) {

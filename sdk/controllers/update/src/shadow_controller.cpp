@@ -1,14 +1,18 @@
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include <davit/drain/drain.hpp>
+#include <davit/runtime/owner_guard.hpp>
 
 #include "node_marks.hpp"
+#include "rollout_creation.hpp"
+#include "shadow_events.hpp"
 #include "wiring.hpp"
 
 namespace davit::update {
 namespace {
 
-constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by result."};
 constexpr std::chrono::seconds recheck_delay(30);
 
 class ShadowReconciler final : public runtime::Reconciler {
@@ -19,12 +23,15 @@ class ShadowReconciler final : public runtime::Reconciler {
         shadows_(manager.cache<NodeShadow>()),
         rollouts_(manager.cache<NodeRollout>()),
         events_(manager.events(std::string(event_source))),
+        shadow_events_(events_, manager.context().metrics),
         options_(std::move(options)) {}
+
+  void reset() override { first_seen_.clear(); }
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
     NodeAndShadow seen{.node = nodes_->find(key), .shadow = shadows_->find(key)};
     auto rollout = or_default(rollouts_->find(NodeRollout::key()));
-    auto step = next_step(seen, *rollout, options_, now());
+    auto step = next_step(seen, first_seen(key.name, seen.shadow.get()), *rollout, options_, now());
 
     // The caches say whether there is work. What it is, only the server may say.
     const bool caches_show_work = step.action != Step::Action::rest;
@@ -34,11 +41,14 @@ class ShadowReconciler final : public runtime::Reconciler {
         DAVIT_CO_TRY(rollout, co_await kube::Api<NodeRollout>(client_).find(NodeRollout::key()));
         rollout = or_default(std::move(rollout));
       }
-      step = next_step(seen, *rollout, options_, now());
+      step = next_step(seen, first_seen(key.name, seen.shadow.get()), *rollout, options_, now());
     }
 
     const auto done = co_await carry_out(step, seen, *rollout);
     if (!done) {
+      if (seen.node) {
+        runtime::warn_if_refused(*events_, kube::Node::resource, seen.node->metadata, done.error());
+      }
       const auto code = done.error().code;
       if (code != Code::not_found && code != Code::already_exists) co_return fail(done.error());
       // A change should be on its way to the caches. If none comes, a slot must not wait for it.
@@ -54,12 +64,29 @@ class ShadowReconciler final : public runtime::Reconciler {
   }
 
  private:
+  /// A shadow's UID, attempt and state.
+  using Phase = std::tuple<std::string, std::int64_t, State>;
+
   [[nodiscard]] WallTime now() const { return client_.context().clock->wall_now(); }
 
   [[nodiscard]] std::shared_ptr<const NodeRollout> or_default(
       std::shared_ptr<const NodeRollout> rollout) const {
     if (rollout) return rollout;
     return default_rollout_;
+  }
+
+  /// Notes the shadow if its attempt or state is new.
+  FirstSeen first_seen(const std::string& name, const NodeShadow* shadow) {
+    if (shadow == nullptr || !shadow->in_progress()) {
+      first_seen_.erase(name);
+      return {};
+    }
+    const Phase phase{shadow->metadata.uid, shadow->spec.attempt, shadow->spec.state};
+    auto& [noted, first] = first_seen_[name];
+    if (std::exchange(noted, phase) != phase) {
+      first = {.time = now(), .recheck = shadow->status.recheck};
+    }
+    return first;
   }
 
   /// A drain replaces `step` with the one that follows from it.
@@ -75,6 +102,8 @@ class ShadowReconciler final : public runtime::Reconciler {
         return drain_and_advance(step, seen, rollout);
       case Step::Action::drop_void_marks:
         return edit_node(*seen.node, drop_void_marks);
+      case Step::Action::mark_unhealthy:
+        return keep_cordoned(*seen.node);
       case Step::Action::restore_node:
         return edit_node(*seen.node, restore);
       case Step::Action::remove:
@@ -86,6 +115,10 @@ class ShadowReconciler final : public runtime::Reconciler {
   static Task<void> nothing() { co_return ok(); }
 
   Task<void> create(const kube::Node& node) {
+    // Before the first shadow: one that is older than the NodeRollout shows that a policy was lost.
+    if (!rollouts_->find(NodeRollout::key())) {
+      DAVIT_CO_CHECK(co_await create_rollout(client_, shadows_->size() > 0, *events_));
+    }
     const auto shadow = NodeShadow::for_node(node);
     DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).create(shadow));
     events_->normal(node, "ShadowCreated", "The Node has opted in to updates");
@@ -94,10 +127,15 @@ class ShadowReconciler final : public runtime::Reconciler {
 
   Task<void> remove(const NodeAndShadow& seen) {
     DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).remove(*seen.shadow));
-    const bool node_remains =
-        seen.node && seen.shadow->belongs_to(*seen.node) && !seen.node->metadata.deletion_timestamp;
-    tell(seen, runtime::EventType::normal, "ShadowDeleted",
-         node_remains ? "The Node has opted out of updates" : "The shadow's Node is gone");
+    shadow_events_.shadow_deleted(seen);
+    co_return ok();
+  }
+
+  Task<void> keep_cordoned(const kube::Node& node) {
+    DAVIT_CO_CHECK(co_await edit_node(node, mark_unhealthy));
+    events_->warning(node, "AwaitingHealth",
+                     "The Node stays cordoned until the updater's health check passes, or someone "
+                     "uncordons it");
     co_return ok();
   }
 
@@ -113,19 +151,21 @@ class ShadowReconciler final : public runtime::Reconciler {
     auto changed = *seen.shadow;
     changed.spec = step.spec;
     DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).update(*seen.shadow, changed));
-    if (step.spec.state != seen.shadow->spec.state) announce(step, seen);
+    shadow_events_.spec_written(step, seen);
     co_return ok();
   }
 
   Task<void> drain_and_advance(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
-    auto holdup = co_await drain_pass(*seen.node, rollout.spec.load_balancer_wait);
+    const auto first = first_seen(seen.shadow->metadata.name, seen.shadow.get());
+    auto holdup = co_await drain_pass(*seen.node, *seen.shadow, rollout.spec.load_balancer_wait);
     if (!holdup) {
       const auto error = holdup.error();
       if (error.code == Code::cancelled || error.code == Code::conflict) co_return fail(error);
       // A lasting error must show, and must meet the timeout like any other wait.
       holdup = make_cause("DrainFailed", error.message, now());
     }
-    step = step_after_drain(*seen.shadow, rollout, *holdup, now());
+    step = step_after_drain(*seen.shadow, first, rollout, *holdup, now());
+    record_cordon(step.spec, *seen.node, rollout);
     if (step.spec.state == State::rebooted) {
       DAVIT_CO_CHECK(co_await record_reboot(rollout, seen.shadow->metadata.name));
     }
@@ -133,12 +173,14 @@ class ShadowReconciler final : public runtime::Reconciler {
   }
 
   /// What still keeps the Node from rebooting.
-  Task<std::optional<Cause>> drain_pass(kube::Node node, Duration load_balancer_wait) {
-    auto withheld = node;
-    withhold(withheld, load_balancer_wait > Duration::zero(), now());
+  Task<std::optional<Cause>> drain_pass(kube::Node node, const NodeShadow& shadow,
+                                        Duration load_balancer_wait) {
+    auto cordoned = node;
+    cordon_for_update(cordoned, load_balancer_wait > Duration::zero(), now());
     // No retry on a conflict: the Node may have opted out.
-    DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).update(node, withheld));
-    const auto excluded = excluded_by_us_since(node);
+    DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).update(node, cordoned));
+    auto excluded = excluded_by_us_since(node);
+    if (!excluded && shadow.spec.excluded) excluded = shadow.spec.since;
     if (excluded && now() < *excluded + load_balancer_wait) {
       co_return make_cause("LoadBalancerWait", "load balancers are dropping the Node", now());
     }
@@ -161,50 +203,15 @@ class ShadowReconciler final : public runtime::Reconciler {
     co_return ok();
   }
 
-  void announce(const Step& step, const NodeAndShadow& seen) {
-    const auto& spec = step.spec;
-    const auto update = "The update to " + spec.version;
-    const auto ended = [&](std::string_view outcome) {
-      client_.context().metrics->count(attempts_metric, {{"result", outcome}});
-    };
-    switch (spec.outcome) {
-      case Outcome::none:
-        tell(seen, runtime::EventType::normal, fmt::format("Update{}", activity(spec.state)),
-             fmt::format("{} for the update to {}", activity(spec.state), spec.version));
-        return;
-      case Outcome::succeeded:
-        tell(seen, runtime::EventType::normal, "UpdateCompleted", update + " is complete");
-        return ended("succeeded");
-      case Outcome::withdrawn:
-        tell(seen, runtime::EventType::normal, "UpdateWithdrawn",
-             "The update is called off: " + step.note);
-        return ended("withdrawn");
-      case Outcome::failed:
-        tell(seen, runtime::EventType::warning, "UpdateFailed",
-             fmt::format("{} failed: {}", update, spec.last_failure.value_or(Cause()).message));
-        return ended("failed");
-    }
-  }
-
-  /// On the shadow's Node if that still exists.
-  void tell(const NodeAndShadow& seen, runtime::EventType type, std::string reason,
-            std::string message) {
-    const bool on_node = seen.node && seen.shadow->belongs_to(*seen.node);
-    const auto& subject = on_node ? seen.node->metadata : seen.shadow->metadata;
-    events_->record({.resource = on_node ? kube::Node::resource : NodeShadow::resource,
-                     .key = subject.key(),
-                     .uid = subject.uid,
-                     .type = type,
-                     .reason = std::move(reason),
-                     .message = std::move(message)});
-  }
-
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
   std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  ShadowEvents shadow_events_;
   Options options_;
+  /// By name, for shadows in progress.
+  std::map<std::string, std::pair<Phase, FirstSeen>> first_seen_;
   std::shared_ptr<const NodeRollout> default_rollout_ = std::make_shared<const NodeRollout>();
 };
 

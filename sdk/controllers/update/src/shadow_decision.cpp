@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <davit/drain/removal.hpp>
+
+#include "cordon_decision.hpp"
 #include "node_marks.hpp"
 
 namespace davit::update {
@@ -10,6 +13,8 @@ namespace {
 constexpr std::chrono::seconds drain_period(5);
 /// How long an agent has for its first report, or to notice that an attempt has ended.
 constexpr std::chrono::minutes agent_patience(1);
+/// No attempt times out until it has been watched for so long, or for its whole timeout.
+constexpr std::chrono::minutes least_watched(3);
 
 WallTime state_began(const NodeShadow& shadow) {
   return shadow.spec.since.value_or(shadow.metadata.creation_timestamp.value_or(WallTime()));
@@ -29,12 +34,22 @@ Step succeed(const NodeShadow& shadow, WallTime now) {
   step.spec.outcome = Outcome::succeeded;
   step.spec.failures = 0;
   step.spec.last_failure.reset();
+  step.spec.awaiting_health = false;
   return step;
+}
+
+/// A claim that comes before its order must not carry a drain past a pause.
+bool reboot_has_begun(const NodeShadow& shadow) {
+  return shadow.spec.state >= State::rebooted && shadow.status.attempt == shadow.spec.attempt &&
+         !shadow.status.reboot_claim.empty();
 }
 
 Step withdraw(const NodeShadow& shadow, std::string why, WallTime now) {
   auto step = enter(shadow, State::idle, now);
   step.spec.outcome = Outcome::withdrawn;
+  if (shadow.reports(unhealthy_reason) || shadow.reports(outdated_reason)) {
+    step.spec.awaiting_health = true;
+  }
   step.note = std::move(why);
   return step;
 }
@@ -43,6 +58,7 @@ Step give_up(const NodeShadow& shadow, std::string reason, std::string_view why,
   auto step = enter(shadow, State::idle, now);
   step.spec.outcome = Outcome::failed;
   ++step.spec.failures;
+  if (reboot_has_begun(shadow)) step.spec.awaiting_health = true;
   step.spec.last_failure = make_cause(std::move(reason), why, now);
   return step;
 }
@@ -56,8 +72,9 @@ Step stay(const NodeShadow& shadow, std::optional<Cause> holdup, std::optional<W
 }
 
 Step stay_within(Duration timeout, std::string reason, const NodeShadow& shadow,
-                 std::optional<Cause> holdup, WallTime now) {
-  const auto deadline = state_began(shadow) + timeout;
+                 const FirstSeen& first_seen, std::optional<Cause> holdup, WallTime now) {
+  const auto deadline = std::max(state_began(shadow) + timeout,
+                                 first_seen.time + std::min<Duration>(timeout, least_watched));
   if (now < deadline) return stay(shadow, std::move(holdup), deadline);
   const auto why =
       fmt::format("{} took more than {}: {}", activity(shadow.spec.state), format_duration(timeout),
@@ -75,18 +92,21 @@ WallTime retry_time(const NodeShadow& shadow, const NodeRollout& rollout) {
   return spec.last_failure->since + std::min(wait, longest);
 }
 
-bool agent_is_idle(const NodeShadow& shadow) {
-  return shadow.reached() && shadow.status != NodeShadow::Status();
+Cause agent_is_silent(WallTime since) {
+  return make_cause("AgentSilent",
+                    "the Node's agent does not run, or its reports are refused: see its log",
+                    since);
 }
 
 Step wait_idle(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
                WallTime now) {
-  if (!agent_is_idle(shadow)) {
+  if (drain::is_being_removed(node)) {
+    return stay(shadow, make_cause("NodeBeingRemoved", removal_message, now), std::nullopt);
+  }
+  if (!shadow.agent_is_idle()) {
     const auto overdue = state_began(shadow) + agent_patience;
     if (now < overdue) return stay(shadow, std::nullopt, overdue);
-    return stay(shadow,
-                make_cause("AgentSilent", "the Node's agent does not report", state_began(shadow)),
-                std::nullopt);
+    return stay(shadow, agent_is_silent(state_began(shadow)), std::nullopt);
   }
   if (shadow.status.problem) return stay(shadow, shadow.status.problem, std::nullopt);
   if (shadow.target(rollout.spec.version).empty()) return stay(shadow, std::nullopt, std::nullopt);
@@ -109,22 +129,44 @@ Step take_slot(const kube::Node& node, const NodeShadow& shadow, const NodeRollo
     step = withdraw(shadow, "the Node can no longer start", now);
   } else {
     step.spec.version = shadow.target(rollout.spec.version);
+    step.spec.recheck = 1;
   }
   step.spec.attempt = attempt;
   return step;
 }
 
 /// Why an attempt whose reboot has not begun should go no further.
-std::optional<std::string> why_called_off(const NodeShadow& shadow, const NodeRollout& rollout,
-                                          const Slot* slot, WallTime now) {
+std::optional<std::string> why_called_off(const kube::Node& node, const NodeShadow& shadow,
+                                          const NodeRollout& rollout, const Slot* slot,
+                                          WallTime now) {
+  if (drain::is_being_removed(node)) return std::string(removal_message);
   if (slot == nullptr || slot->attempt != shadow.spec.attempt) return "the Node holds no slot";
   if (auto stopped = rollout.why_stopped(now)) return std::move(stopped->message);
   if (shadow.target(rollout.spec.version) != shadow.spec.version) return "the target has changed";
   return std::nullopt;
 }
 
-Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
-             WallTime now) {
+/// A drain goes on only once the agent has looked at its Node since we first saw that drain.
+Step drain_after_recheck(const NodeShadow& shadow, const FirstSeen& first_seen,
+                         const NodeRollout& rollout, WallTime now) {
+  const auto& status = shadow.status;
+  if (status.recheck == 0 || status.recheck != first_seen.recheck) {
+    return {.action = Step::Action::drain};
+  }
+  Step step{.action = Step::Action::write_spec, .spec = shadow.spec};
+  step.spec.recheck = status.recheck + 1;
+  if (step.spec != shadow.spec) return step;
+  const auto timeout = rollout.spec.load_balancer_wait + rollout.spec.timeouts.drain;
+  const auto overdue = first_seen.time + agent_patience;
+  auto holdup = status.problem;
+  if (!holdup && now >= overdue) holdup = agent_is_silent(first_seen.time);
+  step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(holdup), now);
+  if (step.wake && now < overdue) step.wake = std::min(*step.wake, overdue);
+  return step;
+}
+
+Step advance(const kube::Node& node, const NodeShadow& shadow, const FirstSeen& first_seen,
+             const NodeRollout& rollout, WallTime now) {
   const auto& timeouts = rollout.spec.timeouts;
   const auto& status = shadow.status;
   auto holdup = status.attempt == shadow.spec.attempt ? status.problem : std::nullopt;
@@ -134,19 +176,23 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout
     case State::idle:
       return wait_idle(node, shadow, rollout, now);
     case State::staged:
-      if (shadow.reached()) return enter(shadow, State::draining, now);
-      return stay_within(timeouts.stage, "StageTimeout", shadow, holdup, now);
+      if (shadow.reached()) {
+        auto step = enter(shadow, State::draining, now);
+        record_cordon(step.spec, node, rollout);
+        return step;
+      }
+      return stay_within(timeouts.stage, "StageTimeout", shadow, first_seen, holdup, now);
     case State::draining:
-      return {.action = Step::Action::drain};
+      return drain_after_recheck(shadow, first_seen, rollout, now);
     case State::rebooted:
       if (shadow.reached()) return enter(shadow, State::monitoring, now);
       if (status.reboot_claim.empty() && !node.spec.unschedulable) {
         return give_up(shadow, "Uncordoned", uncordoned_message, now);
       }
-      return stay_within(timeouts.reboot, "RebootTimeout", shadow, holdup, now);
+      return stay_within(timeouts.reboot, "RebootTimeout", shadow, first_seen, holdup, now);
     case State::monitoring:
       if (shadow.reached() && node.is_ready()) return succeed(shadow, now);
-      return stay_within(timeouts.monitor, "MonitorTimeout", shadow, holdup, now);
+      return stay_within(timeouts.monitor, "MonitorTimeout", shadow, first_seen, holdup, now);
   }
   std::unreachable();
 }
@@ -155,7 +201,9 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const NodeRollout
 Step clean_up(const NodeAndShadow& seen, const Options& options, WallTime now) {
   const auto& [node, shadow] = seen;
   if (shadow && shadow->in_progress()) return withdraw(*shadow, "its shadow is going", now);
-  if (node && has_marks(*node)) return {.action = Step::Action::restore_node};
+  if (const auto action = cordon_action(seen, options); action != Step::Action::rest) {
+    return {.action = action};
+  }
   if (shadow && !shadow->metadata.deletion_timestamp) return {.action = Step::Action::remove};
   if (!shadow && node && has_opted_in(*node, options)) return {.action = Step::Action::create};
   return {};
@@ -175,50 +223,65 @@ std::optional<Cause> why_not_ready(const kube::Node& node, WallTime now) {
 
 bool is_fit_to_start(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,
                      WallTime now) {
-  return !shadow.in_progress() && agent_is_idle(shadow) && !shadow.status.problem &&
+  // Another version may be what cures an unhealthy Node.
+  return !shadow.in_progress() && shadow.agent_is_idle() &&
+         (!shadow.status.problem || shadow.reports(unhealthy_reason)) &&
          !shadow.target(rollout.spec.version).empty() && now >= retry_time(shadow, rollout) &&
-         node.is_ready();
+         node.is_ready() && !drain::is_being_removed(node);
 }
 
-Step next_step(const NodeAndShadow& seen, const NodeRollout& rollout, const Options& options,
-               WallTime now) {
+Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const NodeRollout& rollout,
+               const Options& options, WallTime now) {
   if (!seen.paired(options)) return clean_up(seen, options, now);
   const auto& node = *seen.node;
   const auto& shadow = *seen.shadow;
   const auto* slot = rollout.slot_of(shadow.metadata.name);
   if (slot != nullptr && slot->shadow_uid != shadow.metadata.uid) slot = nullptr;
+  if (auto spec = without_ended_holds(node, shadow); spec != shadow.spec) {
+    return {.action = Step::Action::write_spec, .spec = std::move(spec)};
+  }
 
   if (!shadow.in_progress()) {
-    if (has_marks(node)) return {.action = Step::Action::restore_node};
+    if (const auto action = cordon_action(seen, options); action != Step::Action::rest) {
+      return {.action = action};
+    }
     if (slot != nullptr && slot->attempt > shadow.spec.attempt) {
       return take_slot(node, shadow, rollout, slot->attempt, now);
     }
-    return advance(node, shadow, rollout, now);
+    if (auto kept = why_kept_out(seen, options, now); kept && !shadow.spec.awaiting_health) {
+      return stay(shadow, std::move(kept), std::nullopt);
+    }
+    return wait_idle(node, shadow, rollout, now);
   }
 
   if (has_void_marks(node)) return {.action = Step::Action::drop_void_marks};
   const auto& status = shadow.status;
-  const bool reported = status.attempt == shadow.spec.attempt;
-  if (reported && status.failed) {
+  if (status.attempt == shadow.spec.attempt && status.failed) {
     const auto problem = status.problem.value_or(Cause{.reason = "AgentFailed"});
+    if (problem.reason == outdated_reason) return withdraw(shadow, problem.message, now);
     return give_up(shadow, problem.reason, problem.message, now);
   }
-  // A claim that comes before its order must not carry a drain past a pause.
-  const bool rebooting =
-      shadow.spec.state >= State::rebooted && reported && !status.reboot_claim.empty();
-  if (!rebooting) {
-    if (auto why = why_called_off(shadow, rollout, slot, now)) {
+  if (!reboot_has_begun(shadow)) {
+    if (auto why = why_called_off(node, shadow, rollout, slot, now)) {
       return withdraw(shadow, *std::move(why), now);
     }
   }
-  return advance(node, shadow, rollout, now);
+  return advance(node, shadow, first_seen, rollout, now);
 }
 
-Step step_after_drain(const NodeShadow& shadow, const NodeRollout& rollout,
-                      std::optional<Cause> holdup, WallTime now) {
+void record_cordon(NodeShadow::Spec& spec, const kube::Node& node, const NodeRollout& rollout) {
+  if (!node.spec.unschedulable) spec.cordoned = true;
+  if (rollout.spec.load_balancer_wait > Duration::zero() &&
+      !node.metadata.labels.contains(exclusion_label)) {
+    spec.excluded = true;
+  }
+}
+
+Step step_after_drain(const NodeShadow& shadow, const FirstSeen& first_seen,
+                      const NodeRollout& rollout, std::optional<Cause> holdup, WallTime now) {
   if (!holdup) return enter(shadow, State::rebooted, now);
   const auto timeout = rollout.spec.load_balancer_wait + rollout.spec.timeouts.drain;
-  auto step = stay_within(timeout, "DrainTimeout", shadow, std::move(holdup), now);
+  auto step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(holdup), now);
   if (step.wake) step.wake = std::min(*step.wake, now + drain_period);
   return step;
 }

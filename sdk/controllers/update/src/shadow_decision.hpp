@@ -12,6 +12,7 @@ namespace davit::update {
 
 inline constexpr std::string_view uncordoned_message =
     "someone uncordoned the Node before its reboot";
+inline constexpr std::string_view removal_message = "the Node is being removed";
 
 /// Each pointer is null if there is no such object.
 struct NodeAndShadow {
@@ -23,7 +24,16 @@ struct NodeAndShadow {
 };
 
 struct Step {
-  enum class Action { rest, create, write_spec, drain, drop_void_marks, restore_node, remove };
+  enum class Action {
+    rest,
+    create,
+    write_spec,
+    drain,
+    drop_void_marks,
+    mark_unhealthy,
+    restore_node,
+    remove
+  };
 
   Action action = Action::rest;
   /// For `write_spec`.
@@ -34,12 +44,23 @@ struct Step {
   std::optional<WallTime> wake;
 };
 
-Step next_step(const NodeAndShadow& seen, const NodeRollout& rollout, const Options& options,
-               WallTime now);
+/// When this process first saw a shadow's attempt in its present state. What is stored may be
+/// older than the world, as after a restore of etcd, so the agent gets a chance to correct it.
+struct FirstSeen {
+  WallTime time;
+  /// The recheck that had been answered by then.
+  std::int64_t recheck = 0;
+};
+
+Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const NodeRollout& rollout,
+               const Options& options, WallTime now);
 
 /// What follows a pass of the drain. `holdup` is empty if the Node may now reboot.
-Step step_after_drain(const NodeShadow& shadow, const NodeRollout& rollout,
-                      std::optional<Cause> holdup, WallTime now);
+Step step_after_drain(const NodeShadow& shadow, const FirstSeen& first_seen,
+                      const NodeRollout& rollout, std::optional<Cause> holdup, WallTime now);
+
+/// Records in `spec` what a drain is about to do to the Node.
+void record_cordon(NodeShadow::Spec& spec, const kube::Node& node, const NodeRollout& rollout);
 
 /// Whether an idle Node has an update due, and nothing of its own keeps it from starting.
 bool is_fit_to_start(const kube::Node& node, const NodeShadow& shadow, const NodeRollout& rollout,

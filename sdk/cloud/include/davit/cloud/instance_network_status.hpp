@@ -18,8 +18,9 @@ struct AddressPreference {
   /// The kubelet's choice: one address, or one of each family.
   std::vector<IpAddress> provided;
   bool ipv6_first = false;
-  /// Those in use. They keep their order, as far as the members above leave it open.
-  std::vector<IpAddress> current;
+  /// Those in use, by type and value. They keep their order, as far as the members above leave it
+  /// open.
+  std::vector<InstanceAddress> current;
 
   friend bool operator==(const AddressPreference&, const AddressPreference&) = default;
 };
@@ -27,8 +28,8 @@ struct AddressPreference {
 /// An instance's addresses, derived from a status with no further call.
 ///
 /// The order never depends on a reply's. It goes by `provided`, `cidr_order`, type, primary
-/// network, family, `current`, interface, network name, `secondary` and value. No type lists an
-/// address twice.
+/// network, `ipv6_first`, `current`, family, interface, network name, `secondary` and value. No
+/// type lists an address twice.
 class InstanceNetworkStatus {
  public:
   /// Each `provided` address must be one of the instance's, or this fails with

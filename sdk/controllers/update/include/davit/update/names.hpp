@@ -22,5 +22,9 @@ inline constexpr std::string_view exclusion_label =
 /// On a Node whose cordon, or whose `exclusion_label`, an update made and will undo.
 inline constexpr std::string_view cordoned_annotation = "davit.dev/update-cordoned";
 inline constexpr std::string_view excluded_annotation = "davit.dev/update-excluded";
+/// On a Node that stays cordoned after its reboot, because `health` has not passed.
+inline constexpr std::string_view unhealthy_annotation = "davit.dev/update-unhealthy";
+/// On a NodeRollout that was created paused. The value says why.
+inline constexpr std::string_view paused_because_annotation = "davit.dev/paused-because";
 
 }  // namespace davit::update
