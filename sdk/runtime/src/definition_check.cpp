@@ -13,10 +13,6 @@ constexpr kube::Resource definitions{.group = "apiextensions.k8s.io",
 /// Timestamps have whole seconds, and may come from the clocks of different API servers.
 constexpr Duration timestamp_tolerance = std::chrono::seconds(5);
 
-bool is_built_in(std::string_view group) {
-  return !group.contains('.') || group.ends_with(".k8s.io");
-}
-
 bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::ObjectMeta& object) {
   const auto deleted = object.deletion_timestamp.value_or(WallTime());
   // Objects outlive a CRD that is forced away, and show again under the next one.
@@ -28,17 +24,48 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
          deleted >= *definition.deletion_timestamp - timestamp_tolerance;
 }
 
+/// The name of the CRD, if it is gone or its deletion may have caused the object's.
+Task<std::string> check_definition(kube::Client client, kube::Resource resource,
+                                   kube::ObjectMeta object, bool may_lack_one) {
+  const auto name = fmt::format("{}.{}", resource.plural, resource.group);
+  const auto found = co_await client.get({.resource = definitions, .key = {.name = name}});
+  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
+  if (!found) co_return may_lack_one ? "" : name;
+  const auto definition = kube::ObjectMeta::from_json(found->root()["metadata"]);
+  co_return may_have_caused_deletion(definition, object) ? name : "";
+}
+
+/// The garbage collector deletes what was owned by the objects of a deleted CRD.
+Task<std::string> check_owners_definition(kube::Client client, kube::OwnerReference owner,
+                                          kube::ObjectMeta object) {
+  const std::string_view api_version = owner.api_version;
+  const auto slash = api_version.find('/');
+  if (slash == std::string_view::npos) co_return "";
+  kube::Resource resource{.group = api_version.substr(0, slash),
+                          .version = api_version.substr(slash + 1),
+                          .kind = owner.kind};
+  if (!resource.group.contains('.')) co_return "";
+  DAVIT_CO_TRY(const auto plural, co_await client.plural_of(resource));
+  if (plural.empty()) co_return fmt::format("of its owner's kind, {} in {},", owner.kind, api_version);
+  resource.plural = plural;
+  // An aggregated API serves a kind without a CRD.
+  co_return co_await check_definition(client, resource, std::move(object), true);
+}
+
 }  // namespace
 
 Task<std::string> find_deleted_definition(kube::Client client, kube::Resource resource,
                                           kube::ObjectMeta metadata) {
-  if (!resource.group.contains('.')) co_return "";
-  const auto name = fmt::format("{}.{}", resource.plural, resource.group);
-  const auto found = co_await client.get({.resource = definitions, .key = {.name = name}});
-  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
-  if (!found) co_return is_built_in(resource.group) ? "" : name;
-  const auto definition = kube::ObjectMeta::from_json(found->root()["metadata"]);
-  co_return may_have_caused_deletion(definition, metadata) ? name : "";
+  std::string found;
+  if (resource.group.contains('.')) {
+    const bool may_be_built_in = resource.group.ends_with(".k8s.io");
+    DAVIT_CO_TRY(found, co_await check_definition(client, resource, metadata, may_be_built_in));
+  }
+  for (const auto& owner : metadata.owner_references) {
+    if (!found.empty()) break;
+    DAVIT_CO_TRY(found, co_await check_owners_definition(client, owner, metadata));
+  }
+  co_return found;
 }
 
 }  // namespace davit::runtime

@@ -144,6 +144,26 @@ TEST_F(Guarded, HoldsWhatOutlivedACrdThatWasForcedAway) {
   EXPECT_EQ(held().reason, "CRDDeleted");
 }
 
+TEST_F(Guarded, HoldsWhatGoesWithTheCrdOfItsOwner) {
+  edit([](Bucket& object) {
+    object.metadata.owner_references = {
+        {.api_version = "apps/v1", .kind = "StatefulSet", .name = "db", .uid = "1"},
+        {.api_version = "example.test/v1", .kind = "Factory", .name = "main", .uid = "2"}};
+  });
+  server.install({"example.test", "v1", "factories", "Factory", true});
+  sim.run_for(1min);
+  server.remove(Bucket::resource, key);
+  EXPECT_EQ(check(), Access::full);
+
+  guard = new_guard();
+  server.remove(crds, {.name = "factories.example.test"});
+  EXPECT_EQ(check(), Access::none);
+  EXPECT_THAT(held().message, HasSubstr("factories.example.test"));
+  edit([](Bucket& object) { object.metadata.owner_references.back().kind = "Uninstalled"; });
+  EXPECT_EQ(check(), Access::none);
+  EXPECT_THAT(held().message, HasSubstr("Uninstalled"));
+}
+
 TEST_F(Guarded, FinishesADeletionThatCameBeforeTheCrds) {
   server.remove(Bucket::resource, key);
   EXPECT_EQ(check(), Access::full);
