@@ -46,7 +46,8 @@ Task<std::string> check_owners_definition(kube::Client client, kube::OwnerRefere
                           .kind = owner.kind};
   if (!resource.group.contains('.')) co_return "";
   DAVIT_CO_TRY(const auto plural, co_await client.plural_of(resource));
-  if (plural.empty()) co_return fmt::format("of its owner's kind, {} in {},", owner.kind, api_version);
+  if (plural.empty())
+    co_return fmt::format("of its owner's kind, {} in {},", owner.kind, api_version);
   resource.plural = plural;
   // An aggregated API serves a kind without a CRD.
   co_return co_await check_definition(client, resource, std::move(object), true);

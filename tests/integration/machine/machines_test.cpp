@@ -96,15 +96,17 @@ TEST_F(RealSite, TheSchemaRefusesWhatCouldNotWork) {
 
 TEST_F(RealSite, NobodyBootsAnInstanceWithASecretThatTheyMayNotRead) {
   kube->kubectl({"create", "role", "edit", "--verb=*", "--resource=machines,cloudclusters"});
-  kube->kubectl({"create", "role", "read", "--verb=get", "--resource=secrets", "--resource-name=own"});
+  kube->kubectl(
+      {"create", "role", "read", "--verb=get", "--resource=secrets", "--resource-name=own"});
   for (const auto* role : {"edit", "read"}) {
     kube->kubectl({"create", "rolebinding", role, "--role", role, "--user=dev"});
   }
   const auto with_secret = [](std::string_view kind, std::string_view secret) {
-    const auto wanted =
-        fmt::format("instance: {{image: os, flavor: small}}, bootstrap: {{dataSecretName: {}}}", secret);
-    return fmt::format("{{apiVersion: davit.dev/v1alpha1, kind: {}, metadata: {{name: a}}, spec: {{{}}}}}", kind,
-                       kind == "Machine" ? "clusterName: a, " + wanted : "bastion: {" + wanted + "}")
+    const auto wanted = fmt::format(
+        "instance: {{image: os, flavor: small}}, bootstrap: {{dataSecretName: {}}}", secret);
+    return fmt::format(
+               "{{apiVersion: davit.dev/v1alpha1, kind: {}, metadata: {{name: a}}, spec: {{{}}}}}",
+               kind, kind == "Machine" ? "clusterName: a, " + wanted : "bastion: {" + wanted + "}")
         .insert(0, "---\n");
   };
   const auto as_dev = [&](Words words, const std::string& input = "") {
@@ -120,15 +122,18 @@ TEST_F(RealSite, NobodyBootsAnInstanceWithASecretThatTheyMayNotRead) {
   const Words try_create{"create", "--dry-run=server", "-f", "-"};
   for (const auto* kind : {"Machine", "CloudCluster"}) {
     // A policy takes a moment to come into force.
-    EXPECT_TRUE(eventually([&] { return denied(as_dev(try_create, with_secret(kind, "theirs"))); }));
+    EXPECT_TRUE(
+        eventually([&] { return denied(as_dev(try_create, with_secret(kind, "theirs"))); }));
     EXPECT_EQ(as_dev(try_create, with_secret(kind, "own")).errors, "");
     kube->kubectl({"create", "-f", "-"}, with_secret(kind, "theirs"));
   }
-  EXPECT_TRUE(denied(edit("cloudcluster/a", R"({"spec": {"bastion": {"instance": {"sshKeyName": "dev"}}}})")));
+  EXPECT_TRUE(denied(
+      edit("cloudcluster/a", R"({"spec": {"bastion": {"instance": {"sshKeyName": "dev"}}}})")));
   EXPECT_EQ(edit("cloudcluster/a", R"({"metadata": {"labels": {"a": "b"}}})").errors, "");
   EXPECT_EQ(edit("cloudcluster/a", R"({"spec": {"bastion": {"enabled": false}}})").errors, "");
   EXPECT_TRUE(denied(edit("cloudcluster/a", R"({"spec": {"bastion": {"enabled": true}}})")));
-  EXPECT_EQ(edit("machine/a", R"({"spec": {"nodeDrainTimeout": "1m", "providerID": "x"}})").errors, "");
+  EXPECT_EQ(edit("machine/a", R"({"spec": {"nodeDrainTimeout": "1m", "providerID": "x"}})").errors,
+            "");
   EXPECT_EQ(as_dev({"delete", "machine/a", "cloudcluster/a"}).errors, "");
 }
 
