@@ -238,7 +238,7 @@ TEST_F(Ec2CredentialProcess, IsRunAgainOnlyIfItsKeysExpireOrAreRefused) {
   EXPECT_NE(loop.run(source->fetch()).value(), lasting);
 
   const auto expiring =
-      run(start + R"(, "Expiration": "2030-01-01T01:00:00+01:00"}' ID $$)").value();
+      run(start + R"(, "Expiration": "2030-01-01T01:00:00+0100"}' ID $$)").value();
   EXPECT_EQ(expiring.expires, parse_timestamp("2030-01-01T00:00:00Z"));
   EXPECT_NE(loop.run(source->fetch()).value(), expiring);
 }

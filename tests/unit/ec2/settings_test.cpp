@@ -209,6 +209,17 @@ TEST_F(Ec2Settings, ReadsEachSpellingThatAwssToolsRead) {
   }
 }
 
+TEST_F(Ec2Settings, TheTransportIsToldToFollowTheCaBundle) {
+  const auto file = home.write("ca.pem", "roots");
+  environment.variables["AWS_CA_BUNDLE"] = file;
+  EXPECT_EQ(load().value().config.tls.ca_file, file);
+}
+
+TEST_F(Ec2Settings, AWarningNamesAnUnknownKeyButNoStraySecret) {
+  EXPECT_THAT(load("[Global]\nflavour = x\nowlfig==").value().warnings,
+              ElementsAre(HasSubstr("flavour"), Not(HasSubstr("owlfig"))));
+}
+
 TEST_F(Ec2Settings, APipeIsReadOnce) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe(ends.data()), 0);

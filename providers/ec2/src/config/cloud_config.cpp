@@ -50,8 +50,8 @@ class CloudConfigReader {
       } else if (same_key(section.name, "ServiceOverride")) {
         DAVIT_CHECK(read_override(section));
       } else {
-        config_.warnings.push_back(
-            detail::unknown_name_warning(section.place, "section", section.name, section_names));
+        config_.warnings.push_back(detail::unknown_name_warning(section.place, "section",
+                                                                section.name, section_names, true));
       }
     }
     if (config_.region.empty()) config_.region = zone_region_;
@@ -70,7 +70,7 @@ class CloudConfigReader {
     if (is_among(entry.key, known)) return true;
     if (!is_among(entry.key, unused_keys)) {
       config_.warnings.push_back(
-          detail::unknown_name_warning(entry.place, "key", entry.key, known));
+          detail::unknown_name_warning(entry.place, "key", entry.key, known, entry.has_value()));
     }
     return false;
   }

@@ -96,6 +96,7 @@ Result<Settings> combine_settings(const Context& context, SettingSources from,
   const auto ca_file = first_set({{from.file.ca_file, {}}, from.variable_or_key("ca_bundle")});
   if (ca_file.is_set()) {
     DAVIT_TRY(config.tls.ca_bundle, read_text_file(ca_file.value));
+    config.tls.ca_file = ca_file.value;
   }
   DAVIT_TRY(auto completed, complete(config));
   DAVIT_TRY(settings.credentials,

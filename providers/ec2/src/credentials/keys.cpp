@@ -37,7 +37,11 @@ Result<Credentials> read_issued_keys(const IssuedKeys& keys, std::string_view is
                 issuer);
   }
   if (keys.expiration.empty()) return credentials;
-  credentials->expires = parse_timestamp(keys.expiration);
+  auto time = keys.expiration;
+  // AWS's command also takes "+0100", which `date +%z` prints.
+  if (time.size() > 5 && time.find_last_of("+-") == time.size() - 5)
+    time.insert(time.size() - 2, ":");
+  credentials->expires = parse_timestamp(time);
   if (credentials->expires) return credentials;
   return fail(Code::unauthenticated, "{} gave an Expiration that is no RFC 3339 time", issuer);
 }

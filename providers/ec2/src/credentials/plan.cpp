@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include <davit/core/detail/number.hpp>
@@ -88,13 +89,13 @@ Result<BaseCredentials> web_identity(const Setting& token_file, const Setting& a
 bool is_container_agent(const std::string& host) {
   const auto ip = IpAddress::parse(host);
   if (!ip) return detail::equal_ignoring_case(host, "localhost");
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"127.0.0.0/8", "::1/128", "169.254.170.2/32",
-                                              "169.254.170.23/32", "fd00:ec2::23/128"},
-      [&](std::string_view text) {
-        const auto range = Cidr::parse(text);
-        return range && range->contains(*ip);
-      });
+  const auto holds_it = [&](std::string_view text) {
+    const auto range = Cidr::parse(text);
+    return range && range->contains(*ip);
+  };
+  constexpr std::array ranges{"127.0.0.0/8", "::1/128", "169.254.170.2/32", "169.254.170.23/32",
+                              "fd00:ec2::23/128"};
+  return std::ranges::any_of(ranges, holds_it);
 }
 
 MaybeBase container_endpoint(const SettingSources& from) {
@@ -193,11 +194,10 @@ Result<BaseCredentials> follow_profile(const SettingSources& from, const Profile
   const auto source_profile = profile.get("source_profile");
   const auto source = profile.get("credential_source");
   if (!arn.is_set()) {
-    if (const auto stray = first_set({source_profile, source}); stray.is_set()) {
-      // AWS's tools disagree on whose account this would be.
-      if (!profile.get("aws_access_key_id").is_set() && stray.value != profile.name) {
-        return detail::fail_at(stray.place, "source_profile and credential_source need role_arn");
-      }
+    const auto stray = first_set({source_profile, source});
+    DAVIT_TRY(const auto own, own_credentials(profile));
+    if (stray.is_set() && !own) {
+      return detail::fail_at(stray.place, "source_profile and credential_source need role_arn");
     }
     return own_or_container(from, profile);
   }

@@ -23,10 +23,6 @@ constexpr auto networking_keys =
                                      "address-sort-order", "ipv6-support-disabled"});
 
 /// A stray line of base64 ends in one or two '='.
-bool has_value(const ini::Entry& entry) {
-  return !entry.bare && entry.value.value_or("").find_first_not_of('=') != std::string::npos;
-}
-
 Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& warnings) {
   const auto key = key_named(entry.key);
   if (!key) {
@@ -35,7 +31,7 @@ Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& 
         networking_keys, [&](std::string_view name) { return same_key(name, entry.key); });
     warnings.push_back(
         misplaced == networking_keys.end()
-            ? unknown_name_warning(entry.place, "key", entry.key, known, has_value(entry))
+            ? unknown_name_warning(entry.place, "key", entry.key, known, entry.has_value())
             : say_at(entry.place, "{} is ignored; it belongs in [Networking]", *misplaced));
     return ok();
   }
@@ -95,7 +91,7 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
     networking.ipv6_disabled = *disabled;
   } else {
     warnings.push_back(
-        unknown_name_warning(entry.place, "key", entry.key, networking_keys, has_value(entry)));
+        unknown_name_warning(entry.place, "key", entry.key, networking_keys, entry.has_value()));
   }
   return ok();
 }

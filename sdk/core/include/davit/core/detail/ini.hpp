@@ -24,6 +24,11 @@ struct Entry {
   /// The value is unquoted, and a space and a comment follow it.
   bool ends_at_comment = false;
   Place place;
+
+  /// False for a bare word or a line of base64, either of which may be a stray secret.
+  [[nodiscard]] bool has_value() const {
+    return !bare && value.value_or("").find_first_not_of('=') != std::string::npos;
+  }
 };
 
 /// `[name]`, `[name "subsection"]` or `[name subsection]`.
