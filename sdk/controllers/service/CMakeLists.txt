@@ -5,6 +5,7 @@ davit_library(service
     src/brokers.cpp
     src/controllers.cpp
     src/decision.cpp
+    src/history.cpp
     src/identity.cpp
     src/instance.cpp
     src/notice.cpp
@@ -15,6 +16,7 @@ davit_library(service
     src/requests.cpp
     src/resources.cpp
     src/step.cpp
+    src/step_checks.cpp
     src/transitions.cpp
     src/wish.cpp
   PUBLIC Davit::broker Davit::runtime)

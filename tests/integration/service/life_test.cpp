@@ -10,8 +10,8 @@
 #include <davit/testing/fake_broker.hpp>
 #include <davit/testing/matchers.hpp>
 
+#include "installed_bed.hpp"
 #include "open_api.hpp"
-#include "support/davit_program.hpp"
 
 namespace davit::service {
 namespace {
@@ -25,22 +25,6 @@ using ::testing::SizeIs;
 using ::testing::UnorderedElementsAre;
 
 constexpr std::string_view open_api_file = "public/osb/openapi.yaml";
-
-/// With what `davit manifests` installs, and a kubeconfig of its ServiceAccount.
-struct InstalledBed : testing::KubeBed {
-  InstalledBed() {
-    testing::apply_manifests(*this);
-    kubeconfig = testing::account_kubeconfig(*this, files);
-  }
-
-  testing::TempDir files;
-  std::filesystem::path kubeconfig;
-};
-
-InstalledBed& installed_bed() {
-  static InstalledBed bed;
-  return bed;
-}
 
 /// `davit manager` between the real API server and the fake broker, which is served over TLS.
 class ServiceLife : public ::testing::TestWithParam<bool> {

@@ -95,6 +95,7 @@ TEST_F(Binding, KeepsNoCredentialsThatAMitigationRevoked) {
   run(1s);
   ASSERT_EQ(status("phase", "app"), "Creating");
   const auto revoked = secret("app").data["password"];
+  broker.remove(status("id", "app"));
   broker.inject({.verb = Api::bind});
   broker.options().operation_time = 5s;
   run(10min);

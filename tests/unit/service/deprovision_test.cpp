@@ -291,7 +291,7 @@ TEST(AnyDeprovision, WaitsWhileTheAbandonAnnotationIsUnclear) {
     annotate(value);
     site.remove(instance_resource, "db");
     site.run();
-    EXPECT_THAT(site.condition("db"), HasSubstr("davit.dev/abandon must be true or false"));
+    EXPECT_THAT(site.condition("db", "Held"), HasSubstr("davit.dev/abandon must be true or false"));
     ASSERT_THAT(site.broker.instances(), SizeIs(1));
     annotate("false");
     site.run();

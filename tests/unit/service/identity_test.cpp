@@ -1,3 +1,5 @@
+#include <davit/runtime/take_over.hpp>
+
 #include "site.hpp"
 
 namespace davit::service {
@@ -82,6 +84,48 @@ TEST_F(Identity, AnExportOfADeprovisionedInstanceIsProvisionedAgain) {
   add_copy(instance_resource, exported, "db", true);
   run();
   EXPECT_THAT(broker.instances(), SizeIs(1));
+}
+
+TEST_F(Identity, InASecondClusterChangesNothingUntilItIsTakenOver) {
+  constexpr kube::Resource namespaces{.version = "v1", .plural = "namespaces", .kind = "Namespace"};
+  provision_and_bind();
+  const auto id = status("id");
+  restore(binding_resource, "app", true);
+  restore(instance_resource, "db");
+  harness.server().remove(namespaces, {.name = "kube-system"});
+  harness.server().add_json(namespaces, parse_object(R"({"metadata": {"name": "kube-system"}})"));
+  change_instance(R"({"planName": "large"})");
+  run(10min);
+  EXPECT_EQ(status("id"), id);
+  EXPECT_THAT(condition("db", "Held"), StartsWith("True OtherCluster"));
+  EXPECT_THAT(condition("app", "Held"), StartsWith("True OtherCluster"));
+  remove(instance_resource, "db");
+  remove(binding_resource, "app");
+  run(10min);
+  EXPECT_THAT(changes(), ElementsAre("PUT", "PUT"));
+
+  for (const auto& resource : {instance_resource, binding_resource}) {
+    ASSERT_TRUE(harness.simulation().run(runtime::take_over(harness.server().client(), resource)));
+  }
+  run();
+  EXPECT_THAT(broker.instances(), IsEmpty());
+  EXPECT_FALSE(exists(instance_resource, "db"));
+}
+
+TEST_F(Identity, AnEditedAnnotationCannotSendParametersToAnotherBroker) {
+  provision_and_bind();
+  add(broker_resource, "other", R"({"url": "https://other.test"})");
+  for (const auto& [resource, name] :
+       {std::pair(binding_resource, "app"), std::pair(instance_resource, "db")}) {
+    restore(resource, name);
+    auto annotations = json::write(stored(resource, name)["metadata"].at("annotations"));
+    annotations.replace(annotations.find(R"(\"data\")"), 8, R"(\"other\")");
+    patch(resource, name, fmt::format(R"({{"metadata": {{"annotations": {}}}}})", annotations));
+    run();
+  }
+  for (const auto& call : broker.calls()) {
+    if (call.verb != Api::catalog) EXPECT_THAT(call.request.url, StartsWith("https://broker.test"));
+  }
 }
 
 TEST_F(Identity, IsNotSharedByACopy) {

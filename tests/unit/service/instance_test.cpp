@@ -77,6 +77,7 @@ TEST(AnyProvision, IsMitigatedAsTheSpecificationSays) {
     Site site;
     fault.verb = Api::provision;
     site.broker.inject(fault);
+    site.start();
     site.add_instance();
     site.run(5min);
     EXPECT_EQ(site.changes(), expected) << fault.status;
@@ -87,6 +88,7 @@ TEST(AnyProvision, IsMitigatedAsTheSpecificationSays) {
 
 TEST_F(Instance, ThatWasRefusedIsNeitherRepeatedNorDeprovisioned) {
   broker.inject({.verb = Api::provision, .status = 400, .body = R"({"description": "too big"})"});
+  start();
   add_instance();
   run(1h);
   EXPECT_EQ(condition("db"),
@@ -123,13 +125,13 @@ TEST(ARepeatedProvision, ThatGetsA409IsSettledByAPoll) {
                                 {404, "{}", "Creating"}};
   for (const auto& [status, poll, phase] : cases) {
     Site site;
-    site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang_after_effect});
+    site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang});
     site.broker.inject({.verb = Api::provision, .status = 409, .times = Fault::always});
     site.broker.inject({.verb = Api::poll, .status = status, .body = poll, .times = Fault::always});
     site.add_instance();
     site.run();
     site.harness.restart();
-    site.run(5min);
+    site.run(2min);
     EXPECT_EQ(site.status(), phase) << poll;
   }
 }
@@ -137,6 +139,7 @@ TEST(ARepeatedProvision, ThatGetsA409IsSettledByAPoll) {
 TEST_F(Instance, ThatGetsA409AtOnceTakesNoOlderOperationForItsOwn) {
   broker.inject({.verb = Api::provision, .status = 409, .times = Fault::always});
   broker.inject({.verb = Api::poll, .status = 200, .body = R"({"state": "succeeded"})"});
+  start();
   add_instance();
   run(5min);
   EXPECT_EQ(status(), "Creating");
@@ -175,7 +178,8 @@ TEST_F(Instance, HonoursRetryAfterAcrossRestarts) {
   }
   std::vector<Duration> times;
   for (const auto& call : broker.calls()) {
-    if (call.verb != Api::catalog) times.push_back(call.time - broker.calls().front().time);
+    if (call.verb == Api::catalog || call.verb == Api::fetch_instance) continue;
+    times.push_back(call.time - broker.calls().front().time);
   }
   EXPECT_THAT(times, ElementsAre(0min, 7min, 17min, 27min, 37min));
   EXPECT_EQ(status(), "Ready");
@@ -235,14 +239,14 @@ TEST_F(Instance, AChangeDuringAnOperationFollowsIt) {
   EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 3})"));
 }
 
-TEST_F(Instance, AChangeAfterALostAnswerStartsFromACleanSlate) {
+TEST_F(Instance, AChangeAfterACrashUpdatesWhatTheLostAnswerMade) {
   broker.inject({.verb = Api::provision, .kind = Fault::Kind::hang_after_effect});
   add_instance(R"({"parameters": {"size": 1}})");
   run();
   harness.restart();
   change_instance(R"({"parameters": {"size": 2}})");
   run(5min);
-  EXPECT_THAT(changes(), ElementsAre("PUT", "DELETE", "PUT"));
+  EXPECT_THAT(changes(), ElementsAre("PUT", "PUT", "PATCH"));
   EXPECT_EQ(broker.instances().at(0).parameters, parse_object(R"({"size": 2})"));
 }
 

@@ -75,6 +75,11 @@ void Site::remove(const kube::Resource& resource, const std::string& name) {
   harness.server().remove(resource, {.name = name, .ns = "shop"});
 }
 
+void Site::set_retrievable(bool retrievable) {
+  auto& service = broker.options().catalog.services.at(0);
+  service.instances_retrievable = service.bindings_retrievable = retrievable;
+}
+
 void Site::provision(std::string_view more) {
   add_instance(more);
   run(2min);

@@ -44,7 +44,11 @@ struct Site {
   void patch(const kube::Resource& resource, const std::string& name, std::string_view text);
   void change_instance(std::string_view spec);
   void remove(const kube::Resource& resource, const std::string& name);
+  /// Whether the catalog lets instances and bindings be fetched.
+  void set_retrievable(bool retrievable);
   void run(Duration span = 10s) { harness.run_for(span); }
+  /// Starts the manager, so that it knows the objects that follow to be new.
+  void start() { run(0s); }
   /// Adds the instance, and perhaps the binding, and runs until they are ready.
   void provision(std::string_view more = "{}");
   void provision_and_bind();

@@ -2,6 +2,7 @@
 
 #include <davit/core/detail/ascii.hpp>
 #include <davit/kube/api.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 #include "identity.hpp"
 #include "managed.hpp"
@@ -82,7 +83,10 @@ class ManagedBinding final : public Managed {
     if (record_.established()) co_return recorded;
     DAVIT_CO_TRY(const auto instance, ready_instance());
     if (record_.broker_may_hold_it()) {
-      if (instance.owner == record_.placement.instance_owner) co_return recorded;
+      if (instance.owner == record_.placement.instance_owner &&
+          instance.placement.broker == record_.placement.broker) {
+        co_return recorded;
+      }
       co_return fail(Code::failed_precondition,
                      "ServiceInstance {} has been replaced; delete this binding and make it again",
                      binding_.spec.instance_name);
@@ -94,6 +98,28 @@ class ManagedBinding final : public Managed {
     fresh.placement.instance_owner = instance.owner;
     co_return fresh;
   }
+
+  Task<Offer> locate() override {
+    if (!record_.owner.empty()) {
+      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+    }
+    const auto instance = tools_.instances->find(binding_.instance_key());
+    if (!instance) co_return fail(Code::not_found, "its ServiceInstance does not exist");
+    const auto status = own_status(*instance);
+    const auto managed = manage(tools_, *instance, status);
+    DAVIT_CO_TRY(auto found, co_await managed->locate());
+    found.placement.instance_owner =
+        status.owner.empty() ? runtime::derive_owner_id(instance_resource, instance->metadata)
+                             : status.owner;
+    co_return found;
+  }
+
+  [[nodiscard]] bool broker_has_answered() const override {
+    const auto instance = tools_.instances->find(binding_.instance_key());
+    return instance && manage(tools_, *instance, instance->status)->broker_has_answered();
+  }
+
+  Task<bool> is_retrievable() override { co_return record_.placement.bindings_retrievable; }
 
   [[nodiscard]] broker::Subject subject() const override {
     broker::Subject subject{.instance_id = external_id(record_.placement.instance_owner),
@@ -114,6 +140,10 @@ class ManagedBinding final : public Managed {
   }
 
   Task<broker::Reply> remove(broker::Broker& broker) override { return broker.unbind(subject()); }
+
+  Task<broker::Reply> fetch(broker::Broker& broker) override {
+    return broker.fetch_binding(subject());
+  }
 
   // Both writes fail if the Secret has appeared or changed since it was found to be ours or free.
   Task<void> store_credentials(broker::Credentials credentials) override {
@@ -168,7 +198,7 @@ class ManagedBinding final : public Managed {
     if (!instance) return refusal("does not exist");
     if (instance->metadata.deletion_timestamp) return refusal("is being deleted");
     auto status = own_status(*instance);
-    if (status.unusable || !status.established()) return refusal("is not ready");
+    if (status.unusable || status.lost || !status.established()) return refusal("is not ready");
     if (status.phase != Phase::ready) return refusal("is being updated");
     return status;
   }

@@ -2,6 +2,7 @@
 
 #include <davit/runtime/detail/draft.hpp>
 
+#include "finalizer_check.hpp"
 #include "identity.hpp"
 #include "tools.hpp"
 
@@ -37,14 +38,20 @@ class BrokerReconciler final : public runtime::Reconciler {
     if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
       co_return runtime::Requeue::never();
     }
-    BrokerDraft draft(tools_->client, *object);
+    BrokerDraft draft(tools_->client, *object, tools_->events);
     auto users = users_of(key);
+    std::optional<Semaphore::Permit> lock;
     if (users.empty()) {
+      DAVIT_CO_TRY(lock, co_await tools_->brokers.lock_users(key));
       DAVIT_CO_TRY(users, co_await newest_users_of(key));
     }
     DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
 
     auto next = runtime::Requeue::never();
+    // Secrets are not watched, so only a read shows that one has lost its finalizer.
+    if (!draft.status().held_secret.empty() && !tools_->client.options().dry_run) {
+      next = runtime::Requeue::after(finalizer_check_period);
+    }
     if (!held) next = runtime::Requeue::after(tools_->options.retry_period);
     if (object->metadata.deletion_timestamp) {
       if (users.empty()) {
@@ -55,11 +62,15 @@ class BrokerReconciler final : public runtime::Reconciler {
       }
       co_return next;
     }
+    lock.reset();
     // Half the period, so that every sync finds the last one's copy too old.
-    const auto catalog = co_await tools_->brokers.catalog(key, tools_->options.sync_period / 2);
+    const auto catalog = co_await restoring_finalizer(
+        *tools_->client.context().clock, [this, key] { return restore_finalizers(key); },
+        tools_->brokers.catalog(key, tools_->options.sync_period / 2));
     if (!catalog) {
       DAVIT_CO_CHECK(co_await show(draft, false, "CatalogUnavailable", catalog.error().message));
-      co_return runtime::Requeue::after(tools_->options.retry_period);
+      co_return runtime::Requeue::after(
+          std::min(next.delay.value_or(Duration::max()), tools_->options.retry_period));
     }
     draft.status().classes = names_in(**catalog);
     DAVIT_CO_CHECK(co_await show(draft, true, "CatalogFetched", "The broker answers"));
@@ -79,6 +90,11 @@ class BrokerReconciler final : public runtime::Reconciler {
     collect(*tools_->instances);
     collect(*tools_->bindings);
     return users;
+  }
+
+  Task<void> restore_finalizers(kube::ObjectKey key) {
+    if (users_of(key).empty()) co_return ok();
+    co_return co_await tools_->brokers.hold(key);
   }
 
   /// A first provision shows in the cache only after it is sent, so the server is asked. Bindings
@@ -108,12 +124,19 @@ class BrokerReconciler final : public runtime::Reconciler {
     unwanted.erase("");
     for (const auto& name : unwanted) {
       const auto freed = co_await tools_->brokers.mark_secret(key, name, false);
-      if (!freed && freed.error().code != Code::not_found) co_return fail(freed.error());
+      if (freed || freed.error().code == Code::not_found) continue;
+      runtime::warn_if_refused(*tools_->events, broker_resource, draft.stored().metadata,
+                               freed.error().within("remove the finalizer of Secret " + name));
+      co_return fail(freed.error());
     }
     draft.status().held_secret = wanted;
     DAVIT_CO_CHECK(co_await draft.commit());
     if (wanted.empty()) co_return true;
     const auto held = co_await tools_->brokers.mark_secret(key, wanted, true);
+    if (!held) {
+      runtime::warn_if_refused(*tools_->events, broker_resource, draft.stored().metadata,
+                               held.error().within("add a finalizer to Secret " + wanted));
+    }
     if (!held && is_transient(held.error().code)) co_return fail(held.error());
     co_return held.has_value();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/finalizers.hpp>
@@ -39,16 +40,31 @@ Error about_broker(const kube::ObjectKey& key, const Error& error) {
 
 }  // namespace
 
+Duration bounded_wait(std::optional<Duration> retry_after) {
+  return std::clamp(retry_after.value_or(Duration::zero()), Duration::zero(), longest_retry_after);
+}
+
+std::string describe_wait(Duration wait) {
+  if (wait == Duration::zero()) return {};
+  return fmt::format(" (the broker asks for a wait of {})", format_duration(wait));
+}
+
 Brokers::Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache,
                  Options options)
     : client_(std::move(client)), cache_(std::move(cache)), options_(std::move(options)) {}
 
 Task<Link> Brokers::open(kube::ObjectKey key) {
   DAVIT_CO_TRY(const auto session, session_for(key));
-  DAVIT_CO_TRY(auto turn, co_await session->turns.acquire());
+  auto turn = co_await with_deadline(*client_.context().clock, options_.request_timeout,
+                                     session->turns.acquire());
+  if (!turn && turn.error().code == Code::deadline_exceeded) {
+    turn.error().message = fmt::format("ServiceBroker {} has been busy with other calls for {}",
+                                       key.name, format_duration(options_.request_timeout));
+  }
+  if (!turn) co_return fail(turn.error());
   auto client = co_await client_for(session);
   if (!client) co_return fail(about_broker(key, client.error()));
-  co_return Link{.broker = *std::move(client), .turn = std::move(turn)};
+  co_return Link{.broker = *std::move(client), .turn = *std::move(turn)};
 }
 
 Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey key,
@@ -66,7 +82,9 @@ Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey ke
   } else if (catalog.error().code == Code::cancelled) {
     co_return fail(catalog.error());
   } else {
-    session->catalog = fail(about_broker(key, catalog.error().within("get the catalog")));
+    auto error = about_broker(key, catalog.error().within("get the catalog"));
+    error.message += describe_wait(bounded_wait(error.retry_after));
+    session->catalog = fail(std::move(error));
   }
   session->catalog_time = client_.context().clock->now();
   co_return session->catalog;
@@ -85,6 +103,11 @@ Task<void> Brokers::hold(kube::ObjectKey key) {
   co_return ok();
 }
 
+Task<Semaphore::Permit> Brokers::lock_users(kube::ObjectKey key) {
+  DAVIT_CO_TRY(const auto session, session_for(key));
+  co_return co_await session->users_lock.acquire();
+}
+
 Task<void> Brokers::mark_secret(kube::ObjectKey key, std::string name, bool held) {
   // One for each broker, since several may share a Secret.
   const auto mark = "davit.dev/broker-" + runtime::detail::digest_of(key.name);
@@ -101,8 +124,7 @@ Task<void> Brokers::mark_secret(kube::ObjectKey key, std::string name, bool held
 bool Brokers::is_fresh(const Session& session, Duration max_age) const {
   if (!session.catalog_time) return false;
   if (!session.catalog) {
-    max_age = std::max(options_.retry_period,
-                       session.catalog.error().retry_after.value_or(Duration::zero()));
+    max_age = std::max(options_.retry_period, bounded_wait(session.catalog.error().retry_after));
   }
   return client_.context().clock->now() - *session.catalog_time < max_age;
 }

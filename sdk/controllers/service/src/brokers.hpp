@@ -10,6 +10,13 @@
 
 namespace davit::service {
 
+inline constexpr Duration longest_retry_after = std::chrono::hours(1);
+
+/// How long to wait for a broker's `Retry-After`: zero for none, and at most `longest_retry_after`.
+Duration bounded_wait(std::optional<Duration> retry_after);
+/// Words to end a message with. Empty for no wait.
+std::string describe_wait(Duration wait);
+
 /// A turn to call a broker.
 struct Link {
   std::shared_ptr<broker::Broker> broker;
@@ -22,13 +29,17 @@ class Brokers {
   Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache, Options options);
 
   /// Reads the broker's Secret each time, so that new credentials count at once. Callers wait
-  /// for each broker apart, so one that hangs holds up no other.
+  /// for each broker apart, so one that hangs holds up no other. Fails after the request
+  /// timeout, so that a caller can say what it waits for.
   Task<Link> open(kube::ObjectKey key);
   /// One request serves all who ask within `max_age`. A failure is kept for a short while too.
   Task<std::shared_ptr<const broker::Catalog>> catalog(kube::ObjectKey key, Duration max_age);
   /// Puts the finalizers on the ServiceBroker and its Secret. Its controller does that too, but
   /// only once it sees a use, which is too late for a first creation.
   Task<void> hold(kube::ObjectKey key);
+  /// Keep it from `hold` until the use is stored, or from a count of users until the finalizers
+  /// are off. They could otherwise be taken off just after they were put on.
+  Task<Semaphore::Permit> lock_users(kube::ObjectKey key);
   /// Adds or removes this broker's finalizer on the Secret of that name.
   Task<void> mark_secret(kube::ObjectKey key, std::string name, bool held);
   void forget(const kube::ObjectKey& key) { sessions_.erase(key); }
@@ -40,6 +51,7 @@ class Brokers {
     Semaphore turns;
     broker::Endpoint endpoint;
     std::shared_ptr<broker::Broker> client;
+    Semaphore users_lock{1};
     Semaphore catalog_lock{1};
     Result<std::shared_ptr<const broker::Catalog>> catalog;
     std::optional<TimePoint> catalog_time;

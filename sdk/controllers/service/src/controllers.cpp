@@ -27,7 +27,7 @@ kube::ObjectKey broker_of(const ServiceBinding& binding) {
 template <class T>
 bool has_moved(const T* before, const T* after) {
   return runtime::detail::intent_changed(before, after) ||
-         before->status.phase != after->status.phase ||
+         before->status.phase != after->status.phase || before->status.lost != after->status.lost ||
          before->status.next_call != after->status.next_call;
 }
 

@@ -14,8 +14,8 @@ constexpr auto phase_names = std::to_array<std::string_view>(
 static_assert(phase_names.size() == std::to_underlying(Phase::gone) + 1);
 
 constexpr auto action_names = std::to_array<std::string_view>(
-    {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "wait",
-     "wait_for_bindings", "wait_for_parameters", "rest", "stand_by", "release", "abandon"});
+    {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "verify", "check_before_mitigation", "remove_leftovers", "wait",
+     "wait_for_bindings", "wait_for_parameters", "wait_for_access", "report_lost", "rest", "stand_by", "release", "abandon"});
 static_assert(action_names.size() == std::to_underlying(Action::abandon) + 1);
 
 Action when_due(const Observation& seen, Action action) { return seen.due ? action : Action::wait; }
@@ -42,22 +42,32 @@ Action close_gap(const Observation& seen, Action again, Action anew) {
   std::unreachable();
 }
 
+Action keep_ready(const Observation& seen) {
+  const auto next = close_gap(seen, Action::update, Action::update);
+  const bool urgent = seen.gap == Gap::fresh || seen.gap == Gap::credentials;
+  if (seen.check_due && (seen.lost || !urgent)) return Action::verify;
+  return seen.lost ? Action::report_lost : next;
+}
+
 Action pursue(const Observation& seen, bool wanted) {
   const auto removal = once_unbound(seen, when_due(seen, Action::remove));
+  const auto mitigation = when_due(
+      seen, wanted && seen.may_be_in_use ? Action::check_before_mitigation : Action::mitigate);
   switch (seen.phase) {
     case Phase::pending:
     case Phase::failed:
-      return wanted ? close_gap(seen, Action::create, Action::create) : Action::release;
+      if (wanted) return close_gap(seen, Action::create, Action::create);
+      return seen.may_have_leftovers ? once_unbound(seen, Action::remove_leftovers)
+                                     : Action::release;
     case Phase::creating:
       // Only the same request may be repeated. Another needs a clean slate.
-      return wanted ? close_gap(seen, Action::create, when_due(seen, Action::mitigate)) : removal;
+      return wanted ? close_gap(seen, Action::create, mitigation) : removal;
     case Phase::ready:
-      return wanted ? close_gap(seen, Action::update, Action::update)
-                    : once_unbound(seen, Action::remove);
+      return wanted ? keep_ready(seen) : once_unbound(seen, Action::remove);
     case Phase::updating:
       return wanted ? close_gap(seen, Action::update, when_due(seen, Action::update)) : removal;
     case Phase::mitigating:
-      return when_due(seen, Action::mitigate);
+      return mitigation;
     case Phase::deleting:
       return wanted ? Action::wait : removal;
     case Phase::awaiting_creation:
@@ -71,9 +81,7 @@ Action pursue(const Observation& seen, bool wanted) {
   std::unreachable();
 }
 
-}  // namespace
-
-Action decide(const Observation& seen) {
+Action follow_wish(const Observation& seen) {
   switch (seen.wish) {
     case Wish::keep:
       return pursue(seen, true);
@@ -85,6 +93,25 @@ Action decide(const Observation& seen) {
       return Action::abandon;
   }
   std::unreachable();
+}
+
+}  // namespace
+
+Action decide(const Observation& seen) {
+  const auto action = follow_wish(seen);
+  if (seen.read_only && changes_broker(action)) return Action::wait_for_access;
+  return seen.throttled && calls_broker(action) ? Action::wait : action;
+}
+
+bool changes_broker(Action action) {
+  return action == Action::create || action == Action::update || action == Action::remove ||
+         action == Action::mitigate || action == Action::check_before_mitigation ||
+         action == Action::remove_leftovers;
+}
+
+bool calls_broker(Action action) {
+  return changes_broker(action) || action == Action::poll || action == Action::fetch_credentials ||
+         action == Action::verify;
 }
 
 Work work_of(Phase phase) {

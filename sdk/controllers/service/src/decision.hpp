@@ -9,7 +9,7 @@ namespace davit::service {
 /// Each call has two phases. The first is stored before the call is sent, so it means that the
 /// broker may have acted. The `awaiting` one follows a 202.
 enum class Phase {
-  /// The broker holds nothing.
+  /// As far as its answers tell, the broker holds nothing.
   pending,
   /// The same, and it has refused this spec for good.
   failed,
@@ -68,9 +68,21 @@ struct Observation {
   Phase phase = Phase::pending;
   Wish wish = Wish::keep;
   Gap gap = Gap::none;
-  /// Whether the back-off, or the wait that the broker asked for, is over.
+  /// Whether the back-off, or the wait between polls, is over. A new spec may cut a back-off short.
   bool due = true;
+  /// Whether a wait that the broker asked for goes on. Nothing cuts that short.
+  bool throttled = false;
   bool has_bindings = false;
+  /// Whether the broker must not be asked to change anything, as in a second cluster.
+  bool read_only = false;
+  /// Whether a creation may have succeeded, although the phase does not say so.
+  bool may_be_in_use = false;
+  /// Whether the broker may hold something, although the phase says that it does not.
+  bool may_have_leftovers = false;
+  /// Whether it is time to ask if the broker still holds it.
+  bool check_due = false;
+  /// Whether the broker has said that it does not.
+  bool lost = false;
 };
 
 enum class Action {
@@ -80,10 +92,19 @@ enum class Action {
   mitigate,
   poll,
   fetch_credentials,
+  /// Asks whether the broker still holds it.
+  verify,
+  /// Mitigates only if the broker shows that nobody can be using the resource.
+  check_before_mitigation,
+  /// Sends a deletion in case the phase is wrong, and takes a refusal as the end.
+  remove_leftovers,
   /// Until it is due.
   wait,
   wait_for_bindings,
   wait_for_parameters,
+  wait_for_access,
+  /// It is never made again unasked.
+  report_lost,
   /// Nothing is to be done until the spec changes.
   rest,
   stand_by,
@@ -94,6 +115,9 @@ enum class Action {
 };
 
 Action decide(const Observation& seen);
+/// Whether the action may change something at the broker.
+bool changes_broker(Action action);
+bool calls_broker(Action action);
 
 std::string_view to_string(Phase phase);
 std::optional<Phase> parse_phase(std::string_view text);

@@ -20,14 +20,16 @@ Record annotated_record(const kube::ObjectMeta& metadata) {
   return document ? Record::from_json(document->root()).value_or(Record()) : Record();
 }
 
+// Another broker in an edited annotation would be sent the instance's parameter Secrets.
 bool belongs_to(const ServiceInstance& instance, const Record& record) {
-  return runtime::detail::is_id_of(instance_resource, instance.metadata.key(), record.owner) &&
-         record.placement.instance_owner.empty();
+  return runtime::is_id_of(instance_resource, instance.metadata.key(), record.owner) &&
+         record.placement.instance_owner.empty() &&
+         record.placement.broker == instance.spec.broker_name;
 }
 
 bool belongs_to(const ServiceBinding& binding, const Record& record) {
-  return runtime::detail::is_id_of(binding_resource, binding.metadata.key(), record.owner) &&
-         runtime::detail::is_id_of(instance_resource, binding.instance_key(),
+  return runtime::is_id_of(binding_resource, binding.metadata.key(), record.owner) &&
+         runtime::is_id_of(instance_resource, binding.instance_key(),
                                    record.placement.instance_owner);
 }
 
@@ -45,6 +47,9 @@ Record own_record(const T& object) {
     record = lasting_part(kept);
     record.phase = Phase::creating;
     record.restored = true;
+  }
+  if (const auto* held = stored.conditions.find(runtime::held_condition)) {
+    record.conditions.set(*held, held->last_transition_time);
   }
   record.object_uid = object.metadata.uid;
   return record;

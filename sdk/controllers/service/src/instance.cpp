@@ -46,8 +46,7 @@ class ManagedInstance final : public Managed {
     if (placed && record_.plan().name == instance_.spec.plan_name) {
       co_return Offer{.placement = record_.placement, .plan = record_.plan()};
     }
-    kube::ObjectKey key{.name = instance_.spec.broker_name, .ns = instance_.metadata.ns};
-    if (placed) key.name = record_.placement.broker;
+    const auto key = broker_key();
     const auto object = tools_.broker_objects->find(key);
     if (!placed && object && object->metadata.deletion_timestamp) {
       co_return fail(Code::failed_precondition, "ServiceBroker {} is being deleted", key.name);
@@ -57,6 +56,27 @@ class ManagedInstance final : public Managed {
     // The plan may be newer than our copy of the catalog.
     DAVIT_CO_TRY(catalog, co_await tools_.brokers.catalog(key, tools_.options.retry_period));
     co_return offer_in(*catalog, key.name);
+  }
+
+  Task<Offer> locate() override {
+    if (!record_.owner.empty()) {
+      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+    }
+    DAVIT_CO_TRY(const auto catalog,
+                 co_await tools_.brokers.catalog(broker_key(), tools_.options.retry_period));
+    co_return offer_in(*catalog, instance_.spec.broker_name);
+  }
+
+  [[nodiscard]] bool broker_has_answered() const override {
+    const auto object = tools_.broker_objects->find(broker_key());
+    return object && !object->status.classes.empty();
+  }
+
+  Task<bool> is_retrievable() override {
+    DAVIT_CO_TRY(const auto catalog,
+                 co_await tools_.brokers.catalog(broker_key(), tools_.options.sync_period));
+    const auto service = service_in(*catalog);
+    co_return service && service->instances_retrievable;
   }
 
   [[nodiscard]] broker::Subject subject() const override {
@@ -73,7 +93,15 @@ class ManagedInstance final : public Managed {
     return broker.deprovision(subject());
   }
 
+  Task<broker::Reply> fetch(broker::Broker& broker) override {
+    return broker.fetch_instance(subject());
+  }
+
  private:
+  [[nodiscard]] kube::ObjectKey broker_key() const {
+    return {.name = instance_.spec.broker_name, .ns = instance_.metadata.ns};
+  }
+
   [[nodiscard]] Result<broker::Service> service_in(const broker::Catalog& catalog) const {
     if (!record_.broker_may_hold_it()) return catalog.service_named(instance_.spec.class_name);
     const auto found =

@@ -33,10 +33,17 @@ class Managed {
                                 const Surroundings& surroundings) const = 0;
   /// Where to create it, or what to update it to. An error says what is missing.
   virtual Task<Offer> offer() = 0;
+  /// Where it would be if a creation had succeeded that the record does not show.
+  virtual Task<Offer> locate() = 0;
+  /// Whether its ServiceBroker has ever shown a catalog.
+  [[nodiscard]] virtual bool broker_has_answered() const = 0;
   [[nodiscard]] virtual broker::Subject subject() const = 0;
+  /// Whether the broker supports `fetch`.
+  virtual Task<bool> is_retrievable() = 0;
 
   virtual Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) = 0;
   virtual Task<broker::Reply> remove(broker::Broker& broker) = 0;
+  virtual Task<broker::Reply> fetch(broker::Broker& broker) = 0;
 
   virtual Task<void> store_credentials(broker::Credentials /*credentials*/) { co_return ok(); }
   /// Removes what it made in the cluster.

@@ -2,6 +2,10 @@
 
 #include <utility>
 
+#include <davit/runtime/owner_guard.hpp>
+
+#include "identity.hpp"
+
 namespace davit::service {
 
 Verb Traits::verb(Work work) const {
@@ -42,9 +46,25 @@ Notice completed(const Traits& traits, Work work, const Record& record) {
     notice.message = "Nothing is left at the broker";
     if (!record.last_failure.empty()) notice.message += ". " + record.last_failure;
   } else {
-    notice.message = fmt::format("The {} is {}", traits.is_binding ? "binding" : "instance",
+    notice.message = fmt::format("The {} is {}", traits.noun(),
                                  work == Work::remove ? "gone from the broker" : "ready");
   }
+  return notice;
+}
+
+Notice lost(const Traits& traits, const Record& record) {
+  return {.tone = Notice::Tone::trouble,
+          .reason = "Lost",
+          .message = fmt::format("The broker has no {} {}. Bring it back at the broker, or delete "
+                                 "this object and make it again to get a new one",
+                                 traits.noun(), external_id(record.owner))};
+}
+
+Notice held(const Verb& verb, const Record& record) {
+  auto notice = blocked(verb, fmt::format("Nothing is changed at the broker: see the condition {}",
+                                          runtime::held_condition));
+  // It may well be ready, but only a repeat of its creation would tell.
+  if (record.restored) notice.tone = Notice::Tone::paused;
   return notice;
 }
 
@@ -58,7 +78,7 @@ void show(const Notice& notice, Record& record, const Traits& traits,
   auto ready = synced;
   ready.type = "Ready";
   // An instance goes on serving while it is updated, and when an update fails.
-  const bool serving = record.established() && !metadata.deletion_timestamp &&
+  const bool serving = record.established() && !record.lost && !metadata.deletion_timestamp &&
                        (synced.status == true || !traits.is_binding);
   ready.status = serving && !record.unusable;
   if (notice.tone == Notice::Tone::paused) {

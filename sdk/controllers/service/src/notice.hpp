@@ -25,6 +25,7 @@ struct Traits {
   bool is_binding = false;
 
   [[nodiscard]] Verb verb(Work work) const;
+  [[nodiscard]] std::string_view noun() const { return is_binding ? "binding" : "instance"; }
 };
 
 /// What the conditions are to say.
@@ -43,6 +44,9 @@ Notice failed(const Verb& verb, std::string message);
 /// Something that the work needs is missing.
 Notice blocked(const Verb& verb, std::string message);
 Notice completed(const Traits& traits, Work work, const Record& record);
+Notice lost(const Traits& traits, const Record& record);
+/// For `Action::wait_for_access`.
+Notice held(const Verb& verb, const Record& record);
 
 inline constexpr std::string_view synced_condition = "Synced";
 

@@ -1,3 +1,6 @@
+#include <davit/runtime/owner_guard.hpp>
+
+#include "finalizer_check.hpp"
 #include "identity.hpp"
 #include "step.hpp"
 
@@ -9,40 +12,70 @@ template <class T>
 class ServiceReconciler final : public runtime::Reconciler {
  public:
   ServiceReconciler(std::shared_ptr<Tools> tools, kube::Cache<T>& cache, SentSecrets& sent)
-      : tools_(std::move(tools)), cache_(cache), sent_(sent) {}
+      : tools_(std::move(tools)),
+        cache_(cache),
+        sent_(sent),
+        guard_(tools_->client, tools_->events, std::string(finalizer)) {}
+
+  void reset() override {
+    histories_.clear();
+    for (const auto& object : cache_.list()) histories_.add_unknown(object->metadata);
+  }
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto object = cache_.find(key);
-    if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
+    const auto cached = cache_.find(key);
+    if (!cached || runtime::detail::is_released(cached->metadata, finalizer)) {
       sent_.forget(key);
+      histories_.forget(key);
       co_return runtime::Requeue::never();
     }
-    runtime::detail::Draft draft(tools_->client, *object);
-    const auto managed = manage(*tools_, *object, draft.status());
+    auto object = *cached;
+    DAVIT_CO_TRY(const auto clearance, co_await guard_.check(object));
+    if (clearance.access == runtime::Access::none) co_return clearance.next;
+
+    runtime::detail::Draft draft(tools_->client, object, tools_->events);
+    const auto managed = manage(*tools_, object, draft.status());
     Step step(*tools_, *managed, sent_,
               {.resource = T::resource,
-               .metadata = object->metadata,
-               .parameters = object->spec.parameters,
+               .metadata = object.metadata,
+               .parameters = object.spec.parameters,
                .record = draft.status(),
-               .commit = draft.committer()});
-    DAVIT_CO_TRY(const auto outcome, co_await step.run());
+               .history = histories_.of(object.metadata, draft.status()),
+               .commit = draft.committer(),
+               .read_only = clearance.access == runtime::Access::read_only});
+    DAVIT_CO_TRY(const auto outcome,
+                 co_await restoring_finalizer(
+                     *tools_->client.context().clock,
+                     [this, key] { return restore_finalizer(key); }, step.run()));
     if (outcome.release) {
       DAVIT_CO_CHECK(co_await draft.release(finalizer));
     } else if (outcome.store) {
       DAVIT_CO_CHECK(co_await draft.report());
     }
     if (const auto& event = outcome.event; event && event->tone == Notice::Tone::trouble) {
-      tools_->events->warning(*object, event->reason, event->message);
+      tools_->events->warning(object, event->reason, event->message);
     } else if (event) {
-      tools_->events->normal(*object, event->reason, event->message);
+      tools_->events->normal(object, event->reason, event->message);
     }
-    co_return outcome.next;
+    const auto& hold = clearance.next.delay;
+    co_return hold && *hold < outcome.next.delay.value_or(Duration::max()) ? clearance.next
+                                                                           : outcome.next;
   }
 
  private:
+  Task<void> restore_finalizer(kube::ObjectKey key) {
+    const auto cached = cache_.find(key);
+    if (!cached || runtime::has_finalizer(cached->metadata, finalizer)) co_return ok();
+    auto object = *cached;
+    DAVIT_CO_CHECK(co_await guard_.check(object));
+    co_return ok();
+  }
+
   std::shared_ptr<Tools> tools_;
   kube::Cache<T>& cache_;
   SentSecrets& sent_;
+  runtime::OwnerGuard guard_;
+  Histories histories_;
 };
 
 }  // namespace

@@ -90,6 +90,7 @@ Result<Record> Record::from_json(json::View view) {
                 .operation = view["operation"].text(),
                 .operation_started = parse_timestamp(view["operationStarted"].text()),
                 .next_call = parse_timestamp(view["nextCall"].text()),
+                .retry_after = parse_timestamp(view["retryAfter"].text()),
                 .calls = count_at(view["calls"]),
                 .failures = static_cast<int>(count_at(view["failures"])),
                 .last_failure = view["lastFailure"].text(),
@@ -97,6 +98,7 @@ Result<Record> Record::from_json(json::View view) {
                 .uncertain = flag_at(view["uncertain"]),
                 .restored = flag_at(view["restored"]),
                 .unusable = flag_at(view["unusable"]),
+                .lost = flag_at(view["lost"]),
                 .had_credentials = flag_at(view["hadCredentials"]),
                 .dashboard_url = view["dashboardURL"].text(),
                 .conditions = runtime::Conditions::from_json(view["conditions"])};
@@ -118,6 +120,7 @@ json::Object Record::to_json() const {
   put(object, "operation", operation);
   put_time(object, "operationStarted", operation_started);
   put_time(object, "nextCall", next_call);
+  put_time(object, "retryAfter", retry_after);
   put_count(object, "calls", calls);
   put_count(object, "failures", failures);
   put(object, "lastFailure", last_failure);
@@ -125,6 +128,7 @@ json::Object Record::to_json() const {
   put_flag(object, "uncertain", uncertain);
   put_flag(object, "restored", restored);
   put_flag(object, "unusable", unusable);
+  put_flag(object, "lost", lost);
   put_flag(object, "hadCredentials", had_credentials);
   put(object, "dashboardURL", dashboard_url);
   runtime::detail::put_conditions(object, conditions);

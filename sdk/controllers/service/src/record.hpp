@@ -53,6 +53,8 @@ struct Record {
   std::optional<WallTime> operation_started;
   /// No call is due before this. It is stored so that a restart cuts no wait short.
   std::optional<WallTime> next_call;
+  /// The end of the wait that the broker asked for when it last refused a call.
+  std::optional<WallTime> retry_after;
   /// It grows with every intent, so that storing one always takes a guarded write.
   std::int64_t calls = 0;
   int failures = 0;
@@ -62,13 +64,16 @@ struct Record {
   /// `attempted` is not to be sent again.
   bool refused = false;
   /// An update may have been applied in part, so `applied` cannot be trusted. Or, during a
-  /// creation, the broker holds something else under this id.
+  /// creation, the broker may hold something else under this id. Or, during a mitigation, the
+  /// failure may be that of a later operation.
   bool uncertain = false;
   /// It came from a backup and is yet to be confirmed. The broker may hold users' data under this
   /// id, so no failure leads to orphan mitigation.
   bool restored = false;
   /// The broker has said so.
   bool unusable = false;
+  /// The broker has said that it holds no such resource, and we did not delete it.
+  bool lost = false;
   /// The broker has handed over credentials for this binding, so an empty Secret will not do.
   bool had_credentials = false;
 

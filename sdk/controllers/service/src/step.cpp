@@ -2,22 +2,11 @@
 
 #include <algorithm>
 
-#include <davit/runtime/detail/owner_id.hpp>
-
 #include "identity.hpp"
 #include "requests.hpp"
 #include "wish.hpp"
 
 namespace davit::service {
-namespace {
-
-bool calls_broker(Action action) {
-  return action == Action::create || action == Action::update || action == Action::remove ||
-         action == Action::mitigate || action == Action::poll ||
-         action == Action::fetch_credentials;
-}
-
-}  // namespace
 
 Step::Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object)
     : tools_(tools),
@@ -25,7 +14,8 @@ Step::Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object)
       sent_(sent),
       object_(std::move(object)),
       record_(object_.record),
-      transitions_(record_, managed.traits(), tools.options, tools.client.context(), redactor_) {
+      history_(object_.history),
+      transitions_(record_, history_, managed.traits(), tools.options, tools.client.context(), redactor_) {
   if (const auto* synced = record_.conditions.find(synced_condition)) shown_ = *synced;
 }
 
@@ -51,8 +41,15 @@ Task<Observation> Step::observe() {
       .phase = record_.phase,
       .wish = wish_of(object_.metadata),
       .gap = managed_.gap(parameters_, surroundings_),
-      .due = record_.next_call.value_or(WallTime()) <= tools_.client.context().clock->wall_now(),
-      .has_bindings = !surroundings_.bindings.empty()};
+      .due = std::max(wait_until(record_.next_call), wait_until(history_.next_poll)) == Duration::zero(),
+      .throttled = wait_until(record_.retry_after) > Duration::zero(),
+      .has_bindings = !surroundings_.bindings.empty(),
+      .read_only = object_.read_only,
+      .may_be_in_use = history_.may_be_in_use(),
+      .may_have_leftovers = history_.may_be_in_use() || history_.unclear_failure,
+      .check_due = !tools_.client.options().dry_run &&
+                   history_.next_check <= tools_.client.context().clock->now(),
+      .lost = record_.lost};
 }
 
 Task<Outcome> Step::carry_out(Action action, Gap gap) {
@@ -69,20 +66,29 @@ Task<Outcome> Step::carry_out(Action action, Gap gap) {
       co_return co_await poll();
     case Action::fetch_credentials:
       co_return co_await fetch_credentials();
+    case Action::verify:
+      co_return co_await verify();
+    case Action::check_before_mitigation:
+      co_return co_await check_before_mitigation(gap);
+    case Action::remove_leftovers:
+      co_return co_await remove_leftovers();
     case Action::wait:
-      co_return Outcome{.store = false, .next = when_next_due()};
+      co_return Outcome{.next = when_next_due()};
     case Action::wait_for_bindings:
       co_return idle(blocked(managed_.traits().deletion, "Delete its ServiceBindings first: " +
                                                              list_names(surroundings_.bindings)));
     case Action::wait_for_parameters:
       co_return hindered(work_of(record_.phase), parameters_.error());
+    case Action::wait_for_access:
+      co_return idle(held(managed_.traits().verb(work_of(record_.phase)), record_));
+    case Action::report_lost:
+      co_return idle(lost(managed_.traits(), record_));
     case Action::rest:
       co_return rest(gap);
     case Action::stand_by:
       co_return idle(why_left_alone(object_.metadata));
     case Action::release:
-      DAVIT_CO_CHECK(co_await managed_.clean_up());
-      co_return Outcome{.release = true};
+      co_return co_await release();
     case Action::abandon:
       co_return abandon();
   }
@@ -97,17 +103,16 @@ Task<Outcome> Step::call(Work work) {
   const auto key = broker_key(offer->placement);
   const auto link = co_await tools_.brokers.open(key);
   if (!link) co_return hindered(work, link.error());
+  std::optional<Semaphore::Permit> first_use;
   if (!record_.broker_may_hold_it()) {
-    const auto held = co_await tools_.brokers.hold(key);
-    if (!held) co_return hindered(work, held.error());
+    DAVIT_CO_TRY(first_use, co_await tools_.brokers.lock_users(key));
+    const auto kept = co_await tools_.brokers.hold(key);
+    // Leftovers are removed even through a ServiceBroker that is being deleted.
+    if (!kept && sends_terms) co_return hindered(work, kept.error());
   }
 
   if (sends_terms) {
-    if (record_.owner.empty()) {
-      record_.owner = runtime::detail::new_id(object_.resource, object_.metadata.key(),
-                                              *tools_.client.context().random);
-    }
-    record_.placement = offer->placement;
+    place(*offer);
     auto terms = parameters_->terms;
     terms.plan = offer->plan;
     transitions_.attempt(terms);
@@ -116,14 +121,15 @@ Task<Outcome> Step::call(Work work) {
   // While a call is retried, its last failure says more.
   if (record_.failures == 0) set_conditions(intent);
   DAVIT_CO_CHECK(co_await object_.commit());
+  first_use.reset();
   // The Secret of a bind whose success was never stored would pass for that of the next one.
   if (work == Work::mitigate) DAVIT_CO_CHECK(co_await managed_.clean_up());
 
   const auto answer = co_await send(*link->broker, work);
   const auto reply = reply_or_failure(answer);
-  if (transitions_.may_be_our_own(reply)) {
-    const auto progress = co_await link->broker->last_operation(managed_.subject(), std::string());
-    if (auto found = transitions_.on_search(progress)) co_return conclude(*std::move(found));
+  if (transitions_.needs_search(reply)) {
+    DAVIT_CO_TRY(auto found, co_await explain_conflict(*link->broker));
+    if (found) co_return conclude(*std::move(found));
   }
   auto notice = transitions_.on_reply(reply);
   const auto* done = std::get_if<broker::Done>(&reply);
@@ -146,6 +152,7 @@ Task<Outcome> Step::poll() {
 // A broker that cannot fetch a binding answers a repeat of the bind with the credentials.
 Task<Outcome> Step::fetch_credentials() {
   const bool retrievable = record_.placement.bindings_retrievable;
+  if (!retrievable && object_.read_only) co_return idle(held(managed_.traits().creation, record_));
   if (!retrievable && !parameters_) co_return hindered(Work::create, parameters_.error());
   const auto offer = co_await managed_.offer();
   if (!offer) co_return hindered(Work::create, offer.error());
@@ -154,8 +161,7 @@ Task<Outcome> Step::fetch_credentials() {
   transitions_.note_call();
   DAVIT_CO_CHECK(co_await object_.commit());
 
-  auto request = retrievable ? link->broker->fetch_binding(managed_.subject())
-                             : send(*link->broker, Work::create);
+  auto request = retrievable ? managed_.fetch(*link->broker) : send(*link->broker, Work::create);
   const auto answer = co_await std::move(request);
   const auto reply = reply_or_failure(answer);
   if (const auto* done = std::get_if<broker::Done>(&reply)) {
@@ -186,6 +192,11 @@ Outcome Step::rest(Gap gap) {
   return conclude(std::move(notice));
 }
 
+Task<Outcome> Step::release() {
+  DAVIT_CO_CHECK(co_await managed_.clean_up());
+  co_return Outcome{.release = true};
+}
+
 Outcome Step::abandon() const {
   Outcome outcome{.release = true};
   if (record_.broker_may_hold_it()) {
@@ -203,12 +214,14 @@ kube::ObjectKey Step::broker_key(const Placement& placement) const {
 }
 
 Task<broker::Reply> Step::send(broker::Broker& broker, Work work) {
+  // The transport checks too, but an embedder's own `Broker` may not use it.
+  DAVIT_CO_CHECK(tools_.client.context().check_may_write());
   const Request request{.managed = managed_,
                         .metadata = object_.metadata,
                         .record = record_,
                         .parameters = parameters_,
                         .options = tools_.options};
-  return request.send(broker, work);
+  co_return co_await request.send(broker, work);
 }
 
 void Step::set_conditions(const Notice& notice) {
@@ -236,9 +249,21 @@ Outcome Step::hindered(Work work, const Error& error) {
 }
 
 runtime::Requeue Step::when_next_due() const {
-  if (!record_.next_call) return runtime::Requeue::never();
-  const auto wait = *record_.next_call - tools_.client.context().clock->wall_now();
-  return runtime::Requeue::after(std::max(wait, Duration::zero()));
+  const auto wait =
+      std::max({wait_until(record_.next_call), wait_until(record_.retry_after),
+                wait_until(history_.next_poll)});
+  if (wait == Duration::zero() && !record_.next_call) return runtime::Requeue::never();
+  return runtime::Requeue::after(wait);
+}
+
+Duration Step::wait_until(std::optional<WallTime> time) const {
+  const auto now = tools_.client.context().clock->wall_now();
+  const auto& options = tools_.options;
+  const auto longest = std::max(
+      {longest_retry_after, options.backoff.limit, options.request_timeout, options.poll_period});
+  // A time far beyond any wait was stored by a clock that was wrong.
+  const Duration wait = time.value_or(now) - now;
+  return wait > Duration::zero() && wait / 2 <= longest ? wait : Duration::zero();
 }
 
 }  // namespace davit::service

@@ -26,8 +26,10 @@ class Step {
     const kube::ObjectMeta& metadata;
     const ParameterSpec& parameters;
     Record& record;
+    History& history;
     /// Stores `record`, and fails if the object has changed since it was read.
     runtime::detail::Commit commit;
+    bool read_only = false;
   };
 
   Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object);
@@ -35,6 +37,10 @@ class Step {
   Task<Outcome> run();
 
  private:
+  enum class Presence { present, absent, not_retrievable };
+  /// Whether a recorded failure is still the last word on what the broker holds.
+  enum class FailedCreation { confirmed, outdated, unclear };
+
   Task<Observation> observe();
   Task<Outcome> carry_out(Action action, Gap gap);
   Task<Outcome> call(Work work);
@@ -42,8 +48,20 @@ class Step {
   Task<Outcome> fetch_credentials();
   Task<Outcome> store_credentials(broker::Credentials credentials);
   Outcome rest(Gap gap);
+  Task<Outcome> release();
   [[nodiscard]] Outcome abandon() const;
 
+  Task<Outcome> verify();
+  Task<Outcome> check_before_mitigation(Gap gap);
+  Task<Outcome> remove_leftovers();
+  Task<Presence> fetch();
+  Task<Presence> fetch(broker::Broker& broker);
+  /// Empty if the 409 stands.
+  Task<std::optional<Notice>> explain_conflict(broker::Broker& broker);
+  Task<FailedCreation> check_failed_creation(bool may_repeat);
+
+  /// Gives the record its id, if it has none, and its place.
+  void place(const Offer& offer);
   [[nodiscard]] kube::ObjectKey broker_key(const Placement& placement) const;
   Task<broker::Reply> send(broker::Broker& broker, Work work);
 
@@ -54,12 +72,14 @@ class Step {
   Outcome idle(Notice notice);
   Outcome hindered(Work work, const Error& error);
   [[nodiscard]] runtime::Requeue when_next_due() const;
+  [[nodiscard]] Duration wait_until(std::optional<WallTime> time) const;
 
   Tools& tools_;
   Managed& managed_;
   SentSecrets& sent_;
   Object object_;
   Record& record_;
+  History& history_;
   /// Of the Synced condition, when the reconcile began.
   runtime::Condition shown_;
   Result<Parameters> parameters_;

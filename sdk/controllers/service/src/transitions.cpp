@@ -9,10 +9,19 @@ namespace {
 
 bool deletes(Work work) { return work == Work::remove || work == Work::mitigate; }
 
+/// Whether the broker's answer to a deletion says that it never had the resource.
+bool disowns(const broker::Failure& failure) {
+  return !failure.repeatable || failure.error.code == Code::not_found;
+}
+
 }  // namespace
 
 void Transitions::attempt(const Terms& terms) {
-  if (!terms.same_request(record_.attempted)) record_.failures = 0;
+  const bool changed = !terms.same_request(record_.attempted);
+  if (changed) record_.failures = 0;
+  // The mitigation is skipped, so what the last request made is still there.
+  if (record_.phase == Phase::mitigating) record_.phase = Phase::creating;
+  if (record_.phase == Phase::creating && changed && !record_.restored) record_.uncertain = true;
   // The answer to the last update was never stored.
   if (record_.phase == Phase::updating) record_.uncertain = true;
   record_.attempted = terms;
@@ -21,6 +30,7 @@ void Transitions::attempt(const Terms& terms) {
 
 Notice Transitions::begin(Work work) {
   repeating_ = record_.phase == phases_of(work).sent;
+  held_nothing_ = !record_.broker_may_hold_it();
   if (!repeating_ && deletes(work)) {
     record_.failures = 0;
     record_.refused = false;
@@ -33,8 +43,15 @@ Notice Transitions::begin(Work work) {
 
 void Transitions::note_call() {
   ++record_.calls;
+  note_check();
   // After a crash the request may still be on its way, and the next one must not overtake it.
   hold_for(options_.request_timeout);
+}
+
+void Transitions::note_check(std::optional<Duration> retry_after) {
+  // Half the period, so that every sync finds it due.
+  history_.next_check =
+      context_.clock->after(std::max(options_.sync_period / 2, bounded_wait(retry_after)));
 }
 
 Notice Transitions::on_reply(const broker::Reply& reply) {
@@ -45,7 +62,13 @@ Notice Transitions::on_reply(const broker::Reply& reply) {
       self.note_dashboard(one.dashboard_url);
       return self.on_done(work);
     }
-    Notice operator()(const broker::Accepted& one) const { return self.on_accepted(work, one); }
+    Notice operator()(const broker::Accepted& one) const {
+      // A broker must answer 200 for what is complete.
+      if (work == Work::create && self.history_.success != History::Success::seen) {
+        self.history_.success = History::Success::none;
+      }
+      return self.on_accepted(work, one);
+    }
     Notice operator()(const broker::Failure& one) const { return self.on_failure(work, one); }
   };
   return std::visit(Visitor{.self = *this, .work = work_of(record_.phase)}, reply);
@@ -60,6 +83,10 @@ Notice Transitions::on_progress(const broker::Progress& progress) {
                           .repeatable = work != Work::create && progress.repeatable,
                           .instance_usable = progress.instance_usable};
   failure.error.retry_after = progress.retry_after;
+  if (progress.state == in_progress && work == Work::create && !record_.operation.empty() &&
+      history_.success == History::Success::unknown) {
+    history_.success = History::Success::unlikely;
+  }
   switch (progress.state) {
     case succeeded:
       return on_done(work);
@@ -78,18 +105,19 @@ Notice Transitions::on_progress(const broker::Progress& progress) {
   std::unreachable();
 }
 
-bool Transitions::may_be_our_own(const broker::Reply& reply) const {
+bool Transitions::needs_search(const broker::Reply& reply) const {
   const auto* failure = std::get_if<broker::Failure>(&reply);
   return failure != nullptr && failure->error.code == Code::conflict &&
-         record_.phase == Phase::creating && repeating_ && !record_.restored && !record_.uncertain;
+         record_.phase == Phase::creating && !record_.restored &&
+         (history_.may_be_in_use() || (repeating_ && !record_.uncertain));
 }
 
 std::optional<Notice> Transitions::on_search(const Result<broker::Progress>& progress) {
   using State = broker::Progress::State;
   const auto state = progress ? progress->state : State::unknown;
-  if (state != State::in_progress && state != State::succeeded && state != State::failed) {
-    return std::nullopt;
-  }
+  const bool same_request = repeating_ && !record_.uncertain;
+  const bool usable = state == State::in_progress || state == State::succeeded;
+  if (state != State::failed && !(usable && same_request)) return std::nullopt;
   on_accepted(Work::create, {});
   return on_progress(*progress);
 }
@@ -99,14 +127,16 @@ Notice Transitions::on_done(Work work) {
     case Work::create:
     case Work::update:
       enter(Phase::ready);
+      history_.success = History::Success::seen;
       record_.applied = record_.attempted;
       record_.failures = 0;
       record_.last_failure.clear();
-      record_.uncertain = record_.restored = record_.unusable = false;
+      record_.uncertain = record_.restored = record_.unusable = record_.lost = false;
       if (!traits_.is_binding) return completed(traits_, work, record_);
       return ongoing(traits_.verb(work), "The credentials are yet to be stored");
     case Work::remove:
       enter(Phase::gone);
+      history_.success = History::Success::none;
       return completed(traits_, work, record_);
     case Work::mitigate:
       enter(record_.refused ? Phase::failed : Phase::pending);
@@ -133,48 +163,76 @@ Notice Transitions::on_accepted(Work work, const broker::Accepted& accepted) {
 }
 
 Notice Transitions::keep_polling(Work work, const broker::Progress& progress) {
-  const auto now = runtime::detail::storable_now(*context_.clock);
-  const auto elapsed = now - record_.operation_started.value_or(now);
+  const bool running = progress.state == broker::Progress::State::in_progress;
+  auto& watch = polling();
+  watch.confirmed = watch.confirmed || running;
   const auto limit = polling_limit(work);
-  if (elapsed >= limit) {
-    const auto message = fmt::format("the operation did not end within {}", format_duration(limit));
-    return on_failure(work, {.error = {.message = message},
-                             .words = progress.words,
-                             .aftermath = broker::Aftermath::orphan,
-                             .repeatable = work != Work::create});
+  const auto left = limit - (context_.clock->now() - watch.watched_since);
+  broker::Failure failure{.error = {.retry_after = progress.retry_after},
+                          .words = progress.words,
+                          .aftermath = broker::Aftermath::unknown};
+  if (running && left <= Duration::zero()) {
+    failure.error.message =
+        fmt::format("the operation did not end within {}", format_duration(limit));
+    failure.aftermath = broker::Aftermath::orphan;
+    failure.repeatable = work != Work::create;
+    return on_failure(work, failure);
   }
+  // A broker forgets an operation once later ones have followed. A repeat of the request tells
+  // where things stand, and deletes nothing that was not to be deleted.
+  if (left <= Duration::zero() || (progress.rejected && !watch.confirmed)) {
+    failure.error.message = fmt::format(
+        "the request will be repeated, since polls tell nothing of it: {}", progress.summary);
+    return on_failure(work, failure);
+  }
+  const auto now = context_.clock->wall_now();
+  const Duration elapsed = now - record_.operation_started.value_or(now);
   const Duration shortest = std::min<Duration>(std::chrono::seconds(1), options_.poll_period);
-  const auto own_pace = std::min({elapsed / 2, options_.poll_period, limit - elapsed});
-  hold_for(std::max(progress.retry_after.value_or(own_pace), shortest));
-  if (progress.state == broker::Progress::State::in_progress) {
+  const auto own_pace = std::min({elapsed / 2, options_.poll_period, left});
+  const auto pause = progress.retry_after ? bounded_wait(progress.retry_after) : own_pace;
+  hold_for(std::max(pause, shortest));
+  history_.next_poll = record_.next_call;
+  const auto why = pause > options_.poll_period ? describe_wait(pause) : std::string();
+  if (running) {
     auto ours = fmt::format("{} is in progress at the broker", traits_.verb(work).ongoing);
     if (work == Work::mitigate) ours = "The broker is deleting what an unfinished request left";
-    return ongoing(traits_.verb(work), redactor_.quote(std::move(ours), progress.words));
+    return ongoing(traits_.verb(work), redactor_.quote(std::move(ours), progress.words) + why);
   }
   return {.tone = Notice::Tone::trouble,
           .reason = "PollFailed",
           .message = redactor_.quote(fmt::format("{} goes on, but a poll of it failed: {}",
                                                  traits_.verb(work).ongoing, progress.summary),
-                                     progress.words)};
+                                     progress.words) + why};
+}
+
+// The id is ours alone, so a conflict is with what we made, and have perhaps updated since. Only a
+// binding whose spec has changed cannot be brought in line.
+bool Transitions::adopts(const broker::Failure& failure) const {
+  if (failure.error.code != Code::conflict) return false;
+  return record_.restored ||
+         (history_.may_be_in_use() && !(traits_.is_binding && record_.uncertain));
+}
+
+Notice Transitions::adopt() {
+  auto notice = on_done(Work::create);
+  record_.uncertain = true;
+  if (traits_.is_binding) return notice;
+  return ongoing(traits_.verb(Work::update),
+                 "The broker holds the instance with another plan or other parameters");
 }
 
 Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
-  if (work == Work::create && record_.restored && failure.error.code == Code::conflict) {
-    // It is there, and has been updated since it was made.
-    auto notice = on_done(work);
-    record_.uncertain = true;
-    if (traits_.is_binding) return notice;
-    return ongoing(traits_.verb(Work::update),
-                   "The broker holds the instance with another plan or other parameters");
-  }
+  if (work == Work::create && adopts(failure)) return adopt();
+  if (work == Work::remove && held_nothing_ && disowns(failure)) return on_done(work);
   auto message = redactor_.quote(
       fmt::format("{} failed: {}", traits_.verb(work).ongoing, failure.error.message),
       failure.words);
   enter(work == Work::update && !failure.may_be_running ? Phase::ready : phases_of(work).sent);
-  auto pause = failure.error.retry_after.value_or(Duration::zero());
-  // The next request must not overtake it: a DELETE would get 410 for what is about to exist.
-  if (failure.may_be_running && !deletes(work)) pause = std::max(pause, options_.request_timeout);
-  back_off(pause);
+  // The next request must not overtake it: a DELETE would get 410 for what is about to exist, and
+  // a late mitigation would delete what the retry has made.
+  const bool may_overtake = failure.may_be_running && work != Work::remove;
+  const auto why = back_off(failure.error.retry_after,
+                            may_overtake ? options_.request_timeout : Duration::zero());
   if (!deletes(work)) {
     record_.refused = !failure.repeatable;
     record_.last_failure = message;
@@ -184,12 +242,16 @@ Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
     record_.uncertain = true;
   }
   if (record_.established() && !failure.instance_usable) record_.unusable = true;
-  auto notice = failed(traits_.verb(work), std::move(message));
+  auto notice = failed(traits_.verb(work), std::move(message) + why);
   notice.news = true;
   return notice;
 }
 
 void Transitions::on_creation_failure(const broker::Failure& failure) {
+  // A refusal may be that of a proxy's second try, and an unanswered request may arrive late.
+  const bool left_nothing = failure.aftermath == broker::Aftermath::nothing &&
+                            (!failure.repeatable || failure.error.code == Code::unreachable);
+  if (!left_nothing) history_.unclear_failure = true;
   switch (failure.aftermath) {
     case broker::Aftermath::nothing:
       if (!repeating_) record_.phase = record_.refused ? Phase::failed : Phase::pending;
@@ -199,9 +261,20 @@ void Transitions::on_creation_failure(const broker::Failure& failure) {
       if (!repeating_ && failure.error.code == Code::conflict) record_.uncertain = true;
       return;
     case broker::Aftermath::orphan:
-      if (!record_.restored) record_.phase = Phase::mitigating;
+      if (record_.restored) return;
+      record_.phase = Phase::mitigating;
+      if (record_.refused && history_.may_be_in_use()) record_.uncertain = true;
       return;
   }
+}
+
+Notice Transitions::on_mitigation_withheld(std::optional<Duration> retry_after) {
+  const auto why = back_off(retry_after, options_.request_timeout);
+  return blocked(
+      traits_.verb(Work::mitigate),
+      fmt::format("The {} is kept, since the broker does not show that it was never in use. Change "
+                  "the spec to try again, or delete this object to remove it. {}{}",
+                  traits_.noun(), record_.last_failure, why));
 }
 
 Notice Transitions::on_credentials_stored() {
@@ -211,11 +284,12 @@ Notice Transitions::on_credentials_stored() {
 }
 
 Notice Transitions::on_credentials_lost(const broker::Failure& failure) {
-  back_off(failure.error.retry_after);
+  auto why = back_off(failure.error.retry_after);
+  if (failure.error.code == Code::conflict) why += "; make a new binding";
   return {.tone = Notice::Tone::trouble,
           .reason = "CredentialsUnavailable",
           .message = redactor_.quote("The credentials are not stored: " + failure.error.message,
-                                     failure.words),
+                                     failure.words) + why,
           .news = true};
 }
 
@@ -243,6 +317,17 @@ void Transitions::enter(Phase phase) {
   record_.operation.clear();
   record_.operation_started.reset();
   record_.next_call.reset();
+  record_.retry_after.reset();
+  history_.polling.reset();
+  history_.next_poll.reset();
+}
+
+History::Polling& Transitions::polling() {
+  if (!history_.polling || history_.polling->started != record_.operation_started) {
+    history_.polling = {.started = record_.operation_started,
+                        .watched_since = context_.clock->now()};
+  }
+  return *history_.polling;
 }
 
 void Transitions::hold_for(Duration delay) {
@@ -250,9 +335,12 @@ void Transitions::hold_for(Duration delay) {
                       std::chrono::ceil<std::chrono::microseconds>(delay);
 }
 
-void Transitions::back_off(std::optional<Duration> at_least) {
-  hold_for(std::max(options_.backoff.delay(++record_.failures, *context_.random),
-                    at_least.value_or(Duration::zero())));
+std::string Transitions::back_off(std::optional<Duration> retry_after, Duration at_least) {
+  const auto asked = bounded_wait(retry_after);
+  hold_for(asked);
+  record_.retry_after = asked > Duration::zero() ? record_.next_call : std::nullopt;
+  hold_for(std::max({options_.backoff.delay(++record_.failures, *context_.random), at_least, asked}));
+  return describe_wait(asked);
 }
 
 Duration Transitions::polling_limit(Work work) const {

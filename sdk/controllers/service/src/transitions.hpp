@@ -5,17 +5,20 @@
 
 #include <davit/service/controllers.hpp>
 
+#include "brokers.hpp"
+#include "history.hpp"
 #include "notice.hpp"
 #include "redactor.hpp"
 
 namespace davit::service {
 
-/// How each intent and each of the broker's answers changes a record. It does no I/O.
+/// How each intent and each of the broker's answers changes a record and its history. It does no I/O.
 class Transitions {
  public:
-  Transitions(Record& record, const Traits& traits, const Options& options, const Context& context,
+  Transitions(Record& record, History& history, const Traits& traits, const Options& options, const Context& context,
               const Redactor& redactor)
       : record_(record),
+        history_(history),
         traits_(traits),
         options_(options),
         context_(context),
@@ -30,11 +33,16 @@ class Transitions {
   /// After `begin`.
   Notice on_reply(const broker::Reply& reply);
   Notice on_progress(const broker::Progress& progress);
-  /// Whether the reply is a 409 that an earlier, unanswered copy of the request would explain. The
-  /// specification lets an asynchronous broker answer so, and recommends a poll.
-  [[nodiscard]] bool may_be_our_own(const broker::Reply& reply) const;
+  /// Whether the reply is a 409 that an earlier request of ours would explain. The specification
+  /// lets an asynchronous broker answer so, and recommends a poll.
+  [[nodiscard]] bool needs_search(const broker::Reply& reply) const;
   /// For that poll. Empty if it shows no operation, so that the 409 stands.
   std::optional<Notice> on_search(const Result<broker::Progress>& progress);
+
+  /// Puts off the next `Action::verify`.
+  void note_check(std::optional<Duration> retry_after = std::nullopt);
+  /// The broker did not show that a mitigation would be harmless.
+  Notice on_mitigation_withheld(std::optional<Duration> retry_after);
 
   Notice on_credentials_stored();
   Notice on_credentials_lost(const broker::Failure& failure);
@@ -46,21 +54,28 @@ class Transitions {
   Notice on_accepted(Work work, const broker::Accepted& accepted);
   Notice on_failure(Work work, const broker::Failure& failure);
   void on_creation_failure(const broker::Failure& failure);
+  [[nodiscard]] bool adopts(const broker::Failure& failure) const;
+  Notice adopt();
   Notice keep_polling(Work work, const broker::Progress& progress);
 
   void note_dashboard(const std::string& url);
   void enter(Phase phase);
   void hold_for(Duration delay);
-  void back_off(std::optional<Duration> at_least);
+  /// Gives the words for a wait that the broker asked for.
+  std::string back_off(std::optional<Duration> retry_after, Duration at_least = Duration::zero());
+  History::Polling& polling();
   [[nodiscard]] Duration polling_limit(Work work) const;
 
   Record& record_;
+  History& history_;
   const Traits& traits_;
   const Options& options_;
   const Context& context_;
   const Redactor& redactor_;
   /// Whether an earlier request may have had its effect, whatever this one's answer.
   bool repeating_ = true;
+  /// Whether the record said, before this request, that the broker holds nothing.
+  bool held_nothing_ = false;
 };
 
 }  // namespace davit::service

@@ -24,7 +24,7 @@ struct Options {
   Duration max_polling_duration = std::chrono::days(7);
   /// Between looks for what is missing: a Secret, a plan, a broker that answers.
   Duration retry_period = std::chrono::seconds(20);
-  /// Between reads of the Secrets and catalogs of settled objects.
+  /// Between reads of the Secrets, catalogs and resources of settled objects.
   Duration sync_period = std::chrono::minutes(5);
   /// For each broker.
   std::size_t max_concurrent_calls = 8;

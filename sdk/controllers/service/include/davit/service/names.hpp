@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include <davit/kube/object.hpp>
+#include <davit/runtime/owner_guard.hpp>
 
 /// The resources, finalizer and annotation of the service controllers.
 namespace davit::service {
@@ -26,6 +27,6 @@ inline constexpr kube::Resource binding_resource{.group = "davit.dev",
 inline constexpr std::string_view finalizer = "davit.dev/service";
 /// While it is "true", the broker gets no call about the instance or binding, and a deletion
 /// leaves behind whatever the broker holds.
-inline constexpr std::string_view abandon_annotation = "davit.dev/abandon";
+using runtime::abandon_annotation;
 
 }  // namespace davit::service

@@ -1,0 +1,119 @@
+// The actions that ask the broker what it holds, because the record may be wrong about that.
+
+#include <davit/runtime/owner_id.hpp>
+
+#include "requests.hpp"
+#include "step.hpp"
+
+namespace davit::service {
+
+Task<Step::Presence> Step::fetch() {
+  DAVIT_CO_TRY(const bool retrievable, co_await managed_.is_retrievable());
+  if (!retrievable) co_return Presence::not_retrievable;
+  DAVIT_CO_TRY(const auto link, co_await tools_.brokers.open(broker_key(record_.placement)));
+  co_return co_await fetch(*link.broker);
+}
+
+Task<Step::Presence> Step::fetch(broker::Broker& broker) {
+  const auto reply = reply_or_failure(co_await managed_.fetch(broker));
+  const auto* failure = std::get_if<broker::Failure>(&reply);
+  if (failure == nullptr) co_return Presence::present;
+  if (failure->error.code == Code::unsupported) co_return Presence::not_retrievable;
+  if (failure->error.code != Code::not_found) co_return fail(failure->error);
+  // A gateway that has no route to the broker has no catalog either.
+  if (failure->empty_body) DAVIT_CO_CHECK(co_await broker.catalog());
+  co_return Presence::absent;
+}
+
+Task<std::optional<Notice>> Step::explain_conflict(broker::Broker& broker) {
+  if (history_.may_be_in_use() && co_await managed_.is_retrievable() == true &&
+      co_await fetch(broker) == Presence::absent) {
+    history_.success = History::Success::none;
+  }
+  co_return transitions_.on_search(
+      co_await broker.last_operation(managed_.subject(), std::string()));
+}
+
+Task<Outcome> Step::verify() {
+  const auto presence = co_await fetch();
+  transitions_.note_check(presence ? std::nullopt : presence.error().retry_after);
+  const bool was_lost = record_.lost;
+  if (presence == Presence::absent) record_.lost = true;
+  if (presence == Presence::present) record_.lost = false;
+  if (record_.lost && !was_lost) co_return idle(lost(managed_.traits(), record_));
+  co_return Outcome{.next = runtime::Requeue::after(Duration::zero())};
+}
+
+// The failure may be one that a retry has since overcome. Unless the broker shows that it was not,
+// the creation is repeated instead, which adopts whatever is there.
+Task<Outcome> Step::check_before_mitigation(Gap gap) {
+  const auto presence = co_await fetch();
+  const bool blind = presence == Presence::not_retrievable;
+  bool harmless =
+      presence == Presence::absent || (blind && history_.success == History::Success::unlikely);
+  if (!presence && presence.error().retry_after) {
+    co_return conclude(transitions_.on_mitigation_withheld(presence.error().retry_after));
+  }
+  if (!harmless && gap == Gap::refused) {
+    DAVIT_CO_TRY(const auto last, co_await check_failed_creation(blind));
+    if (last == FailedCreation::unclear) {
+      co_return conclude(transitions_.on_mitigation_withheld(std::nullopt));
+    }
+    harmless = last == FailedCreation::confirmed;
+  }
+  if (harmless) {
+    history_.success = History::Success::none;
+    co_return co_await call(Work::mitigate);
+  }
+  if (!parameters_) co_return hindered(Work::create, parameters_.error());
+  co_return co_await call(Work::create);
+}
+
+// Some brokers answer a repeat of a failed creation with 200, so that alone must not make it ready.
+Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
+  using State = broker::Progress::State;
+  const auto link = co_await tools_.brokers.open(broker_key(record_.placement));
+  if (!link) co_return FailedCreation::unclear;
+  const auto last = co_await link->broker->last_operation(managed_.subject(), std::string());
+  if (!last || last->state == State::unknown) co_return FailedCreation::unclear;
+  if (last->state != State::failed) co_return FailedCreation::outdated;
+  if (!may_repeat || record_.uncertain || history_.success == History::Success::seen) {
+    co_return FailedCreation::unclear;
+  }
+  // The last operation may be an update of a later success. That took another spec, so the broker
+  // would answer this one with a conflict.
+  transitions_.note_call();
+  DAVIT_CO_CHECK(co_await object_.commit());
+  const auto reply = reply_or_failure(co_await send(*link->broker, Work::create));
+  co_return std::holds_alternative<broker::Failure>(reply) ? FailedCreation::unclear
+                                                           : FailedCreation::confirmed;
+}
+
+Task<Outcome> Step::remove_leftovers() {
+  const auto offer = co_await managed_.locate();
+  Result<void> reachable = offer ? ok() : fail(offer.error());
+  if (offer) {
+    const auto catalog =
+        co_await tools_.brokers.catalog(broker_key(offer->placement), tools_.options.sync_period);
+    if (!catalog) reachable = fail(catalog.error());
+  }
+  if (!reachable) {
+    // A broker or a plan that was never there has made nothing, and must not hold up the deletion.
+    if (!is_transient(reachable.error().code) || !managed_.broker_has_answered()) {
+      co_return co_await release();
+    }
+    co_return hindered(Work::remove, reachable.error());
+  }
+  place(*offer);
+  record_.attempted.plan = offer->plan;
+  co_return co_await call(Work::remove);
+}
+
+void Step::place(const Offer& offer) {
+  if (record_.owner.empty()) {
+    record_.owner = runtime::derive_owner_id(object_.resource, object_.metadata);
+  }
+  record_.placement = offer.placement;
+}
+
+}  // namespace davit::service
