@@ -33,7 +33,8 @@ kind: RoleBinding
 metadata: {{name: ann, namespace: admission}}
 roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: ann}}
 subjects: [{{kind: User, name: ann}}]
-)", names));
+)",
+                                                              names));
   }
 
   static void TearDownTestSuite() {
@@ -98,9 +99,9 @@ TEST_F(SecretAdmission, RefusesASpecThatNamesASecretItsWriterMayNotRead) {
               HasSubstr(refusal));
   EXPECT_EQ(create("ann", "ServiceInstance", "name: i", instance + parameters_from(15, "own-16")),
             "");
-  EXPECT_THAT(
-      create("ann", "ServiceBinding", "name: b", "instanceName: i, " + parameters_from(0, "theirs")),
-      HasSubstr(refusal));
+  EXPECT_THAT(create("ann", "ServiceBinding", "name: b",
+                     "instanceName: i, " + parameters_from(0, "theirs")),
+              HasSubstr(refusal));
   EXPECT_EQ(create("ann", "ServiceBinding", "name: b", "instanceName: i"), "");
 
   for (const auto* finalizers : {R"(["davit.dev/service"])", "null"}) {
@@ -112,9 +113,10 @@ TEST_F(SecretAdmission, RefusesASpecThatNamesASecretItsWriterMayNotRead) {
 
 TEST_F(SecretAdmission, RefusesToRedirectTheParameterSecretsOfOthers) {
   ASSERT_EQ(create("ann", "ServiceBroker", "name: shared", url), "");
-  ASSERT_EQ(create("", "ServiceInstance", "name: orders",
-                   "brokerName: shared, className: c, planName: p, " + parameters_from(1, "theirs")),
-            "");
+  ASSERT_EQ(
+      create("", "ServiceInstance", "name: orders",
+             "brokerName: shared, className: c, planName: p, " + parameters_from(1, "theirs")),
+      "");
   const std::string refusal = "Secret theirs, which ServiceInstance orders sends";
   ASSERT_TRUE(comes_to_refuse("servicebroker/shared", moved, refusal));
   EXPECT_THAT(patch("ann", "servicebroker/shared", R"({"spec": {"insecureSkipTLSVerify": true}})"),

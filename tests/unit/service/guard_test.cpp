@@ -17,7 +17,8 @@ class Guarded : public SiteTest {
   }
 
   void annotate(const kube::Resource& resource, const std::string& name, std::string_view key) {
-    patch(resource, name, fmt::format(R"({{"metadata": {{"annotations": {{"{}": "true"}}}}}})", key));
+    patch(resource, name,
+          fmt::format(R"({{"metadata": {{"annotations": {{"{}": "true"}}}}}})", key));
   }
 };
 
@@ -25,7 +26,8 @@ TEST_F(Guarded, AnUninstallRemovesNothingAtTheBroker) {
   provision_and_bind();
   harness.restart();
   for (const auto& resource : {broker_resource, instance_resource, binding_resource}) {
-    harness.server().remove(definition_resource, {.name = fmt::format("{}.davit.dev", resource.plural)});
+    harness.server().remove(definition_resource,
+                            {.name = fmt::format("{}.davit.dev", resource.plural)});
   }
   run(10min);
   EXPECT_THAT(changes(), ElementsAre("PUT", "PUT"));
@@ -83,7 +85,8 @@ TEST(ARefusedWrite, IsNamedInAWarningAndNothingIsProvisioned) {
   for (const auto& [resource, object, shown] :
        {Case{"serviceinstances/status", "db", "WriteRefused"},
         Case{"serviceinstances", "db", "FinalizerRefused"},
-        Case{"servicebrokers", "data", "WriteRefused"}, Case{"secrets", "db", "ProvisionBlocked"}}) {
+        Case{"servicebrokers", "data", "WriteRefused"},
+        Case{"secrets", "db", "ProvisionBlocked"}}) {
     Site site;
     site.harness.server().inject({.match = {.verb = "patch", .resource = resource},
                                   .status = 403,
@@ -102,12 +105,12 @@ TEST_F(Guarded, ALeaderPastItsDeadlineSendsNoChange) {
   provision();
   const auto& context = harness.manager().context();
   WriteFence::Deadline deadline;
-  harness.server().inject(
-      {.match = {.verb = "patch", .resource = "serviceinstances/status"},
-       .kind = testing::ApiFault::Kind::pass,
-       .before = [&](const auto& /*call*/) {
-         deadline = context.write_fence->add_deadline(context.clock->now() - 1s);
-       }});
+  harness.server().inject({.match = {.verb = "patch", .resource = "serviceinstances/status"},
+                           .kind = testing::ApiFault::Kind::pass,
+                           .before = [&](const auto& /*call*/) {
+                             deadline =
+                                 context.write_fence->add_deadline(context.clock->now() - 1s);
+                           }});
   remove(instance_resource, "db");
   run();
   EXPECT_THAT(changes(), ElementsAre("PUT"));

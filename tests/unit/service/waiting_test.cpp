@@ -77,7 +77,8 @@ TEST(WhatIsDeletedAtTheBroker, IsNoticedAndNeverMadeAgain) {
     site.broker.remove(site.status("id"));
     site.broker.inject({.verb = Api::fetch_instance, .status = 404, .body = body});
     site.run(5min);
-    EXPECT_THAT(site.condition("db", "Ready"), StartsWith("False Lost: The broker has no instance"));
+    EXPECT_THAT(site.condition("db", "Ready"),
+                StartsWith("False Lost: The broker has no instance"));
     EXPECT_THAT(site.condition("app", "Ready"), StartsWith("False Lost"));
     EXPECT_THAT(site.event_reasons("db"), ElementsAre("Provisioned", "Lost"));
 

@@ -40,7 +40,7 @@ class BrokerReconciler final : public runtime::Reconciler {
     }
     BrokerDraft draft(tools_->client, *object, tools_->events);
     auto users = users_of(key);
-    std::optional<Semaphore::Permit> lock;
+    Semaphore::Permit lock;
     if (users.empty()) {
       DAVIT_CO_TRY(lock, co_await tools_->brokers.lock_users(key));
       DAVIT_CO_TRY(users, co_await newest_users_of(key));

@@ -14,8 +14,10 @@ constexpr auto phase_names = std::to_array<std::string_view>(
 static_assert(phase_names.size() == std::to_underlying(Phase::gone) + 1);
 
 constexpr auto action_names = std::to_array<std::string_view>(
-    {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "verify", "check_before_mitigation", "remove_leftovers", "wait",
-     "wait_for_bindings", "wait_for_parameters", "wait_for_access", "report_lost", "rest", "stand_by", "release", "abandon"});
+    {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "verify",
+     "check_before_mitigation", "remove_leftovers", "wait", "wait_for_bindings",
+     "wait_for_parameters", "wait_for_access", "report_lost", "rest", "stand_by", "release",
+     "abandon"});
 static_assert(action_names.size() == std::to_underlying(Action::abandon) + 1);
 
 Action when_due(const Observation& seen, Action action) { return seen.due ? action : Action::wait; }

@@ -30,7 +30,7 @@ bool belongs_to(const ServiceInstance& instance, const Record& record) {
 bool belongs_to(const ServiceBinding& binding, const Record& record) {
   return runtime::is_id_of(binding_resource, binding.metadata.key(), record.owner) &&
          runtime::is_id_of(instance_resource, binding.instance_key(),
-                                   record.placement.instance_owner);
+                           record.placement.instance_owner);
 }
 
 template <class T>

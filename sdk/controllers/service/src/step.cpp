@@ -15,7 +15,8 @@ Step::Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object)
       object_(std::move(object)),
       record_(object_.record),
       history_(object_.history),
-      transitions_(record_, history_, managed.traits(), tools.options, tools.client.context(), redactor_) {
+      transitions_(record_, history_, managed.traits(), tools.options, tools.client.context(),
+                   redactor_) {
   if (const auto* synced = record_.conditions.find(synced_condition)) shown_ = *synced;
 }
 
@@ -37,19 +38,19 @@ Task<Observation> Step::observe() {
   if (!parameters_ && is_transient(parameters_.error().code)) co_return fail(parameters_.error());
   redactor_ = sent_.recall(object_.metadata.key(), record_, parameters_ ? &*parameters_ : nullptr);
   DAVIT_CO_TRY(surroundings_, co_await managed_.look_around(redactor_));
-  co_return Observation{
-      .phase = record_.phase,
-      .wish = wish_of(object_.metadata),
-      .gap = managed_.gap(parameters_, surroundings_),
-      .due = std::max(wait_until(record_.next_call), wait_until(history_.next_poll)) == Duration::zero(),
-      .throttled = wait_until(record_.retry_after) > Duration::zero(),
-      .has_bindings = !surroundings_.bindings.empty(),
-      .read_only = object_.read_only,
-      .may_be_in_use = history_.may_be_in_use(),
-      .may_have_leftovers = history_.may_be_in_use() || history_.unclear_failure,
-      .check_due = !tools_.client.options().dry_run &&
-                   history_.next_check <= tools_.client.context().clock->now(),
-      .lost = record_.lost};
+  co_return Observation{.phase = record_.phase,
+                        .wish = wish_of(object_.metadata),
+                        .gap = managed_.gap(parameters_, surroundings_),
+                        .due = std::max(wait_until(record_.next_call),
+                                        wait_until(history_.next_poll)) == Duration::zero(),
+                        .throttled = wait_until(record_.retry_after) > Duration::zero(),
+                        .has_bindings = !surroundings_.bindings.empty(),
+                        .read_only = object_.read_only,
+                        .may_be_in_use = history_.may_be_in_use(),
+                        .may_have_leftovers = history_.may_be_in_use() || history_.unclear_failure,
+                        .check_due = !tools_.client.options().dry_run &&
+                                     history_.next_check <= tools_.client.context().clock->now(),
+                        .lost = record_.lost};
 }
 
 Task<Outcome> Step::carry_out(Action action, Gap gap) {
@@ -103,7 +104,7 @@ Task<Outcome> Step::call(Work work) {
   const auto key = broker_key(offer->placement);
   const auto link = co_await tools_.brokers.open(key);
   if (!link) co_return hindered(work, link.error());
-  std::optional<Semaphore::Permit> first_use;
+  Semaphore::Permit first_use;
   if (!record_.broker_may_hold_it()) {
     DAVIT_CO_TRY(first_use, co_await tools_.brokers.lock_users(key));
     const auto kept = co_await tools_.brokers.hold(key);
@@ -249,9 +250,8 @@ Outcome Step::hindered(Work work, const Error& error) {
 }
 
 runtime::Requeue Step::when_next_due() const {
-  const auto wait =
-      std::max({wait_until(record_.next_call), wait_until(record_.retry_after),
-                wait_until(history_.next_poll)});
+  const auto wait = std::max({wait_until(record_.next_call), wait_until(record_.retry_after),
+                              wait_until(history_.next_poll)});
   if (wait == Duration::zero() && !record_.next_call) return runtime::Requeue::never();
   return runtime::Requeue::after(wait);
 }

@@ -202,7 +202,8 @@ Notice Transitions::keep_polling(Work work, const broker::Progress& progress) {
           .reason = "PollFailed",
           .message = redactor_.quote(fmt::format("{} goes on, but a poll of it failed: {}",
                                                  traits_.verb(work).ongoing, progress.summary),
-                                     progress.words) + why};
+                                     progress.words) +
+                     why};
 }
 
 // The id is ours alone, so a conflict is with what we made, and have perhaps updated since. Only a
@@ -289,7 +290,8 @@ Notice Transitions::on_credentials_lost(const broker::Failure& failure) {
   return {.tone = Notice::Tone::trouble,
           .reason = "CredentialsUnavailable",
           .message = redactor_.quote("The credentials are not stored: " + failure.error.message,
-                                     failure.words) + why,
+                                     failure.words) +
+                     why,
           .news = true};
 }
 
@@ -339,7 +341,8 @@ std::string Transitions::back_off(std::optional<Duration> retry_after, Duration 
   const auto asked = bounded_wait(retry_after);
   hold_for(asked);
   record_.retry_after = asked > Duration::zero() ? record_.next_call : std::nullopt;
-  hold_for(std::max({options_.backoff.delay(++record_.failures, *context_.random), at_least, asked}));
+  hold_for(
+      std::max({options_.backoff.delay(++record_.failures, *context_.random), at_least, asked}));
   return describe_wait(asked);
 }
 

@@ -12,11 +12,12 @@
 
 namespace davit::service {
 
-/// How each intent and each of the broker's answers changes a record and its history. It does no I/O.
+/// How each intent and each of the broker's answers changes a record and its history. It does no
+/// I/O.
 class Transitions {
  public:
-  Transitions(Record& record, History& history, const Traits& traits, const Options& options, const Context& context,
-              const Redactor& redactor)
+  Transitions(Record& record, History& history, const Traits& traits, const Options& options,
+              const Context& context, const Redactor& redactor)
       : record_(record),
         history_(history),
         traits_(traits),
