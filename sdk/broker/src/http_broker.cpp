@@ -200,7 +200,7 @@ Result<std::shared_ptr<Broker>> connect(Context context, const Endpoint& endpoin
                                         const http::TransportFactory& make_transport) {
   DAVIT_CHECK(check_endpoint(endpoint));
   DAVIT_TRY(auto transport,
-            make_transport(context, {.tls = endpoint.tls, .proxy = endpoint.proxy}));
+            make_transport(context, {.tls = endpoint.tls, .proxy = endpoint.proxy, .refuse_link_local = true}));
   return std::make_shared<HttpBroker>(std::move(context), std::move(transport), endpoint);
 }
 

@@ -117,7 +117,7 @@ TEST_F(SecretAdmission, RefusesToRedirectTheParameterSecretsOfOthers) {
       create("", "ServiceInstance", "name: orders",
              "brokerName: shared, className: c, planName: p, " + parameters_from(1, "theirs")),
       "");
-  const std::string refusal = "Secret theirs, which ServiceInstance orders sends";
+  const std::string refusal = "Secret theirs, which ServiceInstance orders would send";
   ASSERT_TRUE(comes_to_refuse("servicebroker/shared", moved, refusal));
   EXPECT_THAT(patch("ann", "servicebroker/shared", R"({"spec": {"insecureSkipTLSVerify": true}})"),
               HasSubstr(refusal));
@@ -129,7 +129,11 @@ TEST_F(SecretAdmission, RefusesToRedirectTheParameterSecretsOfOthers) {
                    "instanceName: orders, " + parameters_from(0, "role")),
             "");
   EXPECT_TRUE(comes_to_refuse("servicebroker/unrelated", moved,
-                              "Secret role, which ServiceBinding app sends"));
+                              "Secret role, which ServiceBinding app would send"));
+  EXPECT_EQ(objection("ann", {"delete", "serviceinstance/orders"}), "");
+  const std::string instance = "brokerName: unrelated, className: c, planName: p";
+  EXPECT_THAT(create("ann", "ServiceInstance", "name: orders", instance), HasSubstr("Secret role"));
+  EXPECT_EQ(create("ann", "ServiceInstance", "name: other", instance), "");
   EXPECT_EQ(objection("ann", {"delete", "servicebinding/app"}), "");
 }
 

@@ -89,8 +89,8 @@ class ServiceLife : public ::testing::TestWithParam<bool> {
       EXPECT_THAT(verdict.faults, IsEmpty()) << call.request;
       operations.insert(verdict.operation);
     }
-    // All ten but the fetch of an instance, and the two polls only where they are needed.
-    EXPECT_THAT(operations, SizeIs(asynchronous ? 9 : 7));
+    // All ten, but the two polls only where they are needed.
+    EXPECT_THAT(operations, SizeIs(asynchronous ? 10 : 8));
   }
 
   const bool asynchronous = GetParam();
@@ -143,6 +143,7 @@ TEST_P(ServiceLife, RunsFromTheCatalogToTheLastDeletion) {
   ASSERT_TRUE(reaches(binding_resource, "orders-app", "Bound"));
   EXPECT_EQ(stored_password(), password);
 
+  ASSERT_TRUE(loop.run_until([&] { return broker.count(BrokerVerb::fetch_instance) > 0; }, 90s));
   change_spec("serviceinstance/orders",
               R"({"planName": "large", "parameters": {"storageGB": 40}})");
   ASSERT_TRUE(reaches(instance_resource, "orders", "Updated"));

@@ -84,6 +84,16 @@ TEST_F(BrokerClient, ReadsACatalog) {
   EXPECT_THAT(sim.run(client->catalog()), FailsWith(Code::bad_reply, "services[0].plans[0]"));
 }
 
+TEST_F(BrokerClient, AsksForATransportThatRefusesLinkLocalAddresses) {
+  bool refuses = false;
+  const auto factory = [&](const Context& context, const http::TransportOptions& options) {
+    refuses = options.refuse_link_local;
+    return wire.factory()(context, options);
+  };
+  ASSERT_TRUE(connect(sim.context(), {.url = "https://b.test"}, factory));
+  EXPECT_TRUE(refuses);
+}
+
 TEST_F(BrokerClient, RefusesABadEndpointWithoutQuotingASecret) {
   const std::vector<Endpoint> endpoints{
       {.url = ""},

@@ -193,6 +193,15 @@ TEST_F(Deprovision, IsBlockedByBindings) {
   EXPECT_THAT(changes(), ElementsAre("PUT", "PUT", "DELETE", "DELETE"));
 }
 
+TEST_F(Deprovision, IsBlockedByABindingThatCannotBeRead) {
+  provision_and_bind();
+  harness.restart();
+  patch(binding_resource, "app", R"({"status": {"phase": "OfALaterRelease"}})");
+  remove(instance_resource, "db");
+  run();
+  EXPECT_THAT(condition("db"), HasSubstr("ServiceBindings first: app (unreadable)"));
+}
+
 TEST_F(Deprovision, OutlivesTheDeletionOfTheBrokerAndItsSecret) {
   broker.options().operation_time = 30s;
   provision_and_bind();

@@ -94,6 +94,21 @@ TEST_P(EtcdRestore, ToAnyPhaseDestroysAndDuplicatesNothing) {
 INSTANTIATE_TEST_SUITE_P(Service, EtcdRestore,
                          ::testing::Combine(::testing::Bool(), ::testing::Bool()));
 
+TEST(EtcdRestoreUnderARunningManager, DestroysNothing) {
+  for (const std::string phases : {"/", "Mitigating/Pending", "Ready/Mitigating"}) {
+    SCOPED_TRACE(phases);
+    RestoredSite site(false, false);
+    site.live(Fault::Kind::fail_after_effect);
+    const int deletions = site.deletions();
+    site.harness.server().restore(site.snapshots.at(phases));
+    site.broker.inject({.verb = Api::provision, .status = 503});
+    site.run(6min);
+    EXPECT_EQ(site.deletions(), deletions);
+    EXPECT_THAT(site.condition("db"), StartsWith("True"));
+    EXPECT_THAT(site.broker.instances(), SizeIs(1));
+  }
+}
+
 TEST(ARestoredPhaseThatHoldsNothing, LeaksNothingWhenItIsDeleted) {
   for (const std::string phases : {"/", "Failed/Pending", "Ready/Pending"}) {
     SCOPED_TRACE(phases);

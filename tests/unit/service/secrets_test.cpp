@@ -23,6 +23,31 @@ TEST_F(Secrets, AreMergedIntoTheParametersAndFollowed) {
   EXPECT_EQ(harness.server().count({.verb = "list", .resource = "secrets"}), 0);
 }
 
+TEST_F(Secrets, AndParametersAndRepliesKeepHugeNumbers) {
+  const std::string huge = "104729553016487735420";
+  const std::string pin = "904729553016487735421";
+  put_secret("extra", "json", fmt::format(R"({{"pin": {}}})", pin));
+  broker.inject({.verb = Api::provision,
+                 .kind = Fault::Kind::fail_after_effect,
+                 .status = 201,
+                 .body = fmt::format(R"({{"id": {}}})", huge)});
+  broker.inject({.verb = Api::bind,
+                 .status = 429,
+                 .body = fmt::format(R"({{"description": "{} is weak"}})", pin)});
+  broker.inject({.verb = Api::bind,
+                 .kind = Fault::Kind::fail_after_effect,
+                 .status = 201,
+                 .body = fmt::format(R"({{"credentials": {{"account": {}}}}})", huge)});
+  provision(fmt::format(R"({{"parameters": {{"id": {}}},
+    "parametersFrom": [{{"secretKeyRef": {{"name": "extra", "key": "json"}}}}]}})", huge));
+  EXPECT_THAT(json::write(last_body()), HasSubstr(fmt::format(R"("id":{},"pin":{})", huge, pin)));
+  EXPECT_THAT(changes(), ElementsAre("PUT"));
+  add_binding();
+  run();
+  EXPECT_EQ(secret("app").data["account"].reveal(), huge);
+  EXPECT_THAT(all_that_is_shown(), Not(HasSubstr(pin)));
+}
+
 TEST_F(Secrets, AreOnlyReadInTheObjectsNamespace) {
   put_secret("extra", "json", R"({"password": "owl7"})", "bank");
   add_instance(R"({"parametersFrom": [

@@ -1,13 +1,16 @@
 #include <set>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/runtime/detail/draft.hpp>
 
-#include "finalizer_check.hpp"
 #include "identity.hpp"
 #include "tools.hpp"
 
 namespace davit::service {
 namespace {
+
+/// Secrets are not watched, so only a read shows that a tool has dropped our finalizer from one.
+constexpr Duration secret_check_period = std::chrono::seconds(5);
 
 json::Array names_in(const broker::Catalog& catalog) {
   json::Array classes;
@@ -48,9 +51,8 @@ class BrokerReconciler final : public runtime::Reconciler {
     DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
 
     auto next = runtime::Requeue::never();
-    // Secrets are not watched, so only a read shows that one has lost its finalizer.
     if (!draft.status().held_secret.empty() && !tools_->client.options().dry_run) {
-      next = runtime::Requeue::after(finalizer_check_period);
+      next = runtime::Requeue::after(secret_check_period);
     }
     if (!held) next = runtime::Requeue::after(tools_->options.retry_period);
     if (object->metadata.deletion_timestamp) {
@@ -63,10 +65,8 @@ class BrokerReconciler final : public runtime::Reconciler {
       co_return next;
     }
     lock.reset();
-    // Half the period, so that every sync finds the last one's copy too old.
-    const auto catalog = co_await restoring_finalizer(
-        *tools_->client.context().clock, [this, key] { return restore_finalizers(key); },
-        tools_->brokers.catalog(key, tools_->options.sync_period / 2));
+    SharedCatalog catalog;
+    DAVIT_CO_CHECK(co_await run_first(read_catalog(key, catalog), keep_secret_held(key)));
     if (!catalog) {
       DAVIT_CO_CHECK(co_await show(draft, false, "CatalogUnavailable", catalog.error().message));
       co_return runtime::Requeue::after(
@@ -79,6 +79,7 @@ class BrokerReconciler final : public runtime::Reconciler {
 
  private:
   using BrokerDraft = runtime::detail::Draft<ServiceBroker>;
+  using SharedCatalog = Result<std::shared_ptr<const broker::Catalog>>;
 
   [[nodiscard]] std::vector<std::string> users_of(const kube::ObjectKey& key) const {
     std::vector<std::string> users;
@@ -86,15 +87,29 @@ class BrokerReconciler final : public runtime::Reconciler {
       for (const auto& user : cache.by_index(by_broker, key.to_string())) {
         if (uses_broker(*user)) users.push_back(label_of(*user));
       }
+      for (const auto& name : unreadable_in(cache, key.ns)) {
+        users.push_back(fmt::format("{} {}", T::resource.kind, name));
+      }
     };
     collect(*tools_->instances);
     collect(*tools_->bindings);
     return users;
   }
 
-  Task<void> restore_finalizers(kube::ObjectKey key) {
-    if (users_of(key).empty()) co_return ok();
-    co_return co_await tools_->brokers.hold(key);
+  Task<void> read_catalog(kube::ObjectKey key, SharedCatalog& catalog) {
+    // Half the period, so that every sync finds the last one's copy too old.
+    catalog = co_await tools_->brokers.catalog(key, tools_->options.sync_period / 2);
+    co_return ok();
+  }
+
+  /// For as long as a slow broker holds up the reconcile.
+  Task<void> keep_secret_held(kube::ObjectKey key) {
+    for (;;) {
+      DAVIT_CO_CHECK(co_await tools_->client.context().clock->sleep_for(secret_check_period));
+      if (users_of(key).empty()) continue;
+      const auto held = co_await tools_->brokers.hold(key);
+      if (!held && held.error().code == Code::cancelled) co_return held;
+    }
   }
 
   /// A first provision shows in the cache only after it is sent, so the server is asked. Bindings

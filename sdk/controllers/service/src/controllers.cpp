@@ -5,6 +5,7 @@
 
 #include <davit/core/detail/text.hpp>
 #include <davit/runtime/detail/options.hpp>
+#include <davit/runtime/finalizer_keeper.hpp>
 
 #include "tools.hpp"
 
@@ -121,6 +122,10 @@ void add_controllers(runtime::Manager& manager, Options options) {
   bindings.watch_related(tools->instances,
                          dependents<ServiceInstance>(tools->bindings, by_instance));
   manager.add(bindings);
+
+  runtime::add_finalizer_keeper<ServiceBroker>(manager, std::string(finalizer));
+  runtime::add_finalizer_keeper<ServiceInstance>(manager, std::string(finalizer));
+  runtime::add_finalizer_keeper<ServiceBinding>(manager, std::string(finalizer));
 }
 
 }  // namespace davit::service

@@ -23,7 +23,7 @@ class ManagedInstance final : public Managed {
   // The binding controller reads the same two caches, so a binding that is not seen here will see
   // that the instance is being deleted, and will not bind.
   Task<Surroundings> look_around(Redactor& /*redactor*/) override {
-    Surroundings around;
+    Surroundings around{.bindings = unreadable_in(*tools_.bindings, instance_.metadata.ns)};
     const auto key = instance_.metadata.key().to_string();
     for (const auto& binding : tools_.bindings->by_index(by_instance, key)) {
       if (runtime::detail::is_released(binding->metadata, finalizer)) continue;

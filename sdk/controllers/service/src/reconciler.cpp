@@ -1,6 +1,5 @@
 #include <davit/runtime/owner_guard.hpp>
 
-#include "finalizer_check.hpp"
 #include "identity.hpp"
 #include "step.hpp"
 
@@ -43,10 +42,7 @@ class ServiceReconciler final : public runtime::Reconciler {
                .history = histories_.of(object.metadata, draft.status()),
                .commit = draft.committer(),
                .read_only = clearance.access == runtime::Access::read_only});
-    DAVIT_CO_TRY(const auto outcome,
-                 co_await restoring_finalizer(
-                     *tools_->client.context().clock,
-                     [this, key] { return restore_finalizer(key); }, step.run()));
+    DAVIT_CO_TRY(const auto outcome, co_await step.run());
     if (outcome.release) {
       DAVIT_CO_CHECK(co_await draft.release(finalizer));
     } else if (outcome.store) {
@@ -63,14 +59,6 @@ class ServiceReconciler final : public runtime::Reconciler {
   }
 
  private:
-  Task<void> restore_finalizer(kube::ObjectKey key) {
-    const auto cached = cache_.find(key);
-    if (!cached || runtime::has_finalizer(cached->metadata, finalizer)) co_return ok();
-    auto object = *cached;
-    DAVIT_CO_CHECK(co_await guard_.check(object));
-    co_return ok();
-  }
-
   std::shared_ptr<Tools> tools_;
   kube::Cache<T>& cache_;
   SentSecrets& sent_;

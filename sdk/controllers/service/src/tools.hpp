@@ -42,6 +42,17 @@ bool uses_broker(const T& object) {
          !runtime::detail::is_released(object.metadata, finalizer);
 }
 
+/// The objects of the namespace that cannot be decoded, and so may depend on anything in it.
+inline std::vector<std::string> unreadable_in(const kube::CacheBase& cache, std::string_view ns) {
+  std::vector<std::string> names;
+  for (const auto& [key, object] : cache.unreadable()) {
+    if (key.ns == ns && runtime::has_finalizer(object.metadata, finalizer)) {
+      names.push_back(key.name + " (unreadable)");
+    }
+  }
+  return names;
+}
+
 /// "a, b, c and 7 more".
 std::string list_names(const std::vector<std::string>& names);
 

@@ -25,7 +25,8 @@ struct Endpoint {
   friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
 
-/// A client over HTTP. It checks `endpoint`, and sends nothing yet.
+/// A client over HTTP. It checks `endpoint`, and sends nothing yet. It refuses to call a link-local
+/// address, by any name, since clouds hand out credentials there.
 Result<std::shared_ptr<Broker>> connect(
     Context context, const Endpoint& endpoint,
     const http::TransportFactory& make_transport = http::make_transport);

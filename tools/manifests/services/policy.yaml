@@ -95,9 +95,10 @@ items:
       paramKind: {apiVersion: davit.dev/v1alpha1, kind: ServiceInstance}
       # With Fail, a missing CRD of the parameter would keep every ServiceBroker from going.
       failurePolicy: Ignore
-      matchConstraints: &brokers
+      matchConstraints:
         resourceRules:
-          - apiGroups: [davit.dev]
+          - &brokers
+            apiGroups: [davit.dev]
             apiVersions: ["*"]
             operations: [CREATE, UPDATE]
             resources: [servicebrokers]
@@ -118,7 +119,7 @@ items:
           name: refusal
           expression: >-
             'you may not get Secret %s, which ' + params.kind + ' ' + params.metadata.name +
-            ' sends to this broker'
+            ' would send to this broker'
       validations: *mayGetEach
   - apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingAdmissionPolicyBinding
@@ -134,14 +135,18 @@ items:
     spec:
       paramKind: {apiVersion: davit.dev/v1alpha1, kind: ServiceBinding}
       failurePolicy: Ignore
-      matchConstraints: *brokers
+      matchConstraints:
+        resourceRules:
+          - *brokers
+          # A new instance decides which broker its waiting bindings call.
+          - {apiGroups: [davit.dev], apiVersions: ["*"], operations: [CREATE], resources: [serviceinstances]}
       matchConditions:
         - *moves
         # A binding that has yet to call a broker may come to use any.
-        - name: uses-broker
+        - name: uses-it
           expression: >-
-            params != null &&
-            params.?status.?brokerName.orValue(object.metadata.name) == object.metadata.name
+            params != null && object.metadata.name == (request.kind.kind == 'ServiceInstance' ?
+            params.spec.instanceName : params.?status.?brokerName.orValue(object.metadata.name))
       variables:
         - *secrets
         - *parameterNames
