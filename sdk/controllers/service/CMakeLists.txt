@@ -8,15 +8,15 @@ davit_library(service
     src/history.cpp
     src/identity.cpp
     src/instance.cpp
-    src/notice.cpp
+    src/intent.cpp
     src/parameters.cpp
     src/reconciler.cpp
     src/record.cpp
     src/redactor.cpp
     src/requests.cpp
     src/resources.cpp
+    src/status_update.cpp
     src/step.cpp
     src/step_checks.cpp
     src/transitions.cpp
-    src/wish.cpp
   PUBLIC Davit::broker Davit::runtime)

@@ -25,9 +25,9 @@ class DeprovisionSteps : public SiteTest {
     options.backoff.jitter = 0;
     options.connect = [this](const broker::Endpoint& /*endpoint*/) { return mock; };
     setup = [this, recorder](runtime::Manager& manager) {
-      const auto tools = std::make_shared<Tools>(manager, options);
-      tools->events = recorder;
-      reconciler = make_instance_reconciler(tools);
+      const auto deps = std::make_shared<Dependencies>(manager, options);
+      deps->events = recorder;
+      reconciler = make_instance_reconciler(deps);
     };
     EXPECT_CALL(*mock, catalog).WillOnce(CoReturn(broker.options().catalog));
     EXPECT_CALL(*mock, provision).WillOnce(CoReturn(broker::Done()));

@@ -43,8 +43,8 @@ broker::Credentials as_secret_data(const broker::Credentials& credentials) {
 
 class ManagedBinding final : public Managed {
  public:
-  ManagedBinding(Tools& tools, const ServiceBinding& binding, const Record& record)
-      : tools_(tools), binding_(binding), record_(record), secrets_(tools.client) {}
+  ManagedBinding(Dependencies& deps, const ServiceBinding& binding, const Record& record)
+      : deps_(deps), binding_(binding), record_(record), secrets_(deps.client) {}
 
   [[nodiscard]] const Traits& traits() const override {
     static constexpr Traits binding_traits{
@@ -54,32 +54,33 @@ class ManagedBinding final : public Managed {
     return binding_traits;
   }
 
-  Task<Surroundings> look_around(Redactor& redactor) override {
-    secret_ = co_await read_secret(tools_.client, binding_.metadata.ns, binding_.spec.secret_name);
+  Task<Dependents> find_dependents(Redactor& redactor) override {
+    secret_ = co_await read_secret(deps_.client, binding_.metadata.ns, binding_.spec.secret_name);
     if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
-    if (const auto instance = tools_.instances->find(binding_.instance_key())) {
-      tools_.instance_secrets.hide_in(redactor, binding_.instance_key(), instance->status);
+    if (const auto instance = deps_.instances->find(binding_.instance_key())) {
+      deps_.instance_secrets.hide_in(redactor, binding_.instance_key(), instance->status);
     }
     if (has_own_secret()) {
       for (const auto& entry : secret_->data) redactor.hide_credential(entry.second);
     }
-    co_return Surroundings{.has_credentials = has_own_secret()};
+    co_return Dependents{.has_credentials = has_own_secret()};
   }
 
   // The API has no update of a binding, so once it is made its parameters no longer count.
-  [[nodiscard]] Gap gap(const Result<Parameters>& parameters,
-                        const Surroundings& surroundings) const override {
-    if (record_.established()) return surroundings.has_credentials ? Gap::none : Gap::credentials;
-    if (!parameters) return Gap::unreadable;
-    auto wanted = parameters->terms;
+  [[nodiscard]] SpecDrift drift(const Result<Parameters>& parameters,
+                                const Dependents& dependents) const override {
+    if (record_.established())
+      return dependents.has_credentials ? SpecDrift::none : SpecDrift::credentials;
+    if (!parameters) return SpecDrift::unreadable;
+    auto wanted = parameters->config;
     wanted.plan = record_.attempted.plan;
-    return record_.gap_to(wanted);
+    return record_.drift_to(wanted);
   }
 
-  Task<Offer> offer() override {
+  Task<ResolvedPlan> resolve_plan() override {
     // Credentials that cannot be stored are not asked for.
     DAVIT_CO_CHECK(check_secret_is_free());
-    const Offer recorded{.placement = record_.placement, .plan = record_.plan()};
+    const ResolvedPlan recorded{.placement = record_.placement, .plan = record_.plan()};
     if (record_.established()) co_return recorded;
     DAVIT_CO_TRY(const auto instance, ready_instance());
     if (record_.broker_may_hold_it()) {
@@ -94,19 +95,19 @@ class ManagedBinding final : public Managed {
     if (!instance.plan().bindable) {
       co_return fail(Code::failed_precondition, "plan '{}' is not bindable", instance.plan().name);
     }
-    Offer fresh{.placement = instance.placement, .plan = instance.plan()};
+    ResolvedPlan fresh{.placement = instance.placement, .plan = instance.plan()};
     fresh.placement.instance_owner = instance.owner;
     co_return fresh;
   }
 
-  Task<Offer> locate() override {
+  Task<ResolvedPlan> locate() override {
     if (!record_.owner.empty()) {
-      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
     }
-    const auto instance = tools_.instances->find(binding_.instance_key());
+    const auto instance = deps_.instances->find(binding_.instance_key());
     if (!instance) co_return fail(Code::not_found, "its ServiceInstance does not exist");
     const auto status = own_status(*instance);
-    const auto managed = manage(tools_, *instance, status);
+    const auto managed = manage(deps_, *instance, status);
     DAVIT_CO_TRY(auto found, co_await managed->locate());
     found.placement.instance_owner =
         status.owner.empty() ? runtime::derive_owner_id(instance_resource, instance->metadata)
@@ -115,8 +116,8 @@ class ManagedBinding final : public Managed {
   }
 
   [[nodiscard]] bool broker_has_answered() const override {
-    const auto instance = tools_.instances->find(binding_.instance_key());
-    return instance && manage(tools_, *instance, instance->status)->broker_has_answered();
+    const auto instance = deps_.instances->find(binding_.instance_key());
+    return instance && manage(deps_, *instance, instance->status)->broker_has_answered();
   }
 
   Task<bool> is_retrievable() override { co_return record_.placement.bindings_retrievable; }
@@ -127,7 +128,7 @@ class ManagedBinding final : public Managed {
                             .service_id = record_.placement.service_id,
                             .plan_id = record_.plan().id};
     // A deletion names the instance's present plan. A bind must stay as it was first sent.
-    const auto instance = tools_.instances->find(binding_.instance_key());
+    const auto instance = deps_.instances->find(binding_.instance_key());
     if (work_of(record_.phase) == Work::remove && instance && instance->status.established() &&
         instance->status.owner == record_.placement.instance_owner) {
       subject.plan_id = instance->status.plan().id;
@@ -190,7 +191,7 @@ class ManagedBinding final : public Managed {
   }
 
   [[nodiscard]] Result<Record> ready_instance() const {
-    const auto instance = tools_.instances->find(binding_.instance_key());
+    const auto instance = deps_.instances->find(binding_.instance_key());
     const auto refusal = [this](std::string_view why) {
       return fail(Code::failed_precondition, "ServiceInstance {} {}", binding_.spec.instance_name,
                   why);
@@ -203,18 +204,19 @@ class ManagedBinding final : public Managed {
     return status;
   }
 
-  Tools& tools_;
+  Dependencies& deps_;
   const ServiceBinding& binding_;
   const Record& record_;
   kube::Api<kube::SecretObject> secrets_;
-  /// As `look_around` found it.
+  /// As `find_dependents` found it.
   Result<kube::SecretObject> secret_;
 };
 
 }  // namespace
 
-std::unique_ptr<Managed> manage(Tools& tools, const ServiceBinding& binding, const Record& record) {
-  return std::make_unique<ManagedBinding>(tools, binding, record);
+std::unique_ptr<Managed> manage(Dependencies& deps, const ServiceBinding& binding,
+                                const Record& record) {
+  return std::make_unique<ManagedBinding>(deps, binding, record);
 }
 
 }  // namespace davit::service

@@ -3,8 +3,8 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/detail/draft.hpp>
 
+#include "dependencies.hpp"
 #include "identity.hpp"
-#include "tools.hpp"
 
 namespace davit::service {
 namespace {
@@ -33,28 +33,28 @@ std::string label_of(const T& object) {
 /// hold anything of ours. Deleting a namespace would otherwise take them away first.
 class BrokerReconciler final : public runtime::Reconciler {
  public:
-  explicit BrokerReconciler(std::shared_ptr<Tools> tools) : tools_(std::move(tools)) {}
+  explicit BrokerReconciler(std::shared_ptr<Dependencies> deps) : deps_(std::move(deps)) {}
 
   Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto object = tools_->broker_objects->find(key);
-    if (!object) tools_->brokers.forget(key);
+    const auto object = deps_->broker_objects->find(key);
+    if (!object) deps_->brokers.forget(key);
     if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
       co_return runtime::Requeue::never();
     }
-    BrokerDraft draft(tools_->client, *object, tools_->events);
+    BrokerDraft draft(deps_->client, *object, deps_->events);
     auto users = users_of(key);
     Semaphore::Permit lock;
     if (users.empty()) {
-      DAVIT_CO_TRY(lock, co_await tools_->brokers.lock_users(key));
+      DAVIT_CO_TRY(lock, co_await deps_->brokers.lock_users(key));
       DAVIT_CO_TRY(users, co_await newest_users_of(key));
     }
     DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
 
     auto next = runtime::Requeue::never();
-    if (!draft.status().held_secret.empty() && !tools_->client.options().dry_run) {
+    if (!draft.status().held_secret.empty() && !deps_->client.options().dry_run) {
       next = runtime::Requeue::after(secret_check_period);
     }
-    if (!held) next = runtime::Requeue::after(tools_->options.retry_period);
+    if (!held) next = runtime::Requeue::after(deps_->options.retry_period);
     if (object->metadata.deletion_timestamp) {
       if (users.empty()) {
         DAVIT_CO_CHECK(co_await draft.release(finalizer));
@@ -70,7 +70,7 @@ class BrokerReconciler final : public runtime::Reconciler {
     if (!catalog) {
       DAVIT_CO_CHECK(co_await show(draft, false, "CatalogUnavailable", catalog.error().message));
       co_return runtime::Requeue::after(
-          std::min(next.delay.value_or(Duration::max()), tools_->options.retry_period));
+          std::min(next.delay.value_or(Duration::max()), deps_->options.retry_period));
     }
     draft.status().classes = names_in(**catalog);
     DAVIT_CO_CHECK(co_await show(draft, true, "CatalogFetched", "The broker answers"));
@@ -91,23 +91,23 @@ class BrokerReconciler final : public runtime::Reconciler {
         users.push_back(fmt::format("{} {}", T::resource.kind, name));
       }
     };
-    collect(*tools_->instances);
-    collect(*tools_->bindings);
+    collect(*deps_->instances);
+    collect(*deps_->bindings);
     return users;
   }
 
   Task<void> read_catalog(kube::ObjectKey key, SharedCatalog& catalog) {
     // Half the period, so that every sync finds the last one's copy too old.
-    catalog = co_await tools_->brokers.catalog(key, tools_->options.sync_period / 2);
+    catalog = co_await deps_->brokers.catalog(key, deps_->options.sync_period / 2);
     co_return ok();
   }
 
   /// For as long as a slow broker holds up the reconcile.
   Task<void> keep_secret_held(kube::ObjectKey key) {
     for (;;) {
-      DAVIT_CO_CHECK(co_await tools_->client.context().clock->sleep_for(secret_check_period));
+      DAVIT_CO_CHECK(co_await deps_->client.context().clock->sleep_for(secret_check_period));
       if (users_of(key).empty()) continue;
-      const auto held = co_await tools_->brokers.hold(key);
+      const auto held = co_await deps_->brokers.hold(key);
       if (!held && held.error().code == Code::cancelled) co_return held;
     }
   }
@@ -116,8 +116,8 @@ class BrokerReconciler final : public runtime::Reconciler {
   /// need no such care, since their instance is a user for longer.
   Task<std::vector<std::string>> newest_users_of(kube::ObjectKey key) {
     std::vector<std::string> users;
-    kube::Api<ServiceInstance> api(tools_->client);
-    const auto candidates = tools_->instances->by_index(by_broker, key.to_string());
+    kube::Api<ServiceInstance> api(deps_->client);
+    const auto candidates = deps_->instances->by_index(by_broker, key.to_string());
     for (const auto& cached : candidates) {
       DAVIT_CO_TRY(const auto instance, co_await api.find(cached->metadata.key()));
       if (instance && uses_broker(*instance)) {
@@ -138,18 +138,18 @@ class BrokerReconciler final : public runtime::Reconciler {
     unwanted.erase(wanted);
     unwanted.erase("");
     for (const auto& name : unwanted) {
-      const auto freed = co_await tools_->brokers.mark_secret(key, name, false);
+      const auto freed = co_await deps_->brokers.mark_secret(key, name, false);
       if (freed || freed.error().code == Code::not_found) continue;
-      runtime::warn_if_refused(*tools_->events, broker_resource, draft.stored().metadata,
+      runtime::warn_if_refused(*deps_->events, broker_resource, draft.stored().metadata,
                                freed.error().within("remove the finalizer of Secret " + name));
       co_return fail(freed.error());
     }
     draft.status().held_secret = wanted;
     DAVIT_CO_CHECK(co_await draft.commit());
     if (wanted.empty()) co_return true;
-    const auto held = co_await tools_->brokers.mark_secret(key, wanted, true);
+    const auto held = co_await deps_->brokers.mark_secret(key, wanted, true);
     if (!held) {
-      runtime::warn_if_refused(*tools_->events, broker_resource, draft.stored().metadata,
+      runtime::warn_if_refused(*deps_->events, broker_resource, draft.stored().metadata,
                                held.error().within("add a finalizer to Secret " + wanted));
     }
     if (!held && is_transient(held.error().code)) co_return fail(held.error());
@@ -159,18 +159,18 @@ class BrokerReconciler final : public runtime::Reconciler {
   Task<void> show(BrokerDraft& draft, bool ready, std::string reason, std::string message) {
     const bool news = draft.set_condition("Ready", ready, reason, message);
     DAVIT_CO_CHECK(co_await draft.report());
-    if (news && ready) tools_->events->normal(draft.stored(), reason, message);
-    if (news && !ready) tools_->events->warning(draft.stored(), reason, message);
+    if (news && ready) deps_->events->normal(draft.stored(), reason, message);
+    if (news && !ready) deps_->events->warning(draft.stored(), reason, message);
     co_return ok();
   }
 
-  std::shared_ptr<Tools> tools_;
+  std::shared_ptr<Dependencies> deps_;
 };
 
 }  // namespace
 
-std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Tools> tools) {
-  return std::make_shared<BrokerReconciler>(std::move(tools));
+std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Dependencies> deps) {
+  return std::make_shared<BrokerReconciler>(std::move(deps));
 }
 
 }  // namespace davit::service

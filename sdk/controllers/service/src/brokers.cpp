@@ -53,7 +53,7 @@ Brokers::Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>
                  Options options)
     : client_(std::move(client)), cache_(std::move(cache)), options_(std::move(options)) {}
 
-Task<Link> Brokers::open(kube::ObjectKey key) {
+Task<BrokerPermit> Brokers::open(kube::ObjectKey key) {
   DAVIT_CO_TRY(const auto session, session_for(key));
   auto turn = co_await with_deadline(*client_.context().clock, options_.request_timeout,
                                      session->turns.acquire());
@@ -64,7 +64,7 @@ Task<Link> Brokers::open(kube::ObjectKey key) {
   if (!turn) co_return fail(turn.error());
   auto client = co_await client_for(session);
   if (!client) co_return fail(about_broker(key, client.error()));
-  co_return Link{.broker = *std::move(client), .turn = *std::move(turn)};
+  co_return BrokerPermit{.broker = *std::move(client), .turn = *std::move(turn)};
 }
 
 Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey key,

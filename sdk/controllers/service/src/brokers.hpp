@@ -18,7 +18,7 @@ Duration bounded_wait(std::optional<Duration> retry_after);
 std::string describe_wait(Duration wait);
 
 /// A turn to call a broker.
-struct Link {
+struct BrokerPermit {
   std::shared_ptr<broker::Broker> broker;
   Semaphore::Permit turn;
 };
@@ -31,7 +31,7 @@ class Brokers {
   /// Reads the broker's Secret each time, so that new credentials count at once. Callers wait
   /// for each broker apart, so one that hangs holds up no other. Fails after the request
   /// timeout, so that a caller can say what it waits for.
-  Task<Link> open(kube::ObjectKey key);
+  Task<BrokerPermit> open(kube::ObjectKey key);
   /// One request serves all who ask within `max_age`. A failure is kept for a short while too.
   Task<std::shared_ptr<const broker::Catalog>> catalog(kube::ObjectKey key, Duration max_age);
   /// Puts the finalizers on the ServiceBroker and its Secret. Its controller does that too, but

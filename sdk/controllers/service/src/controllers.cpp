@@ -7,7 +7,7 @@
 #include <davit/runtime/detail/options.hpp>
 #include <davit/runtime/finalizer_keeper.hpp>
 
-#include "tools.hpp"
+#include "dependencies.hpp"
 
 namespace davit::service {
 namespace {
@@ -62,7 +62,7 @@ Keys instance_if_unblocked(const ServiceBinding* before, const ServiceBinding* a
 
 }  // namespace
 
-Tools::Tools(runtime::Manager& manager, Options given)
+Dependencies::Dependencies(runtime::Manager& manager, Options given)
     : client(manager.client()),
       options(std::move(given)),
       events(manager.events("service-controller")),
@@ -93,34 +93,33 @@ void add_controllers(runtime::Manager& manager, Options options) {
   runtime::detail::require_positive(options.max_polling_duration, "max_polling_duration");
   runtime::detail::require_positive(options.retry_period, "retry_period");
   runtime::detail::require_positive(options.sync_period, "sync_period");
-  const auto tools = std::make_shared<Tools>(manager, std::move(options));
+  const auto deps = std::make_shared<Dependencies>(manager, std::move(options));
   // `Brokers` bounds the calls, for each broker apart.
   const runtime::ControllerOptions pace{
       .max_concurrent_reconciles = std::numeric_limits<std::size_t>::max(),
-      .resync_period = tools->options.sync_period};
+      .resync_period = deps->options.sync_period};
 
-  runtime::Controller brokers(manager.context(), "service-broker", make_broker_reconciler(tools),
+  runtime::Controller brokers(manager.context(), "service-broker", make_broker_reconciler(deps),
                               pace);
-  brokers.watch(tools->broker_objects, runtime::detail::intent_changed<ServiceBroker>);
-  brokers.watch_related(tools->instances, broker_if_use_changed<ServiceInstance>);
-  brokers.watch_related(tools->bindings, broker_if_use_changed<ServiceBinding>);
+  brokers.watch(deps->broker_objects, runtime::detail::intent_changed<ServiceBroker>);
+  brokers.watch_related(deps->instances, broker_if_use_changed<ServiceInstance>);
+  brokers.watch_related(deps->bindings, broker_if_use_changed<ServiceBinding>);
   manager.add(brokers);
 
   runtime::Controller instances(manager.context(), "service-instance",
-                                make_instance_reconciler(tools), pace);
-  instances.watch(tools->instances, has_moved<ServiceInstance>);
-  instances.watch_related(tools->broker_objects,
-                          dependents<ServiceBroker>(tools->instances, by_broker));
-  instances.watch_related(tools->bindings, instance_if_unblocked);
+                                make_instance_reconciler(deps), pace);
+  instances.watch(deps->instances, has_moved<ServiceInstance>);
+  instances.watch_related(deps->broker_objects,
+                          dependents<ServiceBroker>(deps->instances, by_broker));
+  instances.watch_related(deps->bindings, instance_if_unblocked);
   manager.add(instances);
 
-  runtime::Controller bindings(manager.context(), "service-binding", make_binding_reconciler(tools),
+  runtime::Controller bindings(manager.context(), "service-binding", make_binding_reconciler(deps),
                                pace);
-  bindings.watch(tools->bindings, has_moved<ServiceBinding>);
-  bindings.watch_related(tools->broker_objects,
-                         dependents<ServiceBroker>(tools->bindings, by_broker));
-  bindings.watch_related(tools->instances,
-                         dependents<ServiceInstance>(tools->bindings, by_instance));
+  bindings.watch(deps->bindings, has_moved<ServiceBinding>);
+  bindings.watch_related(deps->broker_objects,
+                         dependents<ServiceBroker>(deps->bindings, by_broker));
+  bindings.watch_related(deps->instances, dependents<ServiceInstance>(deps->bindings, by_instance));
   manager.add(bindings);
 
   runtime::add_finalizer_keeper<ServiceBroker>(manager, std::string(finalizer));

@@ -27,26 +27,26 @@ Action once_unbound(const Observation& seen, Action action) {
 }
 
 /// `again` repeats the last request, and `anew` answers a spec that has changed since.
-Action close_gap(const Observation& seen, Action again, Action anew) {
-  switch (seen.gap) {
-    case Gap::none:
-    case Gap::refused:
+Action follow_spec(const Observation& seen, Action again, Action anew) {
+  switch (seen.drift) {
+    case SpecDrift::none:
+    case SpecDrift::refused:
       return Action::rest;
-    case Gap::fresh:
+    case SpecDrift::fresh:
       return anew;
-    case Gap::retry:
+    case SpecDrift::retry:
       return when_due(seen, again);
-    case Gap::unreadable:
+    case SpecDrift::unreadable:
       return Action::wait_for_parameters;
-    case Gap::credentials:
+    case SpecDrift::credentials:
       return when_due(seen, Action::fetch_credentials);
   }
   std::unreachable();
 }
 
 Action keep_ready(const Observation& seen) {
-  const auto next = close_gap(seen, Action::update, Action::update);
-  const bool urgent = seen.gap == Gap::fresh || seen.gap == Gap::credentials;
+  const auto next = follow_spec(seen, Action::update, Action::update);
+  const bool urgent = seen.drift == SpecDrift::fresh || seen.drift == SpecDrift::credentials;
   if (seen.check_due && (seen.lost || !urgent)) return Action::verify;
   return seen.lost ? Action::report_lost : next;
 }
@@ -58,16 +58,16 @@ Action pursue(const Observation& seen, bool wanted) {
   switch (seen.phase) {
     case Phase::pending:
     case Phase::failed:
-      if (wanted) return close_gap(seen, Action::create, Action::create);
+      if (wanted) return follow_spec(seen, Action::create, Action::create);
       return seen.may_have_leftovers ? once_unbound(seen, Action::remove_leftovers)
                                      : Action::release;
     case Phase::creating:
       // Only the same request may be repeated. Another needs a clean slate.
-      return wanted ? close_gap(seen, Action::create, mitigation) : removal;
+      return wanted ? follow_spec(seen, Action::create, mitigation) : removal;
     case Phase::ready:
       return wanted ? keep_ready(seen) : once_unbound(seen, Action::remove);
     case Phase::updating:
-      return wanted ? close_gap(seen, Action::update, when_due(seen, Action::update)) : removal;
+      return wanted ? follow_spec(seen, Action::update, when_due(seen, Action::update)) : removal;
     case Phase::mitigating:
       return mitigation;
     case Phase::deleting:
@@ -83,15 +83,15 @@ Action pursue(const Observation& seen, bool wanted) {
   std::unreachable();
 }
 
-Action follow_wish(const Observation& seen) {
-  switch (seen.wish) {
-    case Wish::keep:
+Action follow_intent(const Observation& seen) {
+  switch (seen.intent) {
+    case Intent::keep:
       return pursue(seen, true);
-    case Wish::remove:
+    case Intent::remove:
       return pursue(seen, false);
-    case Wish::leave_alone:
+    case Intent::leave_alone:
       return Action::stand_by;
-    case Wish::abandon:
+    case Intent::abandon:
       return Action::abandon;
   }
   std::unreachable();
@@ -100,7 +100,7 @@ Action follow_wish(const Observation& seen) {
 }  // namespace
 
 Action decide(const Observation& seen) {
-  const auto action = follow_wish(seen);
+  const auto action = follow_intent(seen);
   if (seen.read_only && changes_broker(action)) return Action::wait_for_access;
   return seen.throttled && calls_broker(action) ? Action::wait : action;
 }

@@ -40,7 +40,7 @@ struct WorkPhases {
 
 WorkPhases phases_of(Work work);
 
-enum class Wish {
+enum class Intent {
   keep,
   remove,
   /// It has the abandon annotation. With an unclear value, that holds back a deletion too.
@@ -50,7 +50,7 @@ enum class Wish {
 };
 
 /// How the spec stands to what the broker has.
-enum class Gap {
+enum class SpecDrift {
   none,
   /// The spec asks for something that has not been tried.
   fresh,
@@ -66,8 +66,8 @@ enum class Gap {
 
 struct Observation {
   Phase phase = Phase::pending;
-  Wish wish = Wish::keep;
-  Gap gap = Gap::none;
+  Intent intent = Intent::keep;
+  SpecDrift drift = SpecDrift::none;
   /// Whether the back-off, or the wait between polls, is over. A new spec may cut a back-off short.
   bool due = true;
   /// Whether a wait that the broker asked for goes on. Nothing cuts that short.

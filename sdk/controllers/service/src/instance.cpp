@@ -10,8 +10,8 @@ namespace {
 
 class ManagedInstance final : public Managed {
  public:
-  ManagedInstance(Tools& tools, const ServiceInstance& instance, const Record& record)
-      : tools_(tools), instance_(instance), record_(record) {}
+  ManagedInstance(Dependencies& deps, const ServiceInstance& instance, const Record& record)
+      : deps_(deps), instance_(instance), record_(record) {}
 
   [[nodiscard]] const Traits& traits() const override {
     static constexpr Traits instance_traits{
@@ -22,59 +22,59 @@ class ManagedInstance final : public Managed {
 
   // The binding controller reads the same two caches, so a binding that is not seen here will see
   // that the instance is being deleted, and will not bind.
-  Task<Surroundings> look_around(Redactor& /*redactor*/) override {
-    Surroundings around{.bindings = unreadable_in(*tools_.bindings, instance_.metadata.ns)};
+  Task<Dependents> find_dependents(Redactor& /*redactor*/) override {
+    Dependents found{.bindings = unreadable_in(*deps_.bindings, instance_.metadata.ns)};
     const auto key = instance_.metadata.key().to_string();
-    for (const auto& binding : tools_.bindings->by_index(by_instance, key)) {
+    for (const auto& binding : deps_.bindings->by_index(by_instance, key)) {
       if (runtime::detail::is_released(binding->metadata, finalizer)) continue;
-      around.bindings.push_back(binding->metadata.name);
+      found.bindings.push_back(binding->metadata.name);
     }
-    co_return around;
+    co_return found;
   }
 
-  [[nodiscard]] Gap gap(const Result<Parameters>& parameters,
-                        const Surroundings& /*surroundings*/) const override {
-    if (!parameters) return Gap::unreadable;
-    auto wanted = parameters->terms;
+  [[nodiscard]] SpecDrift drift(const Result<Parameters>& parameters,
+                                const Dependents& /*dependents*/) const override {
+    if (!parameters) return SpecDrift::unreadable;
+    auto wanted = parameters->config;
     wanted.plan.name = instance_.spec.plan_name;
-    return record_.gap_to(wanted);
+    return record_.drift_to(wanted);
   }
 
-  Task<Offer> offer() override {
+  Task<ResolvedPlan> resolve_plan() override {
     const bool placed = record_.broker_may_hold_it();
     // The catalog may have dropped a plan that is still in use.
     if (placed && record_.plan().name == instance_.spec.plan_name) {
-      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
     }
     const auto key = broker_key();
-    const auto object = tools_.broker_objects->find(key);
+    const auto object = deps_.broker_objects->find(key);
     if (!placed && object && object->metadata.deletion_timestamp) {
       co_return fail(Code::failed_precondition, "ServiceBroker {} is being deleted", key.name);
     }
-    DAVIT_CO_TRY(auto catalog, co_await tools_.brokers.catalog(key, tools_.options.sync_period));
-    if (auto found = offer_in(*catalog, key.name)) co_return found;
+    DAVIT_CO_TRY(auto catalog, co_await deps_.brokers.catalog(key, deps_.options.sync_period));
+    if (auto found = plan_in(*catalog, key.name)) co_return found;
     // The plan may be newer than our copy of the catalog.
-    DAVIT_CO_TRY(catalog, co_await tools_.brokers.catalog(key, tools_.options.retry_period));
-    co_return offer_in(*catalog, key.name);
+    DAVIT_CO_TRY(catalog, co_await deps_.brokers.catalog(key, deps_.options.retry_period));
+    co_return plan_in(*catalog, key.name);
   }
 
-  Task<Offer> locate() override {
+  Task<ResolvedPlan> locate() override {
     if (!record_.owner.empty()) {
-      co_return Offer{.placement = record_.placement, .plan = record_.plan()};
+      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
     }
     DAVIT_CO_TRY(const auto catalog,
-                 co_await tools_.brokers.catalog(broker_key(), tools_.options.retry_period));
-    co_return offer_in(*catalog, instance_.spec.broker_name);
+                 co_await deps_.brokers.catalog(broker_key(), deps_.options.retry_period));
+    co_return plan_in(*catalog, instance_.spec.broker_name);
   }
 
   [[nodiscard]] bool broker_has_answered() const override {
-    const auto object = tools_.broker_objects->find(broker_key());
+    const auto object = deps_.broker_objects->find(broker_key());
     return object && !object->status.classes.empty();
   }
 
   Task<bool> is_retrievable() override {
     DAVIT_CO_TRY(const auto catalog,
-                 co_await tools_.brokers.catalog(broker_key(), tools_.options.sync_period));
+                 co_await deps_.brokers.catalog(broker_key(), deps_.options.sync_period));
     const auto service = service_in(*catalog);
     co_return service && service->instances_retrievable;
   }
@@ -110,8 +110,8 @@ class ManagedInstance final : public Managed {
     return fail(Code::not_found, "the catalog no longer has class '{}'", instance_.spec.class_name);
   }
 
-  [[nodiscard]] Result<Offer> offer_in(const broker::Catalog& catalog,
-                                       const std::string& broker_name) const {
+  [[nodiscard]] Result<ResolvedPlan> plan_in(const broker::Catalog& catalog,
+                                             const std::string& broker_name) const {
     DAVIT_TRY(const auto service, service_in(catalog));
     DAVIT_TRY(auto plan, service.plan_named(instance_.spec.plan_name));
     if (record_.established() && plan.id != record_.plan().id) {
@@ -121,22 +121,22 @@ class ManagedInstance final : public Managed {
                     record_.plan().name);
       }
     }
-    return Offer{.placement = {.broker = broker_name,
-                               .service_id = service.id,
-                               .bindings_retrievable = service.bindings_retrievable},
-                 .plan = std::move(plan)};
+    return ResolvedPlan{.placement = {.broker = broker_name,
+                                      .service_id = service.id,
+                                      .bindings_retrievable = service.bindings_retrievable},
+                        .plan = std::move(plan)};
   }
 
-  Tools& tools_;
+  Dependencies& deps_;
   const ServiceInstance& instance_;
   const Record& record_;
 };
 
 }  // namespace
 
-std::unique_ptr<Managed> manage(Tools& tools, const ServiceInstance& instance,
+std::unique_ptr<Managed> manage(Dependencies& deps, const ServiceInstance& instance,
                                 const Record& record) {
-  return std::make_unique<ManagedInstance>(tools, instance, record);
+  return std::make_unique<ManagedInstance>(deps, instance, record);
 }
 
 }  // namespace davit::service

@@ -4,19 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "notice.hpp"
-#include "tools.hpp"
+#include "dependencies.hpp"
+#include "status_update.hpp"
 
 namespace davit::service {
 
-struct Surroundings {
+struct Dependents {
   /// The names of an instance's bindings.
   std::vector<std::string> bindings;
   /// Whether a binding's Secret is there.
   bool has_credentials = false;
 };
 
-struct Offer {
+struct ResolvedPlan {
   Placement placement;
   broker::Plan plan;
 };
@@ -28,13 +28,13 @@ class Managed {
 
   [[nodiscard]] virtual const Traits& traits() const = 0;
   /// Also tells `redactor` of the further secrets that the broker knows.
-  virtual Task<Surroundings> look_around(Redactor& redactor) = 0;
-  [[nodiscard]] virtual Gap gap(const Result<Parameters>& parameters,
-                                const Surroundings& surroundings) const = 0;
+  virtual Task<Dependents> find_dependents(Redactor& redactor) = 0;
+  [[nodiscard]] virtual SpecDrift drift(const Result<Parameters>& parameters,
+                                        const Dependents& dependents) const = 0;
   /// Where to create it, or what to update it to. An error says what is missing.
-  virtual Task<Offer> offer() = 0;
+  virtual Task<ResolvedPlan> resolve_plan() = 0;
   /// Where it would be if a creation had succeeded that the record does not show.
-  virtual Task<Offer> locate() = 0;
+  virtual Task<ResolvedPlan> locate() = 0;
   /// Whether its ServiceBroker has ever shown a catalog.
   [[nodiscard]] virtual bool broker_has_answered() const = 0;
   [[nodiscard]] virtual broker::Subject subject() const = 0;
@@ -51,8 +51,9 @@ class Managed {
 };
 
 /// The result refers to its arguments. `record` is the object's status as the reconcile changes it.
-std::unique_ptr<Managed> manage(Tools& tools, const ServiceInstance& instance,
+std::unique_ptr<Managed> manage(Dependencies& deps, const ServiceInstance& instance,
                                 const Record& record);
-std::unique_ptr<Managed> manage(Tools& tools, const ServiceBinding& binding, const Record& record);
+std::unique_ptr<Managed> manage(Dependencies& deps, const ServiceBinding& binding,
+                                const Record& record);
 
 }  // namespace davit::service

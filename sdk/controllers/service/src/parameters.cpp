@@ -44,10 +44,10 @@ Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& s
 Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec) {
   Parameters parameters;
   // Stored digests depend on how Boost.JSON spells a fraction.
-  parameters.terms.parameters_digest =
+  parameters.config.parameters_digest =
       runtime::detail::digest_of(boost::json::serialize(spec.values));
   parameters.values = std::move(spec.values);
-  auto& digest = parameters.terms.secrets_digest;
+  auto& digest = parameters.config.secrets_digest;
   for (const auto& source : spec.sources) {
     DAVIT_CO_TRY(const auto secret, co_await read_secret(client, ns, source.secret));
     DAVIT_CO_TRY(const auto text, secret_value(secret, source.key));

@@ -14,7 +14,7 @@ namespace davit::service {
 struct Parameters {
   json::Object values;
   /// With their digests, and no plan.
-  Terms terms;
+  RequestedConfig config;
   /// Each string and number that came from a Secret.
   std::vector<Secret> secrets;
 };

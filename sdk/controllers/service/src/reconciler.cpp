@@ -10,11 +10,11 @@ namespace {
 template <class T>
 class ServiceReconciler final : public runtime::Reconciler {
  public:
-  ServiceReconciler(std::shared_ptr<Tools> tools, kube::Cache<T>& cache, SentSecrets& sent)
-      : tools_(std::move(tools)),
+  ServiceReconciler(std::shared_ptr<Dependencies> deps, kube::Cache<T>& cache, SentSecrets& sent)
+      : deps_(std::move(deps)),
         cache_(cache),
         sent_(sent),
-        guard_(tools_->client, tools_->events, std::string(finalizer)) {}
+        guard_(deps_->client, deps_->events, std::string(finalizer)) {}
 
   void reset() override {
     histories_.clear();
@@ -32,9 +32,9 @@ class ServiceReconciler final : public runtime::Reconciler {
     DAVIT_CO_TRY(const auto clearance, co_await guard_.check(object));
     if (clearance.access == runtime::Access::none) co_return clearance.next;
 
-    runtime::detail::Draft draft(tools_->client, object, tools_->events);
-    const auto managed = manage(*tools_, object, draft.status());
-    Step step(*tools_, *managed, sent_,
+    runtime::detail::Draft draft(deps_->client, object, deps_->events);
+    const auto managed = manage(*deps_, object, draft.status());
+    Step step(*deps_, *managed, sent_,
               {.resource = T::resource,
                .metadata = object.metadata,
                .parameters = object.spec.parameters,
@@ -48,10 +48,10 @@ class ServiceReconciler final : public runtime::Reconciler {
     } else if (outcome.store) {
       DAVIT_CO_CHECK(co_await draft.report());
     }
-    if (const auto& event = outcome.event; event && event->tone == Notice::Tone::trouble) {
-      tools_->events->warning(object, event->reason, event->message);
+    if (const auto& event = outcome.event; event && event->kind == StatusUpdate::Kind::warning) {
+      deps_->events->warning(object, event->reason, event->message);
     } else if (event) {
-      tools_->events->normal(object, event->reason, event->message);
+      deps_->events->normal(object, event->reason, event->message);
     }
     const auto& hold = clearance.next.delay;
     co_return hold && *hold < outcome.next.delay.value_or(Duration::max()) ? clearance.next
@@ -59,7 +59,7 @@ class ServiceReconciler final : public runtime::Reconciler {
   }
 
  private:
-  std::shared_ptr<Tools> tools_;
+  std::shared_ptr<Dependencies> deps_;
   kube::Cache<T>& cache_;
   SentSecrets& sent_;
   runtime::OwnerGuard guard_;
@@ -68,14 +68,16 @@ class ServiceReconciler final : public runtime::Reconciler {
 
 }  // namespace
 
-std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools) {
-  return std::make_shared<ServiceReconciler<ServiceInstance>>(tools, *tools->instances,
-                                                              tools->instance_secrets);
+std::shared_ptr<runtime::Reconciler> make_instance_reconciler(
+    const std::shared_ptr<Dependencies>& deps) {
+  return std::make_shared<ServiceReconciler<ServiceInstance>>(deps, *deps->instances,
+                                                              deps->instance_secrets);
 }
 
-std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools) {
-  return std::make_shared<ServiceReconciler<ServiceBinding>>(tools, *tools->bindings,
-                                                             tools->binding_secrets);
+std::shared_ptr<runtime::Reconciler> make_binding_reconciler(
+    const std::shared_ptr<Dependencies>& deps) {
+  return std::make_shared<ServiceReconciler<ServiceBinding>>(deps, *deps->bindings,
+                                                             deps->binding_secrets);
 }
 
 }  // namespace davit::service

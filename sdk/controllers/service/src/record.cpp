@@ -29,50 +29,50 @@ std::int64_t count_at(json::View view) {
   return std::clamp<std::int64_t>(view.as_int().value_or(0), 0, most);
 }
 
-Terms terms_from_json(json::View view) {
-  Terms terms{.plan = {.id = view["planID"].text(),
-                       .name = view["planName"].text(),
-                       .bindable = flag_at(view["bindable"]),
-                       .updatable = flag_at(view["updatable"])},
-              .parameters_digest = view["parametersDigest"].text(),
-              .secrets_digest = view["secretsDigest"].text()};
+RequestedConfig config_from_json(json::View view) {
+  RequestedConfig config{.plan = {.id = view["planID"].text(),
+                                  .name = view["planName"].text(),
+                                  .bindable = flag_at(view["bindable"]),
+                                  .updatable = flag_at(view["updatable"])},
+                         .parameters_digest = view["parametersDigest"].text(),
+                         .secrets_digest = view["secretsDigest"].text()};
   if (const auto seconds = count_at(view["maximumPollingSeconds"]); seconds > 0) {
-    terms.plan.maximum_polling_duration = std::chrono::seconds(seconds);
+    config.plan.maximum_polling_duration = std::chrono::seconds(seconds);
   }
-  return terms;
+  return config;
 }
 
-json::Object terms_to_json(const Terms& terms) {
-  const auto limit = terms.plan.maximum_polling_duration.value_or(Duration::zero());
+json::Object config_to_json(const RequestedConfig& config) {
+  const auto limit = config.plan.maximum_polling_duration.value_or(Duration::zero());
   json::Object object;
-  put(object, "planID", terms.plan.id);
-  put(object, "planName", terms.plan.name);
-  put_flag(object, "bindable", terms.plan.bindable);
-  put_flag(object, "updatable", terms.plan.updatable);
+  put(object, "planID", config.plan.id);
+  put(object, "planName", config.plan.name);
+  put_flag(object, "bindable", config.plan.bindable);
+  put_flag(object, "updatable", config.plan.updatable);
   put_count(object, "maximumPollingSeconds",
             std::chrono::ceil<std::chrono::seconds>(limit).count());
-  put(object, "parametersDigest", terms.parameters_digest);
-  put(object, "secretsDigest", terms.secrets_digest);
+  put(object, "parametersDigest", config.parameters_digest);
+  put(object, "secretsDigest", config.secrets_digest);
   return object;
 }
 
 }  // namespace
 
-bool Terms::same_parameters(const Terms& other) const {
+bool RequestedConfig::same_parameters(const RequestedConfig& other) const {
   return parameters_digest == other.parameters_digest && secrets_digest == other.secrets_digest;
 }
 
-bool Terms::same_request(const Terms& other) const {
+bool RequestedConfig::same_request(const RequestedConfig& other) const {
   return plan.name == other.plan.name && same_parameters(other);
 }
 
-Gap Record::gap_to(const Terms& wanted) const {
+SpecDrift Record::drift_to(const RequestedConfig& wanted) const {
   const bool trusted = phase == Phase::ready && !uncertain;
-  if (trusted && wanted.same_request(applied)) return Gap::none;
-  if (owner.empty()) return Gap::fresh;
-  if (wanted.same_request(attempted)) return refused ? Gap::refused : Gap::retry;
+  if (trusted && wanted.same_request(applied)) return SpecDrift::none;
+  if (owner.empty()) return SpecDrift::fresh;
+  if (wanted.same_request(attempted)) return refused ? SpecDrift::refused : SpecDrift::retry;
   // A fresh request would begin by deleting what may be there.
-  return restored ? Gap::retry : Gap::fresh;
+  return restored ? SpecDrift::retry : SpecDrift::fresh;
 }
 
 Result<Record> Record::from_json(json::View view) {
@@ -85,8 +85,8 @@ Result<Record> Record::from_json(json::View view) {
                               .service_id = view["serviceID"].text(),
                               .instance_owner = view["instanceOwnerID"].text(),
                               .bindings_retrievable = flag_at(view["bindingsRetrievable"])},
-                .applied = terms_from_json(view["applied"]),
-                .attempted = terms_from_json(view["attempted"]),
+                .applied = config_from_json(view["applied"]),
+                .attempted = config_from_json(view["attempted"]),
                 .operation = view["operation"].text(),
                 .operation_started = parse_timestamp(view["operationStarted"].text()),
                 .next_call = parse_timestamp(view["nextCall"].text()),
@@ -115,8 +115,8 @@ json::Object Record::to_json() const {
   put(object, "serviceID", placement.service_id);
   put(object, "instanceOwnerID", placement.instance_owner);
   put_flag(object, "bindingsRetrievable", placement.bindings_retrievable);
-  put_object(object, "applied", terms_to_json(applied));
-  put_object(object, "attempted", terms_to_json(attempted));
+  put_object(object, "applied", config_to_json(applied));
+  put_object(object, "attempted", config_to_json(attempted));
   put(object, "operation", operation);
   put_time(object, "operationStarted", operation_started);
   put_time(object, "nextCall", next_call);

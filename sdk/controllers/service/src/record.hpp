@@ -23,17 +23,17 @@ struct Placement {
 };
 
 /// What a request asks for.
-struct Terms {
+struct RequestedConfig {
   broker::Plan plan;
   std::string parameters_digest;
   /// Empty if no parameter comes from a Secret.
   std::string secrets_digest;
 
-  [[nodiscard]] bool same_parameters(const Terms& other) const;
+  [[nodiscard]] bool same_parameters(const RequestedConfig& other) const;
   /// Users choose a plan by its name, so nothing else of it counts.
-  [[nodiscard]] bool same_request(const Terms& other) const;
+  [[nodiscard]] bool same_request(const RequestedConfig& other) const;
 
-  friend bool operator==(const Terms&, const Terms&) = default;
+  friend bool operator==(const RequestedConfig&, const RequestedConfig&) = default;
 };
 
 /// The status of a ServiceInstance or a ServiceBinding.
@@ -45,8 +45,8 @@ struct Record {
   std::string owner;
   Placement placement;
   /// What the broker has confirmed, and what it was last asked for.
-  Terms applied;
-  Terms attempted;
+  RequestedConfig applied;
+  RequestedConfig attempted;
 
   /// The broker's name for the operation that is awaited, and when that began.
   std::string operation;
@@ -88,7 +88,7 @@ struct Record {
   [[nodiscard]] bool broker_may_hold_it() const {
     return phase != Phase::pending && phase != Phase::failed && phase != Phase::gone;
   }
-  [[nodiscard]] Gap gap_to(const Terms& wanted) const;
+  [[nodiscard]] SpecDrift drift_to(const RequestedConfig& wanted) const;
 
   static Result<Record> from_json(json::View view);
   /// Leaves out what is empty.

@@ -58,11 +58,11 @@ Redactor SentSecrets::recall(const kube::ObjectKey& key, const Record& record,
                              const Parameters* current) {
   auto& known = by_object_[key];
   ByDigest kept;
-  if (current != nullptr && !current->terms.secrets_digest.empty()) {
-    kept.emplace(current->terms.secrets_digest, current->secrets);
+  if (current != nullptr && !current->config.secrets_digest.empty()) {
+    kept.emplace(current->config.secrets_digest, current->secrets);
   }
-  for (const auto* terms : {&record.applied, &record.attempted}) {
-    kept.insert(known.extract(terms->secrets_digest));
+  for (const auto* config : {&record.applied, &record.attempted}) {
+    kept.insert(known.extract(config->secrets_digest));
   }
   known = std::move(kept);
   if (known.empty()) forget(key);
@@ -74,8 +74,8 @@ Redactor SentSecrets::recall(const kube::ObjectKey& key, const Record& record,
 void SentSecrets::hide_in(Redactor& redactor, const kube::ObjectKey& key,
                           const Record& record) const {
   const auto found = by_object_.find(key);
-  for (const auto* terms : {&record.applied, &record.attempted}) {
-    const auto& digest = terms->secrets_digest;
+  for (const auto* config : {&record.applied, &record.attempted}) {
+    const auto& digest = config->secrets_digest;
     const bool known =
         digest.empty() || (found != by_object_.end() && found->second.contains(digest));
     if (!known && record.broker_may_hold_it()) redactor.withhold_all();

@@ -12,7 +12,7 @@ namespace davit::service {
 /// What is left for the reconciler to do.
 struct Outcome {
   /// To be announced once the status is stored.
-  std::optional<Notice> event;
+  std::optional<StatusUpdate> event;
   bool store = true;
   bool release = false;
   runtime::Requeue next;
@@ -32,7 +32,7 @@ class Step {
     bool read_only = false;
   };
 
-  Step(Tools& tools, Managed& managed, SentSecrets& sent, Object object);
+  Step(Dependencies& deps, Managed& managed, SentSecrets& sent, Object object);
 
   Task<Outcome> run();
 
@@ -42,39 +42,39 @@ class Step {
   enum class FailedCreation { confirmed, outdated, unclear };
 
   Task<Observation> observe();
-  Task<Outcome> carry_out(Action action, Gap gap);
+  Task<Outcome> carry_out(Action action, SpecDrift drift);
   Task<Outcome> call(Work work);
   Task<Outcome> poll();
   Task<Outcome> fetch_credentials();
   Task<Outcome> store_credentials(broker::Credentials credentials);
-  Outcome rest(Gap gap);
+  Outcome rest(SpecDrift drift);
   Task<Outcome> release();
   [[nodiscard]] Outcome abandon() const;
 
   Task<Outcome> verify();
-  Task<Outcome> check_before_mitigation(Gap gap);
+  Task<Outcome> check_before_mitigation(SpecDrift drift);
   Task<Outcome> remove_leftovers();
   Task<Presence> fetch();
   Task<Presence> fetch(broker::Broker& broker);
   /// Empty if the 409 stands.
-  Task<std::optional<Notice>> explain_conflict(broker::Broker& broker);
+  Task<std::optional<StatusUpdate>> explain_conflict(broker::Broker& broker);
   Task<FailedCreation> check_failed_creation(bool may_repeat);
 
   /// Gives the record its id, if it has none, and its place.
-  void place(const Offer& offer);
+  void place(const ResolvedPlan& resolved);
   [[nodiscard]] kube::ObjectKey broker_key(const Placement& placement) const;
   Task<broker::Reply> send(broker::Broker& broker, Work work);
 
-  void set_conditions(const Notice& notice);
-  /// These three show the notice. They ask to be back when the next call is due, when something
+  void set_conditions(const StatusUpdate& status);
+  /// These three show the status. They ask to be back when the next call is due, when something
   /// changes, and after a while.
-  Outcome conclude(Notice notice);
-  Outcome idle(Notice notice);
-  Outcome hindered(Work work, const Error& error);
+  Outcome conclude(StatusUpdate status);
+  Outcome idle(StatusUpdate status);
+  Outcome retry_blocked(Work work, const Error& error);
   [[nodiscard]] runtime::Requeue when_next_due() const;
   [[nodiscard]] Duration wait_until(std::optional<WallTime> time) const;
 
-  Tools& tools_;
+  Dependencies& deps_;
   Managed& managed_;
   SentSecrets& sent_;
   Object object_;
@@ -83,7 +83,7 @@ class Step {
   /// Of the Synced condition, when the reconcile began.
   runtime::Condition shown_;
   Result<Parameters> parameters_;
-  Surroundings surroundings_;
+  Dependents dependents_;
   Redactor redactor_;
   Transitions transitions_;
 };

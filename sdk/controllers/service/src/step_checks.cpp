@@ -10,8 +10,8 @@ namespace davit::service {
 Task<Step::Presence> Step::fetch() {
   DAVIT_CO_TRY(const bool retrievable, co_await managed_.is_retrievable());
   if (!retrievable) co_return Presence::not_retrievable;
-  DAVIT_CO_TRY(const auto link, co_await tools_.brokers.open(broker_key(record_.placement)));
-  co_return co_await fetch(*link.broker);
+  DAVIT_CO_TRY(const auto permit, co_await deps_.brokers.open(broker_key(record_.placement)));
+  co_return co_await fetch(*permit.broker);
 }
 
 Task<Step::Presence> Step::fetch(broker::Broker& broker) {
@@ -25,7 +25,7 @@ Task<Step::Presence> Step::fetch(broker::Broker& broker) {
   co_return Presence::absent;
 }
 
-Task<std::optional<Notice>> Step::explain_conflict(broker::Broker& broker) {
+Task<std::optional<StatusUpdate>> Step::explain_conflict(broker::Broker& broker) {
   if (history_.may_be_in_use() && co_await managed_.is_retrievable() == true &&
       co_await fetch(broker) == Presence::absent) {
     history_.success = History::Success::none;
@@ -46,7 +46,7 @@ Task<Outcome> Step::verify() {
 
 // The failure may be one that a retry has since overcome. Unless the broker shows that it was not,
 // the creation is repeated instead, which adopts whatever is there.
-Task<Outcome> Step::check_before_mitigation(Gap gap) {
+Task<Outcome> Step::check_before_mitigation(SpecDrift drift) {
   const auto presence = co_await fetch();
   const bool blind = presence == Presence::not_retrievable;
   bool harmless =
@@ -54,7 +54,7 @@ Task<Outcome> Step::check_before_mitigation(Gap gap) {
   if (!presence && presence.error().retry_after) {
     co_return conclude(transitions_.on_mitigation_withheld(presence.error().retry_after));
   }
-  if (!harmless && gap == Gap::refused) {
+  if (!harmless && drift == SpecDrift::refused) {
     DAVIT_CO_TRY(const auto last, co_await check_failed_creation(blind));
     if (last == FailedCreation::unclear) {
       co_return conclude(transitions_.on_mitigation_withheld(std::nullopt));
@@ -65,16 +65,16 @@ Task<Outcome> Step::check_before_mitigation(Gap gap) {
     history_.success = History::Success::none;
     co_return co_await call(Work::mitigate);
   }
-  if (!parameters_) co_return hindered(Work::create, parameters_.error());
+  if (!parameters_) co_return retry_blocked(Work::create, parameters_.error());
   co_return co_await call(Work::create);
 }
 
 // Some brokers answer a repeat of a failed creation with 200, so that alone must not make it ready.
 Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
   using State = broker::Progress::State;
-  const auto link = co_await tools_.brokers.open(broker_key(record_.placement));
-  if (!link) co_return FailedCreation::unclear;
-  const auto last = co_await link->broker->last_operation(managed_.subject(), std::string());
+  const auto permit = co_await deps_.brokers.open(broker_key(record_.placement));
+  if (!permit) co_return FailedCreation::unclear;
+  const auto last = co_await permit->broker->last_operation(managed_.subject(), std::string());
   if (!last || last->state == State::unknown) co_return FailedCreation::unclear;
   if (last->state != State::failed) co_return FailedCreation::outdated;
   if (!may_repeat || record_.uncertain || history_.success == History::Success::seen) {
@@ -84,17 +84,17 @@ Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
   // would answer this one with a conflict.
   transitions_.note_call();
   DAVIT_CO_CHECK(co_await object_.commit());
-  const auto reply = reply_or_failure(co_await send(*link->broker, Work::create));
+  const auto reply = reply_or_failure(co_await send(*permit->broker, Work::create));
   co_return std::holds_alternative<broker::Failure>(reply) ? FailedCreation::unclear
                                                            : FailedCreation::confirmed;
 }
 
 Task<Outcome> Step::remove_leftovers() {
-  const auto offer = co_await managed_.locate();
-  Result<void> reachable = offer ? ok() : fail(offer.error());
-  if (offer) {
+  const auto resolved = co_await managed_.locate();
+  Result<void> reachable = resolved ? ok() : fail(resolved.error());
+  if (resolved) {
     const auto catalog =
-        co_await tools_.brokers.catalog(broker_key(offer->placement), tools_.options.sync_period);
+        co_await deps_.brokers.catalog(broker_key(resolved->placement), deps_.options.sync_period);
     if (!catalog) reachable = fail(catalog.error());
   }
   if (!reachable) {
@@ -102,18 +102,18 @@ Task<Outcome> Step::remove_leftovers() {
     if (!is_transient(reachable.error().code) || !managed_.broker_has_answered()) {
       co_return co_await release();
     }
-    co_return hindered(Work::remove, reachable.error());
+    co_return retry_blocked(Work::remove, reachable.error());
   }
-  place(*offer);
-  record_.attempted.plan = offer->plan;
+  place(*resolved);
+  record_.attempted.plan = resolved->plan;
   co_return co_await call(Work::remove);
 }
 
-void Step::place(const Offer& offer) {
+void Step::place(const ResolvedPlan& resolved) {
   if (record_.owner.empty()) {
     record_.owner = runtime::derive_owner_id(object_.resource, object_.metadata);
   }
-  record_.placement = offer.placement;
+  record_.placement = resolved.placement;
 }
 
 }  // namespace davit::service

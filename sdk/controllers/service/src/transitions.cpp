@@ -16,19 +16,19 @@ bool disowns(const broker::Failure& failure) {
 
 }  // namespace
 
-void Transitions::attempt(const Terms& terms) {
-  const bool changed = !terms.same_request(record_.attempted);
+void Transitions::attempt(const RequestedConfig& config) {
+  const bool changed = !config.same_request(record_.attempted);
   if (changed) record_.failures = 0;
   // The mitigation is skipped, so what the last request made is still there.
   if (record_.phase == Phase::mitigating) record_.phase = Phase::creating;
   if (record_.phase == Phase::creating && changed && !record_.restored) record_.uncertain = true;
   // The answer to the last update was never stored.
   if (record_.phase == Phase::updating) record_.uncertain = true;
-  record_.attempted = terms;
+  record_.attempted = config;
   record_.refused = false;
 }
 
-Notice Transitions::begin(Work work) {
+StatusUpdate Transitions::begin(Work work) {
   repeating_ = record_.phase == phases_of(work).sent;
   held_nothing_ = !record_.broker_may_hold_it();
   if (!repeating_ && deletes(work)) {
@@ -54,27 +54,27 @@ void Transitions::note_check(std::optional<Duration> retry_after) {
       context_.clock->after(std::max(options_.sync_period / 2, bounded_wait(retry_after)));
 }
 
-Notice Transitions::on_reply(const broker::Reply& reply) {
+StatusUpdate Transitions::on_reply(const broker::Reply& reply) {
   struct Visitor {
     Transitions& self;
     Work work;
-    Notice operator()(const broker::Done& one) const {
+    StatusUpdate operator()(const broker::Done& one) const {
       self.note_dashboard(one.dashboard_url);
       return self.on_done(work);
     }
-    Notice operator()(const broker::Accepted& one) const {
+    StatusUpdate operator()(const broker::Accepted& one) const {
       // A broker must answer 200 for what is complete.
       if (work == Work::create && self.history_.success != History::Success::seen) {
         self.history_.success = History::Success::none;
       }
       return self.on_accepted(work, one);
     }
-    Notice operator()(const broker::Failure& one) const { return self.on_failure(work, one); }
+    StatusUpdate operator()(const broker::Failure& one) const { return self.on_failure(work, one); }
   };
   return std::visit(Visitor{.self = *this, .work = work_of(record_.phase)}, reply);
 }
 
-Notice Transitions::on_progress(const broker::Progress& progress) {
+StatusUpdate Transitions::on_progress(const broker::Progress& progress) {
   using enum broker::Progress::State;
   const auto work = work_of(record_.phase);
   broker::Failure failure{.error = {.message = "the operation failed"},
@@ -112,7 +112,7 @@ bool Transitions::needs_search(const broker::Reply& reply) const {
          (history_.may_be_in_use() || (repeating_ && !record_.uncertain));
 }
 
-std::optional<Notice> Transitions::on_search(const Result<broker::Progress>& progress) {
+std::optional<StatusUpdate> Transitions::on_search(const Result<broker::Progress>& progress) {
   using State = broker::Progress::State;
   const auto state = progress ? progress->state : State::unknown;
   const bool same_request = repeating_ && !record_.uncertain;
@@ -122,7 +122,7 @@ std::optional<Notice> Transitions::on_search(const Result<broker::Progress>& pro
   return on_progress(*progress);
 }
 
-Notice Transitions::on_done(Work work) {
+StatusUpdate Transitions::on_done(Work work) {
   switch (work) {
     case Work::create:
     case Work::update:
@@ -149,20 +149,20 @@ Notice Transitions::on_done(Work work) {
   std::unreachable();
 }
 
-Notice Transitions::on_accepted(Work work, const broker::Accepted& accepted) {
+StatusUpdate Transitions::on_accepted(Work work, const broker::Accepted& accepted) {
   enter(phases_of(work).awaited);
   note_dashboard(accepted.dashboard_url);
   record_.operation = accepted.operation;
   record_.operation_started = runtime::detail::storable_now(*context_.clock);
   // A broker that binds asynchronously has no other way to hand over the credentials.
   if (traits_.is_binding && work == Work::create) record_.placement.bindings_retrievable = true;
-  auto notice = keep_polling(
+  auto status = keep_polling(
       work, {.state = broker::Progress::State::in_progress, .retry_after = accepted.retry_after});
-  notice.news = true;
-  return notice;
+  status.news = true;
+  return status;
 }
 
-Notice Transitions::keep_polling(Work work, const broker::Progress& progress) {
+StatusUpdate Transitions::keep_polling(Work work, const broker::Progress& progress) {
   const bool running = progress.state == broker::Progress::State::in_progress;
   auto& watch = polling();
   watch.confirmed = watch.confirmed || running;
@@ -198,7 +198,7 @@ Notice Transitions::keep_polling(Work work, const broker::Progress& progress) {
     if (work == Work::mitigate) ours = "The broker is deleting what an unfinished request left";
     return ongoing(traits_.verb(work), redactor_.quote(std::move(ours), progress.words) + why);
   }
-  return {.tone = Notice::Tone::trouble,
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = "PollFailed",
           .message = redactor_.quote(fmt::format("{} goes on, but a poll of it failed: {}",
                                                  traits_.verb(work).ongoing, progress.summary),
@@ -214,15 +214,15 @@ bool Transitions::adopts(const broker::Failure& failure) const {
          (history_.may_be_in_use() && !(traits_.is_binding && record_.uncertain));
 }
 
-Notice Transitions::adopt() {
-  auto notice = on_done(Work::create);
+StatusUpdate Transitions::adopt() {
+  auto status = on_done(Work::create);
   record_.uncertain = true;
-  if (traits_.is_binding) return notice;
+  if (traits_.is_binding) return status;
   return ongoing(traits_.verb(Work::update),
                  "The broker holds the instance with another plan or other parameters");
 }
 
-Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
+StatusUpdate Transitions::on_failure(Work work, const broker::Failure& failure) {
   if (work == Work::create && adopts(failure)) return adopt();
   if (work == Work::remove && held_nothing_ && disowns(failure)) return on_done(work);
   auto message = redactor_.quote(
@@ -243,9 +243,9 @@ Notice Transitions::on_failure(Work work, const broker::Failure& failure) {
     record_.uncertain = true;
   }
   if (record_.established() && !failure.instance_usable) record_.unusable = true;
-  auto notice = failed(traits_.verb(work), std::move(message) + why);
-  notice.news = true;
-  return notice;
+  auto status = failed(traits_.verb(work), std::move(message) + why);
+  status.news = true;
+  return status;
 }
 
 void Transitions::on_creation_failure(const broker::Failure& failure) {
@@ -269,7 +269,7 @@ void Transitions::on_creation_failure(const broker::Failure& failure) {
   }
 }
 
-Notice Transitions::on_mitigation_withheld(std::optional<Duration> retry_after) {
+StatusUpdate Transitions::on_mitigation_withheld(std::optional<Duration> retry_after) {
   const auto why = back_off(retry_after, options_.request_timeout);
   return blocked(
       traits_.verb(Work::mitigate),
@@ -278,16 +278,16 @@ Notice Transitions::on_mitigation_withheld(std::optional<Duration> retry_after) 
                   traits_.noun(), record_.last_failure, why));
 }
 
-Notice Transitions::on_credentials_stored() {
-  auto notice = at_rest(Gap::none);
-  notice.news = true;
-  return notice;
+StatusUpdate Transitions::on_credentials_stored() {
+  auto status = at_rest(SpecDrift::none);
+  status.news = true;
+  return status;
 }
 
-Notice Transitions::on_credentials_lost(const broker::Failure& failure) {
+StatusUpdate Transitions::on_credentials_lost(const broker::Failure& failure) {
   auto why = back_off(failure.error.retry_after);
   if (failure.error.code == Code::conflict) why += "; make a new binding";
-  return {.tone = Notice::Tone::trouble,
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = "CredentialsUnavailable",
           .message = redactor_.quote("The credentials are not stored: " + failure.error.message,
                                      failure.words) +
@@ -295,9 +295,9 @@ Notice Transitions::on_credentials_lost(const broker::Failure& failure) {
           .news = true};
 }
 
-Notice Transitions::at_rest(Gap gap) {
+StatusUpdate Transitions::at_rest(SpecDrift drift) {
   record_.next_call.reset();
-  if (gap == Gap::refused) {
+  if (drift == SpecDrift::refused) {
     return failed(traits_.verb(work_of(record_.phase)),
                   record_.last_failure + "; change the spec to try again");
   }
@@ -305,9 +305,9 @@ Notice Transitions::at_rest(Gap gap) {
   record_.refused = false;
   record_.failures = 0;
   record_.last_failure.clear();
-  auto notice = completed(traits_, Work::create, record_);
-  notice.news = false;
-  return notice;
+  auto status = completed(traits_, Work::create, record_);
+  status.news = false;
+  return status;
 }
 
 void Transitions::note_dashboard(const std::string& url) {

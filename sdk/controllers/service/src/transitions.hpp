@@ -7,8 +7,8 @@
 
 #include "brokers.hpp"
 #include "history.hpp"
-#include "notice.hpp"
 #include "redactor.hpp"
+#include "status_update.hpp"
 
 namespace davit::service {
 
@@ -26,38 +26,38 @@ class Transitions {
         redactor_(redactor) {}
 
   /// The intent of a creation or an update. Follow it with `begin`.
-  void attempt(const Terms& terms);
+  void attempt(const RequestedConfig& config);
   /// What must be stored before the call.
-  Notice begin(Work work);
+  StatusUpdate begin(Work work);
   /// The part of `begin` that a fetch of credentials needs too.
   void note_call();
   /// After `begin`.
-  Notice on_reply(const broker::Reply& reply);
-  Notice on_progress(const broker::Progress& progress);
+  StatusUpdate on_reply(const broker::Reply& reply);
+  StatusUpdate on_progress(const broker::Progress& progress);
   /// Whether the reply is a 409 that an earlier request of ours would explain. The specification
   /// lets an asynchronous broker answer so, and recommends a poll.
   [[nodiscard]] bool needs_search(const broker::Reply& reply) const;
   /// For that poll. Empty if it shows no operation, so that the 409 stands.
-  std::optional<Notice> on_search(const Result<broker::Progress>& progress);
+  std::optional<StatusUpdate> on_search(const Result<broker::Progress>& progress);
 
   /// Puts off the next `Action::verify`.
   void note_check(std::optional<Duration> retry_after = std::nullopt);
   /// The broker did not show that a mitigation would be harmless.
-  Notice on_mitigation_withheld(std::optional<Duration> retry_after);
+  StatusUpdate on_mitigation_withheld(std::optional<Duration> retry_after);
 
-  Notice on_credentials_stored();
-  Notice on_credentials_lost(const broker::Failure& failure);
+  StatusUpdate on_credentials_stored();
+  StatusUpdate on_credentials_lost(const broker::Failure& failure);
   /// For `Action::rest`.
-  Notice at_rest(Gap gap);
+  StatusUpdate at_rest(SpecDrift drift);
 
  private:
-  Notice on_done(Work work);
-  Notice on_accepted(Work work, const broker::Accepted& accepted);
-  Notice on_failure(Work work, const broker::Failure& failure);
+  StatusUpdate on_done(Work work);
+  StatusUpdate on_accepted(Work work, const broker::Accepted& accepted);
+  StatusUpdate on_failure(Work work, const broker::Failure& failure);
   void on_creation_failure(const broker::Failure& failure);
   [[nodiscard]] bool adopts(const broker::Failure& failure) const;
-  Notice adopt();
-  Notice keep_polling(Work work, const broker::Progress& progress);
+  StatusUpdate adopt();
+  StatusUpdate keep_polling(Work work, const broker::Progress& progress);
 
   void note_dashboard(const std::string& url);
   void enter(Phase phase);

@@ -1,4 +1,4 @@
-#include "wish.hpp"
+#include "intent.hpp"
 
 #include <davit/core/detail/text.hpp>
 #include <davit/service/names.hpp>
@@ -15,21 +15,21 @@ std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
 
 }  // namespace
 
-Wish wish_of(const kube::ObjectMeta& metadata) {
+Intent intent_of(const kube::ObjectMeta& metadata) {
   const auto abandoned = is_abandoned(metadata);
   // One wrong guess would destroy the resource, and the other would leak it.
-  if (!abandoned) return Wish::leave_alone;
-  if (metadata.deletion_timestamp) return *abandoned ? Wish::abandon : Wish::remove;
-  return *abandoned ? Wish::leave_alone : Wish::keep;
+  if (!abandoned) return Intent::leave_alone;
+  if (metadata.deletion_timestamp) return *abandoned ? Intent::abandon : Intent::remove;
+  return *abandoned ? Intent::leave_alone : Intent::keep;
 }
 
-Notice why_left_alone(const kube::ObjectMeta& metadata) {
+StatusUpdate why_left_alone(const kube::ObjectMeta& metadata) {
   if (is_abandoned(metadata).has_value()) {
-    return {.tone = Notice::Tone::paused,
+    return {.kind = StatusUpdate::Kind::paused,
             .reason = "Abandoned",
             .message = fmt::format("The broker is not called while {} is set", abandon_annotation)};
   }
-  return {.tone = Notice::Tone::trouble,
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = "InvalidAnnotation",
           .message = fmt::format("{} must be true or false; until then the broker is not called",
                                  abandon_annotation)};

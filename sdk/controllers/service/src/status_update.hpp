@@ -29,29 +29,29 @@ struct Traits {
 };
 
 /// What the conditions are to say.
-struct Notice {
-  enum class Tone { settled, progress, trouble, paused };
+struct StatusUpdate {
+  enum class Kind { settled, progress, warning, paused };
 
-  Tone tone = Tone::progress;
+  Kind kind = Kind::progress;
   std::string reason;
   std::string message;
   /// Whether it merits an event even though the reason stays the same.
   bool news = false;
 };
 
-Notice ongoing(const Verb& verb, std::string message);
-Notice failed(const Verb& verb, std::string message);
+StatusUpdate ongoing(const Verb& verb, std::string message);
+StatusUpdate failed(const Verb& verb, std::string message);
 /// Something that the work needs is missing.
-Notice blocked(const Verb& verb, std::string message);
-Notice completed(const Traits& traits, Work work, const Record& record);
-Notice lost(const Traits& traits, const Record& record);
+StatusUpdate blocked(const Verb& verb, std::string message);
+StatusUpdate completed(const Traits& traits, Work work, const Record& record);
+StatusUpdate lost(const Traits& traits, const Record& record);
 /// For `Action::wait_for_access`.
-Notice held(const Verb& verb, const Record& record);
+StatusUpdate held(const Verb& verb, const Record& record);
 
 inline constexpr std::string_view synced_condition = "Synced";
 
 /// Sets the Ready and Synced conditions of `record`, which is the status of that object.
-void show(const Notice& notice, Record& record, const Traits& traits,
+void show(const StatusUpdate& status, Record& record, const Traits& traits,
           const kube::ObjectMeta& metadata, WallTime now);
 
 }  // namespace davit::service

@@ -16,9 +16,9 @@ inline constexpr std::string_view by_broker = "by-broker";
 inline constexpr std::string_view by_instance = "by-instance";
 
 /// What the three controllers share.
-struct Tools {
+struct Dependencies {
   /// Adds the indexes.
-  Tools(runtime::Manager& manager, Options given);
+  Dependencies(runtime::Manager& manager, Options given);
 
   kube::Client client;
   Options options;
@@ -31,9 +31,11 @@ struct Tools {
   SentSecrets binding_secrets;
 };
 
-std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Tools> tools);
-std::shared_ptr<runtime::Reconciler> make_instance_reconciler(const std::shared_ptr<Tools>& tools);
-std::shared_ptr<runtime::Reconciler> make_binding_reconciler(const std::shared_ptr<Tools>& tools);
+std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Dependencies> deps);
+std::shared_ptr<runtime::Reconciler> make_instance_reconciler(
+    const std::shared_ptr<Dependencies>& deps);
+std::shared_ptr<runtime::Reconciler> make_binding_reconciler(
+    const std::shared_ptr<Dependencies>& deps);
 
 /// Whether an instance or a binding still needs its ServiceBroker.
 template <class T>

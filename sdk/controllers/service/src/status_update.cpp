@@ -1,4 +1,4 @@
-#include "notice.hpp"
+#include "status_update.hpp"
 
 #include <utility>
 
@@ -22,58 +22,59 @@ Verb Traits::verb(Work work) const {
   std::unreachable();
 }
 
-Notice ongoing(const Verb& verb, std::string message) {
+StatusUpdate ongoing(const Verb& verb, std::string message) {
   return {.reason = std::string(verb.ongoing), .message = std::move(message)};
 }
 
-Notice failed(const Verb& verb, std::string message) {
-  return {.tone = Notice::Tone::trouble,
+StatusUpdate failed(const Verb& verb, std::string message) {
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = fmt::format("{}Failed", verb.noun),
           .message = std::move(message)};
 }
 
-Notice blocked(const Verb& verb, std::string message) {
-  return {.tone = Notice::Tone::trouble,
+StatusUpdate blocked(const Verb& verb, std::string message) {
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = fmt::format("{}Blocked", verb.noun),
           .message = std::move(message)};
 }
 
-Notice completed(const Traits& traits, Work work, const Record& record) {
-  Notice notice{
-      .tone = Notice::Tone::settled, .reason = std::string(traits.verb(work).done), .news = true};
+StatusUpdate completed(const Traits& traits, Work work, const Record& record) {
+  StatusUpdate status{.kind = StatusUpdate::Kind::settled,
+                      .reason = std::string(traits.verb(work).done),
+                      .news = true};
   if (work == Work::mitigate) {
-    notice.tone = Notice::Tone::progress;
-    notice.message = "Nothing is left at the broker";
-    if (!record.last_failure.empty()) notice.message += ". " + record.last_failure;
+    status.kind = StatusUpdate::Kind::progress;
+    status.message = "Nothing is left at the broker";
+    if (!record.last_failure.empty()) status.message += ". " + record.last_failure;
   } else {
-    notice.message = fmt::format("The {} is {}", traits.noun(),
+    status.message = fmt::format("The {} is {}", traits.noun(),
                                  work == Work::remove ? "gone from the broker" : "ready");
   }
-  return notice;
+  return status;
 }
 
-Notice lost(const Traits& traits, const Record& record) {
-  return {.tone = Notice::Tone::trouble,
+StatusUpdate lost(const Traits& traits, const Record& record) {
+  return {.kind = StatusUpdate::Kind::warning,
           .reason = "Lost",
           .message = fmt::format("The broker has no {} {}. Bring it back at the broker, or delete "
                                  "this object and make it again to get a new one",
                                  traits.noun(), external_id(record.owner))};
 }
 
-Notice held(const Verb& verb, const Record& record) {
-  auto notice = blocked(verb, fmt::format("Nothing is changed at the broker: see the condition {}",
+StatusUpdate held(const Verb& verb, const Record& record) {
+  auto status = blocked(verb, fmt::format("Nothing is changed at the broker: see the condition {}",
                                           runtime::held_condition));
   // It may well be ready, but only a repeat of its creation would tell.
-  if (record.restored) notice.tone = Notice::Tone::paused;
-  return notice;
+  if (record.restored) status.kind = StatusUpdate::Kind::paused;
+  return status;
 }
 
-void show(const Notice& notice, Record& record, const Traits& traits,
+void show(const StatusUpdate& status, Record& record, const Traits& traits,
           const kube::ObjectMeta& metadata, WallTime now) {
   runtime::Condition synced{.type = std::string(synced_condition),
-                            .status = notice.tone == Notice::Tone::settled,
-                            .reason = notice.reason,
-                            .message = notice.message,
+                            .status = status.kind == StatusUpdate::Kind::settled,
+                            .reason = status.reason,
+                            .message = status.message,
                             .observed_generation = metadata.generation};
   auto ready = synced;
   ready.type = "Ready";
@@ -81,7 +82,7 @@ void show(const Notice& notice, Record& record, const Traits& traits,
   const bool serving = record.established() && !record.lost && !metadata.deletion_timestamp &&
                        (synced.status == true || !traits.is_binding);
   ready.status = serving && !record.unusable;
-  if (notice.tone == Notice::Tone::paused) {
+  if (status.kind == StatusUpdate::Kind::paused) {
     ready.status = synced.status = std::nullopt;
   } else if (serving) {
     ready.reason = record.unusable ? "Unusable" : traits.creation.done;
