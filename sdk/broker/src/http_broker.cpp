@@ -199,8 +199,9 @@ Result<void> check_endpoint(const Endpoint& endpoint) {
 Result<std::shared_ptr<Broker>> connect(Context context, const Endpoint& endpoint,
                                         const http::TransportFactory& make_transport) {
   DAVIT_CHECK(check_endpoint(endpoint));
-  DAVIT_TRY(auto transport,
-            make_transport(context, {.tls = endpoint.tls, .proxy = endpoint.proxy, .refuse_link_local = true}));
+  DAVIT_TRY(auto transport, make_transport(context, {.tls = endpoint.tls,
+                                                     .proxy = endpoint.proxy,
+                                                     .refuse_link_local = true}));
   return std::make_shared<HttpBroker>(std::move(context), std::move(transport), endpoint);
 }
 

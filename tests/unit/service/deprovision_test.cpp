@@ -221,6 +221,27 @@ TEST_F(Deprovision, OutlivesTheDeletionOfTheBrokerAndItsSecret) {
   EXPECT_FALSE(exists(secret_resource, "login"));
 }
 
+TEST(AnyDeprovision, FollowsABrokerThatMovedButBelievesNoOther) {
+  for (const bool retrievable : {false, true}) {
+    Site site;
+    site.set_retrievable(retrievable);
+    testing::FakeBroker other(site.harness.simulation().context());
+    if (!retrievable) other.options().catalog.services[0].id = "another-id";
+    site.options.connect = [&](const broker::Endpoint& endpoint) {
+      return (endpoint.url == "https://other.test" ? other : site.broker).connect(endpoint);
+    };
+    site.provision();
+    site.patch(broker_resource, "data", R"({"spec": {"url": "https://other.test"}})");
+    site.remove(instance_resource, "db");
+    site.run();
+    EXPECT_THAT(site.condition("db"), HasSubstr("https://other.test does not have it"));
+    site.patch(broker_resource, "data", R"({"spec": {"url": "https://moved.test"}})");
+    site.run();
+    EXPECT_FALSE(site.exists(instance_resource, "db"));
+    EXPECT_THAT(site.broker.instances(), IsEmpty());
+  }
+}
+
 TEST_F(Deprovision, WaitsForABrokerThatWasForcedOut) {
   provision();
   remove(broker_resource, "data");

@@ -39,7 +39,8 @@ TEST_F(Secrets, AndParametersAndRepliesKeepHugeNumbers) {
                  .status = 201,
                  .body = fmt::format(R"({{"credentials": {{"account": {}}}}})", huge)});
   provision(fmt::format(R"({{"parameters": {{"id": {}}},
-    "parametersFrom": [{{"secretKeyRef": {{"name": "extra", "key": "json"}}}}]}})", huge));
+    "parametersFrom": [{{"secretKeyRef": {{"name": "extra", "key": "json"}}}}]}})",
+                        huge));
   EXPECT_THAT(json::write(last_body()), HasSubstr(fmt::format(R"("id":{},"pin":{})", huge, pin)));
   EXPECT_THAT(changes(), ElementsAre("PUT"));
   add_binding();

@@ -19,7 +19,7 @@ void declare_service_controllers(const Flags& command, std::vector<ControllerEnt
   flags.duration("--broker-max-polling-duration", options->max_polling_duration,
                  "When an operation counts as failed");
   flags.duration("--broker-sync-period", options->sync_period,
-                 "Between reads of catalogs and Secrets");
+                 "Between reads of catalogs, Secrets, instances and bindings");
   flags.count("--concurrent-broker-calls", options->max_concurrent_calls, "For each broker");
 
   table.push_back({.name = "service-broker",

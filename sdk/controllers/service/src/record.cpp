@@ -85,6 +85,7 @@ Result<Record> Record::from_json(json::View view) {
                               .service_id = view["serviceID"].text(),
                               .instance_owner = view["instanceOwnerID"].text(),
                               .bindings_retrievable = flag_at(view["bindingsRetrievable"])},
+                .broker_url = view["brokerURL"].text(),
                 .applied = config_from_json(view["applied"]),
                 .attempted = config_from_json(view["attempted"]),
                 .operation = view["operation"].text(),
@@ -112,6 +113,7 @@ json::Object Record::to_json() const {
   // For people. The controller always derives it.
   if (!owner.empty()) put(object, "id", external_id(owner));
   put(object, "brokerName", placement.broker);
+  put(object, "brokerURL", broker_url);
   put(object, "serviceID", placement.service_id);
   put(object, "instanceOwnerID", placement.instance_owner);
   put_flag(object, "bindingsRetrievable", placement.bindings_retrievable);

@@ -44,6 +44,8 @@ struct Record {
   /// See identity.hpp. Empty until the first call.
   std::string owner;
   Placement placement;
+  /// Where the broker was when it made the resource, or last showed it.
+  std::string broker_url;
   /// What the broker has confirmed, and what it was last asked for.
   RequestedConfig applied;
   RequestedConfig attempted;

@@ -60,6 +60,9 @@ Task<Outcome> Step::carry_out(Action action, SpecDrift drift) {
     case Action::update:
       co_return co_await call(Work::update);
     case Action::remove:
+      if (const auto same = co_await check_same_broker(); !same) {
+        co_return retry_blocked(Work::remove, same.error());
+      }
       co_return co_await call(Work::remove);
     case Action::mitigate:
       co_return co_await call(Work::mitigate);
@@ -114,6 +117,7 @@ Task<Outcome> Step::call(Work work) {
 
   if (sends_config) {
     place(*resolved);
+    if (work == Work::create) record_.broker_url = broker_url();
     auto config = parameters_->config;
     config.plan = resolved->plan;
     transitions_.attempt(config);
@@ -214,6 +218,11 @@ Outcome Step::abandon() const {
 
 kube::ObjectKey Step::broker_key(const Placement& placement) const {
   return {.name = placement.broker, .ns = object_.metadata.ns};
+}
+
+std::string Step::broker_url() const {
+  const auto object = deps_.broker_objects->find(broker_key(record_.placement));
+  return object ? object->spec.url : record_.broker_url;
 }
 
 Task<broker::Reply> Step::send(broker::Broker& broker, Work work) {

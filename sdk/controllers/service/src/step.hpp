@@ -54,6 +54,8 @@ class Step {
   Task<Outcome> verify();
   Task<Outcome> check_before_mitigation(SpecDrift drift);
   Task<Outcome> remove_leftovers();
+  /// Fails if the ServiceBroker's URL has changed to that of a broker that lacks the resource.
+  Task<void> check_same_broker();
   Task<Presence> fetch();
   Task<Presence> fetch(broker::Broker& broker);
   /// Empty if the 409 stands.
@@ -63,6 +65,7 @@ class Step {
   /// Gives the record its id, if it has none, and its place.
   void place(const ResolvedPlan& resolved);
   [[nodiscard]] kube::ObjectKey broker_key(const Placement& placement) const;
+  [[nodiscard]] std::string broker_url() const;
   Task<broker::Reply> send(broker::Broker& broker, Work work);
 
   void set_conditions(const StatusUpdate& status);

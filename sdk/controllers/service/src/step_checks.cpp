@@ -1,5 +1,7 @@
 // The actions that ask the broker what it holds, because the record may be wrong about that.
 
+#include <algorithm>
+
 #include <davit/runtime/owner_id.hpp>
 
 #include "requests.hpp"
@@ -40,8 +42,31 @@ Task<Outcome> Step::verify() {
   const bool was_lost = record_.lost;
   if (presence == Presence::absent) record_.lost = true;
   if (presence == Presence::present) record_.lost = false;
+  if (presence == Presence::present || record_.broker_url.empty())
+    record_.broker_url = broker_url();
   if (record_.lost && !was_lost) co_return idle(lost(managed_.traits(), record_));
   co_return Outcome{.next = runtime::Requeue::after(Duration::zero())};
+}
+
+// Another broker would answer the deletion with 410, and the resource would be left behind.
+Task<void> Step::check_same_broker() {
+  const auto url = broker_url();
+  if (!record_.established() || record_.broker_url.empty() || record_.broker_url == url) {
+    co_return ok();
+  }
+  const auto key = broker_key(record_.placement);
+  DAVIT_CO_TRY(const auto catalog, co_await deps_.brokers.catalog(key, deps_.options.sync_period));
+  DAVIT_CO_TRY(const auto presence, co_await fetch());
+  const bool has_class =
+      std::ranges::count(catalog->services, record_.placement.service_id, &broker::Service::id) > 0;
+  if (presence == Presence::absent || !has_class) {
+    co_return fail(Code::failed_precondition,
+                   "It was made at {}, and the broker at {} does not have it. Set the URL of "
+                   "ServiceBroker {} back, or annotate this object {}=true",
+                   record_.broker_url, url, key.name, abandon_annotation);
+  }
+  record_.broker_url = url;
+  co_return ok();
 }
 
 // The failure may be one that a retry has since overcome. Unless the broker shows that it was not,

@@ -20,7 +20,7 @@ struct Options {
   Backoff backoff{.first = std::chrono::seconds(1), .limit = std::chrono::minutes(20)};
   /// The longest wait between polls, unless the broker asks for a longer one.
   Duration poll_period = std::chrono::minutes(1);
-  /// An operation that lasts longer counts as failed. A plan may set a shorter limit.
+  /// An operation that is watched for longer counts as failed. A plan may set a shorter limit.
   Duration max_polling_duration = std::chrono::days(7);
   /// Between looks for what is missing: a Secret, a plan, a broker that answers.
   Duration retry_period = std::chrono::seconds(20);
