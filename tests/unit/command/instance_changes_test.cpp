@@ -67,6 +67,23 @@ TEST(InstanceChanges, ResumeOnlyWithTheSameSpec) {
   EXPECT_EQ(provider->count(fake::Operation::create), 1);
 }
 
+TEST(InstanceChanges, TakeAnotherPoolOnlyUntilAnAddressIsAllocated) {
+  Simulation sim;
+  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  std::ostringstream progress;
+  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true);
+  const auto create = [&](const std::string& pool) {
+    return sim.run(changes.create({.name = "web", .image = "os", .machine_type = "small"},
+                                  FloatingIpSpec{.pool = pool}));
+  };
+  provider->inject({.operation = fake::Operation::attach_floating_ip,
+                    .error = {.code = Code::invalid_argument, .message = "no such pool"}});
+  EXPECT_THAT(create("pubilc"), FailsWith(Code::invalid_argument, "no such pool"));
+  EXPECT_THAT(create("public"), IsOk());
+  EXPECT_THAT(create("other"), FailsWith(Code::already_exists, "differs in --floating-ip;"));
+}
+
 TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
   using namespace std::chrono_literals;
   Simulation sim;

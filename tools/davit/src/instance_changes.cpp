@@ -32,13 +32,28 @@ Task<void> require_not_renamed(Cloud cloud, std::string name) {
   co_return ok();
 }
 
-Result<void> require_same_spec(const InstanceSpec& spec, const InstanceStatus& instance) {
-  const auto flags = differing_flags(spec, instance);
+Result<void> require_no_difference(const InstanceStatus& instance,
+                                   const std::vector<std::string>& flags) {
   if (flags.empty()) return ok();
   return fail(Code::already_exists,
               "instance {} is named '{}' already, and its spec differs in {}; nothing was changed. "
               "Delete it first, or choose another name",
-              instance.identifier().id, spec.name, davit::detail::join(flags, ", "));
+              instance.identifier().id, instance.name(), davit::detail::join(flags, ", "));
+}
+
+Task<void> require_same_spec(Cloud cloud, InstanceSpec spec, std::string pool,
+                             InstanceStatus instance) {
+  auto flags = differing_flags(spec, instance);
+  // Until an address is allocated, a mistyped pool can be corrected.
+  if (names_another_pool(instance, pool)) {
+    const auto mark = mark_for_name(spec.name);
+    DAVIT_CO_TRY(const auto parts,
+                 co_await cloud.list_owned({.cluster = mark.cluster, .owner = mark.owner}));
+    if (std::ranges::count(parts, ResourceKind::floating_ip, &OwnedResource::kind) > 0) {
+      flags.emplace_back("--floating-ip");
+    }
+  }
+  co_return require_no_difference(instance, flags);
 }
 
 }  // namespace
@@ -86,13 +101,14 @@ Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
   }
   DAVIT_CO_TRY(auto scope, co_await cloud_.scope());
   const Ownership ownership{.mark = mark_for_name(spec.name), .scope = std::move(scope)};
+  const auto pool = floating_ip ? floating_ip->pool : "";
   DAVIT_CO_TRY(const auto namesake, co_await cloud_.find_by_name(spec.name));
   if (namesake && namesake->name() == spec.name) {
     if (namesake->fields().owner != ownership.mark) {
       co_return fail(Code::already_exists, "instance {} is named '{}' already",
                      namesake->identifier().id, spec.name);
     }
-    DAVIT_CO_CHECK(require_same_spec(spec, *namesake));
+    DAVIT_CO_CHECK(co_await require_same_spec(cloud_, spec, pool, *namesake));
     *progress_ << (namesake->fields().metadata.contains(fingerprint_key)
                        ? "An earlier run made this instance, so it is kept as it is.\n"
                        : "An earlier run made this instance, so it is kept as it is. Only its "
@@ -102,10 +118,10 @@ Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
   }
   const bool keeps_metadata = cloud_.supports(SpecField::metadata);
   DAVIT_CO_TRY(auto instance,
-               co_await launch(keeps_metadata ? with_fingerprint(spec) : spec, ownership));
+               co_await launch(keeps_metadata ? with_fingerprint(spec, pool) : spec, ownership));
   // The search by name may have missed an instance that the search by mark has found.
   if (instance.fields().metadata.contains(fingerprint_key)) {
-    DAVIT_CO_CHECK(require_same_spec(spec, instance));
+    DAVIT_CO_CHECK(require_no_difference(instance, differing_flags(spec, instance)));
   }
   if (!wait_ && !floating_ip) co_return instance;
   if (instance.state() != InstanceState::stopped) {

@@ -14,6 +14,15 @@ struct FlagHash {
   std::string hash;
 };
 
+constexpr const char* pool_key = "x-davit-pool";
+
+/// Too short to give user data away.
+std::string short_hash(std::string_view value) {
+  constexpr std::size_t digits = 6;
+  const auto hash = davit::detail::stable_hash(value);
+  return hash.substr(hash.size() - digits);
+}
+
 /// With its length, so that no two lists of words give the same text.
 std::string counted(std::string_view word) { return fmt::format("{}:{}", word.size(), word); }
 
@@ -37,10 +46,7 @@ std::vector<FlagHash> hashes_of(const InstanceSpec& spec) {
   }
   std::vector<FlagHash> hashes;
   const auto add = [&](std::string flag, std::string_view value) {
-    // Too short to give user data away.
-    constexpr std::size_t digits = 6;
-    const auto hash = davit::detail::stable_hash(value);
-    hashes.push_back({.flag = std::move(flag), .hash = hash.substr(hash.size() - digits)});
+    hashes.push_back({.flag = std::move(flag), .hash = short_hash(value)});
   };
   add("--image", spec.image);
   add("--flavor", spec.machine_type);
@@ -59,11 +65,18 @@ std::vector<FlagHash> hashes_of(const InstanceSpec& spec) {
 
 }  // namespace
 
-InstanceSpec with_fingerprint(InstanceSpec spec) {
+InstanceSpec with_fingerprint(InstanceSpec spec, std::string_view pool) {
   std::vector<std::string> words;
   for (auto& [flag, hash] : hashes_of(spec)) words.push_back(std::move(hash));
   spec.metadata[fingerprint_key] = davit::detail::join(words, "-");
+  if (!pool.empty()) spec.metadata[pool_key] = short_hash(pool);
   return spec;
+}
+
+bool names_another_pool(const InstanceStatus& instance, std::string_view pool) {
+  const auto& metadata = instance.fields().metadata;
+  const auto stored = metadata.find(pool_key);
+  return !pool.empty() && stored != metadata.end() && stored->second != short_hash(pool);
 }
 
 std::vector<std::string> differing_flags(const InstanceSpec& spec, const InstanceStatus& instance) {
