@@ -194,6 +194,11 @@ Task<Reply> Client::send(Call call) const {
     facts().microversion.reset();
     reply.refusal->error.code = Code::unreachable;
   }
+  if (reply.refusal && reply.refusal->status == 404 && reply.refusal->from_service &&
+      (call.method == "POST" || call.method == "PUT")) {
+    // Something that the change needs is missing, such as a router.
+    reply.refusal->error.code = Code::failed_precondition;
+  }
   co_return reply;
 }
 

@@ -164,7 +164,7 @@ Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {
     if (!reply.refusal) co_return ok();
     // Nova also answers 404 for a server that has no host yet.
     const auto& refusal = *reply.refusal;
-    if (refusal.error.code == Code::failed_precondition) {
+    if (refusal.status == 409 && refusal.from_service) {
       novas_words = ": " + refusal.error.message;
     } else if (refusal.kind != "itemNotFound") {
       co_return fail(refusal.error);

@@ -241,7 +241,7 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   spec.placement_group = group_name;
   spec.user_data = Secret("#cloud-config\n");
   spec.boot_volume = VolumeSpec{.size_gib = 2};
-  spec.extra_volumes = {{.name = "data", .size_gib = 1, .type = "__DEFAULT__", .zone = "nova"}};
+  spec.extra_volumes = {{.name = "data", .size_gib = 1, .type = "__DEFAULT__", .zone = "az2"}};
   spec.metadata = {{"role", "worker"}};
   spec.options = {{"allowed_address_pairs", "192.0.2.0/24"},
                   {"config_drive", "true"},

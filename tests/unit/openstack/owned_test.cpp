@@ -106,6 +106,12 @@ TEST_F(OpenStackOwned, AnAddressNeedsABuiltServerOnePoolAndAPortOnItsNetwork) {
   EXPECT_THAT(attach({.pool = "public", .network = "private"}), IsOk());
 }
 
+TEST_F(OpenStackOwned, AMissingRouterIsNeitherAFaultOfTheSpecNorAnOutage) {
+  answer_posts("floatingips", response_of(404, R"({"NeutronError":{"message":"No way there.",
+      "type":"ExternalGatewayForFloatingIPNotFound"}})"));
+  EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "No way there"));
+}
+
 TEST_F(OpenStackOwned, ListsWhatBearsAMarkWithTheServerThatUsesIt) {
   ASSERT_THAT(attach(), IsOk());
   add_loose_port("other-owner", "davit:cluster:other");

@@ -73,7 +73,7 @@ Result<yaml::Node> read_yaml_section(const path& file, std::string_view section,
                                      Warnings& warnings) {
   if (file.empty()) return yaml::Node();
   DAVIT_TRY(const auto text, reader.read_text(file));
-  DAVIT_TRY(const auto root, yaml::parse(text, file.string()));
+  DAVIT_TRY(const auto root, yaml::parse_leniently(text, file.string(), warnings));
   return section_of(root, section, warnings);
 }
 
