@@ -34,10 +34,19 @@ Finding permission_finding(std::string subject, const Result<T>& outcome) {
           .problem = !outcome};
 }
 
+/// A cancellation ends the diagnosis, so that its error can name the silent service.
+template <class T>
+Result<void> add_permission(std::vector<Finding>& findings, std::string subject,
+                            const Result<T>& outcome) {
+  if (!outcome && outcome.error().code == Code::cancelled) return fail(outcome.error());
+  findings.push_back(permission_finding(std::move(subject), outcome));
+  return ok();
+}
+
 Task<void> check_permissions(Client client, std::vector<Finding>& findings) {
   const Call list_call{.path = {"servers", "detail"}, .query = {{"limit", "1"}}};
   const auto listed = co_await client.fetch(list_call);
-  findings.push_back(permission_finding("list servers", listed));
+  DAVIT_CO_CHECK(add_permission(findings, "list servers", listed));
 
   // With no server to show, this still proves that Nova's own not-found gets through.
   std::string id = "00000000-0000-4000-8000-000000000000";
@@ -45,12 +54,12 @@ Task<void> check_permissions(Client client, std::vector<Finding>& findings) {
     for (const auto server : listed->root()["servers"].items()) id = server["id"].text();
   }
   const auto shown = co_await get_server(client, id);
-  findings.push_back(permission_finding("show a server", shown));
+  DAVIT_CO_CHECK(add_permission(findings, "show a server", shown));
 
   const Call ports_call{
       .service = Service::network, .path = {"ports"}, .query = {{"device_id", id}}};
   const auto ports = co_await client.fetch(ports_call);
-  findings.push_back(permission_finding("list ports", ports));
+  DAVIT_CO_CHECK(add_permission(findings, "list ports", ports));
   co_return ok();
 }
 
@@ -69,7 +78,7 @@ Task<void> check_network_names(Client client, std::vector<Finding>& findings) {
   const ItemVisitor keep = [&](json::View network) { names.push_back(network["name"].text()); };
   const Call call{.service = Service::network, .path = {"networks"}, .query = {{"fields", "name"}}};
   const auto listed = co_await client.list(call, "networks", keep);
-  findings.push_back(permission_finding("list networks", listed));
+  DAVIT_CO_CHECK(add_permission(findings, "list networks", listed));
   if (!listed) co_return ok();
 
   constexpr std::size_t longest_list = 300;
@@ -121,6 +130,18 @@ Task<void> check_servers_have_internal_ips(Client client, std::vector<Finding>& 
   co_return ok();
 }
 
+Task<void> check_services(Client client, std::vector<Finding>& findings) {
+  const auto minor = co_await client.microversion();
+  DAVIT_CO_CHECK(add_permission(findings, "compute microversion", minor));
+  if (minor) findings.back().detail = *minor > 0 ? fmt::format("2.{}", *minor) : "none offered";
+  DAVIT_CO_CHECK(co_await check_permissions(client, findings));
+
+  const auto& networking = client.config().networking;
+  if (networking.public_networks.empty() && networking.internal_networks.empty()) co_return ok();
+  DAVIT_CO_CHECK(co_await check_network_names(client, findings));
+  co_return co_await check_servers_have_internal_ips(client, findings);
+}
+
 }  // namespace
 
 Task<std::vector<Finding>> diagnose_session(std::shared_ptr<Session> session) {
@@ -134,16 +155,8 @@ Task<std::vector<Finding>> diagnose_session(std::shared_ptr<Session> session) {
   }
   add_identity(client->token(), findings);
 
-  const auto minor = co_await client->microversion();
-  auto version = permission_finding("compute microversion", minor);
-  if (minor) version.detail = *minor > 0 ? fmt::format("2.{}", *minor) : "none offered";
-  findings.push_back(std::move(version));
-  DAVIT_CO_CHECK(co_await check_permissions(*client, findings));
-  const auto& networking = client->config().networking;
-  if (!networking.public_networks.empty() || !networking.internal_networks.empty()) {
-    DAVIT_CO_CHECK(co_await check_network_names(*client, findings));
-    DAVIT_CO_CHECK(co_await check_servers_have_internal_ips(*client, findings));
-  }
+  const auto checked = co_await check_services(*client, findings);
+  if (!checked) co_return fail(client->with_awaited_services(checked.error()));
   co_return findings;
 }
 

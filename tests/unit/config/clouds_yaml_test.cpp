@@ -148,6 +148,12 @@ TEST_F(CloudsYaml, ReadsListsOfInterfacesAndEachServicesKeys) {
               IsRefusedAt("clouds.yaml:10", "must be a URL"));
 }
 
+TEST_F(CloudsYaml, TheLastOfARepeatedKeyWinsAndAPasswordThatReadsAsATagIsNotShown) {
+  EXPECT_EQ(load(clean + "    region_name: south").value().region, "south");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("clouds.yaml:10")));
+  EXPECT_THAT(load_changed("owl", "!owl"), IsRefusedAt("clouds.yaml:6", "quote"));
+}
+
 TEST_F(CloudsYaml, TheDomainHasTheDefaultsOfTheOpenstackCommand) {
   EXPECT_THAT(load_changed("domain_name", "default_domain_name"), IsOkAnd(demo_config()));
   EXPECT_EQ(load_changed("domain_name: Default", "").value().project.domain.id, "default");

@@ -155,6 +155,7 @@ TEST_F(OpenStackSession, ACloudThatNeverAnswersEndsInTheDeadline) {
   EXPECT_THAT(find(id),
               FailsWith(Code::deadline_exceeded, "1m0s: waiting for the compute service"));
   EXPECT_LT(sim.elapsed(), 61s);
+  EXPECT_THAT(sim.run(cloud.diagnose()), FailsWith(Code::deadline_exceeded, "the compute service"));
 }
 
 TEST_F(OpenStackSession, ASilentKeystoneIsNamedAfterOneDeadline) {
