@@ -21,7 +21,7 @@ using MaybeBase = Result<std::optional<BaseCredentials>>;
 MaybeBase keys_if_set(const Setting& key_id, const Setting& secret, const Setting& token) {
   if (!key_id.is_set() && !secret.is_set()) return std::nullopt;
   DAVIT_TRY(auto keys, make_credentials(key_id, secret, token));
-  return std::move(keys);
+  return keys;
 }
 
 MaybeBase environment_keys(const SettingSources& from) {
