@@ -14,7 +14,7 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/update/updater.hpp>
 
-#include "providers/ec2/src/config/imds.hpp"
+#include "providers/ec2/src/credentials/local_sources.hpp"
 #include "support/repeated.hpp"
 
 namespace davit::testing {
@@ -111,9 +111,9 @@ TEST_F(PeerLimits, HttpBodies) {
 
 TEST_F(PeerLimits, InstanceMetadata) {
   const Flood flood("HTTP/1.1 200 OK\r\n\r\n", repeated("x", 1000));
-  const auto source = ec2::make_imds_source(loop.context(), flood.url());
-  ASSERT_TRUE(source);
-  EXPECT_THAT(loop.run((*source)->fetch()), RefusedFor("limit of 65536 bytes"));
+  const auto transport = http::make_transport(loop.context(), {}).value();
+  EXPECT_THAT(loop.run(ec2::fetch_instance_role(*transport, {.url = flood.url()})),
+              RefusedFor("limit of 65536 bytes"));
 }
 
 TEST_F(PeerLimits, ARequestToOurServer) {
