@@ -114,7 +114,8 @@ TEST_F(Ec2Lookup, ANodeGetsTheIpv6AddressThatItAsksForOrHasAlready) {
   EXPECT_THAT(shown({.provided = both}), FailsWith(Code::failed_precondition, "NodeIPFamilies"));
   config.ip_families = ec2::IpFamilies::ipv4_then_ipv6;
   EXPECT_THAT(shown({}), IsOkAnd("10.0.1.9 2001:db8::a "));
-  EXPECT_THAT(shown({.current = {{.address = "10.0.1.9"}, {.address = "2001:db8::b"}}}), IsOkAnd("10.0.1.9 2001:db8::b "));
+  EXPECT_THAT(shown({.current = {{.address = "10.0.1.9"}, {.address = "2001:db8::b"}}}),
+              IsOkAnd("10.0.1.9 2001:db8::b "));
 }
 
 TEST_F(Ec2Lookup, AShortNameIsSoughtWithinTheCluster) {

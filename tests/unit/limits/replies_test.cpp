@@ -145,7 +145,7 @@ TEST_F(ReplyLimits, Ec2Pages) {
         "</DescribeInstancesResponse>",
         number);
   };
-  EXPECT_THAT(list_ec2_instances(page), RefusedFor("pages never end"));
+  EXPECT_THAT(list_ec2_instances(page), RefusedFor("pages that never end"));
   EXPECT_EQ(route->calls(), 10'000);
 }
 
