@@ -6,6 +6,7 @@ davit_library(runtime
     src/event_log.cpp
     src/event_sender.cpp
     src/finalizers.cpp
+    src/hold.cpp
     src/home_cluster.cpp
     src/leader_election.cpp
     src/manager.cpp

@@ -125,6 +125,9 @@ World::World(std::uint64_t seed)
   cloud.add("subnets", {{"name", "admin-v4"}, {"network_id", network}});
   cloud.add("security-groups", {{"name", "ssh"}});
   cloud.add("os-server-groups", {{"name", "spread"}});
+  cloud.add("types", {{"id", "ssd"}, {"name", "ssd"}});
+  cloud.add("os-keypairs", {{"id", "admin"}, {"keypair", json::Object{{"name", "admin"}}}});
+  cloud.add("os-availability-zone", {{"id", "az1"}, {"zoneName", "az1"}});
   server.set_latency(100ms);
   cloud.options().volume_build_time = 10s;
   cloud.options().request_latency = 200ms;

@@ -11,6 +11,7 @@ davit_library(machine
     src/node_link.cpp
     src/orphans.cpp
     src/provisioner.cpp
+    src/publish.cpp
     src/remover.cpp
     src/resources.cpp
     src/sighting.cpp

@@ -6,6 +6,8 @@
 #include <davit/kube/secret.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
+#include "publish.hpp"
+
 namespace davit::machine {
 namespace {
 
@@ -35,18 +37,6 @@ bool lacks_floating_ip(const Order& order, const InstanceRecord& record, const S
   return std::ranges::count(addresses, record.floating_ip, &InstanceAddress::address) == 0;
 }
 
-AddressPreference preference_for(const Order& order, AddressPreference configured) {
-  const auto& ports = order.wanted.spec.interfaces;
-  if (!order.primary_network.empty()) {
-    configured.primary_network = order.primary_network;
-    configured.cidr_order.clear();
-  } else if (configured.primary_network.empty() && !ports.empty()) {
-    configured.primary_network = ports.front().network;
-  }
-  configured.provided.clear();
-  return configured;
-}
-
 }  // namespace
 
 Provisioner::Provisioner(kube::Client client, Cloud cloud, std::shared_ptr<Lookout> lookout,
@@ -62,7 +52,7 @@ Task<Verdict> Provisioner::advance(Order order, InstanceRecord& record, Commit c
   const auto seen = co_await lookout_->observe(record);
   if (!seen) co_return verdict_on_error(seen.error(), reasons::cloud_error);
   if (const auto& instance = seen->instance) {
-    publish(order, *instance, record);
+    publish(order, cloud_.address_preference(), *instance, record);
     if (record.may_have_duplicates && !held) {
       const auto removed = co_await remove_duplicates(*instance, record.mark);
       if (!removed) co_return verdict_on_error(removed.error(), reasons::cloud_error);
@@ -136,7 +126,7 @@ Task<Verdict> Provisioner::create(Order order, InstanceRecord& record, Commit co
   }
   const auto& instance = std::get<InstanceStatus>(*created);
   record.provider_id = instance.identifier().provider_id();
-  publish(order, instance, record);
+  publish(order, cloud_.address_preference(), instance, record);
   co_return poll(Verdict::Kind::in_progress, creating_reason,
                  fmt::format("Instance {} was created", instance.identifier().id));
 }
@@ -195,7 +185,7 @@ Task<Verdict> Provisioner::attach(Order order, Sighting seen, InstanceRecord& re
       co_await cloud_.attach_floating_ip(instance.identifier(), wanted, attempt.ownership);
   const auto* address = attached ? std::get_if<IpAddress>(&*attached) : nullptr;
   record.floating_ip = address != nullptr ? address->to_string() : std::string();
-  publish(order, instance, record);
+  publish(order, cloud_.address_preference(), instance, record);
   if (!attached) {
     note_failure(attempt, attached.error(), record.attach_attempt);
     if (blames_the_spec(attached.error()) || attached.error().code == Code::quota_exceeded) {
@@ -261,28 +251,6 @@ Task<void> Provisioner::remove_duplicates(InstanceStatus kept, OwnerMark mark) {
     DAVIT_CO_CHECK(co_await cloud_.destroy(id));
   }
   co_return ok();
-}
-
-void Provisioner::publish(const Order& order, const InstanceStatus& instance,
-                          InstanceRecord& record) const {
-  record.state = instance.fields().native_state;
-  auto& addresses = record.addresses;
-  addresses.clear();
-  // This fails only over provided addresses, and there are none.
-  const auto network =
-      InstanceNetworkStatus::of(instance, preference_for(order, cloud_.address_preference()));
-  for (const auto& address : network.value().addresses()) {
-    addresses.push_back({.type = std::string(to_string(address.type)), .address = address.address});
-  }
-  // A cloud may show a floating IP some seconds after it is attached.
-  if (!record.floating_ip.empty() &&
-      std::ranges::count(addresses, record.floating_ip, &kube::NodeAddress::address) == 0) {
-    addresses.push_back({.type = "ExternalIP", .address = record.floating_ip});
-  }
-  if (!addresses.empty() && !instance.name().empty() &&
-      std::ranges::count(addresses, "InternalDNS", &kube::NodeAddress::type) == 0) {
-    addresses.push_back({.type = "InternalDNS", .address = instance.name()});
-  }
 }
 
 Verdict Provisioner::verdict_on(const Sighting& seen) const {

@@ -78,7 +78,6 @@ class Provisioner {
                     std::optional<WallTime>& stored_time) const;
   Task<Secret> read_user_data(Order order);
   Task<void> remove_duplicates(InstanceStatus kept, OwnerMark mark);
-  void publish(const Order& order, const InstanceStatus& instance, InstanceRecord& record) const;
   [[nodiscard]] Verdict verdict_on(const Sighting& seen) const;
   [[nodiscard]] Verdict poll(Verdict::Kind kind, std::string_view reason,
                              std::string message) const;
