@@ -37,6 +37,11 @@ json::Document as_document(const json::Value& value) {
   return json::Document::parse(json::write(value)).value();
 }
 
+/// The Lease by which the update controller remembers a rollout. It elects nobody.
+bool is_update_history(json::View object) {
+  return object["metadata"]["name"].text() == "davit-node-updates";
+}
+
 /// Its name, and what users and other controllers go by.
 std::string summary_of(json::View object) {
   auto line = fmt::format("{} {}:", object["kind"].text(), object["metadata"]["name"].text());
@@ -237,7 +242,7 @@ void World::load_object(json::View saved, bool as_backup) {
     spec.emplace("taints", nullptr);
     server.patch_json(resource, key_of(saved), {{"spec", spec}});
   }
-  elect = elect || resource == lease_resource;
+  elect = elect || (resource == lease_resource && !is_update_history(saved));
 }
 
 void World::restart() {
@@ -322,7 +327,9 @@ std::vector<std::string> World::outcome() {
 
   std::vector<std::string> lines;
   const auto after = as_document(save());
-  for (const auto object : after.root()["objects"].items()) lines.push_back(summary_of(object));
+  for (const auto object : after.root()["objects"].items()) {
+    if (!is_update_history(object)) lines.push_back(summary_of(object));
+  }
   for (const auto* collection : cloud_collections) {
     for (const auto item : after.root()[collection].items()) {
       const auto id = item["id"].text();

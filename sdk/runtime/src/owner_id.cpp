@@ -20,10 +20,6 @@ std::string digest_of(std::string_view text) {
   return fmt::format("{:016x}", leading);
 }
 
-std::string new_id(const kube::Resource& resource, const kube::ObjectKey& key, Random& random) {
-  return random.uuid() + id_suffix(resource, key);
-}
-
 }  // namespace davit::runtime::detail
 
 namespace davit::runtime {

@@ -19,13 +19,13 @@ AddressPreference preference_for(const Order& order, AddressPreference configure
 
 }  // namespace
 
-void publish(const Order& order, const AddressPreference& configured, const InstanceStatus& instance, InstanceRecord& record) {
+void publish(const Order& order, const AddressPreference& configured,
+             const InstanceStatus& instance, InstanceRecord& record) {
   record.state = instance.fields().native_state;
   auto& addresses = record.addresses;
   addresses.clear();
   // This fails only over provided addresses, and there are none.
-  const auto network =
-      InstanceNetworkStatus::of(instance, preference_for(order, configured));
+  const auto network = InstanceNetworkStatus::of(instance, preference_for(order, configured));
   for (const auto& address : network.value().addresses()) {
     addresses.push_back({.type = std::string(to_string(address.type)), .address = address.address});
   }
