@@ -85,6 +85,12 @@ TEST_F(Doctor, NamesAnotherManagerThatHoldsTheLeaseButNotOurOwn) {
   EXPECT_THAT(problems(), IsEmpty());
 }
 
+TEST_F(Doctor, ANodeMustMatchEachSelector) {
+  add(NodeBuilder("stray").label("a", "1").uninitialized());
+  EXPECT_THAT(problems({"--node-selector=a=1"}), ElementsAre(HasSubstr("stray")));
+  EXPECT_THAT(problems({"--node-selector=b=2", "--node-selector=a=1"}), IsEmpty());
+}
+
 TEST_F(Doctor, NamesEachObjectThatIsStuck) {
   apply_manifests(bed(), {"crds"});
   add_machine("booting", "InstanceCreating", 1min);
