@@ -19,4 +19,5 @@ davit_library(service
     src/step.cpp
     src/step_checks.cpp
     src/transitions.cpp
+    src/transitions_polling.cpp
   PUBLIC Davit::broker Davit::runtime)

@@ -145,9 +145,12 @@ TEST_P(ServiceLife, RunsFromTheCatalogToTheLastDeletion) {
 
   ASSERT_TRUE(loop.run_until([&] { return broker.count(BrokerVerb::fetch_instance) > 0; }, 90s));
   change_spec("serviceinstance/orders",
-              R"({"planName": "large", "parameters": {"storageGB": 40}})");
+              R"({"planName": "large", "parameters": {"id": 104729553016487735420}})");
   ASSERT_TRUE(reaches(instance_resource, "orders", "Updated"));
   EXPECT_EQ(broker.instances().at(0).subject.plan_id, "large-id");
+  // The API server itself keeps only the digits of a double.
+  EXPECT_THAT(json::write(broker.instances().at(0).parameters),
+              HasSubstr(R"("id":1047295530164877)"));
 
   // In the worst order, as the deletion of a namespace may have it.
   kubectl({"delete", "--wait=false", "secret/broker-login", "secret/orders-parameters",

@@ -29,6 +29,8 @@ enum class Phase {
 
 enum class Work { create, update, remove, mitigate };
 
+constexpr bool deletes(Work work) { return work == Work::remove || work == Work::mitigate; }
+
 /// The work that a phase belongs to, or that comes after it.
 Work work_of(Phase phase);
 
