@@ -28,6 +28,11 @@ std::vector<std::vector<std::string>> commands_in(const std::filesystem::path& f
 TEST(ReleasedCommands, StillParse) {
   for (const auto& file : released("commands.txt")) {
     for (auto words : commands_in(file)) {
+      // The sample gives "x" to the flags that its release ignored. These need a real value.
+      for (auto& word : words) {
+        if (word == "--tls-min-version=x") word = "--tls-min-version=VersionTLS12";
+        if (word.ends_with("-ttl=x")) word.replace(word.size() - 1, 1, "10s");
+      }
       words.emplace_back("--help");
       const auto helped = run_to_end(davit_command(words));
       EXPECT_EQ(helped.exit_code, 0) << helped.output;
