@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <davit/core/detail/text.hpp>
+
 #include "bed/openstack.hpp"
 #include "fixture.hpp"
 
@@ -87,8 +89,11 @@ class ManagerOnOpenStack : public OnRealKubernetes {
 };
 
 TEST_F(ManagerOnOpenStack, InitializesNodesOfEveryKindOfNetworking) {
-  const auto single = boot({"private"});
-  const auto two = boot({"private", "dual"});
+  // As cloud-init names a host, and as firmware spells a UUID.
+  auto single = boot({"private"});
+  single.name += ".novalocal";
+  auto two = boot({"private", "dual"});
+  two.id = davit::detail::to_upper(two.id);
   const auto dual = boot({"dual"});
   const auto provided = boot({"private", "dual"});
   const auto name = openstack.unique_name("node");

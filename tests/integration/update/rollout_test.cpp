@@ -114,6 +114,42 @@ TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode
   }));
 }
 
+TEST_F(UpdateCluster, CordonsOutlastBadHealthAStrippedAnnotationAndALostRollout) {
+  set_policy("{timeouts: {monitor: 1s}}");
+  for (const auto* name : {"a-sick", "b-stripped", "c-last"}) {
+    add_node(name);
+    start_agent(name);
+  }
+  const auto sickness = files.write("a-sick/unhealthy", "");
+  const auto blocker = [&](const std::string& name) {
+    return shadow(name).spec.blocked.value_or(update::Cause()).reason;
+  };
+  updates({"pause"});
+  start_manager();
+  ASSERT_TRUE(eventually([&] {
+    return std::ranges::count_if(shadows.list(), &update::NodeShadow::agent_is_idle) == 3;
+  }));
+  updates({"resume"});
+  ASSERT_TRUE(eventually([&] { return is_down("a-sick"); }));
+  boot("a-sick");
+  ASSERT_TRUE(eventually([&] { return is_down("b-stripped"); }));
+  EXPECT_TRUE(node("a-sick").spec.unschedulable);
+
+  bed().kubectl({"annotate", "node", "b-stripped", std::string(update::cordoned_annotation) + "-"});
+  boot("b-stripped");
+  ASSERT_TRUE(eventually([&] { return blocker("b-stripped") == "CordonKept"; }));
+  std::filesystem::remove(sickness);
+  ASSERT_TRUE(eventually([&] { return !node("a-sick").spec.unschedulable; }));
+
+  bed().kubectl({"delete", "noderollout", "default", "--wait=false"});
+  ASSERT_TRUE(eventually([&] { return updates().contains("created paused"); }));
+  bed().kubectl({"uncordon", "b-stripped"});
+  bed().kubectl({"get", "lease", "-n", "kube-system", "davit-node-updates"});
+  EXPECT_THAT(history("c-last"), IsEmpty());
+  updates({"resume"});
+  EXPECT_TRUE(eventually([&] { return is_down("c-last"); }));
+}
+
 TEST_F(UpdateCluster, AnAgentMayWriteOnlyItsOwnShadowsStatus) {
   for (const std::string name : {"own", "other"}) {
     add_node(name);

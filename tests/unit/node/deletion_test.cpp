@@ -172,13 +172,13 @@ TEST_F(NodeDeletion, AKubeletThatStillPostsItsStatusKeepsItsNode) {
   EXPECT_FALSE(exists("web"));
 }
 
-TEST_F(NodeDeletion, AKubeletThatStillRenewsItsLeaseKeepsItsNode) {
+TEST_F(NodeDeletion, AKubeletThatStillRenewsItsLeaseKeepsItsNodeWhateverItsClock) {
   constexpr auto leases = kube::detail::lease_resource;
   const kube::ObjectMeta lease{.name = "web", .ns = "kube-node-lease"};
   add_lost("web");
   server.add_json(leases, {{"metadata", lease.to_json()}});
   for (int renewal = 0; renewal < 60; ++renewal) {
-    const auto now = format_timestamp_micros(harness.simulation().clock().wall_now());
+    const auto now = format_timestamp_micros(harness.simulation().clock().wall_now() - 1h);
     server.patch_json(leases, lease.key(), {{"spec", json::Object{{"renewTime", now}}}});
     harness.run_for(10s);
   }
@@ -203,7 +203,7 @@ TEST_F(NodeDeletion, TimeWithNoAnswerHardlyCounts) {
   harness.run_for(1s);
   provider.behaviour().latency = 50s;
   harness.run_for(150s);
-  EXPECT_EQ(server.count({.verb = "get"}), 0);
+  EXPECT_EQ(server.count({.verb = "get", .resource = "nodes"}), 0);
   harness.run_for(4min);
   EXPECT_FALSE(exists("web"));
 }

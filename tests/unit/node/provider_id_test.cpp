@@ -1,3 +1,6 @@
+#include <davit/machine/controllers.hpp>
+#include <davit/machine/names.hpp>
+
 #include "fixture.hpp"
 
 namespace davit::testing {
@@ -20,12 +23,15 @@ class OneInstanceCloud : public Provider {
     co_return std::vector(gone ? 0 : 1, instance());
   }
 
-  Task<Creation> create(InstanceSpec /*spec*/, OwnerMark /*owner*/) override {
-    co_return fail(Code::unsupported, "it is read-only");
+  Task<Creation> create(InstanceSpec /*spec*/, OwnerMark owner) override {
+    gone = false;
+    owner_ = std::move(owner);
+    co_return instance();
   }
 
-  Task<void> destroy(InstanceIdentifier /*id*/) override {
-    co_return fail(Code::unsupported, "it is read-only");
+  Task<void> destroy(InstanceIdentifier id) override {
+    gone = gone || id.id == "12345";
+    co_return ok();
   }
 
   bool gone = false;
@@ -35,10 +41,12 @@ class OneInstanceCloud : public Provider {
     auto fields =
         InstanceBuilder("12345").named("web").of_provider(name()).internal_ip("10.0.0.1").fields();
     fields.identifier.custom_provider_id = provider_id_;
+    fields.owner = owner_;
     return InstanceStatus::make(fields).value();
   }
 
   std::string provider_id_;
+  std::optional<OwnerMark> owner_;
 };
 
 /// Its providerIDs are "<region>.<id>".
@@ -87,6 +95,34 @@ TEST_F(ProviderIds, OneThatItsProviderCannotReadIsNeverWritten) {
   EXPECT_EQ(stored("web").spec.provider_id, "");
   EXPECT_THAT(harness.events_about("web"),
               ElementsAre(IsWarningEvent("InitializationFailed", "does not read its providerID")));
+}
+
+TEST(MachineProviderIds, AProvidersOwnFormLinksTheNodeAndDeletesTheInstance) {
+  Harness harness([](runtime::Manager& manager, const Cloud& cloud) {
+    machine::add_machine_controller(manager, cloud);
+    machine::add_cluster_controller(manager, cloud);
+  });
+  const auto cloud = std::make_shared<DottedCloud>();
+  cloud->gone = true;
+  harness.use_provider(cloud);
+  auto& server = harness.server();
+  const kube::ObjectMeta web{.name = "web", .ns = "default"};
+  const auto add = [&](const kube::Resource& resource, const json::Object& spec) {
+    server.install(resource);
+    server.add_json(resource, {{"metadata", web.to_json()}, {"spec", spec}});
+  };
+  add(machine::cluster_resource, {});
+  add(machine::machine_resource, {{"clusterName", "web"}, {"instance", json::Object{{"image", "any"}, {"flavor", "small"}}}});
+  server.add(NodeBuilder("node").ready().provider_id("north.12345").build());
+  harness.run_for(1min);
+  EXPECT_THAT(json::write(server.find_json(machine::machine_resource, web.key()).value()),
+              ::testing::AllOf(HasSubstr(R"("providerID":"north.12345")"),
+                               HasSubstr(R"("phase":"Running")")));
+
+  server.remove(machine::machine_resource, web.key());
+  harness.run_for(10min);
+  EXPECT_TRUE(cloud->gone);
+  EXPECT_FALSE(server.find<Node>({"node"}));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Claims {
   std::set<std::string, std::less<>> owner_ids;
   /// Who names each instance, by its id.
   std::map<std::string, std::string> instances;
-  /// Nodes that have no providerID yet, in lower case.
+  /// The short names of Nodes that have no providerID yet, in lower case.
   std::set<std::string> node_names;
 
   void add_instance(std::string_view provider_id, const std::string& claimant) {
@@ -65,7 +65,7 @@ Task<Claims> read_claims(kube::Client client, Cloud cloud) {
   }
   for (const auto& node : nodes) {
     claims.add_instance(node.spec.provider_id, "Node " + node.metadata.name);
-    if (node.spec.provider_id.empty()) claims.node_names.insert(node.metadata.name);
+    if (node.spec.provider_id.empty()) claims.node_names.emplace(short_name_of(node.metadata.name));
   }
   co_return claims;
 }
@@ -78,7 +78,7 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
   if (const auto named = claims.instances.find(instance); named != claims.instances.end()) {
     return fmt::format("{} names instance {}", named->second, instance);
   }
-  if (const auto name = detail::to_lower(resource.name);
+  if (const auto name = detail::to_lower(short_name_of(resource.name));
       is_instance && claims.node_names.contains(name)) {
     return fmt::format("Node {} has the name of instance {}", name, instance);
   }

@@ -52,6 +52,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   void reset() override {
     ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
     warnings_.forget_all();
+    deleter_.forget_all();
     last_count_.reset();
     publish_metrics();
   }
@@ -139,7 +140,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
         break;
       case LifecycleAction::await_grace:
         report_wait(node);
-        break;
+        co_return co_await deleter_.note_lease(node);
     }
     co_return ok();
   }
@@ -247,6 +248,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   void forget(const std::string& uid) {
     const auto counted = ledger_.counted();
     ledger_.clear(uid);
+    deleter_.forget(uid);
     warnings_.forget(uid);
     if (ledger_.counted() != counted) publish_metrics();
   }

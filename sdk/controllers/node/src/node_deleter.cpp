@@ -55,24 +55,39 @@ Task<void> NodeDeleter::remove(const kube::Node& node) {
       {.uid = node.metadata.uid, .resource_version = node.metadata.resource_version});
 }
 
-/// A kubelet that is alive but not Ready posts its status only every few minutes. It renews its
-/// Lease every ten seconds.
-Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
+Task<void> NodeDeleter::note_lease(const kube::Node& node) {
+  if (lease_renewals_.contains(node.metadata.uid)) co_return ok();
+  DAVIT_CO_TRY(auto renewal, co_await read_lease_renewal(node));
+  const auto current = nodes_->find(node.metadata.key());
+  if (current && current->metadata.uid == node.metadata.uid) {
+    lease_renewals_[node.metadata.uid] = std::move(renewal);
+  }
+  co_return ok();
+}
+
+/// Empty if there is no Lease to go by.
+Task<std::string> NodeDeleter::read_lease_renewal(const kube::Node& node) {
   const kube::Target target{.resource = kube::detail::lease_resource,
                             .key = {node.metadata.name, "kube-node-lease"}};
   const auto lease = co_await client_.get(target);
-  if (!lease && lease.error().code == Code::not_found) co_return ok();
+  if (lease) co_return lease->root()["spec"]["renewTime"].text();
+  if (lease.error().code == Code::not_found) co_return "";
+  if (lease.error().code != Code::permission_denied) co_return fail(lease.error());
   // Roles written for another manager may not allow the read, and the other checks still hold.
-  if (!lease && lease.error().code == Code::permission_denied) {
-    client_.context().log->warning("going on without the check of the kubelet's Lease",
-                                   {{"error", lease.error().message}});
-    co_return ok();
-  }
-  if (!lease) co_return fail(lease.error());
-  const auto renewed = parse_timestamp(lease->root()["spec"]["renewTime"].text());
+  client_.context().log->warning("going on without the check of the kubelet's Lease",
+                                 {{"error", lease.error().message}});
+  co_return "";
+}
+
+/// A kubelet that is alive but not Ready posts its status only every few minutes. It renews its
+/// Lease every ten seconds. Its clock may be wrong, so any change of the time counts as recent.
+Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
+  DAVIT_CO_TRY(const auto renewal, co_await read_lease_renewal(node));
+  if (renewal.empty()) co_return ok();
+  const bool changed = std::exchange(lease_renewals_[node.metadata.uid], renewal) != renewal;
+  const auto renewed = parse_timestamp(renewal);
   const auto now = client_.context().clock->wall_now();
-  // In both directions, since the Node's clock wrote it.
-  if (renewed && std::chrono::abs(now - *renewed) < options_->deletion.grace) {
+  if (changed || (renewed && std::chrono::abs(now - *renewed) < options_->deletion.grace)) {
     co_return fail(Code::failed_precondition, "its kubelet has just renewed its Lease");
   }
   co_return ok();
