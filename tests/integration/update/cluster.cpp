@@ -57,7 +57,8 @@ void UpdateCluster::TearDown() {
   manager.reset();
   agents.clear();
   bed().kubectl({"delete", "nodes,nodeshadows,noderollouts,pods,pdb", "--all", "--force"});
-  bed().kubectl({"delete", "lease", "-n", "kube-system", "davit-node-updates", "--ignore-not-found"});
+  bed().kubectl(
+      {"delete", "lease", "-n", "kube-system", "davit-node-updates", "--ignore-not-found"});
 }
 
 void UpdateCluster::add_node(const std::string& name) {

@@ -47,6 +47,15 @@ TEST_F(NodeMatching, AnExactMatchWins) {
       stored("web.example").metadata.annotations.contains(node::unconfirmed_match_annotation));
 }
 
+TEST_F(NodeMatching, AnExactMatchThatShowsOnlyInTheSecondSearchIsExact) {
+  provider.behaviour().latency = 1s;
+  provider.behaviour().lag = 1500ms;
+  add_named("a", "web");
+  EXPECT_EQ(join(NodeBuilder("web")), "fake:///a");
+  EXPECT_EQ(provider.count(Operation::list), 3);
+  EXPECT_FALSE(stored("web").metadata.annotations.contains(node::unconfirmed_match_annotation));
+}
+
 TEST_F(NodeMatching, TwoThatFitAreRefused) {
   add_named("a", "web.prod");
   add_named("b", "web.staging");

@@ -112,7 +112,8 @@ TEST(MachineProviderIds, AProvidersOwnFormLinksTheNodeAndDeletesTheInstance) {
     server.add_json(resource, {{"metadata", web.to_json()}, {"spec", spec}});
   };
   add(machine::cluster_resource, {});
-  add(machine::machine_resource, {{"clusterName", "web"}, {"instance", json::Object{{"image", "any"}, {"flavor", "small"}}}});
+  add(machine::machine_resource,
+      {{"clusterName", "web"}, {"instance", json::Object{{"image", "any"}, {"flavor", "small"}}}});
   server.add(NodeBuilder("node").ready().provider_id("north.12345").build());
   harness.run_for(1min);
   EXPECT_THAT(json::write(server.find_json(machine::machine_resource, web.key()).value()),

@@ -130,6 +130,11 @@ Task<InstanceMatch> find_exact_match(Cloud& cloud, const kube::Node& node) {
 Task<InstanceMatch> find_loose_match(Cloud& cloud, const kube::Node& node) {
   const InstanceFilter filter{.short_name = std::string(short_name_of(node.metadata.name))};
   DAVIT_CO_TRY(auto candidates, co_await cloud.list(filter));
+  // The list of a moment ago may have lagged.
+  const InstanceFilter exact{.name = node.metadata.name};
+  if (std::ranges::any_of(candidates, [&](const auto& one) { return exact.passes(one); })) {
+    co_return co_await find_namesake(cloud, node);
+  }
   co_return choose_loosely(std::move(candidates), node);
 }
 
