@@ -16,6 +16,7 @@ davit_library(http
     src/server.cpp
     src/server_session.cpp
     src/server_tls.cpp
+    src/socks.cpp
     src/tls.cpp
     src/tls_context.cpp
     src/transport.cpp

@@ -8,8 +8,9 @@ namespace davit::detail::yaml {
 const Node& Node::operator[](std::string_view name) const {
   static const Node missing;
   if (kind != Kind::map) return missing;
-  const auto found =
-      std::ranges::find_if(children, [&](const Node& child) { return same_key(child.key, name); });
+  auto found = std::ranges::find(children, name, &Node::key);
+  if (found != children.end()) return *found;
+  found = std::ranges::find_if(children, [&](const Node& one) { return same_key(one.key, name); });
   return found == children.end() ? missing : *found;
 }
 

@@ -71,7 +71,13 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_valid_utf8(value)) throw Refusal(place_of(mark), "not UTF-8; save the file as UTF-8");
     // It would cut short a path, an argument or a variable.
     if (value.contains('\0')) throw Refusal(place_of(mark), "a value holds a NUL character");
-    const bool quoted = tag == "!" || tag.ends_with(":str");
+    bool quoted = tag == "!" || tag.ends_with(":str");
+    if (!quoted && warnings_ != nullptr) {
+      // What looks pasted from a web page counts as it stands.
+      const auto plain = check_unquoted(value, place_of(mark));
+      quoted = !plain;
+      if (!plain) warnings_->push_back(plain.error().message);
+    }
     add_leaf({.kind = Kind::scalar, .text = value, .quoted = quoted, .place = place_of(mark)},
              anchor);
   }

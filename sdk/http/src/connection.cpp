@@ -56,6 +56,12 @@ void Connection::finish_writing() {
 }
 
 Task<void> Connection::start_tls(TlsChannel channel) {
+  if (tls_.ssl) {
+    proxy_tls_ = std::move(tls_);
+    auto* tunnel = BIO_new(BIO_f_ssl());
+    BIO_set_ssl(tunnel, proxy_tls_.ssl.get(), BIO_NOCLOSE);
+    SSL_set_bio(channel.ssl.get(), tunnel, tunnel);
+  }
   tls_ = std::move(channel);
   while (true) {
     ERR_clear_error();
@@ -87,8 +93,7 @@ Task<void> Connection::write(std::string_view bytes) {
 Task<bool> Connection::receive() {
   // Waiting first saves a read that would find nothing, and keeps a fast peer from starving
   // other tasks and its own deadline.
-  const bool buffered = tls_.ssl && SSL_has_pending(tls_.ssl.get()) == 1;
-  auto step = buffered ? Step::done : Step::needs_read;
+  auto step = has_buffered() ? Step::done : Step::needs_read;
   do {
     if (step != Step::done) DAVIT_CO_CHECK(co_await wait_for(step));
     DAVIT_CO_TRY(step, try_read());
@@ -105,9 +110,14 @@ bool Connection::is_quiet() {
   if (!input_.empty()) return false;
   // The socket first, since OpenSSL would set a buffer up only to find nothing.
   char next = 0;
-  const bool buffered = tls_.ssl && SSL_has_pending(tls_.ssl.get()) == 1;
-  if (!buffered && ::recv(descriptor(), &next, 1, MSG_PEEK) < 0 && errno == EAGAIN) return true;
+  if (!has_buffered() && ::recv(descriptor(), &next, 1, MSG_PEEK) < 0 && errno == EAGAIN)
+    return true;
   return try_read() == Step::needs_read;
+}
+
+bool Connection::has_buffered() const {
+  return (tls_.ssl && SSL_has_pending(tls_.ssl.get()) == 1) ||
+         (proxy_tls_.ssl && SSL_has_pending(proxy_tls_.ssl.get()) == 1);
 }
 
 Result<Connection::Step> Connection::try_read() {

@@ -27,6 +27,7 @@ class Connection {
   ~Connection();
 
   [[nodiscard]] int descriptor() { return socket_.native_handle(); }
+  /// A second one runs inside the first, which is then a proxy's.
   Task<void> start_tls(TlsChannel channel);
   /// After `start_tls` has failed: whether the peer's certificate was the cause.
   [[nodiscard]] bool peer_is_untrusted() const;
@@ -50,12 +51,15 @@ class Connection {
   /// How an attempt that does not block ended.
   enum class Step { done, needs_read, needs_write, closed };
 
+  /// Whether OpenSSL holds bytes that the socket no longer shows.
+  [[nodiscard]] bool has_buffered() const;
   Result<Step> try_read();
   Result<Step> try_write(std::string_view& bytes);
   Result<Step> tls_step(int outcome);
   Task<void> wait_for(Step step);
 
   Tcp::socket socket_;
+  TlsChannel proxy_tls_;
   TlsChannel tls_;
   bool tls_failed_ = false;
   std::string input_;

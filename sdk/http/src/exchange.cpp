@@ -6,7 +6,7 @@
 
 #include "dial.hpp"
 #include "message_writer.hpp"
-#include "proxy.hpp"
+#include "socks.hpp"
 
 namespace davit::http {
 namespace {
@@ -110,20 +110,37 @@ Task<void> Exchange::connect() {
   auto dialled = co_await dial(context(), first_hop, guarded && !proxy_);
   if (!dialled) co_return fail(proxy_ ? dialled.error().within("proxy") : dialled.error());
   connection_ = *std::move(dialled);
-  if (!target_.origin.tls) co_return ok();
-
   if (proxy_) {
-    const auto proxy = *proxy_;
-    const auto tunnel = co_await open_tunnel(proxy);
-    if (!tunnel) co_return never_sent(tunnel.error(), "proxy " + proxy.origin.host_and_port());
+    const auto passed = co_await pass_proxy(*proxy_);
+    if (!passed) co_return never_sent(passed.error(), "proxy " + first_hop.host_and_port());
   }
+  if (!target_.origin.tls) co_return ok();
   activity_ = "in the TLS handshake";
+  co_return co_await shake_hands(target_.origin);
+}
+
+Task<void> Exchange::shake_hands(Origin peer) {
   if (network_->tls.refresh(*context().log)) network_->pool.clear();
-  DAVIT_CO_TRY(auto channel, network_->tls.open(connection_->descriptor(), target_.origin));
+  DAVIT_CO_TRY(auto channel, network_->tls.open(connection_->descriptor(), peer));
   const auto handshake = co_await connection_->start_tls(std::move(channel));
   if (handshake) co_return ok();
   if (connection_->peer_is_untrusted()) network_->tls.expire_system_roots(context().clock->now());
   co_return never_sent(handshake.error(), "TLS handshake");
+}
+
+Task<void> Exchange::pass_proxy(ProxyTarget proxy) {
+  if (proxy.origin.tls) DAVIT_CO_CHECK(co_await shake_hands(proxy.origin));
+  if (proxy.socks) {
+    DAVIT_CO_CHECK(
+        co_await open_socks_tunnel(*connection_, proxy.user_information, target_.origin));
+  } else if (target_.origin.tls) {
+    DAVIT_CO_CHECK(co_await open_tunnel(proxy));
+  }
+  // Such bytes would pass for the server's own, though they came outside TLS.
+  if (!connection_->input().empty()) {
+    co_return fail(Code::unreachable, "it sent data before the TLS handshake");
+  }
+  co_return ok();
 }
 
 Task<void> Exchange::open_tunnel(Target proxy) {
@@ -138,10 +155,6 @@ Task<void> Exchange::open_tunnel(Target proxy) {
   if (status / 100 != 2) {
     co_return fail(Code::unreachable, "it refused a tunnel with {} {}", status,
                    reason_phrase(status));
-  }
-  // Such bytes would pass for the server's own, though they came outside TLS.
-  if (!connection_->input().empty()) {
-    co_return fail(Code::unreachable, "it sent data before the TLS handshake");
   }
   co_return ok();
 }
@@ -162,7 +175,7 @@ Task<void> Exchange::write_and_read_head() {
 std::string Exchange::request_head() const {
   constexpr std::size_t usual_size = 1024;
   const auto& headers = request_.headers;
-  const bool forwarded = proxy_ && !target_.origin.tls;
+  const bool forwarded = proxy_ && !proxy_->socks && !target_.origin.tls;
   std::string head;
   head.reserve(usual_size);
   head.append(request_.method).append(" ");

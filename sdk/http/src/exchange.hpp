@@ -8,6 +8,7 @@
 
 #include "message_reader.hpp"
 #include "pool.hpp"
+#include "proxy.hpp"
 #include "tls.hpp"
 
 namespace davit::http {
@@ -46,7 +47,9 @@ class Exchange {
  private:
   Task<void> deliver();
   Task<void> connect();
+  Task<void> pass_proxy(ProxyTarget proxy);
   Task<void> open_tunnel(Target proxy);
+  Task<void> shake_hands(Origin peer);
   Task<void> write_and_read_head();
   [[nodiscard]] std::string request_head() const;
   [[nodiscard]] std::optional<std::string> redirect();
@@ -55,7 +58,7 @@ class Exchange {
   std::shared_ptr<Network> network_;
   Request request_;
   Target target_;
-  std::optional<Target> proxy_;
+  std::optional<ProxyTarget> proxy_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<MessageReader> reader_;
   /// What a deadline would interrupt.

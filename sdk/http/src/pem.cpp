@@ -5,7 +5,7 @@
 #include <set>
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
+#include <openssl/x509.h>
 
 #include <davit/core/detail/text.hpp>
 #include <davit/core/environment.hpp>
@@ -26,32 +26,29 @@ struct PemBlock {
   [[nodiscard]] long size() const { return static_cast<long>(der.size()); }
 };
 
-/// Each block is read by itself, so that a damaged one costs no other.
+/// OpenSSL's reader would stop at a damaged block, and at a blank line within one.
 std::vector<PemBlock> blocks_of(std::string_view pem) {
   constexpr std::string_view begin = "-----BEGIN ";
   std::vector<PemBlock> blocks;
-  for (auto at = pem.find(begin); at != std::string_view::npos;) {
-    const auto next = pem.find(begin, at + 1);
-    const auto text = pem.substr(at, next - at);
-    const bool starts_line = at == 0 || pem[at - 1] == '\n' || pem.substr(0, at) == "\uFEFF";
-    at = next;
-    if (!starts_line) continue;
-    const auto title = text.substr(begin.size());
-    auto& block = blocks.emplace_back(std::string(title.substr(0, title.find_first_of("-\n"))));
-    const Owned<BIO> reader(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
-    char* heading = nullptr;
-    char* fields = nullptr;
-    unsigned char* der = nullptr;
-    long size = 0;
-    if (PEM_read_bio(reader.get(), &heading, &fields, &der, &size) != 1) continue;
-    block.encrypted =
-        block.heading.contains("ENCRYPTED") || std::string_view(fields).contains("ENCRYPTED");
-    block.der.assign(der, der + size);
-    OPENSSL_free(heading);
-    OPENSSL_free(fields);
-    OPENSSL_clear_free(der, size);
+  std::string body;
+  bool within = false;
+  if (pem.starts_with("\uFEFF")) pem.remove_prefix(3);
+  for (const auto line : davit::detail::split(pem, '\n')) {
+    if (line.starts_with(begin)) {
+      const auto title = line.substr(begin.size());
+      blocks.emplace_back(std::string(title.substr(0, title.find('-'))),
+                          title.contains("ENCRYPTED"));
+      body.clear();
+      within = true;
+    } else if (within && line.starts_with("-----END ")) {
+      blocks.back().der = davit::detail::base64_decode(body).value_or("");
+      within = false;
+    } else if (within && line.contains(':')) {
+      blocks.back().encrypted |= line.contains("ENCRYPTED");
+    } else if (within) {
+      body += line;
+    }
   }
-  ERR_clear_error();
   return blocks;
 }
 
@@ -94,10 +91,11 @@ Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::st
   if (certificates.empty()) {
     return fail(Code::invalid_argument, "the {} holds no PEM certificate", subject);
   }
-  const auto damaged = std::ranges::find_if(certificates, [](const auto& one) { return !one; });
-  if (damaged == certificates.end()) return certificates;
-  return fail(Code::invalid_argument, "entry {} of the {} is no valid PEM certificate",
-              damaged - certificates.begin() + 1, subject);
+  if (!certificates.front()) {
+    return fail(Code::invalid_argument, "entry 1 of the {} is no valid PEM certificate", subject);
+  }
+  std::erase(certificates, nullptr);
+  return certificates;
 }
 
 Result<std::vector<Owned<X509>>> read_authorities(std::string_view pem) {

@@ -11,7 +11,7 @@
 // Certificates and keys, read as Go's clients read them.
 namespace davit::http {
 
-/// Every entry must be valid. `subject` names the text in errors.
+/// A certificate, and the valid entries of its chain. `subject` names the text in errors.
 Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::string_view subject);
 /// The valid entries of a CA bundle. Fails if there is none.
 Result<std::vector<Owned<X509>>> read_authorities(std::string_view pem);

@@ -86,21 +86,29 @@ ProxyOptions ProxyOptions::from(const Environment& environment) {
   return options;
 }
 
-Result<std::optional<Target>> choose_proxy(const ProxyOptions& options, const Origin& origin) {
+Result<std::optional<ProxyTarget>> choose_proxy(const ProxyOptions& options, const Origin& origin) {
   const auto url =
       davit::detail::trim((origin.tls ? options.https_proxy : options.http_proxy).reveal());
   if (url.empty() || list_covers(options.no_proxy, origin) ||
       (options.bypass_loopback && list_covers("localhost,127.0.0.0/8,::1", origin))) {
     return std::nullopt;
   }
-  auto proxy = Target::parse(fmt::format("{}{}", url.contains("://") ? "" : "http://", url));
-  if (!proxy || proxy->origin.tls) {
+  const auto scheme_end = url.find("://");
+  const bool has_scheme = scheme_end != std::string_view::npos;
+  const auto scheme = has_scheme ? davit::detail::to_lower(url.substr(0, scheme_end)) : "http";
+  const auto rest = url.substr(has_scheme ? scheme_end + 3 : 0);
+  const bool socks = scheme == "socks5" || scheme == "socks5h";
+  auto proxy = Target::parse(fmt::format("{}://{}", socks ? "http" : scheme, rest));
+  if (!proxy) {
     return fail(Code::invalid_argument,
-                "the proxy for {} must have the form http://[user:password@]host[:port], with the "
-                "user and password percent-encoded",
+                "the proxy for {} must have the form http://[user:password@]host[:port], or the "
+                "same with https or socks5, with the user and password percent-encoded",
                 origin.tls ? "HTTPS" : "HTTP");
   }
-  return *std::move(proxy);
+  constexpr int socks_port = 1080;
+  if (socks && !davit::detail::to_lower(rest).contains(proxy->origin.host_and_port()))
+    proxy->origin.port = socks_port;
+  return ProxyTarget{*std::move(proxy), socks};
 }
 
 }  // namespace davit::http

@@ -8,8 +8,12 @@
 
 namespace davit::http {
 
+struct ProxyTarget : Target {
+  bool socks = false;
+};
+
 /// The proxy through which to reach `origin`, if any. A bad proxy URL is an error only here, so
 /// that it stops no request that goes direct.
-Result<std::optional<Target>> choose_proxy(const ProxyOptions& options, const Origin& origin);
+Result<std::optional<ProxyTarget>> choose_proxy(const ProxyOptions& options, const Origin& origin);
 
 }  // namespace davit::http

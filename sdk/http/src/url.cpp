@@ -23,37 +23,55 @@ std::string bracketed(const std::string& host) {
   return host.contains(':') ? '[' + host + ']' : host;
 }
 
+/// Boost 1.81 refuses a name that starts as an address does, such as "10.0.0.1.example.com", unless
+/// a dot of it is escaped.
+std::string with_host_as_name(std::string_view url) {
+  std::string text(url);
+  const auto slashes = url.find("//");
+  if (slashes == std::string_view::npos || url.find_first_of("/?#") != slashes) return text;
+  auto host = url.substr(slashes + 2);
+  host = host.substr(0, host.find_first_of("/?#"));
+  host.remove_prefix(host.rfind('@') + 1);
+  host = host.substr(0, host.find(':'));
+  const auto letter = host.find_first_not_of("0123456789.");
+  if (const auto dot = host.find('.'); letter != std::string_view::npos && dot < letter) {
+    text.replace(static_cast<std::size_t>(host.data() - url.data()) + dot, 1, "%2E");
+  }
+  return text;
+}
+
 /// Boost 1.81 alone would read "https://a:b/c" as the host "a" and the path "b/c".
-std::optional<urls::url_view> parse_with_authority(std::string_view text) {
-  const auto url = urls::parse_uri(text);
+std::optional<urls::url> parse_with_authority(std::string_view text) {
+  const auto parsable = with_host_as_name(text);
+  const auto url = urls::parse_uri(parsable);
   if (!url || !url->has_authority()) return std::nullopt;
   const std::string_view path = url->encoded_path();
   if (!path.empty() && !path.starts_with('/')) return std::nullopt;
-  return *url;
+  return urls::url(*url);
 }
 
 /// Empty if either is malformed. Boost would turn "%2F" into "/", so escapes are hidden from it.
 std::optional<std::string> resolve_link(std::string_view base, std::string_view link) {
-  const auto hidden_base = davit::detail::replace_all(base, "%", "%25");
-  const auto hidden_link = davit::detail::replace_all(link, "%", "%25");
+  const auto hidden_base = with_host_as_name(davit::detail::replace_all(base, "%", "%25"));
+  const auto hidden_link = with_host_as_name(davit::detail::replace_all(link, "%", "%25"));
   const auto from = urls::parse_uri(hidden_base);
   const auto reference = urls::parse_uri_reference(hidden_link);
   urls::url resolved;
-  if (!urls::parse_uri_reference(link) || !from || !reference ||
+  if (!urls::parse_uri_reference(with_host_as_name(link)) || !from || !reference ||
       !urls::resolve(*from, *reference, resolved)) {
     return std::nullopt;
   }
-  return davit::detail::replace_all(resolved.buffer(), "%25", "%");
+  return davit::detail::replace_all(davit::detail::replace_all(resolved.buffer(), "%2E", "."),
+                                    "%25", "%");
 }
 
-/// The view borrows `text`.
-Result<urls::url_view> parse_absolute(std::string_view text) {
+Result<urls::url> parse_absolute(std::string_view text) {
   const auto refuse = [&](std::string_view cause) {
     return fail(Code::invalid_argument, "URL '{}' {}", printable_url(text), cause);
   };
   const auto scheme = davit::detail::to_lower(text.substr(0, text.find("://")));
   if (scheme != "http" && scheme != "https") return refuse("must start with http:// or https://");
-  const auto url = parse_with_authority(text);
+  auto url = parse_with_authority(text);
   if (!url) return refuse("is malformed, or holds a character that must be percent-encoded");
   if (url->encoded_host().empty()) return refuse("names no host");
   if (std::ranges::any_of(url->host_address(), [](unsigned char c) { return c <= ' '; })) {
@@ -64,7 +82,7 @@ Result<urls::url_view> parse_absolute(std::string_view text) {
       (port.size() > 5 || davit::detail::parse_number<std::uint16_t>(port).value_or(0) == 0)) {
     return refuse("has a port outside 1 to 65535");
   }
-  return *url;
+  return *std::move(url);
 }
 
 Origin origin_of(const urls::url_view& url) {
@@ -109,7 +127,8 @@ Result<std::string> make_url(std::string_view base, const std::vector<std::strin
 }
 
 Result<Url> Url::parse(std::string_view text) {
-  DAVIT_TRY(const auto view, parse_absolute(text));
+  DAVIT_TRY(const auto parsed, parse_absolute(text));
+  const urls::url_view view = parsed;
   auto origin = origin_of(view);
   Url url{
       .scheme = origin.tls ? "https" : "http", .host = std::move(origin.host), .port = origin.port};

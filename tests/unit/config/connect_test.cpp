@@ -108,11 +108,21 @@ TEST_F(Tokens, AFileMustBeGoodAtFirstAndMayBreakLater) {
   EXPECT_THAT(loop.logs(), HasSubstr("keeping the last API token"));
 }
 
+TEST_F(Tokens, WinOverAPassword) {
+  config.username = "bo";
+  config.password = Secret("owl");
+  EXPECT_THAT(get(connect()), IsOk());
+  config.token = Secret("owl");
+  EXPECT_THAT(get(connect()), IsOk());
+  EXPECT_THAT(sent, ElementsAre("Basic Ym86b3ds", "Bearer owl"));
+}
+
 TEST_F(Tokens, NoCredentialGoesOutWithoutTls) {
   config = {.server = "http://api.test",
             .tls = {.client_certificate = "c", .client_key = Secret("owl")},
             .token = Secret("owl"),
-            .token_file = files.write("token", "owl")};
+            .token_file = files.write("token", "owl"),
+            .username = "bo"};
   EXPECT_THAT(get(connect()), IsOk());
   config = {.server = "HTTP://api.test",
             .exec = kube::ExecPlugin{.command = "davit-no-such-plugin"}};
@@ -163,6 +173,14 @@ TEST_F(ExecPlugins, ATokenIsKeptUntilItExpires) {
   EXPECT_THAT(sent, ElementsAre("Bearer owl1", "Bearer owl1", "Bearer owl2"));
 }
 
+TEST_F(ExecPlugins, MayPrintYaml) {
+  use_script(
+      "printf 'apiVersion: client.authentication.k8s.io/v1\\r\\nkind: ExecCredential\\r\\n"
+      "status: {token: owl}'");
+  EXPECT_THAT(get(connect()), IsOk());
+  EXPECT_THAT(sent, ElementsAre("Bearer owl"));
+}
+
 TEST_F(ExecPlugins, AFarExpiryMeansNever) {
   for (const auto* time :
        {"0001-01-01T00:00:00Z", "2999-01-01T00:00:00Z", "9999-12-31T23:59:59Z"}) {
@@ -209,7 +227,7 @@ TEST_F(ExecPlugins, LearnOfTheClusterOnlyIfTheyAsk) {
 TEST_F(ExecPlugins, AFailureSaysWhyShowsNoOutputAndSendsNothing) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"echo owl; echo owl >&2; exit 7", "exit status 7"},
-      {"echo owl", "not valid JSON"},
+      {"echo {owl", "not valid YAML"},
       {replaced(fresh_token, "/v1", "/v1beta1"), "no ExecCredential of"},
       {printing(""), "needs a token"},
       {printing(R"("clientKeyData": "owl")"), "needs a token"},
@@ -228,10 +246,12 @@ TEST_F(ExecPlugins, AFailureSaysWhyShowsNoOutputAndSendsNothing) {
   EXPECT_TRUE(sent.empty());
 }
 
-TEST_F(ExecPlugins, AFailureIsNotRemembered) {
+TEST_F(ExecPlugins, AFailedOneRunsAgainAfterABackOff) {
   use_script("[ $N = 1 ] && exit 1; " + fresh_token);
   const auto client = connect();
-  EXPECT_THAT(get(client), FailsWith(Code::unauthenticated));
+  for (int i = 0; i < 3; ++i) EXPECT_THAT(get(client), FailsWith(Code::unauthenticated));
+  EXPECT_EQ(runs(), 1);
+  clock->lead = 2s;
   EXPECT_THAT(get(client), IsOk());
 }
 

@@ -76,6 +76,28 @@ TEST_F(Kubeconfig, ReadsTheSameHoweverItIsSavedOrSpelled) {
   }
 }
 
+TEST_F(Kubeconfig, ReadsWhatKubectlConnectsWith) {
+  const auto user = [&](std::string_view lines) { return replaced(clean, "token: owl", lines); };
+  const auto unnamed = replaced(replaced(clean, "current-context: prod", ""), "name: prod, ", "");
+  for (const auto& text :
+       {unnamed, replaced(replaced(unnamed, "cluster: main, ", ""), "name: main\n  ", ""),
+        "kind: Config\n" + clean + "kind: Config", "current-context: old\n" + clean,
+        clean + "---\nkind: Other", replaced(clean, "prod", "\u201Cmy\u00A0prod\u201D"),
+        user("{token: old, token: owl}"), user("{Token: old, token: owl}"),
+        user("token: !!binary b3ds"), user("token: !secret owl"),
+        user("{token: owl, exec: !!null , password: old, client-key: gone.pem}"),
+        user("auth-provider: {name: oidc, config: {id-token: owl}}")}) {
+    const auto config = load(text);
+    ASSERT_THAT(config, IsOk()) << text;
+    EXPECT_EQ(std::tie(config->server, config->token.reveal()),
+              std::tuple("https://api.test:6443", "owl"))
+        << text;
+  }
+  EXPECT_EQ(load(replaced(user("{}"), "https://", "")).value().server, "http://api.test:6443");
+  EXPECT_EQ(load_user("{username: bo, password: owl}").value().username, "bo");
+  EXPECT_THAT(load_cluster("proxy-url: socks5://p.test"), IsOk());
+}
+
 TEST_F(Kubeconfig, WarnsOfAnUnknownKey) {
   EXPECT_THAT(
       load_user("tokn: owl").value().warnings,
@@ -90,7 +112,11 @@ TEST_F(Kubeconfig, ReadsPemFromDataOrFromBesideTheFile) {
   EXPECT_EQ(load_cluster("certificate-authority-data: " + data).value().tls.ca_bundle, bundle);
   EXPECT_EQ(load_cluster("certificate-authority-data: ''").value().tls.ca_bundle, "");
   EXPECT_EQ(load_user("{client-certificate: ./a.pem, client-key-data: " + data + "}").value().tls,
-            (http::TlsOptions{.client_certificate = bundle, .client_key = Secret(bundle)}));
+            (http::TlsOptions{.client_certificate = bundle,
+                              .client_key = Secret(bundle),
+                              .client_certificate_file = files.path() / "dir/./a.pem"}));
+  EXPECT_EQ(load_cluster("certificate-authority: a.pem").value().tls.ca_file,
+            files.path() / "dir/a.pem");
 }
 
 TEST_F(Kubeconfig, ReadsAnExecPlugin) {
@@ -106,8 +132,8 @@ TEST_F(Kubeconfig, ReadsAnExecPlugin) {
   EXPECT_EQ(load_user(replaced(exec, "bin/", "")).value().exec.value_or(plugin).command, "login");
   EXPECT_THAT(load_user(replaced(exec, "/v1", "/v1alpha1")),
               IsRefusedAt("config:11", "v1 or v1beta1"));
-  EXPECT_THAT(load_user(replaced(exec, "args", "interactiveMode: Always, args")),
-              IsRefusedAt("config:11", "no terminal"));
+  EXPECT_THAT(load_user(replaced(exec, "args", "interactiveMode: Always, args")).value().warnings,
+              ElementsAre(HasSubstr("no terminal")));
 }
 
 TEST_F(Kubeconfig, ReadsImpersonationAndAProxy) {
@@ -127,25 +153,23 @@ TEST_F(Kubeconfig, ErrorsNameThePlaceAndTheCause) {
   files.write("dir/a.pem", pem("owl"));
   const std::vector<std::pair<std::string, std::string>> users{
       {"token: Bearer owl", "without 'Bearer'"},
-      {"password: owl", "basic authentication"},
       {"auth-provider: {name: owl}", "exec plugin"},
-      {"client-key-data: owl", "base64"},
-      {"client-key: -----BEGIN owl", "goes in client-key-data"},
-      {"client-key: gone.pem", "No such file"},
-      {"{client-key: a.pem, client-key-data: owl}", "contradicts"},
-      {"{token: owl, Token: owl}", "repeats"}};
+      {"client-certificate-data: owl", "base64"},
+      {"client-certificate: -----BEGIN owl", "goes in client-certificate-data"},
+      {"client-certificate: gone.pem", "No such file"},
+      {"{client-certificate: a.pem, client-key: a.pem, client-key-data: owl}", "contradicts"}};
   for (const auto& [line, cause] : users)
     EXPECT_THAT(load_user(line), IsRefusedAt("config:11", cause)) << line;
 
-  EXPECT_THAT(load_user("client-key: a.pem"), IsRefusedAt("config:10", "go together"));
+  EXPECT_THAT(load_user("client-certificate: a.pem"),
+              IsRefusedAt("config:10", "needs its client-key"));
   EXPECT_THAT(load_cluster("certificate-authority: a.pem\n    insecure-skip-tls-verify: true"),
               IsRefusedAt("config:9", "contradicts"));
-  EXPECT_THAT(load_cluster("proxy-url: https://p.test"), IsRefusedAt("config:8", "HTTPS"));
-  EXPECT_THAT(load_cluster("proxy-url: socks5://u:owl@p.test"), IsRefusedAt("config:8", "SOCKS"));
+  EXPECT_THAT(load_cluster("proxy-url: socks4://u:owl@p.test"), IsRefusedAt("config:8", "socks5"));
   EXPECT_THAT(load_changed("https://", "ftp://u:owl@"), IsRefusedAt("config:7", "expected a URL"));
   EXPECT_THAT(load_changed("server", "sever"), IsRefusedAt("config:7", "did you mean 'server'"));
-  EXPECT_THAT(load_changed("user: ops", "user: dev"),
-              IsRefusedAt("config:3", "no user 'dev'; choose one of: ops"));
+  EXPECT_THAT(load_changed("user: ops", "user: dev").value().warnings,
+              ElementsAre(HasSubstr("config:3: no user 'dev'; choose one of: ops")));
   EXPECT_THAT(load(clean + "- name: ops"), IsRefusedAt("config:12", "repeats line 9"));
   EXPECT_THAT(load_changed("current-context: prod", ""),
               IsRefusedAt("config", "choose one of: prod"));
@@ -171,6 +195,7 @@ TEST_F(Kubeconfig, ReadsAPodsServiceAccount) {
   EXPECT_EQ(config.server, "https://[fd00::1]:443");
   EXPECT_EQ(config.ns, "system");
   EXPECT_EQ(config.tls.ca_bundle, pem("pod"));
+  EXPECT_EQ(config.tls.ca_file, files.path() / "account/ca.crt");
   EXPECT_EQ(config.token_file, files.path() / "account/token");
   remove(config.token_file);
   EXPECT_THAT(server(), HasSubstr("automountServiceAccountToken"));

@@ -108,5 +108,12 @@ TEST(Urls, LinksStayWithinTheOrigin) {
   }
 }
 
+TEST(Url, ANameMayStartAsAnAddressDoes) {
+  const std::string base = "https://u:p@10.0.0.1.example.test:6443/a%2Eb/";
+  EXPECT_EQ(Url::parse(base).value().host, "10.0.0.1.example.test");
+  EXPECT_EQ(resolve_within_origin(base, "c").value(), base + "c");
+  EXPECT_EQ(printable_url(base), "https://10.0.0.1.example.test:6443/a%2Eb/");
+}
+
 }  // namespace
 }  // namespace davit::http

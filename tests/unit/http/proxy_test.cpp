@@ -83,9 +83,32 @@ TEST_F(Proxy, AFailedTunnelIsUnreachableAndShowsNoPassword) {
                        with_credentials(raw_server({{bytes, RawServer::Then::close}}))}});
     EXPECT_THAT(get(url), FailsWith(Code::unreachable, cause));
   }
-  use({.proxy = {.https_proxy = Secret("socks5://ann:p%40ss@127.0.0.1")}});
+  use({.proxy = {.https_proxy = Secret("socks4://ann:p%40ss@127.0.0.1")}});
   EXPECT_THAT(get(url), FailsWith(Code::invalid_argument, "must have the form"));
   EXPECT_THAT(loop.logs(), Not(HasSubstr("ann:")));
+}
+
+TEST_F(Proxy, TunnelsThroughSocksAndThroughTls) {
+  using namespace std::string_literals;
+  const auto identity = ServerIdentity::self_signed().value();
+  const auto url = serve({.tls = identity}) + "/";
+  auto& socks = raw_server({{"\5\2"}, {"\1\0"s}, {"\5\0\0\3\1x\0\0"s, RawServer::Then::tunnel}});
+  auto& secure = raw_server({{"HTTP/1.1 200 OK\r\n\r\n", RawServer::Then::tunnel}});
+  secure.tls = ServerTls::make(identity).value();
+  socks.tunnel_end = secure.tunnel_end = Target::parse(url).value().origin;
+
+  const std::string body(100'000, 'x');
+  for (const auto& proxy :
+       {"socks5://" + with_credentials(socks).reveal(), "https" + secure.url.substr(4)}) {
+    use({.tls = {.ca_bundle = identity.certificate}, .proxy = {.https_proxy = Secret(proxy)}});
+    for (int i = 0; i < 2; ++i) {
+      EXPECT_TRUE(send({.method = "PUT", .url = url, .body = body}).value().body ==
+                  "PUT " + url + " " + body);
+    }
+  }
+  EXPECT_THAT(socks.requests,
+              ElementsAre("\5\2\0\2"s, "\1\3ann\4p@ss", StartsWith("\5\1\0\1\x7f\0\0\1"s)));
+  EXPECT_THAT(secure.requests, ElementsAre(StartsWith("CONNECT 127.0.0.1:")));
 }
 
 }  // namespace

@@ -207,9 +207,10 @@ TEST_F(Tls, ReadsAKeyUnderAnyHeading) {
   using davit::detail::replace_all;
   const auto pkcs8 = leaf.key.reveal();
   const auto traditional = in_traditional_form(leaf.key).reveal();
-  for (const auto& key : {traditional, replace_all(traditional, "EC PRIVATE", "PRIVATE"),
-                          replace_all(traditional, "EC PRIVATE", "RSA PRIVATE"),
-                          replace_all(pkcs8, "PRIVATE", "RSA PRIVATE")}) {
+  for (const auto& key :
+       {traditional, replace_all(traditional, "EC PRIVATE", "PRIVATE"),
+        replace_all(traditional, "EC PRIVATE", "RSA PRIVATE"),
+        replace_all(pkcs8, "PRIVATE", "RSA PRIVATE"), replace_all(pkcs8, "\n", " \r\n\n")}) {
     EXPECT_THAT(make_transport(context, {.tls = {.client_certificate = leaf.certificate,
                                                  .client_key = Secret(key)}}),
                 IsOk());

@@ -23,6 +23,15 @@ TEST_F(Secrets, AreMergedIntoTheParametersAndFollowed) {
   EXPECT_EQ(harness.server().count({.verb = "list", .resource = "secrets"}), 0);
 }
 
+TEST_F(Secrets, AndDeepParametersAreSentWholeAndOnce) {
+  const auto deep = std::string(300, '[') + std::string(300, ']');
+  provision(fmt::format(R"({{"parameters": {{"deep": {}}}}})", deep));
+  EXPECT_THAT(json::write(last_body()), HasSubstr(deep));
+  harness.restart();
+  run(6min);
+  EXPECT_THAT(changes(), ElementsAre("PUT"));
+}
+
 TEST_F(Secrets, AndParametersAndRepliesKeepHugeNumbers) {
   const std::string huge = "104729553016487735420";
   const std::string pin = "904729553016487735421";

@@ -43,9 +43,11 @@ Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& s
 
 Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec) {
   Parameters parameters;
-  // Stored digests depend on how Boost.JSON spells a fraction.
+  // Read again, since where deep nesting turns opaque differs between a list and a watch. Stored
+  // digests depend on how Boost.JSON spells a fraction.
+  DAVIT_CO_TRY(const auto alone, json::Document::parse(json::write(spec.values)));
   parameters.config.parameters_digest =
-      runtime::detail::digest_of(boost::json::serialize(spec.values));
+      runtime::detail::digest_of(boost::json::serialize(alone.root().to_value()));
   parameters.values = std::move(spec.values);
   auto& digest = parameters.config.secrets_digest;
   for (const auto& source : spec.sources) {

@@ -11,14 +11,13 @@ namespace {
 Result<void> read_proxy(const yaml::Node& value, Config& config) {
   DAVIT_TRY(const auto url, value.as_text());
   if (url.empty()) return ok();
-  if (const auto lower = davit::detail::to_lower(url);
-      lower.starts_with("socks") || lower.starts_with("https:")) {
-    return fail(Code::unsupported,
-                "{}: a SOCKS or HTTPS proxy-url is not supported; use an HTTP proxy",
-                value.place.to_string());
-  }
-  if (!http::Url::parse(url)) {
-    return fail_at(value.place, "proxy-url must be a URL such as http://proxy.example.com:3128");
+  const auto scheme_end = url.find("://");
+  const auto scheme = davit::detail::to_lower(url.substr(0, scheme_end));
+  if (scheme_end == std::string::npos ||
+      !http::Url::parse(scheme == "socks5" ? "http" + url.substr(scheme_end) : url)) {
+    return fail_at(value.place,
+                   "proxy-url must be an http, https or socks5 URL, such as "
+                   "http://proxy.example.com:3128");
   }
   config.proxy = {.https_proxy = Secret(url), .http_proxy = Secret(url)};
   return ok();
@@ -49,18 +48,22 @@ Result<void> read_cluster(const yaml::Node& cluster, Config& config) {
   constexpr auto known = std::to_array<std::string_view>(
       {"server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority",
        "certificate-authority-data", "proxy-url", "disable-compression", "extensions"});
-  DAVIT_CHECK(cluster.check_keys(known, config.warnings));
+  DAVIT_CHECK(check_keys(cluster, known, config.warnings));
   DAVIT_TRY(const auto server, cluster["server"].as_text());
   if (!server.empty()) {
     DAVIT_TRY(config.server, server_url_of(server, cluster["server"].place));
   }
   DAVIT_TRY(config.tls.server_name, cluster["tls-server-name"].as_text());
-  DAVIT_TRY(config.tls.ca_bundle, pem_of(cluster, "certificate-authority"));
+  DAVIT_TRY(config.tls.ca_bundle, pem_of(cluster, "certificate-authority", config.tls.ca_file));
   const auto& insecure = cluster["insecure-skip-tls-verify"];
   DAVIT_TRY(config.tls.skip_verification, insecure.as_switch());
   if (config.tls.skip_verification && !config.tls.ca_bundle.empty()) {
-    return fail_at(insecure.place,
-                   "insecure-skip-tls-verify contradicts certificate-authority; remove one");
+    const auto clash = fail_at(
+        insecure.place, "insecure-skip-tls-verify contradicts certificate-authority; remove one");
+    // kubectl sees only the exact spelling, and verifies.
+    if (insecure.key == "insecure-skip-tls-verify") return clash;
+    config.warnings.push_back(clash.error().message);
+    config.tls.skip_verification = false;
   }
   return read_proxy(cluster["proxy-url"], config);
 }

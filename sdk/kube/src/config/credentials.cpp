@@ -4,7 +4,7 @@
 
 #include <davit/core/detail/process.hpp>
 #include <davit/core/detail/text.hpp>
-#include <davit/core/file.hpp>
+#include <davit/core/detail/yaml.hpp>
 
 namespace davit::kube::configuration {
 namespace {
@@ -39,11 +39,12 @@ davit::detail::Command plugin_command(const ExecPlugin& plugin, const Config& co
   return command;
 }
 
-Result<TimePoint> expiry_of(json::View timestamp, const Clock& clock) {
-  if (!timestamp.exists()) return TimePoint::max();
-  const auto text = timestamp.text();
+Result<TimePoint> expiry_of(const std::string& text, const Clock& clock) {
+  if (text.empty()) return TimePoint::max();
   if (const auto expiry = parse_timestamp(text)) {
-    return clock.after(std::max(*expiry, clock.wall_now()) - clock.wall_now());
+    // One that has expired already is tried all the same: our clock may be ahead.
+    const auto now = clock.wall_now();
+    return clock.after(std::max<WallTime>(*expiry, now + std::chrono::seconds(1)) - now);
   }
   // Go's zero time and a year beyond our clock both stand for "never".
   const bool odd_year = text.starts_with("0001-") || text >= "2200-";
@@ -61,15 +62,18 @@ Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
   if (outcome.exit_status != 0) {
     return fail(Code::bad_reply, "exit status {}; run it by hand to see why", outcome.exit_status);
   }
-  DAVIT_TRY(const auto document, json::Document::parse(outcome.output));
-  const auto root = document.root();
-  if (root["kind"].text() != "ExecCredential" || root["apiVersion"].text() != plugin.api_version) {
+  // kubectl takes YAML as well as JSON.
+  namespace yaml = davit::detail::yaml;
+  DAVIT_TRY(const auto root,
+            yaml::parse(davit::detail::replace_all(outcome.output, "\r\n", "\n"), "its output"));
+  const auto text_of = [](const yaml::Node& value) { return value.as_text().value_or(""); };
+  if (root["kind"].text != "ExecCredential" || root["apiVersion"].text != plugin.api_version) {
     return fail(Code::bad_reply, "it printed no ExecCredential of {}", plugin.api_version);
   }
-  const auto status = root["status"];
-  Credential credential{.certificate = status["clientCertificateData"].text(),
-                        .key = Secret(status["clientKeyData"].text())};
-  if (const auto token = status["token"].text(); !token.empty()) {
+  const auto& status = root["status"];
+  Credential credential{.certificate = text_of(status["clientCertificateData"]),
+                        .key = Secret(text_of(status["clientKeyData"]))};
+  if (const auto token = text_of(status["token"]); !token.empty()) {
     DAVIT_TRY(credential.token, bearer_token(token, "status.token"));
   }
   if (credential.certificate.empty() != credential.key.empty() ||
@@ -77,12 +81,12 @@ Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
     return fail(Code::bad_reply,
                 "status needs a token, or clientCertificateData and clientKeyData");
   }
-  DAVIT_TRY(credential.good_until, expiry_of(status["expirationTimestamp"], clock));
+  DAVIT_TRY(credential.good_until, expiry_of(text_of(status["expirationTimestamp"]), clock));
   return credential;
 }
 
 bool has_static_credentials(const Config& config) {
-  return !config.token.empty() || !config.token_file.empty() ||
+  return !config.token.empty() || !config.token_file.empty() || !config.username.empty() ||
          !config.tls.client_certificate.empty();
 }
 
@@ -96,15 +100,11 @@ Result<Secret> bearer_token(std::string_view text, std::string_view source) {
   return Secret(std::string(token));
 }
 
-Result<Secret> read_token_file(const std::filesystem::path& file) {
-  DAVIT_TRY(const auto text, read_text_file(file));
-  return bearer_token(text, file.string());
-}
-
 Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config) {
   auto command = plugin_command(plugin, config);
   const auto outcome = co_await davit::detail::run_command(context, std::move(command));
-  // Always `unauthenticated`: another code would read as the API server's answer.
+  if (!outcome && outcome.error().code == Code::cancelled) co_return fail(outcome.error());
+  // Otherwise `unauthenticated`: another code would read as the API server's answer.
   if (!outcome) {
     auto message = outcome.error().message;
     if (outcome.error().code == Code::not_found && !plugin.install_hint.empty()) {

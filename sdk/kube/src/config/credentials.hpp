@@ -21,7 +21,6 @@ bool has_static_credentials(const Config& config);
 
 /// `text` without the white space around it. Fails, naming `source`, unless it fits a header.
 Result<Secret> bearer_token(std::string_view text, std::string_view source);
-Result<Secret> read_token_file(const std::filesystem::path& file);
 
 /// Reads the ExecCredential that `plugin` printed. The error quotes none of it.
 Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,

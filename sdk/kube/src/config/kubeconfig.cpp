@@ -7,6 +7,8 @@
 #include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
 
+#include "credentials.hpp"
+
 namespace davit::kube::configuration {
 namespace {
 
@@ -20,9 +22,8 @@ class NamedEntries {
     const auto known = std::to_array<std::string_view>({"name", noun_});
     std::map<std::string, int> lines;
     for (const auto& item : list.children) {
-      DAVIT_CHECK(item.check_keys(known, warnings));
+      DAVIT_CHECK(check_keys(item, known, warnings));
       DAVIT_TRY(const auto name, item["name"].as_text());
-      if (name.empty()) return fail_at(item.place, "a {} needs a name", noun_);
       if (const auto [first, fresh] = lines.emplace(name, item.place.line); !fresh) {
         return fail_at(item.place, "{} '{}' repeats line {}", noun_, name, first->second);
       }
@@ -64,8 +65,9 @@ struct MergedFiles {
     constexpr auto known =
         std::to_array<std::string_view>({"apiVersion", "kind", "preferences", "extensions",
                                          "clusters", "users", "contexts", "current-context"});
-    DAVIT_TRY(const auto root, yaml::read(file));
-    DAVIT_CHECK(root.check_keys(known, warnings));
+    DAVIT_TRY(const auto text, read_text_file(file));
+    DAVIT_TRY(const auto root, yaml::parse_leniently(text, file.string(), warnings));
+    DAVIT_CHECK(check_keys(root, known, warnings));
     DAVIT_CHECK(clusters.add(root["clusters"], warnings));
     DAVIT_CHECK(users.add(root["users"], warnings));
     DAVIT_CHECK(contexts.add(root["contexts"], warnings));
@@ -79,11 +81,13 @@ Result<void> read_context(const yaml::Node& context, const MergedFiles& merged,
                           const ConfigLocation& location, Config& config) {
   constexpr auto known =
       std::to_array<std::string_view>({"cluster", "user", "namespace", "extensions"});
-  DAVIT_CHECK(context.check_keys(known, config.warnings));
+  DAVIT_CHECK(check_keys(context, known, config.warnings));
   DAVIT_TRY(const auto ns, context["namespace"].as_text());
   if (!ns.empty()) config.ns = ns;
 
-  if (context["cluster"].is_null()) return fail_at(context.place, "add 'cluster' to this context");
+  if (context["cluster"].is_null() && !merged.clusters.find({})) {
+    return fail_at(context.place, "add 'cluster' to this context");
+  }
   DAVIT_TRY(const auto cluster, merged.clusters.find(context["cluster"]));
   DAVIT_CHECK(read_cluster(cluster, config));
   if (config.server.empty() && location.server.empty()) {
@@ -91,10 +95,18 @@ Result<void> read_context(const yaml::Node& context, const MergedFiles& merged,
   }
 
   DAVIT_TRY(const auto user_name, context["user"].as_text());
-  if (user_name.empty()) return ok();
-  DAVIT_TRY(const auto user, merged.users.find(context["user"]));
-  DAVIT_CHECK(read_user(user, location.environment, config));
+  if (const auto user = merged.users.find(context["user"])) {
+    DAVIT_CHECK(read_user(*user, location.environment, config));
+  } else if (!user_name.empty()) {
+    config.warnings.push_back(user.error().message + "; going on without credentials");
+  }
   if (config.exec) config.exec->cluster_config = exec_extension_of(cluster);
+
+  // kubectl takes a bare address with nothing to protect for plain HTTP, as `kubectl proxy` serves.
+  if (!config.server.empty() && !cluster["server"].text.contains("://") &&
+      config.tls == http::TlsOptions() && !has_static_credentials(config) && !config.exec) {
+    config.server = "http://" + cluster["server"].text;
+  }
   return ok();
 }
 
@@ -110,7 +122,7 @@ Result<void> read_kubeconfig(std::span<const std::filesystem::path> files,
   if (!location.context.empty()) {
     chosen = {.kind = yaml::Kind::scalar, .text = location.context, .place = first_file};
   }
-  if (chosen.is_null()) {
+  if (chosen.is_null() && !merged.contexts.find(chosen)) {
     if (!location.server.empty()) return ok();
     if (merged.contexts.empty()) return fail_at(first_file, "the file is empty or has no contexts");
     return fail_at(first_file, "current-context is not set; {}", merged.contexts.choices());
@@ -127,11 +139,21 @@ Result<std::filesystem::path> path_of(const yaml::Node& value) {
   return absolute(std::filesystem::path(value.place.source).parent_path() / text, ignored);
 }
 
-Result<std::string> pem_of(const yaml::Node& entry, std::string_view key) {
+Result<void> check_keys(const yaml::Node& map, std::span<const std::string_view> known,
+                        Warnings& warnings) {
+  DAVIT_CHECK(map.expect(yaml::Kind::map));
+  if (const auto once = map.check_keys(known, warnings); !once) {
+    warnings.push_back(once.error().message);
+  }
+  return ok();
+}
+
+Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
+                           std::filesystem::path& file) {
   constexpr std::string_view pem_start = "-----BEGIN";
   const auto& data = entry[fmt::format("{}-data", key)];
   DAVIT_TRY(const auto encoded, data.as_text());
-  DAVIT_TRY(const auto file, path_of(entry[key]));
+  DAVIT_TRY(file, path_of(entry[key]));
   if (!encoded.empty()) {
     if (!file.empty()) return fail_at(data.place, "{0}-data contradicts {0}; remove one", key);
     auto pem = davit::detail::base64_decode(encoded).value_or("");

@@ -25,8 +25,13 @@ json::Value exec_extension_of(const yaml::Node& cluster);
 
 /// The path that `value` names, relative to its file. Empty if it names none.
 Result<std::filesystem::path> path_of(const yaml::Node& value);
-/// The PEM of the file under `key`, or of the base64 under "`key`-data". Empty with neither.
-Result<std::string> pem_of(const yaml::Node& entry, std::string_view key);
+/// The PEM of the file under `key`, which `file` is set to, or of the base64 under "`key`-data".
+/// Empty with neither.
+Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
+                           std::filesystem::path& file);
+/// `Node::check_keys`, but a key in two spellings only draws a warning: kubectl reads just one.
+Result<void> check_keys(const yaml::Node& map, std::span<const std::string_view> known,
+                        Warnings& warnings);
 
 /// `server` as a URL, with "https://" if it has no scheme.
 Result<std::string> server_url_of(std::string server, const davit::detail::Place& place);

@@ -23,7 +23,8 @@ Result<void> read_service_account(const ConfigLocation& location, Config& config
 
   const auto& directory = location.service_account_directory;
   config.token_file = directory / "token";
-  DAVIT_TRY(config.tls.ca_bundle, read_text_file(directory / "ca.crt"));
+  config.tls.ca_file = directory / "ca.crt";
+  DAVIT_TRY(config.tls.ca_bundle, read_text_file(config.tls.ca_file));
   const auto ns = read_text_file(directory / "namespace").value_or("");
   if (const auto name = davit::detail::trim(ns); !name.empty()) config.ns = name;
   return ok();

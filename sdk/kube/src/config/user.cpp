@@ -25,18 +25,19 @@ Result<std::vector<std::string>> texts_of(const yaml::Node& list) {
   return texts;
 }
 
-Result<void> refuse_unsupported(const yaml::Node& user) {
-  if (const auto& provider = user["auth-provider"]; !provider.is_null()) {
-    return fail(Code::unsupported, "{}: auth-provider is not supported; use its exec plugin",
+/// kubectl renews the token by writing to the kubeconfig, which a controller must not do.
+Result<void> read_auth_provider(const yaml::Node& provider, Config& config) {
+  if (provider.is_null()) return ok();
+  const auto& token = provider["config"]["id-token"];
+  if (provider["name"].text != "oidc" || token.is_null()) {
+    return fail(Code::unsupported,
+                "{}: auth-provider is supported only as oidc with an id-token; use its exec plugin",
                 provider.place.to_string());
   }
-  for (const std::string_view key : {"username", "password"}) {
-    DAVIT_TRY(const auto text, user[key].as_text());
-    if (text.empty()) continue;
-    return fail(Code::unsupported,
-                "{}: {}: basic authentication is not supported; use a token or a certificate",
-                user[key].place.to_string(), key);
-  }
+  config.warnings.push_back(
+      say_at(token.place, "id-token is not renewed; for a long run, use an exec plugin"));
+  if (!config.token.empty()) return ok();
+  DAVIT_TRY(config.token, bearer_token(token.text, token.place.to_string()));
   return ok();
 }
 
@@ -44,23 +45,26 @@ Result<void> add_variables(const yaml::Node& list, Environment& environment, War
   constexpr auto known = std::to_array<std::string_view>({"name", "value"});
   DAVIT_CHECK(list.expect(yaml::Kind::list));
   for (const auto& item : list.children) {
-    DAVIT_CHECK(item.check_keys(known, warnings));
+    DAVIT_CHECK(check_keys(item, known, warnings));
     DAVIT_TRY(const auto name, item["name"].as_text());
-    if (name.empty() || name.contains('=')) {
-      return fail_at(item.place, "a variable needs a 'name' without '=', and a 'value'");
+    if (name.empty()) {
+      return fail_at(item.place, "a variable needs a 'name' and a 'value'");
     }
     DAVIT_TRY(environment.variables[name], typed_text(item["value"]));
   }
   return ok();
 }
 
-Result<void> check_interactive_mode(const yaml::Node& value) {
+Result<void> check_interactive_mode(const yaml::Node& value, Warnings& warnings) {
   DAVIT_TRY(const auto text, value.as_text());
   const auto mode = davit::detail::to_lower(text);
-  if (mode.empty() || mode == "never" || mode == "ifavailable") return ok();
-  return fail(mode == "always" ? Code::unsupported : Code::invalid_argument,
-              "{}: interactiveMode must be Never or IfAvailable; plugins get no terminal",
-              value.place.to_string());
+  if (mode == "always") {
+    warnings.push_back(
+        say_at(value.place, "the plugin gets no terminal; log in with kubectl first"));
+  } else if (!mode.empty() && mode != "never" && mode != "ifavailable") {
+    return fail_at(value.place, "interactiveMode must be Never, IfAvailable or Always");
+  }
+  return ok();
 }
 
 Result<ExecPlugin> read_exec(const yaml::Node& exec, const Environment& environment,
@@ -68,7 +72,7 @@ Result<ExecPlugin> read_exec(const yaml::Node& exec, const Environment& environm
   constexpr auto known =
       std::to_array<std::string_view>({"apiVersion", "command", "args", "env", "installHint",
                                        "provideClusterInfo", "interactiveMode"});
-  DAVIT_CHECK(exec.check_keys(known, warnings));
+  DAVIT_CHECK(check_keys(exec, known, warnings));
   ExecPlugin plugin{.environment = environment};
   DAVIT_TRY(plugin.api_version, exec["apiVersion"].as_text());
   if (plugin.api_version != "client.authentication.k8s.io/v1" &&
@@ -85,7 +89,7 @@ Result<ExecPlugin> read_exec(const yaml::Node& exec, const Environment& environm
   DAVIT_CHECK(add_variables(exec["env"], plugin.environment, warnings));
   DAVIT_TRY(plugin.install_hint, exec["installHint"].as_text());
   DAVIT_TRY(plugin.provide_cluster_info, exec["provideClusterInfo"].as_switch());
-  DAVIT_CHECK(check_interactive_mode(exec["interactiveMode"]));
+  DAVIT_CHECK(check_interactive_mode(exec["interactiveMode"], warnings));
   return plugin;
 }
 
@@ -111,13 +115,27 @@ Result<http::Headers> impersonation_of(const yaml::Node& user) {
   return headers;
 }
 
-Result<void> read_static_credentials(const yaml::Node& user, Config& config) {
-  DAVIT_TRY(config.tls.client_certificate, pem_of(user, "client-certificate"));
-  DAVIT_TRY(auto key, pem_of(user, "client-key"));
-  if (key.empty() != config.tls.client_certificate.empty()) {
-    return fail_at(user.place, "client-certificate and client-key go together; add the other");
+Result<void> read_client_certificate(const yaml::Node& user, Config& config) {
+  auto& tls = config.tls;
+  DAVIT_TRY(tls.client_certificate,
+            pem_of(user, "client-certificate", tls.client_certificate_file));
+  if (tls.client_certificate.empty()) {
+    if (!user["client-key"].text.empty() || !user["client-key-data"].text.empty()) {
+      config.warnings.push_back(say_at(user.place, "client-key is unused without its certificate"));
+    }
+    return ok();
   }
-  config.tls.client_key = Secret(std::move(key));
+  DAVIT_TRY(auto key, pem_of(user, "client-key", tls.client_key_file));
+  if (key.empty()) return fail_at(user.place, "client-certificate needs its client-key; add it");
+  tls.client_key = Secret(std::move(key));
+  return ok();
+}
+
+Result<void> read_static_credentials(const yaml::Node& user, Config& config) {
+  DAVIT_CHECK(read_client_certificate(user, config));
+  DAVIT_TRY(config.username, user["username"].as_text());
+  DAVIT_TRY(auto password, user["password"].as_text());
+  config.password = Secret(std::move(password));
   DAVIT_TRY(config.token_file, path_of(user["tokenFile"]));
   DAVIT_TRY(const auto token, user["token"].as_text());
   if (!token.empty()) {
@@ -135,9 +153,9 @@ Result<void> read_user(const yaml::Node& user, const Environment& environment, C
       {"client-certificate", "client-certificate-data", "client-key", "client-key-data", "token",
        "tokenFile", "as", "as-uid", "as-groups", "as-user-extra", "username", "password",
        "auth-provider", "exec", "extensions"});
-  DAVIT_CHECK(user.check_keys(known, config.warnings));
-  DAVIT_CHECK(refuse_unsupported(user));
+  DAVIT_CHECK(check_keys(user, known, config.warnings));
   DAVIT_CHECK(read_static_credentials(user, config));
+  DAVIT_CHECK(read_auth_provider(user["auth-provider"], config));
   DAVIT_TRY(config.impersonation, impersonation_of(user));
   const auto& exec = user["exec"];
   if (exec.is_null()) return ok();

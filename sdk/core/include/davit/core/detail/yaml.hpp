@@ -51,7 +51,7 @@ struct Node {
 /// Reads one document, with "\n" line ends. A repeated key is an error.
 Result<Node> parse(std::string_view text, const std::string& source);
 /// As kubectl reads YAML: the last of a repeated key counts, later documents do not, and nor does
-/// a tag that it does not know. Warns of such keys and tags.
+/// a tag that it does not know. Warns of such keys and tags, and of odd spaces and quotes.
 Result<Node> parse_leniently(std::string_view text, const std::string& source, Warnings& warnings);
 /// `parse` of `read_text_file`, whose size limit applies.
 Result<Node> read(const std::filesystem::path& path);
