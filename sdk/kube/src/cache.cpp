@@ -90,7 +90,9 @@ struct CacheBase::Impl {
     synced = true;
     list_error.reset();
     unreadable = std::move(refused);
+    announcing_list = true;
     store.replace(std::move(listed));
+    announcing_list = false;
     publish_size();
     publish_health();
     became_synced.notify_all();
@@ -270,6 +272,7 @@ struct CacheBase::Impl {
   std::optional<Error> watch_error;
   /// The failure last warned of, so that an outage does not flood the log.
   std::optional<Code> reported;
+  bool announcing_list = false;
   bool ended_early = false;
   int short_watches = 0;
   int failures = 0;
@@ -293,6 +296,7 @@ Task<void> CacheBase::wait_until_synced() {
 
 bool CacheBase::started() const { return impl_->started; }
 const Resource& CacheBase::resource() const { return impl_->resource; }
+bool CacheBase::announcing_list() const { return impl_->announcing_list; }
 bool CacheBase::synced() const { return impl_->synced; }
 Result<void> CacheBase::health() const { return impl_->health(); }
 std::size_t CacheBase::size() const { return impl_->store.entries().size(); }

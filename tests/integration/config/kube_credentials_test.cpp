@@ -95,7 +95,9 @@ TEST_F(KubeCredentials, APluginsTokenAndThenItsCertificate) {
   EXPECT_THAT(who_is(client), IsOkAnd("controller"));
   set_plugin_answer(
       {{"clientCertificateData", pki("admin.crt")}, {"clientKeyData", pki("admin.key")}});
-  EXPECT_THAT(who_is(client), IsOkAnd("admin"));
+  // Even an expired token serves for a second.
+  EXPECT_TRUE(loop.run_until([&] { return who_is(client).value_or("") == "admin"; },
+                             std::chrono::seconds(30)));
 }
 
 TEST_F(KubeCredentials, TheServerIsTrustedOnlyByItsSignerAnywhereInTheBundle) {

@@ -64,6 +64,27 @@ TEST_F(ManagerTest, ACacheThatNobodyRunsIsRefused) {
   EXPECT_THAT(recorder->names, ElementsAre("a"));
 }
 
+TEST_F(ManagerTest, WhatARestoreUndoesPassesEveryFilter) {
+  server.install(Widget::resource);
+  add_widget("undone");
+  add_widget("same");
+  const auto snapshot = server.snapshot();
+  runtime::Controller controller(sim.context(), "widget", recorder);
+  controller.watch(manager.cache<Widget>(),
+                   [](const Widget* before, const Widget* /*after*/) { return before == nullptr; });
+  manager.add(controller);
+  const auto running = sim.start(manager.run());
+  sim.run_due();
+  recorder->names.clear();
+  server.edit<Widget>({"undone", "n"}, [](Widget& widget) { widget.phase = "Ready"; });
+  sim.run_for(5s);
+  EXPECT_THAT(recorder->names, SizeIs(0));
+
+  server.restore(snapshot);
+  sim.run_for(5s);
+  EXPECT_THAT(recorder->names, ElementsAre("undone"));
+}
+
 TEST_F(ManagerTest, AnUnreadableObjectNeverReachesAReconciler) {
   server.install(Widget::resource);
   server.add_json(Widget::resource, {{"metadata", {{"name", "a"}, {"namespace", "n"}}}});

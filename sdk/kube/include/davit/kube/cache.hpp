@@ -35,6 +35,8 @@ class CacheBase {
   /// stale, and never emptied. A watch counts as mended once it delivers or ends as asked.
   [[nodiscard]] Result<void> health() const;
   [[nodiscard]] std::size_t size() const;
+  /// For a change handler: whether a list has found the change, and not a watch.
+  [[nodiscard]] bool announcing_list() const;
   /// The objects whose latest version cannot be decoded. They exist, even if `find` gives null.
   [[nodiscard]] const std::map<ObjectKey, UnreadableObject>& unreadable() const;
 

@@ -57,8 +57,9 @@ struct ControllerOptions {
 class Controller {
  public:
   /// Each gets the object before and after a change. `before` is null for a new object and for
-  /// every object when the controller starts; `after` is null for a deleted one. They live as long
-  /// as the controller, so they may hold its reconciler.
+  /// every object when the controller starts; `after` is null for a deleted one. A change that the
+  /// watch has missed is offered a second time, as a new object. They live as long as the
+  /// controller, so they may hold its reconciler.
   template <class T>
   using Filter = std::function<bool(const T* before, const T* after)>;
   template <class T>
@@ -92,9 +93,14 @@ class Controller {
         [enqueue = enqueuer(), keys_for = std::move(keys_for)](const T* before, const T* after) {
           for (const auto& key : keys_for(before, after)) enqueue(key);
         });
-    cache->on_change([weak = std::weak_ptr(offer)](const T* before, const T* after) {
-      if (const auto alive = weak.lock()) (*alive)(before, after);
-    });
+    cache->on_change(
+        [weak = std::weak_ptr(offer), source = cache.get()](const T* before, const T* after) {
+          const auto alive = weak.lock();
+          if (!alive) return;
+          (*alive)(before, after);
+          // A restore of etcd may have undone our own writes, which filters take no notice of.
+          if (before && after && source->announcing_list()) (*alive)(nullptr, after);
+        });
     add_source(cache, [cache, offer] {
       for (const auto& object : cache->list()) (*offer)(nullptr, object.get());
     });
