@@ -21,29 +21,30 @@ class ManagerRecovery : public OnRealKubernetes {
 TEST_F(ManagerRecovery, ALeaderThatWasFrozenWritesNothingWhenItWakes) {
   const Words short_lease{"--leader-elect-lease-duration=3s", "--leader-elect-renew-deadline=2s",
                           "--leader-elect-retry-period=200ms"};
-  openstack.add_server("web");
-  add(NodeBuilder("web").uninitialized());
-  const auto before = get("web");
+  for (const auto* name : {"a", "b", "c", "d", "e", "f", "g", "h"}) {
+    openstack.add_server(name);
+    add(NodeBuilder(name).uninitialized());
+  }
+  const auto all_nodes = [&] { return loop.run(nodes.list()).value(); };
+  const auto untouched = all_nodes();
 
-  // It is frozen as its lookup arrives, and wakes to the reply.
-  std::optional<Process> leader;
-  bool frozen = false;
-  openstack.override_replies([&](OpenStackStandIn::Route route, const http::Request& /*request*/) {
-    if (route == OpenStackStandIn::Route::ports && !std::exchange(frozen, true)) {
-      leader->signal(SIGSTOP);
-    }
-    return std::optional<Result<http::Response>>();
-  });
-  leader.emplace(command("manager", short_lease));
-  ASSERT_TRUE(eventually([&] { return frozen; })) << leader->output();
+  // Its writes queue for the rate limit, so one is due the moment that it wakes.
+  auto paced = short_lease;
+  paced.insert(paced.end(), {"--controllers=cloud-node", "--kube-api-qps=2", "--kube-api-burst=1"});
+  Process leader(command("manager", paced));
+  ASSERT_TRUE(eventually([&] { return all_nodes() != untouched; })) << leader.output();
+  leader.signal(SIGSTOP);
 
-  auto only_lifecycle = short_lease;
-  only_lifecycle.emplace_back("--controllers=cloud-node-lifecycle");
-  const Process standby(command("manager", only_lifecycle));
+  auto idle = short_lease;
+  idle.emplace_back("--controllers=cloud-node-lifecycle");
+  const Process standby(command("manager", idle));
   ASSERT_TRUE(prints(standby, "became the leader")) << standby.output();
-  leader->signal(SIGCONT);
-  ASSERT_TRUE(prints(*leader, "lost the lease")) << leader->output();
-  EXPECT_EQ(get("web"), before);
+  const auto at_takeover = all_nodes();
+  leader.signal(SIGCONT);
+  ASSERT_TRUE(prints(leader, "lost the lease")) << leader.output();
+  leader.signal(SIGTERM);
+  EXPECT_EQ(status_of(leader), 0);
+  EXPECT_EQ(all_nodes(), at_takeover);
 }
 
 TEST_F(ManagerRecovery, AControllerStartsWhenItsDefinitionsComeAndAgainWhenTheyComeBack) {
