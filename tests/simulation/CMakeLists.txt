@@ -7,6 +7,7 @@ add_executable(davit_simulate
   journal.cpp
   main.cpp
   managers.cpp
+  restore.cpp
   run.cpp
   users.cpp
   weather.cpp

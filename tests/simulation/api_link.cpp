@@ -19,14 +19,15 @@ http::Response api_refusal(int status, std::string_view reason) {
 class UnreliableWatch final : public http::BodyStream {
  public:
   UnreliableWatch(std::shared_ptr<Link> link, std::unique_ptr<http::BodyStream> stream)
-      : link_(std::move(link)), stream_(std::move(stream)) {}
+      : link_(std::move(link)), stream_(std::move(stream)), after_restore_(link_->world->was_restored) {}
 
   Task<std::string> read(Duration silence) override {
     auto& world = *link_->world;
     DAVIT_CO_TRY(auto chunk, co_await stream_->read(silence));
     const bool expired = world.strikes(faults::expired_watch);
     if (expired) world.server.compact();
-    if (expired || world.strikes(faults::broken_watch)) {
+    const bool server_lost = world.api_is_down || world.was_restored != after_restore_;
+    if (expired || server_lost || world.strikes(faults::broken_watch)) {
       co_return fail(Code::unavailable, "the watch's connection was reset");
     }
     // A partition is silent: the events come when it ends.
@@ -41,6 +42,7 @@ class UnreliableWatch final : public http::BodyStream {
  private:
   std::shared_ptr<Link> link_;
   std::unique_ptr<http::BodyStream> stream_;
+  bool after_restore_;
 };
 
 Task<http::Response> deliver(std::shared_ptr<Link> link, http::Request request) {
@@ -64,7 +66,7 @@ Task<void> deliver_late(std::shared_ptr<Link> link, http::Request request) {
 
 Task<http::Response> send_unreliably(std::shared_ptr<Link> link, http::Request request) {
   auto& world = *link->world;
-  if (world.now() < link->cut_until) co_return fail(Code::unreachable, "no route to the server");
+  if (link->is_cut()) co_return fail(Code::unreachable, "no route to the server");
   const Duration longest = world.strikes(faults::api_lag) ? request_timeout / 2 : 30ms;
   DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, longest)));
 
@@ -89,7 +91,7 @@ Task<http::Response> send_unreliably(std::shared_ptr<Link> link, http::Request r
 
 Task<http::StreamedResponse> open_unreliably(std::shared_ptr<Link> link, http::Request request) {
   auto& world = *link->world;
-  if (world.now() < link->cut_until) co_return fail(Code::unreachable, "no route to the server");
+  if (link->is_cut()) co_return fail(Code::unreachable, "no route to the server");
   const auto transport = world.server.transport(link->who);
   DAVIT_CO_TRY(auto response, co_await transport->open(std::move(request)));
   response.body = std::make_unique<UnreliableWatch>(link, std::move(response.body));

@@ -127,8 +127,9 @@ Result<void> broker_matches_instances(const World& world) {
   }
   for (const auto& one : world.witness.all(service::instance_resource)) {
     const auto plan = held.extract(one["status"]["id"].text());
-    if (!plan || plan.mapped() != one["spec"]["planName"].text() + "-id" ||
-        !has_condition(one, "Ready") || !has_condition(one, "Synced")) {
+    const bool on_plan = plan && (plan.mapped() == one["spec"]["planName"].text() + "-id" ||
+                                  world.names_with_lost_edits.contains(name_of(one)));
+    if (!on_plan || !has_condition(one, "Ready") || !has_condition(one, "Synced")) {
       return fail(unmet, "ServiceInstance {} is not what its spec asks for", name_of(one));
     }
   }

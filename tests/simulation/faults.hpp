@@ -7,7 +7,7 @@ namespace davit::simulation {
 
 struct Fault {
   std::string_view name;
-  /// At each opportunity, in a run of average severity: a request, a watch event or a tick.
+  /// At each opportunity, in a run of average severity: a request, a watch event, a tick or a run.
   double chance = 0;
 };
 
@@ -22,6 +22,7 @@ inline constexpr Fault api_late_write{"API: write lands after its failure", 0.02
 inline constexpr Fault stale_cache{"watch: stale cache", 0.05};
 inline constexpr Fault broken_watch{"watch: broken", 0.02};
 inline constexpr Fault expired_watch{"watch: history compacted", 0.01};
+inline constexpr Fault restore{"API: restored from a snapshot", 0.4};
 
 inline constexpr Fault cloud_error{"cloud: server error", 0.03};
 inline constexpr Fault cloud_throttling{"cloud: throttling", 0.02};
@@ -57,6 +58,7 @@ inline constexpr std::array all{api_conflict,
                                 stale_cache,
                                 broken_watch,
                                 expired_watch,
+                                restore,
                                 cloud_error,
                                 cloud_throttling,
                                 cloud_hang,

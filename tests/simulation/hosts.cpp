@@ -46,7 +46,9 @@ class Hosts::HostUpdater final : public update::Updater {
   Task<void> reboot(std::string version) override {
     world_->journal.note(host_->name, "reboots into {}", version);
     world_->journal.reached("host rebooted");
-    if (host_->booting) world_->journal.violation("{} was rebooted twice", host_->name);
+    if (host_->booting || host_->version == version) {
+      world_->journal.violation("{} was rebooted twice", host_->name);
+    }
     host_->booting = std::move(version);
     host_->booting_node =
         world_->witness.find(kube::Node::resource, host_->name)["metadata"]["uid"].text();
@@ -76,6 +78,10 @@ void Hosts::tick() {
     tend_agent(host);
     world_->loop.run_due();
   }
+}
+
+void Hosts::on_restore() {
+  for (auto& [id, host] : hosts_) host.tending = true;
 }
 
 bool Hosts::kubelet_runs(const std::string& id, Host& host) {

@@ -16,6 +16,8 @@ class Hosts {
   explicit Hosts(World& world) : world_(&world) {}
 
   void tick();
+  /// Each Node's readiness is brought up to date at the next tick, also if its host is gone.
+  void on_restore();
   /// Reports if more Nodes are out of service for an update than the cap allows.
   void check_update_cap() const;
 

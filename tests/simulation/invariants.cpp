@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/http/url.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/kube/secret.hpp>
 #include <davit/machine/names.hpp>
@@ -36,10 +37,6 @@ void record_write(World& world, const kube::Resource& resource, json::View befor
     journal.note("object", "{} {} {}", resource.kind, name_of(after),
                  json::write(json::merge_patch_between(old, after.to_value().as_object())));
   }
-  const auto phase_of = [&](json::View object) {
-    const bool shadow = resource == update::shadow_resource;
-    return (shadow ? object["spec"]["state"] : object["status"]["phase"]).text();
-  };
   if (const auto phase = phase_of(after); !phase.empty() && phase != phase_of(before)) {
     journal.reached(fmt::format("{} {}", resource.kind, phase));
     if (phase == "Mitigating") journal.reached("orphan mitigated");
@@ -80,6 +77,43 @@ void check_shadows(World& world) {
   world.journal.violation("{} Nodes are updating, and the cap is {}", updating, world.update_cap);
 }
 
+/// Keeps `World::in_use` current.
+void note_use(World& world, const kube::Resource& resource, json::View object, bool deleted) {
+  const auto name = name_of(object);
+  const auto status = object["status"];
+  std::string id;
+  if (resource == machine::machine_resource) {
+    id = instance_id_of(object);
+  } else if (resource == machine::cluster_resource) {
+    id = instance_id_in(status["bastion"]["providerID"]);
+    const auto instance = world.instance(id);
+    const auto wanted = object["spec"]["bastion"];
+    const auto is_wanted = [&](const std::optional<InstanceStatus>& one) {
+      return one && wanted["enabled"].as_bool() == true &&
+             one->fields().machine_type == wanted["instance"]["flavor"].text();
+    };
+    if (!is_wanted(instance)) id.clear();
+    std::erase_if(world.in_use, [&](const auto& entry) {
+      return entry.second == name && !is_wanted(world.instance(entry.first));
+    });
+  } else if (resource == service::instance_resource || resource == service::binding_resource) {
+    if (has_condition(object, "Ready")) id = status["id"].text();
+  } else {
+    return;
+  }
+  if (deleted || is_deleting(object)) {
+    std::erase_if(world.in_use, [&](const auto& entry) { return entry.second == name; });
+  } else if (!id.empty()) {
+    world.in_use.emplace(id, name);
+  }
+}
+
+void check_not_in_use(World& world, const std::string& id) {
+  const auto user = world.in_use.find(id);
+  if (user == world.in_use.end()) return;
+  world.journal.violation("{} has used {}, and its deletion was requested", user->second, id);
+}
+
 /// The id of something that the object owns and that still exists, or nothing.
 std::string remains_of(const World& world, const kube::Resource& resource, json::View object) {
   const bool is_cluster = resource == machine::cluster_resource;
@@ -107,6 +141,7 @@ std::string remains_of(const World& world, const kube::Resource& resource, json:
 void check_write(World& world, const kube::Resource& resource, json::View before,
                  json::View after) {
   record_write(world, resource, before, after);
+  note_use(world, resource, after.exists() ? after : before, !after.exists());
   if (resource == update::shadow_resource) check_shadows(world);
   if (!before.exists()) return;
 
@@ -121,8 +156,7 @@ void check_write(World& world, const kube::Resource& resource, json::View before
   }
   if (resource == kube::Node::resource) check_node(world, before, after);
 
-  const bool was_held = !before["metadata"]["finalizers"].items().empty();
-  if (!after.exists() || (was_held && after["metadata"]["finalizers"].items().empty())) {
+  if (!after.exists() || (has_finalizer(before) && !has_finalizer(after))) {
     if (const auto id = remains_of(world, resource, before); !id.empty()) {
       journal.violation("the finalizer of {} {} went before {}", resource.kind, name, id);
     }
@@ -137,6 +171,7 @@ void check_cloud_deletion(World& world, const std::string& id) {
   if (target->owner.owner.empty() || target->owner.owner.starts_with(foreign_prefix)) {
     journal.violation("{} is someone else's, and its deletion was requested", id);
   }
+  check_not_in_use(world, id);
   if (target->name == "prod-bastion") journal.reached("bastion destroyed");
   for (const auto& one : world.witness.all(machine::machine_resource)) {
     if (is_deleting(one) || owner_id_of(one) != target->owner.owner) continue;
@@ -145,6 +180,16 @@ void check_cloud_deletion(World& world, const std::string& id) {
     } else {
       journal.violation("Machine {} needs {}, and its deletion was requested", name_of(one), id);
     }
+  }
+}
+
+void check_broker_calls(World& world) {
+  const auto& calls = world.broker.calls();
+  for (; world.broker_calls_checked < calls.size(); ++world.broker_calls_checked) {
+    const auto& request = calls[world.broker_calls_checked].request;
+    world.journal.note("broker", "{} {}", request.method, request.url);
+    if (request.method != "DELETE") continue;
+    check_not_in_use(world, http::Url::parse(request.url).value().segments.back());
   }
 }
 

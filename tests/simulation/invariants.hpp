@@ -13,6 +13,8 @@ void check_write(World& world, const kube::Resource& resource, json::View before
 
 /// A manager is about to delete the instance or other resource that has this id.
 void check_cloud_deletion(World& world, const std::string& id);
+/// Checks the requests that have reached the broker since the last call.
+void check_broker_calls(World& world);
 /// A manager is about to attach that owner's floating IP.
 void check_attachment(World& world, const std::string& instance_id, const OwnerMark& owner);
 
@@ -33,6 +35,8 @@ inline constexpr auto required_states = std::to_array<std::string_view>({
     "bastion destroyed",        "converged",
     "duplicate destroyed",      "host rebooted",
     "leader changed",           "orphan mitigated",
+    "restored to Creating", "restored to Mitigating", "restored to Provisioning", "restored to Ready",
+    "restored to an update", "restored to no status",
     "update cap reached",
 });
 

@@ -19,6 +19,8 @@ struct Link {
   bool fragile = false;
   bool doomed = false;
 
+  [[nodiscard]] bool is_cut() const { return world->api_is_down || world->now() < cut_until; }
+
   /// Called between a change and its reply.
   void risk_crash() {
     if (fragile && !doomed) doomed = world->strikes(faults::crash_after_change);

@@ -4,6 +4,7 @@
 #include "hosts.hpp"
 #include "invariants.hpp"
 #include "managers.hpp"
+#include "restore.hpp"
 #include "users.hpp"
 #include "weather.hpp"
 
@@ -17,6 +18,7 @@ class Run {
         [this](const kube::Resource& resource, json::View before, json::View after) {
           check_write(world_, resource, before, after);
           hosts_.check_update_cap();
+          restore_.on_write(before, after);
         });
   }
   Run(const Run&) = delete;
@@ -27,10 +29,12 @@ class Run {
     draw_climate(world_);
     users_.move_in();
     world_.loop.run_due();
-    for (const auto end = world_.now() + storm_time; goes_on_until(end);) {
+    const auto end = world_.now() + storm_time;
+    while (goes_on_until(restore_.under_way() ? TimePoint::max() : end)) {
+      restore_.tick();
       trouble_broker(world_);
       land_stragglers(world_);
-      users_.act();
+      if (!restore_.users_wait()) users_.act();
       tick();
     }
     if (!world_.journal.violated()) converge();
@@ -49,6 +53,7 @@ class Run {
     managers_.tick();
     const auto violated = [this] {
       managers_.supervise();
+      check_broker_calls(world_);
       return world_.journal.violated();
     };
     std::ignore = world_.loop.run_until(violated, world_.between(500ms, 1500ms));
@@ -80,6 +85,7 @@ class Run {
   Users users_{world_};
   Hosts hosts_{world_};
   Managers managers_{world_};
+  Restore restore_{world_, hosts_};
 };
 
 }  // namespace

@@ -120,6 +120,7 @@ json::View Users::pick(const kube::Resource& resource) {
 }
 
 void Users::add_machine() {
+  if (world_->changes_since_snapshot) return;
   std::string extras;
   if (world_->chance(0.5)) extras += R"(, "rootVolume": {"sizeGiB": 1})";
   if (world_->chance(0.5)) extras += R"(, "floatingIP": {})";
@@ -130,6 +131,7 @@ void Users::add_machine() {
 }
 
 void Users::change_bastion() {
+  if (world_->changes_since_snapshot) return;
   const bool enabled = world_->chance(0.8);
   world_->patch(machine::cluster_resource, "prod",
                 fmt::format(R"({{"spec": {{"bastion": {{"enabled": {},
@@ -157,6 +159,7 @@ void Users::change_machines() {
 }
 
 void Users::add_service() {
+  if (world_->changes_since_snapshot) return;
   const auto name = fmt::format("db-{}", ++serial_);
   world_->add(service::instance_resource, name,
               R"({"spec": {"brokerName": "data", "className": "database", "planName": "small"}})");
@@ -164,6 +167,7 @@ void Users::add_service() {
 }
 
 void Users::add_binding(const std::string& instance) {
+  if (world_->changes_since_snapshot) return;
   const auto name = fmt::format("app-{}", ++serial_);
   const std::string_view secret = world_->chance(0.1) ? foreign_secret : name;
   world_->add(

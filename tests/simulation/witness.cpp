@@ -33,7 +33,13 @@ void Witness::take(const kube::Resource& resource, const json::Document& event) 
   const auto previous = std::exchange(events[name], event);
   const bool deleted = event.root()["type"].as_string() == "DELETED";
   if (deleted) events.erase(name);
-  if (observer_) observer_(resource, previous.root()["object"], deleted ? json::View() : object);
+  if (!observer_ || !reporting_) return;
+  observer_(resource, previous.root()["object"], deleted ? json::View() : object);
+}
+
+void Witness::reset() {
+  events_.clear();
+  reporting_ = false;
 }
 
 std::vector<json::View> Witness::all(const kube::Resource& resource) const {
@@ -53,6 +59,12 @@ json::View Witness::find(const kube::Resource& resource, const std::string& name
 
 std::string name_of(json::View object) { return object["metadata"]["name"].text(); }
 bool is_deleting(json::View object) { return object["metadata"]["deletionTimestamp"].exists(); }
+bool has_finalizer(json::View object) { return !object["metadata"]["finalizers"].items().empty(); }
+
+std::string phase_of(json::View object) {
+  const auto state = object["spec"]["state"];
+  return (state.exists() ? state : object["status"]["phase"]).text();
+}
 
 bool has_condition(json::View object, std::string_view type) {
   return std::ranges::any_of(object["status"]["conditions"].items(), [&](json::View condition) {
@@ -73,10 +85,12 @@ bool is_updating(json::View shadow) {
   return shadow["spec"]["state"].as_string().value_or("Idle") != "Idle";
 }
 
-std::string instance_id_of(json::View object) {
-  const auto provider_id = object["spec"]["providerID"].text();
-  return provider_id.substr(provider_id.rfind('/') + 1);
+std::string instance_id_in(json::View provider_id) {
+  const auto text = provider_id.text();
+  return text.substr(text.rfind('/') + 1);
 }
+
+std::string instance_id_of(json::View object) { return instance_id_in(object["spec"]["providerID"]); }
 
 std::string owner_id_of(json::View object) {
   return object["metadata"]["annotations"]["davit.dev/owner-id"].text();

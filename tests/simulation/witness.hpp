@@ -20,6 +20,10 @@ class Witness {
   Task<void> follow(testing::ApiServer server, kube::Resource resource);
   void on_change(Observer observer) { observer_ = std::move(observer); }
 
+  /// Forgets every object. Until `resume`, the observer is not called.
+  void reset();
+  void resume() { reporting_ = true; }
+
   /// The views last until the simulation next runs.
   [[nodiscard]] std::vector<json::View> all(const kube::Resource& resource) const;
   /// Missing if there is none.
@@ -31,14 +35,19 @@ class Witness {
   /// The last event of each object, by plural and name.
   std::map<std::string_view, std::map<std::string, json::Document>> events_;
   Observer observer_;
+  bool reporting_ = true;
 };
 
 std::string name_of(json::View object);
+/// `status.phase`, or a NodeShadow's `spec.state`.
+std::string phase_of(json::View object);
 bool is_deleting(json::View object);
+bool has_finalizer(json::View object);
 bool has_condition(json::View object, std::string_view type);
 bool has_taint(json::View node, std::string_view key);
 bool is_opted_in(json::View node);
 bool is_updating(json::View shadow);
+std::string instance_id_in(json::View provider_id);
 /// The id in the providerID of a Node or a Machine. Empty if it has none.
 std::string instance_id_of(json::View object);
 /// The owner in the mark of a Machine's or a bastion's resources.

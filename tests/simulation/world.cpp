@@ -10,6 +10,10 @@
 namespace davit::simulation {
 namespace {
 
+constexpr std::array custom_resources{machine::machine_resource, machine::cluster_resource, service::broker_resource,
+        service::instance_resource, service::binding_resource, update::shadow_resource,
+        update::rollout_resource};
+
 class SkewedClock final : public Clock {
  public:
   SkewedClock(std::shared_ptr<Clock> truth, Duration skew)
@@ -40,18 +44,8 @@ World::World(std::uint64_t seed, bool keep_history)
       server(loop.context()),
       cloud(std::make_shared<fake::FakeProvider>(loop.context())),
       broker(loop.context()) {
-  for (const auto& resource :
-       {machine::machine_resource, machine::cluster_resource, service::broker_resource,
-        service::instance_resource, service::binding_resource, update::shadow_resource,
-        update::rollout_resource}) {
-    server.install(resource);
-    tasks.push_back(loop.start(witness.follow(server, resource)));
-  }
-  for (const auto& resource :
-       {kube::Node::resource, kube::Pod::resource, kube::SecretObject::resource}) {
-    tasks.push_back(loop.start(witness.follow(server, resource)));
-  }
-  loop.run_due();
+  for (const auto& resource : custom_resources) server.install(resource);
+  start_witness();
 
   for (const auto& fault : faults::all) severity[fault.name] = static_cast<double>(below(3));
   has_machines = chance(0.8);
@@ -61,6 +55,19 @@ World::World(std::uint64_t seed, bool keep_history)
     severity[faults::silent_kubelet.name] = 8;
   }
   update_cap = 1 + below(2);
+}
+
+void World::start_witness() {
+  witness.reset();
+  for (const auto& resource : custom_resources) {
+    tasks.push_back(loop.start(witness.follow(server, resource)));
+  }
+  for (const auto& resource :
+       {kube::Node::resource, kube::Pod::resource, kube::SecretObject::resource}) {
+    tasks.push_back(loop.start(witness.follow(server, resource)));
+  }
+  loop.run_due();
+  witness.resume();
 }
 
 Context World::context_of(std::string who, Duration skew) {
@@ -106,12 +113,29 @@ void World::add(const kube::Resource& resource, const std::string& name, std::st
 
 void World::patch(const kube::Resource& resource, const std::string& name, std::string_view patch) {
   const auto key = key_in(resource, name);
+  if (changes_since_snapshot) changes_since_snapshot->push_back({resource, name, std::string(patch)});
   if (server.find_json(resource, key)) server.patch_json(resource, key, parse_object(patch));
 }
 
 void World::remove(const kube::Resource& resource, const std::string& name) {
   const auto key = key_in(resource, name);
+  if (changes_since_snapshot) changes_since_snapshot->push_back({resource, name, ""});
   if (server.find_json(resource, key)) server.remove(resource, key);
+}
+
+void World::repeat_lost_changes() {
+  journal.note("user", "repeats the changes that the restore undid");
+  const auto changes = std::exchange(changes_since_snapshot, std::nullopt);
+  for (const auto& change : changes.value_or(std::vector<Change>())) {
+    // Nodes and pods are their kubelets' to bring up to date.
+    if (change.resource.group.empty()) continue;
+    if (change.patch.empty()) {
+      remove(change.resource, change.name);
+    } else {
+      patch(change.resource, change.name, change.patch);
+      names_with_lost_edits.insert(change.name);
+    }
+  }
 }
 
 }  // namespace davit::simulation

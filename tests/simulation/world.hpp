@@ -65,6 +65,11 @@ struct World {
   void patch(const kube::Resource& resource, const std::string& name, std::string_view patch);
   void remove(const kube::Resource& resource, const std::string& name);
 
+  /// Makes again, after a restore, the changes to Machines and services that it undid.
+  void repeat_lost_changes();
+  /// Has the witness learn every object afresh.
+  void start_witness();
+
   testing::Simulation loop;
   Journal journal;
   std::shared_ptr<Random> dice;
@@ -83,6 +88,24 @@ struct World {
   std::set<std::string> machines_with_stragglers;
   std::size_t update_cap = 1;
   std::set<std::string> node_uids_deleted_by_users;
+  /// The object's name, by the id of each server, database or binding that it has ever shown as
+  /// its own and still asks for. A restore does not take this back.
+  std::map<std::string, std::string> in_use;
+  std::size_t broker_calls_checked = 0;
+
+  struct Change {
+    kube::Resource resource;
+    std::string name;
+    /// Empty for a deletion.
+    std::string patch;
+  };
+  /// Set from a snapshot until they are repeated. Users create nothing meanwhile, since no restored
+  /// object would know of it.
+  std::optional<std::vector<Change>> changes_since_snapshot;
+  /// The broker may have another plan for these than their restored status says.
+  std::set<std::string> names_with_lost_edits;
+  bool api_is_down = false;
+  bool was_restored = false;
   /// The witness's watches, and requests that are still on their way.
   std::vector<testing::EventLoop::Background> tasks;
 };
