@@ -1,0 +1,93 @@
+#include "lifecycle.hpp"
+
+namespace davit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::IsSupersetOf;
+
+std::string phase_in(json::View object) { return object["status"]["phase"].text(); }
+
+TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
+  const auto phases_become = [this](const Summary& wanted) {
+    Summary phases;
+    const bool reached = eventually([&] {
+      phases = summarize(phase_in);
+      return ::testing::Value(phases, IsSupersetOf(wanted));
+    });
+    return ::testing::AssertionResult(reached) << ::testing::PrintToString(phases);
+  };
+  const auto stop_stalling = [this] {
+    for (auto& [name, broker] : brokers) broker.stalled.clear();
+  };
+  const auto restore = [this](const std::filesystem::path& snapshot) {
+    // One failure, at the worst time, must not be taken for that of the provision.
+    for (auto& [name, broker] : brokers) {
+      broker.fake.clear_faults();
+      broker.fake.inject({.verb = BrokerVerb::provision, .status = 500});
+      broker.fake.inject({.verb = BrokerVerb::bind, .status = 500});
+      broker.fake.inject({.verb = BrokerVerb::poll, .status = 503});
+    }
+    kube->restore(snapshot);
+  };
+
+  apply(cluster_yaml() + machine_yaml("example-a") + machine_yaml("example-b") +
+        service_yaml("creating") + service_yaml("polling") + service_yaml("mitigating") +
+        service_yaml("binding") + service_yaml("ready"));
+  const auto without_ids = kube->snapshot();
+
+  brokers.at("creating").stalled = "PUT";
+  brokers.at("polling").fake.options().operation_time = 100ms;
+  brokers.at("polling").stalled = "last_operation";
+  brokers.at("mitigating")
+      .fake.inject({.verb = BrokerVerb::provision, .kind = BrokerFault::Kind::fail_after_effect});
+  brokers.at("mitigating").stalled = "DELETE";
+  brokers.at("binding").fake.options().operation_time = 100ms;
+  brokers.at("binding").stalled = "service_bindings";
+  run_manager({"--leader-elect=true", "--broker-max-polling-duration=10s"});
+  ASSERT_TRUE(phases_become({{"ServiceInstance/creating", "Creating"},
+                             {"ServiceInstance/polling", "AwaitingCreation"},
+                             {"ServiceInstance/mitigating", "Mitigating"},
+                             {"ServiceInstance/binding", "Ready"},
+                             {"ServiceBinding/ready", "Ready"},
+                             {"Machine/example-a", "Provisioning"}}));
+  const auto under_way = kube->snapshot();
+  stop_stalling();
+  adopt_cluster("cloudcluster/example");
+  ASSERT_TRUE(all_become("Ready"));
+  const auto ready = kube->snapshot();
+  const auto before = outside();
+  const auto ids = summarize(id_of);
+  const auto deletions = broker_deletions();
+
+  for (const auto& snapshot : {under_way, without_ids, ready}) {
+    SCOPED_TRACE(snapshot.filename());
+    restore(snapshot);
+    ASSERT_TRUE(all_become("Ready"));
+    EXPECT_EQ(summarize(id_of), ids);
+    EXPECT_EQ(outside(), before);
+    EXPECT_EQ(broker_deletions(), deletions);
+  }
+
+  // Only a manager whose watches work again sees these deletions.
+  brokers.at("ready").stalled = "DELETE";
+  kube->kubectl({"delete", "--wait=false", "machine/example-b", "servicebinding/ready",
+                 "serviceinstance/ready"});
+  ASSERT_TRUE(phases_become({{"ServiceBinding/ready", "Deleting"}, {"Machine/example-b", "Deleting"}}));
+  const auto deleting = kube->snapshot();
+  stop_stalling();
+  ASSERT_TRUE(await_removal("serviceinstance/ready") && await_removal("machine/example-b"));
+  const auto after = outside();
+  EXPECT_EQ(after.size(), before.size() - 4 - 2);
+
+  restore(deleting);
+  ASSERT_TRUE(await_removal("serviceinstance/ready"));
+  ASSERT_TRUE(await_reason("machine/example-b", "Deleting", "WaitingForInfrastructureDeletion"));
+  EXPECT_EQ(outside(), after);
+  // It would take two minutes to believe that nothing is left.
+  kube->kubectl({"annotate", "machine/example-b", "davit.dev/abandon=true"});
+  delete_everything();
+}
+
+}  // namespace
+}  // namespace davit::testing

@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "cluster.hpp"
+
+namespace davit::testing {
+namespace {
+
+TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutRebootsNoNodeTwice) {
+  const std::vector<std::string> names{"draining", "rebooting", "waiting"};
+  const auto all_are_done = [&] {
+    for (const auto& name : names) {
+      if (is_down(name)) boot(name);
+    }
+    // Read from the server, since a cache may still show what the restore undid.
+    const auto states = bed().kubectl(
+        {"get", "nodeshadows", "-o", "jsonpath={.items[*].spec.state} {.items[*].status.currentVersion}"});
+    return states == "Idle Idle Idle 2 2 2" &&
+           std::ranges::none_of(names, [&](const auto& name) { return node(name).spec.unschedulable; });
+  };
+  set_policy("{maxConcurrent: 2, paused: true}");
+  for (const auto& name : names) {
+    add_node(name);
+    start_agent(name);
+  }
+  add_pod("db", "draining");
+  bed().kubectl({"patch", "pod", "db", "--subresource=status", "--type=merge", "-p",
+                 R"({"status": {"phase": "Running"}})"});
+  bed().kubectl({"create", "pdb", "keep-db", "--selector=app=db", "--min-available=1"});
+  start_manager();
+  ASSERT_TRUE(eventually([&] {
+    return std::ranges::none_of(
+        names, [&](const auto& name) { return shadow(name).status.current_version.empty(); });
+  }));
+  updates({"resume"});
+  ASSERT_TRUE(
+      eventually([&] { return is_down("rebooting") && node("draining").spec.unschedulable; }));
+  const auto snapshot = bed().snapshot();
+  bed().kubectl({"delete", "pdb", "keep-db"});
+  ASSERT_TRUE(eventually(all_are_done));
+
+  bed().restore(snapshot);
+  bed().kubectl({"delete", "pdb", "keep-db"});
+  ASSERT_TRUE(eventually(all_are_done));
+  for (const auto& name : names) EXPECT_EQ(history(name), "stage 2\nreboot 2\n") << name;
+}
+
+}  // namespace
+}  // namespace davit::testing
