@@ -12,6 +12,7 @@ void draw_climate(World& world) {
   auto& broker = world.broker.options();
   broker.latency = world.between(1ms, 300ms);
   if (world.chance(0.6)) broker.operation_time = world.between(100ms, 4s);
+  broker.catalog.services.front().instances_retrievable = world.chance(0.5);
 
   // One spell only. To a manager that is down between two, they would be one long spell.
   if (world.has_machines) {

@@ -3,7 +3,7 @@ if(NOT TARGET davit)
 endif()
 
 davit_test(update_bed
-  SOURCES cluster.cpp rollout_test.cpp
+  SOURCES cluster.cpp restore_test.cpp rollout_test.cpp
   LIBRARIES Davit::update davit_test_beds
   BEDS kube)
 target_include_directories(update_bed_test PRIVATE ${PROJECT_SOURCE_DIR}/sdk/controllers/update/src)

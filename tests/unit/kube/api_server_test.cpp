@@ -65,5 +65,15 @@ TEST_F(InMemory, DelaysRequestsAndEvents) {
   EXPECT_EQ(sim.elapsed(), 12s);
 }
 
+TEST_F(InMemory, ARestoreBringsBackObjectsWithTheirUidsAndVersions) {
+  const auto first = create("a").value();
+  const auto snapshot = server.snapshot();
+  const auto lost = create("b").value();
+  server.remove(Node::resource, {"a"});
+  server.restore(snapshot);
+  EXPECT_THAT(server.list<Node>(), ElementsAre(first));
+  EXPECT_EQ(create("c").value().metadata.resource_version, lost.metadata.resource_version);
+}
+
 }  // namespace
 }  // namespace davit::kube
