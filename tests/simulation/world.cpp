@@ -75,6 +75,7 @@ Context World::context_of(std::string who, Duration skew) {
   context.clock = std::make_shared<SkewedClock>(context.clock, skew);
   context.log = journal.logger(std::move(who));
   context.metrics = std::make_shared<Metrics>();
+  context.write_fence = std::make_shared<WriteFence>();
   return context;
 }
 
