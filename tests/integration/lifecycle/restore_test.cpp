@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "lifecycle.hpp"
 
 namespace davit::testing {
@@ -31,6 +33,13 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
     kube->restore(snapshot);
   };
 
+  run_manager({"--leader-elect=true", "--leader-elect-lease-duration=2m",
+               "--leader-elect-renew-deadline=100s", "--broker-max-polling-duration=10s"});
+  // Its controllers must see the objects appear, but only after the first snapshot.
+  apply(instance_yaml("first", "none"));
+  ASSERT_TRUE(await_reason("serviceinstance/first", "Synced", "ProvisionBlocked"));
+  kube->kubectl({"delete", "serviceinstance/first", "--timeout=60s"});
+  manager->signal(SIGSTOP);
   apply(cluster_yaml() + machine_yaml("example-a") + machine_yaml("example-b") +
         service_yaml("creating") + service_yaml("polling") + service_yaml("mitigating") +
         service_yaml("binding") + service_yaml("ready"));
@@ -44,7 +53,8 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   brokers.at("mitigating").stalled = "DELETE";
   brokers.at("binding").fake.options().operation_time = 100ms;
   brokers.at("binding").stalled = "service_bindings";
-  run_manager({"--leader-elect=true", "--broker-max-polling-duration=10s"});
+  manager->signal(SIGCONT);
+  adopt_cluster("cloudcluster/example");
   ASSERT_TRUE(phases_become({{"ServiceInstance/creating", "Creating"},
                              {"ServiceInstance/polling", "AwaitingCreation"},
                              {"ServiceInstance/mitigating", "Mitigating"},
@@ -53,14 +63,14 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
                              {"Machine/example-a", "Provisioning"}}));
   const auto under_way = kube->snapshot();
   stop_stalling();
-  adopt_cluster("cloudcluster/example");
   ASSERT_TRUE(all_become("Ready"));
-  const auto ready = kube->snapshot();
   const auto before = outside();
+  // The bastion has three parts, a Machine four and a service two.
+  ASSERT_EQ(before.size(), 3 + 2 * 4 + 5 * 2U);
   const auto ids = summarize(id_of);
   const auto deletions = broker_deletions();
 
-  for (const auto& snapshot : {under_way, without_ids, ready}) {
+  for (const auto& snapshot : {under_way, without_ids}) {
     SCOPED_TRACE(snapshot.filename());
     restore(snapshot);
     ASSERT_TRUE(all_become("Ready"));
@@ -74,6 +84,7 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   kube->kubectl({"delete", "--wait=false", "machine/example-b", "servicebinding/ready",
                  "serviceinstance/ready"});
   ASSERT_TRUE(phases_become({{"ServiceBinding/ready", "Deleting"}, {"Machine/example-b", "Deleting"}}));
+  // The other objects are ready in this one.
   const auto deleting = kube->snapshot();
   stop_stalling();
   ASSERT_TRUE(await_removal("serviceinstance/ready") && await_removal("machine/example-b"));
