@@ -34,7 +34,7 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   };
 
   run_manager({"--leader-elect=true", "--leader-elect-lease-duration=2m",
-               "--leader-elect-renew-deadline=100s", "--broker-max-polling-duration=10s"});
+               "--leader-elect-renew-deadline=100s", "--broker-max-polling-duration=10s", "--broker-request-timeout=20s"});
   // Its controllers must see the objects appear, but only after the first snapshot.
   apply(instance_yaml("first", "none"));
   ASSERT_TRUE(await_reason("serviceinstance/first", "Synced", "ProvisionBlocked"));
@@ -98,6 +98,8 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   // It would take two minutes to believe that nothing is left.
   kube->kubectl({"annotate", "machine/example-b", "davit.dev/abandon=true"});
   delete_everything();
+  // A server that is starting refuses requests until it has read the roles.
+  manager.reset();
 }
 
 }  // namespace
