@@ -81,7 +81,11 @@ void Hosts::tick() {
 }
 
 void Hosts::on_restore() {
-  for (auto& [id, host] : hosts_) host.tending = true;
+  for (auto& [id, host] : hosts_) {
+    host.tending = true;
+    // No restored object knows of this reboot, so it cannot count against the cap.
+    host.booting_node.clear();
+  }
 }
 
 bool Hosts::kubelet_runs(const std::string& id, Host& host) {
@@ -153,7 +157,10 @@ void Hosts::check_update_cap() const {
   std::set<std::string> out_of_service;
   for (const auto& node : world_->witness.all(kube::Node::resource)) {
     const auto metadata = node["metadata"];
-    if (metadata["annotations"][update::cordoned_annotation].exists()) {
+    const auto annotations = metadata["annotations"];
+    // A Node that is being removed keeps its cordon, and gives up its slot.
+    if (annotations[update::cordoned_annotation].exists() &&
+        !annotations[node::removing_annotation].exists()) {
       out_of_service.insert(name_of(node));
     }
     for (const auto& [id, host] : hosts_) {

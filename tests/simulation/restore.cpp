@@ -19,6 +19,13 @@ Restore::Restore(World& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
   // An object that has forgotten its attempts has only the cloud's lists to go by.
   world.severity[faults::false_absence.name] = 0;
   world.severity[faults::straggler.name] = 0;
+  outage_ = world.between(10s, 20s);
+  if (world.chance(0.4)) {
+    // The leader outlasts this one. The lists must not, or they would hide what it has just made.
+    outage_ = world.between(1s, 2s);
+    world.severity[faults::cloud_lag.name] = 0;
+    world.severity[faults::cloud_late_change.name] = 0;
+  }
   // The earliest snapshot has objects that no manager has seen.
   enter(Stage::before_snapshot, world.chance(0.2) ? 0s : world.between(0s, storm_time));
 }
@@ -39,8 +46,7 @@ void Restore::tick() {
     case Stage::after_snapshot:
       world.journal.fired(faults::restore.name);
       world.api_is_down = true;
-      // Longer than a list lags, a request is late or a reboot takes, as a real restore is.
-      return enter(Stage::outage, world.between(10s, 20s));
+      return enter(Stage::outage, outage_);
     case Stage::outage:
       restore();
       return enter(Stage::restored, world.between(0s, 20s));

@@ -33,6 +33,7 @@ class Restore {
   Hosts* hosts_;
   Stage stage_ = Stage::over;
   TimePoint stage_ends_;
+  Duration outage_{};
   std::shared_ptr<const testing::ApiServer::Snapshot> snapshot_;
 };
 

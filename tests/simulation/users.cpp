@@ -31,6 +31,15 @@ void lose_instance(World& world, const std::string& id) {
   world.cloud->erase_instance(id);
 }
 
+bool awaits_new_spec(json::View object) {
+  const auto withheld = [&](json::View condition) {
+    return condition["reason"].as_string() == "OrphanMitigationBlocked" &&
+           condition["observedGeneration"].as_int() == object["metadata"]["generation"].as_int();
+  };
+  return phase_of(object) == "Failed" ||
+         std::ranges::any_of(object["status"]["conditions"].items(), withheld);
+}
+
 }  // namespace
 
 void Users::move_in() {
@@ -266,7 +275,7 @@ void Users::tidy_up() {
   // A creation that the broker has failed waits for a new spec.
   for (const auto& resource : {service::instance_resource, service::binding_resource}) {
     for (const auto& object : world.witness.all(resource)) {
-      if (object["status"]["phase"].as_string() != "Failed" || is_deleting(object)) continue;
+      if (!awaits_new_spec(object) || is_deleting(object)) continue;
       world.patch(resource, name_of(object),
                   fmt::format(R"({{"spec": {{"parameters": {{"try": {}}}}}}})", ++serial_));
     }

@@ -137,6 +137,7 @@ void World::repeat_lost_changes() {
       names_with_lost_edits.insert(change.name);
     }
   }
+  loop.run_due();
 }
 
 }  // namespace davit::simulation
