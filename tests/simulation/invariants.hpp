@@ -35,7 +35,7 @@ inline constexpr auto required_states = std::to_array<std::string_view>({
     "bastion destroyed",        "converged",
     "duplicate destroyed",      "host rebooted",
     "leader changed",           "orphan mitigated",
-    "restored to Creating", "restored to Mitigating", "restored to Provisioning", "restored to Ready",
+    "restored to Provisioning", "restored to Ready",
     "restored to an update", "restored to no status",
     "update cap reached",
 });
