@@ -19,7 +19,9 @@ http::Response api_refusal(int status, std::string_view reason) {
 class UnreliableWatch final : public http::BodyStream {
  public:
   UnreliableWatch(std::shared_ptr<Link> link, std::unique_ptr<http::BodyStream> stream)
-      : link_(std::move(link)), stream_(std::move(stream)), after_restore_(link_->world->was_restored) {}
+      : link_(std::move(link)),
+        stream_(std::move(stream)),
+        after_restore_(link_->world->was_restored) {}
 
   Task<std::string> read(Duration silence) override {
     auto& world = *link_->world;

@@ -36,7 +36,7 @@ inline constexpr auto required_states = std::to_array<std::string_view>({
     "duplicate destroyed",      "host rebooted",
     "leader changed",           "orphan mitigated",
     "restored to Provisioning", "restored to Ready",
-    "restored to an update", "restored to no status",
+    "restored to an update",    "restored to no status",
     "update cap reached",
 });
 

@@ -90,7 +90,9 @@ std::string instance_id_in(json::View provider_id) {
   return text.substr(text.rfind('/') + 1);
 }
 
-std::string instance_id_of(json::View object) { return instance_id_in(object["spec"]["providerID"]); }
+std::string instance_id_of(json::View object) {
+  return instance_id_in(object["spec"]["providerID"]);
+}
 
 std::string owner_id_of(json::View object) {
   return object["metadata"]["annotations"]["davit.dev/owner-id"].text();

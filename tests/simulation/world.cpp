@@ -10,9 +10,10 @@
 namespace davit::simulation {
 namespace {
 
-constexpr std::array custom_resources{machine::machine_resource, machine::cluster_resource, service::broker_resource,
-        service::instance_resource, service::binding_resource, update::shadow_resource,
-        update::rollout_resource};
+constexpr std::array custom_resources{machine::machine_resource, machine::cluster_resource,
+                                      service::broker_resource,  service::instance_resource,
+                                      service::binding_resource, update::shadow_resource,
+                                      update::rollout_resource};
 
 class SkewedClock final : public Clock {
  public:
@@ -114,7 +115,8 @@ void World::add(const kube::Resource& resource, const std::string& name, std::st
 
 void World::patch(const kube::Resource& resource, const std::string& name, std::string_view patch) {
   const auto key = key_in(resource, name);
-  if (changes_since_snapshot) changes_since_snapshot->push_back({resource, name, std::string(patch)});
+  if (changes_since_snapshot)
+    changes_since_snapshot->push_back({resource, name, std::string(patch)});
   if (server.find_json(resource, key)) server.patch_json(resource, key, parse_object(patch));
 }
 

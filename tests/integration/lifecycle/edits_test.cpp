@@ -38,13 +38,13 @@ TEST_F(Lifecycle, ReplacedObjectsAndRefusedWritesLeakNothing) {
   const auto slow = service_yaml("slow");
   brokers.at("slow").fake.options() = {.operation_time = 1h, .retry_after = 1h};
   apply(slow);
-  ASSERT_TRUE(
-      eventually([] { return get("serviceinstance/slow", ".status.phase") == "AwaitingCreation"; }));
+  ASSERT_TRUE(eventually(
+      [] { return get("serviceinstance/slow", ".status.phase") == "AwaitingCreation"; }));
   const auto before = outside();
   kube->kubectl({"replace", "-f", "-"}, objects + slow);
-  for (const std::string object : {"machine/example-a", "serviceinstance/orders",
-                                   "serviceinstance/slow", "servicebinding/orders",
-                                   "servicebroker/orders", "secret/orders-login"}) {
+  for (const std::string object :
+       {"machine/example-a", "serviceinstance/orders", "serviceinstance/slow",
+        "servicebinding/orders", "servicebroker/orders", "secret/orders-login"}) {
     EXPECT_TRUE(eventually([&] { return !get(object, ".metadata.finalizers").empty(); })) << object;
   }
   kube->kubectl({"annotate", "cloudcluster/example", "cluster.x-k8s.io/paused-"});
@@ -68,7 +68,8 @@ TEST_F(Lifecycle, ReplacedObjectsAndRefusedWritesLeakNothing) {
   EXPECT_EQ(outside(), before);
   EXPECT_EQ(broker.count(BrokerVerb::provision), 1);
 
-  kube->kubectl({"annotate", "serviceinstance/slow", "machine/example-refused", "davit.dev/abandon=true"});
+  kube->kubectl(
+      {"annotate", "serviceinstance/slow", "machine/example-refused", "davit.dev/abandon=true"});
   brokers.at("slow").fake = FakeBroker(loop.context());
   kube->kubectl({"delete", "--wait=false", "machine/example-refused", "serviceinstance/refused"});
   kube->kubectl({"delete", "-f", "-"}, frozen_status_policy);

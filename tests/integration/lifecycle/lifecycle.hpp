@@ -63,7 +63,8 @@ class Lifecycle : public RealSite {
   /// Deletes every object and waits, and expects nothing to be left outside.
   void delete_everything(KubeBed& bed = *kube);
 
-  /// All that OpenStack and the brokers hold for us. A binding that is made again has another entry.
+  /// All that OpenStack and the brokers hold for us. A binding that is made again has another
+  /// entry.
   std::set<std::string> outside();
   /// How many requests to deprovision or unbind the brokers have had.
   [[nodiscard]] int broker_deletions() const;

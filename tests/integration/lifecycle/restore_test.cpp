@@ -34,7 +34,8 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   };
 
   run_manager({"--leader-elect=true", "--leader-elect-lease-duration=2m",
-               "--leader-elect-renew-deadline=100s", "--broker-max-polling-duration=10s", "--broker-request-timeout=20s"});
+               "--leader-elect-renew-deadline=100s", "--broker-max-polling-duration=10s",
+               "--broker-request-timeout=20s"});
   // Its controllers must see the objects appear, but only after the first snapshot.
   apply(instance_yaml("first", "none"));
   ASSERT_TRUE(await_reason("serviceinstance/first", "Synced", "ProvisionBlocked"));
@@ -83,7 +84,8 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   brokers.at("ready").stalled = "DELETE";
   kube->kubectl({"delete", "--wait=false", "machine/example-b", "servicebinding/ready",
                  "serviceinstance/ready"});
-  ASSERT_TRUE(phases_become({{"ServiceBinding/ready", "Deleting"}, {"Machine/example-b", "Deleting"}}));
+  ASSERT_TRUE(
+      phases_become({{"ServiceBinding/ready", "Deleting"}, {"Machine/example-b", "Deleting"}}));
   // The other objects are ready in this one.
   const auto deleting = kube->snapshot();
   stop_stalling();

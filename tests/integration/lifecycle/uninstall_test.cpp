@@ -28,8 +28,8 @@ TEST_F(Lifecycle, UndoingTheInstallRemovesNothingOutsideUntilThatIsConfirmed) {
   ASSERT_THAT(before, SizeIs(3 + 2 * 4 + 2 * 2));
   const auto expect_all_held = [&] {
     EXPECT_TRUE(all_become("CRDDeleted"));
-    const auto remedies = AllOf(HasSubstr("davit.dev/abandon=true"),
-                                HasSubstr("davit.dev/confirm-deletion=true"));
+    const auto remedies =
+        AllOf(HasSubstr("davit.dev/abandon=true"), HasSubstr("davit.dev/confirm-deletion=true"));
     EXPECT_THAT(condition("machine/example-a", "Held", "message"), remedies);
     EXPECT_TRUE(eventually([&] { return ::testing::Value(manager->output(), remedies); }));
     EXPECT_EQ(outside(), before);

@@ -12,10 +12,12 @@ TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutRebootsNoNodeTwice) {
       if (is_down(name)) boot(name);
     }
     // Read from the server, since a cache may still show what the restore undid.
-    const auto states = bed().kubectl(
-        {"get", "nodeshadows", "-o", "jsonpath={.items[*].spec.state} {.items[*].status.currentVersion}"});
-    return states == "Idle Idle Idle 2 2 2" &&
-           std::ranges::none_of(names, [&](const auto& name) { return node(name).spec.unschedulable; });
+    const auto states =
+        bed().kubectl({"get", "nodeshadows", "-o",
+                       "jsonpath={.items[*].spec.state} {.items[*].status.currentVersion}"});
+    return states == "Idle Idle Idle 2 2 2" && std::ranges::none_of(names, [&](const auto& name) {
+             return node(name).spec.unschedulable;
+           });
   };
   set_policy("{maxConcurrent: 2, paused: true}");
   for (const auto& name : names) {
