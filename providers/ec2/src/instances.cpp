@@ -101,7 +101,13 @@ Task<std::vector<InstanceStatus>> find_by_short_name(Client client, std::string 
   for (const auto& [id, record] : seen) {
     if (record.status && record.in_cluster) found.push_back(*record.status);
   }
-  co_return found;
+  const auto untagged =
+      std::ranges::find_if(seen, [](const auto& one) { return one.second.status.has_value(); });
+  if (!found.empty() || untagged == seen.end()) co_return found;
+  co_return fail(Code::not_found,
+                 "instance {} has the name '{}', but lacks the tag {}: add the tag, or correct the "
+                 "setting KubernetesClusterID",
+                 untagged->first, name, cluster_tag_key(client.config()));
 }
 
 }  // namespace

@@ -39,20 +39,33 @@ class Doctor : public OnRealKubernetes {
             .insert(0, "---\n"));
   }
 
-  void add_machine(const std::string& name, const std::string& reason, Duration ago) {
+  static void add_object(const std::string& kind, const std::string& name, std::string_view spec) {
     bed().kubectl(
         {"apply", "-f", "-"},
-        fmt::format("apiVersion: davit.dev/v1alpha1\nkind: Machine\nmetadata: {{name: {}}}\n"
-                    "spec: {{clusterName: c, instance: {{image: i, flavor: f}}}}\n",
-                    name));
+        fmt::format("apiVersion: davit.dev/v1alpha1\nkind: {}\nmetadata: {{name: {}}}\nspec: {}\n",
+                    kind, name, spec));
+  }
+
+  void set_ready(const std::string& object, const std::string& reason, Duration ago) {
     const json::Object condition{
         {"type", "Ready"},
         {"status", reason == "Ready" ? "True" : "False"},
         {"reason", reason},
         {"message", "words"},
         {"lastTransitionTime", format_timestamp(loop.clock().wall_now() - ago)}};
-    bed().kubectl({"patch", "machine", name, "--subresource=status", "--type=merge", "-p",
+    bed().kubectl({"patch", object, "--subresource=status", "--type=merge", "-p",
                    fmt::format(R"({{"status": {{"conditions": [{}]}}}})", json::write(condition))});
+  }
+
+  void add_machine(const std::string& name, const std::string& reason, Duration ago) {
+    add_object("Machine", name, "{clusterName: c, instance: {image: i, flavor: f}}");
+    set_ready("machine/" + name, reason, ago);
+  }
+
+  void add_shadow(const std::string& name, std::string_view blocked_by, Duration ago) {
+    add_object("NodeShadow", name,
+               fmt::format("{{blocked: {{reason: {}, message: words, since: '{}'}}}}", blocked_by,
+                           format_timestamp(loop.clock().wall_now() - ago)));
   }
 };
 
@@ -102,6 +115,25 @@ TEST_F(Doctor, NamesEachObjectThatIsStuck) {
                           HasSubstr("Machine default/over-quota: QuotaExceeded")));
   EXPECT_THAT(doctor({}).output, AllOf(ContainsRegex("machines +1 of 4 settled"),
                                        ContainsRegex("over-quota +PROBLEM: Quota.*words")));
+
+  add_object("ServiceInstance", "orders", "{brokerName: b, className: c, planName: p}");
+  set_ready("serviceinstance/orders", "Provisioning", 1h);
+  add_object("ServiceBinding", "app", "{instanceName: orders}");
+  set_ready("servicebinding/app", "Binding", 1min);
+  EXPECT_THAT(problems({"--controllers=service-broker"}),
+              ElementsAre(HasSubstr("ServiceInstance default/orders: Provisioning for 1h")));
+
+  add_object("NodeRollout", "default", "{maxFailures: 1}");
+  bed().kubectl({"patch", "noderollout/default", "--subresource=status", "--type=merge", "-p",
+                 R"({"status": {"failures": 1}})"});
+  add_shadow("checking", "AwaitingHealth", 5s);
+  add_shadow("draining", "DrainBlocked", 1min);
+  add_shadow("stuck", "DrainBlocked", 20min);
+  add_shadow("unhealthy", "Unhealthy", 0s);
+  EXPECT_THAT(problems({"--controllers=node-update"}),
+              ElementsAre(HasSubstr("NodeRollout: Halted"),
+                          HasSubstr("update of stuck: DrainBlocked for 20m"),
+                          HasSubstr("update of unhealthy: Unhealthy")));
   bed().kubectl({"delete", "crd", "--all"});
 }
 

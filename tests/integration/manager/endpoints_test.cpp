@@ -24,7 +24,7 @@ class ManagerEndpoints : public OnRealKubernetes {
 
   /// The status, or 0 if there is no answer.
   int get_as(std::string_view path, const std::string& token = "", http::TlsOptions tls = {}) {
-    tls.skip_verification = true;
+    tls.skip_verification = tls.ca_bundle.empty();
     http::Request request{.url = fmt::format("https://127.0.0.1:{}{}", port, path)};
     if (!token.empty()) request.headers.set("Authorization", "Bearer " + token);
     const auto https = http::make_transport(loop.context(), {.tls = std::move(tls)}).value();
@@ -88,6 +88,25 @@ TEST_F(ManagerEndpoints, OnlyThoseWhomTheApiServerAllowsReadTheMetrics) {
   const Process manager(manager_with({"--authorization-always-allow-paths=/metrics"}));
   ASSERT_TRUE(becomes_ready()) << manager.output();
   EXPECT_EQ(get_as("/metrics"), 200);
+}
+
+TEST_F(ManagerEndpoints, TheCertificateComesFromCertDir) {
+  const auto own = http::ServerIdentity::self_signed().value();
+  const auto options = manager_with({"--cert-dir", files.path()});
+  const http::TlsOptions trusting_it{.ca_bundle = own.certificate};
+  {
+    const Process manager(options);
+    ASSERT_TRUE(becomes_ready()) << manager.output();
+    EXPECT_EQ(get_as("/livez", "", trusting_it), 0);
+    EXPECT_TRUE(prints(manager, "--cert-dir holds no certificate"));
+  }
+  files.write("cloud-controller-manager.crt", own.certificate);
+  EXPECT_THAT(run_to_end(options).output, HasSubstr("cloud-controller-manager.key"));
+
+  files.write("cloud-controller-manager.key", own.key.reveal());
+  const Process manager(options);
+  ASSERT_TRUE(becomes_ready()) << manager.output();
+  EXPECT_EQ(get_as("/livez", "", trusting_it), 200);
 }
 
 TEST_F(ManagerEndpoints, ProbesAreServedAmidIdleSocketsAndNoBodyIsTaken) {

@@ -131,6 +131,15 @@ TEST_F(Ec2Lookup, AShortNameIsSoughtWithinTheCluster) {
   EXPECT_THAT(sent["DescribeInstances"].front(), Sends({{"Filter.1.Value.1", "ip-10-0-0-1.*"}}));
 }
 
+TEST_F(Ec2Lookup, AShortNameThatIsOnlyOutsideTheClusterNamesTheMissingTag) {
+  script["DescribeInstances"] = {instances(
+      instance(vm, "running", "<privateDnsName>ip-10-0-0-1.ec2.internal</privateDnsName>"))};
+  config.cluster_id = "blue";
+  open();
+  EXPECT_THAT(sim.run(cloud.list({.short_name = "ip-10-0-0-1"})),
+              FailsWith(Code::not_found, "lacks the tag kubernetes.io/cluster/blue"));
+}
+
 TEST_F(Ec2Lookup, HalfAMarkListsAllThatBearIt) {
   script["DescribeInstances"] = {
       instances(instance(vm, "running", tags({{"davit-cluster", "farm"}, {"davit-owner", "m1"}})) +

@@ -43,8 +43,6 @@ TEST_F(NodeMatching, AnExactMatchWins) {
   add_named("short", "web");
   add_named("long", "web.example");
   EXPECT_EQ(join(NodeBuilder("web.example")), "fake:///long");
-  EXPECT_FALSE(
-      stored("web.example").metadata.annotations.contains(node::unconfirmed_match_annotation));
 }
 
 TEST_F(NodeMatching, AnExactMatchThatShowsOnlyInTheSecondSearchIsExact) {
@@ -53,7 +51,6 @@ TEST_F(NodeMatching, AnExactMatchThatShowsOnlyInTheSecondSearchIsExact) {
   add_named("a", "web");
   EXPECT_EQ(join(NodeBuilder("web")), "fake:///a");
   EXPECT_EQ(provider.count(Operation::list), 3);
-  EXPECT_FALSE(stored("web").metadata.annotations.contains(node::unconfirmed_match_annotation));
 }
 
 TEST_F(NodeMatching, TwoThatFitAreRefused) {
@@ -83,23 +80,21 @@ TEST_F(NodeMatching, TheInstanceOfAnotherNodeIsNotTaken) {
   expect_refusal("web.elsewhere", "may be that of Node web");
 }
 
-TEST_F(NodeMatching, OnlyAConfirmedMatchCanLeadToADeletion) {
-  for (const auto* name : {"guessed", "by-ip", "by-uuid"}) add_named(name, name);
-  // Its addresses are written before this fails, and must not then pass for the kubelet's.
-  server.inject({.match = {.verb = "patch", .resource = "nodes"}, .skip = 1});
-  ASSERT_NE(join(NodeBuilder("guessed.example")), "");
-  ASSERT_NE(join(NodeBuilder("by-ip.example").address("InternalIP", "10.0.0.1")), "");
-  auto with_uuid = NodeBuilder("by-uuid.example").uninitialized().build();
-  with_uuid.status.system_uuid = "BY-UUID";
+TEST_F(NodeMatching, ASystemUuidConfirmsToo) {
+  add_named("a", "web.prod");
+  auto with_uuid = NodeBuilder("web.corp").uninitialized().build();
+  with_uuid.status.system_uuid = "A";
   server.add(with_uuid);
   harness.run_for(10s);
+  EXPECT_EQ(stored("web.corp").spec.provider_id, "fake:///a");
+}
 
-  for (const auto* name : {"guessed", "by-ip", "by-uuid"}) provider.erase_instance(name);
-  harness.run_for(1h);
-  EXPECT_FALSE(exists("by-ip.example") || exists("by-uuid.example"));
-  EXPECT_TRUE(exists("guessed.example"));
-  EXPECT_THAT(harness.events_about("guessed.example"),
-              Contains(IsWarningEvent("InstanceAbsentMatchUnconfirmed")));
+TEST_F(NodeMatching, SuchANodeGoesWithItsInstance) {
+  add_named("a", "web");
+  ASSERT_EQ(join(NodeBuilder("web.example")), "fake:///a");
+  provider.erase_instance("a");
+  harness.run_for(3min);
+  EXPECT_FALSE(exists("web.example"));
 }
 
 TEST_F(NodeMatching, ANodeThatNothingFitsIsSearchedForRarely) {

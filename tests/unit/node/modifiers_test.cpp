@@ -68,7 +68,7 @@ TEST(NodeModifiers, EachAppliedTwiceEqualsItAppliedOnce) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     RandomCase drawn(seed);
     const auto instance = drawn.instance();
-    auto writes = node::initialization(cloud, {.instance = instance}, options);
+    auto writes = node::initialization(cloud, instance, options);
     writes.push_back({.modifiers = {node::set_addresses(instance, drawn.preference())}});
     for (const auto& write : node::synchronization(cloud, instance, options)) {
       writes.push_back(write);

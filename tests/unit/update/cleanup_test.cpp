@@ -17,13 +17,17 @@ TEST_P(CleanUpInState, AnOptOutRemovesTheShadowAndWhatWeDidToTheNode) {
   opt_out("n1");
   run(2s);
   EXPECT_FALSE(has_shadow("n1"));
+  const bool has_rebooted = GetParam() >= State::rebooted;
+  EXPECT_EQ(node("n1").spec.unschedulable, has_rebooted);
+  if (has_rebooted) set_cordon("n1", false);
+  run(1s);
   EXPECT_EQ(node("n1").spec, before.spec);
   EXPECT_THAT(node("n1").metadata.annotations, IsEmpty());
   EXPECT_THAT(node("n1").metadata.labels, IsEmpty());
 
   ASSERT_TRUE(run_until_all_on("2"));
   EXPECT_FALSE(has_shadow("n1"));
-  EXPECT_EQ(hosts["n1"].reboots, GetParam() < State::rebooted ? 0 : 1);
+  EXPECT_EQ(hosts["n1"].reboots, has_rebooted ? 1 : 0);
   EXPECT_EQ(rollout().status.failures, 0);
   EXPECT_THAT(harness.events_about("n1"), Contains(IsNormalEvent("ShadowDeleted")));
 }

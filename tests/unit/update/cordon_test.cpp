@@ -103,6 +103,47 @@ TEST_F(Cordons, AnUnhealthyNodeStaysCordonedWithoutItsShadow) {
   EXPECT_TRUE(is_cordoned("n1"));
 }
 
+TEST_F(Cordons, ANodeThatOptsOutInMidRebootStaysCordonedUntilItIsChecked) {
+  add_hosts(2);
+  ASSERT_TRUE(run_until([&] { return hosts["n1"].booting.has_value(); }));
+  opt_out("n1");
+  EXPECT_FALSE(run_until([&] { return !is_cordoned("n1"); }, 5min));
+  EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("AwaitingHealth", "opted out")));
+  EXPECT_THAT(reboot_order, ElementsAre("n1", "n2"));
+
+  edit_node("n1", [](kube::Node& back) {
+    back.metadata.labels[std::string(update::default_opt_in_label)] = "1";
+  });
+  run(10s);
+  EXPECT_FALSE(is_cordoned("n1"));
+}
+
+TEST_F(Cordons, ANodeWhoseShadowIsDeletedAfterItsRebootIsCheckedBeforeItIsUncordoned) {
+  add_hosts(2);
+  hosts["n1"].healthy = false;
+  ASSERT_TRUE(run_until_in("n1", State::monitoring));
+  server().remove(update::shadow_resource, {.name = "n1"});
+  EXPECT_FALSE(run_until([&] { return !is_cordoned("n1"); }, 5min));
+  EXPECT_THAT(reboot_order, ElementsAre("n1", "n2"));
+  hosts["n1"].healthy = true;
+  run(10s);
+  EXPECT_FALSE(is_cordoned("n1"));
+}
+
+TEST_F(Cordons, AnUnhealthyNodeStaysCordonedWhenItsRemovalIsCalledOff) {
+  add_hosts(1);
+  hosts["n1"].healthy = false;
+  ASSERT_TRUE(run_until_in("n1", State::monitoring));
+  edit_node("n1", [](kube::Node& going) {
+    going.spec.taints = {{.key = "karpenter.sh/disrupted", .effect = "NoSchedule"}};
+  });
+  opt_out("n1");
+  run(10s);
+  edit_node("n1", [](kube::Node& staying) { staying.spec.taints.clear(); });
+  run(10s);
+  EXPECT_TRUE(is_cordoned("n1"));
+}
+
 TEST_F(Cordons, AnUnhealthyNodeMayTakeAnotherVersionAndStaysCordonedMeanwhile) {
   fail_health_of_first();
   hosts["n1"].available = "3";

@@ -27,7 +27,7 @@ constexpr auto progress_reasons = std::to_array<std::string_view>(
      "Unbound",
      // Updates
      "LoadBalancerWait", "PodsTerminating", "DrainBlocked", "Uncordoning", "MayBeRebooting",
-     "NodeNotReady", "NodeDown"});
+     "NodeNotReady", "NodeDown", "AwaitingHealth", "NodeBeingRemoved"});
 /// Reasons for a wait that somebody asked for, however long it lasts.
 constexpr auto intended_reasons =
     std::to_array<std::string_view>({"Paused", "OutsideWindow", "AtCapacity", "OwnNodeLast"});
@@ -79,10 +79,10 @@ std::optional<Finding> finding_for_object(json::View object, std::string_view ki
 }
 
 /// Upstream names its holders as we do, but the API server records who wrote each field.
-bool is_renewed_by_davit(json::View lease) {
+bool is_held_by_davit(json::View lease) {
   return std::ranges::any_of(lease["metadata"]["managedFields"].items(), [](json::View writer) {
     return writer["manager"].as_string() == "davit" &&
-           writer["fieldsV1"]["f:spec"]["f:renewTime"].exists();
+           writer["fieldsV1"]["f:spec"]["f:holderIdentity"].exists();
   });
 }
 
@@ -114,7 +114,7 @@ Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection electio
       co_return finding;
     }
   }
-  finding.problem = !is_renewed_by_davit(lease.root());
+  finding.problem = !is_held_by_davit(lease.root());
   finding.detail =
       finding.problem
           ? fmt::format(

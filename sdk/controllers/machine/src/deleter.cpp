@@ -192,7 +192,6 @@ Task<Deleter::Holdup> Deleter::delete_instance() {
 
 Task<Deleter::Holdup> Deleter::delete_nodes() {
   for (const auto& linked : nodes_) {
-    if (linked.metadata.annotations.contains(node::unconfirmed_match_annotation)) continue;
     const auto removed = co_await kube::Api<kube::Node>(tools_->client).remove(linked);
     if (!removed && removed.error().code != Code::not_found) {
       co_return api_failure("DeletingNode", removed.error());

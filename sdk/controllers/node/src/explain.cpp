@@ -1,6 +1,7 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/node/detail/explain.hpp>
 
+#include "instance_match.hpp"
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"
 #include "node_facts.hpp"
@@ -9,12 +10,12 @@ namespace davit::node {
 namespace {
 
 Explanation explain_joining(const Cloud& cloud, const kube::Node& node,
-                            const Result<InstanceMatch>& match, const Options& options) {
+                            const Result<InstanceStatus>& instance, const Options& options) {
   const auto stuck = [](const Error& error) { return "leave uninitialized: " + error.message; };
-  if (!match) return {.action = stuck(match.error()), .problem = true};
-  const auto after = preview(node, initialization(cloud, *match, options));
-  if (!after) return {.instance = match->instance, .action = stuck(after.error()), .problem = true};
-  return {.instance = match->instance, .action = "initialize"};
+  if (!instance) return {.action = stuck(instance.error()), .problem = true};
+  const auto after = preview(node, initialization(cloud, *instance, options));
+  if (!after) return {.instance = *instance, .action = stuck(after.error()), .problem = true};
+  return {.instance = *instance, .action = "initialize"};
 }
 
 Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
@@ -44,7 +45,6 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
   const bool has_scope = recorded_scope(node).has_value();
   const auto action = decide({.answer = classify(lookup),
                               .has_scope = has_scope,
-                              .match_is_unconfirmed = is_unconfirmed(node),
                               .deletion_enabled = options.deletion.enabled && running.lifecycle});
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};
@@ -62,8 +62,6 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
       return problem("leave alone: " + lookup.error().message);
     case LifecycleAction::report_missing_scope:
       return problem("keep: its instance is absent, but it records no scope");
-    case LifecycleAction::report_unconfirmed_match:
-      return problem("keep: its instance is absent, but only a similar name matched it");
     case LifecycleAction::report_deletion_off:
       return problem("keep: its instance is absent, but deletion is off");
     case LifecycleAction::await_grace:
@@ -87,7 +85,7 @@ Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running
   }
   if (!running.init_and_sync) co_return Explanation{.action = "leave to another manager"};
   auto match = co_await find_exact_match(cloud, node);
-  if (may_match_loosely(node, match)) match = co_await find_loose_match(cloud, node);
+  if (may_match_loosely(node, match)) match = co_await find_loose_match(cloud, node, {});
   co_return explain_joining(cloud, node, match, options);
 }
 

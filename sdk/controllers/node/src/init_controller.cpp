@@ -3,6 +3,7 @@
 
 #include <davit/core/sync.hpp>
 
+#include "instance_match.hpp"
 #include "modifiers.hpp"
 #include "node_facts.hpp"
 
@@ -64,7 +65,7 @@ class InitReconciler final : public runtime::Reconciler {
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
     auto match = co_await find_exact_match(cloud_, *node);
-    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node, match.error());
+    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node);
     Result<void> outcome;
     if (match) {
       outcome = co_await write_in_turn(node, *match);
@@ -80,58 +81,41 @@ class InitReconciler final : public runtime::Reconciler {
   struct History {
     bool finished = false;
     bool reported_foreign = false;
-    /// Tries in a row that found no instance of a similar name either.
+    /// Tries in a row that found no instance of a similar name either, and what the last one said.
     int misses = 0;
+    Error last_miss;
   };
 
   [[nodiscard]] bool needs_work(const kube::Node& node) const {
     return !is_initialized(node) && is_managed(node, options_);
   }
 
-  Task<InstanceMatch> match_loosely(const kube::Node& node, Error no_exact_match) {
+  Task<InstanceStatus> match_loosely(const kube::Node& node) {
     auto entry = history_.find(node.metadata.uid);
-    Result<InstanceMatch> match = fail(std::move(no_exact_match));
-    if (entry != history_.end() && is_loose_search_due(entry->second.misses)) {
-      match = co_await find_loose_match(cloud_, node);
-      entry = history_.find(node.metadata.uid);
+    if (entry != history_.end() && !is_loose_search_due(entry->second.misses)) {
+      ++entry->second.misses;
+      co_return fail(entry->second.last_miss);
     }
-    if (entry != history_.end()) {
-      const bool missed = !match && match.error().code == Code::not_found;
-      entry->second.misses = missed ? entry->second.misses + 1 : 0;
-    }
-    if (match && !match->unconfirmed_name.empty()) DAVIT_CO_CHECK(require_no_rival(node, *match));
+    auto peers = nodes_->by_index(by_short_name, short_name_of(node.metadata.name));
+    auto match = co_await find_loose_match(cloud_, node, std::move(peers));
+    entry = history_.find(node.metadata.uid);
+    if (entry == history_.end()) co_return match;
+    const bool missed = !match && match.error().code == Code::not_found;
+    entry->second.misses = missed ? entry->second.misses + 1 : 0;
+    if (missed) entry->second.last_miss = match.error();
     co_return match;
   }
 
-  /// Fails if another Node runs on the instance, or may just as well.
-  [[nodiscard]] Result<void> require_no_rival(const kube::Node& node,
-                                              const InstanceMatch& match) const {
-    for (const auto& other : nodes_->by_index(by_short_name, short_name_of(node.metadata.name))) {
-      if (other->metadata.name == node.metadata.name) continue;
-      const auto bound = identifier_of(cloud_, *other);
-      const bool is_rival = other->spec.provider_id.empty()
-                                ? names_fit(other->metadata.name, match.unconfirmed_name)
-                                : other->is_ready() && bound &&
-                                      bound->names_same_instance(match.instance.identifier());
-      if (!is_rival) continue;
-      return fail(Code::ambiguous,
-                  "no instance is named '{}', and '{}' may be that of Node {}; start the kubelet "
-                  "with --provider-id or --node-ip",
-                  node.metadata.name, match.unconfirmed_name, other->metadata.name);
-    }
-    return ok();
-  }
-
-  Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceMatch& match) {
+  Task<void> write_in_turn(std::shared_ptr<const kube::Node> node, const InstanceStatus& instance) {
     DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
     // The Node may have moved on while we waited, and the newer version saves a conflict.
     const auto cached = nodes_->find(node->metadata.key());
     if (cached && cached->metadata.uid == node->metadata.uid) node = cached;
-    co_return co_await write(*node, match);
+    co_return co_await write(*node, instance);
   }
 
-  Task<void> write(const kube::Node& node, const InstanceMatch& match) {
-    const auto writes = initialization(cloud_, match, options_);
+  Task<void> write(const kube::Node& node, const InstanceStatus& instance) {
+    const auto writes = initialization(cloud_, instance, options_);
     const auto written = co_await runtime::retry_on_conflict(client_, node, writes);
     if (!written) {
       const auto code = written.error().code;

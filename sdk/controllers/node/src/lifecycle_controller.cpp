@@ -85,8 +85,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (answer == Answer::absent) {
       if (scope) count_nodes(*scope, now);
       // One that can never be deleted must not hold the others back for good.
-      const bool counts = scope && !is_unconfirmed(node) && !drain::is_being_removed(node);
-      ledger_.confirm_absent(uid, counts, now);
+      ledger_.confirm_absent(uid, scope && !drain::is_being_removed(node), now);
     } else if (answer == Answer::cannot_tell) {
       ledger_.doubt(uid);
     } else {
@@ -96,7 +95,6 @@ class LifecycleReconciler final : public runtime::Reconciler {
     publish_metrics();
     return {.answer = answer,
             .has_scope = scope.has_value(),
-            .match_is_unconfirmed = is_unconfirmed(node),
             .deletion_enabled = options_.deletion.enabled,
             .absence_is_ripe = ledger_.is_ripe(uid, now)};
   }
@@ -128,12 +126,6 @@ class LifecycleReconciler final : public runtime::Reconciler {
         warnings_.report(
             node, "InstanceAbsentScopeUnknown",
             gone("or belongs to another project: the Node records no scope, so it is kept"));
-        break;
-      case LifecycleAction::report_unconfirmed_match:
-        warnings_.report(
-            node, "InstanceAbsentMatchUnconfirmed",
-            gone("but only a similar name tied the Node to it, so the Node is kept: delete it "
-                 "if its machine is gone"));
         break;
       case LifecycleAction::report_deletion_off:
         warnings_.report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
@@ -240,7 +232,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
     const auto provider = cloud_.provider_name();
     ledger_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
       const auto id = identifier_of(cloud_, *node);
-      return is_managed(*node, options_) && !is_unconfirmed(*node) && id && id->scope == scope &&
+      return is_managed(*node, options_) && id && id->scope == scope &&
              (id->provider.empty() || id->provider == provider);
     }));
   }

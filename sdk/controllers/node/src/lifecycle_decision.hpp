@@ -15,7 +15,6 @@ struct LifecycleObservation {
   Answer answer = Answer::cannot_tell;
   /// Whether the Node records the scope in which its instance was looked up.
   bool has_scope = false;
-  bool match_is_unconfirmed = false;
   bool deletion_enabled = false;
   /// Whether the absence has lasted as long as the policy asks.
   bool absence_is_ripe = false;
@@ -29,7 +28,6 @@ enum class LifecycleAction {
   report_not_mine,
   report_lookup_failure,
   report_missing_scope,
-  report_unconfirmed_match,
   report_deletion_off,
   await_grace,
   delete_node,
@@ -49,7 +47,6 @@ constexpr LifecycleAction decide(const LifecycleObservation& seen) {
       return LifecycleAction::report_lookup_failure;
     case Answer::absent:
       if (!seen.has_scope) return LifecycleAction::report_missing_scope;
-      if (seen.match_is_unconfirmed) return LifecycleAction::report_unconfirmed_match;
       if (!seen.deletion_enabled) return LifecycleAction::report_deletion_off;
       return seen.absence_is_ripe ? LifecycleAction::delete_node : LifecycleAction::await_grace;
   }

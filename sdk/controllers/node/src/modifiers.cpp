@@ -91,18 +91,6 @@ std::unexpected<Error> no_ip_address(const InstanceStatus& instance) {
               instance.identifier().provider_id(), instance.fields().native_state, cause);
 }
 
-Modifier note_match(const std::string& unconfirmed_name) {
-  return [unconfirmed_name](kube::Node& node) {
-    const std::string key(unconfirmed_match_annotation);
-    if (!unconfirmed_name.empty()) {
-      node.metadata.annotations[key] = unconfirmed_name;
-    } else if (node.spec.provider_id.empty()) {
-      node.metadata.annotations.erase(key);
-    }
-    return ok();
-  };
-}
-
 Modifier require_initialized(bool wanted) {
   return [wanted](kube::Node& node) -> Result<void> {
     if (is_initialized(node) == wanted) return ok();
@@ -205,15 +193,12 @@ Modifier remove_taint(std::string_view key) {
   };
 }
 
-Writes initialization(const Cloud& cloud, const InstanceMatch& match, const Options& options) {
-  const auto& instance = match.instance;
-  // Later writes need no guards: each goes through only on the version that the last one left.
-  // The first sends nothing after an exact match.
-  return {{.part = kube::Part::main,
+Writes initialization(const Cloud& cloud, const InstanceStatus& instance, const Options& options) {
+  // The second write needs no guards: it goes through only on the version that the first left.
+  return {{.part = kube::Part::status,
            .modifiers = {require_managed(options), require_initialized(false),
-                         require_instance(cloud, instance), note_match(match.unconfirmed_name)}},
-          {.part = kube::Part::status,
-           .modifiers = {set_addresses(instance, cloud.address_preference())}},
+                         require_instance(cloud, instance),
+                         set_addresses(instance, cloud.address_preference())}},
           {.part = kube::Part::main,
            .modifiers = {set_provider_id(instance), set_scope(instance), set_type_labels(instance),
                          set_topology_labels(instance), add_extra_labels(instance),

@@ -6,8 +6,6 @@
 #include <davit/node/controllers.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
-#include "instance_match.hpp"
-
 // A cloud's answer as changes to a Node. Each gives the same Node applied once or twice.
 namespace davit::node {
 
@@ -36,7 +34,7 @@ Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& 
 Modifier remove_taint(std::string_view key);
 
 /// Addresses first and the taint last, so that no Node is schedulable without them.
-Writes initialization(const Cloud& cloud, const InstanceMatch& match, const Options& options);
+Writes initialization(const Cloud& cloud, const InstanceStatus& instance, const Options& options);
 /// What is kept current on an initialized Node.
 Writes synchronization(const Cloud& cloud, const InstanceStatus& instance, const Options& options);
 

@@ -38,7 +38,7 @@ Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
 
   DAVIT_CO_TRY(auto live, co_await kube::Api<kube::Node>(client_).get(node.metadata.key()));
   if (!same_binding(node, live) || live.is_ready() || !is_managed(live, *options_) ||
-      is_unconfirmed(live) || live.status.last_heartbeat != node.status.last_heartbeat) {
+      live.status.last_heartbeat != node.status.last_heartbeat) {
     co_return fail(Code::failed_precondition, "the Node has changed");
   }
   DAVIT_CO_TRY(auto identifier, identifier_of(cloud_, live));

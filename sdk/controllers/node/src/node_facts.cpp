@@ -23,10 +23,6 @@ bool is_managed(const kube::Node& node, const Options& options) {
 
 bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitialized_taint); }
 
-bool is_unconfirmed(const kube::Node& node) {
-  return node.metadata.annotations.contains(unconfirmed_match_annotation);
-}
-
 Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
   const auto text = kube::value_of(node.metadata.annotations, provided_ip_annotation);
   const auto pieces = detail::split(text, ',');

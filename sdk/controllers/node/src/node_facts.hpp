@@ -23,8 +23,6 @@ runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconci
 
 bool is_managed(const kube::Node& node, const Options& options);
 bool is_initialized(const kube::Node& node);
-/// Whether only a similar name ties it to its instance.
-bool is_unconfirmed(const kube::Node& node);
 /// The kubelet's --node-ip. A single one may be unspecified, which chooses only a family.
 Result<std::vector<IpAddress>> provided_ips(const kube::Node& node);
 

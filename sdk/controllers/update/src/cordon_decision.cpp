@@ -8,17 +8,21 @@ namespace davit::update {
 
 bool awaits_health(const NodeAndShadow& seen, const Options& options) {
   if (!seen.node || !seen.node->spec.unschedulable) return false;
-  const bool recorded = seen.shadow && seen.shadow->spec.awaiting_health;
-  return recorded || (!seen.paired(options) && is_marked_unhealthy(*seen.node));
+  const auto& [node, shadow] = seen;
+  if (shadow && shadow->spec.awaiting_health) return true;
+  if (seen.paired(options)) return false;
+  // Only a shadow that has been deleted could have told whether the Node rebooted.
+  return is_marked_unhealthy(*node) ||
+         (!shadow && has_opted_in(*node, options) && has_marks(*node));
 }
 
 Step::Action cordon_action(const NodeAndShadow& seen, const Options& options) {
-  // The marks stay on a Node that is being removed, in case its removal is called off.
-  if (!seen.node || !has_marks(*seen.node) || drain::is_being_removed(*seen.node)) {
-    return Step::Action::rest;
+  if (!seen.node || !has_marks(*seen.node)) return Step::Action::rest;
+  if (awaits_health(seen, options)) {
+    return is_marked_unhealthy(*seen.node) ? Step::Action::rest : Step::Action::mark_unhealthy;
   }
-  if (!awaits_health(seen, options)) return Step::Action::restore_node;
-  return is_marked_unhealthy(*seen.node) ? Step::Action::rest : Step::Action::mark_unhealthy;
+  // The marks stay on a Node that is being removed, in case its removal is called off.
+  return drain::is_being_removed(*seen.node) ? Step::Action::rest : Step::Action::restore_node;
 }
 
 NodeShadow::Spec without_ended_holds(const kube::Node& node, const NodeShadow& shadow) {
@@ -42,7 +46,8 @@ std::optional<Cause> why_kept_out(const NodeAndShadow& seen, const Options& opti
   if (!cordoned && !excluded && !has_marks(node)) return std::nullopt;
 
   if (awaits_health(seen, options)) {
-    if (!paired || seen.shadow->status.problem || !node.is_ready()) return std::nullopt;
+    const bool is_unfit = !node.is_ready() || (paired && seen.shadow->status.problem);
+    if (is_unfit || !has_opted_in(node, options)) return std::nullopt;
     return make_cause("AwaitingHealth", "the Node stays cordoned until its agent reports", now);
   }
   if (has_marks(node)) return make_cause("Uncordoning", "the cordon is being undone", now);

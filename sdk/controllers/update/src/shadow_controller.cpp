@@ -134,8 +134,11 @@ class ShadowReconciler final : public runtime::Reconciler {
   Task<void> keep_cordoned(const kube::Node& node) {
     DAVIT_CO_CHECK(co_await edit_node(node, mark_unhealthy));
     events_->warning(node, "AwaitingHealth",
-                     "The Node stays cordoned until the updater's health check passes, or someone "
-                     "uncordons it");
+                     has_opted_in(node, options_)
+                         ? "The Node stays cordoned until the updater's health check passes, or "
+                           "someone uncordons it"
+                         : "The Node has opted out, and no health check has passed since its "
+                           "reboot. It stays cordoned: uncordon it, or opt it in again");
     co_return ok();
   }
 

@@ -47,7 +47,7 @@ bool reboot_has_begun(const NodeShadow& shadow) {
 Step withdraw(const NodeShadow& shadow, std::string why, WallTime now) {
   auto step = enter(shadow, State::idle, now);
   step.spec.outcome = Outcome::withdrawn;
-  if (shadow.reports(unhealthy_reason) || shadow.reports(outdated_reason)) {
+  if (reboot_has_begun(shadow) || shadow.reports(outdated_reason)) {
     step.spec.awaiting_health = true;
   }
   step.note = std::move(why);

@@ -21,10 +21,7 @@ inline constexpr std::string_view ignore_label = "davit.dev/ignore";
 inline constexpr std::string_view provided_ip_annotation = "alpha.kubernetes.io/provided-node-ip";
 /// The `Scope` in which the Node's instance was seen. A Node without it is never deleted.
 inline constexpr std::string_view scope_annotation = "davit.dev/instance-scope";
-/// On a Node that was matched to its instance by a shorter or longer name, with nothing to confirm
-/// it. The value is the instance's name. Such a Node is never deleted.
-inline constexpr std::string_view unconfirmed_match_annotation = "davit.dev/unconfirmed-match";
-/// Such a Node does not count towards the deletion limit.
+/// A Node that has it does not count towards the deletion limit.
 using drain::removing_annotation;
 
 }  // namespace davit::node
