@@ -4,8 +4,7 @@
 #include <array>
 #include <optional>
 
-#include <davit/core/detail/text.hpp>
-#include <davit/http/url.hpp>
+#include <davit/kit/quote.hpp>
 
 #include "xml.hpp"
 
@@ -65,16 +64,6 @@ Code meaning_of(std::string_view aws_code, int status) {
   return meaning_of_status(status).value_or(Code::invalid_argument);
 }
 
-std::string without_secrets(std::string text, std::span<const Secret> secrets) {
-  constexpr std::size_t longest = 500;
-  for (const auto& secret : secrets) {
-    text = Secret(http::percent_encode(secret.reveal())).redact(secret.redact(text));
-  }
-  // Further lines of a refused signature echo the request.
-  const auto trimmed = detail::trim(text);
-  return detail::abbreviate(trimmed.substr(0, trimmed.find('\n')), longest);
-}
-
 }  // namespace
 
 Refusal read_refusal(const http::Response& response, WallTime now,
@@ -95,8 +84,10 @@ Refusal read_refusal(const http::Response& response, WallTime now,
   }
   if (response.status < 500) refusal.aws_code = aws_code;
   refusal.error.code = meaning_of(aws_code, response.status);
-  refusal.error.message =
-      without_secrets(fmt::format("{}: {}", aws_code, fault["Message"].text()), secrets);
+  const auto said =
+      kit::without_secrets(fmt::format("{}: {}", aws_code, fault["Message"].text()), secrets);
+  // Further lines of a refused signature echo the request.
+  refusal.error.message = kit::quotable(said.substr(0, said.find('\n')), {});
   if (aws_code == "RequestExpired") {
     refusal.error.message += " (the credentials have expired, or this machine's clock is wrong)";
   }

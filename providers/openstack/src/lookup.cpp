@@ -5,6 +5,7 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/core/detail/text.hpp>
+#include <davit/kit/quote.hpp>
 
 #include "flavors.hpp"
 #include "ports.hpp"
@@ -65,7 +66,9 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
                                 .owner = server.owner,
                                 .created = server.created,
                                 .metadata = std::move(server.metadata)};
-  if (!server.fault.empty()) fields.fault = quotable(std::move(server.fault), client.secrets());
+  if (!server.fault.empty()) {
+    fields.fault = kit::quotable(std::move(server.fault), client.secrets());
+  }
   // Neutron's half alone would be a shorter list, and one that `[Networking]` cannot filter.
   if (server.partial) return InstanceStatus::make(std::move(fields));
 

@@ -142,8 +142,12 @@ Task<void> check_listed(Client client, Listing listing, std::string name) {
     if (known.size() < most_shown) known.push_back(std::move(listed));
   };
   const auto listed = co_await client.list(listing.call, listing.key, look);
-  if (found || (!listed && listed.error().code == Code::permission_denied)) co_return ok();
-  DAVIT_CO_CHECK(listed);
+  if (found) co_return ok();
+  if (!listed) {
+    // A cloud may forbid or lack this list, and still take the name.
+    const auto code = listed.error().code;
+    co_return is_transient(code) || code == Code::cancelled ? listed : ok();
+  }
   co_return fail(Code::invalid_argument, "there is no {} '{}'{}{}", listing.noun, name,
                  known.empty() ? "" : "; there are: ", davit::detail::join(known, ", "));
 }

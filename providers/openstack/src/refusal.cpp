@@ -6,11 +6,10 @@
 #include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/kit/quote.hpp>
 
 namespace davit::openstack {
 namespace {
-
-constexpr std::size_t longest_quotation = 600;
 
 /// Glance puts the message at the top. The others wrap it in one member, which Nova and Cinder
 /// name after the error.
@@ -39,6 +38,16 @@ bool states_a_number(std::string words) {
   });
 }
 
+/// Nova gives a quota and a policy the same kind. In any language, a policy names its rule, and
+/// most quotas an amount or themselves. Those of server groups and ports say it only in words.
+bool is_novas_quota(const Refusal& refusal) {
+  const auto words = davit::detail::to_lower(refusal.words);
+  if (words.contains("os_compute_api:")) return false;
+  return states_a_number(words) || refusal.names("cores") || refusal.names("ram") ||
+         refusal.names("instances") || words.contains("quota") ||
+         words.contains("maximum number of");
+}
+
 bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
   // The last two say that a network has no address left.
   if (refusal.kind == "OverQuota" || refusal.kind.starts_with("IpAddressGenerationFailure") ||
@@ -47,10 +56,7 @@ bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
   }
   // Cinder's name for every quota error, and an old name for a rate limit.
   if (refusal.kind == "overLimit" && !asks_to_wait) return true;
-  // Nova gives a quota and a policy the same kind. In any language, only the former states an
-  // amount or the name of a quota.
-  return refusal.kind == "forbidden" && (states_a_number(refusal.words) || refusal.names("cores") ||
-                                         refusal.names("ram") || refusal.names("instances"));
+  return refusal.kind == "forbidden" && is_novas_quota(refusal);
 }
 
 Code code_of(const Refusal& refusal, bool asks_to_wait) {
@@ -89,17 +95,6 @@ bool Refusal::names(std::string_view identifier) const {
   return false;
 }
 
-std::string quotable(std::string words, const std::vector<Secret>& secrets) {
-  for (const auto& secret : secrets) {
-    const auto quoted = json::write(json::Value(secret.reveal()));
-    words = Secret(davit::detail::base64_encode(secret.reveal())).redact(words);
-    words = Secret(quoted.substr(1, quoted.size() - 2)).redact(words);
-    words = secret.redact(words);
-  }
-  std::ranges::replace_if(words, [](unsigned char byte) { return byte < ' '; }, ' ');
-  return davit::detail::abbreviate(davit::detail::trim(words), longest_quotation);
-}
-
 Refusal read_refusal(Service service, std::string_view exchange, const http::Response& response,
                      WallTime now, const std::vector<Secret>& secrets) {
   Refusal refusal{.status = response.status};
@@ -117,7 +112,7 @@ Refusal read_refusal(Service service, std::string_view exchange, const http::Res
   if (wait == Duration::zero()) wait.reset();
   const auto said = refusal.words.empty()
                         ? std::string(", with no OpenStack error in the body (is it a proxy's?)")
-                        : ": " + quotable(refusal.words, secrets);
+                        : ": " + kit::quotable(refusal.words, secrets);
   refusal.error = {.code = code_of(refusal, wait.has_value()),
                    .message = fmt::format("{} answered {}{}", exchange, response.status, said),
                    .retry_after = wait};

@@ -31,7 +31,4 @@ struct Refusal {
 Refusal read_refusal(Service service, std::string_view exchange, const http::Response& response,
                      WallTime now, const std::vector<Secret>& secrets);
 
-/// A server's text, made fit for an error: one short line without any spelling of `secrets`.
-std::string quotable(std::string words, const std::vector<Secret>& secrets);
-
 }  // namespace davit::openstack

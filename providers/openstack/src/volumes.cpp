@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include <davit/core/detail/stable_hash.hpp>
+#include <davit/kit/quote.hpp>
 
 #include "marks.hpp"
 #include "owned.hpp"
@@ -100,7 +101,7 @@ Task<void> report_failed_volume(Client client, VolumeRecord volume) {
   std::string cause = "Cinder gives no cause";
   for (const auto message : (reply ? reply->root()["messages"] : json::View()).items()) {
     if (message["resource_uuid"].text() != volume.id) continue;
-    cause = quotable(message["user_message"].text(), client.secrets());
+    cause = kit::quotable(message["user_message"].text(), client.secrets());
   }
   co_return fail(Code::failed_precondition,
                  "volume '{}' ({}) is in state {}; delete it to try again: {}", volume.name,

@@ -32,7 +32,13 @@ TEST_F(OpenStackForeignReplies, TheKindAndTheIdShowAnAbsenceInAnyLanguage) {
 TEST_F(OpenStackForeignReplies, AQuotaIsToldFromAPolicyInAnyLanguage) {
   answer_posts("servers", nova_error(403, "forbidden", "Kontingent überschritten: 10 von 10"));
   EXPECT_THAT(create(), FailsWith(Code::quota_exceeded));
-  answer_posts("servers", nova_error(403, "forbidden", "os_compute_api:servers:create verboten"));
+  for (const auto* words :
+       {"Quota exceeded, too many servers in group", "Maximum number of ports exceeded"}) {
+    answer_posts("servers", nova_error(403, "forbidden", words));
+    EXPECT_THAT(create(), FailsWith(Code::quota_exceeded)) << words;
+  }
+  answer_posts("servers",
+               nova_error(403, "forbidden", "os_compute_api:servers:create verboten (403)"));
   EXPECT_THAT(create(), FailsWith(Code::permission_denied));
 }
 
@@ -57,6 +63,15 @@ TEST_F(OpenStackForeignReplies, AProxysSuccessStopsNoServerAndAttachesNoAddress)
     EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {.address = "203.0.113.1"}, ownership)),
                 FailsWith(Code::bad_reply));
   }
+}
+
+TEST_F(OpenStackForeignReplies, AGatewayThatHidesTheListOfZonesStopsNoCreate) {
+  spec.zone = "nova";
+  standin.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
+    if (!request.url.contains("os-availability-zone")) return std::nullopt;
+    return response_of(404, "<html>No</html>");
+  });
+  EXPECT_THAT(create(), IsOk());
 }
 
 }  // namespace

@@ -1,0 +1,22 @@
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <davit/kit/quote.hpp>
+
+namespace davit::kit {
+namespace {
+
+TEST(Quotable, HidesEachSpellingOfASecret) {
+  const std::vector secrets{Secret(), Secret(R"(a"b/c)")};
+  EXPECT_EQ(quotable(R"(a"b/c a\"b/c a%22b%2Fc YSJiL2M=)", secrets),
+            "[redacted] [redacted] [redacted] [redacted]");
+}
+
+TEST(Quotable, IsOneShortLine) {
+  EXPECT_EQ(quotable(" one\ntwo\n", {}), "one two");
+  EXPECT_LT(quotable(std::string(10'000, 'x'), {}).size(), 700U);
+}
+
+}  // namespace
+}  // namespace davit::kit
