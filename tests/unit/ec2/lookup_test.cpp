@@ -89,7 +89,9 @@ TEST_F(Ec2Lookup, AFailedLaunchShowsItsReason) {
   script["DescribeInstances"] = {instances(instance(vm, "shutting-down", reason)),
                                  instances(instance(vm, "terminated", reason))};
   EXPECT_EQ(std::get<InstanceStatus>(find_vm().value()).fields().fault, cause);
-  EXPECT_THAT(sim.run(cloud.find({.id = vm})), IsOkAnd(Lookup(Absent{account, cause})));
+  const auto lookup = sim.run(cloud.find({.id = vm}));
+  ASSERT_THAT(lookup, IsOkAnd(Lookup(Absent{account})));
+  EXPECT_EQ(std::get<Absent>(*lookup).reason, cause);
 }
 
 TEST_F(Ec2Lookup, ANodeGetsTheIpv6AddressThatItAsksForOrHasAlready) {

@@ -16,7 +16,10 @@ struct Absent {
   /// Then the absence is no lag of a list.
   std::string reason{};
 
-  friend bool operator==(const Absent&, const Absent&) = default;
+  /// `reason` takes no part: it is the same answer with or without one.
+  friend bool operator==(const Absent& one, const Absent& other) {
+    return one.scope == other.scope;
+  }
 };
 
 /// The instance belongs to another provider, region or project, so nothing is known of it.
