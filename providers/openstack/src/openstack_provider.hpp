@@ -13,6 +13,7 @@ namespace davit::openstack {
 class OpenStackProvider final : public Provider,
                                 public PowerControl,
                                 public BatchLookup,
+                                public IdListing,
                                 public FloatingIps,
                                 public OwnedResources,
                                 public NetworkLookup,
@@ -36,6 +37,7 @@ class OpenStackProvider final : public Provider,
 
   Task<double> batch_cost(std::size_t count) override;
   Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override;
+  Task<std::vector<std::string>> list_ids() override;
 
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override;

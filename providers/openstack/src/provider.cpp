@@ -13,12 +13,12 @@ namespace davit::openstack {
 namespace {
 
 /// Runs a `query`, once more if the credentials moved to another project under it.
-template <class T, class Argument>
-Task<T> run_query(std::shared_ptr<Session> session, Task<T> (*query)(Client, Argument),
-                  Argument argument) {
+template <class T, class... Arguments>
+Task<T> run_query(std::shared_ptr<Session> session, Task<T> (*query)(Client, Arguments...),
+                  Arguments... arguments) {
   for (bool last = false;; last = true) {
     DAVIT_CO_TRY(const auto client, co_await Client::begin(session));
-    auto result = co_await query(client, argument);
+    auto result = co_await query(client, arguments...);
     if (result) co_return result;
     if (last || result.error().code != Code::not_mine) {
       co_return fail(client.with_awaited_services(std::move(result).error()));
@@ -94,6 +94,10 @@ Task<double> OpenStackProvider::batch_cost(std::size_t count) {
 
 Task<std::vector<InstanceStatus>> OpenStackProvider::find_many(LookupBatch batch) {
   return run_query(session_, find_instances, std::move(batch));
+}
+
+Task<std::vector<std::string>> OpenStackProvider::list_ids() {
+  return run_query(session_, list_server_ids);
 }
 
 Task<Attachment> OpenStackProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,

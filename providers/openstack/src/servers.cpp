@@ -130,6 +130,13 @@ Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::s
   co_return servers;
 }
 
+Task<std::vector<std::string>> list_server_ids(Client client) {
+  std::vector<std::string> ids;
+  const ItemVisitor keep = [&](json::View server) { ids.push_back(server["id"].text()); };
+  DAVIT_CO_CHECK(co_await client.list({.path = {"servers"}}, "servers", keep));
+  co_return ids;
+}
+
 Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner) {
   const ServerPredicate may_be_marked = [&](const ServerRecord& server) {
     return server.partial || server.owner == owner;

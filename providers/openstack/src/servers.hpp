@@ -32,6 +32,7 @@ enum class NameMatch { whole, prefix };
 Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
                                              ServerPredicate keep,
                                              NameMatch match = NameMatch::whole);
+Task<std::vector<std::string>> list_server_ids(Client client);
 /// Whatever their names. Fails while a cell is down, since its servers show no mark.
 Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <davit/core/detail/text.hpp>
 
@@ -33,6 +34,12 @@ Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
     all_answered = all_answered && found.has_value();
   }
   co_return all_answered;
+}
+
+/// Never fails, so that it does not cancel what runs beside it.
+Task<void> probe_singles(SharedGate gate, LookupBatch batch, bool& work) {
+  work = (co_await singles_work(std::move(gate), std::move(batch))).value_or(false);
+  co_return ok();
 }
 
 }  // namespace
@@ -161,16 +168,34 @@ Task<void> Batcher::run_batch(SharedGate gate, CallKind kind, Waiters waiters) {
     co_return ok();
   }
   const auto& error = instances.error();
-  if (error.code == Code::throttled || error.code == Code::cancelled) co_return fail(error);
+  if (error.code == Code::cancelled) co_return fail(error);
+  std::vector<Task<void>> checks;
+  if (gate->offers<IdListing>() && !batch.ids.empty()) {
+    checks.push_back(release_unlisted(gate, waiters));
+  }
   // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
-  const auto patience = std::min(gate->options().request_timeout / 4, longest_probing);
-  const auto fall_back = co_await with_deadline(
-      *gate->context().clock, error.code == Code::deadline_exceeded ? patience : Duration::max(),
-      singles_work(gate, batch));
-  if (!fall_back.value_or(false)) co_return fail(error);
+  bool fall_back = false;
+  if (error.code != Code::throttled) checks.push_back(probe_singles(gate, batch, fall_back));
+  const auto patience = error.code == Code::deadline_exceeded
+                            ? std::min(gate->options().request_timeout / 4, longest_probing)
+                            : Duration::max();
+  std::ignore =
+      co_await with_deadline(*gate->context().clock, patience, run_all(std::move(checks)));
+  if (!fall_back) co_return fail(error);
   gate->context().log->warning("a batch of lookups failed, so each is made singly",
                                {{"error", error.message}});
   answer_all(waiters, Turn());
+  co_return ok();
+}
+
+Task<void> Batcher::release_unlisted(SharedGate gate, Waiters waiters) {
+  const auto ids = co_await gate->call("list_ids", CallKind::polling, &IdListing::list_ids);
+  if (!ids) co_return ok();
+  const std::set<std::string_view> listed(ids->begin(), ids->end());
+  for (const auto& entry : waiters) {
+    const auto waiter = entry.lock();
+    if (waiter && waiter->by == By::id && !listed.contains(waiter->key)) waiter->answer(Turn());
+  }
   co_return ok();
 }
 

@@ -40,6 +40,8 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
 
   static Task<void> dispatch(std::shared_ptr<Batcher> self);
   static Task<void> run_batch(SharedGate gate, CallKind kind, Waiters waiters);
+  /// After a failed batch, lets each id that may be gone be looked up singly. Never fails.
+  static Task<void> release_unlisted(SharedGate gate, Waiters waiters);
   static LookupBatch batch_for(const Waiters& waiters);
   static void share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters);
   static void answer_all(const Waiters& waiters, const Result<Turn>& turn);

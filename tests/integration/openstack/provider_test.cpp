@@ -352,6 +352,14 @@ TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
   EXPECT_THAT(poll([&] { return collections_with_traces().empty(); }), IsOk());
 }
 
+TEST_F(RealOpenStack, ListsTheIdOfANewServer) {
+  const auto id =
+      std::get<InstanceStatus>(must(loop.run(cloud.create(spec, ownership)))).identifier().id;
+  const auto config = must(bed.config());
+  const auto provider = must(openstack::make_provider(loop.context(), [config] { return config; }));
+  EXPECT_THAT(loop.run(dynamic_cast<IdListing&>(*provider).list_ids()), IsOkAnd(Contains(id)));
+}
+
 TEST_F(RealOpenStack, ReadsNovaInGermanAndNamesTheStateThatForbidsAStop) {
   auto config = must(bed.config());
   config.networking.internal_networks = {"private"};

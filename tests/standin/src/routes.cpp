@@ -203,7 +203,9 @@ OpenStackStandIn::Route OpenStackStandIn::State::route_of(const http::Request& r
   if (path == "/compute/v2.1" || path == "/compute/v2.1/") return Route::discovery;
   if (path == "/network" || path == "/network/") return Route::discovery;
   if (path == "/compute/v2.1/limits") return Route::limits;
-  if (path == "/compute/v2.1/servers/detail") return Route::list_servers;
+  if (path == "/compute/v2.1/servers/detail" || path == "/compute/v2.1/servers") {
+    return Route::list_servers;
+  }
   if (path.starts_with("/compute/v2.1/servers/")) return Route::get_server;
   if (path.starts_with("/compute/v2.1/flavors")) return Route::flavors;
   if (path == "/network/v2.0/ports") return Route::ports;

@@ -226,6 +226,32 @@ TEST_F(OpenStackLookup, AnAbsenceDoesNotWaitForNeutronButAStatusDoes) {
   EXPECT_THAT(find(ids[0]), FailsWith(Code::unavailable, "503"));
 }
 
+TEST_F(OpenStackLookup, AnAbsenceAmongLiveServersIsFoundWhileNeutronIsDown) {
+  const auto ids = add_servers(40);
+  standin.remove_server(ids.back());
+  const auto expect_one_absence = [&] {
+    standin.reset_request_counts();
+    auto lookups = find_all(ids);
+    EXPECT_THAT(lookups.back(), IsAbsent());
+    lookups.pop_back();
+    EXPECT_THAT(lookups, Each(::testing::Not(IsOk())));
+    // The one that is gone, and at most three probes.
+    EXPECT_LE(standin.requests(Route::get_server), 4U);
+  };
+  standin.options().route_latency[Route::ports] = 1h;
+  expect_one_absence();
+
+  standin.options().route_latency.clear();
+  auto refusal = response_of(503);
+  answer(Route::ports, refusal);
+  expect_one_absence();
+
+  refusal.headers.set("Retry-After", "3600");
+  answer(Route::ports, refusal);
+  expect_one_absence();
+  expect_one_absence();  // During the pause.
+}
+
 TEST_F(OpenStackLookup, AnIdInUpperCaseIsNoAbsence) {
   standin.add_raw_server(parse_object(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"),
                          {});
