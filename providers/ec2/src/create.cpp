@@ -64,6 +64,13 @@ Result<InstanceRecord> read_launched(const Client& client, const Reply& reply) {
   return fail(Code::bad_reply, "RunInstances: the reply shows {} instances", items.size());
 }
 
+/// A repeated token gives its old instance back, which someone may have taken over by now. A
+/// stopped one that starts again is pending too, but was first launched long ago.
+bool is_just_launched(const Client& client, const InstanceStatus& instance) {
+  const auto now = client.session().context().clock->wall_now();
+  return now - instance.fields().created.value_or(now) < Recent<InstanceStatus>::window;
+}
+
 /// No later search would find an instance whose tags were dropped, so it is terminated at once.
 Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std::string name,
                                     OwnerMark owner) {
@@ -73,16 +80,18 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
   fields.name = std::move(name);
   fields.owner = owner;
   DAVIT_CO_TRY(const auto as_requested, InstanceStatus::make(std::move(fields)));
-  launches.add(client.scope(), id.id, as_requested);
-  if (launched.fields().owner == owner) co_return as_requested;
+  const bool is_marked = launched.fields().owner == owner;
+  const bool is_new = launched.state() == InstanceState::pending && !launched.fields().owner &&
+                      is_just_launched(client, launched);
+  if (is_marked || is_new) launches.add(client.scope(), id.id, as_requested);
+  if (is_marked) co_return as_requested;
 
   // A reply may leave out tags that the instance has.
-  const auto shown = co_await describe_instance(client, id.id);
-  if (!shown || !*shown || (*shown)->status.value_or(as_requested).fields().owner == owner) {
-    co_return as_requested;
-  }
-  // A repeated token gives its old instance back, which someone may have taken over.
-  if (launched.state() != InstanceState::pending) {
+  const auto record = co_await describe_instance(client, id.id);
+  const auto shown = record && *record ? (*record)->status : std::nullopt;
+  if (shown ? shown->fields().owner == owner : is_new) co_return as_requested;
+  if (!record) co_return fail(record.error());
+  if (!is_new || shown->fields().owner || !is_just_launched(client, *shown)) {
     launches.forget(client.scope(), id.id);
     co_return fail(Code::failed_precondition,
                    "an earlier request made instance {}, which lacks the owner mark; restore its "

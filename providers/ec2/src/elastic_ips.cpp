@@ -113,7 +113,7 @@ Task<void> require_vacant(Client client, AddressTarget target, std::string own_a
 }
 
 /// No later search would find a new address whose tags were dropped, so it is released at once.
-Task<void> require_marked_address(Client client, ElasticIp address) {
+Task<void> require_marked_address(Client client, ElasticIp address, AddressTarget target) {
   if (!client.session().allocations.in(client.scope()).contains(address.allocation_id)) {
     co_return ok();
   }
@@ -122,6 +122,12 @@ Task<void> require_marked_address(Client client, ElasticIp address) {
   DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
   const auto shown = std::ranges::find(addresses, address.allocation_id, &ElasticIp::allocation_id);
   if (shown == addresses.end() || shown->owner == address.owner) co_return ok();
+  if (shown->owner || (is_attached(*shown) && !target.holds(*shown))) {
+    client.session().allocations.forget(client.scope(), address.allocation_id);
+    co_return fail(Code::failed_precondition,
+                   "elastic IP {} lacks its owner mark and has been put to other use, so it stays",
+                   address.allocation_id);
+  }
   const auto released = co_await release_address(client, *shown);
   co_return fail(Code::failed_precondition, "{}: elastic IP {} {}", tags_were_dropped,
                  address.allocation_id,
@@ -251,7 +257,7 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
   ElasticIp address;
   if (spec.address.empty()) {
     DAVIT_CO_TRY(address, co_await find_or_allocate(client, spec.pool, owner, target));
-    DAVIT_CO_CHECK(co_await require_marked_address(client, address));
+    DAVIT_CO_CHECK(co_await require_marked_address(client, address, target));
   } else {
     DAVIT_CO_TRY(address, co_await find_users_address(client, spec.address, owner));
   }

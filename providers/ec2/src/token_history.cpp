@@ -7,6 +7,13 @@ namespace {
 
 constexpr auto token_lifetime = std::chrono::hours(24);
 
+/// False if there is no such file.
+bool is_fresh(const std::filesystem::path& note) {
+  std::error_code error;
+  const auto written = last_write_time(note, error);
+  return !error && written > std::filesystem::file_time_type::clock::now() - token_lifetime;
+}
+
 }  // namespace
 
 TokenHistory::TokenHistory(std::shared_ptr<Clock> clock, std::filesystem::path directory)
@@ -14,8 +21,7 @@ TokenHistory::TokenHistory(std::shared_ptr<Clock> clock, std::filesystem::path d
 
 TokenHistory::Use TokenHistory::get(const std::string& token) const {
   if (const auto found = uses_.find(token); found != uses_.end()) return found->second.use;
-  std::error_code ignored;
-  return !directory_.empty() && exists(directory_ / token, ignored) ? Use::refused : Use::unknown;
+  return !directory_.empty() && is_fresh(directory_ / token) ? Use::refused : Use::unknown;
 }
 
 void TokenHistory::set(const std::string& token, Use use) {
@@ -42,10 +48,9 @@ void TokenHistory::note_on_disk(const std::string& token, bool refused) const {
     return;
   }
   fs::create_directories(directory_, ignored);
-  const auto oldest = fs::file_time_type::clock::now() - token_lifetime;
   for (fs::directory_iterator file(directory_, ignored); file != fs::directory_iterator();
        file.increment(ignored)) {
-    if (file->last_write_time(ignored) < oldest) fs::remove(file->path(), ignored);
+    if (!is_fresh(file->path())) fs::remove(file->path(), ignored);
   }
   const std::ofstream note(directory_ / token);
 }

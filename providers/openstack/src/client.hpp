@@ -46,6 +46,7 @@ class Client {
   [[nodiscard]] const Config& config() const { return state_->first_login->connection->config; }
   [[nodiscard]] ProjectFacts& facts() const { return *state_->first_login->facts; }
   [[nodiscard]] Clock& clock() const { return *state_->session->context().clock; }
+  [[nodiscard]] Logger& log() const { return *state_->session->context().log; }
   [[nodiscard]] bool offers(Service service) const { return token().endpoints.contains(service); }
   [[nodiscard]] std::vector<OwnedResource>& unmarked() const { return state_->session->unmarked(); }
 

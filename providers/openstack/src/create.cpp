@@ -82,7 +82,8 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
     // Nova's reply to a create shows no metadata, so the mark is checked here.
     if (!server->partial && server->owner != owner) {
       client.doubt_outcome();  // It exists until Nova has carried out the deletion.
-      DAVIT_CO_CHECK(co_await discard_unmarked(client, ResourceKind::instance, id, owner));
+      DAVIT_CO_CHECK(co_await discard_unmarked(
+          client, {.kind = ResourceKind::instance, .id = id, .owner = owner}));
     }
     auto creation = co_await creation_of(client, *std::move(server));
     if (creation) co_return creation;

@@ -106,6 +106,26 @@ Task<void> require_unused_port(Client client, std::string id, json::View port) {
   co_return fail(Code::failed_precondition, "port {} is in use by {}", id, device);
 }
 
+/// Reads one of `Client::unmarked` again. If it has become someone else's, by a mark, a project or
+/// an attachment that it was not made with, it is struck from that list and this gives true.
+Task<bool> spare_if_claimed(Client client, OwnedResource made) {
+  const auto collection = collection_of(made.kind);
+  const Call call{.service = collection.service, .path = {collection.plural, made.id}};
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
+  if (!reply) co_return false;
+  const auto item = reply->root()[collection.singular];
+  const auto now = read_owned(client, made.kind, item);
+  const auto project = project_of(item);
+  const bool claimed = (now.owner.validate() && now.owner != made.owner) ||
+                       (!project.empty() && project != made.scope.project) ||
+                       (!now.attached_to.empty() && now.attached_to != made.attached_to);
+  if (!claimed) co_return false;
+  std::erase(client.unmarked(), made);
+  client.log().warning("leaving a resource that lacks its owner mark and has been put to other use",
+                       {{"kind", collection.singular}, {"id", made.id}});
+  co_return true;
+}
+
 }  // namespace
 
 Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, ItemVisitor visit) {
@@ -139,15 +159,21 @@ Task<json::Document> create_marked(Client client, ResourceKind kind, Call call, 
   DAVIT_CO_TRY(auto made, co_await client.create(call, key));
   const auto shown = made.root()[key];
   if (!keeps_mark(call.body[key].as_object(), shown)) {
-    DAVIT_CO_CHECK(co_await discard_unmarked(client, kind, shown["id"].text(), std::move(owner)));
+    // Only a floating IP is made attached.
+    const auto* port = call.body[key].as_object().if_contains("port_id");
+    DAVIT_CO_CHECK(co_await discard_unmarked(
+        client, {.kind = kind,
+                 .id = shown["id"].text(),
+                 .owner = std::move(owner),
+                 .attached_to = port != nullptr ? std::string(port->as_string()) : ""}));
   }
   co_return made;
 }
 
-Task<void> discard_unmarked(Client client, ResourceKind kind, std::string id, OwnerMark owner) {
-  client.unmarked().push_back(
-      {.kind = kind, .id = std::move(id), .owner = owner, .scope = client.scope()});
-  return discard_earlier_unmarked(std::move(client), std::move(owner));
+Task<void> discard_unmarked(Client client, OwnedResource made) {
+  made.scope = client.scope();
+  client.unmarked().push_back(made);
+  return discard_earlier_unmarked(std::move(client), std::move(made.owner));
 }
 
 Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
@@ -161,22 +187,32 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
       fmt::format("the {} service made {} {} without the owner mark that was sent in its {}",
                   service_name(collection.service), collection.singular, resource.id,
                   collection.service == Service::network ? "description" : "metadata");
+  const auto not_yet = cause + ", and it is not yet deleted";
+  const auto spared = co_await spare_if_claimed(client, resource);
+  if (!spared) co_return fail(spared.error().within(not_yet));
+  if (*spared) {
+    co_return fail(Code::failed_precondition, "{}; it has been put to other use, so it stays",
+                   cause);
+  }
   const auto deleted = co_await delete_resource(client, resource.kind, resource.id);
-  if (!deleted) co_return fail(deleted.error().within(cause + ", and it is not yet deleted"));
+  if (!deleted) co_return fail(deleted.error().within(not_yet));
   co_return fail(Code::failed_precondition, "{}, so it was deleted; the cloud must keep that field",
                  cause);
 }
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
   std::vector<OwnedResource> found;
+  const auto unmarked = client.unmarked();  // A copy, since the list changes meanwhile.
+  for (const auto& one : unmarked) {
+    if (one.scope != client.scope() || !filter.passes(one.owner)) continue;
+    DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, one));
+    if (!spared) found.push_back(one);
+  }
   DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::floating_ip, filter, found));
   DAVIT_CO_CHECK(co_await replace_ports_by_servers(client, found));
   DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::port, filter, found));
   if (client.offers(Service::volume)) {
     DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::volume, filter, found));
-  }
-  for (const auto& one : client.unmarked()) {
-    if (one.scope == client.scope() && filter.passes(one.owner)) found.push_back(one);
   }
   co_return found;
 }
@@ -191,7 +227,10 @@ Task<void> remove_owned_resource(Client client, OwnedResource resource) {
                    collection.singular, resource.id, resource.scope.to_string(),
                    client.scope().to_string());
   }
-  if (std::ranges::count(client.unmarked(), resource) > 0) {
+  const auto unmarked = std::ranges::find(client.unmarked(), resource.id, &OwnedResource::id);
+  if (unmarked != client.unmarked().end() && unmarked->owner == resource.owner) {
+    DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, *unmarked));
+    if (spared) co_return ok();
     co_return co_await delete_resource(client, resource.kind, resource.id);
   }
   const Call call{.service = collection.service, .path = {collection.plural, resource.id}};

@@ -19,8 +19,8 @@ Task<void> delete_resource(Client client, ResourceKind kind, std::string id);
 /// `call` carries, this fails as `discard_unmarked` does.
 Task<json::Document> create_marked(Client client, ResourceKind kind, Call call, OwnerMark owner);
 /// Deletes what was just made without its mark, and gives the error that says so. What cannot be
-/// deleted yet stays in `Client::unmarked`.
-Task<void> discard_unmarked(Client client, ResourceKind kind, std::string id, OwnerMark owner);
+/// deleted yet stays in `Client::unmarked`. What someone else has put to use is left alone.
+Task<void> discard_unmarked(Client client, OwnedResource made);
 /// Tries again with one of `owner` in `Client::unmarked`. Succeeds only if there is none.
 Task<void> discard_earlier_unmarked(Client client, OwnerMark owner);
 

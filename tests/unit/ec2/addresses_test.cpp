@@ -142,6 +142,16 @@ TEST_F(Ec2Addresses, ANewAddressWhoseTagsWereDroppedIsReleased) {
   EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
 }
 
+TEST_F(Ec2Addresses, AnUntaggedAddressThatSomeoneHasAttachedElsewhereStays) {
+  const auto none = script["DescribeAddresses"].front();
+  script["DescribeAddresses"] = {none, none, success("DescribeAddresses", R"(<addressesSet><item>
+      <allocationId>eipalloc-1</allocationId><associationId>eipassoc-1</associationId>
+      <networkInterfaceId>eni-users</networkInterfaceId></item></addressesSet>)")};
+  EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "put to other use"));
+  EXPECT_THAT(sent["DisassociateAddress"], IsEmpty());
+  EXPECT_THAT(sent["ReleaseAddress"], IsEmpty());
+}
+
 TEST_F(Ec2Addresses, AnErrorSaysWhetherAnAddressMayExist) {
   for (const auto& [reply, unknown] : std::vector<std::pair<Result<http::Response>, bool>>{
            {refusal(400, "AddressLimitExceeded"), false},

@@ -151,6 +151,44 @@ TEST_F(Ec2Changes, ANewInstanceWhoseTagsWereDroppedIsTerminatedButAnOldOneIsNot)
   EXPECT_THAT(sent["TerminateInstances"], ElementsAre(Sends({{"InstanceId.1", vm}})));
 }
 
+TEST_F(Ec2Changes, AnInstanceThatSomeoneHasTakenOverIsNeitherTerminatedNorClaimed) {
+  const auto old =
+      fmt::format("<launchTime>{}</launchTime>", format_timestamp(sim.clock().wall_now() - 1h));
+  const std::string anothers =
+      "<tagSet><item><key>davit-cluster</key><value>c1</value></item>"
+      "<item><key>davit-owner</key><value>m2</value></item></tagSet>";
+  for (const auto& sign : {old, anothers}) {
+    script["DescribeInstances"] = {instances(""), instances(instance(vm, "pending", sign))};
+    EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "lacks the owner mark"));
+  }
+  script["RunInstances"] = {launched("running")};
+  script["DescribeInstances"] = {instances(""), refusal(503, "Unavailable"), instances("")};
+  EXPECT_FALSE(create());
+  EXPECT_THAT(sim.run(provider->list({.owner = mark})), IsOkAnd(IsEmpty()));
+  EXPECT_THAT(sent["TerminateInstances"], IsEmpty());
+}
+
+TEST_F(Ec2Changes, ANoteOfARefusalLastsADay) {
+  namespace fs = std::filesystem;
+  const TempDir cache;
+  config.cache_directory = cache.path();
+  const auto no_capacity = refusal(500, "InsufficientInstanceCapacity");
+  script["RunInstances"] = {no_capacity, no_capacity, refusal(400, "IdempotentParameterMismatch")};
+  const auto refuse_a_day_ago = [&](std::size_t request) {
+    open();
+    EXPECT_THAT(create(), FailsWith(Code::quota_exceeded));
+    const auto note = cache.path() / "refused-tokens" / config.region / token(request);
+    fs::last_write_time(note, fs::last_write_time(note) - 25h);
+    return note;
+  };
+  const auto first = refuse_a_day_ago(0);
+  mark.owner = "m2";
+  refuse_a_day_ago(1);
+  EXPECT_FALSE(fs::exists(first));
+  open();
+  EXPECT_THAT(create(), IsOkAnd(VariantWith<Pending>(::testing::_)));
+}
+
 TEST_F(Ec2Changes, ARefusedChangeOfPowerNamesTheState) {
   auto& power = dynamic_cast<PowerControl&>(*provider);
   script["StopInstances"] = {refusal(400, "InvalidInstanceID.NotFound")};

@@ -254,5 +254,13 @@ TEST_F(Ec2CredentialProcess, AFailureNamesItsCauseAndShowsNothingThatWasPrinted)
   }
 }
 
+TEST_F(Ec2Sources, ATokenInPlaceOfItsPathIsNotShown) {
+  environment.variables["AWS_ROLE_ARN"] = "arn:aws:iam::111:role/nodes";
+  environment.variables["AWS_WEB_IDENTITY_TOKEN_FILE"] = "eyJhbGci.walrus";
+  const auto account = log_in("");
+  ASSERT_THAT(account, FailsWith(Code::unauthenticated, "give the file's path"));
+  EXPECT_FALSE(account.error().message.contains("walrus"));
+}
+
 }  // namespace
 }  // namespace davit::testing

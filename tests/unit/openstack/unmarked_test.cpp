@@ -76,5 +76,29 @@ TEST_F(OpenStackUnmarked, OneThatCannotBeDeletedIsNotMadeAgainAndGoesWithItsOwne
   }
 }
 
+TEST_F(OpenStackUnmarked, OneThatSomeoneHasPutToUseMeanwhileStays) {
+  const auto users_server = standin.add_server("users");
+  for (const bool owner_goes : {false, true}) {
+    drop_marks_of("port");
+    deletions_fail = true;
+    ASSERT_THAT(create(), FailsWith(Code::unavailable, "not yet deleted"));
+    const auto before = census();
+
+    standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+      EXPECT_NE(request.method, "DELETE");
+      if (!request.url.contains("/ports/")) return std::nullopt;
+      auto body = parse_object(standin.own_reply(request).body);
+      body["port"].as_object()["device_id"] = users_server;
+      return response_of(200, json::write(body));
+    });
+    if (owner_goes) {
+      EXPECT_THAT(remove_all_owned(), IsRemoved());
+    } else {
+      EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "put to other use"));
+    }
+    EXPECT_EQ(census(), before);
+  }
+}
+
 }  // namespace
 }  // namespace davit::testing

@@ -118,6 +118,10 @@ class CredentialChain final : public CredentialSource {
 
   Result<Secret> read_token(const std::string& file, std::string_view what) {
     const auto text = from_.reader.read_text(file);
+    // What stands in place of the path may be the token.
+    if (!text && !file.starts_with('/')) {
+      return fail(Code::unauthenticated, "{}: its file cannot be read; give the file's path", what);
+    }
     if (!text) return fail(text.error().within(what));
     const auto token = detail::trim(*text);
     if (token.empty()) return fail(Code::unauthenticated, "{}: {} is empty", what, file);
