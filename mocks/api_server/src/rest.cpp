@@ -61,6 +61,18 @@ http::Response discovery(const Storage& storage, const Request& request) {
   return json_response(200, json::write(std::move(list)));
 }
 
+http::Response group_discovery(const Storage& storage, const Request& request) {
+  json::Array versions;
+  for (const auto& table : storage.tables()) {
+    if (table.resource().group != request.group) continue;
+    const json::Value version = json::Object{{"version", table.resource().version}};
+    if (std::ranges::count(versions, version) == 0) versions.push_back(version);
+  }
+  if (versions.empty()) return {.status = 404, .body = "404 page not found\n"};
+  return json_response(200,
+                       json::write(json::Object{{"kind", "APIGroup"}, {"versions", versions}}));
+}
+
 /// The place that a page token stands for.
 struct Page {
   Version version = 0;
@@ -164,6 +176,9 @@ Outcome<std::string> read_or_write(Storage& storage, Table& table, const Request
 }
 
 Outcome<Reply> route(const std::shared_ptr<Storage>& storage, const Request& request) {
+  if (!request.group.empty() && request.version.empty() && request.plural.empty()) {
+    return Reply{.response = group_discovery(*storage, request)};
+  }
   if (std::ranges::none_of(storage->tables(),
                            [&](const Table& table) { return is_in_group(table, request); })) {
     return Reply{.response = {.status = 404, .body = "404 page not found\n"}};

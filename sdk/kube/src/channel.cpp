@@ -65,7 +65,7 @@ Result<std::vector<std::string>> path_of(const Call& call) {
   std::vector<std::string> path;
   path.emplace_back(resource.group.empty() ? "api" : "apis");
   if (!resource.group.empty()) path.emplace_back(resource.group);
-  path.emplace_back(resource.version);
+  if (!resource.version.empty()) path.emplace_back(resource.version);
   if (call.verb == Verb::discover) return path;
 
   const bool reads_many = call.verb == Verb::list || call.verb == Verb::watch;

@@ -126,13 +126,15 @@ Task<std::string> version_of_list(std::shared_ptr<Channel> channel, Call call) {
   co_return document.root()["metadata"]["resourceVersion"].text();
 }
 
-/// Has no resources if the server lacks the group or the version.
+/// The resources of a version or, if that is empty, the versions of a group. Has none if the server
+/// lacks the group or the version.
 Task<json::Document> discover(std::shared_ptr<Channel> channel, Resource resource) {
   const Call call{.verb = Verb::discover, .target = {.resource = resource}};
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
   if (detail::is_unserved_path(reply)) co_return json::Document();
   DAVIT_CO_TRY(auto document, channel->decode(call, reply));
-  if (document.root()["kind"].as_string() != "APIResourceList") {
+  if (document.root()["kind"].as_string() !=
+      (resource.version.empty() ? "APIGroup" : "APIResourceList")) {
     co_return call.failed({.code = Code::bad_reply, .message = "the reply lists no resources"});
   }
   co_return document;
@@ -161,6 +163,19 @@ Task<std::string> find_plural(std::shared_ptr<Channel> channel, Resource resourc
     if (served["kind"].as_string() == resource.kind && !name.contains('/')) co_return name;
   }
   co_return std::string();
+}
+
+/// An owner reference keeps the version that it was written with, which may since have gone.
+Task<std::string> find_plural_in_group(std::shared_ptr<Channel> channel, Resource resource) {
+  DAVIT_CO_TRY(auto plural, co_await find_plural(channel, resource));
+  if (!plural.empty() || resource.group.empty()) co_return plural;
+  DAVIT_CO_TRY(const auto group, co_await discover(channel, {.group = resource.group}));
+  for (const auto& served : group.root()["versions"].items()) {
+    resource.version = served["version"].as_string().value_or("");
+    DAVIT_CO_TRY(plural, co_await find_plural(channel, resource));
+    if (!plural.empty()) break;
+  }
+  co_return plural;
 }
 
 }  // namespace
@@ -237,7 +252,7 @@ Task<std::optional<Resource>> Client::first_unserved(std::vector<Resource> resou
 }
 
 Task<std::string> Client::plural_of(Resource resource) const {
-  return find_plural(channel_, resource);
+  return find_plural_in_group(channel_, resource);
 }
 
 }  // namespace davit::kube

@@ -1,6 +1,6 @@
 #include "definition_check.hpp"
 
-#include <chrono>
+#include "hold.hpp"
 
 namespace davit::runtime {
 namespace {
@@ -9,9 +9,6 @@ constexpr kube::Resource definitions{.group = "apiextensions.k8s.io",
                                      .version = "v1",
                                      .plural = "customresourcedefinitions",
                                      .kind = "CustomResourceDefinition"};
-
-/// Timestamps have whole seconds, and may come from the clocks of different API servers.
-constexpr Duration timestamp_tolerance = std::chrono::seconds(5);
 
 bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::ObjectMeta& object) {
   const auto deleted = object.deletion_timestamp.value_or(WallTime());
@@ -46,8 +43,7 @@ Task<std::string> check_owners_definition(kube::Client client, kube::OwnerRefere
                           .kind = owner.kind};
   if (!resource.group.contains('.')) co_return "";
   DAVIT_CO_TRY(const auto plural, co_await client.plural_of(resource));
-  if (plural.empty())
-    co_return fmt::format("of its owner's kind, {} in {},", owner.kind, api_version);
+  if (plural.empty()) co_return fmt::format("of its owner's kind {}", owner.kind);
   resource.plural = plural;
   // An aggregated API serves a kind without a CRD.
   co_return co_await check_definition(client, resource, std::move(object), true);

@@ -13,14 +13,14 @@ std::string how_to_keep() {
 
 std::string how_to_keep_or_remove() {
   return fmt::format(
-      "{} A copy that you save before that gets it back when it is applied. To remove what it "
-      "owns, annotate it {}=true.",
+      "{} To manage that again, save the object first, and create it from the copy afterwards. To "
+      "remove what it owns, annotate it {}=true.",
       how_to_keep(), confirm_deletion_annotation);
 }
 
 Hold hold_for_other_cluster(std::string_view home, bool deleting) {
   const auto whose = home == unknown_home
-                         ? "It comes from a backup that does not say which cluster made it"
+                         ? "It comes from a backup, and does not say which cluster made it"
                          : "Another Kubernetes cluster made it";
   return {.reason = other_cluster_reason,
           .message = fmt::format("{}, so nothing outside is {}. Once no other cluster manages it, "

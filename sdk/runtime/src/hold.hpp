@@ -11,6 +11,8 @@ namespace davit::runtime {
 
 /// Between tries of what the API server has refused.
 inline constexpr Duration recheck_period = std::chrono::seconds(10);
+/// Timestamps have whole seconds, and may come from different clocks.
+inline constexpr Duration timestamp_tolerance = std::chrono::seconds(5);
 
 struct Hold {
   std::string_view reason;

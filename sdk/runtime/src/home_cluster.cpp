@@ -6,7 +6,27 @@
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
+#include "hold.hpp"
+
 namespace davit::runtime {
+namespace {
+
+bool has_id_in_annotations(const kube::Resource& resource, const kube::ObjectMeta& metadata) {
+  const auto suffix = detail::id_suffix(resource, metadata.key());
+  return std::ranges::any_of(metadata.annotations,
+                             [&](const auto& entry) { return entry.second.contains(suffix); });
+}
+
+/// A restore makes the object anew, so a status that it brings along predates the object.
+bool are_older_than_object(const Conditions& conditions, const kube::ObjectMeta& metadata) {
+  return !conditions.all().empty() &&
+         std::ranges::all_of(conditions.all(), [&](const Condition& condition) {
+           return condition.last_transition_time + timestamp_tolerance <
+                  metadata.creation_timestamp;
+         });
+}
+
+}  // namespace
 
 std::string home_value(const kube::Resource& resource, const kube::ObjectKey& key,
                        std::string_view cluster_uid) {
@@ -18,15 +38,16 @@ std::string_view recorded_home(const kube::Resource& resource, const kube::Objec
   return is_id_of(resource, metadata.key(), value) ? value.substr(0, value.rfind('.')) : "";
 }
 
-bool has_id_in_annotations(const kube::Resource& resource, const kube::ObjectMeta& metadata) {
-  const auto suffix = detail::id_suffix(resource, metadata.key());
-  return std::ranges::any_of(metadata.annotations,
-                             [&](const auto& entry) { return entry.second.contains(suffix); });
-}
-
-bool is_held_for_other_cluster(const Conditions& conditions) {
+std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                         const Conditions& conditions, bool has_status) {
+  const auto recorded = recorded_home(resource, metadata);
+  if (!recorded.empty()) return recorded;
+  // An edit that drops the annotations must not count as a take-over.
   const auto* held = conditions.find(held_condition);
-  return held != nullptr && held->reason == other_cluster_reason;
+  if (held != nullptr && held->reason == other_cluster_reason) return unknown_home;
+  const bool restored = has_id_in_annotations(resource, metadata) &&
+                        (!has_status || are_older_than_object(conditions, metadata));
+  return restored ? unknown_home : "";
 }
 
 Task<std::string> read_cluster_uid(kube::Client client) {
@@ -39,8 +60,8 @@ Task<std::string> read_cluster_uid(kube::Client client) {
 }
 
 bool has_other_home(const kube::Resource& resource, const kube::ObjectMeta& metadata,
-                    std::string_view cluster_uid) {
-  const auto home = recorded_home(resource, metadata);
+                    const Conditions& conditions, bool has_status, std::string_view cluster_uid) {
+  const auto home = home_of(resource, metadata, conditions, has_status);
   return !home.empty() && home != cluster_uid;
 }
 
@@ -50,11 +71,11 @@ Task<std::vector<kube::ObjectKey>> take_over(kube::Client client, kube::Resource
   std::vector<kube::ObjectMeta> foreign;
   const auto collect = [&](json::View object) {
     auto metadata = kube::ObjectMeta::from_json(object["metadata"]);
-    const auto home = recorded_home(resource, metadata);
-    const auto conditions = Conditions::from_json(object["status"]["conditions"]);
-    const bool held = is_held_for_other_cluster(conditions) ||
-                      (!object["status"].exists() && has_id_in_annotations(resource, metadata));
-    if (home.empty() ? held : home != here) foreign.push_back(std::move(metadata));
+    const auto status = object["status"];
+    if (has_other_home(resource, metadata, Conditions::from_json(status["conditions"]),
+                       !status.members().empty(), here)) {
+      foreign.push_back(std::move(metadata));
+    }
     return ok();
   };
   DAVIT_CO_CHECK(co_await client.list(resource, {.ns = std::move(ns)}, collect));

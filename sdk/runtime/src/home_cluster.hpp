@@ -10,7 +10,6 @@
 // copy under another name, which owns nothing of the original's.
 namespace davit::runtime {
 
-/// The home of an object that was restored from a backup which named none.
 inline constexpr std::string_view unknown_home = "unknown";
 inline constexpr std::string_view other_cluster_reason = "OtherCluster";
 
@@ -20,11 +19,9 @@ std::string home_value(const kube::Resource& resource, const kube::ObjectKey& ke
 /// Empty if the annotation is missing, or is another object's.
 std::string_view recorded_home(const kube::Resource& resource, const kube::ObjectMeta& metadata);
 
-/// With no status, this shows that the object was restored from a backup.
-bool has_id_in_annotations(const kube::Resource& resource, const kube::ObjectMeta& metadata);
-
-/// Whether the status says that the object is another cluster's. It outlasts an edit that drops the
-/// annotations, which must not count as a take-over.
-bool is_held_for_other_cluster(const Conditions& conditions);
+/// The recorded home, or `unknown_home` for an object from a backup that names none. Empty for a
+/// new object, and for one that an earlier release stored in this cluster.
+std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                         const Conditions& conditions, bool has_status);
 
 }  // namespace davit::runtime

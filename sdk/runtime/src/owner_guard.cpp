@@ -53,18 +53,18 @@ struct OwnerGuard::Impl {
   };
 
   Task<Clearance> check_live(Subject& subject) {
-    const auto here = co_await cluster_uid(false);
+    const auto here = co_await cluster_uid(!subject.has_status);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
-    const auto home = home_of(subject);
-    auto hold = home == unknown_home ? std::nullopt : check_home(subject, home, here);
-
-    auto record = home;
-    if (home.empty() && !hold) record = here.value_or("");
-    DAVIT_CO_TRY(auto unprotected, co_await store_metadata(subject, record));
+    auto hold = check_home(subject, here);
+    std::string home(home_in(subject));
+    if (home.empty()) home = here.value_or("");
+    DAVIT_CO_TRY(auto unprotected, co_await store_metadata(subject, home));
     if (!hold) hold = std::move(unprotected);
     DAVIT_CO_CHECK(co_await show(subject, hold));
-    if (hold) co_return Clearance{.access = Access::read_only, .next = hold->next};
-    co_return Clearance{.access = Access::full};
+    if (!hold) co_return Clearance{.access = Access::full};
+    // Whoever reads the status to learn of a hold must not miss one.
+    const bool shown = subject.conditions.is_true(held_condition) || client.options().dry_run;
+    co_return Clearance{.access = shown ? Access::read_only : Access::none, .next = hold->next};
   }
 
   Task<Clearance> check_deleted(Subject& subject) {
@@ -79,15 +79,14 @@ struct OwnerGuard::Impl {
 
   Task<std::optional<Hold>> find_deletion_hold(const Subject& subject) {
     const auto& metadata = subject.metadata;
+    const bool cleared = memory_of(metadata).cleared_deletion == metadata.deletion_timestamp;
+    const auto here = co_await cluster_uid(!cleared);
+    if (!here && !is_unreadable(here.error())) co_return fail(here.error());
+    if (auto hold = check_home(subject, here)) co_return hold;
     if (!flag_of(metadata, abandon_annotation)) {
       co_return Hold{.reason = "InvalidAnnotation",
                      .message = fmt::format("{} must be true or false", abandon_annotation)};
     }
-    const bool cleared = memory_of(metadata).cleared_deletion == metadata.deletion_timestamp;
-    // A manager that runs elsewhere can outlive its cluster, so the UID is read again.
-    const auto here = co_await cluster_uid(!cleared);
-    if (!here && !is_unreadable(here.error())) co_return fail(here.error());
-    if (auto hold = check_home(subject, home_of(subject), here)) co_return hold;
     if (cleared || flag_of(metadata, confirm_deletion_annotation) == true) co_return std::nullopt;
 
     const auto definition = co_await find_deleted_definition(client, subject.resource, metadata);
@@ -105,28 +104,21 @@ struct OwnerGuard::Impl {
     co_return std::nullopt;
   }
 
-  /// Empty for a new object, and for one that an earlier release stored in this cluster.
-  static std::string home_of(const Subject& subject) {
-    const auto recorded = recorded_home(subject.resource, subject.metadata);
-    const bool restored = recorded.empty() && !subject.has_status &&
-                          has_id_in_annotations(subject.resource, subject.metadata);
-    return std::string(restored ? unknown_home : recorded);
+  static std::string_view home_in(const Subject& subject) {
+    return home_of(subject.resource, subject.metadata, subject.conditions, subject.has_status);
   }
 
-  static std::optional<Hold> check_home(const Subject& subject, std::string_view home,
-                                        const Result<std::string>& here) {
+  static std::optional<Hold> check_home(const Subject& subject, const Result<std::string>& here) {
     const bool deleting = subject.metadata.deletion_timestamp.has_value();
-    if (home.empty() && !is_held_for_other_cluster(subject.conditions)) return std::nullopt;
-    if (!home.empty() && !here) {
-      return hold_for_unreadable("the namespace kube-system", here.error(),
-                                 deleting ? how_to_keep() : "It tells which cluster this is.");
-    }
-    if (here && home == *here) return std::nullopt;
-    return hold_for_other_cluster(home, deleting);
+    const auto home = home_in(subject);
+    if (home.empty() || (here && home == *here)) return std::nullopt;
+    if (here || home == unknown_home) return hold_for_other_cluster(home, deleting);
+    return hold_for_unreadable("the namespace kube-system", here.error(),
+                               deleting ? how_to_keep() : "It tells which cluster this is.");
   }
 
-  /// All reconciles share one read. A UID is kept for good, unless `recent` asks for one that is no
-  /// older than `recheck_period`; a refusal is kept for that long.
+  /// All reconciles share one read. A manager can outlive its cluster, so a new object or deletion
+  /// asks for a `recent` UID, which is no older than `recheck_period`. A refusal is kept that long.
   Task<std::string> cluster_uid(bool recent) {
     if (uid && !recent) co_return uid;
     DAVIT_CO_TRY(const auto turn, co_await uid_reads.acquire());
@@ -231,6 +223,7 @@ struct OwnerGuard::Impl {
     }
     DAVIT_CO_TRY(auto reply, co_await client.merge_patch(std::move(target), std::move(patch)));
     subject.metadata = kube::ObjectMeta::from_json(reply.root()["metadata"]);
+    subject.conditions = Conditions::from_json(reply.root()["status"]["conditions"]);
     subject.written = std::move(reply);
     co_return ok();
   }

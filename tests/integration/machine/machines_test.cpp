@@ -137,6 +137,15 @@ TEST_F(RealSite, NobodyBootsAnInstanceWithASecretThatTheyMayNotRead) {
   EXPECT_EQ(as_dev({"delete", "machine/a", "cloudcluster/a"}).errors, "");
 }
 
+TEST_F(RealSite, WhoeverDeletesACrdIsToldWhyItStays) {
+  for (const auto* crd : {"crd/machines.davit.dev", "crd/serviceinstances.davit.dev"}) {
+    EXPECT_TRUE(eventually([&] {
+      const auto result = kube->try_kubectl({"delete", "--dry-run=server", crd});
+      return result.exit_code == 0 && result.errors.contains("davit.dev/abandon=true");
+    })) << crd;
+  }
+}
+
 TEST_F(RealSite, AMachineComesAndGoesLeavingTheProjectAsItWas) {
   const auto before = inventory();
   start_manager();

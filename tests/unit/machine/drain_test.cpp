@@ -56,6 +56,11 @@ TEST_F(Drain, LeavesThePodOfADaemonSetOfAnotherApiGroup) {
     daemon_of("advanced")(pod);
     pod.metadata.owner_references.front().api_version = "apps.kruise.io/v1alpha1";
   });
+  add_pod("agent-1", [](kube::Pod& pod) {
+    daemon_of("extended")(pod);
+    pod.metadata.owner_references.front().api_version = "datadoghq.com/v1alpha1";
+    pod.metadata.owner_references.front().kind = "ExtendedDaemonSetReplicaSet";
+  });
   EXPECT_TRUE(pass().done());
   EXPECT_EQ(server.count({.resource = "pods/eviction"}), 0);
 }

@@ -1,4 +1,6 @@
+#include <davit/drain/removal.hpp>
 #include <davit/machine/orphans.hpp>
+#include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
 #include "site.hpp"
@@ -27,11 +29,12 @@ class GuardedMachines : public SiteTest {
   }
 
   /// The objects stay, and the cluster around them becomes another.
-  void move_to_another_cluster() {
+  void move_to_another_cluster(bool names_its_home = true) {
     crash();
     server.add_json({"", "v1", "namespaces", "Namespace", false},
                     parse_object(R"({"metadata": {"name": "kube-system"}})"));
     for (auto* object : {&cluster, &worker}) {
+      if (!names_its_home) object->annotate(runtime::home_cluster_annotation, false);
       const auto saved = object->object();
       object->lose();
       add_saved(object == &worker ? machine_resource : cluster_resource, saved);
@@ -122,6 +125,36 @@ TEST_F(GuardedMachines, InAnotherClusterTheyShowTheirInstancesAndChangeNothing) 
   EXPECT_THAT(cloud_contents(), IsEmpty());
 }
 
+TEST_F(GuardedMachines, TheBastionOfABackupThatNamesNoClusterIsNotReplaced) {
+  move_to_another_cluster(false);
+  cluster.patch(R"({"spec": {"bastion": {"instance": {"flavor": "large"}}}})");
+  sim.run_for(10min);
+  EXPECT_EQ(cluster.reason("Held"), "OtherCluster");
+  EXPECT_EQ(cloud->count(Operation::create), 2);
+  expect_nothing_touched();
+}
+
+TEST_F(GuardedMachines, PausedOnesCanBeAbandoned) {
+  cluster.annotate(machine::paused_annotation);
+  uninstall();
+  for (auto* object : {&worker, &cluster}) {
+    set_true(*object, "davit.dev/abandon");
+    EXPECT_TRUE(await_removal(*object, 5s));
+  }
+  expect_nothing_touched();
+}
+
+TEST_F(GuardedMachines, ADeletionThatIsAbandonedLeavesItsNodeUnmarked) {
+  worker.annotate("pre-drain.delete.hook.machine.cluster.x-k8s.io/backup");
+  worker.remove();
+  ASSERT_TRUE(await_reason(worker, "Deleting", "WaitingForPreDrainHook"));
+  ASSERT_TRUE(drain::is_being_removed(node().value()));
+  set_true(worker, "davit.dev/abandon");
+  ASSERT_TRUE(await_removal(worker, 5s));
+  EXPECT_FALSE(drain::is_being_removed(node().value()));
+  EXPECT_EQ(cloud_contents(), contents);
+}
+
 TEST_F(GuardedMachines, AnotherClustersMachinesAreNoOrphans) {
   move_to_another_cluster();
   worker.lose();
@@ -161,6 +194,7 @@ TEST_F(GuardedMachines, AMachineDoesNotWaitForItsClustersAnnotations) {
                  .times = ApiFault::always});
   cluster.patch(R"({"metadata": {"annotations": null}})");
   EXPECT_TRUE(await_ready(add_machine("second")));
+  sim.run_for(1s);
   EXPECT_THAT(event_reasons(), Contains("AnnotationRefused"));
 }
 

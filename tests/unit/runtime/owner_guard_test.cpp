@@ -90,6 +90,16 @@ class Guarded : public ::testing::Test {
     guard = new_guard();
   }
 
+  /// With an id and a status, but no home.
+  void as_an_earlier_release_left_it() {
+    edit([&](Bucket& object) {
+      object.metadata.annotations = {
+          {"example.test/id", runtime::derive_owner_id(Bucket::resource, object.metadata)}};
+      object.status.conditions.set({.type = "Ready", .status = true, .reason = "Ready"},
+                                   sim.clock().wall_now());
+    });
+  }
+
   std::size_t take_over() {
     return sim.run(runtime::take_over(server.client(), Bucket::resource)).value().size();
   }
@@ -164,6 +174,17 @@ TEST_F(Guarded, HoldsWhatGoesWithTheCrdOfItsOwner) {
   EXPECT_THAT(held().message, HasSubstr("Uninstalled"));
 }
 
+TEST_F(Guarded, DoesNotTakeAnOwnersRetiredVersionForADeletedCrd) {
+  server.install({"example.test", "v2", "factories", "Factory", true});
+  edit([](Bucket& object) {
+    object.metadata.owner_references = {
+        {.api_version = "example.test/v1beta1", .kind = "Factory", .name = "main", .uid = "2"}};
+  });
+  sim.run_for(1min);
+  server.remove(Bucket::resource, key);
+  EXPECT_EQ(check(), Access::full);
+}
+
 TEST_F(Guarded, FinishesADeletionThatCameBeforeTheCrds) {
   server.remove(Bucket::resource, key);
   EXPECT_EQ(check(), Access::full);
@@ -211,15 +232,53 @@ TEST_F(Guarded, ACopyUnderAnotherNameIsAtHomeAnywhere) {
   EXPECT_EQ(check(), Access::full);
 }
 
-TEST_F(Guarded, ABackupThatNamesNoClusterWorksButIsNotDeletedUnasked) {
-  restore_elsewhere([](kube::ObjectMeta& saved) {
-    saved.annotations = {{"example.test/id", runtime::derive_owner_id(Bucket::resource, saved)}};
-  });
-  EXPECT_EQ(check(), Access::full);
+TEST_F(Guarded, ABackupThatNamesNoClusterIsHeldWithOrWithoutItsStatus) {
+  for (const bool with_status : {false, true}) {
+    as_an_earlier_release_left_it();
+    const auto status = bucket().status;
+    sim.run_for(10s);
+    restore_elsewhere();
+    if (with_status) edit([&](Bucket& object) { object.status = status; });
+    EXPECT_EQ(check(), Access::read_only) << with_status;
+    EXPECT_EQ(check(), Access::read_only) << with_status;
+    EXPECT_EQ(take_over(), 1);
+    EXPECT_EQ(check(), Access::full);
+  }
+}
+
+TEST_F(Guarded, SuchABackupIsHeldEvenIfItIsDeletedUnseen) {
+  as_an_earlier_release_left_it();
+  const auto status = bucket().status;
+  sim.run_for(10s);
+  restore_elsewhere();
+  edit([&](Bucket& object) { object.status = status; });
   server.remove(Bucket::resource, key);
+  annotate(runtime::abandon_annotation, "maybe");
+  EXPECT_EQ(check(), Access::none);
+  annotate(runtime::abandon_annotation, "false");
   EXPECT_EQ(check(), Access::none);
   EXPECT_EQ(take_over(), 1);
   EXPECT_EQ(check(), Access::full);
+}
+
+TEST_F(Guarded, WhatAnEarlierReleaseStoredHereIsAtHome) {
+  as_an_earlier_release_left_it();
+  EXPECT_EQ(take_over(), 0);
+  EXPECT_EQ(check(), Access::full);
+}
+
+TEST_F(Guarded, NoticesThatTheClusterAtItsAddressIsAnother) {
+  server.add_json({"", "v1", "namespaces", "Namespace", false},
+                  {{"metadata", json::Object{{"name", "kube-system"}}}});
+  EXPECT_EQ(check(), Access::read_only);
+}
+
+TEST_F(Guarded, GivesNoAccessUnderAHoldThatItCannotShow) {
+  edit([](Bucket& object) { object.metadata.finalizers.clear(); });
+  for (const auto* resource : {"buckets", "buckets/status"}) {
+    server.inject({.match = {.verb = "patch", .resource = resource}, .status = 422});
+  }
+  EXPECT_EQ(check(), Access::none);
 }
 
 TEST_F(Guarded, NamesARefusalOfTheFinalizerAndGoesOnWithoutTheAnnotation) {

@@ -12,10 +12,11 @@ namespace {
 
 constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 
-/// Of any API group, such as OpenKruise's. Null if the pod has none.
+/// Of any make, such as OpenKruise's DaemonSet or Datadog's ExtendedDaemonSetReplicaSet. Null if
+/// the pod has none.
 const kube::OwnerReference* daemon_set_of(const kube::Pod& pod) {
   for (const auto& owner : pod.metadata.owner_references) {
-    if (owner.controller.value_or(false) && owner.kind == daemon_sets.kind) return &owner;
+    if (owner.controller.value_or(false) && owner.kind.contains(daemon_sets.kind)) return &owner;
   }
   return nullptr;
 }

@@ -60,10 +60,12 @@ class ClusterReconciler final : public runtime::Reconciler {
     }
     if (!found) co_return runtime::Requeue::never();
     const bool paused = is_paused(found->metadata);
-    if (paused && own_status(*found).cluster_id.empty()) co_return runtime::Requeue::never();
+    if (paused && own_status(*found).cluster_id.empty() && !found->metadata.deletion_timestamp) {
+      co_return runtime::Requeue::never();
+    }
     auto cluster = *found;
     DAVIT_CO_TRY(const auto clearance, co_await guard_.check(cluster));
-    if (paused || clearance.access == Access::none) co_return clearance.next;
+    if (must_rest(clearance, paused)) co_return clearance.next;
 
     Draft draft(client_, cluster, events_);
     if (client_.options().dry_run) {
@@ -75,8 +77,9 @@ class ClusterReconciler final : public runtime::Reconciler {
       events_->normal(cluster, "Abandoned", "Its bastion and its Machines are left as they are");
       co_return runtime::Requeue::never();
     }
-    if (clearance.access == Access::read_only)
+    if (clearance.access == Access::read_only) {
       co_return next_look(co_await observe(draft), clearance);
+    }
     co_return co_await manage(draft);
   }
 
@@ -119,8 +122,9 @@ class ClusterReconciler final : public runtime::Reconciler {
     std::string removed;
     for (;;) {
       const auto looked = co_await recover_bastion(draft, removed);
-      if (!looked)
+      if (!looked) {
         co_return co_await conclude(draft, verdict_on_error(looked.error(), reasons::cloud_error));
+      }
       if (next_action(draft) != ClusterAction::remove_bastion) break;
       // A working bastion is not given up for one that cannot be made.
       if (bad_network && draft.stored().spec.bastion) {

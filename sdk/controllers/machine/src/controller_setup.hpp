@@ -37,6 +37,11 @@ Task<std::shared_ptr<const T>> read_again(kube::Client client, runtime::OwnerGua
   co_return fresh;
 }
 
+/// A pause does not stop an abandonment, which changes nothing in the cloud.
+inline bool must_rest(const runtime::Clearance& clearance, bool paused) {
+  return clearance.access == Access::none || (paused && clearance.access != Access::abandon);
+}
+
 /// A verdict's time to look again, or else the guard's.
 inline Result<runtime::Requeue> next_look(Result<runtime::Requeue> next,
                                           const runtime::Clearance& clearance) {

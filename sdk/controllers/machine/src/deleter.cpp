@@ -23,6 +23,10 @@ Verdict api_failure(std::string_view reason, const Error& error) {
           .next = fail(error)};
 }
 
+std::string remover_name(const Machine& machine) {
+  return "Machine " + machine.metadata.key().to_string();
+}
+
 }  // namespace
 
 Task<runtime::Requeue> Deleter::run() {
@@ -40,6 +44,27 @@ Task<runtime::Requeue> Deleter::run() {
   DAVIT_CO_CHECK(co_await draft_->report());
   if (news) announce(*tools_->events, draft_->stored(), verdict);
   co_return verdict.next;
+}
+
+Task<runtime::Requeue> Deleter::abandon() {
+  // A Node that kept the annotation would never be updated again.
+  const auto remover = remover_name(draft_->stored());
+  const runtime::Modifier<kube::Node> unmark = [&](kube::Node& marked) {
+    auto& annotations = marked.metadata.annotations;
+    if (kube::value_of(annotations, node::removing_annotation) == remover) {
+      annotations.erase(std::string(node::removing_annotation));
+    }
+    return ok();
+  };
+  for (const auto& linked : tools_->nodes.nodes_of(draft_->status().instance)) {
+    const auto written =
+        co_await runtime::retry_on_conflict(tools_->client, linked, kube::Part::main, unmark);
+    // A refusal must not block the way out of a deletion that is stuck.
+    if (!written && is_transient(written.error().code)) co_return fail(written.error());
+  }
+  DAVIT_CO_CHECK(co_await draft_->release(machine_finalizer));
+  tools_->events->normal(draft_->stored(), "Abandoned", "Its instance and its Node are kept");
+  co_return runtime::Requeue::never();
 }
 
 Task<Deleter::Holdup> Deleter::take_steps() {
@@ -101,7 +126,7 @@ Task<Deleter::Holdup> Deleter::observe_machine(Step first) {
 }
 
 Task<Deleter::Holdup> Deleter::mark_nodes() {
-  const auto remover = "Machine " + draft_->stored().metadata.key().to_string();
+  const auto remover = remover_name(draft_->stored());
   const auto drain = facts().drain;
   bool cordon = drain.since && !drain.excluded;
   const runtime::Modifier<kube::Node> mark = [&](kube::Node& marked) {

@@ -28,6 +28,8 @@ class Deleter {
 
   /// Takes every step that needs no waiting.
   Task<runtime::Requeue> run();
+  /// Lets the Machine go, and leaves its instance and its Node.
+  Task<runtime::Requeue> abandon();
 
  private:
   /// What holds a step up. Empty if it is finished.

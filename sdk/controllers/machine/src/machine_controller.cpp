@@ -73,25 +73,23 @@ class MachineReconciler final : public runtime::Reconciler {
     if (!found) co_return runtime::Requeue::never();
     const auto cluster = clusters_->find(found->cluster_key());
     const bool paused = is_paused(found->metadata) || (cluster && is_paused(cluster->metadata));
-    if (paused && !own_status(*found).instance.has_mark()) co_return runtime::Requeue::never();
+    if (paused && !own_status(*found).instance.has_mark() && !found->metadata.deletion_timestamp) {
+      co_return runtime::Requeue::never();
+    }
     auto machine = *found;
     DAVIT_CO_TRY(const auto clearance, co_await guard_.check(machine));
-    if (paused || clearance.access == Access::none) co_return clearance.next;
+    if (must_rest(clearance, paused)) co_return clearance.next;
 
     Draft draft(tools_.client, machine, tools_.events);
     if (tools_.client.options().dry_run) {
       if (clearance.access == Access::full) log_intention(draft);
       co_return runtime::Requeue::never();
     }
-    if (clearance.access == Access::abandon) {
-      DAVIT_CO_CHECK(co_await draft.release(machine_finalizer));
-      tools_.events->normal(machine, "Abandoned", "Its instance and its Node are left as they are");
-      co_return runtime::Requeue::never();
-    }
     if (!machine.metadata.deletion_timestamp) {
       co_return next_look(co_await provide(draft, cluster.get()), clearance);
     }
     Deleter deleter(tools_, draft);
+    if (clearance.access == Access::abandon) co_return co_await deleter.abandon();
     co_return co_await deleter.run();
   }
 
@@ -138,8 +136,9 @@ class MachineReconciler final : public runtime::Reconciler {
     const InstanceRecord record{
         .mark = {.cluster = cluster.status.cluster_id,
                  .owner = derive_owner_id(machine_resource, machine.metadata)}};
-    if (machine.metadata.creation_timestamp >= cluster.metadata.creation_timestamp)
+    if (machine.metadata.creation_timestamp >= cluster.metadata.creation_timestamp) {
       co_return record;
+    }
     // Before a restore of etcd, it may have got an instance under an earlier cluster of that name.
     DAVIT_CO_TRY(const auto found,
                  co_await tools_.lookout->find_unrecorded({.owner = record.mark.owner}));

@@ -9,7 +9,6 @@
 
 #include "identity.hpp"
 #include "node_link.hpp"
-#include "verdict.hpp"
 
 namespace davit::machine {
 namespace {
@@ -48,10 +47,8 @@ Task<Claims> read_claims(kube::Client client, Cloud cloud) {
   for (const auto& cluster : clusters) {
     // No other id counts: a copied object may carry that of a cluster which lives elsewhere.
     const bool foreign =
-        runtime::has_other_home(cluster_resource, cluster.metadata, here) ||
-        (stored_cluster_id(cluster).empty() &&
-         !cluster.metadata.annotations.contains(runtime::home_cluster_annotation)) ||
-        !hold_in(cluster.status.conditions).empty();
+        runtime::has_other_home(cluster_resource, cluster.metadata, cluster.status.conditions,
+                                cluster.status != CloudCluster::Status(), here);
     (foreign ? claims.foreign_cluster_ids : claims.cluster_ids)
         .insert(own_status(cluster).cluster_id);
     claims.add_owner(cluster.metadata, cluster.status.bastion,
@@ -99,7 +96,7 @@ std::string reason_to_spare(const Unowned& group, const Claims& claims, Duration
                             WallTime now) {
   if (!claims.cluster_ids.contains(group.mark.cluster)) {
     if (claims.foreign_cluster_ids.contains(group.mark.cluster)) {
-      return "its CloudCluster is held, or may be another Kubernetes cluster's";
+      return "its CloudCluster may be another Kubernetes cluster's";
     }
     return fmt::format("no CloudCluster here has the cluster id {}", group.mark.cluster);
   }
