@@ -130,6 +130,15 @@ TEST_F(Cordons, ANodeWhoseShadowIsDeletedAfterItsRebootIsCheckedBeforeItIsUncord
   EXPECT_FALSE(is_cordoned("n1"));
 }
 
+TEST_F(Cordons, HealthThatPassesAsTheNodeGoesDownUncordonsNothing) {
+  add_hosts(1);
+  hosts["n1"].shutdown_time = 40s;
+  ASSERT_TRUE(run_until([&] { return hosts["n1"].booting.has_value(); }));
+  server().remove(update::shadow_resource, {.name = "n1"});
+  ASSERT_TRUE(run_until([&] { return !is_cordoned("n1"); }, 5min));
+  EXPECT_EQ(hosts["n1"].current, "2");
+}
+
 TEST_F(Cordons, AnUnhealthyNodeStaysCordonedWhenItsRemovalIsCalledOff) {
   add_hosts(1);
   hosts["n1"].healthy = false;

@@ -236,7 +236,12 @@ Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const Nod
   const auto& node = *seen.node;
   const auto& shadow = *seen.shadow;
   const auto* slot = rollout.slot_of(shadow.metadata.name);
-  if (slot != nullptr && slot->shadow_uid != shadow.metadata.uid) slot = nullptr;
+  if (slot != nullptr && slot->shadow_uid != shadow.metadata.uid) {
+    // A deleted shadow ordered a reboot, and a Node that is going down may still pass `health`.
+    const auto settled = slot->reboot_ordered.value_or(WallTime()) + rollout.spec.timeouts.settle;
+    if (shadow.spec.awaiting_health && now < settled) return {.wake = settled};
+    slot = nullptr;
+  }
   if (auto spec = without_ended_holds(node, shadow); spec != shadow.spec) {
     return {.action = Step::Action::write_spec, .spec = std::move(spec)};
   }
