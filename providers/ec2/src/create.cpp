@@ -75,7 +75,7 @@ bool is_just_launched(const Client& client, const InstanceStatus& instance) {
 Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std::string name,
                                     OwnerMark owner) {
   auto& launches = client.session().launches;
-  const auto id = launched.identifier();
+  const auto& id = launched.identifier();
   auto fields = launched.fields();
   fields.name = std::move(name);
   fields.owner = owner;

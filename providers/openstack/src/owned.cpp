@@ -181,6 +181,7 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
     return one.owner == owner && one.scope == client.scope();
   });
   if (found == client.unmarked().end()) co_return ok();
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list changes meanwhile.
   const auto resource = *found;
   const auto collection = collection_of(resource.kind);
   const auto cause =
@@ -202,7 +203,8 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
   std::vector<OwnedResource> found;
-  const auto unmarked = client.unmarked();  // A copy, since the list changes meanwhile.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list changes meanwhile.
+  const auto unmarked = client.unmarked();
   for (const auto& one : unmarked) {
     if (one.scope != client.scope() || !filter.passes(one.owner)) continue;
     DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, one));
