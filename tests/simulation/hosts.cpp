@@ -158,9 +158,10 @@ void Hosts::check_update_cap() const {
   for (const auto& node : world_->witness.all(kube::Node::resource)) {
     const auto metadata = node["metadata"];
     const auto annotations = metadata["annotations"];
-    // A Node that is being removed keeps its cordon, and gives up its slot.
+    // A Node that is being removed, or that has opted out after its reboot, keeps its cordon and
+    // gives up its slot.
     if (annotations[update::cordoned_annotation].exists() &&
-        !annotations[node::removing_annotation].exists()) {
+        !annotations[node::removing_annotation].exists() && !opted_out_after_reboot(node)) {
       out_of_service.insert(name_of(node));
     }
     for (const auto& [id, host] : hosts_) {

@@ -265,6 +265,10 @@ void Users::tidy_up() {
     const auto id = instance_id_of(node);
     if (id.empty() ? !live_names.contains(name_of(node)) : !world.instance(id)) remove_node(node);
   }
+  for (const auto& node : world.witness.all(kube::Node::resource)) {
+    if (!opted_out_after_reboot(node)) continue;
+    world.patch(kube::Node::resource, name_of(node), R"({"spec": {"unschedulable": false}})");
+  }
   // Duplicates that outlive the recorded instance make its Node's name ambiguous.
   for (const auto& one : world.witness.all(machine::machine_resource)) {
     if (one["status"]["instanceLost"].exists() && !is_deleting(one) &&

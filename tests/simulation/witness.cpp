@@ -81,6 +81,11 @@ bool is_opted_in(json::View node) {
   return node["metadata"]["labels"][update::default_opt_in_label].exists();
 }
 
+bool opted_out_after_reboot(json::View node) {
+  return !is_opted_in(node) &&
+         node["metadata"]["annotations"][update::unhealthy_annotation].exists();
+}
+
 bool is_updating(json::View shadow) {
   return shadow["spec"]["state"].as_string().value_or("Idle") != "Idle";
 }

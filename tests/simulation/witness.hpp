@@ -46,6 +46,8 @@ bool has_finalizer(json::View object);
 bool has_condition(json::View object, std::string_view type);
 bool has_taint(json::View node, std::string_view key);
 bool is_opted_in(json::View node);
+/// No health check has passed since, so it waits for a person to uncordon it.
+bool opted_out_after_reboot(json::View node);
 bool is_updating(json::View shadow);
 std::string instance_id_in(json::View provider_id);
 /// The id in the providerID of a Node or a Machine. Empty if it has none.
