@@ -1,5 +1,7 @@
 #include <map>
 
+#include <davit/runtime/detail/owner_id.hpp>
+
 #include "site.hpp"
 
 namespace davit::service {
@@ -140,7 +142,7 @@ TEST_F(Restart, DoesNotHoldUpTheDeletionOfWhatWasNeverMade) {
   EXPECT_THAT(harness.server().list_json(instance_resource), IsEmpty());
 }
 
-TEST(AFailedOperation, IsMitigatedAfterARestart) {
+TEST(AFailedOperation, IsMitigatedAfterARestartOrElseWaitsForAPerson) {
   for (const bool retrievable : {false, true}) {
     for (const std::string phases : {"AwaitingCreation", "Mitigating"}) {
       SCOPED_TRACE(phases);
@@ -152,7 +154,13 @@ TEST(AFailedOperation, IsMitigatedAfterARestart) {
       while (site.status() != phases) site.run(100ms);
       site.harness.restart();
       site.run(2min);
-      EXPECT_EQ(site.status(), "Failed");
+      if (retrievable) {
+        EXPECT_EQ(site.status(), "Failed");
+      } else {
+        EXPECT_THAT(site.condition("db"), StartsWith("False OrphanMitigationBlocked"));
+        site.remove(instance_resource, "db");
+        site.run(5min);
+      }
       EXPECT_THAT(site.broker.instances(), IsEmpty());
     }
   }
@@ -179,6 +187,28 @@ TEST(AFailedUpdate, IsNotTakenForTheFailureOfARestoredCreation) {
       site.run(2min);
       EXPECT_THAT(site.broker.instances(), IsEmpty());
     }
+  }
+}
+
+TEST(AFailedUpdate, DestroysNothingAtABrokerThatIgnoresOperationNamesAndParameters) {
+  for (const std::string phases : {"AwaitingCreation/Pending", "Mitigating/Pending"}) {
+    SCOPED_TRACE(phases);
+    RestoredSite site(true, false);
+    site.live(Fault::Kind::fail_operation);
+    const int deletions = site.deletions();
+    site.go_back(site.snapshots.at(phases));
+    auto& broker = site.broker;
+    broker.inject({.verb = Api::provision, .status = 200, .body = "{}", .times = Fault::always});
+    if (phases.starts_with("Awaiting")) {
+      broker.inject({.verb = Api::poll, .status = 200, .body = R"({"state": "in progress"})"});
+    }
+    broker.inject({.verb = Api::poll,
+                   .status = 200,
+                   .body = R"({"state": "failed"})",
+                   .times = Fault::always});
+    site.run(2min);
+    EXPECT_EQ(site.deletions(), deletions);
+    EXPECT_THAT(site.condition("db"), StartsWith("False OrphanMitigationBlocked"));
   }
 }
 
@@ -245,6 +275,42 @@ TEST_F(LateRequest, BehindARefusalIsRemovedWithTheObject) {
   run();
   EXPECT_FALSE(exists(instance_resource, "db"));
   EXPECT_THAT(broker.instances(), IsEmpty());
+}
+
+TEST_F(LateRequest, BehindARefusalKeepsItsBrokerUntilItIsRemoved) {
+  broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_after_effect, .status = 429});
+  start();
+  add_instance();
+  run(0s);
+  ASSERT_EQ(status(), "Pending");
+  remove(secret_resource, "login");
+  remove(broker_resource, "data");
+  run();
+  remove(instance_resource, "db");
+  run();
+  EXPECT_THAT(broker.instances(), IsEmpty());
+  EXPECT_FALSE(exists(broker_resource, "data"));
+}
+
+TEST_F(LateRequest, BehindARefusalIsNotForgottenWhileTheLoginFails) {
+  broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_after_effect, .status = 429});
+  start();
+  add_instance();
+  run(0s);
+  harness.restart();
+  broker.inject({.status = 401, .times = Fault::always});
+  remove(instance_resource, "db");
+  run();
+  ASSERT_THAT(broker.instances(), SizeIs(1));
+  broker.clear_faults();
+  run(5min);
+  EXPECT_THAT(broker.instances(), IsEmpty());
+}
+
+TEST_F(Restart, FindsTheDigestThatEarlierReleasesStored) {
+  provision(R"({"parameters": {"ratio": 0.5}})");
+  EXPECT_THAT(json::write(stored(instance_resource, "db")),
+              HasSubstr(runtime::detail::digest_of(R"({"ratio":5E-1})")));
 }
 
 }  // namespace

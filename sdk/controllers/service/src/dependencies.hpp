@@ -37,10 +37,11 @@ std::shared_ptr<runtime::Reconciler> make_instance_reconciler(
 std::shared_ptr<runtime::Reconciler> make_binding_reconciler(
     const std::shared_ptr<Dependencies>& deps);
 
-/// Whether an instance or a binding still needs its ServiceBroker.
+/// Whether an instance or a binding still needs its ServiceBroker. One that was refused does too,
+/// since its deletion may have leftovers to remove.
 template <class T>
 bool uses_broker(const T& object) {
-  return object.status.broker_may_hold_it() &&
+  return !object.status.owner.empty() && object.status.phase != Phase::gone &&
          !runtime::detail::is_released(object.metadata, finalizer);
 }
 

@@ -17,8 +17,6 @@ struct History {
   /// no replay can make a second resource; this keeps a replay from deleting the first.
   enum class Success {
     unknown,
-    /// A poll showed the recorded creation in progress, but a broker may answer for a later update.
-    unlikely,
     /// The object was new, or the broker has said that it holds nothing complete.
     none,
     seen,

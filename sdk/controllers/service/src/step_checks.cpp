@@ -74,8 +74,7 @@ Task<void> Step::check_same_broker() {
 Task<Outcome> Step::check_before_mitigation(SpecDrift drift) {
   const auto presence = co_await fetch();
   const bool blind = presence == Presence::not_retrievable;
-  bool harmless =
-      presence == Presence::absent || (blind && history_.success == History::Success::unlikely);
+  bool harmless = presence == Presence::absent;
   if (!presence && presence.error().retry_after) {
     co_return conclude(transitions_.on_mitigation_withheld(presence.error().retry_after));
   }
@@ -105,13 +104,13 @@ Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
   if (!may_repeat || record_.uncertain || history_.success == History::Success::seen) {
     co_return FailedCreation::unclear;
   }
-  // The last operation may be an update of a later success. That took another spec, so the broker
-  // would answer this one with a conflict.
+  // The last operation may be an update of a later success. Only a 202 rules that out: a broker
+  // answers 200 or 409 for what is complete.
   transitions_.note_call();
   DAVIT_CO_CHECK(co_await object_.commit());
   const auto reply = reply_or_failure(co_await send(*permit->broker, Work::create));
-  co_return std::holds_alternative<broker::Failure>(reply) ? FailedCreation::unclear
-                                                           : FailedCreation::confirmed;
+  co_return std::holds_alternative<broker::Accepted>(reply) ? FailedCreation::confirmed
+                                                            : FailedCreation::unclear;
 }
 
 Task<Outcome> Step::remove_leftovers() {
@@ -124,9 +123,10 @@ Task<Outcome> Step::remove_leftovers() {
   }
   if (!reachable) {
     // A broker or a plan that was never there has made nothing, and must not hold up the deletion.
-    if (!is_transient(reachable.error().code) || !managed_.broker_has_answered()) {
-      co_return co_await release();
-    }
+    const auto code = reachable.error().code;
+    const bool may_pass =
+        is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied;
+    if (!may_pass || !managed_.broker_has_answered()) co_return co_await release();
     co_return retry_blocked(Work::remove, reachable.error());
   }
   place(*resolved);

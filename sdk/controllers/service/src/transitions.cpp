@@ -166,8 +166,9 @@ StatusUpdate Transitions::on_mitigation_withheld(std::optional<Duration> retry_a
   const auto why = back_off(retry_after, options_.request_timeout);
   return blocked(
       traits_.verb(Work::mitigate),
-      fmt::format("The {} is kept, since the broker does not show that it was never in use. Change "
-                  "the spec to try again, or delete this object to remove it. {}{}",
+      fmt::format("The {} is kept, since the broker does not show that it was never in use. If it "
+                  "holds no data, delete this object to remove it; if it does, change the spec to "
+                  "adopt it. {}{}",
                   traits_.noun(), record_.last_failure, why));
 }
 

@@ -30,10 +30,6 @@ StatusUpdate Transitions::on_progress(const broker::Progress& progress) {
                           .repeatable = work != Work::create && progress.repeatable,
                           .instance_usable = progress.instance_usable};
   failure.error.retry_after = progress.retry_after;
-  if (progress.state == in_progress && work == Work::create && !record_.operation.empty() &&
-      history_.success == History::Success::unknown) {
-    history_.success = History::Success::unlikely;
-  }
   switch (progress.state) {
     case succeeded:
       return on_done(work);
