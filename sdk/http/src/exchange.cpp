@@ -143,7 +143,7 @@ Task<void> Exchange::pass_proxy(ProxyTarget proxy) {
   co_return ok();
 }
 
-Task<void> Exchange::open_tunnel(Target proxy) {
+Task<void> Exchange::open_tunnel(ProxyTarget proxy) {
   auto head = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", target_.origin.host_and_port());
   append_field(head, "User-Agent", default_user_agent());
   append_basic_credentials(head, "Proxy-Authorization", proxy);

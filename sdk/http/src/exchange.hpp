@@ -48,7 +48,7 @@ class Exchange {
   Task<void> deliver();
   Task<void> connect();
   Task<void> pass_proxy(ProxyTarget proxy);
-  Task<void> open_tunnel(Target proxy);
+  Task<void> open_tunnel(ProxyTarget proxy);
   Task<void> shake_hands(Origin peer);
   Task<void> write_and_read_head();
   [[nodiscard]] std::string request_head() const;

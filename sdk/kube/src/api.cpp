@@ -49,8 +49,15 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
     Target target{.resource = resource, .key = read.key()};
     if (next == Part::status) target.subresource = "status";
     auto reply = co_await client.merge_patch(target, with_preconditions(std::move(patch), read));
-    if (!reply)
+    // The server answers for a missing subresource as for a missing object.
+    if (!reply && reply.error().code == Code::not_found && !part && next == Part::status &&
+        co_await client.get({.resource = resource, .key = read.key()})) {
+      co_return fail(Code::unsupported,
+                     "{} has no status subresource, so its status is not written", resource.kind);
+    }
+    if (!reply) {
       co_return fail(written ? reply.error().within("the status is written") : reply.error());
+    }
     written = *std::move(reply);
     read.resource_version = written->root()["metadata"]["resourceVersion"].text();
   }

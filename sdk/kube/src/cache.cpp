@@ -28,6 +28,8 @@ constexpr std::chrono::milliseconds shortest_sound_watch(900);
 /// After a watch that ended early the next is kept short, so that even an idle one soon proves
 /// itself.
 constexpr std::chrono::seconds trial_watch(3);
+/// Bounds what a proxy that ends every watch early costs in lists.
+constexpr std::chrono::minutes precautionary_list_period(5);
 
 ObjectKey key_in(json::View metadata) {
   return {.name = metadata["name"].text(), .ns = metadata["namespace"].text()};
@@ -88,6 +90,8 @@ struct CacheBase::Impl {
     DAVIT_CO_TRY(version, co_await client.list(resource, std::move(paged), keep));
 
     synced = true;
+    listed_at = context().clock->now();
+    interrupted = false;
     list_error.reset();
     unreadable = std::move(refused);
     announcing_list = true;
@@ -118,6 +122,7 @@ struct CacheBase::Impl {
 
     const auto lasted = clock.now() - opened;
     ended_early = lasted < timeout - std::chrono::seconds(1);
+    interrupted = interrupted || ended_early || lasted > timeout + trial_watch;
     if (result && lasted < shortest_sound_watch) {
       if (delivered) co_return co_await pause_after_short_watch();
       result = fail(Code::unavailable, "watch {}: the server closed it at once", resource.plural);
@@ -126,6 +131,7 @@ struct CacheBase::Impl {
     if (result) {
       short_watches = 0;
       note_watch_works();
+      if (interrupted && clock.now() - listed_at >= precautionary_list_period) version.clear();
     } else {
       note_watch_ended(result.error());
     }
@@ -274,6 +280,10 @@ struct CacheBase::Impl {
   std::optional<Code> reported;
   bool announcing_list = false;
   bool ended_early = false;
+  /// Since the last list, a watch has not ended on time. The server may have been restored then,
+  /// and once its versions have caught up with ours, only a list shows that.
+  bool interrupted = false;
+  TimePoint listed_at;
   int short_watches = 0;
   int failures = 0;
   TimePoint last_failure;

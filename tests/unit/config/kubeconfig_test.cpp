@@ -84,7 +84,7 @@ TEST_F(Kubeconfig, ReadsWhatKubectlConnectsWith) {
         "kind: Config\n" + clean + "kind: Config", "current-context: old\n" + clean,
         clean + "---\nkind: Other", replaced(clean, "prod", "\u201Cmy\u00A0prod\u201D"),
         user("{token: old, token: owl}"), user("{Token: old, token: owl}"),
-        user("token: !!binary b3ds"), user("token: !secret owl"),
+        user("token: !!binary b3ds"), user("token: !secret owl"), user("token: owl (from May)"),
         user("{token: owl, exec: !!null , password: old, client-key: gone.pem}"),
         user("auth-provider: {name: oidc, config: {id-token: owl}}")}) {
     const auto config = load(text);

@@ -226,6 +226,19 @@ TEST_F(Caching, AfterAnOutageTakesOtherContentUnderAKnownVersion) {
   EXPECT_EQ(cache.find({"a", "n"})->size, 3);
 }
 
+TEST_F(Caching, NoticesARestoreThatNoRequestAndNoVersionShows) {
+  add("a");
+  const auto snapshot = server.snapshot();
+  start();
+  resize("a", "2");
+  sim.run_for(10min);
+  server.restore(snapshot);
+  for (const auto* name : {"b", "c", "d"}) add(name);
+  sim.run_for(10s);
+  EXPECT_EQ(cache.find({"a", "n"})->size, 1);
+  EXPECT_EQ(cache.size(), 4U);
+}
+
 TEST_F(Caching, ConvergesWhateverGoesWrong) {
   add_size_index();
   start();

@@ -270,6 +270,19 @@ TEST_F(Requests, AnUpdateThatNamesNoPartWritesEachThatDiffers) {
       parse_object(R"({"metadata": {"uid": "u", "resourceVersion": "8"}, "spec": {"size": 2}})"));
 }
 
+TEST_F(Requests, AMissingStatusSubresourceDoesNotPassForAMissingObject) {
+  const std::string path = "/apis/example.test/v1/namespaces/n/widgets/a";
+  server->on("PATCH", path + "/status")
+      .reply(404, R"({"kind": "Status", "reason": "NotFound", "code": 404,
+                      "details": {"name": "a", "group": "example.test", "kind": "widgets"}})");
+  server->on("GET", path).reply(200, R"({"metadata": {"name": "a"}})");
+  const Widget before{.metadata = {.name = "a", .ns = "n", .uid = "u", .resource_version = "7"}};
+  auto after = before;
+  after.phase = "Done";
+  EXPECT_THAT(sim.run(Api<Widget>(client).update(before, after)),
+              FailsWith(Code::unsupported, "Widget has no status subresource"));
+}
+
 TEST_F(Requests, OddJsonInAnObjectFailsNoList) {
   const auto odd = R"({"metadata": {"name": "odd"}, "x": [1e999, "\udead", ")" +
                    std::string("\xFF\",") + std::string(9000, '[') + std::string(9000, ']') + "]}";

@@ -91,7 +91,10 @@ bool has_static_credentials(const Config& config) {
 }
 
 Result<Secret> bearer_token(std::string_view text, std::string_view source) {
-  const auto token = davit::detail::trim(text);
+  const auto words = davit::detail::trim(text);
+  // The API server reads only the first word.
+  const bool has_scheme = davit::detail::to_lower(words).starts_with("bearer ");
+  const auto token = has_scheme ? words : words.substr(0, words.find(' '));
   if (token.empty()) return fail(Code::invalid_argument, "{}: the token is empty", source);
   if (!std::ranges::all_of(token, [](char one) { return one > ' ' && one <= '~'; })) {
     return fail(Code::invalid_argument, "{}: a token is one word of ASCII, without 'Bearer'",
