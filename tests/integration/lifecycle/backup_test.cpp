@@ -39,8 +39,9 @@ TEST_F(Lifecycle, ASecondClusterRemovesNothingUntilItTakesOver) {
   second.kubectl({"delete", "secret", "orders", "--ignore-not-found"});
   second.kubectl({"create", "-f", "-"}, backup);
   annotate_all("davit.dev/abandon=true");
-  kube->kubectl({"delete", "davit,secrets", "--all", "--wait=false"});
+  kube->kubectl({"delete", fmt::format("servicebrokers,{}", owners), "--all", "--all-namespaces", "--wait=false"});
   ASSERT_TRUE(all_go());
+  kube->kubectl({"delete", "secrets", "--all", "--timeout=30s"});
   const auto taken =
       run_to_end(davit_command({"take-over", "--kubeconfig", second.admin_kubeconfig()}));
   EXPECT_EQ(taken.exit_code, 0);

@@ -70,12 +70,13 @@ TEST_F(Lifecycle, ReplacedObjectsAndRefusedWritesLeakNothing) {
 
   kube->kubectl(
       {"annotate", "serviceinstance/slow", "machine/example-refused", "davit.dev/abandon=true"});
+  // What is abandoned is no leak, so that broker starts afresh.
   brokers.at("slow").fake = FakeBroker(loop.context());
   kube->kubectl({"delete", "--wait=false", "machine/example-refused", "serviceinstance/refused"});
   kube->kubectl({"delete", "-f", "-"}, frozen_status_policy);
-  // The refusals in its log are meant.
-  run_manager();
   delete_everything();
+  // The refusals in its log are meant.
+  manager.reset();
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace davit::testing {
 namespace {
 
-TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutRebootsNoNodeTwice) {
+TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutDrainsAndRebootsNoNodeTwice) {
   const std::vector<std::string> names{"draining", "rebooting", "waiting"};
   const auto all_are_done = [&] {
     for (const auto& name : names) {
@@ -40,8 +40,8 @@ TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutRebootsNoNodeTwice) {
   bed().kubectl({"delete", "pdb", "keep-db"});
   ASSERT_TRUE(eventually(all_are_done));
 
+  // The budget is back too, so a second drain would never end.
   bed().restore(snapshot);
-  bed().kubectl({"delete", "pdb", "keep-db"});
   ASSERT_TRUE(eventually(all_are_done));
   for (const auto& name : names) EXPECT_EQ(history(name), "stage 2\nreboot 2\n") << name;
 }
