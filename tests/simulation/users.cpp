@@ -31,13 +31,20 @@ void lose_instance(World& world, const std::string& id) {
   world.cloud->erase_instance(id);
 }
 
-bool awaits_new_spec(json::View object) {
+void remove_with_bindings(World& world, const kube::Resource& resource, const std::string& name) {
+  world.remove(resource, name);
+  for (const auto& binding : world.witness.all(service::binding_resource)) {
+    if (binding["spec"]["instanceName"].text() != name) continue;
+    world.remove(service::binding_resource, name_of(binding));
+  }
+}
+
+bool is_mitigation_blocked(json::View object) {
   const auto withheld = [&](json::View condition) {
     return condition["reason"].as_string() == "OrphanMitigationBlocked" &&
            condition["observedGeneration"].as_int() == object["metadata"]["generation"].as_int();
   };
-  return phase_of(object) == "Failed" ||
-         std::ranges::any_of(object["status"]["conditions"].items(), withheld);
+  return std::ranges::any_of(object["status"]["conditions"].items(), withheld);
 }
 
 }  // namespace
@@ -197,11 +204,7 @@ void Users::change_services() {
     world.patch(service::instance_resource, name,
                 fmt::format(R"({{"spec": {{"planName": "{}"}}}})", small ? "large" : "small"));
   } else if (choice < 5) {
-    world.remove(service::instance_resource, name);
-    for (const auto& binding : bindings) {
-      if (binding["spec"]["instanceName"].text() != name) continue;
-      world.remove(service::binding_resource, name_of(binding));
-    }
+    remove_with_bindings(world, service::instance_resource, name);
   } else if (choice < 8 && bindings.size() < most_of_a_kind) {
     add_binding(name);
   } else if (const auto binding = pick(service::binding_resource); binding.exists()) {
@@ -279,7 +282,13 @@ void Users::tidy_up() {
   // A creation that the broker has failed waits for a new spec.
   for (const auto& resource : {service::instance_resource, service::binding_resource}) {
     for (const auto& object : world.witness.all(resource)) {
-      if (!awaits_new_spec(object) || is_deleting(object)) continue;
+      const bool blocked = is_mitigation_blocked(object);
+      if (is_deleting(object) || (!blocked && phase_of(object) != "Failed")) continue;
+      // A broker that still holds the failed attempt refuses a new spec too.
+      if (blocked && object["spec"]["parameters"].exists()) {
+        remove_with_bindings(world, resource, name_of(object));
+        continue;
+      }
       world.patch(resource, name_of(object),
                   fmt::format(R"({{"spec": {{"parameters": {{"try": {}}}}}}})", ++serial_));
     }

@@ -39,7 +39,8 @@ TEST_F(Lifecycle, ASecondClusterRemovesNothingUntilItTakesOver) {
   second.kubectl({"delete", "secret", "orders", "--ignore-not-found"});
   second.kubectl({"create", "-f", "-"}, backup);
   annotate_all("davit.dev/abandon=true");
-  kube->kubectl({"delete", fmt::format("servicebrokers,{}", owners), "--all", "--all-namespaces", "--wait=false"});
+  kube->kubectl({"delete", fmt::format("servicebrokers,{}", owners), "--all", "--all-namespaces",
+                 "--wait=false"});
   ASSERT_TRUE(all_go());
   kube->kubectl({"delete", "secrets", "--all", "--timeout=30s"});
   const auto taken =

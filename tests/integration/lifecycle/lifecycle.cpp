@@ -164,7 +164,8 @@ std::string Lifecycle::id_of(json::View object) {
 
 void Lifecycle::delete_everything(KubeBed& bed) {
   // Otherwise the bastion would wait until the Machines are gone.
-  bed.kubectl({"patch", "cloudcluster/example", "--type=merge", "-p", R"({"spec": {"bastion": null}})"});
+  bed.kubectl(
+      {"patch", "cloudcluster/example", "--type=merge", "-p", R"({"spec": {"bastion": null}})"});
   bed.kubectl({"delete", "davit,secrets", "--all", "--wait=false"});
   EXPECT_TRUE(all_go(bed));
   EXPECT_THAT(outside(), ::testing::IsEmpty());

@@ -45,7 +45,8 @@ TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutDrainsAndRebootsNoNodeTwice) 
   bed().restore(snapshot);
   ASSERT_TRUE(eventually(all_are_done));
   for (const auto& name : names) EXPECT_EQ(history(name), "stage 2\nreboot 2\n") << name;
-  // A server that is starting refuses requests until it has read the roles, so the log is not checked.
+  // A server that is starting refuses requests until it has read the roles, so the log is not
+  // checked.
   manager->signal(SIGTERM);
   EXPECT_EQ(manager->wait(), 0);
   manager.reset();
