@@ -75,8 +75,9 @@ void ApiServer::remove(const kube::Resource& resource, const kube::ObjectKey& ke
   if (resource != api::definitions) return;
   for (const auto& table : impl_->storage->tables()) {
     if (definition_name(table.resource()) != key.name) continue;
-    const auto objects = table.objects();
-    for (const auto& [position, stored] : objects) remove(table.resource(), stored->key);
+    std::vector<kube::ObjectKey> keys;
+    for (const auto& [position, stored] : table.objects()) keys.push_back(stored->key);
+    for (const auto& object : keys) remove(table.resource(), object);
   }
 }
 
