@@ -124,7 +124,8 @@ TEST_F(Identity, AnEditedAnnotationCannotSendParametersToAnotherBroker) {
     run();
   }
   for (const auto& call : broker.calls()) {
-    if (call.verb != Api::catalog) EXPECT_THAT(call.request.url, StartsWith("https://broker.test"));
+    if (call.verb == Api::catalog) continue;
+    EXPECT_THAT(call.request.url, StartsWith("https://broker.test"));
   }
 }
 
