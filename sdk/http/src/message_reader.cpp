@@ -21,20 +21,26 @@ class MessageParser {
   virtual void feed_end(beast::error_code& error) = 0;
 
   Incoming message;
+  /// Of the fields that were used and dropped. An older Beast uses a trailer only once it is whole.
+  std::size_t trailer_size = 0;
 };
 
 namespace {
 
 /// Newer versions of Beast require this method, and older ones lack it, so it is not an `override`.
 template <bool IsRequest>
-class TrailerDroppingParser : public beast::http::basic_parser<IsRequest> {
-  virtual void on_trailer_field_impl(beast::http::field /*known*/, beast::string_view /*name*/,
-                                     beast::string_view /*value*/, beast::error_code& /*error*/) {}
+class TrailerDroppingParser : public MessageParser, protected beast::http::basic_parser<IsRequest> {
+  virtual void on_trailer_field_impl(beast::http::field /*known*/, beast::string_view name,
+                                     beast::string_view value, beast::error_code& /*error*/) {
+    trailer_size += name.size() + value.size() + std::string_view(":\r\n").size();
+  }
 };
 
 template <bool IsRequest>
-class BeastParser final : public MessageParser, private TrailerDroppingParser<IsRequest> {
+class BeastParser final : public TrailerDroppingParser<IsRequest> {
  public:
+  using MessageParser::message;
+
   explicit BeastParser(bool without_body) {
     this->skip(without_body);
     // The reader keeps the limits, which differ between a whole body and a stream.
@@ -154,7 +160,7 @@ Task<void> MessageReader::advance() {
     if (in_head) head_size_ += used;
     // Input that waits is the unfinished part of a head, a chunk's header or a trailer.
     const auto waiting = used == 0 ? input.size() : 0;
-    if ((in_head ? head_size_ : 0) + waiting > head_limit_) {
+    if ((in_head ? head_size_ : parser_->trailer_size) + waiting > head_limit_) {
       co_return refuse_size(incoming, "header", head_limit_);
     }
     connection_->consume(used);
