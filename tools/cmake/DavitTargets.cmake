@@ -70,7 +70,8 @@ function(davit_test name)
   if(arg_BEDS)
     # One process, so that its tests share the servers that it starts.
     add_test(NAME ${name} COMMAND ${target})
-    set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 900
+    # These take turns and mostly wait, so they start first and the unit tests run beside them.
+    set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 900 COST 1000
       RESOURCE_LOCK "${arg_BEDS}")
   else()
     add_dependencies(unit_tests ${target})
