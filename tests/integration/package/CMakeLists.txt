@@ -21,4 +21,6 @@ target_compile_definitions(package_test PRIVATE
   DAVIT_SANITIZERS="${DAVIT_SANITIZERS}")
 get_property(libraries GLOBAL PROPERTY DAVIT_LIBRARIES)
 add_dependencies(package_test ${libraries})
-set_tests_properties(package PROPERTIES TIMEOUT 1800 PROCESSORS 2)
+# A plugin holds a copy of the host's libraries, so ASan is to report only globals that differ.
+set_tests_properties(package PROPERTIES TIMEOUT 1800 PROCESSORS 2
+  ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=1)
