@@ -229,7 +229,8 @@ TEST_F(Package, AGeneratedProviderConformsAndInitializesANodeAsAPlugin) {
       {"plain text", "not a shared library"},
       {bytes.substr(0, bytes.size() / 2), "cut short"},
       {with("plugin fingerprint", "xxxxxx fingerprint"), "no Davit plugin"},
-      {with("davit_plugin_entry", "davit_plugin_other"), "lacks the symbol davit_plugin_entry"},
+      // The new name has the same ELF hash, so the library's own references to it still resolve.
+      {with("davit_plugin_entry", "davit_plugin_entsX"), "lacks the symbol davit_plugin_entry"},
       {with("BOOST_VERSION=1", "BOOST_VERSION=9"), "BOOST_VERSION is 9"}};
   for (const auto& [content, reason] : refused) {
     const auto result =
