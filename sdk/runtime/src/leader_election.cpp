@@ -146,8 +146,11 @@ Task<bool> LeaderElector::claim() {
     lease = co_await store(std::move(ours));
   } else {
     Lease fresh{.metadata = {.name = key_.name, .ns = key_.ns}};
-    // Whoever held a lease that was deleted may still be acting on it.
+    // Whoever held a lease that is gone may still be acting on it, and may have renewed it since we
+    // last looked. So its going counts as a change.
     fresh.spec = observed_.value_or(Lease::Spec());
+    fresh.spec.renew_time.clear();
+    if (observed_) observe(fresh);
     if (!is_free(fresh)) co_return false;
     const auto ours = claimed(std::move(fresh));
     lease = co_await leases_.create(ours);
@@ -185,7 +188,15 @@ Lease LeaderElector::claimed(Lease lease) const {
 }
 
 void LeaderElector::observe(const Lease& lease) {
-  if (observed_ == lease.spec) return;
+  if (observed_ == lease.spec) {
+    // While we could not look, another may have claimed it, and a restore of etcd undone that.
+    // Wait only once, so that a flaky server cannot keep the lease from ever being claimed.
+    if (!health_ && no_claim_before_ <= observed_at_ && lease.spec.holder != options_.identity &&
+        is_free(lease)) {
+      no_claim_before_ = context_.clock->after(options_.renew_deadline);
+    }
+    return;
+  }
   // After a restore of etcd the lease may name us, or nobody, while another still leads.
   if (observed_ && lease.spec.transitions < observed_->transitions &&
       observed_->holder != options_.identity) {

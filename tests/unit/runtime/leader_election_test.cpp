@@ -147,6 +147,33 @@ TEST_F(LeaderElectionTest, ALeaseThatARestoreGivesBackToAStandbyMakesNoSecondLea
   EXPECT_FALSE(second->manager.leading());
 }
 
+TEST_F(LeaderElectionTest, AChangeOfLeaderThatAStandbyMissedAndARestoreUndidMakesNoSecondLeader) {
+  server.inject({.match = {.user = "first"}, .times = ApiFault::always});
+  sim.run_for(5s);
+  const auto snapshot = server.snapshot();
+  server.inject({.match = {.user = "second"}, .times = ApiFault::always});
+  Candidate third{sim, server, "third", 1h};
+  ASSERT_TRUE(sim.run_until([&] { return third.manager.leading(); }, 30s));
+
+  server.clear_faults();
+  server.inject({.match = {.user = "first"}, .times = ApiFault::always});
+  server.inject({.match = {.user = "third"}, .times = ApiFault::always});
+  server.restore(snapshot);
+  ASSERT_TRUE(second_leads_within(30s));
+  EXPECT_FALSE(third.manager.leading());
+}
+
+TEST_F(LeaderElectionTest, ALeaseThatGoesWhileAStandbyIsCutOffMakesNoSecondLeader) {
+  server.inject({.match = {.user = "second"}, .times = ApiFault::always});
+  sim.run_for(1min);
+
+  server.clear_faults();
+  server.inject({.match = {.user = "first"}, .times = ApiFault::always});
+  server.remove(kube::detail::lease_resource, {.name = "test", .ns = "kube-system"});
+  ASSERT_TRUE(second_leads_within(30s));
+  EXPECT_FALSE(first.manager.leading());
+}
+
 TEST(LeaderElection, RefusesANameThatTheServerWould) {
   const runtime::LeaderElection election{.lease_name = "My Lease"};
   EXPECT_THAT(election.validate(), FailsWith(Code::invalid_argument, "'My Lease' is no name"));
