@@ -81,6 +81,13 @@ spec: {{nodeName: {1}, serviceAccountName: {2}, terminationGracePeriodSeconds: 0
                                                              name, node, account));
 }
 
+void UpdateCluster::block_drain_of(const std::string& node_name) {
+  add_pod("db", node_name);
+  bed().kubectl({"patch", "pod", "db", "--subresource=status", "--type=merge", "-p",
+                 R"({"status": {"phase": "Running"}})"});
+  bed().kubectl({"create", "pdb", "keep-db", "--selector=app=db", "--min-available=1"});
+}
+
 void UpdateCluster::set_policy(const std::string& spec) {
   bed().kubectl({"apply", "-f", "-"},
                 "apiVersion: davit.dev/v1alpha1\nkind: NodeRollout\nmetadata: {name: default}\n"

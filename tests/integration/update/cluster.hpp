@@ -28,6 +28,8 @@ class UpdateCluster : public ::testing::Test {
   void add_node(const std::string& name);
   static void add_pod(const std::string& name, const std::string& node,
                       const std::string& account = "default", const std::string& ns = "default");
+  /// Runs the pod "db" there, under the budget "keep-db", which allows no eviction.
+  static void block_drain_of(const std::string& node_name);
   static void set_policy(const std::string& spec);
   static void opt_out(const std::string& name);
   /// A kubeconfig for that account of kube-system. `binding` is for `kubectl create token`.

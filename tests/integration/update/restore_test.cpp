@@ -25,10 +25,7 @@ TEST_F(UpdateCluster, ARestoreToTheMiddleOfARolloutDrainsAndRebootsNoNodeTwice) 
     add_node(name);
     start_agent(name);
   }
-  add_pod("db", "draining");
-  bed().kubectl({"patch", "pod", "db", "--subresource=status", "--type=merge", "-p",
-                 R"({"status": {"phase": "Running"}})"});
-  bed().kubectl({"create", "pdb", "keep-db", "--selector=app=db", "--min-available=1"});
+  block_drain_of("draining");
   start_manager();
   ASSERT_TRUE(eventually([&] {
     return std::ranges::none_of(

@@ -66,10 +66,7 @@ TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode
     add_node(name);
     start_agent(name);
   }
-  add_pod("db", "draining");
-  bed().kubectl({"patch", "pod", "db", "--subresource=status", "--type=merge", "-p",
-                 R"({"status": {"phase": "Running"}})"});
-  bed().kubectl({"create", "pdb", "keep-db", "--selector=app=db", "--min-available=1"});
+  block_drain_of("draining");
   bed().kubectl({"cordon", "waiting"});
   std::map<std::string, kube::Node> before;
   for (const auto& name : names) before[name] = node(name);

@@ -12,12 +12,17 @@
 namespace davit::testing {
 namespace {
 
-TEST(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
+class InstanceChanges : public ::testing::Test {
+ protected:
   Simulation sim;
-  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+  std::shared_ptr<fake::FakeProvider> provider =
+      std::make_shared<fake::FakeProvider>(sim.context());
   std::ostringstream progress;
-  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
-                                   true);
+  command::InstanceChanges changes{Cloud(sim.context(), provider), sim.context().clock, progress,
+                                   true};
+};
+
+TEST_F(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   const auto id = sim.run(changes.create(spec, std::nullopt)).value().identifier().id;
   provider->edit_instance(id, [](InstanceStatus::Fields& fields) { fields.name = "db"; });
@@ -32,12 +37,7 @@ TEST(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
   EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
 }
 
-TEST(InstanceChanges, ResumeOnlyWithTheSameSpec) {
-  Simulation sim;
-  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
-  std::ostringstream progress;
-  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
-                                   true);
+TEST_F(InstanceChanges, ResumeOnlyWithTheSameSpec) {
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   const auto id = sim.run(changes.create(spec, std::nullopt)).value().identifier().id;
   const auto create_with = [&](void (*edit)(InstanceSpec&)) {
@@ -67,12 +67,7 @@ TEST(InstanceChanges, ResumeOnlyWithTheSameSpec) {
   EXPECT_EQ(provider->count(fake::Operation::create), 1);
 }
 
-TEST(InstanceChanges, TakeAnotherPoolOnlyUntilAnAddressIsAllocated) {
-  Simulation sim;
-  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
-  std::ostringstream progress;
-  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
-                                   true);
+TEST_F(InstanceChanges, TakeAnotherPoolOnlyUntilAnAddressIsAllocated) {
   const auto create = [&](const std::string& pool) {
     return sim.run(changes.create({.name = "web", .image = "os", .machine_type = "small"},
                                   FloatingIpSpec{.pool = pool}));
@@ -84,31 +79,21 @@ TEST(InstanceChanges, TakeAnotherPoolOnlyUntilAnAddressIsAllocated) {
   EXPECT_THAT(create("other"), FailsWith(Code::already_exists, "differs in --floating-ip;"));
 }
 
-TEST(InstanceChanges, WaitOutACreateFromWhenItFailed) {
+TEST_F(InstanceChanges, WaitOutACreateFromWhenItFailed) {
   using namespace std::chrono_literals;
-  Simulation sim;
-  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
   provider->behaviour().latency = 50s;
   provider->behaviour().lag = 115s;
   provider->inject(
       {.operation = fake::Operation::create, .kind = fake::Fault::Kind::fail_after_effect});
-  std::ostringstream progress;
-  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
-                                   true);
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)), IsOk());
   EXPECT_EQ(provider->count(fake::Operation::create), 1);
 }
 
-TEST(InstanceChanges, FailAtOnceIfTheCloudSaysWhyTheNewInstanceEnded) {
-  Simulation sim;
-  const auto provider = std::make_shared<fake::FakeProvider>(sim.context());
+TEST_F(InstanceChanges, FailAtOnceIfTheCloudSaysWhyTheNewInstanceEnded) {
   provider->behaviour().boot_time = std::chrono::hours(1);
   provider->behaviour().false_absence = true;
   provider->behaviour().absence_reason = "VolumeLimitExceeded";
-  std::ostringstream progress;
-  command::InstanceChanges changes(Cloud(sim.context(), provider), sim.context().clock, progress,
-                                   true);
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)),
               FailsWith(Code::failed_precondition, "VolumeLimitExceeded"));
