@@ -6,14 +6,20 @@ davit_library(cloud
     src/cloud.cpp
     src/creation.cpp
     src/direct_calls.cpp
-    src/gate.cpp
+    src/instance_driver.cpp
     src/instance_identifier.cpp
     src/instance_network_status.cpp
     src/instance_spec.cpp
     src/instance_status.cpp
+    src/owned/engine.cpp
+    src/owned/observation_rules.cpp
+    src/owned/pass.cpp
+    src/owned/record.cpp
+    src/owned/step_rules.cpp
     src/owner_mark.cpp
     src/printing.cpp
     src/provider.cpp
+    src/provider_caller.cpp
     src/registry.cpp
     src/removal.cpp
     src/service_pause.cpp

@@ -15,20 +15,20 @@ constexpr Duration longest_probing = std::chrono::seconds(5);
 
 /// Whether single lookups work although a batch has failed, as when listing is forbidden. A few
 /// are tried at random, so that no one instance decides for all.
-Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
+Task<bool> singles_work(SharedCaller caller, LookupBatch batch) {
   constexpr int probes = 3;
   const auto pick = [&](const std::vector<std::string>& keys) {
-    return keys[gate->context().random->next() % keys.size()];
+    return keys[caller->context().random->next() % keys.size()];
   };
   if (batch.ids.empty()) {
     const InstanceFilter filter{.name = pick(batch.names)};
-    const auto listed = co_await list_matching(gate, filter);
+    const auto listed = co_await list_matching(caller, filter);
     co_return listed.has_value();
   }
   bool all_answered = true;
   for (int probe = 0; probe < probes; ++probe) {
     const InstanceIdentifier id{.id = pick(batch.ids)};
-    const auto found = co_await find_alone(gate, id, CallKind::polling);
+    const auto found = co_await find_alone(caller, id, CallKind::polling);
     // An absence says less, since it may take fewer services than a status does.
     if (found && std::holds_alternative<InstanceStatus>(*found)) co_return true;
     all_answered = all_answered && found.has_value();
@@ -37,8 +37,8 @@ Task<bool> singles_work(SharedGate gate, LookupBatch batch) {
 }
 
 /// Never fails, so that it does not cancel what runs beside it.
-Task<void> probe_singles(SharedGate gate, LookupBatch batch, bool& work) {
-  work = (co_await singles_work(std::move(gate), std::move(batch))).value_or(false);
+Task<void> probe_singles(SharedCaller caller, LookupBatch batch, bool& work) {
+  work = (co_await singles_work(std::move(caller), std::move(batch))).value_or(false);
   co_return ok();
 }
 
@@ -59,8 +59,8 @@ struct Batcher::Waiter {
   }
 };
 
-Batcher::Batcher(SharedGate gate, CallKind kind, std::size_t singles)
-    : gate_(std::move(gate)),
+Batcher::Batcher(SharedCaller caller, CallKind kind, std::size_t singles)
+    : caller_(std::move(caller)),
       kind_(kind),
       singles_(std::max<std::size_t>(singles, 1)),
       timed_out_singles_(std::max<std::size_t>(singles / 4, 1)) {}
@@ -75,8 +75,8 @@ Task<Lookup> Batcher::find_singly(InstanceIdentifier id, Semaphore::Permit permi
   if (!permit) {
     DAVIT_CO_TRY(permit, co_await singles_.acquire());
   }
-  DAVIT_CO_CHECK(gate_->check_answering(queued_at));
-  auto lookup = co_await find_alone(gate_, id, kind_);
+  DAVIT_CO_CHECK(caller_->check_answering(queued_at));
+  auto lookup = co_await find_alone(caller_, id, kind_);
   if (lookup) {
     timed_out_.erase(id.id);
   } else if (lookup.error().code == Code::deadline_exceeded) {
@@ -86,7 +86,7 @@ Task<Lookup> Batcher::find_singly(InstanceIdentifier id, Semaphore::Permit permi
 }
 
 Task<Batcher::Turn> Batcher::await_turn(By by, std::string key) {
-  if (!gate_->offers<BatchLookup>()) co_return Turn();
+  if (!caller_->offers<BatchLookup>()) co_return Turn();
   const auto waiter = std::make_shared<Waiter>();
   waiter->by = by;
   waiter->key = std::move(key);
@@ -110,13 +110,13 @@ std::shared_ptr<Job> Batcher::start_dispatcher() {
     answer_all(std::exchange(self->queue_, Waiters()), fail(std::move(result).error()));
   };
   return std::make_shared<Job>(
-      spawn(gate_->context().executor, dispatch(shared_from_this()), on_done));
+      spawn(caller_->context().executor, dispatch(shared_from_this()), on_done));
 }
 
 Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
-  auto& gate = *self->gate_;
+  auto& caller = *self->caller_;
   auto& queue = self->queue_;
-  DAVIT_CO_CHECK(co_await gate.context().clock->sleep_for(gate.options().batch_window));
+  DAVIT_CO_CHECK(co_await caller.context().clock->sleep_for(caller.options().batch_window));
   // The longest queue for which a batch is known to be no cheaper.
   std::size_t too_few = 1;
   Semaphore::Permit permit;
@@ -124,7 +124,7 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
     if (queue.size() > too_few) std::erase_if(queue, std::mem_fn(&Waiters::value_type::expired));
     if (const auto count = queue.size(); count > too_few) {
       const auto cost =
-          co_await gate.call("batch_cost", CallKind::cached, &BatchLookup::batch_cost, count);
+          co_await caller.call("batch_cost", CallKind::cached, &BatchLookup::batch_cost, count);
       if (!cost && cost.error().code == Code::cancelled) co_return fail(cost.error());
       if (!cost) {
         answer_all(std::exchange(queue, Waiters()), fail(cost.error()));
@@ -150,19 +150,21 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
 
 void Batcher::start_batch() {
   const auto waiters = std::exchange(queue_, Waiters());
-  const auto job = std::make_shared<Job>(spawn(
-      gate_->context().executor, run_batch(gate_, kind_, waiters), [waiters](Result<void> result) {
-        if (!result) answer_all(waiters, fail(std::move(result).error()));
-      }));
+  const auto job =
+      std::make_shared<Job>(spawn(caller_->context().executor, run_batch(caller_, kind_, waiters),
+                                  [waiters](Result<void> result) {
+                                    if (!result)
+                                      answer_all(waiters, fail(std::move(result).error()));
+                                  }));
   for (const auto& entry : waiters) {
     if (const auto waiter = entry.lock()) waiter->job = job;
   }
 }
 
-Task<void> Batcher::run_batch(SharedGate gate, CallKind kind, Waiters waiters) {
+Task<void> Batcher::run_batch(SharedCaller caller, CallKind kind, Waiters waiters) {
   const auto batch = batch_for(waiters);
   if (batch == LookupBatch()) co_return ok();
-  const auto instances = co_await gate->call("find_many", kind, &BatchLookup::find_many, batch);
+  const auto instances = co_await caller->call("find_many", kind, &BatchLookup::find_many, batch);
   if (instances) {
     share_out(*instances, waiters);
     co_return ok();
@@ -170,26 +172,26 @@ Task<void> Batcher::run_batch(SharedGate gate, CallKind kind, Waiters waiters) {
   const auto& error = instances.error();
   if (error.code == Code::cancelled) co_return fail(error);
   std::vector<Task<void>> checks;
-  if (gate->offers<IdListing>() && !batch.ids.empty()) {
-    checks.push_back(release_unlisted(gate, waiters));
+  if (caller->offers<IdListing>() && !batch.ids.empty()) {
+    checks.push_back(release_unlisted(caller, waiters));
   }
   // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
   bool fall_back = false;
-  if (error.code != Code::throttled) checks.push_back(probe_singles(gate, batch, fall_back));
+  if (error.code != Code::throttled) checks.push_back(probe_singles(caller, batch, fall_back));
   const auto patience = error.code == Code::deadline_exceeded
-                            ? std::min(gate->options().request_timeout / 4, longest_probing)
+                            ? std::min(caller->options().request_timeout / 4, longest_probing)
                             : Duration::max();
   std::ignore =
-      co_await with_deadline(*gate->context().clock, patience, run_all(std::move(checks)));
+      co_await with_deadline(*caller->context().clock, patience, run_all(std::move(checks)));
   if (!fall_back) co_return fail(error);
-  gate->context().log->warning("a batch of lookups failed, so each is made singly",
-                               {{"error", error.message}});
+  caller->context().log->warning("a batch of lookups failed, so each is made singly",
+                                 {{"error", error.message}});
   answer_all(waiters, Turn());
   co_return ok();
 }
 
-Task<void> Batcher::release_unlisted(SharedGate gate, Waiters waiters) {
-  const auto ids = co_await gate->call("list_ids", CallKind::polling, &IdListing::list_ids);
+Task<void> Batcher::release_unlisted(SharedCaller caller, Waiters waiters) {
+  const auto ids = co_await caller->call("list_ids", CallKind::polling, &IdListing::list_ids);
   if (!ids) co_return ok();
   const std::set<std::string_view> listed(ids->begin(), ids->end());
   for (const auto& entry : waiters) {

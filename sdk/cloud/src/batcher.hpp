@@ -27,7 +27,7 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   };
 
   /// `kind` is that of its lookups, and `singles` how many of them may be under way at once.
-  Batcher(SharedGate gate, CallKind kind, std::size_t singles);
+  Batcher(SharedCaller caller, CallKind kind, std::size_t singles);
 
   Task<Turn> await_turn(By by, std::string key);
   /// A request for this one instance. `permit` is that of its turn, and may be null.
@@ -39,16 +39,16 @@ class Batcher : public std::enable_shared_from_this<Batcher> {
   using Waiters = std::deque<std::weak_ptr<Waiter>>;
 
   static Task<void> dispatch(std::shared_ptr<Batcher> self);
-  static Task<void> run_batch(SharedGate gate, CallKind kind, Waiters waiters);
+  static Task<void> run_batch(SharedCaller caller, CallKind kind, Waiters waiters);
   /// After a failed batch, lets each id that may be gone be looked up singly. Never fails.
-  static Task<void> release_unlisted(SharedGate gate, Waiters waiters);
+  static Task<void> release_unlisted(SharedCaller caller, Waiters waiters);
   static LookupBatch batch_for(const Waiters& waiters);
   static void share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters);
   static void answer_all(const Waiters& waiters, const Result<Turn>& turn);
   std::shared_ptr<Job> start_dispatcher();
   void start_batch();
 
-  SharedGate gate_;
+  SharedCaller caller_;
   CallKind kind_;
   Semaphore singles_;
   /// The ids whose last lookup passed its deadline. They share a quarter of `singles_`, so that

@@ -25,14 +25,14 @@ void sort_for_removal(std::vector<OwnedResource>& resources) {
 }
 
 /// All that is left. A list may miss the recorded instance, so that is asked for by itself.
-Task<std::vector<OwnedResource>> find_remains(SharedGate gate, Ownership ownership,
+Task<std::vector<OwnedResource>> find_remains(SharedCaller caller, Ownership ownership,
                                               std::optional<InstanceIdentifier> instance) {
   const auto& mark = ownership.mark;
   const OwnerFilter filter{.cluster = mark.cluster, .owner = mark.owner};
-  DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
-  DAVIT_CO_TRY(auto remains, co_await list_marked(gate, filter));
+  DAVIT_CO_CHECK(co_await require_scope(caller, ownership.scope));
+  DAVIT_CO_TRY(auto remains, co_await list_marked(caller, filter));
   if (instance) {
-    DAVIT_CO_TRY(const auto lookup, co_await find_alone(gate, *instance));
+    DAVIT_CO_TRY(const auto lookup, co_await find_alone(caller, *instance));
     if (const auto* foreign = std::get_if<NotMine>(&lookup)) {
       co_return fail(Code::not_mine, "{}", foreign->reason);
     }
@@ -45,16 +45,17 @@ Task<std::vector<OwnedResource>> find_remains(SharedGate gate, Ownership ownersh
       remains.push_back(as_resource(*found, mark));
     }
   }
-  DAVIT_CO_CHECK(co_await require_scope(gate, ownership.scope));
+  DAVIT_CO_CHECK(co_await require_scope(caller, ownership.scope));
   sort_for_removal(remains);
   co_return remains;
 }
 
 /// Gives the reason why one of them cannot go yet, if there is any.
-Task<std::optional<Pending>> remove_each(SharedGate gate, std::vector<OwnedResource> resources) {
+Task<std::optional<Pending>> remove_each(SharedCaller caller,
+                                         std::vector<OwnedResource> resources) {
   std::optional<Pending> obstacle;
   for (const auto& resource : resources) {
-    const auto removed = co_await remove_marked(gate, resource);
+    const auto removed = co_await remove_marked(caller, resource);
     if (removed) continue;
     if (removed.error().code != Code::failed_precondition) co_return fail(removed.error());
     obstacle = Pending{removed.error().message};
@@ -64,15 +65,15 @@ Task<std::optional<Pending>> remove_each(SharedGate gate, std::vector<OwnedResou
 
 }  // namespace
 
-Task<std::vector<OwnedResource>> list_marked(SharedGate gate, OwnerFilter filter) {
+Task<std::vector<OwnedResource>> list_marked(SharedCaller caller, OwnerFilter filter) {
   std::vector<OwnedResource> resources;
-  if (gate->offers<OwnedResources>()) {
-    DAVIT_CO_TRY(resources, co_await gate->call("list_owned", CallKind::reading,
-                                                &OwnedResources::list_owned, filter));
+  if (caller->offers<OwnedResources>()) {
+    DAVIT_CO_TRY(resources, co_await caller->call("list_owned", CallKind::reading,
+                                                  &OwnedResources::list_owned, filter));
   }
   const InstanceFilter instance_filter{
       .owner = OwnerMark{.cluster = filter.cluster, .owner = filter.owner}};
-  DAVIT_CO_TRY(const auto instances, co_await list_matching(gate, instance_filter));
+  DAVIT_CO_TRY(const auto instances, co_await list_matching(caller, instance_filter));
   for (const auto& instance : instances) {
     if (const auto& mark = instance.fields().owner) {
       resources.push_back(as_resource(instance, *mark));
@@ -85,29 +86,29 @@ Task<std::vector<OwnedResource>> list_marked(SharedGate gate, OwnerFilter filter
   co_return resources;
 }
 
-Task<void> remove_marked(SharedGate gate, OwnedResource resource) {
+Task<void> remove_marked(SharedCaller caller, OwnedResource resource) {
   DAVIT_CO_CHECK(resource.owner.validate());
   if (resource.kind == ResourceKind::instance) {
     const InstanceIdentifier id{
-        .provider = gate->provider_name(), .id = resource.id, .scope = resource.scope};
-    co_return co_await destroy_instance(gate, id);
+        .provider = caller->provider_name(), .id = resource.id, .scope = resource.scope};
+    co_return co_await destroy_instance(caller, id);
   }
-  DAVIT_CO_CHECK(co_await require_scope(gate, resource.scope));
-  co_return co_await gate->call("remove_owned", CallKind::changing, &OwnedResources::remove_owned,
-                                resource);
+  DAVIT_CO_CHECK(co_await require_scope(caller, resource.scope));
+  co_return co_await caller->call("remove_owned", CallKind::changing, &OwnedResources::remove_owned,
+                                  resource);
 }
 
-Task<Removal> advance_removal(SharedGate gate, Ownership ownership,
+Task<Removal> advance_removal(SharedCaller caller, Ownership ownership,
                               std::optional<InstanceIdentifier> instance) {
   // An empty member of a filter matches any mark.
   DAVIT_CO_CHECK(ownership.mark.validate());
   if (instance && !instance->scope) instance->scope = ownership.scope;
   if (instance && !ownership.scope) ownership.scope = instance->scope;
-  const bool settled = time_to_settle(*gate, ownership) == Duration::zero();
+  const bool settled = time_to_settle(*caller, ownership) == Duration::zero();
 
   std::optional<ResourceKind> asked;
   for (;;) {
-    DAVIT_CO_TRY(auto remains, co_await find_remains(gate, ownership, instance));
+    DAVIT_CO_TRY(auto remains, co_await find_remains(caller, ownership, instance));
     if (remains.empty()) break;
     const auto first = remains.front();
     if (asked && first.kind <= *asked) {
@@ -115,7 +116,7 @@ Task<Removal> advance_removal(SharedGate gate, Ownership ownership,
     }
     asked = first.kind;
     std::erase_if(remains, [&](const OwnedResource& one) { return one.kind != first.kind; });
-    DAVIT_CO_TRY(const auto obstacle, co_await remove_each(gate, std::move(remains)));
+    DAVIT_CO_TRY(const auto obstacle, co_await remove_each(caller, std::move(remains)));
     if (obstacle) co_return *obstacle;
   }
   if (!settled) co_return unsettled();

@@ -181,9 +181,11 @@ Task<std::string> find_plural_in_group(std::shared_ptr<Channel> channel, Resourc
 }  // namespace
 
 Client::Client(Context context, std::shared_ptr<http::Transport> transport, std::string server_url,
-               ClientOptions options)
-    : channel_(std::make_shared<Channel>(std::move(context), std::move(transport),
-                                         std::move(server_url), options)) {}
+               ClientOptions options) {
+  options.dry_run = options.dry_run || context.dry_run;
+  channel_ = std::make_shared<Channel>(std::move(context), std::move(transport),
+                                       std::move(server_url), options);
+}
 
 const Context& Client::context() const { return channel_->context(); }
 const std::string& Client::server_url() const { return channel_->server_url(); }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <davit/cloud/answers.hpp>
+#include <davit/cloud/instance_spec.hpp>
 #include <davit/core/task.hpp>
 
 // What a provider may offer beyond `Provider`, by deriving from these as well.
@@ -110,6 +111,14 @@ struct OwnerFilter {
   friend bool operator==(const OwnerFilter&, const OwnerFilter&) = default;
 };
 
+struct PartName {
+  ResourceKind kind = ResourceKind::port;
+  /// As `list_owned` will show it.
+  std::string name;
+
+  friend bool operator==(const PartName&, const PartName&) = default;
+};
+
 /// For a provider that creates more than instances.
 class OwnedResources {
  public:
@@ -121,6 +130,32 @@ class OwnedResources {
   /// Asks for the deletion. Succeeds if it is gone or going already, and fails with
   /// `Code::failed_precondition` while it is in use or busy.
   virtual Task<void> remove_owned(OwnedResource resource) = 0;
+
+  /// What `create` makes for `spec` beside the instance. With it, a part is told from a user's
+  /// copy by its name, and a removal waits for a part that lists hide.
+  [[nodiscard]] virtual std::optional<std::vector<PartName>> parts_of(
+      const InstanceSpec& /*spec*/) const {
+    return std::nullopt;
+  }
+};
+
+/// Without this, a false not-found to the request that deletes passes for a deletion.
+class ConfirmedRemoval {
+ public:
+  virtual ~ConfirmedRemoval() = default;
+
+  /// `OwnedResources::remove_owned`, for instances too. True if the cloud has accepted the deletion
+  /// or shows it under way, and false if it answered not-found.
+  virtual Task<bool> remove_if_found(OwnedResource resource) = 0;
+};
+
+class SpecCheck {
+ public:
+  virtual ~SpecCheck() = default;
+
+  /// Resolves every reference, and fails as `create` or `attach_floating_ip` would over one. It
+  /// changes nothing. An address that is asked for may still be in use.
+  virtual Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) = 0;
 };
 
 class NetworkLookup {

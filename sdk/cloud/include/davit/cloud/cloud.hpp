@@ -55,6 +55,12 @@ enum class Capability {
 
 std::string_view to_string(Capability capability);
 
+class ProviderCaller;
+namespace owned {
+class Engine;
+struct Memories;
+}  // namespace owned
+
 /// What controllers call. It wraps any provider with validation, deadlines, retries of what is
 /// safe to repeat, pacing, batching and metrics, and turns its exceptions into errors.
 ///
@@ -125,10 +131,19 @@ class Cloud {
   /// `Code::ambiguous` if it has several. Any other error leaves the question open.
   Task<void> check_network(std::string network) const;
 
+  /// What can be told of a spec without making anything: see `SpecCheck`.
+  Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip = {}) const;
+
   /// The provider's own findings, or else what `scope` and `list` show.
   Task<std::vector<Finding>> diagnose() const;
 
+  /// For a capability that has no method here.
+  [[nodiscard]] const std::shared_ptr<ProviderCaller>& caller() const;
+
  private:
+  friend class owned::Engine;
+  [[nodiscard]] owned::Memories& memories() const;
+
   struct Impl;
   std::shared_ptr<Impl> impl_;
 };

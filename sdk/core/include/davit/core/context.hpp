@@ -24,6 +24,8 @@ struct Context {
   std::shared_ptr<Random> random;
   /// Shared by the copies of this context, so that a leader's deadline holds for all its clients.
   std::shared_ptr<WriteFence> write_fence = std::make_shared<WriteFence>();
+  /// Nothing that is built on this context changes anything, in Kubernetes or outside it.
+  bool dry_run = false;
 
   /// Real time and chance, with logs and metrics dropped until you replace those members.
   static Context system(Executor executor);

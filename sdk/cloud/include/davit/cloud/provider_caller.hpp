@@ -9,7 +9,7 @@
 #include <davit/cloud/service_pause.hpp>
 #include <davit/core/concurrency.hpp>
 
-namespace davit::detail {
+namespace davit {
 
 enum class CallKind {
   /// Usually answered from memory, so it is not paced, and only its failures are counted.
@@ -23,19 +23,28 @@ enum class CallKind {
   polling,
 };
 
-/// The one way to a provider: pacing, a deadline, retries, metrics and no exceptions.
-class Gate {
+/// The one way to a provider: pacing, a deadline, retries, metrics and no exceptions. It sends no
+/// change in a dry run, or past the leader's deadline. `Cloud::caller` gives it, so that a
+/// capability of your own needs no method in `Cloud`.
+class ProviderCaller {
  public:
-  Gate(Context context, std::shared_ptr<Provider> provider, const CloudOptions& options);
+  ProviderCaller(Context context, std::shared_ptr<Provider> provider, const CloudOptions& options);
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const CloudOptions& options() const { return options_; }
   [[nodiscard]] const Provider& provider() const { return *provider_; }
   [[nodiscard]] const std::string& provider_name() const { return provider_name_; }
+  /// `CloudOptions::settle_time`, or twice the request timeout if that is longer.
+  [[nodiscard]] Duration settle_time() const;
 
+  /// Null if the provider lacks it. Call its tasks only through `call`, `repeat` or a `Step`.
+  template <class Interface>
+  [[nodiscard]] Interface* capability() const {
+    return dynamic_cast<Interface*>(provider_.get());
+  }
   template <class Interface>
   [[nodiscard]] bool offers() const {
-    return dynamic_cast<Interface*>(provider_.get()) != nullptr;
+    return capability<Interface>() != nullptr;
   }
 
   /// For a call that has stood in a queue `since` then. Fails if a call ahead of it has passed its
@@ -47,18 +56,23 @@ class Gate {
   Task<T> call(std::string_view operation, CallKind kind,
                Task<T> (Interface::*method)(Arguments...),
                std::type_identity_t<Arguments>... arguments) {
-    auto* target = dynamic_cast<Interface*>(provider_.get());
+    auto* target = capability<Interface>();
     if (target == nullptr) {
       co_return fail(Code::unsupported, "provider '{}' does not offer {}", provider_name_,
                      operation);
     }
     std::optional<Result<T>> answer;
     const std::function<Task<void>()> attempt = [&] {
-      return store_result(begin(target, method, arguments...), answer);
+      return detail::store_result(begin(target, method, arguments...), answer);
     };
     DAVIT_CO_CHECK(co_await repeat(operation, kind, attempt));
     co_return *std::move(answer);  // NOLINT(bugprone-unchecked-optional-access): set on success
   }
+
+  /// `call` for any task. `before_each` runs after the waits of each try, and its error ends all.
+  Task<void> repeat(std::string_view operation, CallKind kind,
+                    const std::function<Task<void>()>& attempt,
+                    const std::function<Task<void>()>& before_each = nullptr);
 
  private:
   /// A method that is no coroutine may throw as it is called. This moves that into the task.
@@ -70,8 +84,6 @@ class Gate {
     co_return co_await std::move(task);
   }
 
-  Task<void> repeat(std::string_view operation, CallKind kind,
-                    const std::function<Task<void>()>& attempt);
   /// Waits until the call may be made.
   Task<Semaphore::Permit> admit(CallKind kind);
   Task<void> try_once(std::string_view operation, CallKind kind, Task<void> attempt);
@@ -88,4 +100,4 @@ class Gate {
   std::string timeout_message_;
 };
 
-}  // namespace davit::detail
+}  // namespace davit

@@ -1,9 +1,9 @@
-#include "gate.hpp"
-
 #include <algorithm>
 #include <stdexcept>
 
-namespace davit::detail {
+#include <davit/cloud/provider_caller.hpp>
+
+namespace davit {
 namespace {
 
 constexpr Metric cloud_calls{"davit_cloud_calls_total", "Calls of the provider, by result."};
@@ -37,7 +37,8 @@ Task<void> note_interruption(Task<void> task, std::string& detail) {
 
 }  // namespace
 
-Gate::Gate(Context context, std::shared_ptr<Provider> provider, const CloudOptions& options)
+ProviderCaller::ProviderCaller(Context context, std::shared_ptr<Provider> provider,
+                               const CloudOptions& options)
     : context_(std::move(context)),
       provider_(std::move(provider)),
       provider_name_(name_of(provider_)),
@@ -46,20 +47,33 @@ Gate::Gate(Context context, std::shared_ptr<Provider> provider, const CloudOptio
       in_flight_(std::max<std::size_t>(options.max_concurrent_calls, 1)),
       pause_(context_, fmt::format("provider '{}'", provider_name_), longest_silent_wait) {}
 
-Result<void> Gate::check_answering(TimePoint since) const {
+Duration ProviderCaller::settle_time() const {
+  constexpr Duration longest = std::chrono::years(1);  // Sums of it must not overflow.
+  return std::min(std::max(options_.settle_time, 2 * std::min(options_.request_timeout, longest)),
+                  longest);
+}
+
+Result<void> ProviderCaller::check_answering(TimePoint since) const {
   if (last_timeout_ <= since || last_answer_ > since) return ok();
   return fail(Code::unreachable, "not sent, since a call ahead of it got {}", timeout_message_);
 }
 
-Task<void> Gate::repeat(std::string_view operation, CallKind kind,
-                        const std::function<Task<void>()>& attempt) {
+Task<void> ProviderCaller::repeat(std::string_view operation, CallKind kind,
+                                  const std::function<Task<void>()>& attempt,
+                                  const std::function<Task<void>()>& before_each) {
+  if (is_change(kind) && context_.dry_run) {
+    co_return fail(Code::failed_precondition, "not sent, since this is a dry run");
+  }
   std::optional<Error> in_doubt;
   Duration asked_to_wait{};
   Error error;
   for (int tries = 1;; ++tries) {
     auto permit = co_await admit(kind);
-    if (!permit) {
-      error = std::move(permit).error();
+    auto ready = permit ? ok() : fail(permit.error());
+    if (ready && before_each) ready = co_await before_each();
+    if (ready && is_change(kind)) ready = context_.check_may_write();
+    if (!ready) {
+      error = std::move(ready).error();
       break;
     }
     auto result = co_await try_once(operation, kind, attempt());
@@ -84,7 +98,7 @@ Task<void> Gate::repeat(std::string_view operation, CallKind kind,
   co_return fail(std::move(error));
 }
 
-Task<Semaphore::Permit> Gate::admit(CallKind kind) {
+Task<Semaphore::Permit> ProviderCaller::admit(CallKind kind) {
   if (kind == CallKind::cached) co_return nullptr;
   const auto queued_at = context_.clock->now();
   DAVIT_CO_TRY(auto permit, co_await in_flight_.acquire());
@@ -94,16 +108,15 @@ Task<Semaphore::Permit> Gate::admit(CallKind kind) {
     DAVIT_CO_CHECK(co_await pause_.wait());
     DAVIT_CO_CHECK(co_await limiter_.wait());
   }
-  if (is_change(kind)) DAVIT_CO_CHECK(context_.check_may_write());
   co_return permit;
 }
 
-Task<void> Gate::try_once(std::string_view operation, CallKind kind, Task<void> attempt) {
+Task<void> ProviderCaller::try_once(std::string_view operation, CallKind kind, Task<void> attempt) {
   auto& clock = *context_.clock;
   const auto began = clock.now();
   std::string awaited;
-  auto result = co_await limit_time(clock, options_.request_timeout,
-                                    note_interruption(std::move(attempt), awaited));
+  auto result = co_await detail::limit_time(clock, options_.request_timeout,
+                                            note_interruption(std::move(attempt), awaited));
   const auto code = result ? std::nullopt : std::optional(result.error().code);
   if (code == Code::deadline_exceeded && awaited.empty()) {
     awaited = fmt::format(" from provider '{}'", provider_name_);
@@ -130,4 +143,4 @@ Task<void> Gate::try_once(std::string_view operation, CallKind kind, Task<void> 
   co_return result;
 }
 
-}  // namespace davit::detail
+}  // namespace davit

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/owned/driver.hpp>
+
+namespace davit::owned {
+
+/// Stores the record where it outlives the process. If several processes can write it, this must
+/// fail when the stored copy has changed since it was read, even if the record has not.
+using Save = std::function<Task<void>(Record)>;
+
+struct EngineOptions {
+  /// The `retry_after` while something is under way, and while a part is missing.
+  Duration poll_period = std::chrono::seconds(5);
+  Duration missing_period = std::chrono::seconds(20);
+  std::size_t max_concurrent_creates = 8;
+  /// As `Context::dry_run`, for this engine alone.
+  bool dry_run = false;
+  /// If false, `Save` is called only before a change, and you store the record after each call.
+  bool save_results = true;
+};
+
+/// Makes and removes a resource in a cloud. Killed at any instant, and with any reply lost, late or
+/// falsely not-found, it ends with exactly one resource, or with nothing.
+///
+/// Each call does what needs no waiting, and brings `record` up to date, even if it fails. Call
+/// again after `Progress::retry_after`, or after an error with a back-off. Calls for one mark take
+/// turns. The times of waits live in the `Cloud`, so keep that: a new one waits anew.
+///
+/// Copies share their state.
+class Engine {
+ public:
+  explicit Engine(Cloud cloud, EngineOptions options = {});
+
+  Task<Progress> ensure(std::shared_ptr<Driver> driver, Record& record, Save save) const;
+  /// Once it is done, the record may be dropped.
+  Task<Progress> ensure_removed(std::shared_ptr<Driver> driver, Record& record, Save save) const;
+  /// `ensure` that changes nothing in the cloud and saves nothing.
+  Task<Progress> observe(std::shared_ptr<Driver> driver, Record& record) const;
+
+  /// Runs until it is cancelled. Meanwhile, a removal that ends with a part unaccounted for is
+  /// taken up again now and then for a day, so that what shows late is removed too. No other
+  /// process may use such a mark again.
+  Task<void> sweep() const;
+
+ private:
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace davit::owned

@@ -1,0 +1,296 @@
+#include <algorithm>
+
+#include <davit/cloud/instance_driver.hpp>
+
+#include "direct_calls.hpp"
+
+namespace davit {
+namespace {
+
+using owned::Part;
+using owned::Progress;
+using owned::Step;
+
+constexpr const char* instance_kind = "instance";
+constexpr const char* address_kind = "floating_ip";
+
+Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
+  return {.kind = instance_kind,
+          .name = instance.name(),
+          .id = instance.identifier().id,
+          .handle = instance.identifier().provider_id(),
+          .created = instance.fields().created,
+          .deleting = instance.state() == InstanceState::deleting,
+          .marked = instance.fields().owner == mark};
+}
+
+std::string kind_name(ResourceKind kind) { return std::string(to_string(kind)); }
+
+Progress progress_of(const InstanceStatus& instance) {
+  const auto& fields = instance.fields();
+  auto state = Progress::State::inactive;
+  if (fields.state == InstanceState::pending) state = Progress::State::in_progress;
+  if (fields.state == InstanceState::running) state = Progress::State::done;
+  if (fields.state == InstanceState::failed) state = Progress::State::failed;
+  return {.state = state,
+          .message = fmt::format("instance {} is {}{}{}", fields.identifier.id, fields.native_state,
+                                 fields.fault.empty() ? "" : ": ", fields.fault)};
+}
+
+}  // namespace
+
+owned::Entry InstanceDriver::entry_of(const InstanceIdentifier& id) {
+  return {.kind = instance_kind,
+          .id = id.id,
+          .handle = id.provider_id(),
+          .state = owned::Entry::State::present};
+}
+
+std::optional<InstanceStatus> InstanceDriver::status(const owned::Record& record) const {
+  const auto* entry = record.find(instance_kind);
+  const auto found = entry != nullptr ? instances_.find(entry->id) : instances_.end();
+  if (found == instances_.end()) return std::nullopt;
+  return found->second;
+}
+
+std::vector<owned::Kind> InstanceDriver::kinds() const {
+  std::vector<owned::Kind> kinds{{.name = address_kind, .single = true},
+                                 {.name = instance_kind, .single = true}};
+  for (const auto kind : {ResourceKind::port, ResourceKind::volume, ResourceKind::other}) {
+    kinds.push_back({.name = kind_name(kind), .dependent = true});
+  }
+  return kinds;
+}
+
+std::optional<std::vector<PartName>> InstanceDriver::part_names() const {
+  const auto* owned = cloud_.caller()->capability<OwnedResources>();
+  if (owned == nullptr) return std::vector<PartName>();
+  auto spec = request_.spec;
+  if (spec.name.empty() && instances_.size() == 1) spec.name = instances_.begin()->second.name();
+  return spec.name.empty() ? std::nullopt : owned->parts_of(spec);
+}
+
+std::vector<owned::Slot> InstanceDriver::expected() const {
+  std::vector<owned::Slot> slots{{instance_kind, request_.spec.name}};
+  for (auto& [kind, name] : part_names().value_or(std::vector<PartName>())) {
+    slots.push_back({kind_name(kind), std::move(name)});
+  }
+  return slots;
+}
+
+Task<owned::Observation> InstanceDriver::observe(owned::Record record, owned::Depth depth) {
+  *this = InstanceDriver(cloud_, std::move(request_));
+  owned::Observation seen;
+  DAVIT_CO_CHECK(co_await look_up(record, depth, seen));
+  if (depth == owned::Depth::lookup) co_return seen;
+  DAVIT_CO_CHECK(co_await search_instances(record, seen));
+  // Until there is an instance, its parts are the provider's concern.
+  if (depth == owned::Depth::removal || !instances_.empty()) {
+    DAVIT_CO_CHECK(co_await search_parts(record, seen));
+  }
+  co_return seen;
+}
+
+Task<void> InstanceDriver::look_up(const owned::Record& record, owned::Depth depth,
+                                   owned::Observation& seen) {
+  const bool removing = depth == owned::Depth::removal;
+  for (const auto& entry : record.parts) {
+    if (entry.kind != instance_kind || entry.id.empty() || !(removing || entry.is_kept())) continue;
+    auto id = cloud_.read_provider_id(entry.handle).value_or(InstanceIdentifier{.id = entry.id});
+    id.scope = record.scope;
+    auto asking = removing ? cloud_.find_directly(id) : cloud_.find(id);
+    DAVIT_CO_TRY(const auto lookup, co_await std::move(asking));
+    if (const auto* foreign = std::get_if<NotMine>(&lookup)) {
+      co_return fail(Code::not_mine, "{}", foreign->reason);
+    }
+    if (const auto* absent = std::get_if<Absent>(&lookup)) {
+      seen.not_found[entry.id] = absent->reason;
+      continue;
+    }
+    const auto& instance = std::get<InstanceStatus>(lookup);
+    auto& part = seen.parts.emplace_back(part_of(instance, record.mark));
+    part.id = entry.id;
+    part.listed = false;
+    if (part.marked) instances_.emplace(entry.id, instance);
+  }
+  co_return ok();
+}
+
+Task<void> InstanceDriver::search_instances(const owned::Record& record, owned::Observation& seen) {
+  const InstanceFilter by_mark{.owner = record.mark};
+  DAVIT_CO_TRY(auto listed, co_await cloud_.list(by_mark));
+  if (request_.unique_name && listed.empty() && record.parts.empty()) {
+    const InstanceFilter by_name{.name = request_.spec.name,
+                                 .owner = OwnerMark{.cluster = record.mark.cluster}};
+    DAVIT_CO_TRY(listed, co_await cloud_.list(by_name));
+  }
+  for (const auto& instance : listed) {
+    auto part = part_of(instance, record.mark);
+    const auto known = std::ranges::find(seen.parts, part.id, &Part::id);
+    if (known != seen.parts.end()) {
+      known->listed = true;
+    } else if (part.marked) {
+      instances_.emplace(part.id, instance);
+      seen.parts.push_back(std::move(part));
+    } else if (!part.deleting && part.name == request_.spec.name) {
+      // The list may be stale.
+      DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(instance.identifier()));
+      if (std::holds_alternative<InstanceStatus>(lookup)) namesake_ = instance;
+    }
+  }
+  co_return ok();
+}
+
+Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Observation& seen) {
+  const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
+  DAVIT_CO_TRY(const auto listed, co_await detail::list_parts(cloud_.caller(), filter));
+  for (const auto& part : listed) {
+    if (part.kind == ResourceKind::instance) continue;
+    const bool is_address = part.kind == ResourceKind::floating_ip;
+    parts_.emplace(part.id, part);
+    seen.parts.push_back({.kind = kind_name(part.kind),
+                          .name = is_address ? "" : part.name,
+                          .id = part.id,
+                          .handle = is_address ? part.name : "",
+                          .created = part.created,
+                          .attached_to = part.attached_to,
+                          .goes_with_parent = part.kind == ResourceKind::volume,
+                          .evidence = evidence_for(part, record)});
+  }
+  co_return ok();
+}
+
+// A provider makes the instance last, or its parts with it. So a younger part is a copy.
+Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
+                                            const owned::Record& record) const {
+  using enum Part::Evidence;
+  const auto kind = kind_name(part.kind);
+  const bool attached = instances_.contains(part.attached_to);
+  if (part.kind == ResourceKind::floating_ip) {
+    return attached || std::ranges::count(record.parts, kind, &owned::Entry::kind) == 0 ? ours
+                                                                                        : none;
+  }
+  // Of the recorded instances the last, or else of the listed ones the oldest.
+  std::optional<WallTime> made;
+  for (const auto& entry : record.parts) {
+    if (entry.kind != instance_kind) continue;
+    const auto found = instances_.find(entry.id);
+    made =
+        std::max(made, found != instances_.end() ? found->second.fields().created : entry.created);
+  }
+  const bool recorded = made.has_value();
+  for (const auto& [id, instance] : instances_) {
+    const auto created = instance.fields().created;
+    if (!recorded && created && (!made || created < made)) made = created;
+  }
+  const auto names = part_names();
+  const bool all_named = names && !request_.spec.machine_type.empty();
+  if (!made || !part.created) return all_named ? none : ours;
+  const auto slack = attached ? cloud_.caller()->settle_time() : Duration::zero();
+  if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
+  if (*part.created > *made + slack) return none;
+  if (!all_named) return ours;
+  // It may have been renamed, if the record lacks one of its kind.
+  const auto known = std::ranges::count_if(record.parts, [&](const owned::Entry& entry) {
+    return entry.kind == kind && !entry.id.empty();
+  });
+  const auto unnamed = std::ranges::count(*names, PartName{part.kind, part.name}) == 0;
+  return unnamed && known < std::ranges::count(*names, part.kind, &PartName::kind) ? ours : none;
+}
+
+Result<std::variant<Progress, Step>> InstanceDriver::next(const owned::Record& record) {
+  using Until = InstanceRequest::Until;
+  const auto instance = status(record);
+  if (!instance) return create_step(record.mark);
+  auto progress = progress_of(*instance);
+  if (request_.until == Until::created) progress.state = Progress::State::done;
+  if (!progress.done() || request_.until == Until::created) return progress;
+
+  const auto& addresses = instance->fields().addresses;
+  bool addressed = std::ranges::any_of(
+      addresses, [](const auto& one) { return IpAddress::parse(one.address).has_value(); });
+  if (const auto& wanted = request_.floating_ip) {
+    const auto own = IpAddress::parse(wanted->address);
+    auto address = own ? own->to_string() : floating_ip_;
+    for (const auto& entry : record.parts) {
+      const bool current = entry.is_kept() || entry.state == owned::Entry::State::expected;
+      if (address.empty() && entry.kind == address_kind && current) address = entry.handle;
+    }
+    addressed = std::ranges::count(addresses, address, &InstanceAddress::address) > 0;
+    if (addressed) floating_ip_ = address;
+    if (floating_ip_.empty()) return attach_step(instance->identifier(), record.mark, *wanted);
+  }
+  if (addressed || request_.until == Until::running) return progress;
+  return Progress{.message = progress.message + ", and does not show its address yet"};
+}
+
+Result<Step> InstanceDriver::create_step(const OwnerMark& mark) {
+  step_ = "create";
+  const auto& caller = *cloud_.caller();
+  DAVIT_CHECK(detail::check_supported(caller, request_.spec, request_.floating_ip));
+  if (namesake_) {
+    return fail(Code::already_exists,
+                "instance {} is named '{}' already, and bears this cluster's mark with another "
+                "owner; delete or rename it, or choose another name",
+                namesake_->identifier().id, namesake_->name());
+  }
+  const auto send = [this, mark]() -> Task<Step::Reply> {
+    DAVIT_CO_TRY(const auto creation,
+                 co_await cloud_.caller()->capability<Provider>()->create(request_.spec, mark));
+    if (const auto* pending = std::get_if<Pending>(&creation)) co_return *pending;
+    const auto& instance = std::get<InstanceStatus>(creation);
+    instances_.insert_or_assign(instance.identifier().id, instance);
+    co_return part_of(instance, mark);
+  };
+  return Step{.operation = step_,
+              .description = fmt::format("create instance '{}'", request_.spec.name),
+              .makes = expected(),
+              // Parts that have no entry are waited for through the instance's.
+              .atomic = part_names().has_value(),
+              .send = send};
+}
+
+Result<Step> InstanceDriver::attach_step(InstanceIdentifier id, OwnerMark mark,
+                                         FloatingIpSpec spec) {
+  step_ = "attach_floating_ip";
+  auto* addresses = cloud_.caller()->capability<FloatingIps>();
+  if (addresses == nullptr) {
+    return fail(Code::unsupported, "provider '{}' has no floating IPs", cloud_.provider_name());
+  }
+  if (!spec.address.empty() && !IpAddress::parse(spec.address)) {
+    return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
+  }
+  Step step{.operation = step_,
+            .description = fmt::format("attach a floating IP to instance '{}'", id.id),
+            .atomic = false};
+  if (spec.address.empty()) step.makes = {{address_kind}};
+  step.send = [this, addresses, id = std::move(id), mark = std::move(mark),
+               spec = std::move(spec)]() -> Task<Step::Reply> {
+    DAVIT_CO_TRY(const auto attachment, co_await addresses->attach_floating_ip(id, spec, mark));
+    if (const auto* pending = std::get_if<Pending>(&attachment)) co_return *pending;
+    floating_ip_ = std::get<IpAddress>(attachment).to_string();
+    co_return Part{.handle = floating_ip_};
+  };
+  return step;
+}
+
+Task<bool> InstanceDriver::remove(Part part, OwnerMark mark, Scope scope) {
+  const auto& caller = cloud_.caller();
+  const auto instance = instances_.find(part.id);
+  const bool is_instance = instance != instances_.end();
+  const auto resource =
+      is_instance ? OwnedResource{.id = part.id, .name = part.name, .owner = mark, .scope = scope}
+                  : parts_.at(part.id);
+  const auto* operation = is_instance ? "destroy" : "remove_owned";
+  if (caller->offers<ConfirmedRemoval>()) {
+    co_return co_await caller->call(operation, CallKind::changing,
+                                    &ConfirmedRemoval::remove_if_found, resource);
+  }
+  auto removal = is_instance ? detail::destroy_instance(caller, instance->second.identifier())
+                             : caller->call(operation, CallKind::changing,
+                                            &OwnedResources::remove_owned, resource);
+  DAVIT_CO_CHECK(co_await std::move(removal));
+  co_return true;
+}
+
+}  // namespace davit

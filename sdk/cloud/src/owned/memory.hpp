@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include <davit/core/sync.hpp>
+
+#include "rules.hpp"
+
+namespace davit::owned {
+
+/// What a process knows about one mark, beyond the stored record.
+struct Memory {
+  Semaphore turn{1};
+  Goal goal = Goal::present;
+  /// The newest record, and the one that was last read or saved.
+  Record record;
+  Record stored;
+  Timers timers;
+  TimePoint used;
+  std::optional<TimePoint> searched;
+  /// What has held a removal up, and since when.
+  std::pair<std::string, TimePoint> delay;
+  std::set<std::string> reported_as_spared;
+};
+
+struct Memories {
+  /// It lasts for a day after its last use.
+  std::shared_ptr<Memory> of(const OwnerMark& mark, TimePoint now);
+
+  std::map<OwnerMark, std::shared_ptr<Memory>> by_mark;
+  TimePoint next_cleaning;
+};
+
+}  // namespace davit::owned

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <stdexcept>
+#include <tuple>
+
+#include <davit/core/detail/json.hpp>
+
+#include "rules.hpp"
+
+namespace davit::owned {
+namespace {
+
+using enum Entry::State;
+
+/// Of several parts that fit one entry, the first in this order is kept.
+auto duplicate_keep_order(const Part& part) {
+  return std::tuple(part.deleting, part.created.value_or(WallTime::max()), part.id);
+}
+
+/// Whether the entry's requests can have made `part`, to judge by its time. A copy can only be
+/// younger than its original, so there is no lower bound.
+bool is_in_time(const Entry& entry, const Part& part, Duration settle_time) {
+  if (!entry.attempts) return false;
+  const auto& [first, last, unsettled, doubted] = *entry.attempts;
+  // The second bound holds however far the cloud's clock is ahead of ours.
+  const auto latest = std::max(last, entry.created.value_or(first) + (last - first));
+  return !part.created || *part.created <= latest + 2 * settle_time;
+}
+
+/// Records `part` in `vacancy`, or else beside the others.
+void claim(Record& record, Entry* vacancy, const Part& part, const Kind& kind) {
+  const bool second = !kind.dependent && record.find(part.kind, kind.single ? "" : part.name);
+  if (vacancy == nullptr) vacancy = &record.parts.emplace_back(part.kind, part.name);
+  fill(*vacancy, part, second ? duplicate : created);
+}
+
+template <class Predicate>
+Entry* find_entry(Record& record, Predicate predicate) {
+  const auto found = std::ranges::find_if(record.parts, predicate);
+  return found != record.parts.end() ? &*found : nullptr;
+}
+
+/// A mark alone proves nothing, since users' tools copy it.
+void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& facts,
+                 Duration settle_time) {
+  // Names come first, so that a part with weaker evidence takes no other's place.
+  for (const auto& part : parts) {
+    if (entry_with_id(record, part.id) || part.evidence == Part::Evidence::not_ours) continue;
+    auto* vacancy = find_entry(record, [&](const Entry& entry) {
+      return entry.state == expected && entry.fits(part.kind, part.name) &&
+             (entry.handle.empty() || entry.handle == part.handle);
+    });
+    if (vacancy != nullptr) claim(record, vacancy, part, facts.kind(part.kind));
+  }
+  for (const auto& part : parts) {
+    if (entry_with_id(record, part.id)) continue;
+    const auto& kind = facts.kind(part.kind);
+    const bool proven = part.evidence == Part::Evidence::ours;
+    // It may have been renamed before it was ever seen.
+    auto* vacancy = find_entry(record, [&](const Entry& entry) {
+      return entry.state == expected && entry.kind == part.kind &&
+             (proven || (kind.single && is_in_time(entry, part, settle_time)));
+    });
+    const auto made_it = [&](const Entry& entry) {
+      return entry.fits(part.kind, part.name) && is_in_time(entry, part, settle_time);
+    };
+    if (vacancy != nullptr || proven || find_entry(record, made_it)) {
+      claim(record, vacancy, part, kind);
+    }
+  }
+}
+
+void expect_lost_parts(Record& record, const Driver& driver, const Facts& facts) {
+  for (const auto& slot : driver.expected()) {
+    // A namesake of a main part that was removed is a copy.
+    const auto covers = [&](const Entry& entry) { return entry.fits(slot.kind, slot.name); };
+    if (facts.kind(slot.kind).dependent || !find_entry(record, covers)) entry_for(record, slot);
+  }
+  record.recovered = false;
+}
+
+void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth) {
+  if (!entry.created) fill(entry, part, entry.state);
+  entry.absent_since.reset();
+  timers.absences.erase(entry.id);
+  const bool listed = part.listed && depth != Depth::lookup;
+  if (entry.state == lost || (entry.state == created && listed)) entry.state = present;
+  // The list that shows a part shows what a resend of its request made.
+  if (listed && entry.attempts && !entry.attempts->unsettled && !entry.attempts->doubted) {
+    entry.attempts.reset();
+  }
+}
+
+void note_not_found(Entry& entry, Timers& timers, std::string_view reason, const Times& times) {
+  if (!entry.is_kept() || entry.state == lost) return;
+  // A new part may take the settle time to show at all. One whose end has a reason is not late.
+  const auto limit = (entry.state == created ? 2 : 1) * times.settle_time;
+  if (timers.note_not_found(entry.id, entry.absent_since, times) >= limit || !reason.empty()) {
+    entry.state = lost;
+  }
+}
+
+void note_settled(Record& record, Timers& timers, const std::vector<Part>& parts,
+                  const Times& times) {
+  for (auto& entry : record.parts) {
+    auto& attempts = entry.attempts;
+    if (!attempts || !attempts->unsettled) continue;
+    if (timers.time_to_settle(attempts->last, times) > Duration::zero()) continue;
+    attempts->unsettled = false;
+    if (std::ranges::count(parts, entry.id, &Part::id) == 0) attempts->doubted = true;
+  }
+}
+
+}  // namespace
+
+Duration Timers::time_to_settle(WallTime attempt, const Times& times) {
+  const auto known_since = attempts.try_emplace(attempt, times.now).first->second;
+  return std::clamp(times.settle_time - (times.asked - known_since), {}, times.settle_time);
+}
+
+Duration Timers::time_to_settle(const Record& record, const Times& times) {
+  Duration longest{};
+  for (const auto& entry : record.parts) {
+    if (!entry.attempts || !entry.attempts->unsettled) continue;
+    longest = std::max(longest, time_to_settle(entry.attempts->last, times));
+  }
+  return longest;
+}
+
+Duration Timers::note_not_found(const std::string& id, std::optional<WallTime>& since,
+                                const Times& times) {
+  auto& [start, timer] = absences[id];
+  if (since != start) timer = {};
+  since = start = since.value_or(times.wall_now);
+  timer.note_not_found(times.asked, times.now, times.longest_gap);
+  return timer.watched();
+}
+
+Duration Timers::absent_for(const std::string& id) const {
+  const auto found = absences.find(id);
+  return found != absences.end() ? found->second.second.watched() : Duration::zero();
+}
+
+const Kind& Facts::kind(std::string_view name) const {
+  const auto found = std::ranges::find(kinds, name, &Kind::name);
+  if (found != kinds.end()) return *found;
+  throw std::invalid_argument(fmt::format("the driver lists no kind '{}'", name));
+}
+
+bool Facts::shows(const Entry& entry) const {
+  return std::ranges::count(ours, entry.id, &Part::id) > 0;
+}
+
+void fill(Entry& entry, const Part& part, Entry::State state) {
+  entry.id = part.id;
+  entry.handle = part.handle;
+  entry.state = state;
+  if (part.created) entry.created = davit::detail::storable(*part.created);
+}
+
+Entry* entry_with_id(Record& record, std::string_view id) {
+  return find_entry(record, [&](const Entry& entry) { return entry.id == id; });
+}
+
+Entry& entry_for(Record& record, const Slot& slot) {
+  auto* found = find_entry(record, [&](const Entry& entry) {
+    return (entry.is_kept() || entry.state == expected) && entry.fits(slot.kind, slot.name);
+  });
+  return found != nullptr ? *found : record.parts.emplace_back(slot.kind, slot.name);
+}
+
+void merge(Record& record, const Record& remembered, Goal goal) {
+  if (record.scope && record.scope != remembered.scope) return;
+  record.scope = remembered.scope;
+  for (const auto& known : remembered.parts) {
+    auto* same = known.id.empty() ? nullptr : entry_with_id(record, known.id);
+    if (same != nullptr) {
+      if (goal == Goal::removed && known.state == removed) same->state = removed;
+    } else if (known.is_kept() || (known.state == expected && known.is_unsettled())) {
+      auto& entry = entry_for(record, {known.kind, known.name});
+      if (entry.state != expected) continue;
+      const auto stored_attempts = entry.is_unsettled() ? entry.attempts : known.attempts;
+      entry = known;
+      entry.attempts = stored_attempts;
+    } else if (known.state != expected) {
+      record.parts.push_back(known);
+    }
+  }
+}
+
+Depth depth_for(const Record& record, Goal goal, bool replaces_lost) {
+  if (goal == Goal::removed) return Depth::removal;
+  const auto is_open = [&](const Entry& entry) {
+    return entry.state == created || entry.state == duplicate || entry.is_unsettled() ||
+           (entry.attempts && entry.attempts->doubted) || (replaces_lost && entry.absent_since);
+  };
+  const bool known = std::ranges::any_of(record.parts, &Entry::is_kept);
+  return known && std::ranges::none_of(record.parts, is_open) ? Depth::lookup : Depth::search;
+}
+
+Facts note_observation(Record& record, Timers& timers, const Driver& driver, Observation seen,
+                       Depth depth, const Times& times) {
+  Facts facts{.kinds = driver.kinds(), .not_found = std::move(seen.not_found)};
+  auto& parts = seen.parts;
+  std::erase_if(parts, [&](const Part& part) {
+    auto* entry = part.marked ? nullptr : entry_with_id(record, part.id);
+    if (entry != nullptr && entry->is_kept()) facts.unmarked.push_back(part);
+    if (entry != nullptr && !entry->is_kept()) entry->state = removed;  // Someone took it over.
+    return !part.marked || part.id.empty();
+  });
+  std::ranges::sort(parts, {}, duplicate_keep_order);
+  parts.erase(std::ranges::unique(parts, {}, &Part::id).begin(), parts.end());
+  if (depth != Depth::lookup) {
+    if (record.recovered || (record.parts.empty() && !parts.empty())) {
+      expect_lost_parts(record, driver, facts);
+    }
+    claim_parts(record, parts, facts, times.settle_time);
+    note_settled(record, timers, parts, times);
+  }
+  for (auto& part : parts) {
+    auto* entry = entry_with_id(record, part.id);
+    if (entry != nullptr) note_present(*entry, timers, part, depth);
+    facts.not_found.erase(part.id);
+    (entry != nullptr ? facts.ours : facts.spared).push_back(std::move(part));
+  }
+  for (const auto& [id, reason] : facts.not_found) {
+    if (auto* entry = entry_with_id(record, id)) note_not_found(*entry, timers, reason, times);
+  }
+  std::ranges::sort(facts.ours, {},
+                    [&](const Part& part) { return std::pair(&facts.kind(part.kind), part.id); });
+  return facts;
+}
+
+}  // namespace davit::owned
