@@ -6,6 +6,8 @@ if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
   return()
 endif()
 
+add_subdirectory(openstack)
+
 set(davit_needs_googletest TRUE)
 add_subdirectory(matchers)
 add_subdirectory(http)

@@ -1,7 +1,6 @@
 # The programs whose tests have the label "unit".
 add_custom_target(unit_tests)
 
-add_subdirectory(standin)
 add_subdirectory(support)
 add_subdirectory(unit)
 add_subdirectory(fuzz)

@@ -115,7 +115,7 @@ void lose_creation_reply(World& world, std::string_view collection) {
   world.cloud.override_replies([&world, lost, collection](auto /*route*/, const auto& request) {
     std::optional<Result<http::Response>> reply;
     if (*lost || request.method != "POST" || !request.url.ends_with(collection)) return reply;
-    *lost = world.cloud.own_reply(request).status < 300;
+    *lost = world.cloud.serve(request).status < 300;
     reply = fail(Code::unavailable, "the connection was reset");
     return reply;
   });

@@ -209,7 +209,7 @@ void World::load_broker(json::View requests) {
 }
 
 void World::load_cloud(json::View sample) {
-  // The stand-in counts its ids up, and must not give a saved one again.
+  // The fake counts its ids up, and must not give a saved one again.
   for (int spent = 0; spent < 30; ++spent) {
     cloud.remove_server(cloud.add_server("spent"));
     cloud.add("spent", json::Object());

@@ -6,16 +6,15 @@
 #include <string>
 #include <vector>
 
-#include <standin/openstack.hpp>
-
 #include <davit/runtime/manager.hpp>
 #include <davit/testing/api_server.hpp>
 #include <davit/testing/fake_broker.hpp>
+#include <davit/testing/fake_openstack.hpp>
 #include <davit/testing/simulation.hpp>
 
 namespace davit::testing {
 
-/// Every controller and agent, between the in-memory API server, the OpenStack stand-in and the
+/// Every controller and agent, between the in-memory API server, the fake OpenStack and the
 /// fake broker. All that outlasts a manager can be saved, and loaded by a later release.
 class World {
  public:
@@ -54,7 +53,7 @@ class World {
 
  public:
   ApiServer server;
-  OpenStackStandIn cloud;
+  FakeOpenStack cloud;
   FakeBroker broker;
   /// For the managers that start from now on.
   bool elect = false;

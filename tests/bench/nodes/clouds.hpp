@@ -26,8 +26,8 @@ class TrialCloud {
 };
 
 /// It takes 50 ms for each request, and `listed_server_latency` more for each server in a list.
-std::unique_ptr<TrialCloud> make_stand_in_cloud(testing::EventLoop& loop, std::size_t servers,
-                                                Duration listed_server_latency);
+std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers,
+                                            Duration listed_server_latency);
 /// Boots the servers in `$DAVIT_OPENSTACK_BED`, and deletes them when it is destroyed.
 std::unique_ptr<TrialCloud> make_real_cloud(testing::EventLoop& loop, std::size_t servers);
 

@@ -34,7 +34,7 @@ double peak_mib_of(pid_t process) {
 std::unique_ptr<TrialCloud> cloud_for(const Workload& workload, testing::EventLoop& loop) {
   const auto servers = std::max(workload.nodes, workload.servers);
   if (workload.real_openstack) return make_real_cloud(loop, servers);
-  return make_stand_in_cloud(loop, servers, workload.listed_server_latency);
+  return make_fake_cloud(loop, servers, workload.listed_server_latency);
 }
 
 Duration percentile_99(std::vector<Duration> samples) {

@@ -17,7 +17,7 @@ struct Workload {
   /// If not zero, the Nodes register over this long, while the manager runs.
   Duration arrival{};
   Duration listed_server_latency{};
-  /// Instead of the stand-in.
+  /// Instead of the fake.
   bool real_openstack = false;
 };
 

@@ -3,16 +3,16 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
+#include <davit/testing/fake_openstack.hpp>
 
 #include "fixture.hpp"
-#include "standin/openstack.hpp"
 
 namespace davit::testing {
 namespace {
 
-using Route = OpenStackStandIn::Route;
+using Route = FakeOpenStack::Route;
 
-/// With a stand-in for the cloud, so that it can be made to misbehave.
+/// With a fake cloud, so that it can be made to misbehave.
 class ManagerOperations : public OnRealKubernetes {
  protected:
   ManagerOperations() {
@@ -35,7 +35,7 @@ class ManagerOperations : public OnRealKubernetes {
     add(NodeBuilder(name).uninitialized());
   }
 
-  OpenStackStandIn openstack{loop.context()};
+  FakeOpenStack openstack{loop.context()};
   std::unique_ptr<http::Server> cloud =
       http::Server::listen(loop.context(), {}, openstack.handler()).value();
   EventLoop::Background serving = loop.start(cloud->run());

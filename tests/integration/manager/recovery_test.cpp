@@ -1,7 +1,8 @@
 #include <csignal>
 
+#include <davit/testing/fake_openstack.hpp>
+
 #include "fixture.hpp"
-#include "standin/openstack.hpp"
 
 namespace davit::testing {
 namespace {
@@ -12,7 +13,7 @@ class ManagerRecovery : public OnRealKubernetes {
     cloud_config = files.write("cloud.conf", openstack.cloud_conf(cloud->url()));
   }
 
-  OpenStackStandIn openstack{loop.context()};
+  FakeOpenStack openstack{loop.context()};
   std::unique_ptr<http::Server> cloud =
       http::Server::listen(loop.context(), {}, openstack.handler()).value();
   EventLoop::Background serving = loop.start(cloud->run());

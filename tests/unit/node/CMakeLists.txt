@@ -8,5 +8,5 @@ davit_test(node
     provider_id_test.cpp
     sync_test.cpp
     taints_test.cpp
-  LIBRARIES Davit::machine Davit::mocks davit_openstack_standin)
+  LIBRARIES Davit::machine Davit::mocks Davit::fake_openstack)
 target_include_directories(node_test PRIVATE ${PROJECT_SOURCE_DIR}/sdk/controllers/node/src)

@@ -1,8 +1,7 @@
-#include "standin/openstack.hpp"
-
 #include <map>
 
 #include <davit/core/file.hpp>
+#include <davit/testing/fake_openstack.hpp>
 
 #include "fixture.hpp"
 #include "support/files.hpp"
@@ -14,7 +13,7 @@ class NodesOnOpenStack : public NodeControllers {
  protected:
   NodesOnOpenStack() { harness.use_provider(openstack.provider().value()); }
 
-  OpenStackStandIn openstack{harness.simulation().context()};
+  FakeOpenStack openstack{harness.simulation().context()};
 };
 
 TEST_F(NodesOnOpenStack, AProxysNotFoundDeletesNothing) {

@@ -9,4 +9,4 @@ davit_test(openstack
     recorded_replies_test.cpp
     session_test.cpp
     unmarked_test.cpp
-  LIBRARIES davit_openstack_standin)
+  LIBRARIES Davit::fake_openstack)

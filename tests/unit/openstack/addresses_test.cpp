@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 
-class OpenStackAddresses : public OnStandIn {
+class OpenStackAddresses : public OnFakeOpenStack {
  protected:
   /// A port, and its addresses as Nova shows them.
   void connect(const std::string& network, const std::vector<std::string>& fixed,
@@ -30,13 +30,13 @@ class OpenStackAddresses : public OnStandIn {
     if (!floating.empty()) show(floating, "floating");
     port["fixed_ips"] = std::move(on_port);
     for (const auto& member : port_members) port[member.key()] = member.value();
-    standin.add_port(port);
+    fake.add_port(port);
     server["addresses"].as_object()[network] = std::move(shown);
   }
 
   /// Each as "InternalIP 10.0.0.1".
   std::vector<std::string> addresses() {
-    standin.add_raw_server(server, {});
+    fake.add_raw_server(server, {});
     sim.run_for(6s);
     const auto status = status_of("server");
     const auto ordered = value_of(InstanceNetworkStatus::of(status, cloud.address_preference()));
@@ -85,7 +85,7 @@ TEST_F(OpenStackAddresses, OnlyAnActivePortCountsBeforeNovaShowsItsAddress) {
 
 TEST_F(OpenStackAddresses, TheSettingsHoldBeforeNovaShowsAnyAddress) {
   for (const std::string network : {"cluster", "storage", "front"}) {
-    standin.add_network(network + "-id", network);
+    fake.add_network(network + "-id", network);
   }
   connect("cluster", {"10.9.0.5", "fd00::5"}, "", parse_object(R"({"status":"DOWN"})"));
   connect("storage", {"10.1.0.5"});
@@ -107,8 +107,8 @@ TEST_F(OpenStackAddresses, OurPortsKeepTheOrderOfTheSpecAndSubportsComeLast) {
   connect("b", {"10.2.0.5"}, "", parse_object(R"({"name":"worker-1","description":"davit:c:m"})"));
   connect("z", {"10.9.0.5"}, "", parse_object(R"({"name":"worker-0","description":"davit:c:m",
       "trunk_details":{"sub_ports":[{"port_id":"sub"}]}})"));
-  standin.add_network("vlan-id", "a-vlan");
-  standin.add_port(parse_object(R"({"id":"sub","tenant_id":"project-a","network_id":"vlan-id",
+  fake.add_network("vlan-id", "a-vlan");
+  fake.add_port(parse_object(R"({"id":"sub","tenant_id":"project-a","network_id":"vlan-id",
       "fixed_ips":[{"ip_address":"10.0.0.5"}]})"));
   EXPECT_THAT(addresses(),
               ElementsAre("InternalIP 10.9.0.5", "InternalIP 10.2.0.5", "InternalIP 10.0.0.5"));
@@ -127,9 +127,9 @@ TEST_F(OpenStackAddresses, TheOrderOfAReplyChangesNothing) {
     reversed[network] = std::move(entries);
   }
   server["addresses"] = std::move(reversed);
-  standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+  fake.override_replies([&](Route route, const http::Request& request) -> Intercepted {
     if (route != Route::ports) return std::nullopt;
-    auto body = parse_object(standin.own_reply(request).body);
+    auto body = parse_object(fake.serve(request).body);
     std::ranges::reverse(body["ports"].as_array());
     return response_of(200, json::write(body));
   });
@@ -140,7 +140,7 @@ TEST_F(OpenStackAddresses, TheOrderOfAReplyChangesNothing) {
 
 TEST_F(OpenStackAddresses, AMalformedAddressIsAnErrorThatNamesTheServer) {
   connect("a", {"10.1.0"});
-  standin.add_raw_server(server, {});
+  fake.add_raw_server(server, {});
   EXPECT_THAT(find("server"), FailsWith(Code::bad_reply, "server server: '10.1.0'"));
 }
 

@@ -6,13 +6,13 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 
-class OpenStackCatalog : public OnStandIn {
+class OpenStackCatalog : public OnFakeOpenStack {
  protected:
   OpenStackCatalog() {
     config.region.clear();
-    standin.override_replies([this](Route route, const http::Request& request) -> Intercepted {
+    fake.override_replies([this](Route route, const http::Request& request) -> Intercepted {
       if (route != Route::login) return std::nullopt;
-      auto reply = standin.own_reply(request);
+      auto reply = fake.serve(request);
       auto body = parse_object(reply.body);
       body["token"].as_object()["catalog"] = catalog;
       reply.body = json::write(body);

@@ -10,7 +10,7 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-class OpenStackCreate : public CreatingOnStandIn {
+class OpenStackCreate : public CreatingOnFakeOpenStack {
  protected:
   /// The bodies of the recorded POSTs to that collection.
   std::vector<json::Object> posted(const std::string& collection) {
@@ -23,13 +23,13 @@ class OpenStackCreate : public CreatingOnStandIn {
   }
 
   void add_named(const std::string& collection, const std::string& id, const std::string& name) {
-    standin.add(collection, {{"id", id}, {"name", name}});
+    fake.add(collection, {{"id", id}, {"name", name}});
   }
 
   void ask_for_volumes() {
     spec.boot_volume = VolumeSpec{.size_gib = 20};
     spec.extra_volumes = {{.name = "data", .size_gib = 5}};
-    standin.options().volume_build_time = 15s;
+    fake.options().volume_build_time = 15s;
   }
 };
 
@@ -41,9 +41,9 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   add_named("security-groups", "firewall-id", "workers");
   add_named("os-server-groups", "group-id", "spread");
   add_named("types", "type-id", "ssd");
-  standin.add("os-keypairs", parse_object(R"({"keypair":{"name":"operator"}})"));
+  fake.add("os-keypairs", parse_object(R"({"keypair":{"name":"operator"}})"));
   for (const auto* zone : {"az2", "az3"})
-    standin.add("os-availability-zone", {{"zoneName", zone}, {"id", zone}});
+    fake.add("os-availability-zone", {{"zoneName", zone}, {"id", zone}});
   spec = {.name = "worker",
           .image = "debian",
           .machine_type = "m1.small",
@@ -78,7 +78,7 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
       {"davit-cluster":"cluster","davit-owner":"machine","davit-request":"c52488afbd3509b0"}}})"));
 
   const auto id = [&](const char* collection, std::size_t at) {
-    return json::write(standin.items(collection).at(at).at("id"));
+    return json::write(fake.items(collection).at(at).at("id"));
   };
   const auto server = fmt::format(
       R"({{"os:scheduler_hints":{{"group":"group-id"}},"server":{{"name":"worker","flavorRef":"2",
@@ -103,7 +103,7 @@ TEST_F(OpenStackCreate, WaitsForVolumesAndMakesNothingTwice) {
 }
 
 TEST_F(OpenStackCreate, AnUnmarkedServerOfTheSameNameIsNeitherAdoptedNorDeleted) {
-  const auto theirs = standin.add_server("worker");
+  const auto theirs = fake.add_server("worker");
   EXPECT_NE(created().identifier().id, theirs);
   EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(find(theirs), IsPresent());
@@ -116,7 +116,7 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
     EXPECT_THAT(sim.run(provider->create(spec, ownership.mark)), FailsWith(code, words));
     spec = good;
   };
-  standin.options().microversion = 38;
+  fake.options().microversion = 38;
   spec.image = "TINY";
   refuses("no image 'TINY'");
   spec.machine_type = "huge";
@@ -175,7 +175,7 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
 
 TEST_F(OpenStackCreate, AKeyPairThatMayNotBeListedIsLeftForNovaToJudge) {
   spec.key_pair = "operator";
-  standin.override_replies([](Route /*route*/, const http::Request& request) {
+  fake.override_replies([](Route /*route*/, const http::Request& request) {
     return request.url.contains("keypairs") ? Intercepted(response_of(403)) : std::nullopt;
   });
   EXPECT_EQ(created().name(), "worker");
@@ -191,7 +191,7 @@ TEST_F(OpenStackCreate, ASpecThatOnlyNovaFindsWrongLeavesNoPart) {
 }
 
 TEST_F(OpenStackCreate, NoRequestChangesAnythingOnceTheLeadersDeadlineHasPassed) {
-  standin.options().route_latency[Route::flavors] = 20s;
+  fake.options().route_latency[Route::flavors] = 20s;
   const auto deadline = sim.context().write_fence->add_deadline(sim.clock().after(10s));
   EXPECT_THAT(create(), FailsWith(Code::unreachable, "leader"));
   EXPECT_THAT(census(), Each(0));
@@ -210,7 +210,7 @@ TEST_F(OpenStackCreate, AnAmbiguousNameListsTheCandidates) {
     const std::string one = "a0000000-0000-4000-8000-000000000001";
     const std::string other = "a0000000-0000-4000-8000-000000000002";
     for (const auto& id : {one, other}) {
-      if (collection == "flavors") standin.add_flavor(id, reference);
+      if (collection == "flavors") fake.add_flavor(id, reference);
       add_named(collection, id, reference);
     }
     EXPECT_THAT(create(), AllOf(FailsWith(Code::ambiguous, one), FailsWith(Code::ambiguous, other),
@@ -231,10 +231,10 @@ TEST_F(OpenStackCreate, LosingAnyOneReplyEndsInOneOfEachAndSaysWhetherAChangeIsI
   for (std::size_t lost = 0;; ++lost) {
     std::size_t seen = 0;
     std::optional<http::Request> victim;
-    standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+    fake.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
       if (request.url.contains("/identity/") || seen++ != lost) return std::nullopt;
       victim = request;
-      std::ignore = standin.own_reply(request);
+      std::ignore = fake.serve(request);
       return fail(Code::unavailable, "the connection broke");
     });
     for (int call = 0; call < 5; ++call) {
@@ -245,7 +245,7 @@ TEST_F(OpenStackCreate, LosingAnyOneReplyEndsInOneOfEachAndSaysWhetherAChangeIsI
       }
       sim.run_for(10s);
     }
-    standin.override_replies({});
+    fake.override_replies({});
     ASSERT_THAT(census(), ElementsAre(1, 1, 2, 0)) << lost;
     ASSERT_THAT(remove_all_owned(), IsRemoved());
     ASSERT_THAT(census(), Each(0));
@@ -257,14 +257,14 @@ TEST_F(OpenStackCreate, DuplicatesMadeWhileAListLaggedAreDeletedBeforeTheServerI
   ask_for_volumes();
   EXPECT_THAT(create(), IsWaiting());
   sim.run_for(10s);
-  standin.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
+  fake.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
     if (!request.url.contains("davit")) return std::nullopt;
     return response_of(200, R"({"ports":[],"volumes":[]})");
   });
   EXPECT_THAT(create(), IsWaiting());
   EXPECT_THAT(census(), ElementsAre(0, 2, 4, 0));
 
-  standin.override_replies({});
+  fake.override_replies({});
   created();
   EXPECT_THAT(census(), ElementsAre(1, 1, 2, 0));
 }
@@ -278,10 +278,10 @@ TEST_F(OpenStackCreate, AServerThatIsNotListedIsFoundThroughItsPort) {
 
 TEST_F(OpenStackCreate, TheFaultThatNovasListOmitsIsFetched) {
   const auto id = created().identifier().id;
-  standin.set_status(id, "ERROR");
-  standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+  fake.set_status(id, "ERROR");
+  fake.override_replies([&](Route route, const http::Request& request) -> Intercepted {
     if (route != Route::get_server) return std::nullopt;
-    auto body = parse_object(standin.own_reply(request).body);
+    auto body = parse_object(fake.serve(request).body);
     body["server"].as_object()["fault"] = parse_object(R"({"message":"No valid host."})");
     return response_of(200, json::write(body));
   });
@@ -293,7 +293,7 @@ TEST_F(OpenStackCreate, AnAcceptedServerIsReportedEvenIfItCannotBeRead) {
   answer(Route::get_server, response_of(503));
   const auto status = created();
   EXPECT_EQ(status.state(), InstanceState::pending);
-  EXPECT_EQ(standin.items("servers").at(0).at("id"), status.identifier().id.c_str());
+  EXPECT_EQ(fake.items("servers").at(0).at("id"), status.identifier().id.c_str());
 }
 
 TEST_F(OpenStackCreate, OnlyADoubtfulReplyToAChangeMayHaveTakenEffect) {
@@ -333,8 +333,8 @@ TEST_F(OpenStackCreate, UnifiedLimitsAndTheLimitOfAVolumesSizeAreQuotas) {
 
 TEST_F(OpenStackCreate, ANameNeverMeansWhatIsPrivateToAnotherProject) {
   const auto add_group = [&](const char* name, const char* project, bool shared) {
-    return standin.add("security-groups",
-                       {{"name", name}, {"tenant_id", project}, {"shared", shared}});
+    return fake.add("security-groups",
+                    {{"name", name}, {"tenant_id", project}, {"shared", shared}});
   };
   add_group("default", "project-b", false);
   spec.security_groups = {"default", "common"};
@@ -343,7 +343,7 @@ TEST_F(OpenStackCreate, ANameNeverMeansWhatIsPrivateToAnotherProject) {
   const json::Array usable{add_group("default", "project-a", false),
                            add_group("common", "project-b", true)};
   created();
-  EXPECT_EQ(standin.items("ports").at(0).at("security_groups"), usable);
+  EXPECT_EQ(fake.items("ports").at(0).at("security_groups"), usable);
 }
 
 TEST_F(OpenStackCreate, APortIsKeptOnlyWhileItHasTheGroupsAndOptionsOfTheSpec) {
@@ -352,11 +352,11 @@ TEST_F(OpenStackCreate, APortIsKeptOnlyWhileItHasTheGroupsAndOptionsOfTheSpec) {
   add_named("security-groups", "web-id", "web");
   const auto port_after_create = [&] {
     EXPECT_THAT(create(), IsWaiting());
-    EXPECT_THAT(standin.items("ports"), SizeIs(1));
-    return standin.items("ports").at(0).at("id");
+    EXPECT_THAT(fake.items("ports"), SizeIs(1));
+    return fake.items("ports").at(0).at("id");
   };
   const auto expect_new_port = [&] {
-    const auto before = standin.items("ports").at(0).at("id");
+    const auto before = fake.items("ports").at(0).at("id");
     const auto after = port_after_create();
     EXPECT_NE(after, before) << spec;
     EXPECT_EQ(port_after_create(), after) << spec;
@@ -383,17 +383,17 @@ TEST_F(OpenStackCreate, WhatWasMadeForAnEarlierSpecIsReplaced) {
   spec.boot_volume = VolumeSpec{.size_gib = 40};
   created();
   ASSERT_THAT(census(), ElementsAre(1, 1, 2, 0));
-  EXPECT_EQ(standin.items("ports")[0].at("network_id"), "back-id");
-  EXPECT_EQ(standin.items("volumes")[1].at("size"), 40);
+  EXPECT_EQ(fake.items("ports")[0].at("network_id"), "back-id");
+  EXPECT_EQ(fake.items("volumes")[1].at("size"), 40);
 }
 
 TEST_F(OpenStackCreate, AFailedVolumeIsReportedInCindersWordsAndDeletedWithItsOwner) {
   ask_for_volumes();
   EXPECT_THAT(create(), IsWaiting());
-  auto volume = standin.items("volumes").at(0);
+  auto volume = fake.items("volumes").at(0);
   volume["status"] = "error";
-  standin.add("volumes", volume);
-  standin.add("messages", {{"resource_uuid", volume["id"]}, {"user_message", "No backend found."}});
+  fake.add("volumes", volume);
+  fake.add("messages", {{"resource_uuid", volume["id"]}, {"user_message", "No backend found."}});
   EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "No backend found."));
 
   EXPECT_THAT(remove_all_owned(), IsWaiting());
@@ -403,7 +403,7 @@ TEST_F(OpenStackCreate, AFailedVolumeIsReportedInCindersWordsAndDeletedWithItsOw
 }
 
 TEST_F(OpenStackCreate, ACloudWithoutCinderRefusesOnlyVolumes) {
-  standin.options().cinder = false;
+  fake.options().cinder = false;
   spec.boot_volume = VolumeSpec{.size_gib = 20};
   EXPECT_THAT(create(), FailsWith(Code::unsupported, "boot_volume needs Cinder"));
   EXPECT_THAT(census(), Each(0));
@@ -415,17 +415,17 @@ TEST_F(OpenStackCreate, ACloudWithoutCinderRefusesOnlyVolumes) {
 
 TEST_F(OpenStackCreate, AChangeOfPowerShowsInTheStatusAndARefusalNamesTheState) {
   const auto id = created().identifier();
-  standin.patch_server(
-      id.id, parse_object(R"({"status":"SHUTOFF","OS-EXT-STS:task_state":"powering-on"})"));
+  fake.patch_server(id.id,
+                    parse_object(R"({"status":"SHUTOFF","OS-EXT-STS:task_state":"powering-on"})"));
   EXPECT_EQ(status_of(id.id).state(), InstanceState::other);
   EXPECT_EQ(status_of(id.id).fields().native_state, "powering-on");
   answer_posts("action", response_of(409, R"({"conflictingRequest":{"message":"Nein."}})"));
   EXPECT_THAT(sim.run(cloud.stop(id)),
               FailsWith(Code::failed_precondition, "it is SHUTOFF and powering-on"));
 
-  standin.patch_server(id.id, parse_object(R"({"status":"BUILD","OS-EXT-STS:task_state":null})"));
+  fake.patch_server(id.id, parse_object(R"({"status":"BUILD","OS-EXT-STS:task_state":null})"));
   EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::failed_precondition, "it is BUILD"));
-  standin.set_status(id.id, "ERROR");
+  fake.set_status(id.id, "ERROR");
   answer_posts("action", response_of(404, R"({"itemNotFound":{"message":"Nicht da."}})"));
   EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::failed_precondition, "it is ERROR"));
 }

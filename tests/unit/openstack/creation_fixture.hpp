@@ -4,7 +4,7 @@
 
 namespace davit::testing {
 
-class CreatingOnStandIn : public OnStandIn {
+class CreatingOnFakeOpenStack : public OnFakeOpenStack {
  protected:
   Result<Creation> create() { return sim.run(cloud.create(spec, ownership)); }
   Result<Removal> remove_all_owned() {
@@ -23,7 +23,7 @@ class CreatingOnStandIn : public OnStandIn {
 
   /// Answers each POST to that collection with `reply`.
   void answer_posts(const std::string& collection, const Result<http::Response>& reply) {
-    standin.override_replies([=](Route /*route*/, const http::Request& request) {
+    fake.override_replies([=](Route /*route*/, const http::Request& request) {
       const bool meant = request.method == "POST" && request.url.ends_with("/" + collection);
       return meant ? Intercepted(reply) : std::nullopt;
     });
@@ -31,8 +31,8 @@ class CreatingOnStandIn : public OnStandIn {
 
   /// How many servers, ports, volumes and floating IPs there are.
   [[nodiscard]] std::vector<std::size_t> census() const {
-    return {standin.items("servers").size(), standin.items("ports").size(),
-            standin.items("volumes").size(), standin.items("floatingips").size()};
+    return {fake.items("servers").size(), fake.items("ports").size(), fake.items("volumes").size(),
+            fake.items("floatingips").size()};
   }
 
   Ownership ownership{.mark = {.cluster = "cluster", .owner = "machine"}};

@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <standin/openstack.hpp>
-
 #include <davit/http/url.hpp>
+#include <davit/testing/fake_openstack.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
@@ -14,7 +13,7 @@
 
 namespace davit::testing {
 
-using Route = OpenStackStandIn::Route;
+using Route = FakeOpenStack::Route;
 using Intercepted = std::optional<Result<http::Response>>;
 
 template <class T>
@@ -31,19 +30,19 @@ inline http::Response response_of(int status, std::string body = "") {
   return {.status = status, .body = std::move(body)};
 }
 
-/// The real provider and `Cloud` on the stand-in, in virtual time.
-class OnStandIn : public ::testing::Test {
+/// The real provider and `Cloud` on the fake, in virtual time.
+class OnFakeOpenStack : public ::testing::Test {
  protected:
   /// Answers every request of `route` with `reply`.
   void answer(Route route, const Result<http::Response>& reply) {
-    standin.override_replies([=](Route seen, const http::Request& /*request*/) {
+    fake.override_replies([=](Route seen, const http::Request& /*request*/) {
       return seen == route ? Intercepted(reply) : std::nullopt;
     });
   }
 
   /// Keeps each request from now on in `sent`.
   void record_requests() {
-    standin.override_replies([this](Route /*route*/, const http::Request& request) {
+    fake.override_replies([this](Route /*route*/, const http::Request& request) {
       sent.push_back(request);
       return Intercepted();
     });
@@ -71,11 +70,11 @@ class OnStandIn : public ::testing::Test {
   }
 
   Simulation sim;
-  OpenStackStandIn standin{sim.context()};
+  FakeOpenStack fake{sim.context()};
   /// What the provider reads its configuration from.
-  openstack::Config config = standin.config();
-  std::shared_ptr<Provider> provider = value_of(openstack::make_provider(
-      sim.context(), [this] { return config; }, standin.transport_factory()));
+  openstack::Config config = fake.config();
+  std::shared_ptr<Provider> provider = value_of(
+      openstack::make_provider(sim.context(), [this] { return config; }, fake.transport_factory()));
   Cloud cloud{sim.context(), provider};
   std::vector<http::Request> sent;
 };

@@ -6,10 +6,10 @@ namespace {
 
 using ::testing::Not;
 
-class OpenStackForeignReplies : public CreatingOnStandIn {
+class OpenStackForeignReplies : public CreatingOnFakeOpenStack {
  protected:
   void answer_method(const std::string& method, const http::Response& reply) {
-    standin.override_replies([=](Route /*route*/, const http::Request& request) {
+    fake.override_replies([=](Route /*route*/, const http::Request& request) {
       return request.method == method ? Intercepted(reply) : std::nullopt;
     });
   }
@@ -55,7 +55,7 @@ TEST_F(OpenStackForeignReplies, AProxysAnswerToADeletionIsAnErrorAndNoReasonToWa
 
 TEST_F(OpenStackForeignReplies, AProxysSuccessStopsNoServerAndAttachesNoAddress) {
   const auto id = created().identifier();
-  standin.add("floatingips", {{"floating_ip_address", "203.0.113.1"}, {"port_id", ""}});
+  fake.add("floatingips", {{"floating_ip_address", "203.0.113.1"}, {"port_id", ""}});
   for (const auto* body : {"<html>Please sign in</html>", "{}"}) {
     answer_method("POST", response_of(200, body));
     EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::bad_reply, "proxy"));
@@ -67,7 +67,7 @@ TEST_F(OpenStackForeignReplies, AProxysSuccessStopsNoServerAndAttachesNoAddress)
 
 TEST_F(OpenStackForeignReplies, AGatewayThatHidesTheListOfZonesStopsNoCreate) {
   spec.zone = "nova";
-  standin.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
+  fake.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
     if (!request.url.contains("os-availability-zone")) return std::nullopt;
     return response_of(404, "<html>No</html>");
   });

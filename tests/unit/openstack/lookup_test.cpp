@@ -13,12 +13,12 @@ using ::testing::Property;
 using ::testing::SizeIs;
 using ::testing::StartsWith;
 
-class OpenStackLookup : public OnStandIn {
+class OpenStackLookup : public OnFakeOpenStack {
  protected:
   std::vector<std::string> add_servers(int count) {
     std::vector<std::string> ids;
     ids.reserve(count);
-    for (int at = 0; at < count; ++at) ids.push_back(standin.add_server(fmt::format("n-{}", at)));
+    for (int at = 0; at < count; ++at) ids.push_back(fake.add_server(fmt::format("n-{}", at)));
     return ids;
   }
 
@@ -36,12 +36,12 @@ class OpenStackLookup : public OnStandIn {
   }
 
   [[nodiscard]] std::size_t requests_after_set_up() const {
-    return standin.requests() - standin.requests(Route::login) - standin.requests(Route::discovery);
+    return fake.requests() - fake.requests(Route::login) - fake.requests(Route::discovery);
   }
 };
 
 TEST_F(OpenStackLookup, ReportsWhatNovaShows) {
-  const auto id = standin.add_server("worker");
+  const auto id = fake.add_server("worker");
   const auto fields = status_of(id).fields();
   EXPECT_EQ(fields.identifier.provider_id(), "openstack:///" + id);
   EXPECT_EQ(fields.identifier.scope, (Scope{"RegionOne", "project-a"}));
@@ -59,15 +59,15 @@ TEST_F(OpenStackLookup, ReportsWhatNovaShows) {
                                             {"PAUSED", other},
                                             {"SHELVED_OFFLOADED", other},
                                             {"NEWLY_INVENTED", other}}) {
-    standin.set_status(id, word);
+    fake.set_status(id, word);
     EXPECT_EQ(status_of(id).state(), state) << word;
   }
-  standin.remove_server(id);
+  fake.remove_server(id);
   EXPECT_THAT(find(id), IsAbsent());
 }
 
 TEST_F(OpenStackLookup, OnlyNovasOwnNotFoundForThatServerIsAbsence) {
-  const auto id = standin.add_server("worker");
+  const auto id = fake.add_server("worker");
   for (const auto* body :
        {"<html><h1>404 Not Found</h1></html>", "", R"({"message":"no Route matched"})",
         R"({"itemNotFound":{"code":404,"message":"The resource could not be found."}})",
@@ -83,18 +83,18 @@ TEST_F(OpenStackLookup, OnlyNovasOwnNotFoundForThatServerIsAbsence) {
 }
 
 TEST_F(OpenStackLookup, AProxyThatAnswers404ToEveryComputePathIsSurvived) {
-  const auto id = standin.add_server("worker");
-  standin.override_replies([](Route /*route*/, const http::Request& request) {
+  const auto id = fake.add_server("worker");
+  fake.override_replies([](Route /*route*/, const http::Request& request) {
     return request.url.contains("/compute") ? Intercepted(response_of(404, "<html>"))
                                             : std::nullopt;
   });
   EXPECT_THAT(find(id), FailsWith(Code::bad_reply, "proxy"));
-  standin.override_replies({});
+  fake.override_replies({});
   EXPECT_EQ(status_of(id).fields().machine_type, "m1.small");
 }
 
 TEST_F(OpenStackLookup, AListThatIsNotFoundOrMalformedIsAnError) {
-  const auto id = standin.add_server("worker");
+  const auto id = fake.add_server("worker");
   const auto not_found = response_of(404, R"({"itemNotFound":{"message":"Not found."}})");
   for (const auto& reply :
        {not_found, response_of(200, "{}"), response_of(200, R"({"servers":[1]})"),
@@ -108,10 +108,10 @@ TEST_F(OpenStackLookup, AListThatIsNotFoundOrMalformedIsAnError) {
 }
 
 TEST_F(OpenStackLookup, CredentialsOfAnotherProjectSayNotMineUntilTheyAreSwappedBack) {
-  const auto id = status_of(standin.add_server("worker")).identifier();
+  const auto id = status_of(fake.add_server("worker")).identifier();
   const auto use_project = [&](const std::string& project) {
-    standin.options().project = project;
-    config = standin.config();
+    fake.options().project = project;
+    config = fake.config();
     sim.run_for(6s);
   };
   use_project("project-b");
@@ -123,24 +123,24 @@ TEST_F(OpenStackLookup, CredentialsOfAnotherProjectSayNotMineUntilTheyAreSwapped
 }
 
 TEST_F(OpenStackLookup, AProjectThatChangesDuringALookupIsNoAbsence) {
-  const auto id = status_of(standin.add_server("worker")).identifier();
-  standin.options().project = "project-b";
-  standin.revoke_tokens();
+  const auto id = status_of(fake.add_server("worker")).identifier();
+  fake.options().project = "project-b";
+  fake.revoke_tokens();
   EXPECT_THAT(sim.run(cloud.find(id)), IsNotMine());
 }
 
 TEST_F(OpenStackLookup, AnAdministratorLeavesOtherProjectsServersAlone) {
-  standin.options().project = "project-b";
-  const auto id = standin.add_server("theirs");
-  standin.options().project = "project-a";
-  standin.options().admin = true;
+  fake.options().project = "project-b";
+  const auto id = fake.add_server("theirs");
+  fake.options().project = "project-a";
+  fake.options().admin = true;
   EXPECT_THAT(find(id), IsNotMine());
   EXPECT_THAT(sim.run(cloud.destroy(server_id(id))), FailsWith(Code::not_mine));
-  EXPECT_THAT(standin.items("servers"), SizeIs(1));
+  EXPECT_THAT(fake.items("servers"), SizeIs(1));
 }
 
 TEST_F(OpenStackLookup, AnotherRegionIsNotMineAndCostsNoRequest) {
-  const auto id = standin.add_server("worker");
+  const auto id = fake.add_server("worker");
   const auto in_region = [&](std::string_view region) {
     return value_of(InstanceIdentifier::parse(fmt::format("openstack://{}/{}", region, id)));
   };
@@ -155,19 +155,19 @@ TEST_F(OpenStackLookup, AnotherRegionIsNotMineAndCostsNoRequest) {
 }
 
 TEST_F(OpenStackLookup, ANameMatchesWholeAndAsText) {
-  standin.add_server("pool-12");
-  standin.add_server("dbxa");
+  fake.add_server("pool-12");
+  fake.add_server("dbxa");
   for (const auto* name : {"pool-1", "db.a", ".*", "dbxa|x", "(", "pool-12&limit=1"}) {
     EXPECT_EQ(id_named(name), "") << name;
   }
   for (const auto* name : {"a|b", "c[0]+", R"(d\e)", "f g&h=#%", "größe"}) {
-    const auto id = standin.add_server(name);
+    const auto id = fake.add_server(name);
     EXPECT_EQ(id_named(name), id) << name;
   }
 }
 
 TEST_F(OpenStackLookup, AListByShortNameAsksNovaForThoseAlone) {
-  for (const auto* name : {"CP-0.novalocal", "cp-01", "web"}) standin.add_server(name);
+  for (const auto* name : {"CP-0.novalocal", "cp-01", "web"}) fake.add_server(name);
   record_requests();
   EXPECT_THAT(sim.run(cloud.list({.short_name = "cp-0"})), IsOkAnd(SizeIs(1)));
   EXPECT_THAT(
@@ -175,24 +175,24 @@ TEST_F(OpenStackLookup, AListByShortNameAsksNovaForThoseAlone) {
 }
 
 TEST_F(OpenStackLookup, AnExactNameBeatsOneInAnotherCase) {
-  const auto upper = standin.add_server("Worker");
+  const auto upper = fake.add_server("Worker");
   EXPECT_EQ(id_named("worker"), upper);
-  const auto exact = standin.add_server("worker");
+  const auto exact = fake.add_server("worker");
   EXPECT_EQ(id_named("worker"), exact);
 }
 
 TEST_F(OpenStackLookup, TwoServersOfOneNameAreAnErrorThatListsBoth) {
-  const auto one = standin.add_server("pool-3");
-  const auto other = standin.add_server("pool-3");
+  const auto one = fake.add_server("pool-3");
+  const auto other = fake.add_server("pool-3");
   EXPECT_THAT(sim.run(cloud.find_by_name("pool-3")),
               AllOf(FailsWith(Code::ambiguous, one), FailsWith(Code::ambiguous, other)));
 }
 
 TEST_F(OpenStackLookup, AFailedPageIsAnErrorAndNeverAShortList) {
   add_servers(5);
-  standin.options().page_size = 2;
+  fake.options().page_size = 2;
   EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(5)));
-  standin.override_replies([](Route /*route*/, const http::Request& request) {
+  fake.override_replies([](Route /*route*/, const http::Request& request) {
     return request.url.contains("marker=") ? Intercepted(response_of(500)) : std::nullopt;
   });
   EXPECT_THAT(sim.run(cloud.list({})), FailsWith(Code::unavailable, "500"));
@@ -200,9 +200,9 @@ TEST_F(OpenStackLookup, AFailedPageIsAnErrorAndNeverAShortList) {
 
 TEST_F(OpenStackLookup, AListWhoseMarkerWasDeletedBeginsAgain) {
   const auto ids = add_servers(5);
-  standin.options().page_size = 2;
-  standin.override_replies([&](Route /*route*/, const http::Request& request) {
-    if (request.url.ends_with("marker=" + ids[1])) standin.remove_server(ids[1]);
+  fake.options().page_size = 2;
+  fake.override_replies([&](Route /*route*/, const http::Request& request) {
+    if (request.url.ends_with("marker=" + ids[1])) fake.remove_server(ids[1]);
     return Intercepted();
   });
   EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(4)));
@@ -211,15 +211,15 @@ TEST_F(OpenStackLookup, AListWhoseMarkerWasDeletedBeginsAgain) {
 TEST_F(OpenStackLookup, AnAbsenceDoesNotWaitForNeutronButAStatusDoes) {
   const auto ids = add_servers(20);
   const std::vector gone(ids.begin() + 1, ids.end());
-  for (const auto& id : gone) standin.remove_server(id);
+  for (const auto& id : gone) fake.remove_server(id);
 
-  standin.options().request_latency = 50ms;
-  standin.options().route_latency[Route::ports] = 1h;
+  fake.options().request_latency = 50ms;
+  fake.options().route_latency[Route::ports] = 1h;
   EXPECT_THAT(find(gone[0]), IsAbsent());
   EXPECT_THAT(find_all(gone), Each(IsAbsent()));
   EXPECT_THAT(find(ids[0]), FailsWith(Code::deadline_exceeded));
 
-  standin.options().route_latency.clear();
+  fake.options().route_latency.clear();
   answer(Route::ports, response_of(503));
   EXPECT_THAT(find(gone[0]), IsAbsent());
   EXPECT_THAT(sim.run(provider->list({.name = "n-1"})), IsOkAnd(SizeIs(0)));
@@ -228,20 +228,20 @@ TEST_F(OpenStackLookup, AnAbsenceDoesNotWaitForNeutronButAStatusDoes) {
 
 TEST_F(OpenStackLookup, AnAbsenceAmongLiveServersIsFoundWhileNeutronIsDown) {
   const auto ids = add_servers(40);
-  standin.remove_server(ids.back());
+  fake.remove_server(ids.back());
   const auto expect_one_absence = [&] {
-    standin.reset_request_counts();
+    fake.reset_request_counts();
     auto lookups = find_all(ids);
     EXPECT_THAT(lookups.back(), IsAbsent());
     lookups.pop_back();
     EXPECT_THAT(lookups, Each(::testing::Not(IsOk())));
     // The one that is gone, and at most three probes.
-    EXPECT_LE(standin.requests(Route::get_server), 4U);
+    EXPECT_LE(fake.requests(Route::get_server), 4U);
   };
-  standin.options().route_latency[Route::ports] = 1h;
+  fake.options().route_latency[Route::ports] = 1h;
   expect_one_absence();
 
-  standin.options().route_latency.clear();
+  fake.options().route_latency.clear();
   auto refusal = response_of(503);
   answer(Route::ports, refusal);
   expect_one_absence();
@@ -253,8 +253,7 @@ TEST_F(OpenStackLookup, AnAbsenceAmongLiveServersIsFoundWhileNeutronIsDown) {
 }
 
 TEST_F(OpenStackLookup, AnIdInUpperCaseIsNoAbsence) {
-  standin.add_raw_server(parse_object(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"),
-                         {});
+  fake.add_raw_server(parse_object(R"({"id":"ab","status":"ACTIVE","tenant_id":"project-a"})"), {});
   EXPECT_THAT(sim.run(provider->find(server_id("AB"))), IsPresent());
 }
 
@@ -266,11 +265,11 @@ TEST_F(OpenStackLookup, PagesThatNeverEndAreAnError) {
 
 TEST_F(OpenStackLookup, NeitherAPageLinkNorARedirectLeadsToAnotherOrigin) {
   const auto ids = add_servers(3);
-  standin.options().page_size = 2;
+  fake.options().page_size = 2;
   std::vector<std::string> urls;
-  standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+  fake.override_replies([&](Route route, const http::Request& request) -> Intercepted {
     urls.push_back(request.url);
-    auto reply = route == Route::get_server ? response_of(302) : standin.own_reply(request);
+    auto reply = route == Route::get_server ? response_of(302) : fake.serve(request);
     reply.headers.set("Location", "http://elsewhere.invalid/servers");
     const std::string link = R"("rel":"next","href":"http://)";
     if (const auto at = reply.body.find(link); at != std::string::npos) {
@@ -284,8 +283,7 @@ TEST_F(OpenStackLookup, NeitherAPageLinkNorARedirectLeadsToAnotherOrigin) {
 }
 
 TEST_F(OpenStackLookup, AServerWhoseCellIsDownExistsAndHidesItsOwner) {
-  standin.add_raw_server(parse_object(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"),
-                         {});
+  fake.add_raw_server(parse_object(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"), {});
   EXPECT_EQ(status_of("a").state(), InstanceState::other);
   const InstanceFilter ours{.owner = OwnerMark{"cluster", "machine"}};
   EXPECT_THAT(sim.run(cloud.list(ours)), FailsWith(Code::unavailable, "cell"));
@@ -295,11 +293,11 @@ TEST_F(OpenStackLookup, OneLookupTakesTwoRequestsFromTheFirstOn) {
   const auto ids = add_servers(20);
   EXPECT_THAT(find(ids[0]), IsPresent());
   EXPECT_EQ(requests_after_set_up(), 2);
-  standin.reset_request_counts();
+  fake.reset_request_counts();
   EXPECT_THAT(find(ids[1]), IsPresent());
-  EXPECT_EQ(standin.requests(), 2);
+  EXPECT_EQ(fake.requests(), 2);
   EXPECT_EQ(id_named("n-2"), ids[2]);
-  EXPECT_EQ(standin.requests(), 4);
+  EXPECT_EQ(fake.requests(), 4);
 }
 
 TEST_F(OpenStackLookup, AFewLookupsAmongThousandsOfServersNeverList) {
@@ -307,18 +305,18 @@ TEST_F(OpenStackLookup, AFewLookupsAmongThousandsOfServersNeverList) {
   EXPECT_THAT(find_all({ids[0], ids[2500], ids[4999]}), Each(IsPresent()));
   EXPECT_EQ(requests_after_set_up(), 6);
   EXPECT_THAT(find_all({ids.begin(), ids.begin() + 20}), Each(IsPresent()));
-  EXPECT_EQ(standin.requests(Route::list_servers), 0);
+  EXPECT_EQ(fake.requests(Route::list_servers), 0);
 }
 
 TEST_F(OpenStackLookup, AThousandLookupsByIdShareOneList) {
-  standin.options().request_latency = 50ms;
+  fake.options().request_latency = 50ms;
   EXPECT_THAT(find_all(add_servers(1000)), Each(IsPresent()));
   // Login, discovery, the project's size, a full page and the empty one after it, and the ports.
-  EXPECT_EQ(standin.requests(), 6);
+  EXPECT_EQ(fake.requests(), 6);
 }
 
 TEST_F(OpenStackLookup, AThousandLookupsByNameShareOneList) {
-  standin.options().request_latency = 50ms;
+  fake.options().request_latency = 50ms;
   const auto ids = add_servers(1000);
   std::vector<Task<std::optional<InstanceStatus>>> lookups;
   lookups.reserve(ids.size());
@@ -326,7 +324,7 @@ TEST_F(OpenStackLookup, AThousandLookupsByNameShareOneList) {
     lookups.push_back(cloud.find_by_name(fmt::format("n-{}", at)));
   }
   const auto found = run_together(std::move(lookups));
-  EXPECT_EQ(standin.requests(), 6);
+  EXPECT_EQ(fake.requests(), 6);
   EXPECT_THAT(found[7], IsOkAnd(Optional(status_of(ids[7]))));
   EXPECT_THAT(found, Each(IsOkAnd(Optional(Property(&InstanceStatus::name, HasSubstr("n-"))))));
 }
@@ -335,7 +333,7 @@ TEST_F(OpenStackLookup, AServerThatAListLeavesOutIsAskedForByItself) {
   const auto ids = add_servers(10);
   answer(Route::list_servers, response_of(200, R"({"servers":[]})"));
   EXPECT_THAT(find_all(ids), Each(IsPresent()));
-  EXPECT_EQ(standin.requests(Route::list_servers), 1);
+  EXPECT_EQ(fake.requests(Route::list_servers), 1);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ using ::testing::Field;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-class OpenStackOwned : public CreatingOnStandIn {
+class OpenStackOwned : public CreatingOnFakeOpenStack {
  protected:
   Result<Attachment> attach(const FloatingIpSpec& wanted = {}) {
     return sim.run(cloud.attach_floating_ip(id, wanted, ownership));
@@ -20,32 +20,32 @@ class OpenStackOwned : public CreatingOnStandIn {
   }
 
   void add_address(const char* address, const char* description, const char* port = "") {
-    standin.add("floatingips", {{"floating_ip_address", address},
-                                {"description", description},
-                                {"port_id", port},
-                                {"revision_number", 3}});
+    fake.add("floatingips", {{"floating_ip_address", address},
+                             {"description", description},
+                             {"port_id", port},
+                             {"revision_number", 3}});
   }
 
   void add_loose_port(const char* port, const char* description, const char* device = "") {
-    standin.add_port({{"id", port},
-                      {"name", "worker-0"},
-                      {"tenant_id", "project-a"},
-                      {"description", description},
-                      {"device_id", device}});
+    fake.add_port({{"id", port},
+                   {"name", "worker-0"},
+                   {"tenant_id", "project-a"},
+                   {"description", description},
+                   {"device_id", device}});
   }
 
   [[nodiscard]] json::Object only(const std::string& collection) const {
-    EXPECT_THAT(standin.items(collection), SizeIs(1));
-    return standin.items(collection).at(0);
+    EXPECT_THAT(fake.items(collection), SizeIs(1));
+    return fake.items(collection).at(0);
   }
 
   InstanceIdentifier id = created().identifier();
 };
 
 TEST_F(OpenStackOwned, OneAddressIsAllocatedHoweverManyRepliesAreLost) {
-  standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+  fake.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
     if (request.method == "GET") return std::nullopt;
-    std::ignore = standin.own_reply(request);
+    std::ignore = fake.serve(request);
     return response_of(503);
   });
   EXPECT_THAT(attach(), FailsWith(Code::unavailable));
@@ -56,7 +56,7 @@ TEST_F(OpenStackOwned, OneAddressIsAllocatedHoweverManyRepliesAreLost) {
   EXPECT_EQ(only("floatingips").at("port_id"), only("ports").at("id"));
   EXPECT_EQ(address.at("description"), "davit:cluster:machine");
 
-  standin.override_replies({});
+  fake.override_replies({});
   EXPECT_THAT(sim.run(provider->list({})), IsOkAnd(SizeIs(1)));
   EXPECT_THAT(remove_all_owned(), IsRemoved());
   EXPECT_THAT(census(), Each(0));
@@ -83,26 +83,26 @@ TEST_F(OpenStackOwned, NoAddressIsTakenFromAnotherInstanceOrOwner) {
   add_address("203.0.113.1", "", "their-port");
   add_address("203.0.113.2", "davit:cluster:other");
   add_address("203.0.113.3", "davit:cluster:machine", "their-port");
-  const auto before = standin.items("floatingips");
+  const auto before = fake.items("floatingips");
   EXPECT_THAT(attach({.address = "203.0.113.1"}),
               FailsWith(Code::failed_precondition, "their-port"));
   EXPECT_THAT(attach({.address = "203.0.113.2"}),
               FailsWith(Code::failed_precondition, "owner other"));
   EXPECT_THAT(attach(), FailsWith(Code::failed_precondition, "their-port"));
   EXPECT_THAT(attach({.address = "203.0.113.4"}), FailsWith(Code::invalid_argument, "203.0.113.4"));
-  EXPECT_EQ(standin.items("floatingips"), before);
+  EXPECT_EQ(fake.items("floatingips"), before);
 }
 
 TEST_F(OpenStackOwned, AnAddressNeedsABuiltServerOnePoolAndAPortOnItsNetwork) {
-  standin.set_status(id.id, "BUILD");
+  fake.set_status(id.id, "BUILD");
   EXPECT_THAT(attach(), IsWaiting());
-  standin.set_status(id.id, "ACTIVE");
-  standin.add("networks", {{"name", "second"}, {"router:external", true}});
+  fake.set_status(id.id, "ACTIVE");
+  fake.add("networks", {{"name", "second"}, {"router:external", true}});
   EXPECT_THAT(attach(), FailsWith(Code::ambiguous, "second ("));
   EXPECT_THAT(
       attach({.pool = "public", .network = "second"}),
       FailsWith(Code::failed_precondition, "no port with an IPv4 address on network 'second'"));
-  EXPECT_THAT(standin.items("floatingips"), IsEmpty());
+  EXPECT_THAT(fake.items("floatingips"), IsEmpty());
   EXPECT_THAT(attach({.pool = "public", .network = "private"}), IsOk());
 }
 
@@ -134,13 +134,13 @@ TEST_F(OpenStackOwned, OnlyPortsWithOurExactMarkAreDeleted) {
   add_loose_port("unmarked", "");
   add_loose_port("longer", "davit:cluster:machine2");
   add_loose_port("copy", "copy of davit:cluster:machine");
-  standin.add_port({{"id", "other-project"},
-                    {"tenant_id", "project-b"},
-                    {"description", "davit:cluster:machine"}});
-  standin.options().admin = true;
+  fake.add_port({{"id", "other-project"},
+                 {"tenant_id", "project-b"},
+                 {"description", "davit:cluster:machine"}});
+  fake.options().admin = true;
   EXPECT_THAT(remove_all_owned(), IsRemoved());
   std::vector<json::Value> left;
-  for (const auto& port : standin.items("ports")) left.push_back(port.at("id"));
+  for (const auto& port : fake.items("ports")) left.push_back(port.at("id"));
   EXPECT_THAT(left, ElementsAre("copy", "longer", "other-project", "unmarked"));
 }
 
@@ -152,12 +152,12 @@ TEST_F(OpenStackOwned, RemovalSparesAPortInUseOrWithoutTheMark) {
   EXPECT_THAT(sim.run(cloud.remove_owned(port)), FailsWith(Code::not_mine));
   port.id = "gone";
   EXPECT_THAT(sim.run(cloud.remove_owned(port)), IsOk());
-  EXPECT_THAT(standin.items("ports"), SizeIs(2));
+  EXPECT_THAT(fake.items("ports"), SizeIs(2));
 }
 
 TEST_F(OpenStackOwned, NothingCountsAsRemovedWhileAServiceCannotBeAsked) {
   for (const auto* path : {"/ports", "/floatingips", "/volumes"}) {
-    standin.override_replies([=](Route /*route*/, const http::Request& request) {
+    fake.override_replies([=](Route /*route*/, const http::Request& request) {
       return request.url.contains(path) ? Intercepted(response_of(404, "<html>")) : std::nullopt;
     });
     EXPECT_THAT(remove_all_owned(), FailsWith(Code::bad_reply, path));

@@ -11,11 +11,11 @@ using ::testing::Not;
 using ::testing::SizeIs;
 
 /// Replies that a real OpenStack (Zed) gave.
-class OpenStackRecorded : public CreatingOnStandIn {
+class OpenStackRecorded : public CreatingOnFakeOpenStack {
  protected:
   void SetUp() override {
     if (directory.empty()) GTEST_SKIP() << "the reference data is absent";
-    standin.options().project = "dc83432572cc4dfc91441fcd634873f3";
+    fake.options().project = "dc83432572cc4dfc91441fcd634873f3";
     spec.interfaces = {{.network = "private"}};
   }
 
@@ -32,12 +32,11 @@ class OpenStackRecorded : public CreatingOnStandIn {
 
   InstanceStatus::Fields shown_by(const std::string& name) {
     const auto reply = recorded(name);
-    standin.add_flavor("1", "m1.tiny");
-    standin.override_replies(
-        [=, this](Route route, const http::Request& /*request*/) -> Intercepted {
-          if (route == Route::ports) return recorded("neutron-ports-by-device");
-          return route == Route::get_server ? Intercepted(reply) : std::nullopt;
-        });
+    fake.add_flavor("1", "m1.tiny");
+    fake.override_replies([=, this](Route route, const http::Request& /*request*/) -> Intercepted {
+      if (route == Route::ports) return recorded("neutron-ports-by-device");
+      return route == Route::get_server ? Intercepted(reply) : std::nullopt;
+    });
     return status_of(parse_object(reply.body).at("server").at("id").as_string().c_str()).fields();
   }
 
@@ -47,15 +46,15 @@ class OpenStackRecorded : public CreatingOnStandIn {
 TEST_F(OpenStackRecorded, ATokenGivesTheScopeAndEachEndpoint) {
   for (const auto* name : {"keystone-token-password", "keystone-token-appcred"}) {
     std::set<std::string> asked;
-    standin.override_replies([&](Route route, const http::Request& request) -> Intercepted {
+    fake.override_replies([&](Route route, const http::Request& request) -> Intercepted {
       if (route == Route::login) return recorded(name);
       if (request.url.ends_with("/v2.1/")) return recorded("nova-version-v2.1");
       asked.insert(fmt::format("{} {}", http::printable_url(request.url),
                                request.headers.get("OpenStack-API-Version").value_or("-")));
       return response_of(200, R"({"servers":[],"ports":[],"floatingips":[],"volumes":[]})");
     });
-    Cloud fresh(sim.context(), value_of(standin.provider()));
-    EXPECT_THAT(sim.run(fresh.scope()), IsOkAnd(Scope{"RegionOne", standin.options().project}));
+    Cloud fresh(sim.context(), value_of(fake.provider()));
+    EXPECT_THAT(sim.run(fresh.scope()), IsOkAnd(Scope{"RegionOne", fake.options().project}));
     EXPECT_THAT(sim.run(fresh.list_owned({})), IsOk());
     EXPECT_THAT(
         asked,
@@ -93,7 +92,7 @@ TEST_F(OpenStackRecorded, ListsAreRead) {
 
   // Glance's link to the next page is relative.
   int pages = 0;
-  standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+  fake.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
     if (!request.url.contains("/images")) return std::nullopt;
     ++pages;
     return recorded(request.url.contains("marker=") ? "glance-images-page2"

@@ -14,7 +14,7 @@ using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class OpenStackSession : public OnStandIn {
+class OpenStackSession : public OnFakeOpenStack {
  protected:
   /// Asks the provider itself, so that nothing is batched or retried.
   std::vector<Result<Lookup>> find_at_once(int calls) {
@@ -33,23 +33,23 @@ class OpenStackSession : public OnStandIn {
     return std::string(last->headers.get("OpenStack-API-Version").value_or(""));
   }
 
-  std::string id = standin.add_server("worker");
+  std::string id = fake.add_server("worker");
 };
 
 TEST_F(OpenStackSession, ConcurrentCallsShareOneLoginWhenTheTokenExpiresOrIsRevoked) {
-  standin.options().request_latency = 50ms;
+  fake.options().request_latency = 50ms;
   record_requests();
   EXPECT_THAT(find_at_once(32), Each(IsPresent()));
-  EXPECT_EQ(standin.requests(Route::login), 1);
-  EXPECT_EQ(standin.requests(Route::discovery), 1);
+  EXPECT_EQ(fake.requests(Route::login), 1);
+  EXPECT_EQ(fake.requests(Route::discovery), 1);
 
   sim.run_for(2h);
   EXPECT_THAT(find_at_once(32), Each(IsPresent()));
-  EXPECT_EQ(standin.requests(Route::login), 2);
+  EXPECT_EQ(fake.requests(Route::login), 2);
 
-  standin.revoke_tokens();
+  fake.revoke_tokens();
   EXPECT_THAT(find_at_once(32), Each(IsPresent()));
-  EXPECT_EQ(standin.requests(Route::login), 3);
+  EXPECT_EQ(fake.requests(Route::login), 3);
   for (const auto& request : sent) {
     EXPECT_EQ(request.headers.get("X-Auth-Token").value_or("").empty(),
               request.url.contains("/identity/"))
@@ -58,9 +58,9 @@ TEST_F(OpenStackSession, ConcurrentCallsShareOneLoginWhenTheTokenExpiresOrIsRevo
 }
 
 TEST_F(OpenStackSession, AWrongPasswordIsNotTriedByEveryCall) {
-  standin.options().password = "changed";
+  fake.options().password = "changed";
   EXPECT_THAT(find_at_once(32), Each(FailsWith(Code::unauthenticated, "log in")));
-  EXPECT_EQ(standin.requests(), 1);
+  EXPECT_EQ(fake.requests(), 1);
 }
 
 TEST_F(OpenStackSession, ATokenOutlivesAKeystoneThatIsDown) {
@@ -68,7 +68,7 @@ TEST_F(OpenStackSession, ATokenOutlivesAKeystoneThatIsDown) {
   answer(Route::login, response_of(503));
   sim.run_for(58min);
   EXPECT_THAT(find(id), IsPresent());
-  EXPECT_EQ(standin.requests(Route::login), 2);
+  EXPECT_EQ(fake.requests(Route::login), 2);
   sim.run_for(3min);
   EXPECT_THAT(find(id), FailsWith(Code::unavailable, "log in"));
 }
@@ -80,7 +80,7 @@ TEST_F(OpenStackSession, ACredentialFileSwappedBySymlinkIsReadAgainAtOnce) {
     std::filesystem::create_directory_symlink(version, mount.path() / "..next");
     std::filesystem::rename(mount.path() / "..next", mount.path() / "..data");
   };
-  publish("one", standin.cloud_conf(OpenStackStandIn::default_url));
+  publish("one", fake.cloud_conf(FakeOpenStack::default_url));
   const auto file = mount.path() / "cloud.conf";
   std::filesystem::create_symlink("..data/cloud.conf", file);
   const auto from_file = [&]() -> Result<openstack::Config> {
@@ -88,12 +88,12 @@ TEST_F(OpenStackSession, ACredentialFileSwappedBySymlinkIsReadAgainAtOnce) {
     return loaded.config;
   };
   const auto mounted =
-      value_of(openstack::make_provider(sim.context(), from_file, standin.transport_factory()));
+      value_of(openstack::make_provider(sim.context(), from_file, fake.transport_factory()));
   ASSERT_THAT(sim.run(mounted->find(server_id(id))), IsPresent());
 
-  standin.options().password = "owl#7;fig$x";
-  standin.revoke_tokens();
-  publish("two", standin.cloud_conf(OpenStackStandIn::default_url));
+  fake.options().password = "owl#7;fig$x";
+  fake.revoke_tokens();
+  publish("two", fake.cloud_conf(FakeOpenStack::default_url));
   EXPECT_THAT(sim.run(mounted->find(server_id(id))), IsPresent());
 
   publish("three", "[Glob");
@@ -106,15 +106,14 @@ TEST_F(OpenStackSession, EverySpellingOfTheAuthUrlWorks) {
   for (const auto* ending : {"", "/", "/v3", "/v3/", "/v3//", "/v2.0", "/v3/auth/tokens"}) {
     config.auth_url = fmt::format("http://openstack.invalid/identity{}", ending);
     sim.run_for(6s);
-    standin.reset_request_counts();
+    fake.reset_request_counts();
     EXPECT_THAT(find(id), IsPresent()) << ending;
-    EXPECT_EQ(standin.requests(Route::login), 1) << ending;
+    EXPECT_EQ(fake.requests(Route::login), 1) << ending;
   }
 }
 
 TEST_F(OpenStackSession, AnApplicationCredentialIsSentWithoutAScope) {
-  config.auth =
-      openstack::ApplicationCredentialAuth{.id = "a", .secret = Secret("stand-in-password")};
+  config.auth = openstack::ApplicationCredentialAuth{.id = "a", .secret = Secret("fake-password")};
   sim.run_for(6s);
   record_requests();
   EXPECT_THAT(find(id), IsPresent());
@@ -138,7 +137,7 @@ TEST_F(OpenStackSession, RetryAfterPausesEveryCallToThatServiceAndNoOther) {
   EXPECT_EQ(refused.error().retry_after, 30s);
 
   std::vector<Duration> compute_requests_at;
-  standin.override_replies([&](Route /*route*/, const http::Request& request) {
+  fake.override_replies([&](Route /*route*/, const http::Request& request) {
     if (request.url.contains("/compute/")) compute_requests_at.push_back(sim.elapsed());
     return Intercepted();
   });
@@ -151,7 +150,7 @@ TEST_F(OpenStackSession, RetryAfterPausesEveryCallToThatServiceAndNoOther) {
 }
 
 TEST_F(OpenStackSession, ACloudThatNeverAnswersEndsInTheDeadline) {
-  standin.options().route_latency[Route::get_server] = 24h;
+  fake.options().route_latency[Route::get_server] = 24h;
   EXPECT_THAT(find(id),
               FailsWith(Code::deadline_exceeded, "1m0s: waiting for the compute service"));
   EXPECT_LT(sim.elapsed(), 61s);
@@ -159,7 +158,7 @@ TEST_F(OpenStackSession, ACloudThatNeverAnswersEndsInTheDeadline) {
 }
 
 TEST_F(OpenStackSession, ASilentKeystoneIsNamedAfterOneDeadline) {
-  standin.options().route_latency[Route::login] = 24h;
+  fake.options().route_latency[Route::login] = 24h;
   EXPECT_THAT(sim.run(cloud.scope()),
               FailsWith(Code::deadline_exceeded, "1m0s: waiting for the identity service at http"));
   EXPECT_EQ(sim.elapsed(), 1min);
@@ -170,7 +169,7 @@ TEST_F(OpenStackSession, AnHourOfRetryAfterPausesOneServiceForTwoMinutesAndIsRep
   busy.headers.set("Retry-After", "3600");
   answer(Route::ports, busy);
   EXPECT_THAT(find(id), FailsWith(Code::unavailable, "/ports answered 503"));
-  standin.override_replies({});
+  fake.override_replies({});
 
   EXPECT_THAT(find(id), FailsWith(Code::throttled, "the network service asked for a pause"));
   EXPECT_THAT(find("gone"), IsAbsent());
@@ -201,15 +200,15 @@ TEST_F(OpenStackSession, DiagnoseNamesANetworkingKeyThatLeavesNodesWithNoInterna
 }
 
 TEST_F(OpenStackSession, UsesTheNewestMicroversionThatBothSidesKnow) {
-  standin.options().microversion = 104;
+  fake.options().microversion = 104;
   EXPECT_EQ(version_sent_for_a_lookup(), "compute 2.93");
 
   // After a roll-back, and to a Nova that shows only a flavor's id.
-  standin.options().microversion = 38;
+  fake.options().microversion = 38;
   EXPECT_EQ(version_sent_for_a_lookup(), "compute 2.38");
   EXPECT_EQ(version_sent_for_a_lookup(), "compute 2.38");
-  EXPECT_EQ(standin.requests(Route::discovery), 2);
-  EXPECT_EQ(standin.requests(Route::flavors), 1);
+  EXPECT_EQ(fake.requests(Route::discovery), 2);
+  EXPECT_EQ(fake.requests(Route::flavors), 1);
 }
 
 TEST_F(OpenStackSession, SendsNoMicroversionWhereDiscoveryIsForbidden) {
@@ -219,8 +218,8 @@ TEST_F(OpenStackSession, SendsNoMicroversionWhereDiscoveryIsForbidden) {
 }
 
 TEST_F(OpenStackSession, SecretsThatACloudEchoesReachNoErrorLogOrMetric) {
-  standin.options().password = R"(MARKED"pass\word)";
-  config = standin.config();
+  fake.options().password = R"(MARKED"pass\word)";
+  config = fake.config();
   const InstanceSpec spec{.name = "a",
                           .image = "tiny",
                           .machine_type = "m1.small",
@@ -228,7 +227,7 @@ TEST_F(OpenStackSession, SecretsThatACloudEchoesReachNoErrorLogOrMetric) {
   std::string seen;
   for (const auto* path : {"/auth/tokens", "/servers/detail", "/ports", "/v2.1/servers"}) {
     for (const int status : {400, 401, 500}) {
-      standin.override_replies([=](Route /*route*/, const http::Request& request) -> Intercepted {
+      fake.override_replies([=](Route /*route*/, const http::Request& request) -> Intercepted {
         if (!request.url.substr(0, request.url.find('?')).ends_with(path)) return std::nullopt;
         json::Object body;
         body["error"].emplace_object()["message"] =
@@ -244,7 +243,7 @@ TEST_F(OpenStackSession, SecretsThatACloudEchoesReachNoErrorLogOrMetric) {
   seen += sim.logs() + sim.metrics();
   EXPECT_THAT(seen, HasSubstr("[redacted]"));
   EXPECT_THAT(seen, Not(HasSubstr("MARKED")));
-  EXPECT_THAT(seen, Not(HasSubstr("stand-in-token")));
+  EXPECT_THAT(seen, Not(HasSubstr("fake-token")));
   EXPECT_THAT(seen, Not(HasSubstr(davit::detail::base64_encode("MARKED"))));
 }
 

@@ -9,17 +9,17 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
 /// A cloud that accepts a resource and drops its mark.
-class OpenStackUnmarked : public CreatingOnStandIn {
+class OpenStackUnmarked : public CreatingOnFakeOpenStack {
  protected:
   void drop_marks_of(const std::string& noun) {
-    standin.override_replies([=, this](Route /*route*/, http::Request request) -> Intercepted {
+    fake.override_replies([=, this](Route /*route*/, http::Request request) -> Intercepted {
       if (request.method == "DELETE" && deletions_fail) return response_of(503);
       if (request.method != "POST" || !request.url.ends_with(noun + "s")) return std::nullopt;
       auto body = parse_object(request.body);
       body[noun].as_object()["description"] = "";
       body[noun].as_object()["metadata"].emplace_object();
       request.body = json::write(body);
-      return standin.own_reply(request);
+      return fake.serve(request);
     });
   }
 
@@ -40,25 +40,25 @@ TEST_F(OpenStackUnmarked, AFloatingIpIsReleased) {
   drop_marks_of("floatingip");
   EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {}, ownership)),
               FailsWith(Code::failed_precondition, "without the owner mark"));
-  EXPECT_THAT(standin.items("floatingips"), IsEmpty());
+  EXPECT_THAT(fake.items("floatingips"), IsEmpty());
 }
 
 TEST_F(OpenStackUnmarked, AServerIsDeleted) {
   drop_marks_of("server");
   EXPECT_THAT(create(), FailsWith(Code::unavailable, "mark that was sent in its metadata"));
-  EXPECT_THAT(standin.items("servers"), IsEmpty());
+  EXPECT_THAT(fake.items("servers"), IsEmpty());
 }
 
 TEST_F(OpenStackUnmarked, AVolumeIsDeletedOnceItIsBuilt) {
   spec.boot_volume = VolumeSpec{.size_gib = 20};
-  standin.options().volume_build_time = 15s;
+  fake.options().volume_build_time = 15s;
   drop_marks_of("volume");
   EXPECT_THAT(create(), IsWaiting());
   EXPECT_THAT(create(), IsWaiting());
   EXPECT_THAT(census(), ElementsAre(0, 1, 1, 0));
   sim.run_for(15s);
   EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "so it was deleted"));
-  EXPECT_THAT(standin.items("volumes"), IsEmpty());
+  EXPECT_THAT(fake.items("volumes"), IsEmpty());
 }
 
 TEST_F(OpenStackUnmarked, OneThatCannotBeDeletedIsNotMadeAgainAndGoesWithItsOwner) {
@@ -77,17 +77,17 @@ TEST_F(OpenStackUnmarked, OneThatCannotBeDeletedIsNotMadeAgainAndGoesWithItsOwne
 }
 
 TEST_F(OpenStackUnmarked, OneThatSomeoneHasPutToUseMeanwhileStays) {
-  const auto users_server = standin.add_server("users");
+  const auto users_server = fake.add_server("users");
   for (const bool owner_goes : {false, true}) {
     drop_marks_of("port");
     deletions_fail = true;
     ASSERT_THAT(create(), FailsWith(Code::unavailable, "not yet deleted"));
     const auto before = census();
 
-    standin.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
+    fake.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
       EXPECT_NE(request.method, "DELETE");
       if (!request.url.contains("/ports/")) return std::nullopt;
-      auto body = parse_object(standin.own_reply(request).body);
+      auto body = parse_object(fake.serve(request).body);
       body["port"].as_object()["device_id"] = users_server;
       return response_of(200, json::write(body));
     });

@@ -5,6 +5,7 @@
 #include <davit/testing/api_server.hpp>
 #include <davit/testing/cloud_matchers.hpp>
 #include <davit/testing/fake_broker.hpp>
+#include <davit/testing/fake_openstack.hpp>
 #include <davit/testing/harness.hpp>
 #include <davit/testing/instance_builder.hpp>
 #include <davit/testing/kube_matchers.hpp>

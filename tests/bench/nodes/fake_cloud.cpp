@@ -1,13 +1,14 @@
+#include <davit/testing/fake_openstack.hpp>
+
 #include "clouds.hpp"
 #include "kubelet.hpp"
-#include "standin/openstack.hpp"
 
 namespace davit::bench {
 namespace {
 
-class StandInCloud final : public TrialCloud {
+class FakeCloud final : public TrialCloud {
  public:
-  StandInCloud(testing::EventLoop& loop, std::size_t servers, Duration listed_server_latency)
+  FakeCloud(testing::EventLoop& loop, std::size_t servers, Duration listed_server_latency)
       : openstack_(loop.context()),
         server_(http::Server::listen(loop.context(), {}, openstack_.handler()).value()),
         serving_(loop.start(server_->run())) {
@@ -21,7 +22,7 @@ class StandInCloud final : public TrialCloud {
   }
 
   [[nodiscard]] RequestCounts requests() const override {
-    using Route = testing::OpenStackStandIn::Route;
+    using Route = testing::FakeOpenStack::Route;
     return {.all = openstack_.requests(),
             .set_up = openstack_.requests(Route::login) + openstack_.requests(Route::discovery)};
   }
@@ -29,16 +30,16 @@ class StandInCloud final : public TrialCloud {
   void reset_counts() override { openstack_.reset_request_counts(); }
 
  private:
-  testing::OpenStackStandIn openstack_;
+  testing::FakeOpenStack openstack_;
   std::unique_ptr<http::Server> server_;
   testing::EventLoop::Background serving_;
 };
 
 }  // namespace
 
-std::unique_ptr<TrialCloud> make_stand_in_cloud(testing::EventLoop& loop, std::size_t servers,
-                                                Duration listed_server_latency) {
-  return std::make_unique<StandInCloud>(loop, servers, listed_server_latency);
+std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers,
+                                            Duration listed_server_latency) {
+  return std::make_unique<FakeCloud>(loop, servers, listed_server_latency);
 }
 
 }  // namespace davit::bench

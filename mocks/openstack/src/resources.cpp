@@ -7,7 +7,7 @@ namespace davit::testing {
 namespace standin {
 namespace {
 
-using ResourceAnswer = OpenStackStandIn::State::Answer;
+using ResourceAnswer = FakeOpenStack::State::Answer;
 
 ResourceAnswer reply_holding(int status, std::string_view key, json::Value value) {
   json::Object body;
@@ -27,7 +27,7 @@ bool passes_query(const json::Object& item, const http::Query& query) {
 
 /// One request to "<collection>", "<collection>/<id>" or "servers/<id>/action".
 struct ResourceVisit {
-  OpenStackStandIn::State& state;
+  FakeOpenStack::State& state;
   const std::string& project;
   std::string collection;
   std::string id;
@@ -158,7 +158,7 @@ struct ResourceVisit {
   }
 };
 
-void finish_volumes(OpenStackStandIn::State& state) {
+void finish_volumes(FakeOpenStack::State& state) {
   const auto begun_by = state.context.clock->wall_now() - state.options.volume_build_time;
   for (auto& [id, volume] : state.collections["volumes"]) {
     if (volume["status"] == "creating" &&
@@ -171,14 +171,14 @@ void finish_volumes(OpenStackStandIn::State& state) {
 }  // namespace
 }  // namespace standin
 
-json::Object OpenStackStandIn::State::stamped(json::Object item, const std::string& project) {
+json::Object FakeOpenStack::State::stamped(json::Object item, const std::string& project) {
   item.emplace("id", standin::numbered_id(4, ++items_added));
   item.emplace("tenant_id", project);
   item.emplace("created_at", format_timestamp(context.clock->wall_now()));
   return item;
 }
 
-OpenStackStandIn::State::Answer OpenStackStandIn::State::answer_for_resources(
+FakeOpenStack::State::Answer FakeOpenStack::State::answer_for_resources(
     const http::Request& request, const http::Url& url, const std::string& project) {
   // After the service and its version, and for Cinder the project.
   const std::size_t first = !url.segments.empty() && url.segments[0] == "volume" ? 3 : 2;

@@ -11,7 +11,7 @@ namespace davit::testing {
 namespace standin {
 namespace {
 
-using State = OpenStackStandIn::State;
+using State = FakeOpenStack::State;
 using Answer = State::Answer;
 
 constexpr std::size_t longest_url = 8192;
@@ -163,7 +163,7 @@ Answer log_in(State& state, const http::Request& request, std::string_view origi
   }
   const auto& clock = *state.context.clock;
   const auto& options = state.options;
-  auto token = fmt::format("stand-in-token-{}", ++state.tokens_issued);
+  auto token = fmt::format("fake-token-{}", ++state.tokens_issued);
   state.tokens[token] = {.project = options.project,
                          .expires = clock.after(options.token_lifetime)};
   auto answer =
@@ -193,7 +193,7 @@ Answer refuse(int status, std::string_view kind, std::string_view message) {
 
 }  // namespace standin
 
-OpenStackStandIn::Route OpenStackStandIn::State::route_of(const http::Request& request) {
+FakeOpenStack::Route FakeOpenStack::State::route_of(const http::Request& request) {
   const auto start =
       std::min(request.url.find('/', request.url.find("://") + 3), request.url.size());
   auto path = std::string_view(request.url).substr(start);
@@ -213,7 +213,7 @@ OpenStackStandIn::Route OpenStackStandIn::State::route_of(const http::Request& r
   return Route::other;
 }
 
-OpenStackStandIn::State::Answer OpenStackStandIn::State::answer(const http::Request& request) {
+FakeOpenStack::State::Answer FakeOpenStack::State::answer(const http::Request& request) {
   const auto url = http::Url::parse(request.url);
   if (!url) return standin::refuse(400, "badRequest", url.error().message);
   if (request.url.size() > standin::longest_url) return {.response = {.status = 414}};

@@ -20,7 +20,7 @@ namespace davit::testing {
 /// "RegionOne", and serves "/identity", "/compute", "/network", "/image" and "/volume". It starts
 /// with the flavor "m1.small", the image "tiny", the network "private" and the external network
 /// "public". It checks little of what is created. Copies share their state.
-class OpenStackStandIn {
+class FakeOpenStack {
  public:
   enum class Route {
     login,
@@ -45,7 +45,7 @@ class OpenStackStandIn {
     int microversion = 93;
     Duration token_lifetime = std::chrono::hours(1);
     /// What logs in, as a password or as an application credential's secret.
-    std::string password = "stand-in-password";
+    std::string password = "fake-password";
     /// The project of the tokens issued, and of the servers added by name, from now on.
     std::string project = "project-a";
     /// Lets a token show, though not list, the servers of other projects.
@@ -62,7 +62,7 @@ class OpenStackStandIn {
   /// Where it seems to be when it is used as a transport.
   static constexpr std::string_view default_url = "http://openstack.invalid";
 
-  explicit OpenStackStandIn(Context context);
+  explicit FakeOpenStack(Context context);
 
   [[nodiscard]] Options& options() const;
 
@@ -100,7 +100,7 @@ class OpenStackStandIn {
   /// An empty function ends the override.
   void override_replies(Override hook);
   /// Its own reply, at once and uncounted, for an override that only alters it.
-  [[nodiscard]] http::Response own_reply(const http::Request& request) const;
+  [[nodiscard]] http::Response serve(const http::Request& request) const;
 
   [[nodiscard]] std::size_t requests() const;
   [[nodiscard]] std::size_t requests(Route route) const;

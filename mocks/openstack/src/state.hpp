@@ -4,13 +4,12 @@
 #include <map>
 #include <string>
 
-#include <standin/openstack.hpp>
-
 #include <davit/http/url.hpp>
+#include <davit/testing/fake_openstack.hpp>
 
 namespace davit::testing {
 
-struct OpenStackStandIn::State {
+struct FakeOpenStack::State {
   struct Server {
     json::Object body;
     std::string name;
@@ -60,8 +59,8 @@ struct OpenStackStandIn::State {
 
 namespace standin {
 
-OpenStackStandIn::State::Answer reply_with(int status, std::string body);
-OpenStackStandIn::State::Answer refuse(int status, std::string_view kind, std::string_view message);
+FakeOpenStack::State::Answer reply_with(int status, std::string body);
+FakeOpenStack::State::Answer refuse(int status, std::string_view kind, std::string_view message);
 
 }  // namespace standin
 

@@ -1,0 +1,3 @@
+davit_library(fake_openstack
+  SOURCES src/bodies.cpp src/openstack.cpp src/resources.cpp src/routes.cpp
+  PUBLIC Davit::openstack)
