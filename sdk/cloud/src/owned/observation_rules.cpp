@@ -16,14 +16,15 @@ auto duplicate_keep_order(const Part& part) {
   return std::tuple(part.deleting, part.created.value_or(WallTime::max()), part.id);
 }
 
-/// Whether the entry's requests can have made `part`, to judge by its time. A copy can only be
-/// younger than its original, so there is no lower bound.
+/// Whether the entry's requests can have made `part`, to judge by its time.
 bool is_in_time(const Entry& entry, const Part& part, Duration settle_time) {
   if (!entry.attempts) return false;
   const auto& [first, last, unsettled, doubted] = *entry.attempts;
-  // The second bound holds however far the cloud's clock is ahead of ours.
-  const auto latest = std::max(last, entry.created.value_or(first) + (last - first));
-  return !part.created || *part.created <= latest + 2 * settle_time;
+  if (!part.created) return true;
+  if (*part.created >= first - settle_time && *part.created <= last + 2 * settle_time) return true;
+  // This holds however far the cloud's clock is from ours.
+  return entry.created &&
+         std::chrono::abs(*part.created - *entry.created) <= last - first + 2 * settle_time;
 }
 
 /// Records `part` in `vacancy`, or else beside the others.
@@ -69,11 +70,26 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
   }
 }
 
-void expect_lost_parts(Record& record, const Driver& driver, const Facts& facts) {
-  for (const auto& slot : driver.expected()) {
+/// A record that a restore has set back knows nothing of what was made since. A listed part of which
+/// it has no trace gives that away.
+void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
+                       const std::vector<Part>& parts, const Facts& facts) {
+  const auto has_trace = [&](const Slot& slot) {
+    return find_entry(record, [&](const Entry& entry) { return entry.fits(slot.kind, slot.name); });
+  };
+  const auto is_unrecorded = [&](const Slot& slot) {
+    const Entry wanted{slot.kind, slot.name};
+    return !has_trace(slot) && std::ranges::any_of(parts, [&](const Part& part) {
+      return wanted.fits(part.kind, part.name) && part.evidence != Part::Evidence::not_ours;
+    });
+  };
+  if (!record.recovered && (parts.empty() || !record.parts.empty()) &&
+      std::ranges::none_of(slots, is_unrecorded)) {
+    return;
+  }
+  for (const auto& slot : slots) {
     // A namesake of a main part that was removed is a copy.
-    const auto covers = [&](const Entry& entry) { return entry.fits(slot.kind, slot.name); };
-    if (facts.kind(slot.kind).dependent || !find_entry(record, covers)) entry_for(record, slot);
+    if (facts.kind(slot.kind).dependent || !has_trace(slot)) entry_for(record, slot);
   }
   record.recovered = false;
 }
@@ -210,9 +226,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
   std::ranges::sort(parts, {}, duplicate_keep_order);
   parts.erase(std::ranges::unique(parts, {}, &Part::id).begin(), parts.end());
   if (depth != Depth::lookup) {
-    if (record.recovered || (record.parts.empty() && !parts.empty())) {
-      expect_lost_parts(record, driver, facts);
-    }
+    expect_unrecorded(record, driver.expected(), parts, facts);
     claim_parts(record, parts, facts, times.settle_time);
     note_settled(record, timers, parts, times);
   }

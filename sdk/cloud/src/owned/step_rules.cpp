@@ -100,8 +100,8 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
                                                  const Times& times) {
   if (step.makes.empty()) return std::nullopt;
   const auto& [kind, name] = step.makes.front();
-  const bool single = facts.kind(kind).single;
-  const auto* kept = record.find(kind, single ? "" : name);
+  const Entry wanted{kind, facts.kind(kind).single ? "" : name};
+  const auto* kept = record.find(kind, wanted.name);
   if (kept != nullptr && kept->state != lost && step.atomic) {
     return Progress{.message = fmt::format("{} {} is not listed yet", kind, kept->id)};
   }
@@ -111,12 +111,13 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
       return await_outcome(timers.time_to_settle(record, times), times);
     }
     // A provider would take it for the result of this request.
-    if (entry.state == removed && facts.shows(entry) && (single || entry.fits(kind, name))) {
+    if (entry.state == removed && facts.shows(entry) && entry.fits(kind, wanted.name)) {
       return Progress{.message = fmt::format("{} {} is being deleted", kind, entry.id)};
     }
   }
-  const auto copy = std::ranges::find(facts.spared, kind, &Part::kind);
-  if (!single || copy == facts.spared.end()) return std::nullopt;
+  const auto copy = std::ranges::find_if(
+      facts.spared, [&](const Part& part) { return wanted.fits(part.kind, part.name); });
+  if (copy == facts.spared.end()) return std::nullopt;
   return fail(Code::already_exists,
               "{} {}, named '{}', bears the owner mark and is not known to be ours; remove its "
               "mark, or delete it",
