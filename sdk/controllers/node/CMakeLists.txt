@@ -7,7 +7,7 @@ davit_library(node
     src/lifecycle_controller.cpp
     src/lifecycle_decision.cpp
     src/modifiers.cpp
-    src/node_deleter.cpp
+    src/node_deletion_guard.cpp
     src/node_facts.cpp
     src/sync_controller.cpp
   PUBLIC Davit::cloud Davit::drain Davit::runtime)

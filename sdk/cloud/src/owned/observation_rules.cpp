@@ -70,8 +70,8 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
   }
 }
 
-/// A record that a restore has set back knows nothing of what was made since. A listed part of which
-/// it has no trace gives that away.
+/// A record that a restore has set back knows nothing of what was made since. A listed part of
+/// which it has no trace gives that away.
 void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
                        const std::vector<Part>& parts, const Facts& facts) {
   const auto has_trace = [&](const Slot& slot) {

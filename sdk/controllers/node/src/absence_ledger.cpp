@@ -6,18 +6,15 @@ namespace davit::node {
 
 void AbsenceLedger::confirm_absent(const std::string& uid, bool counts, TimePoint now) {
   auto& absence = absences_[uid];
-  const auto previous = std::exchange(absence.last_confirmed, now);
-  absence.repeated = previous.has_value();
-  if (previous) {
-    const auto longest_gap = std::max({2 * period_, policy_.grace / 4, absence.observed / 2});
-    absence.observed += std::min(now - *previous, longest_gap);
-  }
+  auto& timer = absence.timer;
+  absence.repeated = timer.last().has_value();
+  timer.note_not_found(now, now, std::max({2 * period_, policy_.grace / 4, timer.watched() / 2}));
   if (std::exchange(absence.counts, counts)) --counted_;
   if (counts) ++counted_;
   if (over_limit()) last_over_limit_ = now;
 }
 
-void AbsenceLedger::doubt(const std::string& uid) {
+void AbsenceLedger::restart_wait(const std::string& uid) {
   const auto found = absences_.find(uid);
   if (found != absences_.end()) found->second = {.counts = found->second.counts};
 }
@@ -31,8 +28,8 @@ bool AbsenceLedger::is_ripe(const std::string& uid, TimePoint now) const {
   const auto found = absences_.find(uid);
   if (found == absences_.end()) return false;
   const auto& absence = found->second;
-  if (!absence.repeated || absence.observed < policy_.grace) return false;
-  if (absence.observed >= policy_.hold) return true;
+  if (!absence.repeated || absence.timer.watched() < policy_.grace) return false;
+  if (absence.timer.watched() >= policy_.hold) return true;
   // A cloud that is recovering brings instances back one by one, so the last few get a new grace.
   return !over_limit() && (!last_over_limit_ || now - *last_over_limit_ >= policy_.grace);
 }
@@ -40,11 +37,11 @@ bool AbsenceLedger::is_ripe(const std::string& uid, TimePoint now) const {
 bool AbsenceLedger::is_due(const std::string& uid, TimePoint now) const {
   constexpr Duration longest_pause = std::chrono::seconds(30);
   const auto found = absences_.find(uid);
-  if (found == absences_.end() || found->second.observed <= policy_.grace) return true;
-  const auto observed = found->second.observed;
+  if (found == absences_.end() || found->second.timer.watched() <= policy_.grace) return true;
+  const auto observed = found->second.timer.watched();
   auto pause = std::min(observed / 10, longest_pause);
   if (observed < policy_.hold) pause = std::min(pause, policy_.hold - observed);
-  return now + period_ / 2 >= found->second.last_confirmed.value_or(now) + pause;
+  return now + period_ / 2 >= found->second.timer.last().value_or(now) + pause;
 }
 
 std::size_t AbsenceLedger::limit() const {

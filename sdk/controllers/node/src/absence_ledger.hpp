@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <davit/cloud/absence_timer.hpp>
 #include <davit/node/controllers.hpp>
 
 namespace davit::node {
@@ -22,7 +23,7 @@ class AbsenceLedger {
   void confirm_absent(const std::string& uid, bool counts, TimePoint now);
   /// Restarts the wait. The Node still counts towards the limit, since nothing has cleared it:
   /// a cloud that fails for some Nodes must not release the others.
-  void doubt(const std::string& uid);
+  void restart_wait(const std::string& uid);
   /// The instance exists, or the Node is Ready, gone or not ours.
   void clear(const std::string& uid);
 
@@ -39,9 +40,7 @@ class AbsenceLedger {
 
  private:
   struct Absence {
-    std::optional<TimePoint> last_confirmed;
-    /// How long the absence has been watched. Most of a long gap between answers does not count.
-    Duration observed{};
+    AbsenceTimer timer;
     bool repeated = false;
     bool counts = false;
   };

@@ -40,7 +40,7 @@ class InitReconciler final : public runtime::Reconciler {
   }
 
   /// Heartbeats, and our own write of the addresses, are no reason to ask the cloud again.
-  bool notice(const kube::Node* before, const kube::Node* after) {
+  bool on_node_change(const kube::Node* before, const kube::Node* after) {
     if (after == nullptr || !needs_work(*after)) {
       if (before != nullptr) history_.erase(before->metadata.uid);
       return false;
@@ -168,7 +168,7 @@ void add_init_controller(runtime::Manager& manager, Cloud cloud, Options options
                                   .backoff = {.first = std::chrono::milliseconds(500),
                                               .limit = std::chrono::seconds(30),
                                               .jitter = 0}});
-  controller.watch(manager.cache<kube::Node>(), notify(reconciler));
+  controller.watch(manager.cache<kube::Node>(), change_filter(reconciler));
   manager.add(controller);
 }
 

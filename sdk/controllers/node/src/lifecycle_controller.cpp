@@ -8,7 +8,7 @@
 #include "absence_ledger.hpp"
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"
-#include "node_deleter.hpp"
+#include "node_deletion_guard.hpp"
 #include "node_facts.hpp"
 #include "node_warnings.hpp"
 
@@ -33,17 +33,17 @@ class LifecycleReconciler final : public runtime::Reconciler {
         warnings_(events_),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
-        deleter_(manager, cloud_, options_),
+        deletion_guard_(manager, cloud_, options_),
         ledger_(options_.deletion, options_.monitor_period),
         writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   /// A Node that turns NotReady waits for the next period, where it shares a batch.
-  bool notice(const kube::Node* before, const kube::Node* after) {
+  bool on_node_change(const kube::Node* before, const kube::Node* after) {
     if (before != nullptr &&
         (after == nullptr || !is_watched(*after) || !same_binding(*before, *after))) {
       forget(before->metadata.uid);
     } else if (before != nullptr && before->status.last_heartbeat != after->status.last_heartbeat) {
-      ledger_.doubt(before->metadata.uid);
+      ledger_.restart_wait(before->metadata.uid);
     }
     if (after == nullptr || !is_managed(*after, options_)) return false;
     return after->is_ready() ? has_power_taint(*after) : before == nullptr;
@@ -52,7 +52,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   void reset() override {
     ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
     warnings_.forget_all();
-    deleter_.forget_all();
+    deletion_guard_.forget_all();
     last_count_.reset();
     publish_metrics();
   }
@@ -87,7 +87,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
       // One that can never be deleted must not hold the others back for good.
       ledger_.confirm_absent(uid, scope && !drain::is_being_removed(node), now);
     } else if (answer == Answer::cannot_tell) {
-      ledger_.doubt(uid);
+      ledger_.restart_wait(uid);
     } else {
       ledger_.clear(uid);
       if (answer != Answer::not_mine) warnings_.forget(uid);
@@ -132,7 +132,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
         break;
       case LifecycleAction::await_grace:
         report_wait(node);
-        co_return co_await deleter_.note_lease(node);
+        co_return co_await deletion_guard_.note_lease(node);
     }
     co_return ok();
   }
@@ -183,10 +183,10 @@ class LifecycleReconciler final : public runtime::Reconciler {
     // One at a time, so that nothing queues between the last check and the delete.
     DAVIT_CO_TRY(const auto permit, co_await deleting_.acquire());
     if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
-    const auto live = co_await deleter_.confirm(node);
+    const auto live = co_await deletion_guard_.confirm(node);
     if (!live) {
       if (live.error().code == Code::cancelled) co_return fail(live.error());
-      ledger_.doubt(uid);
+      ledger_.restart_wait(uid);
       events_->warning(node, "NodeDeletionPostponed",
                        "The Node is kept, and its wait starts again: " + live.error().message);
       co_return ok();
@@ -196,10 +196,10 @@ class LifecycleReconciler final : public runtime::Reconciler {
     events_->normal(node, "DeletingNode",
                     fmt::format("Deleting the Node because its instance {} no longer exists",
                                 node.spec.provider_id));
-    const auto removed = co_await deleter_.remove(*live);
+    const auto removed = co_await deletion_guard_.remove(*live);
     if (removed) {
       if (!client_.options().dry_run) context.metrics->count(deleted_nodes, {});
-      ledger_.doubt(uid);
+      ledger_.restart_wait(uid);
     } else if (removed.error().code != Code::not_found && removed.error().code != Code::cancelled) {
       events_->warning(node, "DeletingNodeFailed", removed.error().message);
     }
@@ -240,7 +240,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   void forget(const std::string& uid) {
     const auto counted = ledger_.counted();
     ledger_.clear(uid);
-    deleter_.forget(uid);
+    deletion_guard_.forget(uid);
     warnings_.forget(uid);
     if (ledger_.counted() != counted) publish_metrics();
   }
@@ -257,7 +257,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   NodeWarnings warnings_;
   Cloud cloud_;
   Options options_;
-  NodeDeleter deleter_;
+  NodeDeletionGuard deletion_guard_;
   AbsenceLedger ledger_;
   std::optional<std::pair<Scope, TimePoint>> last_count_;
   std::set<std::pair<std::string, LifecycleAction>> previewed_;
@@ -276,7 +276,7 @@ void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options op
                                  {.max_concurrent_reconciles = every_node_at_once,
                                   .backoff = {.first = period, .limit = period, .jitter = 0},
                                   .resync_period = period});
-  controller.watch(manager.cache<kube::Node>(), notify(reconciler));
+  controller.watch(manager.cache<kube::Node>(), change_filter(reconciler));
   manager.add(controller);
 }
 

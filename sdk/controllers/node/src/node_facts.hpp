@@ -15,10 +15,10 @@ namespace davit::node {
 /// Every Node gets a worker at once, so that their lookups can share a batch.
 inline constexpr std::size_t every_node_at_once = std::numeric_limits<std::size_t>::max();
 
-/// A filter that asks `reconciler->notice`.
+/// A filter that asks `reconciler->on_node_change`.
 template <class R>
-runtime::Controller::Filter<kube::Node> notify(const std::shared_ptr<R>& reconciler) {
-  return std::bind_front(&R::notice, reconciler);
+runtime::Controller::Filter<kube::Node> change_filter(const std::shared_ptr<R>& reconciler) {
+  return std::bind_front(&R::on_node_change, reconciler);
 }
 
 bool is_managed(const kube::Node& node, const Options& options);

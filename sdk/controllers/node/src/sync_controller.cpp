@@ -23,7 +23,7 @@ class SyncReconciler final : public runtime::Reconciler {
         options_(std::move(options)),
         writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
-  bool notice(const kube::Node* before, const kube::Node* after) {
+  bool on_node_change(const kube::Node* before, const kube::Node* after) {
     if (after == nullptr) warnings_.forget(before->metadata.uid);
     if (after == nullptr || !needs_work(*after)) return false;
     if (before == nullptr) return true;
@@ -143,7 +143,7 @@ void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options
       {.max_concurrent_reconciles = every_node_at_once,
        .backoff = {.first = std::chrono::seconds(5), .limit = period, .jitter = 0},
        .resync_period = period});
-  controller.watch(manager.cache<kube::Node>(), notify(reconciler));
+  controller.watch(manager.cache<kube::Node>(), change_filter(reconciler));
   manager.add(controller);
 }
 

@@ -63,9 +63,8 @@ class Agent::Impl final : public runtime::Reconciler {
       case AgentAction::stage:
         return stage(shadow);
       case AgentAction::recheck:
-        return recheck(shadow);
       case AgentAction::claim_reboot:
-        return claim_reboot(shadow);
+        return confirm_order(shadow, action == AgentAction::claim_reboot);
       case AgentAction::reboot:
         return reboot(shadow);
       case AgentAction::await_boot:
@@ -124,24 +123,20 @@ class Agent::Impl final : public runtime::Reconciler {
     co_return co_await report(shadow, status, Requeue::never());
   }
 
-  Task<Requeue> recheck(const NodeShadow& shadow) {
+  Task<Requeue> confirm_order(const NodeShadow& shadow, bool then_reboot) {
     const auto versions = co_await read_versions();
     if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
     if (auto why = why_outdated(shadow, *versions)) {
       co_return co_await decline(shadow, *versions, *std::move(why));
     }
+    if (then_reboot) co_return co_await claim_reboot(shadow, versions->boot_id);
     auto status = shadow.status;
     status.problem.reset();
     status.recheck = shadow.spec.recheck;
     co_return co_await report(shadow, status, Requeue::never());
   }
 
-  Task<Requeue> claim_reboot(const NodeShadow& shadow) {
-    const auto versions = co_await read_versions();
-    if (!versions) co_return co_await try_again(shadow, "CheckFailed", versions.error().message);
-    if (auto why = why_outdated(shadow, *versions)) {
-      co_return co_await decline(shadow, *versions, *std::move(why));
-    }
+  Task<Requeue> claim_reboot(const NodeShadow& shadow, std::string boot_id) {
     // The controller takes the order back too, but it may be down or behind.
     const kube::ObjectKey node_key{.name = options_.node_name};
     const auto node = co_await kube::Api<kube::Node>(client_).find(node_key);
@@ -154,7 +149,7 @@ class Agent::Impl final : public runtime::Reconciler {
     }
     auto claimed = shadow;
     claimed.status.problem.reset();
-    claimed.status.boot_id = versions->boot_id;
+    claimed.status.boot_id = std::move(boot_id);
     claimed.status.reboot_claim = unspent_claim_ = client_.context().random->uuid();
     // No retry on a conflict: the order to reboot may have been withdrawn.
     DAVIT_CO_TRY(claimed, co_await kube::Api<NodeShadow>(client_).update(shadow, claimed,

@@ -10,10 +10,10 @@
 namespace davit::node {
 
 /// The last checks before a Node is deleted, and the delete.
-class NodeDeleter {
+class NodeDeletionGuard {
  public:
   /// `options` must outlive it.
-  NodeDeleter(runtime::Manager& manager, Cloud cloud, const Options& options);
+  NodeDeletionGuard(runtime::Manager& manager, Cloud cloud, const Options& options);
 
   /// Reads the kubelet's Lease as an absence begins, so that `confirm` can tell if it has changed.
   Task<void> note_lease(const kube::Node& node);

@@ -1,4 +1,4 @@
-#include "node_deleter.hpp"
+#include "node_deletion_guard.hpp"
 
 #include <algorithm>
 
@@ -20,7 +20,7 @@ std::vector<std::string> scope_if_ready(const kube::Node& node) {
 
 }  // namespace
 
-NodeDeleter::NodeDeleter(runtime::Manager& manager, Cloud cloud, const Options& options)
+NodeDeletionGuard::NodeDeletionGuard(runtime::Manager& manager, Cloud cloud, const Options& options)
     : client_(manager.client()),
       nodes_(manager.cache<kube::Node>()),
       cloud_(std::move(cloud)),
@@ -28,7 +28,7 @@ NodeDeleter::NodeDeleter(runtime::Manager& manager, Cloud cloud, const Options& 
   nodes_->add_index(std::string(ready_by_scope), scope_if_ready);
 }
 
-Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
+Task<kube::Node> NodeDeletionGuard::confirm(const kube::Node& node) {
   // The limit and the witnesses are read from the cache.
   DAVIT_CO_CHECK(nodes_->health());
   DAVIT_CO_CHECK(co_await check_the_kubelet_is_silent(node));
@@ -49,13 +49,13 @@ Task<kube::Node> NodeDeleter::confirm(const kube::Node& node) {
   co_return live;
 }
 
-Task<void> NodeDeleter::remove(const kube::Node& node) {
+Task<void> NodeDeletionGuard::remove(const kube::Node& node) {
   return client_.remove(
       {.resource = kube::Node::resource, .key = node.metadata.key()},
       {.uid = node.metadata.uid, .resource_version = node.metadata.resource_version});
 }
 
-Task<void> NodeDeleter::note_lease(const kube::Node& node) {
+Task<void> NodeDeletionGuard::note_lease(const kube::Node& node) {
   if (lease_renewals_.contains(node.metadata.uid)) co_return ok();
   DAVIT_CO_TRY(auto renewal, co_await read_lease_renewal(node));
   const auto current = nodes_->find(node.metadata.key());
@@ -66,7 +66,7 @@ Task<void> NodeDeleter::note_lease(const kube::Node& node) {
 }
 
 /// Empty if there is no Lease to go by.
-Task<std::string> NodeDeleter::read_lease_renewal(const kube::Node& node) {
+Task<std::string> NodeDeletionGuard::read_lease_renewal(const kube::Node& node) {
   const kube::Target target{.resource = kube::detail::lease_resource,
                             .key = {node.metadata.name, "kube-node-lease"}};
   const auto lease = co_await client_.get(target);
@@ -81,7 +81,7 @@ Task<std::string> NodeDeleter::read_lease_renewal(const kube::Node& node) {
 
 /// A kubelet that is alive but not Ready posts its status only every few minutes. It renews its
 /// Lease every ten seconds. Its clock may be wrong, so any change of the time counts as recent.
-Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
+Task<void> NodeDeletionGuard::check_the_kubelet_is_silent(const kube::Node& node) {
   DAVIT_CO_TRY(const auto renewal, co_await read_lease_renewal(node));
   if (renewal.empty()) co_return ok();
   const bool changed = std::exchange(lease_renewals_[node.metadata.uid], renewal) != renewal;
@@ -93,7 +93,7 @@ Task<void> NodeDeleter::check_the_kubelet_is_silent(const kube::Node& node) {
   co_return ok();
 }
 
-Task<void> NodeDeleter::check_a_ready_instance_is_visible(const kube::Node& node) {
+Task<void> NodeDeletionGuard::check_a_ready_instance_is_visible(const kube::Node& node) {
   const auto witnesses = pick_witnesses(node);
   if (witnesses.empty()) co_return ok();
   for (const auto& witness : witnesses) {
@@ -106,7 +106,7 @@ Task<void> NodeDeleter::check_a_ready_instance_is_visible(const kube::Node& node
 }
 
 /// Several, since a Node stays Ready for a while after its own instance has gone.
-std::vector<InstanceIdentifier> NodeDeleter::pick_witnesses(const kube::Node& node) const {
+std::vector<InstanceIdentifier> NodeDeletionGuard::pick_witnesses(const kube::Node& node) const {
   constexpr std::size_t most_witnesses = 3;
   const auto ready =
       nodes_->by_index(ready_by_scope, recorded_scope(node).value_or(Scope()).to_string());
