@@ -13,6 +13,7 @@ davit_library(runtime
     src/owner_guard.cpp
     src/owner_id.cpp
     src/retry_on_conflict.cpp
+    src/status_writer.cpp
     src/work_queue.cpp
     src/workers.cpp
   PUBLIC Davit::kube

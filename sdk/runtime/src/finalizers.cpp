@@ -8,6 +8,10 @@ bool has_finalizer(const kube::ObjectMeta& metadata, std::string_view finalizer)
   return std::ranges::find(metadata.finalizers, finalizer) != metadata.finalizers.end();
 }
 
+bool is_released(const kube::ObjectMeta& metadata, std::string_view finalizer) {
+  return metadata.deletion_timestamp && !has_finalizer(metadata, finalizer);
+}
+
 Result<void> add_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer) {
   if (has_finalizer(metadata, finalizer)) return ok();
   if (metadata.deletion_timestamp) {

@@ -260,6 +260,11 @@ Task<Clearance> OwnerGuard::check_subject(Subject& subject) const {
                                              : impl_->check_live(subject);
 }
 
+std::string why_held(const Conditions& conditions) {
+  const auto* held = conditions.find(held_condition);
+  return held != nullptr ? held->message : std::string();
+}
+
 void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
                      const kube::ObjectMeta& metadata, const Error& error) {
   if (is_refusal(error)) warn_about(events, resource, metadata, "WriteRefused", error.message);

@@ -1,4 +1,4 @@
 davit_test(runtime
   SOURCES controller_test.cpp events_test.cpp leader_election_test.cpp owner_guard_test.cpp
-    manager_test.cpp writes_test.cpp
+    manager_test.cpp object_reconciler_test.cpp writes_test.cpp
   LIBRARIES Davit::mocks)

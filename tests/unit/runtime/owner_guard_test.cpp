@@ -3,38 +3,13 @@
 #include <davit/runtime/owner_id.hpp>
 #include <davit/runtime/take_over.hpp>
 
+#include "bucket.hpp"
 #include "common.hpp"
 
 namespace davit::testing {
 namespace {
 
 using runtime::Access;
-
-/// An embedder's own kind.
-struct Bucket {
-  static constexpr kube::Resource resource{"example.test", "v1", "buckets", "Bucket", true};
-
-  struct Status {
-    runtime::Conditions conditions;
-    friend bool operator==(const Status&, const Status&) = default;
-  };
-
-  kube::ObjectMeta metadata;
-  Status status;
-
-  static Result<Bucket> from_json(json::View view) {
-    return Bucket{.metadata = kube::ObjectMeta::from_json(view["metadata"]),
-                  .status = {runtime::Conditions::from_json(view["status"]["conditions"])}};
-  }
-
-  [[nodiscard]] json::Object to_json() const {
-    json::Object object;
-    object["metadata"] = metadata.to_json();
-    if (status != Status())
-      object["status"].emplace_object()["conditions"] = status.conditions.to_json();
-    return object;
-  }
-};
 
 struct EventList final : runtime::EventRecorder {
   void record(runtime::Event event) override { reasons.push_back(event.reason); }

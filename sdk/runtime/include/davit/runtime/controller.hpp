@@ -22,6 +22,9 @@ struct Requeue {
 
   static Requeue never() { return {}; }
   static Requeue after(Duration delay) { return {.delay = delay}; }
+  static Requeue sooner(Requeue one, Requeue other) {
+    return one.delay && (!other.delay || *one.delay < *other.delay) ? one : other;
+  }
 
   friend bool operator==(const Requeue&, const Requeue&) = default;
 };

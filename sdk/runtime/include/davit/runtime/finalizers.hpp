@@ -8,6 +8,8 @@
 namespace davit::runtime {
 
 bool has_finalizer(const kube::ObjectMeta& metadata, std::string_view finalizer);
+/// Whether the object is being deleted, and only other finalizers still hold it back.
+bool is_released(const kube::ObjectMeta& metadata, std::string_view finalizer);
 /// Fails if the object is being deleted and lacks it, since the server then refuses new ones.
 [[nodiscard]] Result<void> add_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer);
 void remove_finalizer(kube::ObjectMeta& metadata, std::string_view finalizer);

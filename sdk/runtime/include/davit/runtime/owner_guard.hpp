@@ -90,6 +90,9 @@ class OwnerGuard {
   std::shared_ptr<Impl> impl_;
 };
 
+/// The message of the condition `Held`. Empty if the object is not held.
+std::string why_held(const Conditions& conditions);
+
 /// Records the Warning `WriteRefused` if `error`, from a write of the object, is a refusal such as
 /// that of an admission policy. No condition can tell of a status that cannot be written.
 void warn_if_refused(EventRecorder& events, const kube::Resource& resource,

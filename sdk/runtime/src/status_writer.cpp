@@ -1,0 +1,133 @@
+#include <davit/runtime/status_writer.hpp>
+
+namespace davit::runtime {
+namespace {
+
+/// The path of a field that `patch` sets and `stored` lacks. Empty if there is none.
+std::string first_dropped(const json::Value& patch, const json::Value* stored, std::string path) {
+  if (patch.is_null()) return {};
+  if (stored == nullptr) return path;
+  if (patch.is_object() && stored->is_object()) {
+    for (const auto& [key, member] : patch.get_object()) {
+      auto dropped = first_dropped(member, stored->get_object().if_contains(key),
+                                   path + "." + std::string(key));
+      if (!dropped.empty()) return dropped;
+    }
+  } else if (patch.is_array() && stored->is_array()) {
+    for (std::size_t i = 0; i < patch.get_array().size(); ++i) {
+      auto dropped =
+          first_dropped(patch.get_array()[i], stored->get_array().if_contains(i), path + "[]");
+      if (!dropped.empty()) return dropped;
+    }
+  }
+  return {};
+}
+
+json::Object only_status(json::Object object) {
+  json::Object part;
+  if (auto* status = object.if_contains("status")) part["status"] = std::move(*status);
+  return part;
+}
+
+}  // namespace
+
+StatusWriterBase::StatusWriterBase(kube::Client client, std::shared_ptr<EventRecorder> events,
+                                   kube::Resource resource, Conditions stored)
+    : client_(std::move(client)),
+      events_(std::move(events)),
+      resource_(resource),
+      announced_(std::move(stored)) {}
+
+bool StatusWriterBase::show(std::string_view type, const StatusUpdate& update) {
+  if (update.reason.empty()) return false;
+  set_condition(type, update.status, update.reason, update.message);
+  changes_.erase(std::string(type));
+  const auto* known = announced_.find(type);
+  const bool same =
+      known != nullptr && known->status == update.status && known->reason == update.reason;
+  if (same || update.severity == Severity::quiet) return false;
+  changes_.emplace(type, update);
+  return true;
+}
+
+void StatusWriterBase::set_condition(std::string_view type, std::optional<bool> status,
+                                     std::string_view reason, std::string message) {
+  conditions().set({.type = std::string(type),
+                    .status = status,
+                    .reason = std::string(reason),
+                    .message = std::move(message),
+                    .observed_generation = metadata().generation},
+                   client_.context().clock->wall_now());
+}
+
+std::string StatusWriterBase::reason_of(std::string_view type) {
+  const auto* condition = conditions().find(type);
+  return condition != nullptr ? condition->reason : std::string();
+}
+
+void StatusWriterBase::announce(StatusUpdate update) { news_.push_back(std::move(update)); }
+
+Task<void> StatusWriterBase::commit_before_call() {
+  if (client_.options().dry_run) {
+    state_ = fail(Code::failed_precondition, "a dry run stores nothing, so it calls nothing");
+  }
+  co_return co_await write(store_if_unchanged());
+}
+
+Task<void> StatusWriterBase::write_result() { return write(store_over_edits()); }
+
+Task<void> StatusWriterBase::release(std::string finalizer) {
+  return write(store_without(std::move(finalizer)));
+}
+
+Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::Object after) {
+  const auto key = metadata().key();
+  if (metadata().resource_version.empty()) co_return kube::detail::never_read(resource_, key);
+  auto patch =
+      json::merge_patch_between(only_status(std::move(before)), only_status(std::move(after)));
+  const json::Value sent = patch["status"];
+  if (sent.is_null()) patch.erase("status");
+  patch["metadata"] =
+      json::Object{{"uid", metadata().uid}, {"resourceVersion", metadata().resource_version}};
+  const kube::Target target{.resource = resource_, .key = key, .subresource = "status"};
+  DAVIT_CO_TRY(auto reply, co_await client_.merge_patch(target, std::move(patch)));
+
+  const auto status = reply.root()["status"];
+  const auto stored = status.exists() ? status.to_value() : json::Value(json::Object());
+  const auto dropped = first_dropped(sent, &stored, "status");
+  if (dropped.empty()) co_return reply;
+  const auto message = fmt::format(
+      "the server drops {} of {} '{}', so nothing outside is changed: its CRD is outdated; {}",
+      dropped, resource_.kind, key.to_string(),
+      resource_.group == "davit.dev" ? "apply `davit manifests`" : "add the field to its schema");
+  send({.reason = "CRDOutdated", .message = message, .severity = Severity::warning});
+  co_return fail(Code::failed_precondition, "{}", message);
+}
+
+Task<void> StatusWriterBase::write(Task<void> request) {
+  DAVIT_CO_CHECK(state_);
+  state_ = co_await std::move(request);
+  if (!state_) {
+    warn_if_refused(*events_, resource_, metadata(), state_.error());
+    co_return state_;
+  }
+  for (const auto& update : std::exchange(news_, {})) send(update);
+  for (const auto& [type, update] : std::exchange(changes_, {})) {
+    announced_.set({.type = type, .status = update.status, .reason = update.reason}, WallTime());
+    send(update);
+  }
+  co_return ok();
+}
+
+void StatusWriterBase::send(const StatusUpdate& update) const {
+  if (update.reason.empty() || update.severity == Severity::quiet) return;
+  events_->record(
+      {.resource = resource_,
+       .key = metadata().key(),
+       .uid = metadata().uid,
+       .type = update.severity == Severity::warning ? EventType::warning : EventType::normal,
+       .reason = update.reason,
+       .message = update.message});
+}
+
+}  // namespace davit::runtime
