@@ -1,5 +1,8 @@
 #include <algorithm>
 
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
 #include <davit/core/sync.hpp>
 #include <davit/fake/provider.hpp>
 
@@ -26,6 +29,10 @@ struct FakeProvider::Impl {
     }
     if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
     if (fault && fault->kind == Fault::Kind::fail) co_return fail(fault->error);
+    if (operation == Operation::create || operation == Operation::attach_floating_ip) {
+      // Even with no latency, another call can come between the search and the change.
+      co_await boost::asio::post(boost::asio::use_awaitable);
+    }
     auto result = effect();
     if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
     if (fault) co_return fail(fault->error);
@@ -52,6 +59,23 @@ void FakeProvider::edit_instance(const std::string& id,
 }
 
 void FakeProvider::erase_instance(const std::string& id) { impl_->world.erase(id); }
+
+std::string FakeProvider::copy(const std::string& id, std::string name) {
+  return impl_->world.copy(id, std::move(name), "");
+}
+
+std::string FakeProvider::restore(const std::string& id, std::string name) {
+  return impl_->world.copy(id, std::move(name), id);
+}
+
+void FakeProvider::hide(const std::string& id, Duration time) {
+  impl_->world.hidden_until[id] = impl_->clock->after(time);
+}
+
+void FakeProvider::hide(ResourceKind kind, Duration time) {
+  impl_->world.hidden_until[kind] = impl_->clock->after(time);
+}
+
 void FakeProvider::set_scope(Scope scope) { impl_->world.scope = std::move(scope); }
 
 Behaviour& FakeProvider::behaviour() { return impl_->world.behaviour; }
@@ -92,8 +116,10 @@ Task<std::vector<InstanceStatus>> FakeProvider::list(InstanceFilter filter) {
 }
 
 Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
-  return impl_->serve<Creation>(Operation::create, spec.name,
-                                [this, spec, owner] { return impl_->world.create(spec, owner); });
+  const auto searched = impl_->world.revision();
+  return impl_->serve<Creation>(Operation::create, spec.name, [this, spec, owner, searched] {
+    return impl_->world.create(spec, owner, searched);
+  });
 }
 
 Task<void> FakeProvider::destroy(InstanceIdentifier id) {
@@ -123,9 +149,10 @@ Task<std::vector<InstanceStatus>> FakeProvider::find_many(LookupBatch batch) {
 
 Task<Attachment> FakeProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                                   OwnerMark owner) {
-  return impl_->serve<Attachment>(Operation::attach_floating_ip, id.id, [this, id, spec, owner] {
-    return impl_->world.attach(id, spec, owner);
-  });
+  const auto searched = impl_->world.revision();
+  return impl_->serve<Attachment>(
+      Operation::attach_floating_ip, id.id,
+      [this, id, spec, owner, searched] { return impl_->world.attach(id, spec, owner, searched); });
 }
 
 Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
@@ -135,8 +162,25 @@ Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
 }
 
 Task<void> FakeProvider::remove_owned(OwnedResource resource) {
-  return impl_->serve<void>(Operation::remove_owned, resource.id,
+  DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
+  co_return ok();
+}
+
+std::optional<std::vector<PartName>> FakeProvider::parts_of(const InstanceSpec& spec) const {
+  return World::parts_of(spec);
+}
+
+Task<bool> FakeProvider::remove_if_found(OwnedResource resource) {
+  const auto operation =
+      resource.kind == ResourceKind::instance ? Operation::destroy : Operation::remove_owned;
+  return impl_->serve<bool>(operation, resource.id,
                             [this, resource] { return impl_->world.remove(resource); });
+}
+
+Task<void> FakeProvider::check_spec(InstanceSpec spec,
+                                    std::optional<FloatingIpSpec> /*floating_ip*/) {
+  return impl_->serve<void>(Operation::check_spec, spec.name,
+                            [this, spec] { return impl_->world.check_spec(spec); });
 }
 
 Task<void> FakeProvider::check_network(std::string network) {

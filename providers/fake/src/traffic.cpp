@@ -65,6 +65,8 @@ std::string_view to_string(Operation operation) {
       return "remove_owned";
     case Operation::check_network:
       return "check_network";
+    case Operation::check_spec:
+      return "check_spec";
   }
   return "unknown";
 }

@@ -34,7 +34,8 @@ InstanceStatus World::add(InstanceStatus::Fields fields) {
   auto status = status_from(std::move(fields));
   instances_.insert_or_assign(
       status.identifier().id,
-      Instance{.status = status, .visible_at = clock_->after(behaviour.lag)});
+      Instance{
+          .status = status, .visible_at = clock_->after(behaviour.lag), .revision = ++revision_});
   return status;
 }
 
@@ -64,6 +65,29 @@ void World::erase(const std::string& id) {
     if (resource.facts.attached_to == id) resource.facts.attached_to.clear();
   }
   instances_.erase(id);
+}
+
+std::string World::copy(const std::string& id, std::string name, std::string copy_of) {
+  advance();
+  if (const auto found = resources_.find(id); found != resources_.end()) {
+    const auto& original = found->second.facts;
+    if (original.kind == ResourceKind::floating_ip) name = next_address("100");
+    auto& made = add_resource(original.kind, name.empty() ? original.name : name, original.owner);
+    made.facts.copy_of = std::move(copy_of);
+    return made.facts.id;
+  }
+  const auto found = instances_.find(id);
+  if (found == instances_.end()) throw std::invalid_argument("the fake has nothing with id " + id);
+  const auto& original = found->second.status.fields();
+  return add({.name = name.empty() ? original.name : name,
+              .state = InstanceState::running,
+              .machine_type = original.machine_type,
+              .zone = original.zone,
+              .addresses = {{.address = next_address("10"), .network = "private"}},
+              .owner = original.owner,
+              .metadata = original.metadata})
+      .identifier()
+      .id;
 }
 
 void World::advance() {
@@ -114,13 +138,20 @@ bool World::in_reach(const InstanceIdentifier& id) const {
   return (id.location.empty() || id.location == scope.region) && id.scope.value_or(scope) == scope;
 }
 
+bool World::is_hidden(ResourceKind kind, const std::string& id) const {
+  const auto lasts = [&](auto entry) {
+    return entry != hidden_until.end() && entry->second > clock_->now();
+  };
+  return behaviour.false_absence || lasts(hidden_until.find(kind)) || lasts(hidden_until.find(id));
+}
+
 bool World::is_visible(const Instance& instance) const {
-  return !behaviour.false_absence && instance.status.scope() == scope &&
-         instance.visible_at <= clock_->now();
+  return !is_hidden(ResourceKind::instance, instance.status.identifier().id) &&
+         instance.status.scope() == scope && instance.visible_at <= clock_->now();
 }
 
 bool World::is_visible(const Resource& resource) const {
-  return !behaviour.false_absence && resource.facts.scope == scope &&
+  return !is_hidden(resource.facts.kind, resource.facts.id) && resource.facts.scope == scope &&
          resource.visible_at <= clock_->now();
 }
 
@@ -179,18 +210,34 @@ World::Resource& World::add_resource(ResourceKind kind, std::string name, const 
                                      .scope = scope,
                                      .created = clock_->wall_now()},
                            .visible_at = clock_->after(behaviour.lag),
-                           .ready_at = clock_->after(preparation)};
+                           .ready_at = clock_->after(preparation),
+                           .revision = ++revision_};
 }
 
-World::Resource& World::find_or_add_part(ResourceKind kind, const std::string& name,
-                                         const OwnerMark& owner) {
+// Lag hides nothing here: a create that answered `Pending` is repeated at once.
+World::Resource& World::find_or_add_part(const PartName& part, const OwnerMark& owner,
+                                         Revision searched) {
   for (auto& [id, resource] : resources_) {
     const auto& facts = resource.facts;
-    if (facts.kind == kind && facts.name == name && facts.owner == owner && facts.scope == scope) {
+    if (resource.revision > searched || is_hidden(facts.kind, id) || facts.scope != scope) continue;
+    if (PartName{facts.kind, facts.name} == part && facts.owner == owner && facts.copy_of.empty()) {
       return resource;
     }
   }
-  return add_resource(kind, name, owner);
+  return add_resource(part.kind, part.name, owner);
+}
+
+std::vector<PartName> World::parts_of(const InstanceSpec& spec) {
+  std::vector<PartName> parts;
+  const auto need = [&](ResourceKind kind, const auto& suffix) {
+    parts.push_back({kind, fmt::format("{}-{}", spec.name, suffix)});
+  };
+  for (std::size_t index = 0; index < spec.interfaces.size(); ++index) {
+    need(ResourceKind::port, index);
+  }
+  if (spec.boot_volume) need(ResourceKind::volume, "root");
+  for (const auto& volume : spec.extra_volumes) need(ResourceKind::volume, volume.name);
+  return parts;
 }
 
 InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
@@ -216,21 +263,17 @@ InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
   return instance.status;
 }
 
-Result<Creation> World::create(const InstanceSpec& spec, const OwnerMark& owner) {
+Result<Creation> World::create(const InstanceSpec& spec, const OwnerMark& owner,
+                               Revision searched) {
   DAVIT_TRY(const auto marked, list({.owner = owner}));
-  if (!marked.empty()) return marked.front();
-
-  for (const auto& interface : spec.interfaces) DAVIT_CHECK(check_network(interface.network));
+  for (const auto& one : marked) {
+    const bool seen = instances_.at(one.identifier().id).revision <= searched;
+    if (seen) return one;
+  }
+  DAVIT_CHECK(check_spec(spec));
 
   std::vector<Resource*> parts;
-  const auto need = [&](ResourceKind kind, std::string_view suffix) {
-    parts.push_back(&find_or_add_part(kind, fmt::format("{}-{}", spec.name, suffix), owner));
-  };
-  for (std::size_t index = 0; index < spec.interfaces.size(); ++index) {
-    need(ResourceKind::port, std::to_string(index));
-  }
-  if (spec.boot_volume) need(ResourceKind::volume, "root");
-  for (const auto& volume : spec.extra_volumes) need(ResourceKind::volume, volume.name);
+  for (const auto& part : parts_of(spec)) parts.push_back(&find_or_add_part(part, owner, searched));
   for (const auto* part : parts) {
     if (part->ready_at <= clock_->now()) continue;
     return Pending{fmt::format("volume '{}' is being prepared", part->facts.name)};
@@ -280,8 +323,16 @@ Result<void> World::check_network(const std::string& network) const {
   return fail(Code::invalid_argument, "there is no network '{}'", network);
 }
 
+Result<void> World::check_spec(const InstanceSpec& spec) const {
+  if (!behaviour.images.empty() && std::ranges::count(behaviour.images, spec.image) == 0) {
+    return fail(Code::invalid_argument, "there is no image '{}'", spec.image);
+  }
+  for (const auto& interface : spec.interfaces) DAVIT_CHECK(check_network(interface.network));
+  return ok();
+}
+
 Result<Attachment> World::attach(const InstanceIdentifier& id, const FloatingIpSpec& spec,
-                                 const OwnerMark& owner) {
+                                 const OwnerMark& owner, Revision searched) {
   const auto* instance = visible_instance(id.id);
   if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
   if (instance->status.state() == InstanceState::pending) return Pending{"the instance is booting"};
@@ -289,7 +340,8 @@ Result<Attachment> World::attach(const InstanceIdentifier& id, const FloatingIpS
   Resource* owned = nullptr;
   for (auto& [resource_id, resource] : resources_) {
     const auto& facts = resource.facts;
-    if (facts.kind == ResourceKind::floating_ip && facts.owner == owner && is_visible(resource)) {
+    if (facts.kind == ResourceKind::floating_ip && facts.owner == owner && is_visible(resource) &&
+        resource.revision <= searched) {
       owned = &resource;
     }
   }
@@ -321,11 +373,26 @@ Result<std::vector<OwnedResource>> World::list_owned(const OwnerFilter& filter) 
   return found;
 }
 
-Result<void> World::remove(const OwnedResource& resource) {
-  advance();
+Result<bool> World::remove(const OwnedResource& resource) {
+  if (resource.scope != scope) {
+    return fail(Code::not_mine, "it is outside scope {}", scope.to_string());
+  }
+  const auto unmarked = [&] {
+    return fail(Code::not_mine, "{} does not bear the mark of owner {}", resource.id,
+                resource.owner.owner);
+  };
+  if (const auto* instance = visible_instance(resource.id)) {
+    if (instance->status.fields().owner != resource.owner) return unmarked();
+    DAVIT_CHECK(destroy({.id = resource.id}));
+    return true;
+  }
   const auto found = resources_.find(resource.id);
-  if (found == resources_.end() || !is_visible(found->second)) return ok();
+  if (found == resources_.end() || !is_visible(found->second)) return false;
   const auto& facts = found->second.facts;
+  if (facts.owner != resource.owner) return unmarked();
+  if (!facts.copy_of.empty()) {
+    return fail(Code::not_mine, "{} is a copy of {}", facts.id, facts.copy_of);
+  }
   if (facts.kind == ResourceKind::volume &&
       (!facts.attached_to.empty() || found->second.ready_at > clock_->now())) {
     return fail(Code::failed_precondition, "volume '{}' is in use or busy", facts.name);
@@ -336,7 +403,7 @@ Result<void> World::remove(const OwnedResource& resource) {
     });
   }
   resources_.erase(found);
-  return ok();
+  return true;
 }
 
 }  // namespace davit::fake

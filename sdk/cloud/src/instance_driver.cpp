@@ -13,6 +13,8 @@ using owned::Step;
 
 constexpr const char* instance_kind = "instance";
 constexpr const char* address_kind = "floating_ip";
+/// One that the provider made and the cloud did not mark. Only `list_owned` shows it.
+constexpr const char* unmarked_kind = "unmarked_instance";
 
 Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
   return {.kind = instance_kind,
@@ -55,7 +57,8 @@ std::optional<InstanceStatus> InstanceDriver::status(const owned::Record& record
 
 std::vector<owned::Kind> InstanceDriver::kinds() const {
   std::vector<owned::Kind> kinds{{.name = address_kind, .single = true},
-                                 {.name = instance_kind, .single = true}};
+                                 {.name = instance_kind, .single = true},
+                                 {.name = unmarked_kind}};
   for (const auto kind : {ResourceKind::port, ResourceKind::volume, ResourceKind::other}) {
     kinds.push_back({.name = kind_name(kind), .dependent = true});
   }
@@ -145,17 +148,21 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
   const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
   DAVIT_CO_TRY(const auto listed, co_await detail::list_parts(cloud_.caller(), filter));
   for (const auto& part : listed) {
-    if (part.kind == ResourceKind::instance) continue;
+    // A volume of ours into which a user has restored a backup is theirs now.
+    const bool overwritten =
+        !part.copy_of.empty() && std::ranges::count(record.parts, part.id, &owned::Entry::id) > 0;
+    if (overwritten || instances_.contains(part.id)) continue;
     const bool is_address = part.kind == ResourceKind::floating_ip;
     parts_.emplace(part.id, part);
-    seen.parts.push_back({.kind = kind_name(part.kind),
-                          .name = is_address ? "" : part.name,
-                          .id = part.id,
-                          .handle = is_address ? part.name : "",
-                          .created = part.created,
-                          .attached_to = part.attached_to,
-                          .goes_with_parent = part.kind == ResourceKind::volume,
-                          .evidence = evidence_for(part, record)});
+    seen.parts.push_back(
+        {.kind = part.kind == ResourceKind::instance ? unmarked_kind : kind_name(part.kind),
+         .name = is_address ? "" : part.name,
+         .id = part.id,
+         .handle = is_address ? part.name : "",
+         .created = part.created,
+         .attached_to = part.attached_to,
+         .goes_with_parent = part.kind == ResourceKind::volume,
+         .evidence = evidence_for(part, record)});
   }
   co_return ok();
 }
@@ -164,6 +171,8 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
 Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
                                             const owned::Record& record) const {
   using enum Part::Evidence;
+  if (!part.copy_of.empty()) return not_ours;
+  if (part.kind == ResourceKind::instance) return ours;
   const auto kind = kind_name(part.kind);
   const bool attached = instances_.contains(part.attached_to);
   if (part.kind == ResourceKind::floating_ip) {
@@ -190,12 +199,14 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;
   if (!all_named) return ours;
+  const bool unnamed = std::ranges::count(*names, PartName{part.kind, part.name}) == 0;
+  // On EC2 all volumes have one name, and the image decides how many there are.
+  if (!unnamed) return attached ? ours : none;
   // It may have been renamed, if the record lacks one of its kind.
   const auto known = std::ranges::count_if(record.parts, [&](const owned::Entry& entry) {
     return entry.kind == kind && !entry.id.empty();
   });
-  const auto unnamed = std::ranges::count(*names, PartName{part.kind, part.name}) == 0;
-  return unnamed && known < std::ranges::count(*names, part.kind, &PartName::kind) ? ours : none;
+  return known < std::ranges::count(*names, part.kind, &PartName::kind) ? ours : none;
 }
 
 Result<std::variant<Progress, Step>> InstanceDriver::next(const owned::Record& record) {

@@ -1,3 +1,3 @@
 davit_test(conformance
-  SOURCES broken_providers_test.cpp fake_test.cpp
-  LIBRARIES Davit::conformance Davit::fake)
+  SOURCES broken_providers_test.cpp fake_test.cpp fake_behaviour_test.cpp
+  LIBRARIES Davit::cloud_mocks Davit::conformance Davit::fake)

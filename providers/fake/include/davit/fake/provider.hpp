@@ -23,6 +23,7 @@ enum class Operation {
   list_owned,
   remove_owned,
   check_network,
+  check_spec,
 };
 
 std::string_view to_string(Operation operation);
@@ -56,6 +57,8 @@ struct Behaviour {
   std::vector<std::string> networks;
   /// The `reason` of each `Absent`.
   std::string absence_reason;
+  /// The images that exist. If empty, every name is one.
+  std::vector<std::string> images;
 };
 
 /// A failure on demand.
@@ -83,11 +86,16 @@ struct Fault {
 
 /// A stateful cloud in memory, named "fake". It makes ports, volumes and floating IPs as a real
 /// cloud does, so that tests can see a leak. Its first scope is "region-1/project-1".
+///
+/// A create or an attach searches for its mark and then acts, so two at once make two resources.
+/// `remove_if_found` counts as `Operation::destroy` or `Operation::remove_owned`.
 class FakeProvider final : public Provider,
                            public PowerControl,
                            public BatchLookup,
                            public FloatingIps,
                            public OwnedResources,
+                           public ConfirmedRemoval,
+                           public SpecCheck,
                            public NetworkLookup {
  public:
   explicit FakeProvider(Context context);
@@ -101,6 +109,15 @@ class FakeProvider final : public Provider,
                      const std::function<void(InstanceStatus::Fields&)>& edit);
   /// Deletes it at once, behind the controllers' backs.
   void erase_instance(const std::string& id);
+  /// Copies an instance or a part with its mark, as a user's tool would, and gives the new id. The
+  /// copy is made now, is attached to nothing, and keeps the name unless it is given one.
+  std::string copy(const std::string& id, std::string name = {});
+  /// The same for a part, but the cloud says where the copy came from, as for a restored volume.
+  std::string restore(const std::string& id, std::string name = {});
+  /// For `time` it is in no list, and every request about it is answered not-found.
+  void hide(const std::string& id, Duration time);
+  /// The same for everything of a kind, also what is made meanwhile.
+  void hide(ResourceKind kind, Duration time);
   /// Swaps the credentials. What was made in another scope lives on, out of sight.
   void set_scope(Scope scope);
 
@@ -133,6 +150,10 @@ class FakeProvider final : public Provider,
                                       OwnerMark owner) override;
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
   Task<void> remove_owned(OwnedResource resource) override;
+  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(
+      const InstanceSpec& spec) const override;
+  Task<bool> remove_if_found(OwnedResource resource) override;
+  Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override;
   Task<void> check_network(std::string network) override;
 
  private:

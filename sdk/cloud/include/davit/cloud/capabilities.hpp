@@ -97,6 +97,9 @@ struct OwnedResource {
   /// The id of the instance that it is attached to, if any.
   std::string attached_to;
   std::optional<WallTime> created;
+  /// What the cloud says it was restored or cloned from. If set, it is a user's copy, which is
+  /// reported and never used or removed.
+  std::string copy_of{};
 
   friend bool operator==(const OwnedResource&, const OwnedResource&) = default;
 };
@@ -124,7 +127,8 @@ class OwnedResources {
  public:
   virtual ~OwnedResources() = default;
 
-  /// Every marked resource that passes `filter`, apart from instances, or an error.
+  /// Every marked resource that passes `filter`, apart from instances, or an error. It may add
+  /// what `create` made, an instance too, if the cloud dropped its mark and it is not yet deleted.
   virtual Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) = 0;
 
   /// Asks for the deletion. Succeeds if it is gone or going already, and fails with
@@ -145,7 +149,8 @@ class ConfirmedRemoval {
   virtual ~ConfirmedRemoval() = default;
 
   /// `OwnedResources::remove_owned`, for instances too. True if the cloud has accepted the deletion
-  /// or shows it under way, and false if it answered not-found.
+  /// or shows it under way, and false if it answered not-found. It reads the mark again, and fails
+  /// with `Code::not_mine` if that is not `resource.owner`.
   virtual Task<bool> remove_if_found(OwnedResource resource) = 0;
 };
 
