@@ -203,8 +203,16 @@ void merge(Record& record, const Record& remembered, Goal goal) {
   }
 }
 
-Depth depth_for(const Record& record, Goal goal, bool replaces_lost) {
+Depth depth_for(const Record& record, Goal goal, const Driver& driver) {
   if (goal == Goal::removed) return Depth::removal;
+  // One of several named parts may be missing while the others are in order.
+  for (const auto& kind : driver.kinds()) {
+    if (kind.single || kind.dependent) continue;
+    for (const auto& slot : driver.expected()) {
+      if (slot.kind == kind.name && !record.find(slot.kind, slot.name)) return Depth::search;
+    }
+  }
+  const bool replaces_lost = driver.replaces_lost();
   const auto is_open = [&](const Entry& entry) {
     return entry.state == created || entry.state == duplicate || entry.is_unsettled() ||
            (entry.attempts && entry.attempts->doubted) || (replaces_lost && entry.absent_since);

@@ -41,7 +41,8 @@ Task<Progress> Pass::run(Goal goal) {
   const auto state = progress.state;
   if (!progress.retry_after && (state == in_progress || state == settling)) {
     progress.retry_after = options.poll_period;
-  } else if (state == missing || (state == not_owned && goal == Goal::removed)) {
+  } else if (state == missing || (state == not_owned && goal == Goal::removed) ||
+             (state == done && removal_is_due_)) {
     progress.retry_after = options.missing_period;
   } else if (!progress.retry_after &&
              std::ranges::any_of(memory_->record.parts, &Entry::is_unsettled)) {
@@ -67,6 +68,11 @@ Task<Progress> Pass::ensure() {
     context().log->warning("destroying a duplicate",
                            {{"kind", duplicates.front().kind}, {"id", duplicates.front().id}});
     DAVIT_CO_CHECK(co_await remove(std::move(duplicates)));
+  }
+  if (auto unwanted = unwanted_to_remove(record, facts_, *driver_); !unwanted.empty()) {
+    DAVIT_CO_TRY(const auto refusal, co_await remove(std::move(unwanted)));
+    if (refusal && refusal->state == Progress::State::dry_run) co_return *refusal;
+    removal_is_due_ = refusal.has_value();  // A part in use holds up nothing else.
   }
   auto& timers = memory_->timers;
   if (auto obstacle =
@@ -123,7 +129,7 @@ Task<Progress> Pass::ensure_removed() {
 Task<void> Pass::observe(Goal goal) {
   auto& record = memory_->record;
   const auto asked = context().clock->now();
-  const auto depth = depth_for(record, goal, driver_->replaces_lost());
+  const auto depth = depth_for(record, goal, *driver_);
   DAVIT_CO_TRY(const auto scope, co_await davit::detail::current_scope(shared_->caller));
   DAVIT_CO_CHECK(co_await davit::detail::require_scope(shared_->caller, record.scope));
   auto scoped = record;

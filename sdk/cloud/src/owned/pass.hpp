@@ -57,6 +57,7 @@ class Pass {
   Times times_;
   Facts facts_;
   bool save_failed_ = false;
+  bool removal_is_due_ = false;
 };
 
 }  // namespace davit::owned

@@ -63,7 +63,7 @@ Entry& entry_for(Record& record, const Slot& slot);
 /// Adds to a stored record, which may be stale, what this process has lately learned.
 void merge(Record& record, const Record& remembered, Goal goal);
 
-Depth depth_for(const Record& record, Goal goal, bool replaces_lost);
+Depth depth_for(const Record& record, Goal goal, const Driver& driver);
 
 /// Decides which parts are ours, and notes in `record` all that the observation shows.
 Facts note_observation(Record& record, Timers& timers, const Driver& driver, Observation seen,
@@ -71,6 +71,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
 
 /// What `ensure` removes.
 std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts);
+std::vector<Part> unwanted_to_remove(Record& record, const Facts& facts, const Driver& driver);
 /// Why `ensure` cannot go on to the driver's next step, if it cannot.
 std::optional<Progress> obstacle_to_ensure(const Record& record, const Timers& timers,
                                            const Facts& facts, bool replaces_lost,

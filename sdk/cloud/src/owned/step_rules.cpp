@@ -66,6 +66,18 @@ std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts) {
   return parts;
 }
 
+std::vector<Part> unwanted_to_remove(Record& record, const Facts& facts, const Driver& driver) {
+  for (auto& entry : record.parts) {
+    if (entry.state == lost && driver.is_unwanted(entry)) entry.state = removed;
+  }
+  auto parts = facts.ours;
+  std::erase_if(parts, [&](const Part& part) {
+    const auto* entry = entry_with_id(record, part.id);
+    return entry == nullptr || !entry->is_kept() || !driver.is_unwanted(*entry);
+  });
+  return parts;
+}
+
 std::optional<Progress> obstacle_to_ensure(const Record& record, const Timers& timers,
                                            const Facts& facts, bool replaces_lost,
                                            const Times& times) {

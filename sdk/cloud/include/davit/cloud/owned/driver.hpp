@@ -132,6 +132,8 @@ class Driver {
   [[nodiscard]] virtual std::vector<Slot> expected() const = 0;
   /// Whether a part that is lost is made again.
   [[nodiscard]] virtual bool replaces_lost() const { return false; }
+  /// Whether a recorded part has left the spec. `ensure` removes it as soon as it is not in use.
+  [[nodiscard]] virtual bool is_unwanted(const Entry& /*entry*/) const { return false; }
 
   virtual Task<Observation> observe(Record record, Depth depth) = 0;
 
