@@ -22,6 +22,8 @@ davit_library(cloud
     src/provider_caller.cpp
     src/registry.cpp
     src/removal.cpp
+    src/security_group_driver.cpp
+    src/security_group_rule.cpp
     src/service_pause.cpp
   PUBLIC Davit::core)
 

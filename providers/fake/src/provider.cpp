@@ -6,6 +6,7 @@
 #include <davit/core/sync.hpp>
 #include <davit/fake/provider.hpp>
 
+#include "security_groups.hpp"
 #include "traffic.hpp"
 #include "world.hpp"
 
@@ -15,6 +16,7 @@ struct FakeProvider::Impl {
   std::shared_ptr<Clock> clock;
   World world;
   Traffic traffic;
+  GroupStore groups;
 
   /// Half of the latency passes before the effect and half after, so that a caller who gives up
   /// cannot know which.
@@ -186,6 +188,52 @@ Task<void> FakeProvider::check_spec(InstanceSpec spec,
 Task<void> FakeProvider::check_network(std::string network) {
   return impl_->serve<void>(Operation::check_network, network,
                             [this, network] { return impl_->world.check_network(network); });
+}
+
+std::vector<SecurityGroupStatus> FakeProvider::security_groups() const {
+  return impl_->groups.all();
+}
+
+std::vector<std::string> FakeProvider::security_groups_of(const std::string& instance) const {
+  return impl_->world.security_groups[instance];
+}
+
+Task<std::vector<SecurityGroupStatus>> FakeProvider::list_security_groups(OwnerFilter filter) {
+  return impl_->serve<std::vector<SecurityGroupStatus>>(
+      Operation::list_security_groups, filter.owner,
+      [this, filter] { return impl_->groups.list(impl_->world, filter); });
+}
+
+Task<std::optional<SecurityGroupStatus>> FakeProvider::find_security_group(std::string id) {
+  return impl_->serve<std::optional<SecurityGroupStatus>>(
+      Operation::find_security_group, id,
+      [this, id] { return impl_->groups.find(impl_->world, id); });
+}
+
+Task<SecurityGroupStatus> FakeProvider::create_security_group(std::string name,
+                                                              std::string /*network*/,
+                                                              OwnerMark owner) {
+  return impl_->serve<SecurityGroupStatus>(
+      Operation::create_security_group, name,
+      [this, name, owner] { return impl_->groups.create(impl_->world, name, owner); });
+}
+
+Task<void> FakeProvider::add_security_rules(std::string group_id, std::vector<SecurityRule> rules) {
+  return impl_->serve<void>(Operation::add_security_rules, group_id, [this, group_id, rules] {
+    return impl_->groups.add_rules(impl_->world, group_id, rules);
+  });
+}
+
+Task<void> FakeProvider::remove_security_rules(std::string group_id,
+                                               std::vector<SecurityRule> rules) {
+  return impl_->serve<void>(Operation::remove_security_rules, group_id, [this, group_id, rules] {
+    return impl_->groups.remove_rules(impl_->world, group_id, rules);
+  });
+}
+
+Task<bool> FakeProvider::delete_security_group(std::string id) {
+  return impl_->serve<bool>(Operation::delete_security_group, id,
+                            [this, id] { return impl_->groups.remove(impl_->world, id); });
 }
 
 }  // namespace davit::fake

@@ -61,6 +61,18 @@ std::string_view to_string(Operation operation) {
       return "attach_floating_ip";
     case Operation::list_owned:
       return "list_owned";
+    case Operation::list_security_groups:
+      return "list_security_groups";
+    case Operation::find_security_group:
+      return "find_security_group";
+    case Operation::create_security_group:
+      return "create_security_group";
+    case Operation::add_security_rules:
+      return "add_security_rules";
+    case Operation::remove_security_rules:
+      return "remove_security_rules";
+    case Operation::delete_security_group:
+      return "delete_security_group";
     case Operation::remove_owned:
       return "remove_owned";
     case Operation::check_network:

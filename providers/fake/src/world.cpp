@@ -64,6 +64,7 @@ void World::erase(const std::string& id) {
   for (auto& [resource_id, resource] : resources_) {
     if (resource.facts.attached_to == id) resource.facts.attached_to.clear();
   }
+  security_groups.erase(id);
   instances_.erase(id);
 }
 
@@ -256,6 +257,7 @@ InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
          .interface_index = static_cast<int>(fields.addresses.size())});
   }
   auto& instance = instances_.at(add(std::move(fields)).identifier().id);
+  security_groups[instance.status.identifier().id] = spec.security_groups;
   instance.boot_fault = behaviour.boot_fault;
   instance.changes_at = clock_->after(behaviour.boot_time);
   next_change_ = std::min(next_change_, instance.changes_at);

@@ -17,6 +17,10 @@ class World {
  public:
   explicit World(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
 
+  [[nodiscard]] Clock& clock() const { return *clock_; }
+
+  /// By the instance's id.
+  std::map<std::string, std::vector<std::string>> security_groups;
   Behaviour behaviour;
   Scope scope{.region = "region-1", .project = "project-1"};
   /// By id or by kind.

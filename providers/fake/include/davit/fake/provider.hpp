@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <davit/cloud/registry.hpp>
+#include <davit/cloud/security_group.hpp>
 
 namespace davit::fake {
 
@@ -22,6 +23,12 @@ enum class Operation {
   attach_floating_ip,
   list_owned,
   remove_owned,
+  list_security_groups,
+  find_security_group,
+  create_security_group,
+  add_security_rules,
+  remove_security_rules,
+  delete_security_group,
   check_network,
   check_spec,
 };
@@ -92,6 +99,7 @@ struct Fault {
 class FakeProvider final : public Provider,
                            public PowerControl,
                            public BatchLookup,
+                           public SecurityGroups,
                            public FloatingIps,
                            public OwnedResources,
                            public ConfirmedRemoval,
@@ -129,6 +137,9 @@ class FakeProvider final : public Provider,
   [[nodiscard]] std::vector<InstanceStatus> instances() const;
   /// Every port, volume and floating IP.
   [[nodiscard]] std::vector<OwnedResource> resources() const;
+  [[nodiscard]] std::vector<SecurityGroupStatus> security_groups() const;
+  /// As its spec gave them.
+  [[nodiscard]] std::vector<std::string> security_groups_of(const std::string& instance) const;
 
   /// Every call but `scope` and `batch_cost`, in order.
   [[nodiscard]] const std::vector<Call>& calls() const;
@@ -155,6 +166,13 @@ class FakeProvider final : public Provider,
   Task<bool> remove_if_found(OwnedResource resource) override;
   Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override;
   Task<void> check_network(std::string network) override;
+  Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override;
+  Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override;
+  Task<SecurityGroupStatus> create_security_group(std::string name, std::string network,
+                                                  OwnerMark owner) override;
+  Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
+  Task<void> remove_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
+  Task<bool> delete_security_group(std::string id) override;
 
  private:
   struct Impl;
