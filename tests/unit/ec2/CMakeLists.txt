@@ -4,8 +4,9 @@ davit_test(ec2
     changes_test.cpp
     credential_sources_test.cpp
     credentials_test.cpp
+    fake_ec2_test.cpp
     lookup_test.cpp
     settings_test.cpp
     wire_test.cpp
-  LIBRARIES Davit::ec2 Davit::http_mocks)
+  LIBRARIES Davit::conformance Davit::ec2_mocks Davit::http_mocks)
 target_include_directories(ec2_test PRIVATE ${PROJECT_SOURCE_DIR}/providers/ec2/src)

@@ -1,0 +1,8 @@
+davit_library(ec2_mocks
+  SOURCES
+    src/addresses.cpp
+    src/fake_ec2.cpp
+    src/instances.cpp
+    src/query.cpp
+    src/security_groups.cpp
+  PUBLIC Davit::ec2)
