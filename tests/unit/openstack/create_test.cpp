@@ -336,11 +336,12 @@ TEST_F(OpenStackCreate, ANameNeverMeansWhatIsPrivateToAnotherProject) {
     return fake.add("security-groups",
                     {{"name", name}, {"tenant_id", project}, {"shared", shared}});
   };
-  add_group("default", "project-b", false);
-  spec.security_groups = {"default", "common"};
-  EXPECT_THAT(create(), FailsWith(Code::invalid_argument, "no security group 'default'"));
+  fake.options().admin = true;
+  add_group("web", "project-b", false);
+  spec.security_groups = {"web", "common"};
+  EXPECT_THAT(create(), FailsWith(Code::invalid_argument, "no security group 'web'"));
 
-  const json::Array usable{add_group("default", "project-a", false),
+  const json::Array usable{add_group("web", "project-a", false),
                            add_group("common", "project-b", true)};
   created();
   EXPECT_EQ(fake.items("ports").at(0).at("security_groups"), usable);
@@ -365,6 +366,9 @@ TEST_F(OpenStackCreate, APortIsKeptOnlyWhileItHasTheGroupsAndOptionsOfTheSpec) {
   port_after_create();
   spec.security_groups = {"web"};
   expect_new_port();
+  auto unsecured = fake.items("ports").at(0);
+  unsecured["port_security_enabled"] = false;
+  fake.add_port(unsecured);
   for (const auto& [key, value] :
        {std::pair("port_security", "true"), std::pair("vnic_type", "direct"),
         std::pair("allowed_address_pairs", "10.0.0.0/8")}) {

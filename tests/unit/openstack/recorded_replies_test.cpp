@@ -92,6 +92,7 @@ TEST_F(OpenStackRecorded, ListsAreRead) {
 
   // Glance's link to the next page is relative.
   int pages = 0;
+  fake.add("images", {{"id", "97319d93-0071-47a7-abd8-71d6c56659ba"}, {"name", "tiny"}});
   fake.override_replies([&](Route /*route*/, const http::Request& request) -> Intercepted {
     if (!request.url.contains("/images")) return std::nullopt;
     ++pages;

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,12 +17,21 @@
 
 namespace davit::testing {
 
-/// Keystone, and what Nova, Neutron, Glance and Cinder let a non-admin do. It has one region,
-/// "RegionOne", and serves "/identity", "/compute", "/network", "/image" and "/volume". It starts
-/// with the flavor "m1.small", the image "tiny", the network "private" and the external network
-/// "public". It checks little of what is created. Copies share their state.
+/// An OpenStack in memory: Keystone, and what Nova, Neutron, Glance and Cinder let a member of a
+/// project do. It serves "/identity", "/compute", "/network", "/image" and "/volume" in the region
+/// "RegionOne". It starts with the flavor "m1.small", the image "tiny", the zone "az1", the
+/// network "private" and the external network "public".
+///
+/// A collection is named as in the API's paths: "servers", "ports", "volumes", "floatingips",
+/// "security-groups", "security-group-rules", "networks", "subnets", "images", "flavors", "types",
+/// "messages", "os-keypairs", "os-availability-zone" or "os-server-groups".
+///
+/// It takes time only from the context's clock, and nothing from chance. Copies share their state.
 class FakeOpenStack {
  public:
+  enum class Service { identity, compute, network, image, volume };
+
+  /// The kinds of request that are counted apart. All but `login` and `other` are GETs.
   enum class Route {
     login,
     discovery,
@@ -34,7 +44,13 @@ class FakeOpenStack {
     other,
   };
 
-  /// They may be changed at any time.
+  /// For how long after its creation a resource is left out of lists, and is not found by its id.
+  struct Lag {
+    Duration list{};
+    Duration lookup{};
+  };
+
+  /// They may be changed at any time. What is under way keeps the times that it started with.
   struct Options {
     Duration request_latency{};
     Duration listed_server_latency{};
@@ -46,13 +62,79 @@ class FakeOpenStack {
     Duration token_lifetime = std::chrono::hours(1);
     /// What logs in, as a password or as an application credential's secret.
     std::string password = "fake-password";
-    /// The project of the tokens issued, and of the servers added by name, from now on.
+    /// The project of the tokens issued, and of what the test adds, from now on.
     std::string project = "project-a";
-    /// Lets a token show, though not list, the servers of other projects.
+    /// Lets a token see the resources of other projects, though not list their servers or volumes.
     bool admin = false;
     /// Whether the catalogs issued from now on name Cinder.
     bool cinder = true;
+
+    /// A server is in BUILD for this long, and its ports are bound halfway through.
+    Duration boot_time{};
+    /// If not empty, a new server gets no port and goes to ERROR with this fault.
+    std::string boot_fault;
+    Duration server_delete_time{};
     Duration volume_build_time{};
+    Duration volume_delete_time{};
+    /// The most that a project may have, by collection.
+    std::map<std::string, std::size_t, std::less<>> quotas;
+    std::map<Service, Lag> lag;
+    /// These services list none of the servers, ports, floating IPs, security groups and volumes
+    /// that they have, and answer 404 for each. They still create more.
+    std::set<Service> false_not_found;
+  };
+
+  struct Fault {
+    enum class Kind {
+      /// The request has no effect, and is answered with `status`.
+      fail,
+      /// The same, after the request has had its effect.
+      fail_after_effect,
+      /// The request has no effect, and is answered with 429 and a `Retry-After` of `delay`.
+      throttle,
+      /// The connection is refused.
+      unreachable,
+      /// The request has its effect, and the connection is lost.
+      lose_reply,
+      /// The connection is lost, and the request has its effect after `delay`.
+      act_late,
+      /// A proxy sends the request again after `delay`, and passes on the second reply.
+      act_twice,
+      /// The request has no effect, and is never answered.
+      hang,
+    };
+    /// For `times`.
+    static constexpr int always = -1;
+
+    /// Empty for any.
+    std::string method;
+    /// Any part of the URL's path, such as "/servers" or "/network/".
+    std::string path;
+    Kind kind = Kind::fail;
+    int status = 503;
+    Duration delay{};
+    /// How many matching requests pass before it strikes, and how many it then strikes.
+    int skip = 0;
+    int times = 1;
+  };
+
+  /// A server, port, volume, floating IP or security group.
+  struct Resource {
+    std::string collection;
+    std::string id;
+    /// A floating IP's is its address.
+    std::string name;
+    std::string project;
+    /// As the API spells it.
+    std::string status;
+    bool deleting = false;
+    /// A server's, by name.
+    std::string flavor;
+    std::string description;
+    std::map<std::string, std::string> metadata;
+    std::vector<std::string> tags;
+    /// The id of the server that a port, a volume or a floating IP is attached to.
+    std::string server;
   };
 
   /// Sees each request first, and gives its reply, an error to drop it, or nothing to pass it on.
@@ -66,41 +148,73 @@ class FakeOpenStack {
 
   [[nodiscard]] Options& options() const;
 
+  // Ways to reach it.
+
+  /// The real provider, with `config` and `transport_factory`.
+  [[nodiscard]] Result<std::shared_ptr<Provider>> provider() const;
   [[nodiscard]] std::shared_ptr<http::Transport> transport() const;
   [[nodiscard]] http::TransportFactory transport_factory() const;
   /// For `http::Server`. The catalog then points to that server.
   [[nodiscard]] http::Server::Handler handler() const;
-  /// What logs in to it at `url`, as a value and as a cloud.conf.
+  /// Answers at once, with no fault, override or count.
+  [[nodiscard]] http::Response serve(const http::Request& request) const;
+  /// What logs in to it at `url`: as a value, as a cloud.conf, and as a clouds.yaml with the cloud
+  /// "fake".
   [[nodiscard]] openstack::Config config(std::string_view url = default_url) const;
   [[nodiscard]] std::string cloud_conf(std::string_view url) const;
-  /// The real provider, with `config` and `transport`.
-  [[nodiscard]] Result<std::shared_ptr<Provider>> provider() const;
+  [[nodiscard]] std::string clouds_yaml(std::string_view url) const;
 
-  /// Adds an ACTIVE "m1.small" in zone "az1" with one address on "private", and gives its id.
-  std::string add_server(std::string_view name);
+  // What it holds, whatever its API hides.
+
+  /// By collection, then by id.
+  [[nodiscard]] std::vector<Resource> resources() const;
+  /// By id, each as it is stored.
+  [[nodiscard]] std::vector<json::Object> items(const std::string& collection) const;
+
+  // Setting the scene. These check nothing, and show at once.
+
+  /// Adds an ACTIVE "m1.small" in zone "az1" with one port on "private", and gives its id.
+  std::string add_server(std::string_view name,
+                         const std::map<std::string, std::string>& metadata = {},
+                         const std::vector<std::string>& tags = {});
   /// Adds a server as Nova shows it at microversion 2.1, and its ports, and gives its id.
   std::string add_raw_server(json::Object server, const json::Array& ports);
+  /// Adds an available volume of 1 GiB, and gives its id.
+  std::string add_volume(std::string_view name,
+                         const std::map<std::string, std::string>& metadata = {});
   void add_port(const json::Object& port);
-  void add_flavor(const std::string& id, std::string name);
+  void add_flavor(const std::string& id, const std::string& name);
   void add_network(const std::string& id, const std::string& name);
-  /// Adds to the project's "networks", "subnets", "security-groups", "floatingips", "images",
-  /// "volumes", "types", "os-keypairs", "os-availability-zone" or "os-server-groups", and gives the
-  /// id. It replaces an item with the same id.
+  /// Gives the item's id. It replaces an item with the same id.
   std::string add(const std::string& collection, json::Object item);
-  /// One of those collections, or "servers" or "ports", by id.
-  [[nodiscard]] std::vector<json::Object> items(const std::string& collection) const;
+
+  // What another user of the project may do. These act at once. All but `remove` throw
+  // std::out_of_range if there is no such resource, since the test itself is then wrong.
+
+  /// Makes a server or a volume with the same metadata and tags, as restoring a backup does, and
+  /// gives its id. An empty `name` keeps the original's.
+  std::string copy(const std::string& collection, const std::string& id,
+                   std::string_view name = {});
+  void rename(const std::string& collection, const std::string& id, std::string_view name);
+  /// "SHUTOFF" stops a server, and "ACTIVE" starts it.
+  void set_status(const std::string& id, std::string_view status);
   /// Applies a JSON merge patch to the server.
   void patch_server(const std::string& id, const json::Object& patch);
-  void set_status(const std::string& id, std::string_view status);
-  /// Removes its ports too.
-  void remove_server(const std::string& id);
+  /// Deletes it even if it is in use, along with what OpenStack deletes with it.
+  void remove(const std::string& collection, const std::string& id);
+  void remove_server(const std::string& id) { remove("servers", id); }
 
+  // Faults. See also `Options`.
+
+  /// The first fault that matches a request decides.
+  void inject(Fault fault);
+  void clear_faults();
+  /// Leaves the resource out of lists, and answers 404 for it, until then.
+  void hide(const std::string& id, TimePoint until);
   /// Tokens issued so far are refused from now on.
   void revoke_tokens();
   /// An empty function ends the override.
   void override_replies(Override hook);
-  /// Its own reply, at once and uncounted, for an override that only alters it.
-  [[nodiscard]] http::Response serve(const http::Request& request) const;
 
   [[nodiscard]] std::size_t requests() const;
   [[nodiscard]] std::size_t requests(Route route) const;
