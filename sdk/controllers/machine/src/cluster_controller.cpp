@@ -1,8 +1,8 @@
+#include <algorithm>
+
 #include <davit/core/detail/text.hpp>
 
-#include "controller_setup.hpp"
-#include "provisioner.hpp"
-#include "remover.hpp"
+#include "instance_reconciler.hpp"
 
 namespace davit::machine {
 namespace {
@@ -12,24 +12,7 @@ constexpr std::string_view bastion_condition = "BastionReady";
 /// bastion.
 constexpr std::string_view retired_hash = "retired";
 
-enum class Life { alive, deleting_with_machines, deleting };
 enum class Bastion { unwanted, missing, current, outdated };
-enum class ClusterAction { nothing, await_machines, provide_bastion, remove_bastion, release };
-
-constexpr ClusterAction decide(Life life, Bastion bastion) {
-  const bool exists = bastion == Bastion::current || bastion == Bastion::outdated;
-  switch (life) {
-    case Life::alive:
-      if (bastion == Bastion::unwanted) return ClusterAction::nothing;
-      return bastion == Bastion::outdated ? ClusterAction::remove_bastion
-                                          : ClusterAction::provide_bastion;
-    case Life::deleting_with_machines:  // The bastion may be the only way to reach them.
-      return ClusterAction::await_machines;
-    case Life::deleting:
-      return exists ? ClusterAction::remove_bastion : ClusterAction::release;
-  }
-  std::unreachable();
-}
 
 Bastion bastion_of(const CloudCluster::Spec& spec, const InstanceRecord& record) {
   if (!record.has_mark()) return spec.bastion ? Bastion::missing : Bastion::unwanted;
@@ -39,259 +22,207 @@ Bastion bastion_of(const CloudCluster::Spec& spec, const InstanceRecord& record)
              : Bastion::outdated;
 }
 
-class ClusterReconciler final : public runtime::Reconciler {
+/// What the recorded bastion was made from. Of an earlier spec, only the name is known.
+InstanceTemplate made_from(const CloudCluster& cluster, const InstanceRecord& record) {
+  const auto& spec = cluster.spec;
+  if (spec.bastion && bastion_of(spec, record) == Bastion::current) return *spec.bastion;
+  return {.spec = {.name = cluster.bastion_name()}, .primary_network = spec.primary_network};
+}
+
+class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
  public:
   ClusterReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
-      : client_(manager.client()),
-        cloud_(cloud),
-        clusters_(manager.cache<CloudCluster>()),
-        machines_(manager.cache<Machine>()),
-        events_(manager.events("cloud-cluster-controller")),
-        guard_(client_, events_, std::string(cluster_finalizer)),
-        lookout_(std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period)),
-        provisioner_(client_, cloud, lookout_, options),
-        remover_(cloud, manager.context().clock, lookout_, options) {}
-
-  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto found = clusters_->find(key);
-    if (found && (found->metadata.deletion_timestamp ||
-                  next_action(*found, own_status(*found)) == ClusterAction::remove_bastion)) {
-      DAVIT_CO_TRY(found, co_await read_again(client_, guard_, *found));
-    }
-    if (!found) co_return runtime::Requeue::never();
-    const bool paused = is_paused(found->metadata);
-    if (paused && own_status(*found).cluster_id.empty() && !found->metadata.deletion_timestamp) {
-      co_return runtime::Requeue::never();
-    }
-    auto cluster = *found;
-    DAVIT_CO_TRY(const auto clearance, co_await guard_.check(cluster));
-    if (must_rest(clearance, paused)) co_return clearance.next;
-
-    Draft draft(client_, cluster, events_);
-    if (client_.options().dry_run) {
-      if (clearance.access == Access::full) log_intention(draft);
-      co_return runtime::Requeue::never();
-    }
-    if (clearance.access == Access::abandon) {
-      DAVIT_CO_CHECK(co_await draft.release(cluster_finalizer));
-      events_->normal(cluster, "Abandoned", "Its bastion and its Machines are left as they are");
-      co_return runtime::Requeue::never();
-    }
-    if (clearance.access == Access::read_only) {
-      co_return next_look(co_await observe(draft), clearance);
-    }
-    co_return co_await manage(draft);
-  }
+      : InstanceReconciler(manager, "cloud-cluster", cluster_finalizer, cloud, options) {}
 
  private:
-  [[nodiscard]] std::vector<kube::Cache<Machine>::Pointer> machines_of(
-      const CloudCluster& cluster) const {
-    return machines_->by_index(machines_by_cluster, cluster.metadata.key().to_string());
-  }
-
-  [[nodiscard]] ClusterAction next_action(Draft<CloudCluster>& draft) const {
-    return next_action(draft.stored(), draft.status());
-  }
-
-  [[nodiscard]] ClusterAction next_action(const CloudCluster& cluster,
-                                          const CloudCluster::Status& status) const {
-    auto life = Life::alive;
-    if (cluster.metadata.deletion_timestamp) {
-      life = machines_of(cluster).empty() ? Life::deleting : Life::deleting_with_machines;
-    }
-    return decide(life, bastion_of(cluster.spec, status.bastion));
-  }
-
-  Task<runtime::Requeue> observe(Draft<CloudCluster>& draft) {
-    auto verdict = held_verdict(hold_in(draft.stored().status.conditions));
-    if (draft.status().bastion.has_mark()) {
-      DAVIT_CO_TRY(verdict, co_await advance_bastion(draft));
-    }
-    co_return co_await conclude(draft, verdict);
-  }
-
-  Task<runtime::Requeue> manage(Draft<CloudCluster>& draft) {
-    auto& status = draft.status();
-    if (status.cluster_id.empty()) {
-      status.cluster_id = derive_owner_id(cluster_resource, draft.stored().metadata);
-    }
+  Task<StatusUpdate> apply(Writer& writer) override {
+    derive_cluster_id(writer);
     // Machines wait for the id, which must not wait for the cloud.
-    if (stored_cluster_id(draft.stored()).empty()) DAVIT_CO_CHECK(co_await draft.commit());
-    DAVIT_CO_TRY(const auto bad_network, co_await check_network(draft.stored()));
-
-    std::string removed;
-    for (;;) {
-      const auto looked = co_await recover_bastion(draft, removed);
-      if (!looked) {
-        co_return co_await conclude(draft, verdict_on_error(looked.error(), reasons::cloud_error));
-      }
-      if (next_action(draft) != ClusterAction::remove_bastion) break;
-      // A working bastion is not given up for one that cannot be made.
-      if (bad_network && draft.stored().spec.bastion) {
-        co_return co_await conclude(draft, std::nullopt, bad_network);
-      }
-      removed = status.bastion.mark.owner;
-      DAVIT_CO_TRY(const auto holdup, co_await remove_bastion(draft));
-      if (holdup) co_return co_await conclude(draft, *holdup);
-    }
-
-    const auto action = next_action(draft);
-    if (action == ClusterAction::release) {
-      DAVIT_CO_CHECK(co_await draft.release(cluster_finalizer));
-      co_return runtime::Requeue::never();
-    }
-    Verdict verdict{
-        .kind = Verdict::Kind::ready, .reason = "Ready", .message = "It has no bastion"};
-    if (action == ClusterAction::await_machines) verdict = await_machines(draft.stored());
-    if (action == ClusterAction::provide_bastion) {
-      auto& record = status.bastion;
-      if (!record.has_mark()) {
-        record.mark = {.cluster = status.cluster_id, .owner = new_bastion_id(draft.stored())};
-      }
-      record.spec_hash = bastion_hash(draft.stored().spec);
-      DAVIT_CO_TRY(verdict, co_await advance_bastion(draft));
-    }
-    co_return co_await conclude(draft, verdict, bad_network);
+    if (stored_cluster_id(writer.object()).empty())
+      DAVIT_CO_CHECK(co_await writer.commit_before_call());
+    DAVIT_CO_TRY(const auto bad_network,
+                 co_await check_network(writer.object().spec.primary_network));
+    DAVIT_CO_TRY(const auto bastion, co_await advance_bastion(writer));
+    show_bastion(writer, bastion);
+    auto ready = bad_network.value_or(bastion);
+    if (bastion.next && bastion.next->delay) ready.next = bastion.next;
+    co_return ready;
   }
 
-  /// What is wrong with the primary network, if anything.
-  Task<std::optional<Verdict>> check_network(const CloudCluster& cluster) const {
-    const auto& network = cluster.spec.primary_network;
-    if (network.empty() || cluster.metadata.deletion_timestamp ||
-        !cloud_.has(Capability::network_lookup)) {
-      co_return std::nullopt;
+  Task<StatusUpdate> observe(Writer& writer) override {
+    if (auto& record = writer.status().bastion; record.has_mark()) {
+      DAVIT_CO_TRY(const auto seen,
+                   co_await instances_.observe(writer, record, made_from(writer.object(), record)));
+      if (seen) co_return show_bastion(writer, *seen);
     }
+    DAVIT_CO_TRY(const auto held, co_await InstanceReconciler::observe(writer));
+    co_return show_bastion(writer, held);
+  }
+
+  Task<Blocker> clean_up(Writer& writer) override {
+    // The bastion may be the only way to reach them.
+    if (auto machines = await_machines(writer.metadata().key())) co_return machines;
+    derive_cluster_id(writer);
+    if (!writer.status().bastion.has_mark())
+      DAVIT_CO_CHECK(co_await find_unrecorded_bastion(writer));
+    if (!writer.status().bastion.has_mark()) co_return std::nullopt;
+    DAVIT_CO_TRY(const auto removal, co_await remove_bastion(writer));
+    co_return show_bastion(writer, removal);
+  }
+
+  Task<StatusUpdate> abandon(Writer& /*writer*/) override {
+    co_return StatusUpdate{.reason = "Abandoned",
+                           .message = "Its bastion and its Machines are kept"};
+  }
+
+  Task<void> log_dry_run(Writer& writer) override {
+    const auto& record = writer.status().bastion;
+    const bool removing = may_remove(writer.object());
+    if (removing ? record.has_mark() : writer.object().spec.bastion && record.provider_id.empty()) {
+      client().context().log->info(
+          removing ? "dry run: would delete the bastion" : "dry run: would create a bastion",
+          {{"cluster", writer.metadata().key().to_string()}});
+    }
+    co_return ok();
+  }
+
+  [[nodiscard]] bool may_remove(const CloudCluster& cluster) const override {
+    return cluster.metadata.deletion_timestamp ||
+           bastion_of(cluster.spec, own_status(cluster).bastion) == Bastion::outdated;
+  }
+
+  [[nodiscard]] bool is_paused(const CloudCluster& cluster) const override {
+    return has_pause(cluster.metadata);
+  }
+
+  void add_watches(runtime::Controller& controller) override {
+    controller.watch_related(machines_, [this](const Machine* before, const Machine* after) {
+      std::vector<kube::ObjectKey> keys;
+      const auto cluster = after == nullptr ? clusters_->find(before->cluster_key()) : nullptr;
+      if (cluster && cluster->metadata.deletion_timestamp) keys.push_back(cluster->metadata.key());
+      return keys;
+    });
+  }
+
+  static void derive_cluster_id(Writer& writer) {
+    auto& id = writer.status().cluster_id;
+    if (id.empty()) id = derive_owner_id(cluster_resource, writer.metadata());
+  }
+
+  Task<Blocker> check_network(std::string network) const {
+    if (network.empty() || !cloud_.has(Capability::network_lookup)) co_return std::nullopt;
     const auto checked = co_await cloud_.check_network(network);
     if (checked) co_return std::nullopt;
-    const auto code = checked.error().code;
-    const bool invalid = code == Code::invalid_argument || code == Code::ambiguous;
-    co_return verdict_on_error(checked.error().within("spec.primaryNetwork"),
-                               invalid ? "InvalidSpec" : reasons::cloud_error);
+    co_return instances_.describe_refusal(checked.error().within("spec.primaryNetwork"),
+                                          "CloudError");
+  }
+
+  Task<StatusUpdate> advance_bastion(Writer& writer) {
+    const auto& spec = writer.object().spec;
+    auto& record = writer.status().bastion;
+    const auto before = bastion_of(spec, record);
+    const bool absent = record.instance() != nullptr && record.instance()->absent_since;
+    if (before == Bastion::missing || (before == Bastion::current && absent)) {
+      DAVIT_CO_CHECK(co_await find_unrecorded_bastion(writer));
+    }
+    switch (bastion_of(spec, record)) {
+      case Bastion::unwanted:
+        co_return StatusUpdate{.status = true, .reason = "Ready", .message = "It has no bastion"};
+      case Bastion::outdated:
+        co_return co_await replace_bastion(writer);
+      case Bastion::missing:
+        record.mark = {writer.status().cluster_id, new_bastion_id(writer.object())};
+        [[fallthrough]];
+      case Bastion::current:
+        record.spec_hash = bastion_hash(spec);
+        co_return co_await instances_.ensure(writer, record, made_from(writer.object(), record),
+                                             /*unique_name=*/false);
+    }
+    std::unreachable();
+  }
+
+  /// A working bastion is not given up for one that cannot be made.
+  Task<StatusUpdate> replace_bastion(Writer& writer) {
+    const auto& cluster = writer.object();
+    auto& record = writer.status().bastion;
+    if (record.spec_hash == retired_hash) co_return co_await remove_bastion(writer);
+    DAVIT_CO_TRY(auto blocker,
+                 co_await instances_.check_removal(writer, record, made_from(cluster, record)));
+    if (!blocker && cluster.spec.bastion) {
+      DAVIT_CO_TRY(blocker,
+                   co_await instances_.check_spec(*cluster.spec.bastion, cluster.metadata.ns));
+    }
+    if (blocker) {
+      blocker->message = "The old bastion is kept: " + blocker->message;
+      co_return *blocker;
+    }
+    record.spec_hash = retired_hash;
+    co_return co_await remove_bastion(writer);
+  }
+
+  Task<StatusUpdate> remove_bastion(Writer& writer) {
+    constexpr std::size_t most_remembered = 100;
+    const std::string reason = "DeletingBastion";
+    auto& record = writer.status().bastion;
+    DAVIT_CO_TRY(
+        const auto blocker,
+        co_await instances_.remove(writer, record, made_from(writer.object(), record), reason));
+    if (blocker) co_return *blocker;
+    auto& removed = writer.status().removed_bastions;
+    if (removed.size() >= most_remembered) removed.erase(removed.begin());
+    removed.push_back(std::exchange(record, {}).mark.owner);
+    co_return StatusUpdate{
+        .reason = reason, .message = "The bastion is deleted", .next = Requeue::after({})};
   }
 
   /// After a restore of etcd the cloud may hold a later bastion than the status knows of. This
   /// looks for one before another is made, before the cluster goes, and while the recorded one is
-  /// absent. `removed` is the owner id of one that lists may still show.
-  Task<void> recover_bastion(Draft<CloudCluster>& draft, std::string removed) {
-    const auto& cluster = draft.stored();
-    auto& record = draft.status().bastion;
-    const auto action = next_action(draft);
-    const bool providing = action == ClusterAction::provide_bastion;
-    const bool absent = providing && record.absent_since;
-    if (!absent && (record.has_mark() || !(providing || action == ClusterAction::release))) {
-      co_return ok();
-    }
+  /// absent.
+  Task<void> find_unrecorded_bastion(Writer& writer) {
+    auto& status = writer.status();
+    const bool recorded = status.bastion.has_mark();
     const auto is_bastion = [&](const OwnedResource& resource) {
       const auto& owner = resource.owner.owner;
-      return runtime::is_id_of(cluster_resource, cluster.metadata.key(), owner) &&
-             owner != removed && owner != record.mark.owner &&
-             (!absent || resource.kind == ResourceKind::instance);
+      return runtime::is_id_of(cluster_resource, writer.metadata().key(), owner) &&
+             owner != status.bastion.mark.owner &&
+             std::ranges::count(status.removed_bastions, owner) == 0 &&
+             (!recorded || resource.kind == ResourceKind::instance);
     };
-    DAVIT_CO_TRY(const auto found, co_await lookout_->find_unrecorded(
-                                       {.cluster = draft.status().cluster_id}, is_bastion));
-    if (!found) co_return ok();
-    record = *found;
+    const OwnerFilter filter{.cluster = status.cluster_id};
+    DAVIT_CO_TRY(const auto found, co_await instances_.find_unrecorded(filter, is_bastion));
+    if (found) status.bastion = *found;
     // Nobody has asked for a change, so it stays whatever it was made from.
-    if (absent) record.spec_hash = bastion_hash(cluster.spec);
+    if (recorded) status.bastion.spec_hash = bastion_hash(writer.object().spec);
     co_return ok();
   }
 
-  Task<Verdict> advance_bastion(Draft<CloudCluster>& draft) {
-    const auto& cluster = draft.stored();
-    const auto key = cluster.metadata.key();
-    const Order order{.key = {.name = key.name + "-bastion", .ns = key.ns},
-                      .wanted = cluster.spec.bastion.value_or(InstanceTemplate()),
-                      .primary_network = cluster.spec.primary_network,
-                      .held_because = hold_in(cluster.status.conditions)};
-    co_return co_await provisioner_.advance(order, draft.status().bastion, draft.committer());
-  }
-
-  /// Empty once it is gone.
-  Task<std::optional<Verdict>> remove_bastion(Draft<CloudCluster>& draft) {
-    auto& record = draft.status().bastion;
-    if (record.spec_hash != retired_hash) {
-      const auto seen = co_await lookout_->observe_for_removal(record);
-      if (auto obstacle = remover_.obstacle(seen)) co_return obstacle;
-      record.spec_hash = retired_hash;
-      draft.set_condition(bastion_condition, false, "DeletingBastion", "Deleting the bastion");
-      DAVIT_CO_CHECK(co_await draft.commit());
-    }
-    DAVIT_CO_TRY(auto holdup, co_await remover_.advance(record, "DeletingBastion"));
-    if (!holdup) record = InstanceRecord();
-    co_return holdup;
-  }
-
-  [[nodiscard]] Verdict await_machines(const CloudCluster& cluster) const {
+  [[nodiscard]] Blocker await_machines(const kube::ObjectKey& cluster) const {
     constexpr std::size_t most_named = 10;
-    const auto machines = machines_of(cluster);
+    const auto machines = machines_->by_index(machines_by_cluster, cluster.to_string());
+    if (machines.empty()) return std::nullopt;
     std::vector<std::string> names;
     for (const auto& machine : machines) {
       if (names.size() < most_named) names.push_back(machine->metadata.name);
     }
-    return {.reason = "WaitingForMachines",
-            .message = fmt::format("Delete its Machines first ({} left): {}", machines.size(),
-                                   detail::join(names, ", "))};
+    return StatusUpdate{.reason = "WaitingForMachines",
+                        .message = fmt::format("Delete its Machines first ({} left): {}",
+                                               machines.size(), detail::join(names, ", "))};
   }
 
-  /// `bad_network` outranks `bastion` in the condition Ready. One of the two is set.
-  Task<runtime::Requeue> conclude(Draft<CloudCluster>& draft, std::optional<Verdict> bastion,
-                                  std::optional<Verdict> bad_network = std::nullopt) {
-    const auto verdict = bad_network ? *bad_network : bastion.value_or(Verdict());
-    const bool news = show(draft, "Ready", verdict);
-    if (draft.stored().metadata.deletion_timestamp) {
-      draft.set_condition(deleting_condition, true, verdict.reason, verdict.message);
-    } else {
-      draft.set_condition(deleting_condition, false, "NotDeleting", "");
-      if (bastion) show(draft, bastion_condition, *bastion);
+  static StatusUpdate show_bastion(Writer& writer, StatusUpdate update) {
+    if (!writer.status().bastion.has_mark()) {
+      writer.status().conditions.remove(bastion_condition);
+    } else if (!update.reason.empty()) {
+      writer.set_condition(bastion_condition, update.status, update.reason, update.message);
     }
-    if (!draft.status().bastion.has_mark()) draft.status().conditions.remove(bastion_condition);
-    DAVIT_CO_CHECK(co_await draft.report());
-    if (news) announce(*events_, draft.stored(), verdict);
-    co_return bastion && bastion->next && bastion->next->delay ? bastion->next : verdict.next;
+    return update;
   }
-
-  void log_intention(Draft<CloudCluster>& draft) const {
-    const auto name = draft.stored().metadata.key().to_string();
-    const auto action = next_action(draft);
-    auto& log = *client_.context().log;
-    if (action == ClusterAction::remove_bastion) {
-      log.info("dry run: would delete the bastion", {{"cluster", name}});
-    } else if (action == ClusterAction::provide_bastion && !draft.status().bastion.has_instance()) {
-      log.info("dry run: would create a bastion", {{"cluster", name}});
-    }
-  }
-
-  kube::Client client_;
-  Cloud cloud_;
-  std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
-  std::shared_ptr<kube::Cache<Machine>> machines_;
-  std::shared_ptr<runtime::EventRecorder> events_;
-  runtime::OwnerGuard guard_;
-  std::shared_ptr<Lookout> lookout_;
-  Provisioner provisioner_;
-  Remover remover_;
 };
 
 }  // namespace
 
 void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto clusters = manager.cache<CloudCluster>();
-  const auto machines = manager.cache<Machine>();
-  index_by_cluster(*machines);
-
-  runtime::Controller controller(
-      manager.context(), "cloud-cluster",
-      std::make_shared<ClusterReconciler>(manager, std::move(cloud), options),
-      controller_options(options));
-  controller.watch(clusters, intent_changed<CloudCluster>);
-  controller.watch_related(machines, [clusters](const Machine* before, const Machine* after) {
-    std::vector<kube::ObjectKey> keys;
-    const auto cluster = after == nullptr ? clusters->find(before->cluster_key()) : nullptr;
-    if (cluster && cluster->metadata.deletion_timestamp) keys.push_back(cluster->metadata.key());
-    return keys;
-  });
-  manager.add(controller);
-  runtime::add_finalizer_keeper<CloudCluster>(manager, std::string(cluster_finalizer));
+  ClusterReconciler::add<ClusterReconciler>(manager, std::move(cloud), options);
 }
 
 }  // namespace davit::machine

@@ -3,6 +3,8 @@
 #include <davit/node/names.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 
+#include "node_link.hpp"
+
 namespace davit::machine {
 namespace {
 
@@ -28,21 +30,19 @@ void annotate(kube::ObjectMeta& metadata, std::string_view key, const std::strin
 }
 
 template <class T>
-InstanceRecord own_record(const T& object, const InstanceRecord& in_status) {
-  if (is_own_id(object, in_status.mark.owner)) return in_status;
+InstanceRecord own_record(const T& object, InstanceRecord record) {
+  if (!record.parts.empty()) record.legacy.clear();
+  if (is_own_id(object, record.mark.owner)) return record;
   const auto& metadata = object.metadata;
-  InstanceRecord restored{.mark = {.cluster = annotation(metadata, cluster_id_annotation),
-                                   .owner = annotation(metadata, owner_id_annotation)},
-                          .scope = scope_from_text(annotation(metadata, node::scope_annotation)),
-                          .provider_id = annotation(metadata, provider_id_annotation),
-                          .spec_hash = annotation(metadata, spec_hash_annotation)};
-  if (!is_own_id(object, restored.mark.owner) || !restored.mark.validate()) return {};
-  if (restored.provider_id.empty()) {
-    // The backup was taken before or during a create, of which anything may have come.
-    restored.may_have_duplicates = true;
-    restored.ledger.expect(ResourceKind::instance, 1);
-  }
-  return restored;
+  record = {};
+  record.mark = {.cluster = annotation(metadata, cluster_id_annotation),
+                 .owner = annotation(metadata, owner_id_annotation)};
+  if (!is_own_id(object, record.mark.owner) || !record.mark.validate()) return {};
+  record.scope = scope_in(metadata);
+  record.provider_id = annotation(metadata, provider_id_annotation);
+  record.spec_hash = annotation(metadata, spec_hash_annotation);
+  record.recovered = true;
+  return record;
 }
 
 void mirror_record(kube::ObjectMeta& metadata, const InstanceRecord& record) {
@@ -63,11 +63,12 @@ Machine::Status own_status(const Machine& machine) {
 }
 
 CloudCluster::Status own_status(const CloudCluster& cluster) {
-  if (is_own_id(cluster, cluster.status.cluster_id)) return cluster.status;
-  auto restored = annotation(cluster.metadata, cluster_id_annotation);
-  CloudCluster::Status status;
+  auto status = cluster.status;
+  if (!status.bastion.parts.empty()) status.bastion.legacy.clear();
+  if (is_own_id(cluster, status.cluster_id)) return status;
   // Conditions beside no id are not a copy's: they say why the cluster is held.
-  if (cluster.status.cluster_id.empty()) status.conditions = cluster.status.conditions;
+  if (!status.cluster_id.empty()) status = {};
+  auto restored = annotation(cluster.metadata, cluster_id_annotation);
   if (!is_own_id(cluster, restored)) return status;
   status.cluster_id = std::move(restored);
   status.bastion = own_record(cluster, InstanceRecord());
@@ -76,14 +77,21 @@ CloudCluster::Status own_status(const CloudCluster& cluster) {
 
 void mirror_status(Machine& machine) {
   const auto& record = machine.status.instance;
+  if (!has_users_provider_id(machine, record)) machine.spec.provider_id = record.provider_id;
   annotate(machine.metadata, cluster_id_annotation, record.mark.cluster);
   mirror_record(machine.metadata, record);
-  machine.spec.provider_id = record.provider_id;
 }
 
 void mirror_status(CloudCluster& cluster) {
   annotate(cluster.metadata, cluster_id_annotation, cluster.status.cluster_id);
   mirror_record(cluster.metadata, cluster.status.bastion);
+}
+
+bool has_users_provider_id(const Machine& machine, const InstanceRecord& record) {
+  const auto& given = machine.spec.provider_id;
+  // A copy of another Machine has the annotation too.
+  return record.provider_id.empty() && !given.empty() &&
+         given != annotation(machine.metadata, provider_id_annotation);
 }
 
 std::string_view stored_cluster_id(const CloudCluster& cluster) {

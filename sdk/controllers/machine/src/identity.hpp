@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include <davit/runtime/owner_id.hpp>
 
 #include "resources.hpp"
@@ -26,6 +23,8 @@ CloudCluster::Status own_status(const CloudCluster& cluster);
 void mirror_status(Machine& machine);
 void mirror_status(CloudCluster& cluster);
 
+/// Whether `spec.providerID` names an instance that no Machine was given. It is never overwritten.
+bool has_users_provider_id(const Machine& machine, const InstanceRecord& record);
 /// Empty until the status has it.
 std::string_view stored_cluster_id(const CloudCluster& cluster);
 

@@ -1,123 +1,99 @@
-#include "instance_template.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <set>
 
 #include <fmt/ranges.h>
 
-#include <davit/kube/object.hpp>
+#include "resources.hpp"
 
 namespace davit::machine {
 namespace {
 
-VolumeSpec volume_from_json(json::View view) {
-  const auto size = std::clamp<std::int64_t>(view["sizeGiB"].as_int().value_or(0), 0,
+/// A place in a spec. Each value that is read from it becomes a line of the canonical text.
+struct SpecReader {
+  json::View view;
+  std::string path;
+  std::set<std::string>* lines;
+
+  SpecReader operator[](std::string_view key) const {
+    return {view[key], fmt::format("{}{}{}", path, path.empty() ? "" : ".", key), lines};
+  }
+
+  [[nodiscard]] std::vector<SpecReader> items() const {
+    std::vector<SpecReader> all;
+    for (const auto& item : view.items()) {
+      all.push_back({item, fmt::format("{}[{}]", path, all.size()), lines});
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::string text() const {
+    auto value = view.text();
+    if (!value.empty()) lines->insert(path + "=" + json::write(json::Value(value)));
+    return value;
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> map() const {
+    std::map<std::string, std::string> all;
+    for (const auto& [key, value] : view.members()) all.emplace(key, (*this)[key].text());
+    return all;
+  }
+};
+
+VolumeSpec read_volume(const SpecReader& volume) {
+  const auto size = std::clamp<std::int64_t>(volume.view["sizeGiB"].as_int().value_or(0), 0,
                                              std::numeric_limits<int>::max());
-  return {.name = view["name"].text(),
+  volume.lines->insert(fmt::format("{}.sizeGiB={}", volume.path, size));
+  return {.name = volume["name"].text(),
           .size_gib = static_cast<int>(size),
-          .type = view["type"].text(),
-          .zone = view["availabilityZone"].text()};
+          .type = volume["type"].text(),
+          .zone = volume["availabilityZone"].text()};
 }
 
-std::map<std::string, std::string> plain_map_from_json(json::View view) {
-  const auto map = kube::string_map_from_json(view);
-  return {map.begin(), map.end()};
-}
+}  // namespace
 
-InstanceSpec spec_from_json(json::View view) {
-  InstanceSpec spec{.image = view["image"].text(),
-                    .machine_type = view["flavor"].text(),
-                    .key_pair = view["sshKeyName"].text(),
-                    .placement_group = view["serverGroup"].text(),
-                    .metadata = plain_map_from_json(view["serverMetadata"]),
-                    .options = plain_map_from_json(view["options"])};
-  for (const auto& port : view["ports"].items()) {
+InstanceTemplate InstanceTemplate::from_json(json::View view, std::string name) {
+  std::set<std::string> lines;
+  const SpecReader root{.view = view, .lines = &lines};
+  const auto instance = root["instance"];
+  InstanceTemplate wanted{.spec = {.name = std::move(name),
+                                   .image = instance["image"].text(),
+                                   .machine_type = instance["flavor"].text(),
+                                   .zone = root["failureDomain"].text(),
+                                   .key_pair = instance["sshKeyName"].text(),
+                                   .placement_group = instance["serverGroup"].text(),
+                                   .metadata = instance["serverMetadata"].map(),
+                                   .options = instance["options"].map()},
+                          .data_secret_name = root["bootstrap"]["dataSecretName"].text()};
+  auto& spec = wanted.spec;
+  for (const auto& port : instance["ports"].items()) {
     spec.interfaces.push_back({.network = port["network"].text(),
                                .subnet = port["subnet"].text(),
                                .address = port["address"].text()});
   }
-  for (const auto& group : view["securityGroups"].items()) {
+  for (const auto& group : instance["securityGroups"].items()) {
     spec.security_groups.push_back(group.text());
   }
-  if (view["rootVolume"].exists()) spec.boot_volume = volume_from_json(view["rootVolume"]);
-  for (const auto& volume : view["additionalBlockDevices"].items()) {
-    spec.extra_volumes.push_back(volume_from_json(volume));
+  if (instance["rootVolume"].view.exists()) spec.boot_volume = read_volume(instance["rootVolume"]);
+  for (const auto& volume : instance["additionalBlockDevices"].items()) {
+    spec.extra_volumes.push_back(read_volume(volume));
   }
-  return spec;
-}
-
-/// Spells out what is asked for, leaving out each field that has its default.
-class SpecLines {
- public:
-  explicit SpecLines(const InstanceTemplate& wanted) {
-    const auto& spec = wanted.spec;
-    add("bootstrap.dataSecretName", wanted.data_secret_name);
-    add("failureDomain", spec.zone);
-    add("instance.image", spec.image);
-    add("instance.flavor", spec.machine_type);
-    add("instance.sshKeyName", spec.key_pair);
-    add("instance.serverGroup", spec.placement_group);
-    for (const auto& [key, value] : spec.metadata) add("instance.serverMetadata." + key, value);
-    for (const auto& [key, value] : spec.options) add("instance.options." + key, value);
-    for (std::size_t at = 0; at < spec.security_groups.size(); ++at) {
-      add(fmt::format("instance.securityGroups[{}]", at), spec.security_groups[at]);
-    }
-    for (std::size_t at = 0; at < spec.interfaces.size(); ++at) {
-      const auto path = fmt::format("instance.ports[{}]", at);
-      add(path + ".network", spec.interfaces[at].network);
-      add(path + ".subnet", spec.interfaces[at].subnet);
-      add(path + ".address", spec.interfaces[at].address);
-    }
-    if (spec.boot_volume) add("instance.rootVolume", *spec.boot_volume);
-    for (std::size_t at = 0; at < spec.extra_volumes.size(); ++at) {
-      add(fmt::format("instance.additionalBlockDevices[{}]", at), spec.extra_volumes[at]);
-    }
-    if (const auto& address = wanted.floating_ip) {
-      lines_.emplace("instance.floatingIP");  // It asks for an address even when it is empty.
-      add("instance.floatingIP.pool", address->pool);
-      add("instance.floatingIP.address", address->address);
-      add("instance.floatingIP.network", address->network);
-    }
-  }
-
-  [[nodiscard]] std::string text() const { return fmt::to_string(fmt::join(lines_, "\n")); }
-
- private:
-  void add(const std::string& path, const std::string& value) {
-    if (!value.empty()) lines_.insert(fmt::format("{}={}", path, json::write(json::Value(value))));
-  }
-
-  void add(const std::string& path, const VolumeSpec& volume) {
-    add(path + ".name", volume.name);
-    add(path + ".type", volume.type);
-    add(path + ".availabilityZone", volume.zone);
-    lines_.insert(fmt::format("{}.sizeGiB={}", path, volume.size_gib));
-  }
-
-  std::set<std::string> lines_;
-};
-
-}  // namespace
-
-InstanceTemplate InstanceTemplate::from_json(json::View view) {
-  InstanceTemplate wanted{.spec = spec_from_json(view["instance"]),
-                          .data_secret_name = view["bootstrap"]["dataSecretName"].text()};
-  wanted.spec.zone = view["failureDomain"].text();
-  if (const auto address = view["instance"]["floatingIP"]; address.exists()) {
+  if (const auto address = instance["floatingIP"]; address.view.exists()) {
+    lines.insert(address.path);  // It asks for an address even when it is empty.
     wanted.floating_ip = FloatingIpSpec{.pool = address["pool"].text(),
                                         .address = address["address"].text(),
                                         .network = address["network"].text()};
   }
-  wanted.canonical_text = SpecLines(wanted).text();
+  wanted.canonical_text = fmt::to_string(fmt::join(lines, "\n"));
   return wanted;
 }
 
-InstanceTemplate InstanceTemplate::on_network(const std::string& primary_network) const {
+InstanceTemplate InstanceTemplate::on_network(const std::string& network) const {
   auto placed = *this;
-  if (spec.interfaces.empty() && !primary_network.empty()) {
-    placed.spec.interfaces.push_back({.network = primary_network});
-    placed.canonical_text += "\nprimaryNetwork=" + primary_network;
+  placed.primary_network = network;
+  if (spec.interfaces.empty() && !network.empty()) {
+    placed.spec.interfaces.push_back({.network = network});
+    placed.canonical_text += "\nprimaryNetwork=" + network;
   }
   return placed;
 }

@@ -1,229 +1,212 @@
-#include "controller_setup.hpp"
-#include "deleter.hpp"
+#include <davit/drain/removal.hpp>
+
+#include "machine_deletion.hpp"
 
 namespace davit::machine {
 namespace {
 
 constexpr std::string_view instance_condition = "InstanceReady";
-constexpr std::string_view machines_by_instance = "by-instance";
 
-/// Why a Machine that has no mark yet cannot get one from its cluster.
+/// Why a Machine can get no instance in this cluster.
 std::optional<std::string_view> cluster_trouble(const CloudCluster* cluster) {
   if (cluster == nullptr) return "does not exist";
   if (cluster->metadata.deletion_timestamp) return "is being deleted";
   // What bore its id would be an orphan to the Kubernetes cluster that manages it.
-  if (!hold_in(cluster->status.conditions).empty()) return "is held; see its condition Held";
+  if (!runtime::why_held(cluster->status.conditions).empty())
+    return "is held; see its condition Held";
   if (stored_cluster_id(*cluster).empty()) return "has no id yet";
   return std::nullopt;
 }
 
-std::string phase_after(const Verdict& verdict, const Machine::Status& status) {
-  switch (verdict.kind) {
-    case Verdict::Kind::ready:
-      return status.node_name.empty() ? "Provisioned" : "Running";
-    case Verdict::Kind::failed:
-      return "Failed";
-    case Verdict::Kind::in_progress:
-    case Verdict::Kind::settling:
-    case Verdict::Kind::hindered:
-    case Verdict::Kind::unknown:
-      break;
-  }
+std::string phase_of(const Machine::Status& status, const runtime::Condition& instance) {
+  if (instance.status == true) return status.node_name.empty() ? "Provisioned" : "Running";
+  if (status.instance.is_lost() || instance.reason == "InstanceStateError") return "Failed";
   // Trouble does not take a Machine back to the start of its life.
   if (status.phase == "Provisioned" || status.phase == "Running") return status.phase;
   return status.instance.scope ? "Provisioning" : "Pending";
 }
 
-void summarize(Draft<Machine>& draft, const std::vector<kube::Node>& nodes) {
-  const auto instance = *draft.status().conditions.find(instance_condition);
-  if (instance.status != true) {
-    draft.set_condition("Ready", instance.status, instance.reason, instance.message);
-  } else if (nodes.empty()) {
-    draft.set_condition("Ready", false, "WaitingForNode",
-                        "No Node has the providerID " + draft.status().instance.provider_id);
-  } else {
-    const bool ready = nodes.front().is_ready();
-    draft.set_condition(
-        "Ready", ready, ready ? "Ready" : "NodeNotReady",
-        fmt::format("Node {} is {}Ready", nodes.front().metadata.name, ready ? "" : "not "));
-  }
-  draft.set_condition(deleting_condition, false, "NotDeleting", "");
-}
-
-class MachineReconciler final : public runtime::Reconciler {
+class MachineReconciler final : public InstanceReconciler<Machine> {
  public:
-  MachineReconciler(runtime::Manager& manager, const Cloud& cloud,
-                    const std::shared_ptr<Lookout>& lookout, const Options& options)
-      : machines_(manager.cache<Machine>()),
-        clusters_(manager.cache<CloudCluster>()),
-        tools_{.client = manager.client(),
-               .options = options,
-               .events = manager.events("machine-controller"),
-               .nodes = NodeLink(manager.cache<kube::Node>(), cloud),
-               .lookout = lookout,
-               .provisioner = Provisioner(manager.client(), cloud, lookout, options),
-               .remover = Remover(cloud, manager.context().clock, lookout, options)},
-        guard_(tools_.client, tools_.events, std::string(machine_finalizer)) {}
-
-  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    auto found = machines_->find(key);
-    if (found && found->metadata.deletion_timestamp) {
-      DAVIT_CO_TRY(found, co_await read_again(tools_.client, guard_, *found));
-    }
-    if (!found) co_return runtime::Requeue::never();
-    const auto cluster = clusters_->find(found->cluster_key());
-    const bool paused = is_paused(found->metadata) || (cluster && is_paused(cluster->metadata));
-    if (paused && !own_status(*found).instance.has_mark() && !found->metadata.deletion_timestamp) {
-      co_return runtime::Requeue::never();
-    }
-    auto machine = *found;
-    DAVIT_CO_TRY(const auto clearance, co_await guard_.check(machine));
-    if (must_rest(clearance, paused)) co_return clearance.next;
-
-    Draft draft(tools_.client, machine, tools_.events);
-    if (tools_.client.options().dry_run) {
-      if (clearance.access == Access::full) log_intention(draft);
-      co_return runtime::Requeue::never();
-    }
-    if (!machine.metadata.deletion_timestamp) {
-      co_return next_look(co_await provide(draft, cluster.get()), clearance);
-    }
-    Deleter deleter(tools_, draft);
-    if (clearance.access == Access::abandon) co_return co_await deleter.abandon();
-    co_return co_await deleter.run();
+  MachineReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
+      : InstanceReconciler(manager, "machine", machine_finalizer, cloud, options),
+        options_(options),
+        nodes_(manager.cache<kube::Node>()) {
+    nodes_->add_index(std::string(by_instance), [cloud](const kube::Node& node) {
+      return instance_ids_in(cloud, node.spec.provider_id);
+    });
+    machines_->add_index(std::string(by_instance), [cloud](const Machine& machine) {
+      return instance_ids_in(cloud, machine.status.instance.provider_id);
+    });
   }
 
  private:
-  Task<runtime::Requeue> provide(Draft<Machine>& draft, const CloudCluster* cluster) {
-    DAVIT_CO_TRY(const auto verdict, co_await advance_instance(draft, cluster));
-    auto& status = draft.status();
-    const auto nodes = tools_.nodes.nodes_of(status.instance);
-    status.node_name = nodes.empty() ? std::string() : nodes.front().metadata.name;
-    status.phase = phase_after(verdict, status);
-    const bool news = show(draft, instance_condition, verdict);
-    summarize(draft, nodes);
-    DAVIT_CO_CHECK(co_await draft.report());
-    if (news) announce(*tools_.events, draft.stored(), verdict);
-    co_return verdict.next;
-  }
-
-  Task<Verdict> advance_instance(Draft<Machine>& draft, const CloudCluster* cluster) {
-    const auto& machine = draft.stored();
-    auto& record = draft.status().instance;
-    const auto hold = hold_in(machine.status.conditions);
-    if (!hold.empty() && !record.has_mark()) co_return held_verdict(hold);
-    // An instance that exists needs its cluster no longer, and a held Machine only looks for one.
-    const auto trouble = cluster_trouble(cluster);
-    if (trouble && !record.has_instance() && hold.empty()) {
-      co_return Verdict{
+  Task<StatusUpdate> apply(Writer& writer) override {
+    const auto& machine = writer.object();
+    auto& record = writer.status().instance;
+    if (has_users_provider_id(machine, record)) {
+      co_return StatusUpdate{.reason = "InvalidSpec",
+                             .message =
+                                 "spec.providerID is set, but a Machine cannot adopt an "
+                                 "instance; remove the field to get a new one",
+                             .severity = Severity::warning};
+    }
+    const auto cluster = clusters_->find(machine.cluster_key());
+    // An instance that exists needs its cluster no longer.
+    if (const auto trouble = cluster_trouble(cluster.get());
+        trouble && record.provider_id.empty()) {
+      co_return StatusUpdate{
           .reason = "WaitingForCluster",
           .message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, *trouble)};
     }
-    if (cluster != nullptr && !record.has_mark()) {
-      const auto first = co_await first_record(machine, *cluster);
-      if (!first) co_return verdict_on_error(first.error(), reasons::cloud_error);
-      record = *first;
-    }
-    const auto network = cluster != nullptr ? cluster->spec.primary_network : std::string();
-    const Order order{.key = machine.metadata.key(),
-                      .wanted = machine.spec.wanted.on_network(network),
-                      .primary_network = network,
-                      .held_because = hold};
-    co_return co_await tools_.provisioner.advance(order, record, draft.committer());
-  }
-
-  Task<InstanceRecord> first_record(const Machine& machine, const CloudCluster& cluster) const {
-    const InstanceRecord record{
-        .mark = {.cluster = cluster.status.cluster_id,
-                 .owner = derive_owner_id(machine_resource, machine.metadata)}};
-    if (machine.metadata.creation_timestamp >= cluster.metadata.creation_timestamp) {
-      co_return record;
-    }
-    // Before a restore of etcd, it may have got an instance under an earlier cluster of that name.
-    DAVIT_CO_TRY(const auto found,
-                 co_await tools_.lookout->find_unrecorded({.owner = record.mark.owner}));
-    co_return found.value_or(record);
-  }
-
-  void log_intention(Draft<Machine>& draft) const {
-    const auto name = draft.stored().metadata.key().to_string();
-    auto& log = *tools_.client.context().log;
-    if (draft.stored().metadata.deletion_timestamp) {
-      log.info("dry run: would drain the Node and delete the instance", {{"machine", name}});
-    } else if (!draft.status().instance.has_instance()) {
-      log.info("dry run: would create an instance", {{"machine", name}});
-    }
-  }
-
-  std::shared_ptr<kube::Cache<Machine>> machines_;
-  std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
-  MachineTools tools_;
-  runtime::OwnerGuard guard_;
-};
-
-using MachineCache = std::shared_ptr<kube::Cache<Machine>>;
-
-std::vector<kube::ObjectKey> machines_minding_node(const MachineCache& machines, const Cloud& cloud,
-                                                   const kube::Node* before,
-                                                   const kube::Node* after) {
-  const bool relinked = before == nullptr || after == nullptr ||
-                        before->spec.provider_id != after->spec.provider_id ||
-                        before->status.readiness != after->status.readiness;
-  if (!relinked && before->status.volumes_attached == after->status.volumes_attached &&
-      before->spec.unschedulable == after->spec.unschedulable) {
-    return {};
-  }
-  std::vector<kube::ObjectKey> keys;
-  for (const auto* changed : {before, after}) {
-    if (changed == nullptr) continue;
-    for (const auto& id : instance_ids_in(cloud, changed->spec.provider_id)) {
-      for (const auto& machine : machines->by_index(machines_by_instance, id)) {
-        const auto& metadata = machine->metadata;
-        if (relinked || metadata.deletion_timestamp) keys.push_back(metadata.key());
+    if (cluster && !record.has_mark()) {
+      // Before a restore of etcd, it may have got an instance under an earlier cluster of that
+      // name.
+      if (machine.metadata.creation_timestamp < cluster->metadata.creation_timestamp) {
+        DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+      }
+      if (!record.has_mark()) {
+        record.mark = {cluster->status.cluster_id,
+                       derive_owner_id(machine_resource, machine.metadata)};
       }
     }
+    co_return co_await instances_.ensure(writer, record, wanted_by(machine), /*unique_name=*/true);
   }
-  return keys;
-}
 
-std::vector<kube::ObjectKey> machines_minding_cluster(const MachineCache& machines,
-                                                      const CloudCluster* before,
-                                                      const CloudCluster* after) {
-  if (before != nullptr && after != nullptr && cluster_trouble(before) == cluster_trouble(after) &&
-      is_paused(before->metadata) == is_paused(after->metadata) &&
-      before->spec.primary_network == after->spec.primary_network) {
-    return {};
+  Task<StatusUpdate> observe(Writer& writer) override {
+    if (auto& record = writer.status().instance; record.has_mark()) {
+      DAVIT_CO_TRY(const auto seen,
+                   co_await instances_.observe(writer, record, wanted_by(writer.object())));
+      if (seen) co_return *seen;
+    }
+    co_return co_await InstanceReconciler::observe(writer);
   }
-  std::vector<kube::ObjectKey> keys;
-  const auto cluster = (after != nullptr ? after : before)->metadata.key().to_string();
-  for (const auto& machine : machines->by_index(machines_by_cluster, cluster)) {
-    keys.push_back(machine->metadata.key());
+
+  Task<Blocker> clean_up(Writer& writer) override {
+    writer.status().phase = "Deleting";
+    if (!writer.status().instance.has_mark()) DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+    const DeletionDependencies with{client(), cloud_, options_, &instances_, nodes_};
+    co_return co_await delete_machine(with, writer, wanted_by(writer.object()));
   }
-  return keys;
-}
+
+  Task<StatusUpdate> abandon(Writer& writer) override {
+    // A Node that kept the annotation would never be updated again.
+    const runtime::Modifier<kube::Node> unmark = [&](kube::Node& marked) {
+      auto& annotations = marked.metadata.annotations;
+      if (kube::value_of(annotations, drain::removing_annotation) ==
+          remover_name(writer.object())) {
+        annotations.erase(std::string(drain::removing_annotation));
+      }
+      return ok();
+    };
+    for (const auto& node : nodes_of(writer.status().instance, cloud_, *nodes_)) {
+      const auto written =
+          co_await runtime::retry_on_conflict(client(), node, kube::Part::main, unmark);
+      // A refusal must not block the way out of a deletion that is stuck.
+      if (!written && is_transient(written.error().code)) co_return fail(written.error());
+    }
+    co_return StatusUpdate{.reason = "Abandoned", .message = "Its instance and its Node are kept"};
+  }
+
+  Task<void> log_dry_run(Writer& writer) override {
+    const bool deleting = writer.metadata().deletion_timestamp.has_value();
+    if (!deleting && !writer.status().instance.provider_id.empty()) co_return ok();
+    client().context().log->info(deleting ? "dry run: would drain the Node and delete the instance"
+                                          : "dry run: would create an instance",
+                                 {{"machine", writer.metadata().key().to_string()}});
+    co_return ok();
+  }
+
+  void show_live(Writer& writer, const StatusUpdate& update) override {
+    auto& status = writer.status();
+    writer.show(instance_condition, update);
+    const auto instance = *status.conditions.find(instance_condition);
+    const auto nodes = nodes_of(status.instance, cloud_, *nodes_);
+    status.node_name = nodes.empty() ? std::string() : nodes.front().metadata.name;
+    status.phase = phase_of(status, instance);
+    if (instance.status != true) {
+      writer.set_condition("Ready", instance.status, instance.reason, instance.message);
+    } else if (nodes.empty()) {
+      writer.set_condition("Ready", false, "WaitingForNode",
+                           "No Node has the providerID " + status.instance.provider_id);
+    } else {
+      const bool ready = nodes.front().is_ready();
+      writer.set_condition(
+          "Ready", ready, ready ? "Ready" : "NodeNotReady",
+          fmt::format("Node {} is {}Ready", status.node_name, ready ? "" : "not "));
+    }
+  }
+
+  [[nodiscard]] bool is_paused(const Machine& machine) const override {
+    const auto cluster = clusters_->find(machine.cluster_key());
+    return has_pause(machine.metadata) || (cluster && has_pause(cluster->metadata));
+  }
+
+  void add_watches(runtime::Controller& controller) override {
+    controller.watch_related(nodes_, std::bind_front(&MachineReconciler::on_node_change, this));
+    controller.watch_related(clusters_,
+                             std::bind_front(&MachineReconciler::on_cluster_change, this));
+  }
+
+  std::vector<kube::ObjectKey> on_node_change(const kube::Node* before,
+                                              const kube::Node* after) const {
+    const bool relinked = before == nullptr || after == nullptr ||
+                          before->spec.provider_id != after->spec.provider_id ||
+                          before->status.readiness != after->status.readiness;
+    if (!relinked && before->status.volumes_attached == after->status.volumes_attached &&
+        before->spec.unschedulable == after->spec.unschedulable) {
+      return {};
+    }
+    std::vector<kube::ObjectKey> keys;
+    for (const auto* changed : {before, after}) {
+      if (changed == nullptr) continue;
+      for (const auto& id : instance_ids_in(cloud_, changed->spec.provider_id)) {
+        for (const auto& machine : machines_->by_index(by_instance, id)) {
+          if (relinked || machine->metadata.deletion_timestamp)
+            keys.push_back(machine->metadata.key());
+        }
+      }
+    }
+    return keys;
+  }
+
+  std::vector<kube::ObjectKey> on_cluster_change(const CloudCluster* before,
+                                                 const CloudCluster* after) const {
+    if (before != nullptr && after != nullptr &&
+        cluster_trouble(before) == cluster_trouble(after) &&
+        has_pause(before->metadata) == has_pause(after->metadata) &&
+        before->spec.primary_network == after->spec.primary_network) {
+      return {};
+    }
+    std::vector<kube::ObjectKey> keys;
+    const auto cluster = (after != nullptr ? after : before)->metadata.key().to_string();
+    for (const auto& machine : machines_->by_index(machines_by_cluster, cluster)) {
+      keys.push_back(machine->metadata.key());
+    }
+    return keys;
+  }
+
+  [[nodiscard]] InstanceTemplate wanted_by(const Machine& machine) const {
+    const auto cluster = clusters_->find(machine.cluster_key());
+    return machine.spec.wanted.on_network(cluster ? cluster->spec.primary_network : "");
+  }
+
+  /// Takes the mark of whatever bears the Machine's owner id, under any cluster's id.
+  Task<void> find_unrecorded(Writer& writer) {
+    const OwnerFilter filter{.owner = derive_owner_id(machine_resource, writer.metadata())};
+    DAVIT_CO_TRY(const auto found, co_await instances_.find_unrecorded(filter));
+    if (found) writer.status().instance = *found;
+    co_return ok();
+  }
+
+  Options options_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+};
 
 }  // namespace
 
 void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  const auto machines = manager.cache<Machine>();
-  machines->add_index(std::string(machines_by_instance), [cloud](const Machine& machine) {
-    return instance_ids_in(cloud, machine.status.instance.provider_id);
-  });
-  index_by_cluster(*machines);
-
-  const auto lookout =
-      std::make_shared<Lookout>(cloud, manager.context().clock, options.retry_period);
-  runtime::Controller controller(
-      manager.context(), "machine",
-      std::make_shared<MachineReconciler>(manager, cloud, lookout, options),
-      controller_options(options));
-  controller.watch(machines, intent_changed<Machine>);
-  controller.watch_related(manager.cache<kube::Node>(),
-                           std::bind_front(machines_minding_node, machines, std::move(cloud)));
-  controller.watch_related(manager.cache<CloudCluster>(),
-                           std::bind_front(machines_minding_cluster, machines));
-  manager.add(controller);
-  runtime::add_finalizer_keeper<Machine>(manager, std::string(machine_finalizer));
+  MachineReconciler::add<MachineReconciler>(manager, std::move(cloud), options);
 }
 
 }  // namespace davit::machine

@@ -6,33 +6,26 @@
 #include <davit/node/names.hpp>
 
 namespace davit::machine {
-namespace {
-
-constexpr std::string_view nodes_by_instance = "davit.dev/by-instance";
-
-}  // namespace
 
 std::vector<std::string> instance_ids_in(const Cloud& cloud, std::string_view provider_id) {
   const auto parsed = cloud.read_provider_id(provider_id);
-  if (!parsed) return {};
-  return {parsed->id};
+  return parsed ? std::vector{parsed->id} : std::vector<std::string>();
 }
 
-NodeLink::NodeLink(std::shared_ptr<kube::Cache<kube::Node>> nodes, const Cloud& cloud)
-    : nodes_(std::move(nodes)), cloud_(cloud) {
-  nodes_->add_index(std::string(nodes_by_instance), [cloud](const kube::Node& node) {
-    return instance_ids_in(cloud, node.spec.provider_id);
-  });
+std::optional<Scope> scope_in(const kube::ObjectMeta& metadata) {
+  const auto scope = Scope::parse(kube::value_of(metadata.annotations, node::scope_annotation));
+  return scope ? std::optional(*scope) : std::nullopt;
 }
 
-std::vector<kube::Node> NodeLink::nodes_of(const InstanceRecord& record) const {
-  const auto instance = record.identifier(cloud_);
+std::vector<kube::Node> nodes_of(const InstanceRecord& record, const Cloud& cloud,
+                                 const kube::Cache<kube::Node>& nodes) {
+  auto instance = cloud.read_provider_id(record.provider_id);
   if (!instance) return {};
+  instance->scope = record.scope;
   std::vector<kube::Node> linked;
-  for (const auto& candidate : nodes_->by_index(nodes_by_instance, instance->id)) {
-    auto named = cloud_.read_provider_id(candidate->spec.provider_id).value();
-    named.scope =
-        scope_from_text(kube::value_of(candidate->metadata.annotations, node::scope_annotation));
+  for (const auto& candidate : nodes.by_index(by_instance, instance->id)) {
+    auto named = cloud.read_provider_id(candidate->spec.provider_id).value();
+    named.scope = scope_in(candidate->metadata);
     if (named.names_same_instance(*instance)) linked.push_back(*candidate);
   }
   std::ranges::sort(linked, std::greater(), [](const kube::Node& one) {

@@ -11,18 +11,45 @@ namespace {
 using detail::put;
 using detail::put_object;
 using runtime::detail::put_conditions;
-using runtime::detail::put_time;
 using runtime::detail::writable_parts;
 
-constexpr std::array deletion_time_fields{
-    std::pair("waitForPreDrainHookStartTime", &DeletionTimes::pre_drain_hooks),
-    std::pair("nodeDrainStartTime", &DeletionTimes::drain),
-    std::pair("waitForNodeVolumeDetachStartTime", &DeletionTimes::volume_detach),
-    std::pair("waitForPreTerminateHookStartTime", &DeletionTimes::pre_terminate_hooks),
-    std::pair("instanceDeletionStartTime", &DeletionTimes::instance)};
+/// In the order of `DeletionStep`.
+constexpr std::array<std::string_view, 5> start_time_fields{
+    "waitForPreDrainHookStartTime", "nodeDrainStartTime", "waitForNodeVolumeDetachStartTime",
+    "waitForPreTerminateHookStartTime", "instanceDeletionStartTime"};
 
-Duration timeout_from_json(json::View view) {
-  return parse_duration(view.text()).value_or(Duration::zero());
+InstanceRecord read_record(json::View view) {
+  InstanceRecord record;
+  const owned::Record damaged{.mark = {view["clusterID"].text(), view["ownerID"].text()},
+                              .recovered = true};
+  static_cast<owned::Record&>(record) = owned::Record::from_json(view).value_or(damaged);
+  record.provider_id = view["providerID"].text();
+  record.spec_hash = view["specHash"].text();
+  record.floating_ip = view["floatingIP"].text();
+  record.state = view["instanceState"].text();
+  for (const auto& item : view["addresses"].items()) {
+    record.addresses.push_back({.type = item["type"].text(), .address = item["address"].text()});
+  }
+  for (const auto* key : {"createAttemptTime", "attachAttemptTime", "absentSince", "instanceLost",
+                          "mayHaveDuplicates", "ledger"}) {
+    if (view[key].exists()) record.legacy[key] = view[key].to_value();
+  }
+  return record;
+}
+
+json::Object write_record(const InstanceRecord& record) {
+  auto object = record.to_json();
+  object.insert(record.legacy.begin(), record.legacy.end());
+  put(object, "providerID", record.provider_id);
+  put(object, "specHash", record.spec_hash);
+  put(object, "floatingIP", record.floating_ip);
+  put(object, "instanceState", record.state);
+  json::Array list;
+  for (const auto& [type, address] : record.addresses) {
+    list.emplace_back(json::Object{{"type", type}, {"address", address}});
+  }
+  if (!list.empty()) object["addresses"] = std::move(list);
+  return object;
 }
 
 }  // namespace
@@ -30,29 +57,34 @@ Duration timeout_from_json(json::View view) {
 Result<Machine> Machine::from_json(json::View view) {
   const auto spec = view["spec"];
   const auto status = view["status"];
+  const auto timeout = [&](std::string_view key) {
+    return parse_duration(spec[key].text()).value_or(Duration::zero());
+  };
   Machine machine{
       .metadata = kube::ObjectMeta::from_json(view["metadata"]),
       .spec = {.cluster_name = spec["clusterName"].text(),
-               .wanted = InstanceTemplate::from_json(spec),
+               .wanted = InstanceTemplate::from_json(spec, view["metadata"]["name"].text()),
                .provider_id = spec["providerID"].text(),
-               .node_drain_timeout = timeout_from_json(spec["nodeDrainTimeout"]),
-               .node_volume_detach_timeout = timeout_from_json(spec["nodeVolumeDetachTimeout"])},
+               .node_drain_timeout = timeout("nodeDrainTimeout"),
+               .node_volume_detach_timeout = timeout("nodeVolumeDetachTimeout")},
       .status = {.phase = status["phase"].text(),
-                 .instance = InstanceRecord::from_json(status),
+                 .instance = read_record(status),
                  .node_name = status["nodeRef"]["name"].text(),
                  .conditions = runtime::Conditions::from_json(status["conditions"])}};
-  for (const auto& [key, member] : deletion_time_fields) {
-    machine.status.deletion.*member = parse_timestamp(status["deletion"][key].text());
+  for (const auto& [key, value] : status["deletion"].members()) {
+    const auto step = detail::find_named<DeletionStep>(start_time_fields, key);
+    const auto start = parse_timestamp(value.text());
+    if (step && start) machine.status.deletion[*step] = *start;
   }
   return machine;
 }
 
 json::Object Machine::to_json() const {
   json::Object times;
-  for (const auto& [key, member] : deletion_time_fields) {
-    put_time(times, key, status.deletion.*member);
+  for (const auto& [step, start] : status.deletion) {
+    detail::put_time(times, start_time_fields.at(std::to_underlying(step)), start);
   }
-  auto status_json = status.instance.to_json();
+  auto status_json = write_record(status.instance);
   put(status_json, "phase", status.phase);
   if (!status.node_name.empty()) status_json["nodeRef"].emplace_object()["name"] = status.node_name;
   put_object(status_json, "deletion", std::move(times));
@@ -69,12 +101,15 @@ Result<CloudCluster> CloudCluster::from_json(json::View view) {
       .metadata = kube::ObjectMeta::from_json(view["metadata"]),
       .spec = {.primary_network = view["spec"]["primaryNetwork"].text()},
       .status = {.cluster_id = status["clusterID"].text(),
-                 .bastion = InstanceRecord::from_json(status["bastion"]),
+                 .bastion = read_record(status["bastion"]),
                  .conditions = runtime::Conditions::from_json(status["conditions"])}};
+  for (const auto& id : status["removedBastions"].items()) {
+    cluster.status.removed_bastions.push_back(id.text());
+  }
   const auto bastion = view["spec"]["bastion"];
   if (bastion.exists() && bastion["enabled"].as_bool().value_or(true)) {
-    cluster.spec.bastion =
-        InstanceTemplate::from_json(bastion).on_network(cluster.spec.primary_network);
+    cluster.spec.bastion = InstanceTemplate::from_json(bastion, cluster.bastion_name())
+                               .on_network(cluster.spec.primary_network);
   }
   return cluster;
 }
@@ -82,7 +117,10 @@ Result<CloudCluster> CloudCluster::from_json(json::View view) {
 json::Object CloudCluster::to_json() const {
   json::Object status_json;
   put(status_json, "clusterID", status.cluster_id);
-  put_object(status_json, "bastion", status.bastion.to_json());
+  put_object(status_json, "bastion", write_record(status.bastion));
+  if (const auto& ids = status.removed_bastions; !ids.empty()) {
+    status_json["removedBastions"] = json::Array(ids.begin(), ids.end());
+  }
   put_conditions(status_json, status.conditions);
   return writable_parts(metadata, std::move(status_json));
 }

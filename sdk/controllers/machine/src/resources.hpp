@@ -1,28 +1,62 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/owned/record.hpp>
+#include <davit/kube/node.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/runtime/conditions.hpp>
-
-#include "instance_record.hpp"
-#include "instance_template.hpp"
 
 // `to_json` writes only what the controllers may change. `from_json` refuses nothing: an object
 // left out of the cache could never be deleted.
 namespace davit::machine {
 
-/// When each step of a deletion began.
-struct DeletionTimes {
-  std::optional<WallTime> pre_drain_hooks;
-  std::optional<WallTime> drain;
-  std::optional<WallTime> volume_detach;
-  std::optional<WallTime> pre_terminate_hooks;
-  std::optional<WallTime> instance;
+/// What a Machine or a bastion asks for, in the cloud's types.
+struct InstanceTemplate {
+  /// Without its user data.
+  InstanceSpec spec;
+  std::optional<FloatingIpSpec> floating_ip;
+  std::string data_secret_name;
+  std::string primary_network;
+  /// Each value as "path=value", sorted. It has only the fields that are read, and none that has
+  /// its default, so a release that adds a field finds no bastion changed.
+  std::string canonical_text;
 
-  friend bool operator==(const DeletionTimes&, const DeletionTimes&) = default;
+  /// Reads the members `instance`, `failureDomain` and `bootstrap` of `view`.
+  static InstanceTemplate from_json(json::View view, std::string name);
+  /// With that primary network, and one port on it unless there are others.
+  [[nodiscard]] InstanceTemplate on_network(const std::string& network) const;
 };
+
+/// The engine's record, and what a status shows of the instance beside it.
+struct InstanceRecord : owned::Record {
+  /// It outlasts the instance, whose Node is deleted last.
+  std::string provider_id;
+  /// Of the spec that a bastion is made from.
+  std::string spec_hash;
+  std::string floating_ip;
+  /// In the cloud's words.
+  std::string state;
+  /// The primary one first.
+  std::vector<kube::NodeAddress> addresses;
+  /// What release 0.1 stored in place of `parts`. It stays until the server has stored those.
+  json::Object legacy;
+
+  [[nodiscard]] bool has_mark() const { return !mark.owner.empty(); }
+  [[nodiscard]] const owned::Entry* instance() const { return find("instance"); }
+  [[nodiscard]] bool is_lost() const {
+    return instance() != nullptr && instance()->state == owned::Entry::State::lost;
+  }
+
+  friend bool operator==(const InstanceRecord&, const InstanceRecord&) = default;
+};
+
+/// In order.
+enum class DeletionStep { pre_drain_hooks, drain, volumes, pre_terminate_hooks, instance, node };
 
 struct Machine {
   static constexpr kube::Resource resource = machine_resource;
@@ -30,7 +64,6 @@ struct Machine {
   struct Spec {
     std::string cluster_name;
     InstanceTemplate wanted;
-    /// A copy of the status's, never an input.
     std::string provider_id;
     /// Zero waits for ever.
     Duration node_drain_timeout{};
@@ -41,7 +74,8 @@ struct Machine {
     std::string phase;
     InstanceRecord instance;
     std::string node_name;
-    DeletionTimes deletion;
+    /// When each step began.
+    std::map<DeletionStep, WallTime> deletion;
     runtime::Conditions conditions;
 
     friend bool operator==(const Status&, const Status&) = default;
@@ -51,9 +85,7 @@ struct Machine {
   Spec spec;
   Status status;
 
-  [[nodiscard]] kube::ObjectKey cluster_key() const {
-    return {.name = spec.cluster_name, .ns = metadata.ns};
-  }
+  [[nodiscard]] kube::ObjectKey cluster_key() const { return {spec.cluster_name, metadata.ns}; }
 
   static Result<Machine> from_json(json::View view);
   [[nodiscard]] json::Object to_json() const;
@@ -71,6 +103,8 @@ struct CloudCluster {
   struct Status {
     std::string cluster_id;
     InstanceRecord bastion;
+    /// Their owner ids. What still bears one is a user's copy, or is shown by a stale list.
+    std::vector<std::string> removed_bastions;
     runtime::Conditions conditions;
 
     friend bool operator==(const Status&, const Status&) = default;
@@ -80,12 +114,10 @@ struct CloudCluster {
   Spec spec;
   Status status;
 
+  [[nodiscard]] std::string bastion_name() const { return metadata.name + "-bastion"; }
+
   static Result<CloudCluster> from_json(json::View view);
   [[nodiscard]] json::Object to_json() const;
 };
-
-inline bool is_paused(const kube::ObjectMeta& metadata) {
-  return metadata.annotations.contains(paused_annotation);
-}
 
 }  // namespace davit::machine
