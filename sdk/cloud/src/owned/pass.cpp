@@ -209,7 +209,9 @@ Task<std::optional<Progress>> Pass::remove(std::vector<Part> parts) {
     // To credentials that were swapped meanwhile, anything is gone already.
     DAVIT_CO_CHECK(co_await davit::detail::require_scope(shared_->caller, record.scope));
     if (!accepted) refusal = Progress{.message = accepted.error().message};
-    if (accepted.value_or(false)) note_removed(record, facts_, part.id);
+    if (!accepted.value_or(false)) continue;
+    note_removed(record, facts_, part.id);
+    memory_->timers.deleted.insert(part.id);
   }
   co_return refusal;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -30,6 +31,8 @@ struct Timers {
   std::map<WallTime, TimePoint> attempts;
   /// By the part's id, or "" for empty searches.
   std::map<std::string, std::pair<WallTime, AbsenceTimer>> absences;
+  /// The ids whose deletion this process has seen accepted.
+  std::set<std::string> deleted;
 
   Duration time_to_settle(WallTime attempt, const Times& times);
   /// The longest of the record's unsettled attempts.

@@ -181,6 +181,10 @@ std::variant<Progress, std::vector<Part>> decide_removal(Record& record, Timers&
                                                          const Facts& facts, const Times& times) {
   if (auto refusal = refuse_unmarked(record, facts)) return *std::move(refusal);
   for (const auto& part : facts.ours) {
+    // It has outlived its parent after all, and needs a request of its own.
+    if (part.goes_with_parent && part.attached_to.empty() && !timers.deleted.contains(part.id)) {
+      entry_with_id(record, part.id)->state = present;
+    }
     if (part.deleting) note_removed(record, facts, part.id);
   }
   bool may_land = false;
