@@ -143,7 +143,7 @@ void machine_absent(World& world) {
 
 void machine_lost(World& world) {
   machine_absent(world);
-  world.run_until_stored("instanceLost");
+  world.run_until_stored(R"("state":"Lost")");
 }
 
 void machine_draining(World& world) {
@@ -176,13 +176,13 @@ void machine_past_its_hooks(World& world) {
     }
     return reply;
   });
-  world.run_until_stored(R"("deleted":)");
+  world.run_until_stored(R"("state":"Removed")");
   world.cloud.override_replies(nullptr);
 }
 
 void machine_of_unknown_fate(World& world) {
   lose_creation_reply(world, "servers");
-  world.run_until_stored("mayHaveDuplicates");
+  world.run_until_stored(R"("phase":"Provisioned")");
 }
 
 void machine_awaiting_empty_searches(World& world) {

@@ -74,10 +74,6 @@ Result<void> claim(Holdings& holdings, json::View owner, json::View wanted, bool
     const auto held = holdings.extract({owner_id_of(owner), kind});
     const int count = held ? held.mapped() : 0;
     if (count == (needed ? 1 : 0) || (lost && count == 0)) continue;
-    // A duplicate that has outlived the recorded instance stays until its Machine is deleted.
-    if (lost && kind == ResourceKind::instance && owner["status"]["mayHaveDuplicates"].exists()) {
-      continue;
-    }
     return fail(unmet, "{} has {} of the kind {}", name_of(owner), count, to_string(kind));
   }
   return ok();

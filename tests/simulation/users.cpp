@@ -272,13 +272,6 @@ void Users::tidy_up() {
     if (!opted_out_after_reboot(node)) continue;
     world.patch(kube::Node::resource, name_of(node), R"({"spec": {"unschedulable": false}})");
   }
-  // Duplicates that outlive the recorded instance make its Node's name ambiguous.
-  for (const auto& one : world.witness.all(machine::machine_resource)) {
-    if (one["status"]["instanceLost"].exists() && !is_deleting(one) &&
-        live_names.count(name_of(one)) > 1) {
-      world.remove(machine::machine_resource, name_of(one));
-    }
-  }
   // A creation that the broker has failed waits for a new spec.
   for (const auto& resource : {service::instance_resource, service::binding_resource}) {
     for (const auto& object : world.witness.all(resource)) {

@@ -49,7 +49,7 @@ void trouble_broker(World& world) {
 
 void land_stragglers(World& world) {
   for (const auto& one : world.witness.all(machine::machine_resource)) {
-    if (is_deleting(one) || !one["status"]["mayHaveDuplicates"].exists()) continue;
+    if (is_deleting(one) || !json::write(one["status"].to_value()).contains("doubted")) continue;
     const auto recorded = world.instance(instance_id_of(one));
     if (!recorded || world.machines_with_stragglers.contains(name_of(one)) ||
         !world.strikes(faults::straggler)) {

@@ -114,9 +114,9 @@ TEST_F(Absence, AFalseOneThatBeginsAtAnyCallLeaksNothing) {
     provider.behaviour() = {.latency = 10ms, .deletion_time = 4s};
     provider.clear_calls();
     worker.remove();
-    ASSERT_TRUE(site.sim.run_until([&] { return provider.calls().size() > call; }, 1min));
-    // The last volumes have just been listed, and a false "gone already" passes for their deletion.
-    if (provider.calls().back().operation == Operation::list && provider.resources().size() == 2) {
+    const auto reached = [&] { return provider.calls().size() > call; };
+    ASSERT_TRUE(site.sim.run_until(reached, 1min));
+    if (site.cloud_contents().empty()) {
       EXPECT_GT(call, 15);
       break;
     }
@@ -160,7 +160,7 @@ TEST_F(Absence, AFalseOneNeverFailsARunningMachine) {
   EXPECT_EQ(worker.text("/status/phase"), "Running");
   EXPECT_NE(worker.text("/status/addresses/0/address"), "");
   EXPECT_TRUE(await_reason(worker, "Ready", "Ready", 20s));
-  EXPECT_EQ(worker.text("/status/absentSince"), "");
+  EXPECT_THAT(json::write(worker.object()), Not(HasSubstr("absentSince")));
 }
 
 TEST_F(Absence, TwoShortOnesAroundARestartDoNotFailAMachine) {
@@ -304,6 +304,7 @@ TEST_F(Absence, ACreateWhoseReplyWasLostIsFoundWithoutItsSecret) {
   cloud->add_instance(twin);
   EXPECT_TRUE(await_ready(worker));
   EXPECT_EQ(worker.text("/status/providerID"), first.identifier().provider_id());
+  sim.run_for(2min);  // Until the create has settled, another manager might keep the other one.
   EXPECT_THAT(cloud->instances(), SizeIs(1));
   EXPECT_EQ(cloud->count(Operation::create), 1);
 }

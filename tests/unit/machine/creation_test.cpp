@@ -173,7 +173,8 @@ TEST_F(Creating, KeepsTheOutcomeWhenAUserEditsDuringTheCall) {
   ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::create) == 1; }, 1min));
   worker.annotate("example.com/note");
   ASSERT_TRUE(await_ready(worker));
-  EXPECT_FALSE(worker.object().at("status").as_object().contains("mayHaveDuplicates"));
+  EXPECT_THAT(json::write(worker.object()),
+              AllOf(Not(HasSubstr("unsettled")), Not(HasSubstr("doubted"))));
 }
 
 TEST_F(Creating, DoesNotTakeANewUnlistedInstanceForLost) {

@@ -11,6 +11,13 @@ constexpr std::string_view terminate_hook =
 
 class Deleting : public SiteTest {
  protected:
+  /// Lookups take no time, so that a timeout can be checked to the instant.
+  Deleting() {
+    cloud_options.batch_window = 0s;
+    restart();
+    sim.run_for(1s);
+  }
+
   void block_drain() {
     add_pod("db");
     add_budget("keep-two", "db");

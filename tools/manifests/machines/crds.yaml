@@ -39,6 +39,7 @@ items:
               required: [spec]
               properties:
                 spec:
+                  description: Only the timeouts can be edited.
                   type: object
                   required: [clusterName, instance]
                   x-kubernetes-validations:
@@ -62,7 +63,7 @@ items:
                         maxLength: 253
                         pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
                     providerID:
-                      description: Set by the controller. A value of yours is overwritten.
+                      description: Set by the controller. A new Machine that has one is refused.
                       type: string
                     nodeDrainTimeout:
                       description: How long a deletion tries to drain. Zero or unset is for ever.
@@ -81,6 +82,7 @@ items:
                       description: The availability zone.
                       <<: &reference {type: string, minLength: 1, maxLength: 255}
                     bootstrap: &bootstrap
+                      description: The user data, which is read only to create the instance.
                       type: object
                       required: [dataSecretName]
                       properties:
@@ -92,11 +94,15 @@ items:
                       type: object
                       required: [image, flavor]
                       properties:
-                        image: *reference
-                        flavor: *reference
-                        sshKeyName: *reference
-                        serverGroup: *reference
-                        securityGroups: {type: array, maxItems: 64, items: *reference}
+                        image: {<<: *reference, description: The image to boot.}
+                        flavor: {<<: *reference, description: "The flavor, or the instance type on EC2."}
+                        sshKeyName: {<<: *reference, description: A key pair that the cloud holds.}
+                        serverGroup: {<<: *reference, description: "A server group, or a placement group on EC2."}
+                        securityGroups:
+                          description: Security groups that exist already.
+                          type: array
+                          maxItems: 64
+                          items: *reference
                         ports:
                           description: In order. By default, one on the cluster's primary network.
                           type: array
@@ -105,20 +111,22 @@ items:
                             type: object
                             required: [network]
                             properties:
-                              network: *reference
-                              subnet: *reference
-                              address: &address
-                                type: string
-                                maxLength: 45
-                                anyOf: [{format: ipv4}, {format: ipv6}]
+                              network: {<<: *reference, description: The network of the port.}
+                              subnet: {<<: *reference, description: By default the cloud chooses.}
+                              address:
+                                description: A fixed IP address. By default the cloud chooses.
+                                <<: &address
+                                  type: string
+                                  maxLength: 45
+                                  anyOf: [{format: ipv4}, {format: ipv6}]
                         rootVolume:
                           description: Boots from a new volume, which is deleted with the instance.
                           type: object
                           required: [sizeGiB]
                           properties: &volume
-                            sizeGiB: {type: integer, format: int32, minimum: 1}
-                            type: *reference
-                            availabilityZone: *reference
+                            sizeGiB: {type: integer, format: int32, minimum: 1, description: The size in GiB.}
+                            type: {<<: *reference, description: The volume type. By default the cloud's.}
+                            availabilityZone: {<<: *reference, description: The zone of the volume.}
                         additionalBlockDevices:
                           description: Empty volumes, which are deleted with the instance.
                           type: array
@@ -130,7 +138,11 @@ items:
                             required: [name, sizeGiB]
                             properties:
                               <<: *volume
-                              name: {type: string, minLength: 1, maxLength: 63}
+                              name:
+                                description: Unique within the instance.
+                                type: string
+                                minLength: 1
+                                maxLength: 63
                         floatingIP:
                           description: Even when empty, asks for a floating IP.
                           type: object
@@ -145,6 +157,7 @@ items:
                               description: That of the port to attach to. By default, the first.
                               <<: *reference
                         serverMetadata:
+                          description: Metadata on OpenStack, and tags on EC2.
                           type: object
                           maxProperties: 128
                           additionalProperties: {type: string, maxLength: 255}
@@ -157,67 +170,79 @@ items:
                           maxProperties: 64
                           additionalProperties: {type: string, maxLength: 4096}
                 status:
+                  description: Written by the controller.
                   type: object
                   properties:
                     <<: &instanceRecord
-                      clusterID: {type: string, description: The first half of the owner mark.}
-                      ownerID: {type: string, description: The second half of the owner mark.}
-                      scope: {type: string, description: The instance's region and project.}
-                      providerID: {type: string}
+                      <<: &ownedRecord
+                        clusterID: {type: string, description: The first half of the owner mark.}
+                        ownerID: {type: string, description: The second half of the owner mark.}
+                        scope: {type: string, description: The region and project that hold the parts.}
+                        emptySince:
+                          description: Since when a deletion has found less than it expected.
+                          <<: &time {type: string, format: date-time}
+                        recovered:
+                          description: Rebuilt from a backup or from release 0.1, so parts may lack some.
+                          type: boolean
+                        parts:
+                          description: What has been made in the cloud, or may have been.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind: {type: string, description: "Such as instance, port or volume."}
+                              name: {type: string, description: Its name in the cloud.}
+                              id: {type: string, description: "Its id in the cloud, once that is known."}
+                              handle: {type: string, description: A providerID or an IP address.}
+                              state:
+                                description: One of Expected, Created, Present, Lost, Duplicate and Removed.
+                                type: string
+                              createTime: {<<: *time, description: "When it was made, by the cloud's clock."}
+                              absentSince: {<<: *time, description: Since when the cloud answers not-found.}
+                              firstAttemptTime: {<<: *time, description: The first request that may have made it.}
+                              lastAttemptTime: {<<: *time, description: The last request that may have made it.}
+                              unsettled: {type: boolean, description: The last request may still take effect.}
+                              doubted: {type: boolean, description: The outcome of a request never became known.}
+                      providerID: {type: string, description: Names the instance as its Node does.}
                       instanceState: {type: string, description: In the cloud's words.}
-                      floatingIP: {type: string}
+                      floatingIP: {type: string, description: The floating IP that is attached.}
                       addresses:
                         description: The primary address is first.
                         type: array
                         items:
                           type: object
-                          properties: {type: {type: string}, address: {type: string}}
-                      createAttemptTime:
-                        description: When a create began whose result no lookup has shown yet.
-                        <<: &time {type: string, format: date-time}
-                      attachAttemptTime:
-                        description: When a floating IP was asked for, with no answer yet.
+                          properties:
+                            type: {type: string, description: "As on a Node, such as InternalIP."}
+                            address: {type: string, description: An IP address or a host name.}
+                      # Without these the API server would prune them before they are converted.
+                      createAttemptTime: &releasedTime
                         <<: *time
-                      absentSince:
-                        description: Since when the cloud has said that the instance does not exist.
-                        <<: *time
-                      instanceLost:
-                        description: A manager has watched that last for the settle time.
-                        type: boolean
-                      ledger:
-                        description: What may bear the owner mark, against what has been deleted.
-                        type: object
-                        properties:
-                          expected:
-                            description: How many resources of each kind may exist.
-                            type: object
-                            additionalProperties: {type: integer}
-                          deleted:
-                            description: By kind, the ids of those whose deletion was accepted.
-                            type: object
-                            additionalProperties: {type: array, items: {type: string}}
-                          emptySince:
-                            description: Since when a deletion has found less than it expected.
-                            <<: *time
-                      mayHaveDuplicates:
-                        description: A create had an unknown outcome, so each sync looks for extras.
-                        type: boolean
+                        description: &released Written by release 0.1. The controller converts it to parts.
+                      attachAttemptTime: *releasedTime
+                      absentSince: *releasedTime
+                      instanceLost: {type: boolean, description: *released}
+                      mayHaveDuplicates: {type: boolean, description: *released}
+                      ledger: {type: object, x-kubernetes-preserve-unknown-fields: true, description: *released}
                     phase:
+                      description: A summary for people. Programs should read the conditions.
                       type: string
                       enum: [Pending, Provisioning, Provisioned, Running, Deleting, Failed]
                     nodeRef:
-                      type: object
-                      properties: {name: {type: string}}
-                    deletion:
-                      description: When each step began.
+                      description: The Node that has the instance's providerID.
                       type: object
                       properties:
-                        waitForPreDrainHookStartTime: *time
-                        nodeDrainStartTime: *time
-                        waitForNodeVolumeDetachStartTime: *time
-                        waitForPreTerminateHookStartTime: *time
-                        instanceDeletionStartTime: *time
+                        name: {type: string, description: The name of the Node.}
+                    deletion:
+                      description: When each step of the deletion began.
+                      type: object
+                      properties:
+                        waitForPreDrainHookStartTime: {<<: *time, description: The wait for pre-drain hooks.}
+                        nodeDrainStartTime: {<<: *time, description: The drain.}
+                        waitForNodeVolumeDetachStartTime: {<<: *time, description: The wait for volumes to detach.}
+                        waitForPreTerminateHookStartTime: {<<: *time, description: The wait for pre-terminate hooks.}
+                        instanceDeletionStartTime: {<<: *time, description: The deletion in the cloud.}
                     conditions: &conditions
+                      description: Ready, and what it follows from.
                       type: array
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys: [type]
@@ -225,12 +250,12 @@ items:
                         type: object
                         required: [type, status, reason, lastTransitionTime]
                         properties:
-                          type: {type: string}
-                          status: {type: string, enum: ["True", "False", Unknown]}
-                          reason: {type: string}
-                          message: {type: string}
-                          observedGeneration: {type: integer, format: int64}
-                          lastTransitionTime: *time
+                          type: {type: string, description: What the condition is about.}
+                          status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                          reason: {type: string, description: "The cause, in one word."}
+                          message: {type: string, description: "The cause, for people."}
+                          observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                          lastTransitionTime: {<<: *time, description: When its status last changed.}
 
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
@@ -267,6 +292,7 @@ items:
               type: object
               properties:
                 spec:
+                  description: What the cluster asks for.
                   type: object
                   properties:
                     primaryNetwork:
@@ -282,10 +308,16 @@ items:
                         bootstrap: *bootstrap
                         instance: *instance
                 status:
+                  description: Written by the controller.
                   type: object
                   properties:
                     clusterID: {type: string, description: Marks every resource of the cluster.}
+                    removedBastions:
+                      description: The owner ids of earlier bastions, so that a copy of one is left alone.
+                      type: array
+                      items: {type: string}
                     bastion:
+                      description: The bastion, with the fields of a Machine's status.
                       type: object
                       properties:
                         <<: *instanceRecord

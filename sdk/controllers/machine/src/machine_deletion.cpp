@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <davit/core/detail/json.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/drain/removal.hpp>
-#include <davit/core/detail/json.hpp>
 
 namespace davit::machine {
 namespace {
