@@ -21,15 +21,14 @@ inline constexpr kube::Resource nodes = kube::Node::resource;
 inline constexpr kube::Resource pods = kube::Pod::resource;
 inline constexpr kube::Resource secrets = kube::SecretObject::resource;
 inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
-inline constexpr kube::Resource namespaces{"", "v1", "namespaces", "Namespace", false};
+inline constexpr kube::Resource namespaces = kube::detail::namespace_resource;
 inline constexpr kube::Resource events = kube::detail::event_resource;
 inline constexpr kube::Resource leases = kube::detail::lease_resource;
 inline constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
 inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
                                         "PodDisruptionBudget", true};
 inline constexpr kube::Resource volume_attachments = kube::detail::volume_attachment_resource;
-inline constexpr kube::Resource definitions{
-    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", false};
+inline constexpr kube::Resource definitions = kube::detail::crd_resource;
 
 inline constexpr std::array built_in_kinds{
     Kind{.resource = nodes, .has_generation = false},

@@ -5,19 +5,16 @@ davit_library(service
     src/brokers.cpp
     src/controllers.cpp
     src/decision.cpp
-    src/history.cpp
     src/identity.cpp
     src/instance.cpp
-    src/intent.cpp
     src/parameters.cpp
     src/reconciler.cpp
+    src/reconciliation.cpp
+    src/reconciliation_checks.cpp
     src/record.cpp
     src/redactor.cpp
-    src/requests.cpp
     src/resources.cpp
     src/status_update.cpp
-    src/step.cpp
-    src/step_checks.cpp
     src/transitions.cpp
     src/transitions_polling.cpp
   PUBLIC Davit::broker Davit::runtime)

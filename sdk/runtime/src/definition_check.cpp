@@ -1,14 +1,11 @@
 #include "definition_check.hpp"
 
+#include <davit/kube/detail/resources.hpp>
+
 #include "hold.hpp"
 
 namespace davit::runtime {
 namespace {
-
-constexpr kube::Resource definitions{.group = "apiextensions.k8s.io",
-                                     .version = "v1",
-                                     .plural = "customresourcedefinitions",
-                                     .kind = "CustomResourceDefinition"};
 
 bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::ObjectMeta& object) {
   const auto deleted = object.deletion_timestamp.value_or(WallTime());
@@ -25,7 +22,8 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
 Task<std::string> check_definition(kube::Client client, kube::Resource resource,
                                    kube::ObjectMeta object, bool may_lack_one) {
   const auto name = fmt::format("{}.{}", resource.plural, resource.group);
-  const auto found = co_await client.get({.resource = definitions, .key = {.name = name}});
+  const auto found =
+      co_await client.get({.resource = kube::detail::crd_resource, .key = {.name = name}});
   if (!found && found.error().code != Code::not_found) co_return fail(found.error());
   if (!found) co_return may_lack_one ? "" : name;
   const auto definition = kube::ObjectMeta::from_json(found->root()["metadata"]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/kube/detail/resources.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
@@ -51,9 +52,9 @@ std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta&
 }
 
 Task<std::string> read_cluster_uid(kube::Client client) {
-  constexpr kube::Resource namespaces{.version = "v1", .plural = "namespaces", .kind = "Namespace"};
-  DAVIT_CO_TRY(const auto found,
-               co_await client.get({.resource = namespaces, .key = {.name = "kube-system"}}));
+  const kube::Target target{.resource = kube::detail::namespace_resource,
+                            .key = {.name = "kube-system"}};
+  DAVIT_CO_TRY(const auto found, co_await client.get(target));
   auto uid = found.root()["metadata"]["uid"].text();
   if (uid.empty()) co_return fail(Code::bad_reply, "the namespace kube-system has no UID");
   co_return uid;

@@ -2,8 +2,8 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/core/detail/ascii.hpp>
+#include <davit/core/detail/json.hpp>
 #include <davit/kube/labels.hpp>
-#include <davit/runtime/detail/status_fields.hpp>
 
 #include "leader_elector.hpp"
 

@@ -69,7 +69,7 @@ struct OwnerGuard::Impl {
 
   Task<Clearance> check_deleted(Subject& subject) {
     if (!has_finalizer(subject.metadata, finalizer)) co_return Clearance();
-    if (flag_of(subject.metadata, abandon_annotation) == true) {
+    if (is_abandoned(subject.metadata) == true) {
       co_return Clearance{.access = Access::abandon};
     }
     DAVIT_CO_TRY(const auto hold, co_await find_deletion_hold(subject));
@@ -83,7 +83,7 @@ struct OwnerGuard::Impl {
     const auto here = co_await cluster_uid(!cleared);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
     if (auto hold = check_home(subject, here)) co_return hold;
-    if (!flag_of(metadata, abandon_annotation)) {
+    if (!is_abandoned(metadata)) {
       co_return Hold{.reason = "InvalidAnnotation",
                      .message = fmt::format("{} must be true or false", abandon_annotation)};
     }
@@ -258,6 +258,10 @@ OwnerGuard::OwnerGuard(kube::Client client, std::shared_ptr<EventRecorder> event
 Task<Clearance> OwnerGuard::check_subject(Subject& subject) const {
   return subject.metadata.deletion_timestamp ? impl_->check_deleted(subject)
                                              : impl_->check_live(subject);
+}
+
+std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
+  return flag_of(metadata, abandon_annotation);
 }
 
 std::string why_held(const Conditions& conditions) {

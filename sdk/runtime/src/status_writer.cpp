@@ -45,7 +45,7 @@ bool StatusWriterBase::show(std::string_view type, const StatusUpdate& update) {
   const auto* known = announced_.find(type);
   const bool same =
       known != nullptr && known->status == update.status && known->reason == update.reason;
-  if (same || update.severity == Severity::quiet) return false;
+  if ((same && !update.repeat_event) || update.severity == Severity::quiet) return false;
   changes_.emplace(type, update);
   return true;
 }

@@ -1,12 +1,13 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/object_reconciler.hpp>
 
-#include "bucket.hpp"
+#include "bucket_operator.hpp"
 #include "common.hpp"
 
 namespace davit::testing {
 namespace {
 
+using ::example::Bucket;
 using runtime::StatusUpdate;
 using ::testing::Field;
 using ::testing::IsEmpty;
@@ -243,6 +244,47 @@ TEST_F(Operated, AResultSurvivesAnEditButNotAnotherStatus) {
   EXPECT_TRUE(harness.simulation().run(first.write_result()));
   EXPECT_FALSE(harness.simulation().run(second.write_result()));
   EXPECT_EQ(bucket().status.id, "first");
+}
+
+TEST_F(Operated, AnEventWaitsForItsWriteAndIsRepeatedOnlyOnRequest) {
+  add();
+  annotate(runtime::paused_annotation);
+  const auto recorder = std::make_shared<::testing::StrictMock<MockEventRecorder>>();
+  runtime::StatusWriter<Bucket> status(server.client(), recorder, bucket(), bucket().status);
+  StatusUpdate update{.reason = "Full"};
+  EXPECT_TRUE(status.show("Ready", update));
+  EXPECT_CALL(*recorder, record(Field(&runtime::Event::reason, "Full"))).Times(2);
+  EXPECT_TRUE(harness.simulation().run(status.commit_before_call()));
+  update.message = "Other words are no change";
+  EXPECT_FALSE(status.show("Ready", update));
+  update.repeat_event = true;
+  EXPECT_TRUE(status.show("Ready", update));
+  EXPECT_TRUE(harness.simulation().run(status.write_result()));
+}
+
+struct MockBucketService : ::example::BucketService {
+  MOCK_METHOD(Task<void>, create, (std::string), (override));
+  MOCK_METHOD(Task<void>, remove, (std::string), (override));
+};
+
+TEST(BucketExample, RemovesABucketWhoseCreationNeverAnswered) {
+  const auto service = std::make_shared<MockBucketService>();
+  Harness harness([&](runtime::Manager& manager, const Cloud&) {
+    ::example::add_bucket_controller(manager, service);
+  });
+  harness.server().install(Bucket::resource);
+  const auto added = harness.server().add(Bucket{.metadata = {.name = "logs", .ns = "default"}});
+  const auto id = runtime::derive_owner_id(Bucket::resource, added.metadata);
+  EXPECT_CALL(*service, create(id))
+      .Times(::testing::AtLeast(2))
+      .WillRepeatedly(CoFail(Error{.code = Code::deadline_exceeded}));
+  harness.run_for(10s);
+  harness.restart();
+
+  EXPECT_CALL(*service, remove(id)).WillOnce(CoReturn(ok()));
+  harness.server().remove(Bucket::resource, added.metadata.key());
+  harness.run_for(10s);
+  EXPECT_THAT(harness.server().list<Bucket>(), IsEmpty());
 }
 
 }  // namespace

@@ -1,14 +1,16 @@
+#include <davit/kube/detail/resources.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/owner_id.hpp>
 #include <davit/runtime/take_over.hpp>
 
-#include "bucket.hpp"
+#include "bucket_operator.hpp"
 #include "common.hpp"
 
 namespace davit::testing {
 namespace {
 
+using ::example::Bucket;
 using runtime::Access;
 
 struct EventList final : runtime::EventRecorder {
@@ -18,8 +20,7 @@ struct EventList final : runtime::EventRecorder {
 
 class Guarded : public ::testing::Test {
  protected:
-  static constexpr kube::Resource crds{"apiextensions.k8s.io", "v1", "customresourcedefinitions",
-                                       "CustomResourceDefinition", false};
+  static constexpr auto crds = kube::detail::crd_resource;
   static constexpr std::string_view finalizer = "example.test/bucket";
 
   Guarded() {
@@ -243,7 +244,7 @@ TEST_F(Guarded, WhatAnEarlierReleaseStoredHereIsAtHome) {
 }
 
 TEST_F(Guarded, NoticesThatTheClusterAtItsAddressIsAnother) {
-  server.add_json({"", "v1", "namespaces", "Namespace", false},
+  server.add_json(kube::detail::namespace_resource,
                   {{"metadata", json::Object{{"name", "kube-system"}}}});
   EXPECT_EQ(check(), Access::read_only);
 }

@@ -1,5 +1,9 @@
 #include "decision.hpp"
 
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -8,72 +12,148 @@
 namespace davit::service {
 namespace {
 
+constexpr std::array observed_flags{&Observation::due,           &Observation::throttled,
+                                    &Observation::has_bindings,  &Observation::read_only,
+                                    &Observation::may_be_in_use, &Observation::may_have_leftovers,
+                                    &Observation::check_due,     &Observation::lost};
+
 std::vector<Observation> every_observation() {
   std::vector<Observation> all;
   for (int phase = 0; phase <= std::to_underlying(Phase::gone); ++phase) {
-    for (int intent = 0; intent <= std::to_underlying(Intent::abandon); ++intent) {
+    for (const auto intent : {Intent::keep, Intent::remove, Intent::leave_alone}) {
       for (int drift = 0; drift <= std::to_underlying(SpecDrift::credentials); ++drift) {
-        for (unsigned flags = 0; flags < 256; ++flags) {
-          const auto flag = [flags](unsigned bit) { return (flags >> bit) % 2 == 1; };
-          all.push_back({.phase = static_cast<Phase>(phase),
-                         .intent = static_cast<Intent>(intent),
-                         .drift = static_cast<SpecDrift>(drift),
-                         .due = flag(0),
-                         .throttled = flag(1),
-                         .has_bindings = flag(2),
-                         .read_only = flag(3),
-                         .may_be_in_use = flag(4),
-                         .may_have_leftovers = flag(5),
-                         .check_due = flag(6),
-                         .lost = flag(7)});
-        }
+        all.push_back({.phase = static_cast<Phase>(phase),
+                       .intent = intent,
+                       .drift = static_cast<SpecDrift>(drift)});
       }
+    }
+  }
+  for (const auto flag : observed_flags) {
+    for (auto flipped : std::vector(all)) {
+      flipped.*flag = !(flipped.*flag);
+      all.push_back(flipped);
     }
   }
   return all;
 }
 
-/// The first rule that the action breaks, if any.
-std::string_view broken_rule(const Observation& seen, Action action) {
-  using enum Action;
-  const bool removes = action == remove || action == remove_leftovers;
-  const bool holds_nothing = seen.phase == Phase::pending || seen.phase == Phase::failed;
-  const bool awaits = seen.phase == phases_of(work_of(seen.phase)).awaited;
-  const bool left_alone = seen.intent == Intent::leave_alone || seen.intent == Intent::abandon;
-  const std::initializer_list<std::pair<bool, std::string_view>> rules{
-      {removes && seen.intent != Intent::remove, "deletes what is wanted"},
-      {removes && seen.has_bindings, "deprovisions before the bindings are gone"},
-      {action == mitigate && seen.intent == Intent::keep && seen.may_be_in_use, "may destroy data"},
-      {(action == create || action == update) && seen.intent != Intent::keep, "makes the unwanted"},
-      {(action == create || action == update) && seen.drift == SpecDrift::refused,
-       "repeats a refusal"},
-      {action == release && seen.intent != Intent::remove, "releases what is wanted"},
-      {action == release && seen.phase != Phase::gone &&
-           (!holds_nothing || seen.may_have_leftovers),
-       "may leak"},
-      {action == abandon && seen.intent != Intent::abandon, "abandons unasked"},
-      {changes_broker(action) && seen.read_only, "changes what is another cluster's"},
-      {changes_broker(action) && awaits, "overtakes an operation"},
-      {calls_broker(action) && (seen.throttled || left_alone), "calls when it must not"},
-      {action == poll && !seen.due, "polls early"},
-      {seen.phase == Phase::ready && seen.lost && seen.intent == Intent::keep &&
-           calls_broker(action) && action != verify,
-       "may make a lost resource again"},
-      {action == wait && seen.due && !seen.throttled && seen.intent == Intent::remove,
-       "holds up a deletion"}};
-  for (const auto& [broken, rule] : rules) {
-    if (broken) return rule;
-  }
-  return {};
+// The properties name actions and phases themselves, so that a fault in `changes_broker` or
+// `work_of` cannot hide one in `decide`.
+template <class T>
+bool one_of(T value, std::initializer_list<T> values) {
+  return std::ranges::count(values, value) > 0;
 }
 
-TEST(Decide, BreaksNoRuleInAnyState) {
+bool deletes_resource(Action action) {
+  return one_of(action, {Action::remove, Action::remove_leftovers, Action::mitigate});
+}
+
+bool may_change(Action action) {
+  return deletes_resource(action) ||
+         one_of(action, {Action::create, Action::update, Action::check_before_mitigation});
+}
+
+bool sends_request(Action action) {
+  return may_change(action) ||
+         one_of(action, {Action::poll, Action::fetch_credentials, Action::verify});
+}
+
+/// `property` must hold wherever `premise` does, which must be somewhere.
+template <class Premise, class Property>
+void expect_always(Premise premise, Property property) {
+  int cases = 0;
   for (const auto& seen : every_observation()) {
-    const auto action = decide(seen);
-    ASSERT_EQ(broken_rule(seen, action), "")
-        << to_string(action) << " in " << to_string(seen.phase);
+    if (!premise(seen)) continue;
+    ++cases;
+    ASSERT_TRUE(property(decide(seen), seen))
+        << to_string(decide(seen)) << " in " << to_string(seen.phase);
+  }
+  EXPECT_GT(cases, 0);
+}
+
+bool is_wanted(const Observation& seen) { return seen.intent == Intent::keep; }
+bool is_unwanted(const Observation& seen) { return seen.intent == Intent::remove; }
+
+TEST(Decide, NeverDeletesWhatIsWantedAndMayHoldData) {
+  expect_always(is_wanted, [](Action action, const Observation& seen) {
+    return action != Action::release &&
+           (!deletes_resource(action) || (action == Action::mitigate && !seen.may_be_in_use));
+  });
+}
+
+TEST(Decide, NeverMakesWhatIsUnwantedRefusedOrLost) {
+  expect_always(
+      [](const auto& seen) { return !is_wanted(seen) || seen.drift == SpecDrift::refused; },
+      [](Action action, const auto&) { return !one_of(action, {Action::create, Action::update}); });
+  expect_always(
+      [](const auto& seen) { return is_wanted(seen) && seen.phase == Phase::ready && seen.lost; },
+      [](Action action, const auto&) {
+        return action == Action::verify || !sends_request(action);
+      });
+}
+
+TEST(Decide, LetsGoOnlyWhenTheBrokerHoldsNothing) {
+  expect_always(
+      [](const auto& seen) { return decide(seen) == Action::release; },
+      [](Action, const Observation& seen) {
+        return seen.phase == Phase::gone ||
+               (one_of(seen.phase, {Phase::pending, Phase::failed}) && !seen.may_have_leftovers);
+      });
+}
+
+TEST(Decide, DeprovisionsOnlyAfterTheBindings) {
+  expect_always([](const auto& seen) { return seen.has_bindings; },
+                [](Action action, const auto&) {
+                  return !one_of(action, {Action::remove, Action::remove_leftovers});
+                });
+}
+
+TEST(Decide, CallsNobodyWhileThrottledOrLeftAlone) {
+  expect_always(
+      [](const auto& seen) { return seen.throttled || seen.intent == Intent::leave_alone; },
+      [](Action action, const auto&) { return !sends_request(action); });
+}
+
+TEST(Decide, AHoldStopsEveryChangeAndNothingElse) {
+  expect_always([](const auto& seen) { return seen.read_only && !seen.throttled; },
+                [](Action action, Observation seen) {
+                  seen.read_only = false;
+                  return action ==
+                         (may_change(decide(seen)) ? Action::wait_for_access : decide(seen));
+                });
+}
+
+TEST(Decide, OnlyPollsWhileAnOperationRunsAndNeverEarly) {
+  expect_always(
+      [](const auto& seen) {
+        return one_of(seen.phase, {Phase::awaiting_creation, Phase::awaiting_update,
+                                   Phase::awaiting_mitigation, Phase::awaiting_deletion});
+      },
+      [](Action action, const auto& seen) {
+        return !sends_request(action) || (action == Action::poll && seen.due);
+      });
+}
+
+TEST(Decide, ADeletionThatNothingHoldsUpMovesOnWhateverTheSpec) {
+  expect_always(
+      [](const auto& seen) {
+        return is_unwanted(seen) && seen.due && !seen.throttled && !seen.read_only &&
+               !seen.has_bindings;
+      },
+      [](Action action, Observation seen) {
+        seen.drift = SpecDrift::none;
+        return action == decide(seen) &&
+               (deletes_resource(action) || one_of(action, {Action::poll, Action::release}));
+      });
+}
+
+TEST(Decide, ReachesEveryActionAndReadsEveryPhaseBack) {
+  std::set<Action> reached;
+  for (const auto& seen : every_observation()) {
+    reached.insert(decide(seen));
     ASSERT_EQ(parse_phase(to_string(seen.phase)), seen.phase);
   }
+  EXPECT_EQ(std::ssize(reached), std::to_underlying(Action::release) + 1);
 }
 
 }  // namespace

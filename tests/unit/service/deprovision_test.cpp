@@ -27,7 +27,7 @@ class DeprovisionSteps : public SiteTest {
     setup = [this, recorder](runtime::Manager& manager) {
       const auto deps = std::make_shared<Dependencies>(manager, options);
       deps->events = recorder;
-      reconciler = make_instance_reconciler(deps);
+      reconciler = make_instance_reconciler(manager, deps);
     };
     EXPECT_CALL(*mock, catalog).WillOnce(CoReturn(broker.options().catalog));
     EXPECT_CALL(*mock, provision).WillOnce(CoReturn(broker::Done()));

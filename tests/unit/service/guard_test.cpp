@@ -1,12 +1,11 @@
+#include <davit/kube/detail/resources.hpp>
+
 #include "site.hpp"
 
 namespace davit::service {
 namespace {
 
-constexpr kube::Resource definition_resource{.group = "apiextensions.k8s.io",
-                                             .version = "v1",
-                                             .plural = "customresourcedefinitions",
-                                             .kind = "CustomResourceDefinition"};
+constexpr auto definition_resource = kube::detail::crd_resource;
 constexpr std::string_view as_replaced =
     R"({"metadata": {"finalizers": null, "annotations": null}})";
 
@@ -117,6 +116,20 @@ TEST_F(Guarded, ALeaderPastItsDeadlineSendsNoChange) {
   deadline.reset();
   run(2min);
   EXPECT_THAT(broker.instances(), IsEmpty());
+}
+
+TEST_F(SiteTest, APauseStopsEveryCallAndHoldsTheDeletion) {
+  provision();
+  patch(instance_resource, "db", R"({"metadata": {"annotations": {"davit.dev/paused": ""}}})");
+  change_instance(R"({"planName": "large"})");
+  run();
+  remove(instance_resource, "db");
+  run(1h);
+  EXPECT_THAT(changes(), ElementsAre("PUT"));
+  patch(instance_resource, "db", R"({"metadata": {"annotations": {"davit.dev/paused": null}}})");
+  run();
+  EXPECT_THAT(changes(), ElementsAre("PUT", "DELETE"));
+  EXPECT_FALSE(exists(instance_resource, "db"));
 }
 
 }  // namespace

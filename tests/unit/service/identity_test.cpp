@@ -1,3 +1,4 @@
+#include <davit/kube/detail/resources.hpp>
 #include <davit/runtime/take_over.hpp>
 
 #include "site.hpp"
@@ -87,7 +88,7 @@ TEST_F(Identity, AnExportOfADeprovisionedInstanceIsProvisionedAgain) {
 }
 
 TEST_F(Identity, InASecondClusterChangesNothingUntilItIsTakenOver) {
-  constexpr kube::Resource namespaces{.version = "v1", .plural = "namespaces", .kind = "Namespace"};
+  constexpr auto namespaces = kube::detail::namespace_resource;
   provision_and_bind();
   const auto id = status("id");
   restore(binding_resource, "app", true);

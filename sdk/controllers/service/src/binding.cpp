@@ -46,14 +46,6 @@ class ManagedBinding final : public Managed {
   ManagedBinding(Dependencies& deps, const ServiceBinding& binding, const Record& record)
       : deps_(deps), binding_(binding), record_(record), secrets_(deps.client) {}
 
-  [[nodiscard]] const Traits& traits() const override {
-    static constexpr Traits binding_traits{
-        .creation = {.noun = "Bind", .ongoing = "Binding", .done = "Bound"},
-        .deletion = {.noun = "Unbind", .ongoing = "Unbinding", .done = "Unbound"},
-        .is_binding = true};
-    return binding_traits;
-  }
-
   Task<Dependents> find_dependents(Redactor& redactor) override {
     secret_ = co_await read_secret(deps_.client, binding_.metadata.ns, binding_.spec.secret_name);
     if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
@@ -80,7 +72,7 @@ class ManagedBinding final : public Managed {
   Task<ResolvedPlan> resolve_plan() override {
     // Credentials that cannot be stored are not asked for.
     DAVIT_CO_CHECK(check_secret_is_free());
-    const ResolvedPlan recorded{.placement = record_.placement, .plan = record_.plan()};
+    const auto recorded = ResolvedPlan::of(record_);
     if (record_.established()) co_return recorded;
     DAVIT_CO_TRY(const auto instance, ready_instance());
     if (record_.broker_may_hold_it()) {
@@ -101,12 +93,10 @@ class ManagedBinding final : public Managed {
   }
 
   Task<ResolvedPlan> locate() override {
-    if (!record_.owner.empty()) {
-      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
-    }
+    if (!record_.owner.empty()) co_return ResolvedPlan::of(record_);
     const auto instance = deps_.instances->find(binding_.instance_key());
     if (!instance) co_return fail(Code::not_found, "its ServiceInstance does not exist");
-    const auto status = own_status(*instance);
+    const auto status = own_record(*instance);
     const auto managed = manage(deps_, *instance, status);
     DAVIT_CO_TRY(auto found, co_await managed->locate());
     found.placement.instance_owner =
@@ -134,16 +124,6 @@ class ManagedBinding final : public Managed {
       subject.plan_id = instance->status.plan().id;
     }
     return subject;
-  }
-
-  Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) override {
-    return broker.bind(std::move(creation));
-  }
-
-  Task<broker::Reply> remove(broker::Broker& broker) override { return broker.unbind(subject()); }
-
-  Task<broker::Reply> fetch(broker::Broker& broker) override {
-    return broker.fetch_binding(subject());
   }
 
   // Both writes fail if the Secret has appeared or changed since it was found to be ours or free.
@@ -198,7 +178,7 @@ class ManagedBinding final : public Managed {
     };
     if (!instance) return refusal("does not exist");
     if (instance->metadata.deletion_timestamp) return refusal("is being deleted");
-    auto status = own_status(*instance);
+    auto status = own_record(*instance);
     if (status.unusable || status.lost || !status.established()) return refusal("is not ready");
     if (status.phase != Phase::ready) return refusal("is being updated");
     return status;

@@ -1,10 +1,9 @@
 #include <set>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/runtime/detail/draft.hpp>
 
 #include "dependencies.hpp"
-#include "identity.hpp"
+#include "status_update.hpp"
 
 namespace davit::service {
 namespace {
@@ -29,57 +28,97 @@ std::string label_of(const T& object) {
   return fmt::format("{} {}", T::resource.kind, object.metadata.name);
 }
 
+template <class T>
+Keys broker_if_use_changed(const T* before, const T* after) {
+  const auto uses = [](const T* object) { return object != nullptr && uses_broker(*object); };
+  if (uses(before) == uses(after)) return {};
+  return {broker_of(uses(after) ? *after : *before)};
+}
+
 /// Shows the catalog, and keeps the ServiceBroker and its Secret for as long as the broker may
 /// hold anything of ours. Deleting a namespace would otherwise take them away first.
-class BrokerReconciler final : public runtime::Reconciler {
+class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
  public:
-  explicit BrokerReconciler(std::shared_ptr<Dependencies> deps) : deps_(std::move(deps)) {}
+  BrokerReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps)
+      : ObjectReconciler(manager, "service-broker", std::string(finalizer), deps->events),
+        deps_(deps) {}
 
-  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
-    const auto object = deps_->broker_objects->find(key);
-    if (!object) deps_->brokers.forget(key);
-    if (!object || runtime::detail::is_released(object->metadata, finalizer)) {
-      co_return runtime::Requeue::never();
-    }
-    BrokerDraft draft(deps_->client, *object, deps_->events);
-    auto users = users_of(key);
+ private:
+  using SharedCatalog = Result<std::shared_ptr<const broker::Catalog>>;
+
+  struct Usage {
+    std::vector<std::string> users;
+    /// If there are none, this keeps a first one out.
     Semaphore::Permit lock;
-    if (users.empty()) {
-      DAVIT_CO_TRY(lock, co_await deps_->brokers.lock_users(key));
-      DAVIT_CO_TRY(users, co_await newest_users_of(key));
-    }
-    DAVIT_CO_TRY(const bool held, co_await hold_secret(draft, !users.empty()));
+    runtime::Requeue next;
+  };
 
-    auto next = runtime::Requeue::never();
-    if (!draft.status().held_secret.empty() && !deps_->client.options().dry_run) {
-      next = runtime::Requeue::after(secret_check_period);
-    }
-    if (!held) next = runtime::Requeue::after(deps_->options.retry_period);
-    if (object->metadata.deletion_timestamp) {
-      if (users.empty()) {
-        DAVIT_CO_CHECK(co_await draft.release(finalizer));
-      } else {
-        DAVIT_CO_CHECK(
-            co_await show(draft, false, "DeletionBlocked", "It is in use by " + list_names(users)));
-      }
-      co_return next;
-    }
-    lock.reset();
+  Task<StatusUpdate> apply(Writer& writer) override {
+    const auto key = writer.metadata().key();
+    DAVIT_CO_TRY(auto usage, co_await follow_usage(writer));
+    usage.lock.reset();
     SharedCatalog catalog;
     DAVIT_CO_CHECK(co_await run_first(read_catalog(key, catalog), keep_secret_held(key)));
     if (!catalog) {
-      DAVIT_CO_CHECK(co_await show(draft, false, "CatalogUnavailable", catalog.error().message));
-      co_return runtime::Requeue::after(
-          std::min(next.delay.value_or(Duration::max()), deps_->options.retry_period));
+      auto update = warning("CatalogUnavailable", catalog.error().message);
+      update.next = runtime::Requeue::sooner(usage.next, {.delay = deps_->options.retry_period});
+      co_return update;
     }
-    draft.status().classes = names_in(**catalog);
-    DAVIT_CO_CHECK(co_await show(draft, true, "CatalogFetched", "The broker answers"));
-    co_return next;
+    writer.status().classes = names_in(**catalog);
+    co_return StatusUpdate{.status = true,
+                           .reason = "CatalogFetched",
+                           .message = "The broker answers",
+                           .next = usage.next};
   }
 
- private:
-  using BrokerDraft = runtime::detail::Draft<ServiceBroker>;
-  using SharedCatalog = Result<std::shared_ptr<const broker::Catalog>>;
+  Task<std::optional<StatusUpdate>> clean_up(Writer& writer) override {
+    DAVIT_CO_TRY(const auto usage, co_await follow_usage(writer));
+    if (usage.users.empty()) {
+      // Here, since the lock must last until the finalizer is off.
+      DAVIT_CO_CHECK(co_await writer.release(std::string(finalizer)));
+      co_return std::nullopt;
+    }
+    auto update = warning("DeletionBlocked", "It is in use by " + list_names(usage.users));
+    update.next = usage.next;
+    co_return update;
+  }
+
+  Task<void> log_dry_run(Writer& writer) override {
+    DAVIT_CO_CHECK(co_await deps_->brokers.catalog(writer.metadata().key(), Duration::zero()));
+    co_return ok();
+  }
+
+  // It owns nothing outside the cluster, so it is never held.
+  Task<runtime::Clearance> check_access(ServiceBroker& /*object*/) override {
+    co_return runtime::Clearance{.access = runtime::Access::full};
+  }
+
+  void mirror_status(ServiceBroker& object) const override {
+    std::ignore = runtime::add_finalizer(object.metadata, finalizer);
+  }
+
+  [[nodiscard]] StatusUpdate describe(const Error& /*error*/) const override { return {}; }
+
+  void forget(const kube::ObjectKey& key) override {
+    if (!cache()->find(key)) deps_->brokers.forget(key);
+  }
+
+  void add_watches(runtime::Controller& controller) override {
+    controller.watch_related(deps_->instances, broker_if_use_changed<ServiceInstance>);
+    controller.watch_related(deps_->bindings, broker_if_use_changed<ServiceBinding>);
+  }
+
+  /// Finds the users, and holds the Secret while there are any.
+  Task<Usage> follow_usage(Writer& writer) {
+    const auto key = writer.metadata().key();
+    Usage usage{.users = users_of(key)};
+    if (usage.users.empty()) {
+      DAVIT_CO_TRY(usage.lock, co_await deps_->brokers.lock_users(key));
+      DAVIT_CO_TRY(usage.users, co_await newest_users_of(key));
+    }
+    DAVIT_CO_TRY(usage.next, co_await hold_secret(writer, !usage.users.empty()));
+    co_return usage;
+  }
 
   [[nodiscard]] std::vector<std::string> users_of(const kube::ObjectKey& key) const {
     std::vector<std::string> users;
@@ -128,40 +167,33 @@ class BrokerReconciler final : public runtime::Reconciler {
     co_return users;
   }
 
-  /// False if there is a Secret to hold that cannot be held yet.
-  Task<bool> hold_secret(BrokerDraft& draft, bool in_use) {
-    const auto key = draft.stored().metadata.key();
-    const auto named = draft.stored().spec.secret_name;
+  /// Says when to look at the Secret again.
+  Task<runtime::Requeue> hold_secret(Writer& writer, bool in_use) {
+    const auto key = writer.metadata().key();
+    const auto named = writer.object().spec.secret_name;
     const auto wanted = in_use ? named : std::string();
     // A restored Secret may bear the finalizer, although the restored status does not say so.
-    std::set<std::string> unwanted{draft.status().held_secret, named};
+    std::set<std::string> unwanted{writer.status().held_secret, named};
     unwanted.erase(wanted);
     unwanted.erase("");
     for (const auto& name : unwanted) {
-      const auto freed = co_await deps_->brokers.mark_secret(key, name, false);
+      const auto freed = co_await deps_->brokers.set_secret_finalizer(key, name, false);
       if (freed || freed.error().code == Code::not_found) continue;
-      runtime::warn_if_refused(*deps_->events, broker_resource, draft.stored().metadata,
+      runtime::warn_if_refused(*deps_->events, broker_resource, writer.metadata(),
                                freed.error().within("remove the finalizer of Secret " + name));
       co_return fail(freed.error());
     }
-    draft.status().held_secret = wanted;
-    DAVIT_CO_CHECK(co_await draft.commit());
-    if (wanted.empty()) co_return true;
-    const auto held = co_await deps_->brokers.mark_secret(key, wanted, true);
-    if (!held) {
-      runtime::warn_if_refused(*deps_->events, broker_resource, draft.stored().metadata,
-                               held.error().within("add a finalizer to Secret " + wanted));
+    if (std::exchange(writer.status().held_secret, wanted) != wanted ||
+        !runtime::has_finalizer(writer.metadata(), finalizer)) {
+      DAVIT_CO_CHECK(co_await writer.commit_before_call());
     }
-    if (!held && is_transient(held.error().code)) co_return fail(held.error());
-    co_return held.has_value();
-  }
-
-  Task<void> show(BrokerDraft& draft, bool ready, std::string reason, std::string message) {
-    const bool news = draft.set_condition("Ready", ready, reason, message);
-    DAVIT_CO_CHECK(co_await draft.report());
-    if (news && ready) deps_->events->normal(draft.stored(), reason, message);
-    if (news && !ready) deps_->events->warning(draft.stored(), reason, message);
-    co_return ok();
+    if (wanted.empty()) co_return runtime::Requeue::never();
+    const auto held = co_await deps_->brokers.set_secret_finalizer(key, wanted, true);
+    if (held) co_return runtime::Requeue::after(secret_check_period);
+    runtime::warn_if_refused(*deps_->events, broker_resource, writer.metadata(),
+                             held.error().within("add a finalizer to Secret " + wanted));
+    if (is_transient(held.error().code)) co_return fail(held.error());
+    co_return runtime::Requeue::after(deps_->options.retry_period);
   }
 
   std::shared_ptr<Dependencies> deps_;
@@ -169,8 +201,9 @@ class BrokerReconciler final : public runtime::Reconciler {
 
 }  // namespace
 
-std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Dependencies> deps) {
-  return std::make_shared<BrokerReconciler>(std::move(deps));
+std::shared_ptr<runtime::ObjectReconciler<ServiceBroker>> make_broker_reconciler(
+    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps) {
+  return std::make_shared<BrokerReconciler>(manager, deps);
 }
 
 }  // namespace davit::service

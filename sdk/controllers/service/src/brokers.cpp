@@ -98,7 +98,7 @@ Task<void> Brokers::hold(kube::ObjectKey key) {
   };
   DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client_, *object, kube::Part::main, change));
   if (object->spec.secret_name.empty()) co_return ok();
-  const auto held = co_await mark_secret(key, object->spec.secret_name, true);
+  const auto held = co_await set_secret_finalizer(key, object->spec.secret_name, true);
   if (!held) co_return fail(about_broker(key, held.error()));
   co_return ok();
 }
@@ -108,12 +108,12 @@ Task<Semaphore::Permit> Brokers::lock_users(kube::ObjectKey key) {
   co_return co_await session->users_lock.acquire();
 }
 
-Task<void> Brokers::mark_secret(kube::ObjectKey key, std::string name, bool held) {
+Task<void> Brokers::set_secret_finalizer(kube::ObjectKey key, std::string name, bool held) {
   // One for each broker, since several may share a Secret.
-  const auto mark = "davit.dev/broker-" + runtime::detail::digest_of(key.name);
+  const auto ours = "davit.dev/broker-" + runtime::detail::digest_of(key.name);
   const runtime::Modifier<kube::SecretObject> change = [&](kube::SecretObject& secret) {
-    if (held) return runtime::add_finalizer(secret.metadata, mark);
-    runtime::remove_finalizer(secret.metadata, mark);
+    if (held) return runtime::add_finalizer(secret.metadata, ours);
+    runtime::remove_finalizer(secret.metadata, ours);
     return ok();
   };
   DAVIT_CO_TRY(const auto secret, co_await read_secret(client_, key.ns, name));

@@ -41,7 +41,7 @@ class Brokers {
   /// are off. They could otherwise be taken off just after they were put on.
   Task<Semaphore::Permit> lock_users(kube::ObjectKey key);
   /// Adds or removes this broker's finalizer on the Secret of that name.
-  Task<void> mark_secret(kube::ObjectKey key, std::string name, bool held);
+  Task<void> set_secret_finalizer(kube::ObjectKey key, std::string name, bool held);
   void forget(const kube::ObjectKey& key) { sessions_.erase(key); }
 
  private:

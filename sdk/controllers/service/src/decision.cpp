@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include <davit/runtime/detail/status_fields.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::service {
 namespace {
@@ -16,9 +16,8 @@ static_assert(phase_names.size() == std::to_underlying(Phase::gone) + 1);
 constexpr auto action_names = std::to_array<std::string_view>(
     {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "verify",
      "check_before_mitigation", "remove_leftovers", "wait", "wait_for_bindings",
-     "wait_for_parameters", "wait_for_access", "report_lost", "rest", "stand_by", "release",
-     "abandon"});
-static_assert(action_names.size() == std::to_underlying(Action::abandon) + 1);
+     "wait_for_parameters", "wait_for_access", "report_lost", "rest", "stand_by", "release"});
+static_assert(action_names.size() == std::to_underlying(Action::release) + 1);
 
 Action when_due(const Observation& seen, Action action) { return seen.due ? action : Action::wait; }
 
@@ -83,24 +82,11 @@ Action pursue(const Observation& seen, bool wanted) {
   std::unreachable();
 }
 
-Action follow_intent(const Observation& seen) {
-  switch (seen.intent) {
-    case Intent::keep:
-      return pursue(seen, true);
-    case Intent::remove:
-      return pursue(seen, false);
-    case Intent::leave_alone:
-      return Action::stand_by;
-    case Intent::abandon:
-      return Action::abandon;
-  }
-  std::unreachable();
-}
-
 }  // namespace
 
 Action decide(const Observation& seen) {
-  const auto action = follow_intent(seen);
+  if (seen.intent == Intent::leave_alone) return Action::stand_by;
+  const auto action = pursue(seen, seen.intent == Intent::keep);
   if (seen.read_only && changes_broker(action)) return Action::wait_for_access;
   return seen.throttled && calls_broker(action) ? Action::wait : action;
 }
@@ -150,7 +136,7 @@ std::string_view to_string(Phase phase) { return phase_names.at(std::to_underlyi
 std::string_view to_string(Action action) { return action_names.at(std::to_underlying(action)); }
 
 std::optional<Phase> parse_phase(std::string_view text) {
-  return runtime::detail::find_named<Phase>(phase_names, text);
+  return detail::find_named<Phase>(phase_names, text);
 }
 
 }  // namespace davit::service

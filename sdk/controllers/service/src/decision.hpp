@@ -45,10 +45,8 @@ WorkPhases phases_of(Work work);
 enum class Intent {
   keep,
   remove,
-  /// It has the abandon annotation. With an unclear value, that holds back a deletion too.
+  /// It has the abandon annotation, and is not being deleted.
   leave_alone,
-  /// It has that annotation and is being deleted.
-  abandon,
 };
 
 /// How the spec stands to what the broker has.
@@ -112,8 +110,6 @@ enum class Action {
   stand_by,
   /// Drops the finalizer, since the broker holds nothing.
   release,
-  /// Drops the finalizer, whatever the broker holds.
-  abandon,
 };
 
 Action decide(const Observation& seen);

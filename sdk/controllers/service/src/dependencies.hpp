@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
-#include <davit/runtime/detail/draft.hpp>
+#include <davit/runtime/object_reconciler.hpp>
 
 #include "brokers.hpp"
 #include "redactor.hpp"
 
 namespace davit::service {
+
+using Keys = std::vector<kube::ObjectKey>;
 
 /// Indexes of the caches, by "namespace/name".
 inline constexpr std::string_view by_broker = "by-broker";
@@ -31,18 +33,22 @@ struct Dependencies {
   SentSecrets binding_secrets;
 };
 
-std::shared_ptr<runtime::Reconciler> make_broker_reconciler(std::shared_ptr<Dependencies> deps);
-std::shared_ptr<runtime::Reconciler> make_instance_reconciler(
-    const std::shared_ptr<Dependencies>& deps);
-std::shared_ptr<runtime::Reconciler> make_binding_reconciler(
-    const std::shared_ptr<Dependencies>& deps);
+std::shared_ptr<runtime::ObjectReconciler<ServiceBroker>> make_broker_reconciler(
+    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps);
+std::shared_ptr<runtime::ObjectReconciler<ServiceInstance>> make_instance_reconciler(
+    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps);
+std::shared_ptr<runtime::ObjectReconciler<ServiceBinding>> make_binding_reconciler(
+    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps);
+
+kube::ObjectKey broker_of(const ServiceInstance& instance);
+kube::ObjectKey broker_of(const ServiceBinding& binding);
 
 /// Whether an instance or a binding still needs its ServiceBroker. One that was refused does too,
 /// since its deletion may have leftovers to remove.
 template <class T>
 bool uses_broker(const T& object) {
   return !object.status.owner.empty() && object.status.phase != Phase::gone &&
-         !runtime::detail::is_released(object.metadata, finalizer);
+         !runtime::is_released(object.metadata, finalizer);
 }
 
 /// The objects of the namespace that cannot be decoded, and so may depend on anything in it.

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-
-#include <davit/kube/object.hpp>
 
 #include "record.hpp"
 
@@ -36,29 +33,22 @@ struct History {
   /// A creation failed in a way that does not prove that it left nothing.
   bool unclear_failure = false;
   std::optional<Polling> polling;
-  /// The record has the same, but the cache may not show it yet.
+  /// The record has the same, but its write may have failed.
   std::optional<WallTime> next_poll;
   /// When to ask the broker whether it still holds the resource.
   std::optional<TimePoint> next_check;
 
   /// Whether users may have data in what the broker holds under this id.
   [[nodiscard]] bool may_be_in_use() const { return success != Success::none; }
-};
 
-/// The histories of the objects of one kind.
-class Histories {
- public:
-  /// For an object that was there before this process began to lead.
-  void add_unknown(const kube::ObjectMeta& metadata);
-  void clear() { by_object_.clear(); }
-  /// Valid until `forget` or `clear`.
-  History& of(const kube::ObjectMeta& metadata, const Record& record);
-  /// For an object that is gone. One that left its resource behind is remembered, since a restore
-  /// may bring it back looking new.
-  void forget(const kube::ObjectKey& key);
-
- private:
-  std::map<kube::ObjectKey, History> by_object_;
+  /// Learns from the record of the object that now has this name.
+  void catch_up(const std::string& object_uid, const Record& record) {
+    using enum Success;
+    if (uid != object_uid) {
+      *this = {.uid = object_uid, .success = record.owner.empty() ? none : unknown};
+    }
+    if (record.established()) success = record.phase == Phase::gone ? none : seen;
+  }
 };
 
 }  // namespace davit::service

@@ -1,6 +1,5 @@
 #include "identity.hpp"
 
-#include <davit/runtime/detail/draft.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 
 namespace davit::service {
@@ -34,7 +33,7 @@ bool belongs_to(const ServiceBinding& binding, const Record& record) {
 }
 
 template <class T>
-Record own_record(const T& object) {
+Record find_own_record(const T& object) {
   const auto& stored = object.status;
   if (stored.object_uid == object.metadata.uid &&
       (stored.owner.empty() || belongs_to(object, stored))) {
@@ -55,8 +54,12 @@ Record own_record(const T& object) {
   return record;
 }
 
+}  // namespace
+
+Record own_record(const ServiceInstance& instance) { return find_own_record(instance); }
+Record own_record(const ServiceBinding& binding) { return find_own_record(binding); }
+
 void mirror_record(kube::ObjectMeta& metadata, const Record& record) {
-  runtime::detail::hold_deletion(metadata, finalizer);
   if (record.owner.empty()) {
     metadata.annotations.erase(std::string(record_annotation));
   } else {
@@ -65,23 +68,11 @@ void mirror_record(kube::ObjectMeta& metadata, const Record& record) {
   }
 }
 
-}  // namespace
-
 std::string external_id(std::string_view owner) {
   const auto high = runtime::detail::digest_of(fmt::format("high:{}", owner));
   const auto low = runtime::detail::digest_of(fmt::format("low:{}", owner));
   return fmt::format("{}-{}-4{}-8{}-{}", high.substr(0, 8), high.substr(8, 4), high.substr(13),
                      low.substr(1, 3), low.substr(4));
-}
-
-Record own_status(const ServiceInstance& instance) { return own_record(instance); }
-Record own_status(const ServiceBinding& binding) { return own_record(binding); }
-ServiceBroker::Status own_status(const ServiceBroker& broker) { return broker.status; }
-
-void mirror_status(ServiceInstance& instance) { mirror_record(instance.metadata, instance.status); }
-void mirror_status(ServiceBinding& binding) { mirror_record(binding.metadata, binding.status); }
-void mirror_status(ServiceBroker& broker) {
-  runtime::detail::hold_deletion(broker.metadata, finalizer);
 }
 
 }  // namespace davit::service

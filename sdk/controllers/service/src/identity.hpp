@@ -17,13 +17,10 @@ std::string external_id(std::string_view owner);
 
 /// The object's status if it was written for this very object. Otherwise what a backup kept of
 /// it, or nothing for a copy.
-Record own_status(const ServiceInstance& instance);
-Record own_status(const ServiceBinding& binding);
-ServiceBroker::Status own_status(const ServiceBroker& broker);
+Record own_record(const ServiceInstance& instance);
+Record own_record(const ServiceBinding& binding);
 
-/// Adds the finalizer, and brings the annotation in line with the status.
-void mirror_status(ServiceInstance& instance);
-void mirror_status(ServiceBinding& binding);
-void mirror_status(ServiceBroker& broker);
+/// Brings the annotation in line with the status.
+void mirror_record(kube::ObjectMeta& metadata, const Record& record);
 
 }  // namespace davit::service

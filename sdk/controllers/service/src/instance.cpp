@@ -1,7 +1,5 @@
 #include <algorithm>
 
-#include <davit/runtime/detail/draft.hpp>
-
 #include "identity.hpp"
 #include "managed.hpp"
 
@@ -13,20 +11,13 @@ class ManagedInstance final : public Managed {
   ManagedInstance(Dependencies& deps, const ServiceInstance& instance, const Record& record)
       : deps_(deps), instance_(instance), record_(record) {}
 
-  [[nodiscard]] const Traits& traits() const override {
-    static constexpr Traits instance_traits{
-        .creation = {.noun = "Provision", .ongoing = "Provisioning", .done = "Provisioned"},
-        .deletion = {.noun = "Deprovision", .ongoing = "Deprovisioning", .done = "Deprovisioned"}};
-    return instance_traits;
-  }
-
   // The binding controller reads the same two caches, so a binding that is not seen here will see
   // that the instance is being deleted, and will not bind.
   Task<Dependents> find_dependents(Redactor& /*redactor*/) override {
     Dependents found{.bindings = unreadable_in(*deps_.bindings, instance_.metadata.ns)};
     const auto key = instance_.metadata.key().to_string();
     for (const auto& binding : deps_.bindings->by_index(by_instance, key)) {
-      if (runtime::detail::is_released(binding->metadata, finalizer)) continue;
+      if (runtime::is_released(binding->metadata, finalizer)) continue;
       found.bindings.push_back(binding->metadata.name);
     }
     co_return found;
@@ -44,7 +35,7 @@ class ManagedInstance final : public Managed {
     const bool placed = record_.broker_may_hold_it();
     // The catalog may have dropped a plan that is still in use.
     if (placed && record_.plan().name == instance_.spec.plan_name) {
-      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
+      co_return ResolvedPlan::of(record_);
     }
     const auto key = broker_key();
     const auto object = deps_.broker_objects->find(key);
@@ -59,9 +50,7 @@ class ManagedInstance final : public Managed {
   }
 
   Task<ResolvedPlan> locate() override {
-    if (!record_.owner.empty()) {
-      co_return ResolvedPlan{.placement = record_.placement, .plan = record_.plan()};
-    }
+    if (!record_.owner.empty()) co_return ResolvedPlan::of(record_);
     DAVIT_CO_TRY(const auto catalog,
                  co_await deps_.brokers.catalog(broker_key(), deps_.options.retry_period));
     co_return plan_in(*catalog, instance_.spec.broker_name);
@@ -83,18 +72,6 @@ class ManagedInstance final : public Managed {
     return {.instance_id = external_id(record_.owner),
             .service_id = record_.placement.service_id,
             .plan_id = record_.plan().id};
-  }
-
-  Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) override {
-    return broker.provision(std::move(creation));
-  }
-
-  Task<broker::Reply> remove(broker::Broker& broker) override {
-    return broker.deprovision(subject());
-  }
-
-  Task<broker::Reply> fetch(broker::Broker& broker) override {
-    return broker.fetch_instance(subject());
   }
 
  private:

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "dependencies.hpp"
-#include "status_update.hpp"
 
 namespace davit::service {
 
@@ -19,6 +18,10 @@ struct Dependents {
 struct ResolvedPlan {
   Placement placement;
   broker::Plan plan;
+
+  static ResolvedPlan of(const Record& record) {
+    return {.placement = record.placement, .plan = record.plan()};
+  }
 };
 
 /// All that differs between an instance and a binding, for one reconcile.
@@ -26,7 +29,6 @@ class Managed {
  public:
   virtual ~Managed() = default;
 
-  [[nodiscard]] virtual const Traits& traits() const = 0;
   /// Also tells `redactor` of the further secrets that the broker knows.
   virtual Task<Dependents> find_dependents(Redactor& redactor) = 0;
   [[nodiscard]] virtual SpecDrift drift(const Result<Parameters>& parameters,
@@ -38,12 +40,8 @@ class Managed {
   /// Whether its ServiceBroker has ever shown a catalog.
   [[nodiscard]] virtual bool broker_has_answered() const = 0;
   [[nodiscard]] virtual broker::Subject subject() const = 0;
-  /// Whether the broker supports `fetch`.
+  /// Whether the broker can be asked whether it holds it.
   virtual Task<bool> is_retrievable() = 0;
-
-  virtual Task<broker::Reply> create(broker::Broker& broker, broker::Creation creation) = 0;
-  virtual Task<broker::Reply> remove(broker::Broker& broker) = 0;
-  virtual Task<broker::Reply> fetch(broker::Broker& broker) = 0;
 
   virtual Task<void> store_credentials(broker::Credentials /*credentials*/) { co_return ok(); }
   /// Removes what it made in the cluster.

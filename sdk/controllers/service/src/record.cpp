@@ -12,7 +12,7 @@ namespace {
 
 using detail::put;
 using detail::put_object;
-using runtime::detail::put_time;
+using detail::put_time;
 
 void put_flag(json::Object& object, std::string_view key, bool flag) {
   if (flag) object[key] = true;

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include <davit/runtime/owner_guard.hpp>
-
 #include "identity.hpp"
 
 namespace davit::service {
@@ -22,74 +20,86 @@ Verb Traits::verb(Work work) const {
   std::unreachable();
 }
 
+StatusUpdate warning(std::string reason, std::string message) {
+  return {
+      .reason = std::move(reason), .message = std::move(message), .severity = Severity::warning};
+}
+
 StatusUpdate ongoing(const Verb& verb, std::string message) {
   return {.reason = std::string(verb.ongoing), .message = std::move(message)};
 }
 
 StatusUpdate failed(const Verb& verb, std::string message) {
-  return {.kind = StatusUpdate::Kind::warning,
-          .reason = fmt::format("{}Failed", verb.noun),
-          .message = std::move(message)};
+  return warning(fmt::format("{}Failed", verb.noun), std::move(message));
 }
 
 StatusUpdate blocked(const Verb& verb, std::string message) {
-  return {.kind = StatusUpdate::Kind::warning,
-          .reason = fmt::format("{}Blocked", verb.noun),
-          .message = std::move(message)};
+  return warning(fmt::format("{}Blocked", verb.noun), std::move(message));
 }
 
 StatusUpdate completed(const Traits& traits, Work work, const Record& record) {
-  StatusUpdate status{.kind = StatusUpdate::Kind::settled,
+  StatusUpdate update{.status = work != Work::mitigate,
                       .reason = std::string(traits.verb(work).done),
-                      .news = true};
+                      .repeat_event = true};
   if (work == Work::mitigate) {
-    status.kind = StatusUpdate::Kind::progress;
-    status.message = "Nothing is left at the broker";
-    if (!record.last_failure.empty()) status.message += ". " + record.last_failure;
+    update.message = "Nothing is left at the broker";
+    if (!record.last_failure.empty()) update.message += ". " + record.last_failure;
   } else {
-    status.message = fmt::format("The {} is {}", traits.noun(),
+    update.message = fmt::format("The {} is {}", traits.noun(),
                                  work == Work::remove ? "gone from the broker" : "ready");
   }
-  return status;
+  return update;
 }
 
 StatusUpdate lost(const Traits& traits, const Record& record) {
-  return {.kind = StatusUpdate::Kind::warning,
-          .reason = "Lost",
-          .message = fmt::format("The broker has no {} {}. Bring it back at the broker, or delete "
-                                 "this object and make it again to get a new one",
-                                 traits.noun(), external_id(record.owner))};
+  return warning("Lost", fmt::format("The broker has no {} {}. Bring it back at the broker, or "
+                                     "delete this object and make it again to get a new one",
+                                     traits.noun(), external_id(record.owner)));
 }
 
 StatusUpdate held(const Verb& verb, const Record& record) {
-  auto status = blocked(verb, fmt::format("Nothing is changed at the broker: see the condition {}",
+  auto update = blocked(verb, fmt::format("Nothing is changed at the broker: see the condition {}",
                                           runtime::held_condition));
+  if (!record.restored) return update;
   // It may well be ready, but only a repeat of its creation would tell.
-  if (record.restored) status.kind = StatusUpdate::Kind::paused;
-  return status;
+  return {.status = std::nullopt, .reason = update.reason, .message = update.message};
 }
 
-void show(const StatusUpdate& status, Record& record, const Traits& traits,
-          const kube::ObjectMeta& metadata, WallTime now) {
-  runtime::Condition synced{.type = std::string(synced_condition),
-                            .status = status.kind == StatusUpdate::Kind::settled,
-                            .reason = status.reason,
-                            .message = status.message,
-                            .observed_generation = metadata.generation};
-  auto ready = synced;
-  ready.type = "Ready";
-  // An instance goes on serving while it is updated, and when an update fails.
-  const bool serving = record.established() && !record.lost && !metadata.deletion_timestamp &&
-                       (synced.status == true || !traits.is_binding);
-  ready.status = serving && !record.unusable;
-  if (status.kind == StatusUpdate::Kind::paused) {
-    ready.status = synced.status = std::nullopt;
-  } else if (serving) {
-    ready.reason = record.unusable ? "Unusable" : traits.creation.done;
-    ready.message = record.unusable ? "The broker says that the instance cannot be used" : "";
+StatusUpdate left_alone(const kube::ObjectMeta& metadata) {
+  if (!runtime::is_abandoned(metadata).has_value()) {
+    return warning("InvalidAnnotation",
+                   fmt::format("{} must be true or false; until then the broker is not called",
+                               abandon_annotation));
   }
-  record.conditions.set(std::move(ready), now);
-  record.conditions.set(std::move(synced), now);
+  return {.status = std::nullopt,
+          .reason = "Abandoned",
+          .message = fmt::format("The broker is not called while {} is set", abandon_annotation)};
+}
+
+StatusUpdate abandoned(const Record& record) {
+  if (!record.broker_may_hold_it()) return {};
+  return warning("Abandoned", fmt::format("ServiceBroker {} may still hold {}",
+                                          record.placement.broker, external_id(record.owner)));
+}
+
+void set_conditions(runtime::StatusWriterBase& writer, const Record& record, const Traits& traits,
+                    const StatusUpdate& update) {
+  if (update.reason.empty()) return;
+  // An instance goes on serving while it is updated, and when an update fails.
+  const bool serving = record.established() && !record.lost &&
+                       !writer.metadata().deletion_timestamp &&
+                       (update.status == true || !traits.is_binding);
+  if (!update.status.has_value()) {
+    writer.set_condition("Ready", std::nullopt, update.reason, update.message);
+  } else if (!serving) {
+    writer.set_condition("Ready", false, update.reason, update.message);
+  } else if (record.unusable) {
+    writer.set_condition("Ready", false, "Unusable",
+                         "The broker says that the instance cannot be used");
+  } else {
+    writer.set_condition("Ready", true, traits.creation.done, "");
+  }
+  writer.show(synced_condition, update);
 }
 
 }  // namespace davit::service

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/runtime/detail/status_fields.hpp>
+#include <davit/core/detail/json.hpp>
 
 namespace davit::service {
 namespace {
@@ -137,7 +137,7 @@ StatusUpdate Transitions::on_failure(Work work, const broker::Failure& failure) 
   }
   if (record_.established() && !failure.instance_usable) record_.unusable = true;
   auto status = failed(traits_.verb(work), std::move(message) + why);
-  status.news = true;
+  status.repeat_event = true;
   return status;
 }
 
@@ -162,7 +162,7 @@ void Transitions::on_creation_failure(const broker::Failure& failure) {
   }
 }
 
-StatusUpdate Transitions::on_mitigation_withheld(std::optional<Duration> retry_after) {
+StatusUpdate Transitions::on_mitigation_blocked(std::optional<Duration> retry_after) {
   const auto why = back_off(retry_after, options_.request_timeout);
   return blocked(
       traits_.verb(Work::mitigate),
@@ -174,19 +174,19 @@ StatusUpdate Transitions::on_mitigation_withheld(std::optional<Duration> retry_a
 
 StatusUpdate Transitions::on_credentials_stored() {
   auto status = at_rest(SpecDrift::none);
-  status.news = true;
+  status.repeat_event = true;
   return status;
 }
 
 StatusUpdate Transitions::on_credentials_lost(const broker::Failure& failure) {
   auto why = back_off(failure.error.retry_after);
   if (failure.error.code == Code::conflict) why += "; make a new binding";
-  return {.kind = StatusUpdate::Kind::warning,
-          .reason = "CredentialsUnavailable",
+  return {.reason = "CredentialsUnavailable",
           .message = redactor_.quote("The credentials are not stored: " + failure.error.message,
                                      failure.words) +
                      why,
-          .news = true};
+          .severity = Severity::warning,
+          .repeat_event = true};
 }
 
 StatusUpdate Transitions::at_rest(SpecDrift drift) {
@@ -200,7 +200,7 @@ StatusUpdate Transitions::at_rest(SpecDrift drift) {
   record_.failures = 0;
   record_.last_failure.clear();
   auto status = completed(traits_, Work::create, record_);
-  status.news = false;
+  status.repeat_event = false;
   return status;
 }
 
@@ -219,7 +219,7 @@ void Transitions::enter(Phase phase) {
 }
 
 void Transitions::hold_for(Duration delay) {
-  record_.next_call = runtime::detail::storable_now(*context_.clock) +
+  record_.next_call = detail::storable(context_.clock->wall_now()) +
                       std::chrono::ceil<std::chrono::microseconds>(delay);
 }
 

@@ -42,8 +42,8 @@ class Transitions {
 
   /// Puts off the next `Action::verify`.
   void note_check(std::optional<Duration> retry_after = std::nullopt);
-  /// The broker did not show that a mitigation would be harmless.
-  StatusUpdate on_mitigation_withheld(std::optional<Duration> retry_after);
+  /// The broker did not show that the resource is unused.
+  StatusUpdate on_mitigation_blocked(std::optional<Duration> retry_after);
 
   StatusUpdate on_credentials_stored();
   StatusUpdate on_credentials_lost(const broker::Failure& failure);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/runtime/detail/status_fields.hpp>
+#include <davit/core/detail/json.hpp>
 
 #include "transitions.hpp"
 
@@ -12,12 +12,12 @@ StatusUpdate Transitions::on_accepted(Work work, const broker::Accepted& accepte
   enter(phases_of(work).awaited);
   note_dashboard(accepted.dashboard_url);
   record_.operation = accepted.operation;
-  record_.operation_started = runtime::detail::storable_now(*context_.clock);
+  record_.operation_started = detail::storable(context_.clock->wall_now());
   // A broker that binds asynchronously has no other way to hand over the credentials.
   if (traits_.is_binding && work == Work::create) record_.placement.bindings_retrievable = true;
   auto status = keep_polling(
       work, {.state = broker::Progress::State::in_progress, .retry_after = accepted.retry_after});
-  status.news = true;
+  status.repeat_event = true;
   return status;
 }
 
@@ -84,12 +84,9 @@ StatusUpdate Transitions::keep_polling(Work work, const broker::Progress& progre
     if (work == Work::mitigate) ours = "The broker is deleting what an unfinished request left";
     return ongoing(traits_.verb(work), redactor_.quote(std::move(ours), progress.words) + why);
   }
-  return {.kind = StatusUpdate::Kind::warning,
-          .reason = "PollFailed",
-          .message = redactor_.quote(fmt::format("{} goes on, but a poll of it failed: {}",
-                                                 traits_.verb(work).ongoing, progress.summary),
-                                     progress.words) +
-                     why};
+  auto ours = fmt::format("{} goes on, but a poll of it failed: {}", traits_.verb(work).ongoing,
+                          progress.summary);
+  return warning("PollFailed", redactor_.quote(std::move(ours), progress.words) + why);
 }
 
 bool Transitions::needs_search(const broker::Reply& reply) const {

@@ -68,7 +68,7 @@ class ObjectReconciler : public Reconciler {
     if (std::exchange(newest, {}) != cached_version || may_remove(*cached)) {
       DAVIT_CO_TRY(found, co_await read_again(*cached));
     }
-    if (!found) co_return Requeue::never();
+    if (!found || is_released(found->metadata, finalizer_)) co_return Requeue::never();
     auto next = co_await reconcile_copy(*found, newest);
     if (newest == cached_version) newest_.erase(key);
     co_return next;
@@ -120,6 +120,8 @@ class ObjectReconciler : public Reconciler {
   [[nodiscard]] virtual bool is_paused(const T& object) const {
     return object.metadata.annotations.contains(paused_annotation);
   }
+  /// Asks `OwnerGuard`. A kind that does without it must store the finalizer itself.
+  virtual Task<Clearance> check_access(T& object) { return guard_.check(object); }
   /// Whether a reconcile may remove something. It then reads the object from the server, since the
   /// cache may show a deletion that a restore has undone.
   [[nodiscard]] virtual bool may_remove(const T& object) const {
@@ -143,10 +145,10 @@ class ObjectReconciler : public Reconciler {
   friend void add_controller(Manager& manager, std::shared_ptr<Derived> reconciler,
                              ControllerOptions options);
 
-  Task<std::shared_ptr<const T>> read_again(T cached) const {
+  Task<std::shared_ptr<const T>> read_again(T cached) {
     auto fresh = co_await kube::Api<T>(client_).find(cached.metadata.key());
     // An uninstall takes the roles away too. The guard can still log what becomes of the object.
-    if (!fresh && !is_transient(fresh.error().code)) std::ignore = co_await guard_.check(cached);
+    if (!fresh && !is_transient(fresh.error().code)) std::ignore = co_await check_access(cached);
     co_return fresh;
   }
 
@@ -156,7 +158,7 @@ class ObjectReconciler : public Reconciler {
     Clearance clearance;
     // An object that is paused from its start gets no finalizer.
     if (!paused || object.metadata.deletion_timestamp || own_status(object) != Status()) {
-      DAVIT_CO_TRY(clearance, co_await guard_.check(object));
+      DAVIT_CO_TRY(clearance, co_await check_access(object));
     }
     if (clearance.access == Access::none || (paused && clearance.access != Access::abandon)) {
       newest = object.metadata.resource_version;

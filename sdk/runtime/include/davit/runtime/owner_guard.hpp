@@ -90,6 +90,8 @@ class OwnerGuard {
   std::shared_ptr<Impl> impl_;
 };
 
+/// What `abandon_annotation` says. Empty if its value is neither true nor false.
+std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata);
 /// The message of the condition `Held`. Empty if the object is not held.
 std::string why_held(const Conditions& conditions);
 

@@ -28,6 +28,8 @@ struct StatusUpdate {
   Severity severity = Severity::normal;
   /// An error is retried with back-off.
   Result<Requeue> next;
+  /// Sends the event even if the condition has this status and reason already.
+  bool repeat_event = false;
 };
 
 /// The part of `StatusWriter` that is the same for every kind.

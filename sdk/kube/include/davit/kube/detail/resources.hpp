@@ -8,6 +8,14 @@ namespace davit::kube::detail {
 inline constexpr Resource event_resource{
     .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
 
+inline constexpr Resource namespace_resource{
+    .version = "v1", .plural = "namespaces", .kind = "Namespace"};
+
+inline constexpr Resource crd_resource{.group = "apiextensions.k8s.io",
+                                       .version = "v1",
+                                       .plural = "customresourcedefinitions",
+                                       .kind = "CustomResourceDefinition"};
+
 inline constexpr Resource lease_resource{.group = "coordination.k8s.io",
                                          .version = "v1",
                                          .plural = "leases",

@@ -1,60 +1,73 @@
-#include "step.hpp"
+#include "reconciliation.hpp"
 
 #include <algorithm>
 
 #include "identity.hpp"
-#include "intent.hpp"
-#include "requests.hpp"
 
 namespace davit::service {
+namespace {
 
-Step::Step(Dependencies& deps, Managed& managed, SentSecrets& sent, Object object)
-    : deps_(deps),
-      managed_(managed),
-      sent_(sent),
-      object_(std::move(object)),
-      record_(object_.record),
-      history_(object_.history),
-      transitions_(record_, history_, managed.traits(), deps.options, deps.client.context(),
-                   redactor_) {
-  if (const auto* synced = record_.conditions.find(synced_condition)) shown_ = *synced;
+Intent intent_of(const kube::ObjectMeta& metadata) {
+  if (metadata.deletion_timestamp) return Intent::remove;
+  return runtime::is_abandoned(metadata) == false ? Intent::keep : Intent::leave_alone;
 }
 
-Task<Outcome> Step::run() {
-  DAVIT_CO_TRY(const auto seen, co_await observe());
-  const auto action = decide(seen);
-  if (!deps_.client.options().dry_run) co_return co_await carry_out(action, seen.drift);
-  if (calls_broker(action)) {
+}  // namespace
+
+broker::Reply reply_or_failure(const Result<broker::Reply>& reply) {
+  if (reply) return *reply;
+  const bool sent = may_have_taken_effect(reply.error().code);
+  return broker::Failure{.error = reply.error(),
+                         .aftermath = sent ? broker::Aftermath::orphan : broker::Aftermath::nothing,
+                         .may_be_running = sent};
+}
+
+Reconciliation::Reconciliation(Dependencies& deps, Object object)
+    : deps_(deps),
+      traits_(object.traits),
+      managed_(std::move(object.managed)),
+      parameter_spec_(object.parameters),
+      writer_(object.writer),
+      record_(object.record),
+      history_(object.history),
+      sent_(object.sent),
+      transitions_(record_, history_, traits_, deps.options, deps.client.context(), redactor_) {}
+
+Task<void> Reconciliation::log_action() {
+  DAVIT_CO_TRY(auto seen, co_await observe());
+  seen.check_due = false;
+  if (const auto action = decide(seen); calls_broker(action)) {
     deps_.client.context().log->info("dry run: would call the broker",
                                      {{"action", to_string(action)},
-                                      {"kind", object_.resource.kind},
-                                      {"object", object_.metadata.key().to_string()}});
+                                      {"kind", traits_.resource.kind},
+                                      {"object", writer_.metadata().key().to_string()}});
   }
-  co_return Outcome{.store = false};
+  co_return ok();
 }
 
-Task<Observation> Step::observe() {
-  parameters_ = co_await read_parameters(deps_.client, object_.metadata.ns, object_.parameters);
+Task<Observation> Reconciliation::observe() {
+  parameters_ = co_await read_parameters(deps_.client, writer_.metadata().ns, parameter_spec_);
   if (!parameters_ && is_transient(parameters_.error().code)) co_return fail(parameters_.error());
-  redactor_ = sent_.recall(object_.metadata.key(), record_, parameters_ ? &*parameters_ : nullptr);
-  DAVIT_CO_TRY(dependents_, co_await managed_.find_dependents(redactor_));
+  redactor_ =
+      sent_.recall(writer_.metadata().key(), record_, parameters_ ? &*parameters_ : nullptr);
+  DAVIT_CO_TRY(dependents_, co_await managed_->find_dependents(redactor_));
   co_return Observation{.phase = record_.phase,
-                        .intent = intent_of(object_.metadata),
-                        .drift = managed_.drift(parameters_, dependents_),
+                        .intent = intent_of(writer_.metadata()),
+                        .drift = managed_->drift(parameters_, dependents_),
                         .due = std::max(wait_until(record_.next_call),
                                         wait_until(history_.next_poll)) == Duration::zero(),
                         .throttled = wait_until(record_.retry_after) > Duration::zero(),
                         .has_bindings = !dependents_.bindings.empty(),
-                        .read_only = object_.read_only,
+                        .read_only = record_.conditions.is_true(runtime::held_condition),
                         .may_be_in_use = history_.may_be_in_use(),
                         .may_have_leftovers = history_.may_be_in_use() || history_.unclear_failure,
-                        .check_due = !deps_.client.options().dry_run &&
-                                     history_.next_check <= deps_.client.context().clock->now(),
+                        .check_due = history_.next_check <= deps_.client.context().clock->now(),
                         .lost = record_.lost};
 }
 
-Task<Outcome> Step::carry_out(Action action, SpecDrift drift) {
-  switch (action) {
+Task<Outcome> Reconciliation::run() {
+  DAVIT_CO_TRY(const auto seen, co_await observe());
+  switch (decide(seen)) {
     case Action::create:
       co_return co_await call(Work::create);
     case Action::update:
@@ -73,36 +86,34 @@ Task<Outcome> Step::carry_out(Action action, SpecDrift drift) {
     case Action::verify:
       co_return co_await verify();
     case Action::check_before_mitigation:
-      co_return co_await check_before_mitigation(drift);
+      co_return co_await check_before_mitigation(seen.drift);
     case Action::remove_leftovers:
       co_return co_await remove_leftovers();
     case Action::wait:
-      co_return Outcome{.next = when_next_due()};
+      co_return conclude({});
     case Action::wait_for_bindings:
-      co_return idle(blocked(managed_.traits().deletion, "Delete its ServiceBindings first: " +
-                                                             list_names(dependents_.bindings)));
+      co_return blocked(traits_.deletion,
+                        "Delete its ServiceBindings first: " + list_names(dependents_.bindings));
     case Action::wait_for_parameters:
       co_return retry_blocked(work_of(record_.phase), parameters_.error());
     case Action::wait_for_access:
-      co_return idle(held(managed_.traits().verb(work_of(record_.phase)), record_));
+      co_return held(traits_.verb(work_of(record_.phase)), record_);
     case Action::report_lost:
-      co_return idle(lost(managed_.traits(), record_));
+      co_return lost(traits_, record_);
     case Action::rest:
-      co_return rest(drift);
+      co_return rest(seen.drift);
     case Action::stand_by:
-      co_return idle(why_left_alone(object_.metadata));
+      co_return left_alone(writer_.metadata());
     case Action::release:
       co_return co_await release();
-    case Action::abandon:
-      co_return abandon();
   }
   std::unreachable();
 }
 
-Task<Outcome> Step::call(Work work) {
+Task<Outcome> Reconciliation::call(Work work) {
   const bool sends_config = work == Work::create || work == Work::update;
   Result<ResolvedPlan> resolved = ResolvedPlan{.placement = record_.placement};
-  if (sends_config) resolved = co_await managed_.resolve_plan();
+  if (sends_config) resolved = co_await managed_->resolve_plan();
   if (!resolved) co_return retry_blocked(work, resolved.error());
   const auto key = broker_key(resolved->placement);
   const auto permit = co_await deps_.brokers.open(key);
@@ -122,13 +133,14 @@ Task<Outcome> Step::call(Work work) {
     config.plan = resolved->plan;
     transitions_.attempt(config);
   }
-  const auto intent = transitions_.begin(work);
+  auto intent = transitions_.begin(work);
+  intent.severity = Severity::quiet;
   // While a call is retried, its last failure says more.
-  if (record_.failures == 0) set_conditions(intent);
-  DAVIT_CO_CHECK(co_await object_.commit());
+  if (record_.failures == 0) set_conditions(writer_, record_, traits_, intent);
+  DAVIT_CO_CHECK(co_await writer_.commit_before_call());
   first_use.reset();
   // The Secret of a bind whose success was never stored would pass for that of the next one.
-  if (work == Work::mitigate) DAVIT_CO_CHECK(co_await managed_.clean_up());
+  if (work == Work::mitigate) DAVIT_CO_CHECK(co_await managed_->clean_up());
 
   const auto answer = co_await send(*permit->broker, work);
   const auto reply = reply_or_failure(answer);
@@ -138,36 +150,37 @@ Task<Outcome> Step::call(Work work) {
   }
   auto status = transitions_.on_reply(reply);
   const auto* done = std::get_if<broker::Done>(&reply);
-  if (done != nullptr && work == Work::create && managed_.traits().is_binding) {
+  if (done != nullptr && work == Work::create && traits_.is_binding) {
     co_return co_await store_credentials(done->credentials);
   }
   co_return conclude(std::move(status));
 }
 
-Task<Outcome> Step::poll() {
+Task<Outcome> Reconciliation::poll() {
   const auto permit = co_await deps_.brokers.open(broker_key(record_.placement));
   if (!permit) co_return retry_blocked(work_of(record_.phase), permit.error());
   const auto progress =
-      co_await permit->broker->last_operation(managed_.subject(), record_.operation);
+      co_await permit->broker->last_operation(managed_->subject(), record_.operation);
   if (progress) co_return conclude(transitions_.on_progress(*progress));
   co_return conclude(transitions_.on_progress(
       {.summary = progress.error().message, .retry_after = progress.error().retry_after}));
 }
 
 // A broker that cannot fetch a binding answers a repeat of the bind with the credentials.
-Task<Outcome> Step::fetch_credentials() {
+Task<Outcome> Reconciliation::fetch_credentials() {
   const bool retrievable = record_.placement.bindings_retrievable;
-  if (!retrievable && object_.read_only) co_return idle(held(managed_.traits().creation, record_));
+  if (!retrievable && record_.conditions.is_true(runtime::held_condition)) {
+    co_return held(traits_.creation, record_);
+  }
   if (!retrievable && !parameters_) co_return retry_blocked(Work::create, parameters_.error());
-  const auto resolved = co_await managed_.resolve_plan();
+  const auto resolved = co_await managed_->resolve_plan();
   if (!resolved) co_return retry_blocked(Work::create, resolved.error());
   const auto permit = co_await deps_.brokers.open(broker_key(record_.placement));
   if (!permit) co_return retry_blocked(Work::create, permit.error());
   transitions_.note_call();
-  DAVIT_CO_CHECK(co_await object_.commit());
+  DAVIT_CO_CHECK(co_await writer_.commit_before_call());
 
-  auto request =
-      retrievable ? managed_.fetch(*permit->broker) : send(*permit->broker, Work::create);
+  auto request = retrievable ? send_fetch(*permit->broker) : send(*permit->broker, Work::create);
   const auto answer = co_await std::move(request);
   const auto reply = reply_or_failure(answer);
   if (const auto* done = std::get_if<broker::Done>(&reply)) {
@@ -178,7 +191,7 @@ Task<Outcome> Step::fetch_credentials() {
   co_return conclude(transitions_.on_credentials_lost(failure));
 }
 
-Task<Outcome> Step::store_credentials(broker::Credentials credentials) {
+Task<Outcome> Reconciliation::store_credentials(broker::Credentials credentials) {
   if (!credentials.empty()) {
     record_.had_credentials = true;
   } else if (record_.had_credentials && !dependents_.has_credentials) {
@@ -186,88 +199,89 @@ Task<Outcome> Step::store_credentials(broker::Credentials credentials) {
         {.error = {.message = "the broker does not hand them over again; make a new binding"}}));
   }
   for (const auto& entry : credentials) redactor_.hide_credential(entry.second);
-  const auto stored = co_await managed_.store_credentials(std::move(credentials));
+  const auto stored = co_await managed_->store_credentials(std::move(credentials));
   if (stored) co_return conclude(transitions_.on_credentials_stored());
   co_return conclude(transitions_.on_credentials_lost(
       {.error = {.message = "the Secret was not written"}, .words = stored.error().message}));
 }
 
-Outcome Step::rest(SpecDrift drift) {
+Outcome Reconciliation::rest(SpecDrift drift) {
   auto status = transitions_.at_rest(drift);
-  if (status.kind == StatusUpdate::Kind::settled && shown_.status == true)
-    status.reason = shown_.reason;
+  const auto* shown = record_.conditions.find(synced_condition);
+  if (status.status == true && shown != nullptr && shown->status == true) {
+    status.reason = shown->reason;
+  }
   return conclude(std::move(status));
 }
 
-Task<Outcome> Step::release() {
-  DAVIT_CO_CHECK(co_await managed_.clean_up());
-  co_return Outcome{.release = true};
+Task<Outcome> Reconciliation::release() {
+  DAVIT_CO_CHECK(co_await managed_->clean_up());
+  co_return std::nullopt;
 }
 
-Outcome Step::abandon() const {
-  Outcome outcome{.release = true};
-  if (record_.broker_may_hold_it()) {
-    outcome.event =
-        StatusUpdate{.kind = StatusUpdate::Kind::warning,
-                     .reason = "Abandoned",
-                     .message = fmt::format("ServiceBroker {} may still hold {}",
-                                            record_.placement.broker, external_id(record_.owner))};
-  }
-  return outcome;
+kube::ObjectKey Reconciliation::broker_key(const Placement& placement) const {
+  return {.name = placement.broker, .ns = writer_.metadata().ns};
 }
 
-kube::ObjectKey Step::broker_key(const Placement& placement) const {
-  return {.name = placement.broker, .ns = object_.metadata.ns};
-}
-
-std::string Step::broker_url() const {
+std::string Reconciliation::broker_url() const {
   const auto object = deps_.broker_objects->find(broker_key(record_.placement));
   return object ? object->spec.url : record_.broker_url;
 }
 
-Task<broker::Reply> Step::send(broker::Broker& broker, Work work) {
+Task<broker::Reply> Reconciliation::send(broker::Broker& broker, Work work) const {
   // The transport checks too, but an embedder's own `Broker` may not use it.
   DAVIT_CO_CHECK(deps_.client.context().check_may_write());
-  const Request request{.managed = managed_,
-                        .metadata = object_.metadata,
-                        .record = record_,
-                        .parameters = parameters_,
-                        .options = deps_.options};
-  co_return co_await request.send(broker, work);
+  const auto subject = managed_->subject();
+  if (deletes(work)) {
+    auto request = traits_.is_binding ? broker.unbind(subject) : broker.deprovision(subject);
+    co_return co_await std::move(request);
+  }
+  const auto& metadata = writer_.metadata();
+  const auto& cluster = deps_.options.cluster_id;
+  json::Object context{
+      {"platform", "kubernetes"}, {"namespace", metadata.ns}, {"clusterid", cluster}};
+  if (!traits_.is_binding) context["instance_name"] = metadata.name;
+  if (work == Work::create) {
+    const broker::Creation creation{.subject = subject,
+                                    .parameters = parameters_->values,
+                                    .context = context,
+                                    .organization = cluster,
+                                    .space = metadata.ns};
+    auto request = traits_.is_binding ? broker.bind(creation) : broker.provision(creation);
+    co_return co_await std::move(request);
+  }
+  // What the user has not changed is left out, as the specification asks.
+  broker::Change change{.subject = subject, .context = context};
+  if (record_.uncertain || record_.attempted.plan.id != record_.applied.plan.id) {
+    change.new_plan_id = record_.attempted.plan.id;
+  }
+  if (record_.uncertain || !record_.attempted.same_parameters(record_.applied)) {
+    change.parameters = parameters_->values;
+  }
+  // The plan was only renamed. An update of nothing but the context needs the broker's consent.
+  if (change.new_plan_id.empty() && !change.parameters) co_return broker::Done();
+  co_return co_await broker.update(std::move(change));
 }
 
-void Step::set_conditions(const StatusUpdate& status) {
-  show(status, record_, managed_.traits(), object_.metadata,
-       deps_.client.context().clock->wall_now());
+Task<broker::Reply> Reconciliation::send_fetch(broker::Broker& broker) const {
+  const auto subject = managed_->subject();
+  return traits_.is_binding ? broker.fetch_binding(subject) : broker.fetch_instance(subject);
 }
 
-Outcome Step::conclude(StatusUpdate status) {
-  set_conditions(status);
-  Outcome outcome{.next = when_next_due()};
-  if (status.news || status.reason != shown_.reason) outcome.event = std::move(status);
-  return outcome;
-}
-
-Outcome Step::idle(StatusUpdate status) {
-  auto outcome = conclude(std::move(status));
-  outcome.next = runtime::Requeue::never();
-  return outcome;
-}
-
-Outcome Step::retry_blocked(Work work, const Error& error) {
-  auto outcome = conclude(blocked(managed_.traits().verb(work), error.message));
-  outcome.next = runtime::Requeue::after(deps_.options.retry_period);
-  return outcome;
-}
-
-runtime::Requeue Step::when_next_due() const {
+StatusUpdate Reconciliation::conclude(StatusUpdate update) const {
   const auto wait = std::max({wait_until(record_.next_call), wait_until(record_.retry_after),
                               wait_until(history_.next_poll)});
-  if (wait == Duration::zero() && !record_.next_call) return runtime::Requeue::never();
-  return runtime::Requeue::after(wait);
+  if (wait > Duration::zero() || record_.next_call) update.next = runtime::Requeue::after(wait);
+  return update;
 }
 
-Duration Step::wait_until(std::optional<WallTime> time) const {
+StatusUpdate Reconciliation::retry_blocked(Work work, const Error& error) const {
+  auto update = blocked(traits_.verb(work), error.message);
+  update.next = runtime::Requeue::after(deps_.options.retry_period);
+  return update;
+}
+
+Duration Reconciliation::wait_until(std::optional<WallTime> time) const {
   const auto now = deps_.client.context().clock->wall_now();
   const auto& options = deps_.options;
   const auto longest = std::max(

@@ -1,40 +1,35 @@
 #pragma once
 
+#include <memory>
 #include <optional>
-
-#include <davit/runtime/detail/draft.hpp>
 
 #include "managed.hpp"
 #include "transitions.hpp"
 
 namespace davit::service {
 
-/// What is left for the reconciler to do.
-struct Outcome {
-  /// To be announced once the status is stored.
-  std::optional<StatusUpdate> event;
-  bool store = true;
-  bool release = false;
-  runtime::Requeue next;
-};
+/// Empty once the finalizer may come off.
+using Outcome = std::optional<StatusUpdate>;
 
 /// One reconcile of an instance or a binding: it observes, decides and carries out one action.
-class Step {
+class Reconciliation {
  public:
   struct Object {
-    kube::Resource resource;
-    const kube::ObjectMeta& metadata;
+    const Traits& traits;
+    std::unique_ptr<Managed> managed;
     const ParameterSpec& parameters;
+    runtime::StatusWriterBase& writer;
+    /// The writer's status.
     Record& record;
     History& history;
-    /// Stores `record`, and fails if the object has changed since it was read.
-    runtime::detail::Commit commit;
-    bool read_only = false;
+    SentSecrets& sent;
   };
 
-  Step(Dependencies& deps, Managed& managed, SentSecrets& sent, Object object);
+  Reconciliation(Dependencies& deps, Object object);
 
   Task<Outcome> run();
+  /// For a dry run.
+  Task<void> log_action();
 
  private:
   enum class Presence { present, absent, not_retrievable };
@@ -42,14 +37,12 @@ class Step {
   enum class FailedCreation { confirmed, outdated, unclear };
 
   Task<Observation> observe();
-  Task<Outcome> carry_out(Action action, SpecDrift drift);
   Task<Outcome> call(Work work);
   Task<Outcome> poll();
   Task<Outcome> fetch_credentials();
   Task<Outcome> store_credentials(broker::Credentials credentials);
   Outcome rest(SpecDrift drift);
   Task<Outcome> release();
-  [[nodiscard]] Outcome abandon() const;
 
   Task<Outcome> verify();
   Task<Outcome> check_before_mitigation(SpecDrift drift);
@@ -66,29 +59,29 @@ class Step {
   void place(const ResolvedPlan& resolved);
   [[nodiscard]] kube::ObjectKey broker_key(const Placement& placement) const;
   [[nodiscard]] std::string broker_url() const;
-  Task<broker::Reply> send(broker::Broker& broker, Work work);
+  Task<broker::Reply> send(broker::Broker& broker, Work work) const;
+  Task<broker::Reply> send_fetch(broker::Broker& broker) const;
 
-  void set_conditions(const StatusUpdate& status);
-  /// These three show the status. They ask to be back when the next call is due, when something
-  /// changes, and after a while.
-  Outcome conclude(StatusUpdate status);
-  Outcome idle(StatusUpdate status);
-  Outcome retry_blocked(Work work, const Error& error);
-  [[nodiscard]] runtime::Requeue when_next_due() const;
+  /// These two ask to be back when the next call is due, and after a while.
+  [[nodiscard]] StatusUpdate conclude(StatusUpdate update) const;
+  [[nodiscard]] StatusUpdate retry_blocked(Work work, const Error& error) const;
   [[nodiscard]] Duration wait_until(std::optional<WallTime> time) const;
 
   Dependencies& deps_;
-  Managed& managed_;
-  SentSecrets& sent_;
-  Object object_;
+  const Traits& traits_;
+  std::unique_ptr<Managed> managed_;
+  const ParameterSpec& parameter_spec_;
+  runtime::StatusWriterBase& writer_;
   Record& record_;
   History& history_;
-  /// Of the Synced condition, when the reconcile began.
-  runtime::Condition shown_;
+  SentSecrets& sent_;
   Result<Parameters> parameters_;
   Dependents dependents_;
   Redactor redactor_;
   Transitions transitions_;
 };
+
+/// Turns the lack of a reply into a `Failure`.
+broker::Reply reply_or_failure(const Result<broker::Reply>& reply);
 
 }  // namespace davit::service

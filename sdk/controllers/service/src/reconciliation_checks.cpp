@@ -4,20 +4,19 @@
 
 #include <davit/runtime/owner_id.hpp>
 
-#include "requests.hpp"
-#include "step.hpp"
+#include "reconciliation.hpp"
 
 namespace davit::service {
 
-Task<Step::Presence> Step::fetch() {
-  DAVIT_CO_TRY(const bool retrievable, co_await managed_.is_retrievable());
+Task<Reconciliation::Presence> Reconciliation::fetch() {
+  DAVIT_CO_TRY(const bool retrievable, co_await managed_->is_retrievable());
   if (!retrievable) co_return Presence::not_retrievable;
   DAVIT_CO_TRY(const auto permit, co_await deps_.brokers.open(broker_key(record_.placement)));
   co_return co_await fetch(*permit.broker);
 }
 
-Task<Step::Presence> Step::fetch(broker::Broker& broker) {
-  const auto reply = reply_or_failure(co_await managed_.fetch(broker));
+Task<Reconciliation::Presence> Reconciliation::fetch(broker::Broker& broker) {
+  const auto reply = reply_or_failure(co_await send_fetch(broker));
   const auto* failure = std::get_if<broker::Failure>(&reply);
   if (failure == nullptr) co_return Presence::present;
   if (failure->error.code == Code::unsupported) co_return Presence::not_retrievable;
@@ -27,16 +26,16 @@ Task<Step::Presence> Step::fetch(broker::Broker& broker) {
   co_return Presence::absent;
 }
 
-Task<std::optional<StatusUpdate>> Step::explain_conflict(broker::Broker& broker) {
-  if (history_.may_be_in_use() && co_await managed_.is_retrievable() == true &&
+Task<std::optional<StatusUpdate>> Reconciliation::explain_conflict(broker::Broker& broker) {
+  if (history_.may_be_in_use() && co_await managed_->is_retrievable() == true &&
       co_await fetch(broker) == Presence::absent) {
     history_.success = History::Success::none;
   }
   co_return transitions_.on_search(
-      co_await broker.last_operation(managed_.subject(), std::string()));
+      co_await broker.last_operation(managed_->subject(), std::string()));
 }
 
-Task<Outcome> Step::verify() {
+Task<Outcome> Reconciliation::verify() {
   const auto presence = co_await fetch();
   transitions_.note_check(presence ? std::nullopt : presence.error().retry_after);
   const bool was_lost = record_.lost;
@@ -44,12 +43,12 @@ Task<Outcome> Step::verify() {
   if (presence == Presence::present) record_.lost = false;
   if (presence == Presence::present || record_.broker_url.empty())
     record_.broker_url = broker_url();
-  if (record_.lost && !was_lost) co_return idle(lost(managed_.traits(), record_));
-  co_return Outcome{.next = runtime::Requeue::after(Duration::zero())};
+  if (record_.lost && !was_lost) co_return lost(traits_, record_);
+  co_return StatusUpdate{.next = runtime::Requeue::after(Duration::zero())};
 }
 
 // Another broker would answer the deletion with 410, and the resource would be left behind.
-Task<void> Step::check_same_broker() {
+Task<void> Reconciliation::check_same_broker() {
   const auto url = broker_url();
   if (!record_.established() || record_.broker_url.empty() || record_.broker_url == url) {
     co_return ok();
@@ -71,21 +70,21 @@ Task<void> Step::check_same_broker() {
 
 // The failure may be one that a retry has since overcome. Unless the broker shows that it was not,
 // the creation is repeated instead, which adopts whatever is there.
-Task<Outcome> Step::check_before_mitigation(SpecDrift drift) {
+Task<Outcome> Reconciliation::check_before_mitigation(SpecDrift drift) {
   const auto presence = co_await fetch();
   const bool blind = presence == Presence::not_retrievable;
-  bool harmless = presence == Presence::absent;
+  bool unused = presence == Presence::absent;
   if (!presence && presence.error().retry_after) {
-    co_return conclude(transitions_.on_mitigation_withheld(presence.error().retry_after));
+    co_return conclude(transitions_.on_mitigation_blocked(presence.error().retry_after));
   }
-  if (!harmless && drift == SpecDrift::refused) {
+  if (!unused && drift == SpecDrift::refused) {
     DAVIT_CO_TRY(const auto last, co_await check_failed_creation(blind));
     if (last == FailedCreation::unclear) {
-      co_return conclude(transitions_.on_mitigation_withheld(std::nullopt));
+      co_return conclude(transitions_.on_mitigation_blocked(std::nullopt));
     }
-    harmless = last == FailedCreation::confirmed;
+    unused = last == FailedCreation::confirmed;
   }
-  if (harmless) {
+  if (unused) {
     history_.success = History::Success::none;
     co_return co_await call(Work::mitigate);
   }
@@ -94,11 +93,11 @@ Task<Outcome> Step::check_before_mitigation(SpecDrift drift) {
 }
 
 // Some brokers answer a repeat of a failed creation with 200, so that alone must not make it ready.
-Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
+Task<Reconciliation::FailedCreation> Reconciliation::check_failed_creation(bool may_repeat) {
   using State = broker::Progress::State;
   const auto permit = co_await deps_.brokers.open(broker_key(record_.placement));
   if (!permit) co_return FailedCreation::unclear;
-  const auto last = co_await permit->broker->last_operation(managed_.subject(), std::string());
+  const auto last = co_await permit->broker->last_operation(managed_->subject(), std::string());
   if (!last || last->state == State::unknown) co_return FailedCreation::unclear;
   if (last->state != State::failed) co_return FailedCreation::outdated;
   if (!may_repeat || record_.uncertain || history_.success == History::Success::seen) {
@@ -107,14 +106,14 @@ Task<Step::FailedCreation> Step::check_failed_creation(bool may_repeat) {
   // The last operation may be an update of a later success. Only a 202 rules that out: a broker
   // answers 200 or 409 for what is complete.
   transitions_.note_call();
-  DAVIT_CO_CHECK(co_await object_.commit());
+  DAVIT_CO_CHECK(co_await writer_.commit_before_call());
   const auto reply = reply_or_failure(co_await send(*permit->broker, Work::create));
   co_return std::holds_alternative<broker::Accepted>(reply) ? FailedCreation::confirmed
                                                             : FailedCreation::unclear;
 }
 
-Task<Outcome> Step::remove_leftovers() {
-  const auto resolved = co_await managed_.locate();
+Task<Outcome> Reconciliation::remove_leftovers() {
+  const auto resolved = co_await managed_->locate();
   Result<void> reachable = resolved ? ok() : fail(resolved.error());
   if (resolved) {
     const auto catalog =
@@ -126,7 +125,7 @@ Task<Outcome> Step::remove_leftovers() {
     const auto code = reachable.error().code;
     const bool may_pass =
         is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied;
-    if (!may_pass || !managed_.broker_has_answered()) co_return co_await release();
+    if (!may_pass || !managed_->broker_has_answered()) co_return co_await release();
     co_return retry_blocked(Work::remove, reachable.error());
   }
   place(*resolved);
@@ -134,9 +133,9 @@ Task<Outcome> Step::remove_leftovers() {
   co_return co_await call(Work::remove);
 }
 
-void Step::place(const ResolvedPlan& resolved) {
+void Reconciliation::place(const ResolvedPlan& resolved) {
   if (record_.owner.empty()) {
-    record_.owner = runtime::derive_owner_id(object_.resource, object_.metadata);
+    record_.owner = runtime::derive_owner_id(traits_.resource, writer_.metadata());
   }
   record_.placement = resolved.placement;
 }
