@@ -46,4 +46,15 @@ MockFullProvider::MockFullProvider() {
 
 MockFullProvider::~MockFullProvider() = default;
 
+MockSecurityGroupProvider::MockSecurityGroupProvider() {
+  ON_CALL(*this, list_security_groups).WillByDefault(unstubbed("list_security_groups"));
+  ON_CALL(*this, find_security_group).WillByDefault(unstubbed("find_security_group"));
+  ON_CALL(*this, create_security_group).WillByDefault(unstubbed("create_security_group"));
+  ON_CALL(*this, add_security_rules).WillByDefault(unstubbed("add_security_rules"));
+  ON_CALL(*this, remove_security_rules).WillByDefault(unstubbed("remove_security_rules"));
+  ON_CALL(*this, delete_security_group).WillByDefault(unstubbed("delete_security_group"));
+}
+
+MockSecurityGroupProvider::~MockSecurityGroupProvider() = default;
+
 }  // namespace davit::testing

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <davit/cloud/security_group.hpp>
 #include <davit/testing/simulation.hpp>
 
 #include "rules.hpp"
@@ -85,6 +86,8 @@ constexpr auto rules = std::to_array<Rule>({
      check_power_control, "lookup-present", unless_offered<PowerControl>},
     {"floating-ips", "A mark gets one address, and none is taken from another instance",
      check_floating_ips, "lookup-present", unless_floating_ips_releasable},
+    {"security-groups", "Groups bear their mark, show the rules that were added, and are deleted",
+     check_security_groups, "scope", unless_offered<SecurityGroups>},
     {"diagnostics", "diagnose reports findings, and no problem where all works", check_diagnostics,
      "scope", unless_offered<Diagnostics>},
     {"lookup-absent", "A deleted instance, and no other, becomes Absent in the provider's scope",

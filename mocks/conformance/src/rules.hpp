@@ -30,6 +30,7 @@ Result<void> check_power_control(Trial& trial);
 Result<void> check_batch_lookup(Trial& trial);
 Result<void> check_floating_ips(Trial& trial);
 Result<void> check_owned_resources(Trial& trial);
+Result<void> check_security_groups(Trial& trial);
 Result<void> check_diagnostics(Trial& trial);
 
 }  // namespace davit::testing::conformance

@@ -9,6 +9,7 @@
 #include "instances.hpp"
 #include "owned.hpp"
 #include "references.hpp"
+#include "security_groups.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -69,6 +70,7 @@ Task<std::vector<Finding>> diagnose_account(Client client) {
 class Ec2Provider final : public Provider,
                           public PowerControl,
                           public BatchLookup,
+                          public SecurityGroups,
                           public FloatingIps,
                           public OwnedResources,
                           public NetworkLookup,
@@ -138,6 +140,27 @@ class Ec2Provider final : public Provider,
     return perform(session_, require_network, std::move(network));
   }
   Task<std::vector<Finding>> diagnose() override { return perform(session_, diagnose_account); }
+
+  Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override {
+    return perform(session_, list_groups, std::move(filter));
+  }
+  Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override {
+    return perform(session_, find_group, std::move(id));
+  }
+  Task<SecurityGroupStatus> create_security_group(std::string name, std::string network,
+                                                  OwnerMark owner) override {
+    return perform_creation(session_, create_group, std::move(name), std::move(network),
+                            std::move(owner));
+  }
+  Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
+    return perform(session_, add_rules, std::move(group_id), std::move(rules));
+  }
+  Task<void> remove_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
+    return perform(session_, remove_rules, std::move(group_id), std::move(rules));
+  }
+  Task<bool> delete_security_group(std::string id) override {
+    return perform(session_, delete_group, std::move(id));
+  }
 
  private:
   std::shared_ptr<Session> session_;

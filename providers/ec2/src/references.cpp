@@ -133,6 +133,11 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
 
 Task<std::string> resolve_vpc(Client client, std::string network) {
   if (is_id(network, "vpc")) co_return network;
+  if (is_id(network, "subnet")) {
+    const NetworkInterfaceSpec interface{.network = network};
+    DAVIT_CO_TRY(const auto subnet, co_await resolve_subnet(client, interface, ""));
+    co_return subnet.vpc;
+  }
   co_return co_await find_vpc(client, std::move(network));
 }
 

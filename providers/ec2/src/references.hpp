@@ -18,7 +18,7 @@ struct ImageRecord {
 /// Anyone may publish an image under any name, so a name counts only among those of `owners`.
 Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<std::string> owners);
 
-/// By id or Name tag, or "default".
+/// By id or Name tag, or "default", or by the id of one of its subnets.
 Task<std::string> resolve_vpc(Client client, std::string network);
 
 /// Succeeds if `network` names one VPC or subnet.

@@ -4,6 +4,7 @@
 
 #include <davit/cloud/capabilities.hpp>
 #include <davit/cloud/provider.hpp>
+#include <davit/cloud/security_group.hpp>
 
 #include "session.hpp"
 
@@ -13,6 +14,7 @@ namespace davit::openstack {
 class OpenStackProvider final : public Provider,
                                 public PowerControl,
                                 public BatchLookup,
+                                public SecurityGroups,
                                 public IdListing,
                                 public FloatingIps,
                                 public OwnedResources,
@@ -48,6 +50,14 @@ class OpenStackProvider final : public Provider,
   Task<void> check_network(std::string network) override;
 
   Task<std::vector<Finding>> diagnose() override;
+
+  Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override;
+  Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override;
+  Task<SecurityGroupStatus> create_security_group(std::string name, std::string network,
+                                                  OwnerMark owner) override;
+  Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
+  Task<void> remove_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
+  Task<bool> delete_security_group(std::string id) override;
 
  private:
   std::shared_ptr<Session> session_;

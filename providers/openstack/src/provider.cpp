@@ -7,6 +7,7 @@
 #include "openstack_provider.hpp"
 #include "owned.hpp"
 #include "references.hpp"
+#include "security_groups.hpp"
 #include "servers.hpp"
 
 namespace davit::openstack {
@@ -119,6 +120,34 @@ Task<void> OpenStackProvider::check_network(std::string network) {
 }
 
 Task<std::vector<Finding>> OpenStackProvider::diagnose() { return diagnose_session(session_); }
+
+Task<std::vector<SecurityGroupStatus>> OpenStackProvider::list_security_groups(OwnerFilter filter) {
+  return run_query(session_, list_groups, std::move(filter));
+}
+
+Task<std::optional<SecurityGroupStatus>> OpenStackProvider::find_security_group(std::string id) {
+  return run_query(session_, find_group, std::move(id));
+}
+
+Task<SecurityGroupStatus> OpenStackProvider::create_security_group(std::string name,
+                                                                   std::string /*network*/,
+                                                                   OwnerMark owner) {
+  return run_change(session_, create_group, std::move(name), std::move(owner));
+}
+
+Task<void> OpenStackProvider::add_security_rules(std::string group_id,
+                                                 std::vector<SecurityRule> rules) {
+  return run_change(session_, add_rules, std::move(group_id), std::move(rules));
+}
+
+Task<void> OpenStackProvider::remove_security_rules(std::string /*group_id*/,
+                                                    std::vector<SecurityRule> rules) {
+  return run_change(session_, remove_rules, std::move(rules));
+}
+
+Task<bool> OpenStackProvider::delete_security_group(std::string id) {
+  return run_change(session_, delete_group, std::move(id));
+}
 
 Result<std::shared_ptr<Provider>> make_provider(Context context, ConfigSource source,
                                                 http::TransportFactory make_transport) {

@@ -39,6 +39,7 @@ std::vector<std::string> mentions_of(OpenStackBed& bed, const std::string& prefi
   search("compute", "/servers", "servers");
   search("network", "/v2.0/ports", "ports");
   search("network", "/v2.0/floatingips", "floatingips");
+  search("network", "/v2.0/security-groups", "security_groups");
   search("volumev3", "/volumes", "volumes");
   return found;
 }

@@ -131,6 +131,10 @@ std::vector<std::string> Moto::inventory() {
   for (const auto item : addresses.root()["addressesSet"].items()) {
     ids.push_back(item["allocationId"].text());
   }
+  const auto groups = call("DescribeSecurityGroups");
+  for (const auto item : groups.root()["securityGroupInfo"].items()) {
+    ids.push_back(item["groupId"].text());
+  }
   const auto volumes = call("DescribeVolumes");
   for (const auto item : volumes.root()["volumeSet"].items())
     ids.push_back(item["volumeId"].text());

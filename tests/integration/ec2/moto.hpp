@@ -33,7 +33,7 @@ class Moto {
                           const std::string& service = "ec2");
   /// Takes so many requests, or "inf", without a look at their signature.
   void skip_checks(std::string count);
-  /// The ids of all instances, elastic IPs and volumes.
+  /// The ids of all instances, elastic IPs, security groups and volumes.
   std::vector<std::string> inventory();
 
   std::string image_id;

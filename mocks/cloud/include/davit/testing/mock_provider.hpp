@@ -9,6 +9,7 @@
 
 #include <davit/cloud/capabilities.hpp>
 #include <davit/cloud/provider.hpp>
+#include <davit/cloud/security_group.hpp>
 #include <davit/testing/actions.hpp>
 
 namespace davit::testing {
@@ -53,6 +54,24 @@ class MockFullProvider : public MockProvider,
   MOCK_METHOD(Task<std::vector<OwnedResource>>, list_owned, (OwnerFilter filter), (override));
   MOCK_METHOD(Task<void>, remove_owned, (OwnedResource resource), (override));
   MOCK_METHOD(Task<std::vector<Finding>>, diagnose, (), (override));
+};
+
+class MockSecurityGroupProvider : public MockProvider, public SecurityGroups {
+ public:
+  MockSecurityGroupProvider();
+  ~MockSecurityGroupProvider() override;
+
+  MOCK_METHOD(Task<std::vector<SecurityGroupStatus>>, list_security_groups, (OwnerFilter filter),
+              (override));
+  MOCK_METHOD(Task<std::optional<SecurityGroupStatus>>, find_security_group, (std::string id),
+              (override));
+  MOCK_METHOD(Task<SecurityGroupStatus>, create_security_group,
+              (std::string name, std::string network, OwnerMark owner), (override));
+  MOCK_METHOD(Task<void>, add_security_rules,
+              (std::string group_id, std::vector<SecurityRule> rules), (override));
+  MOCK_METHOD(Task<void>, remove_security_rules,
+              (std::string group_id, std::vector<SecurityRule> rules), (override));
+  MOCK_METHOD(Task<bool>, delete_security_group, (std::string id), (override));
 };
 
 }  // namespace davit::testing
