@@ -77,6 +77,10 @@ std::string server_of_volume(const Item& volume) {
 }
 
 Response serve_cinder(const Exchange& exchange, const Kind& kind) {
+  const auto version = exchange.request.headers.get("OpenStack-API-Version");
+  if (version && !version->contains("volume")) {
+    return refuse(400, "The server could not comply with the request since it is malformed.");
+  }
   if (kind.name != "volumes") return read_collection(exchange, kind);
   if (exchange.is("GET")) return read_volumes(exchange, kind);
   if (exchange.names_collection()) {

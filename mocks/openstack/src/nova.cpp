@@ -62,11 +62,13 @@ Filter name_filter(std::string_view pattern) {
   };
 }
 
-/// For "tags", "tags-any", "not-tags" and "not-tags-any".
+/// For "tags", "tags-any", "not-tags" and "not-tags-any". The database ignores letter case.
 bool passes_tag_filter(const Item& server, std::string_view name, std::string_view value) {
   const auto tags = davit::detail::split(value, ',');
   const auto has = [&](std::string_view tag) {
-    return has_text(array_at(server.body(), "tags"), tag);
+    return std::ranges::any_of(array_at(server.body(), "tags"), [&](const json::Value& own) {
+      return davit::detail::equal_ignoring_case(text_of(own), tag);
+    });
   };
   const bool found =
       name.ends_with("-any") ? std::ranges::any_of(tags, has) : std::ranges::all_of(tags, has);

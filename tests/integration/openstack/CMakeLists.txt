@@ -4,3 +4,11 @@ target_link_libraries(davit_openstack_bed PUBLIC Davit::openstack Davit::simulat
 davit_configure(davit_openstack_bed)
 
 davit_test(openstack_real SOURCES provider_test.cpp LIBRARIES davit_openstack_bed BEDS openstack)
+
+davit_test(fake_openstack_real
+  SOURCES fake_test.cpp
+  LIBRARIES davit_openstack_bed davit_openstack_contract davit_test_beds
+  BEDS openstack)
+add_dependencies(fake_openstack_real_test serve_fake_openstack)
+target_compile_definitions(fake_openstack_real_test PRIVATE
+  DAVIT_FAKE_OPENSTACK="$<TARGET_FILE:serve_fake_openstack>")
