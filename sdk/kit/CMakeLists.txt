@@ -1,3 +1,4 @@
 davit_library(kit
-  SOURCES src/effect_tracker.cpp src/list_limit.cpp src/login.cpp src/quote.cpp
+  SOURCES src/credential.cpp src/effect_tracker.cpp src/login.cpp src/paging.cpp src/quote.cpp
+          src/rest.cpp
   PUBLIC Davit::http)

@@ -1,8 +1,23 @@
 #include "client.hpp"
 
-#include <davit/kit/list_limit.hpp>
+#include <davit/kit/paging.hpp>
 
 namespace davit::ec2 {
+namespace {
+
+Task<kit::Page> list_page(const Client& client, Call call, const char* set,
+                          const ItemVisitor& visit) {
+  DAVIT_CO_TRY(const auto page, co_await client.send(call));
+  if (page.refusal) co_return fail(page.refusal->error);
+  const auto root = page.document.root();
+  if (!root[set].exists()) {
+    co_return fail(Code::bad_reply, "{}: the reply has no {}", call.action(), set);
+  }
+  for (const auto item : root[set].items()) DAVIT_CO_CHECK(visit(item));
+  co_return kit::Page{.bytes = page.bytes, .next = root["nextToken"].text()};
+}
+
+}  // namespace
 
 Task<Client> Client::begin(std::shared_ptr<Session> session, kit::EffectTracker& effects) {
   DAVIT_CO_TRY(auto identity, co_await session->identity());
@@ -11,7 +26,7 @@ Task<Client> Client::begin(std::shared_ptr<Session> session, kit::EffectTracker&
 
 Task<Reply> Client::send(Call call) const {
   const bool changes = call.changes_something();
-  if (changes) DAVIT_CO_CHECK(session_->context().check_may_write());
+  if (changes) DAVIT_CO_CHECK(kit::check_may_change(session_->context()));
   auto reply = co_await session_->ec2.send(std::move(call), identity_->credentials, secrets_);
   // The code decides, not the status: a lack of capacity comes with a 500, and makes nothing.
   if (changes && (!reply || reply->refusal) &&
@@ -30,23 +45,10 @@ Task<xml::Document> Client::fetch(Call call) const {
 Task<void> Client::list(Call call, const char* set, ItemVisitor visit) const {
   // The one listing that has no pages.
   if (call.action() != "DescribeAddresses") call.set("MaxResults", "500");
-  kit::ListLimit limit;
-  for (std::string token;;) {
-    auto page_call = call;
-    page_call.set("NextToken", token);
-    DAVIT_CO_TRY(const auto page, co_await send(std::move(page_call)));
-    if (page.refusal) co_return fail(page.refusal->error);
-    const auto root = page.document.root();
-    if (!root[set].exists()) {
-      co_return fail(Code::bad_reply, "{}: the reply has no {}", call.action(), set);
-    }
-    token = root["nextToken"].text();
-    if (const auto counted = limit.add_page(page.bytes, token); !counted) {
-      co_return fail(counted.error().within(call.action()));
-    }
-    for (const auto item : root[set].items()) DAVIT_CO_CHECK(visit(item));
-    if (token.empty()) co_return ok();
-  }
+  const auto read_page = [&](std::string token) {
+    return list_page(*this, Call(call).set("NextToken", std::move(token)), set, visit);
+  };
+  co_return co_await kit::for_each_page(call.action(), read_page);
 }
 
 }  // namespace davit::ec2

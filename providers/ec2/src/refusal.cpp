@@ -2,22 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include <davit/kit/quote.hpp>
+#include <davit/kit/rest.hpp>
 
 #include "xml.hpp"
 
 namespace davit::ec2 {
 namespace {
 
-/// Empty for a status such as 400 or 404, which alone says nothing about what was asked for.
-std::optional<Code> meaning_of_status(int status) {
+/// A status such as 400 or 404 alone says nothing about what was asked for.
+Code meaning_of_status(int status, Code otherwise) {
   const auto code = http::code_for_status(status);
-  if (is_transient(code) || code == Code::unauthenticated || code == Code::permission_denied) {
-    return code;
-  }
-  return std::nullopt;
+  return kit::proxy_can_tell(code) ? code : otherwise;
 }
 
 Code meaning_of(std::string_view aws_code, int status) {
@@ -61,7 +58,7 @@ Code meaning_of(std::string_view aws_code, int status) {
   if (status >= 500) return Code::unavailable;
   if (aws_code.ends_with("InUse")) return Code::failed_precondition;
   if (aws_code.ends_with(".NotFound")) return Code::not_found;
-  return meaning_of_status(status).value_or(Code::invalid_argument);
+  return meaning_of_status(status, Code::invalid_argument);
 }
 
 }  // namespace
@@ -77,7 +74,7 @@ Refusal read_refusal(const http::Response& response, WallTime now,
 
   Refusal refusal{.error = {.retry_after = http::retry_after(response.headers, now)}};
   if (aws_code.empty() || response.status < 400) {
-    refusal.error.code = meaning_of_status(response.status).value_or(Code::bad_reply);
+    refusal.error.code = meaning_of_status(response.status, Code::bad_reply);
     refusal.error.message = fmt::format(
         "HTTP {}, not in AWS's error format; check the endpoint and any proxy", response.status);
     return refusal;

@@ -5,7 +5,6 @@
 
 #include <davit/core/detail/number.hpp>
 #include <davit/core/detail/text.hpp>
-#include <davit/kit/list_limit.hpp>
 
 #include "page.hpp"
 
@@ -35,30 +34,6 @@ std::string version_document_url(const Token& token) {
   return url + "/";
 }
 
-Result<http::Request> request_for(const Call& call, const Token& token) {
-  const auto endpoint = token.endpoints.find(call.service);
-  if (endpoint == token.endpoints.end()) {
-    return fail(Code::unsupported, "the catalog has no {} endpoint in region '{}'",
-                service_name(call.service), token.scope.region);
-  }
-  http::Request request{.method = call.method, .headers = call.headers};
-  DAVIT_TRY(request.url, http::make_url(endpoint->second, call.path, call.query));
-  if (!call.body.empty()) request.body = json::write(call.body);
-  return request;
-}
-
-std::string describe_call(const Call& call) {
-  return fmt::format("the {} service's reply about {}", service_name(call.service),
-                     call.path.front());
-}
-
-Result<json::Document> parse_reply(const Call& call, const Reply& reply) {
-  if (reply.refusal) return fail(reply.refusal->error);
-  auto document = json::Document::parse(reply.body);
-  if (!document) return fail(document.error().within(describe_call(call)));
-  return document;
-}
-
 /// Glance shows a resource bare, and the others wrap it in one member.
 bool has_id(json::View reply) {
   return reply["id"].exists() || std::ranges::any_of(reply.members(), [](const auto& member) {
@@ -67,30 +42,13 @@ bool has_id(json::View reply) {
 }
 
 /// OpenStack accepts a deletion or an action with 202 or 204, and never sends us a web page.
-bool is_foreign_success(const http::Request& request, const http::Response& response) {
-  if (response.status >= 300) return false;
-  return davit::detail::trim(response.body).starts_with('<') ||
-         (response.status == 200 &&
-          (request.method == "DELETE" || request.url.ends_with("/action")));
-}
-
-/// The marker names an item, and a service refuses one that has been deleted since: Nova and Glance
-/// with 400, Neutron and Cinder with 404. A new listing will do.
-Error page_error(const Refusal& refusal, bool has_marker) {
-  auto error = refusal.error;
-  if (has_marker && (refusal.status == 400 || refusal.status == 404)) {
-    error.code = Code::unavailable;
-  }
-  return error;
+bool is_foreign_success(const Call& call, const Reply& reply) {
+  if (call.method == "GET" || reply.refusal) return false;
+  return davit::detail::trim(reply.body).starts_with('<') ||
+         (reply.status == 200 && (call.method == "DELETE" || call.path.back() == "action"));
 }
 
 }  // namespace
-
-Error outcome_of(Error error, const kit::EffectTracker& effects) {
-  // `effects` would make it `failed_precondition`, which a removal reads as "in use".
-  if (error.code == Code::bad_reply && !effects.outcome_unknown()) error.code = Code::unreachable;
-  return effects.with_true_outcome(std::move(error));
-}
 
 bool confirms_absence(const Call& call, const Refusal& refusal) {
   const bool is_not_found =
@@ -98,20 +56,20 @@ bool confirms_absence(const Call& call, const Refusal& refusal) {
           ? refusal.kind == "itemNotFound"
           : call.service == Service::image || refusal.kind.ends_with("NotFound");
   return refusal.status == 404 && refusal.from_service && is_not_found &&
-         refusal.names(call.path.back());
+         mentions(refusal, call.path.back());
 }
 
 Task<Client> Client::begin(std::shared_ptr<Session> session) {
   DAVIT_CO_TRY(auto login, co_await session->login());
   auto state = std::make_shared<State>();
   state->session = std::move(session);
-  state->secrets.push_back(credential_of(login->connection->config));
+  state->secrets = {credential_of(login->connection->config), login->token.value};
   state->first_login = std::move(login);
   co_return Client(std::move(state));
 }
 
 Error Client::with_true_outcome(Error error) const {
-  return outcome_of(with_awaited_services(std::move(error)), state_->effects);
+  return state_->effects.with_true_outcome(with_awaited_services(std::move(error)));
 }
 
 Error Client::with_awaited_services(Error error) const {
@@ -131,68 +89,80 @@ Task<int> Client::microversion() const {
   DAVIT_CO_TRY(const auto turn, co_await facts().microversion_lock.acquire());
   if (known) co_return *known;
 
-  http::Request request{.url = version_document_url(token())};
-  DAVIT_CO_TRY(const auto reply, co_await send_authorized(Service::compute, std::move(request)));
-  if (reply.refusal && is_transient(reply.refusal->error.code)) {
+  const auto nova = rest_client(Service::compute, version_document_url(token()));
+  const kit::Call call{.secrets = secrets()};
+  DAVIT_CO_TRY(const auto reply, co_await nova.send(call));
+  if (reply.refusal && reply.status != 406 && is_transient(reply.refusal->error.code)) {
     co_return fail(reply.refusal->error);
   }
   // Where the document is hidden, the base version still works.
   co_return known.emplace(reply.refusal ? 0 : choose_microversion(reply.body));
 }
 
-Task<Reply> Client::send_authorized(Service service, http::Request request) const {
-  auto& session = *state_->session;
-  const bool changes = request.method != "GET";
-  for (bool replay = false;; replay = true) {
-    DAVIT_CO_CHECK(co_await session.await_turn(service));
-    DAVIT_CO_TRY(const auto login, co_await session.login());
-    if (login->token.scope != scope() || login->token.endpoints != token().endpoints) {
-      // A token goes only to the endpoints of its own catalog.
-      const auto code = login->token.scope == scope() ? Code::unreachable : Code::not_mine;
-      co_return fail(code, "the credentials for {} now lead to {}, or to other endpoints",
-                     scope().to_string(), login->token.scope.to_string());
-    }
-    request.headers.set("X-Auth-Token", login->token.value.reveal());
-
-    if (changes) DAVIT_CO_CHECK(session.context().check_may_write());
-    auto response = co_await session.exchange(login->connection, service, request);
-    if (changes) state_->effects.note(response);
-    if (!response) {
-      if (response.error().code == Code::cancelled) state_->awaited.insert(service);
-      co_return fail(response.error().within(fmt::format("the {} service", service_name(service))));
-    }
-    const auto label = [&] { return request.method + " " + http::printable_url(request.url); };
-    if (changes && is_foreign_success(request, *response)) {
-      doubt_outcome();
-      co_return fail(Code::bad_reply,
-                     "{} answered {}, but not as OpenStack does (is it a proxy's?)", label(),
-                     response->status);
-    }
-    if (response->status < 300) co_return Reply{.body = std::move(response->body)};
-    if (response->status == 401 && !replay) {
-      session.discard(*login);
-      continue;
-    }
-    conceal(login->token.value);
-    co_return Reply{.refusal =
-                        read_refusal(service, label(), *response, clock().wall_now(), secrets())};
+Task<kit::Credential> Client::authorize(Service service) const {
+  const auto session = state_->session;
+  DAVIT_CO_CHECK(co_await session->await_turn(service));
+  DAVIT_CO_TRY(const auto login, co_await session->login());
+  if (login->token.scope != scope() || login->token.endpoints != token().endpoints) {
+    // A token goes only to the endpoints of its own catalog.
+    const auto code = login->token.scope == scope() ? Code::unreachable : Code::not_mine;
+    co_return fail(code, "the credentials for {} now lead to {}, or to other endpoints",
+                   scope().to_string(), login->token.scope.to_string());
   }
+  kit::Credential credential{.secrets = {login->token.value},
+                             .transport = login->connection->transport,
+                             .reject = [session, login] { session->discard(*login); }};
+  credential.headers.set("X-Auth-Token", login->token.value.reveal());
+  co_return credential;
 }
 
-Task<Reply> Client::send(Call call) const {
-  DAVIT_CO_TRY(auto request, request_for(call, token()));
+kit::RestClient Client::rest_client(Service service, std::string url) const {
+  auto options = state_->session->rest_options(service, std::move(url));
+  options.authorize = [*this, service] { return authorize(service); };
+  options.on_response = [*this, service, note = options.on_response](
+                            const kit::Call& call, const Result<http::Response>& response) {
+    note(call, response);
+    if (!response && response.error().code == Code::cancelled) state_->awaited.insert(service);
+    // Nova was rolled back.
+    if (service == Service::compute && response && response->status == 406) {
+      facts().microversion.reset();
+    }
+  };
+  return {state_->session->context(), state_->first_login->connection->transport,
+          std::move(options)};
+}
+
+Result<kit::RestClient> Client::rest_client(Service service) const {
+  if (offers(service)) return rest_client(service, token().endpoints.at(service));
+  return fail(Code::unsupported, "the catalog has no {} endpoint in region '{}'",
+              service_name(service), scope().region);
+}
+
+Task<kit::Call> Client::prepare(Call call) const {
   if (call.service == Service::compute && call.needs_microversion) {
     DAVIT_CO_TRY(const int minor, co_await microversion());
     if (minor > 0) {
-      request.headers.set("OpenStack-API-Version", fmt::format("compute 2.{}", minor));
-      request.headers.set("X-OpenStack-Nova-API-Version", fmt::format("2.{}", minor));
+      call.headers.set("OpenStack-API-Version", fmt::format("compute 2.{}", minor));
+      call.headers.set("X-OpenStack-Nova-API-Version", fmt::format("2.{}", minor));
     }
   }
-  DAVIT_CO_TRY(auto reply, co_await send_authorized(call.service, std::move(request)));
-  if (call.service == Service::compute && reply.refusal && reply.refusal->status == 406) {
-    // Nova was rolled back. The next try negotiates again.
-    facts().microversion.reset();
-    reply.refusal->error.code = Code::unreachable;
+  co_return kit::Call{.method = std::move(call.method),
+                      .path = std::move(call.path),
+                      .query = std::move(call.query),
+                      .body = call.body.empty() ? json::Value() : json::Value(std::move(call.body)),
+                      .headers = std::move(call.headers),
+                      .secrets = secrets(),
+                      .effects = &state_->effects};
+}
+
+Task<Reply> Client::send(Call call) const {
+  DAVIT_CO_TRY(const auto rest, rest_client(call.service));
+  DAVIT_CO_TRY(auto prepared, co_await prepare(call));
+  DAVIT_CO_TRY(auto reply, co_await rest.send(std::move(prepared)));
+  if (is_foreign_success(call, reply)) {
+    doubt_outcome();
+    co_return fail(Code::bad_reply, "{} answered {}, but not as OpenStack does (is it a proxy's?)",
+                   reply.request, reply.status);
   }
   if (reply.refusal && reply.refusal->status == 404 && reply.refusal->from_service &&
       (call.method == "POST" || call.method == "PUT")) {
@@ -204,15 +174,15 @@ Task<Reply> Client::send(Call call) const {
 
 Task<json::Document> Client::fetch(Call call) const {
   DAVIT_CO_TRY(const auto reply, co_await send(call));
-  co_return parse_reply(call, reply);
+  co_return reply.document();
 }
 
 Task<std::optional<json::Document>> Client::fetch_if_exists(Call call) const {
   DAVIT_CO_TRY(const auto reply, co_await send(call));
   if (reply.refusal && confirms_absence(call, *reply.refusal)) co_return std::nullopt;
-  DAVIT_CO_TRY(auto document, parse_reply(call, reply));
+  DAVIT_CO_TRY(auto document, reply.document());
   if (has_id(document.root())) co_return document;
-  co_return fail(Code::bad_reply, "{} does not describe '{}'", describe_call(call),
+  co_return fail(Code::bad_reply, "the reply to {} does not describe '{}'", reply.request,
                  call.path.back());
 }
 
@@ -231,30 +201,19 @@ Task<json::Document> Client::create(Call call, std::string key) const {
   auto document = json::Document::parse(reply.body);
   if (document && !document->root()[key]["id"].text().empty()) co_return document;
   doubt_outcome();
-  co_return fail(Code::bad_reply, "{} does not name the new {}", describe_call(call), key);
+  co_return fail(Code::bad_reply, "the reply to {} does not name the new {}", reply.request, key);
 }
 
 Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
-  kit::ListLimit limit;
   std::set<std::string> seen;
   const ItemVisitor visit_once = [&](json::View item) {
     auto id = item["id"].text();
     if (id.empty() || seen.insert(std::move(id)).second) visit(item);
   };
-  for (bool has_marker = false;; has_marker = true) {
-    DAVIT_CO_TRY(const auto reply, co_await send(call));
-    if (reply.refusal) co_return fail(page_error(*reply.refusal, has_marker));
-    const auto marker = read_page(reply.body, key, visit_once);
-    if (!marker) co_return fail(marker.error().within(describe_call(call)));
-    if (const auto counted = limit.add_page(reply.body.size(), *marker); !counted) {
-      co_return fail(counted.error().within(describe_call(call)));
-    }
-    if (marker->empty()) co_return ok();
-    // Only the marker is taken from the link: its host is often wrong behind a proxy, and the
-    // token must not follow it.
-    if (has_marker) call.query.pop_back();
-    call.query.emplace_back("marker", *marker);
-  }
+  const auto read = [&](const Reply& page) { return read_page(page.body, key, visit_once); };
+  DAVIT_CO_TRY(const auto rest, rest_client(call.service));
+  DAVIT_CO_TRY(auto prepared, co_await prepare(std::move(call)));
+  co_return co_await rest.list_pages(std::move(prepared), "marker", read);
 }
 
 }  // namespace davit::openstack

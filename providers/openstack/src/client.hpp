@@ -7,9 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <davit/core/json.hpp>
-#include <davit/http/url.hpp>
-#include <davit/kit/effect_tracker.hpp>
+#include <davit/kit/rest.hpp>
 
 #include "refusal.hpp"
 #include "session.hpp"
@@ -28,11 +26,7 @@ struct Call {
   bool needs_microversion = true;
 };
 
-struct Reply {
-  std::string body;
-  std::optional<Refusal> refusal;
-};
-
+using kit::Reply;
 using ItemVisitor = std::function<void(json::View)>;
 
 /// The requests of one operation. All go to the project in which it began: should the credentials
@@ -87,13 +81,13 @@ class Client {
 
   explicit Client(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-  [[nodiscard]] Task<Reply> send_authorized(Service service, http::Request request) const;
+  [[nodiscard]] Result<kit::RestClient> rest_client(Service service) const;
+  [[nodiscard]] kit::RestClient rest_client(Service service, std::string url) const;
+  [[nodiscard]] Task<kit::Credential> authorize(Service service) const;
+  [[nodiscard]] Task<kit::Call> prepare(Call call) const;
 
   std::shared_ptr<State> state_;
 };
-
-/// `error`, with the code that `effects` calls for.
-Error outcome_of(Error error, const kit::EffectTracker& effects);
 
 /// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
 bool confirms_absence(const Call& call, const Refusal& refusal);

@@ -10,62 +10,45 @@ namespace davit::openstack {
 namespace {
 
 json::Object reference_to(const Named& named) {
-  json::Object reference;
-  if (!named.id.empty()) {
-    reference["id"] = named.id;
-    return reference;
-  }
-  reference["name"] = named.name;
+  if (!named.id.empty()) return json::Object{{"id", named.id}};
+  json::Object reference{{"name", named.name}};
   if (!named.domain.id.empty()) {
-    reference["domain"].emplace_object()["id"] = named.domain.id;
+    reference["domain"] = json::Object{{"id", named.domain.id}};
   } else if (!named.domain.name.empty()) {
-    reference["domain"].emplace_object()["name"] = named.domain.name;
+    reference["domain"] = json::Object{{"name", named.domain.name}};
   }
   return reference;
 }
 
 json::Object identity_by(std::string_view method, json::Object proof) {
-  json::Object identity;
-  identity["methods"].emplace_array().emplace_back(method);
-  identity[method] = std::move(proof);
-  return identity;
+  return {{"methods", json::Array(1, json::Value(method))}, {method, std::move(proof)}};
 }
 
 json::Object identity_of(const PasswordAuth& auth) {
   auto user = reference_to(auth.user);
   user["password"] = auth.password.reveal();
-  json::Object proof;
-  proof["user"] = std::move(user);
-  return identity_by("password", std::move(proof));
+  return identity_by("password", json::Object{{"user", std::move(user)}});
 }
 
 json::Object identity_of(const ApplicationCredentialAuth& auth) {
-  json::Object proof;
+  auto proof = auth.id.empty()
+                   ? json::Object{{"name", auth.name}, {"user", reference_to(auth.user)}}
+                   : json::Object{{"id", auth.id}};
   proof["secret"] = auth.secret.reveal();
-  if (auth.id.empty()) {
-    proof["name"] = auth.name;
-    proof["user"] = reference_to(auth.user);
-  } else {
-    proof["id"] = auth.id;
-  }
   return identity_by("application_credential", std::move(proof));
 }
 
 json::Object identity_of(const TokenAuth& auth) {
-  json::Object proof;
-  proof["id"] = auth.token.reveal();
-  return identity_by("token", std::move(proof));
+  return identity_by("token", json::Object{{"id", auth.token.reveal()}});
 }
 
 json::Object requested_scope(const Config& config) {
-  json::Object scope;
-  if (std::holds_alternative<ApplicationCredentialAuth>(config.auth)) return scope;
+  if (std::holds_alternative<ApplicationCredentialAuth>(config.auth)) return {};
   if (!config.trust_id.empty()) {
-    scope["OS-TRUST:trust"].emplace_object()["id"] = config.trust_id;
-  } else if (!config.project.id.empty() || !config.project.name.empty()) {
-    scope["project"] = reference_to(config.project);
+    return json::Object{{"OS-TRUST:trust", json::Object{{"id", config.trust_id}}}};
   }
-  return scope;
+  if (config.project.id.empty() && config.project.name.empty()) return {};
+  return json::Object{{"project", reference_to(config.project)}};
 }
 
 /// A token with no scope to change to is used as it is: a login with it would lose its project.
@@ -102,21 +85,19 @@ const Secret& credential_of(const Config& config) {
   return std::get<ApplicationCredentialAuth>(config.auth).secret;
 }
 
-Result<http::Request> login_request(const Config& config) {
-  DAVIT_TRY(const auto endpoint, identity_endpoint(config.auth_url));
-  http::Request request{.url = endpoint + "/auth/tokens"};
+kit::Call login_call(const Config& config) {
+  const auto& secret = credential_of(config);
+  kit::Call call{.path = {"auth", "tokens"}, .secrets = {secret}, .read_only = true};
   if (uses_token_as_given(config)) {
-    request.headers.set("X-Auth-Token", credential_of(config).reveal());
-    request.headers.set("X-Subject-Token", credential_of(config).reveal());
-    return request;
+    call.headers.set("X-Auth-Token", secret.reveal());
+    call.headers.set("X-Subject-Token", secret.reveal());
+    return call;
   }
-  json::Object body;
-  auto& auth = body["auth"].emplace_object();
+  auto& auth = call.body.emplace_object()["auth"].emplace_object();
   auth["identity"] = std::visit([](const auto& way) { return identity_of(way); }, config.auth);
   if (auto scope = requested_scope(config); !scope.empty()) auth["scope"] = std::move(scope);
-  request.method = "POST";
-  request.body = json::write(body);
-  return request;
+  call.method = "POST";
+  return call;
 }
 
 Result<Token> read_token(const Config& config, const http::Response& response, WallTime now,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <davit/cloud/instance_identifier.hpp>
+#include <davit/kit/rest.hpp>
 #include <davit/openstack/config.hpp>
 
 #include "service.hpp"
@@ -30,7 +31,8 @@ struct Token {
 /// ".../v3", from any spelling of `auth_url`.
 Result<std::string> identity_endpoint(std::string_view auth_url);
 
-Result<http::Request> login_request(const Config& config);
+/// Relative to `identity_endpoint`.
+kit::Call login_call(const Config& config);
 /// `earlier_region` is that of the login that this one renews, if any.
 Result<Token> read_token(const Config& config, const http::Response& response, WallTime now,
                          const std::string& earlier_region);

@@ -67,7 +67,7 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
                                 .created = server.created,
                                 .metadata = std::move(server.metadata)};
   if (!server.fault.empty()) {
-    fields.fault = kit::quotable(std::move(server.fault), client.secrets());
+    fields.fault = kit::quotable(server.fault, client.secrets());
   }
   // Neutron's half alone would be a shorter list, and one that `[Networking]` cannot filter.
   if (server.partial) return InstanceStatus::make(std::move(fields));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/http/url.hpp>
+#include <davit/kit/paging.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -54,13 +54,7 @@ Result<std::string> next_marker(json::View page, std::string_view key) {
   for (const auto candidate : page[fmt::format("{}_links", key)].items()) {
     if (candidate["rel"].text() == "next") link = candidate["href"].as_string().value_or("");
   }
-  if (!link) return "";
-  // Glance's link is relative, and only the query matters.
-  const auto query = link->substr(std::min(link->find('?'), link->size()));
-  const auto url = http::Url::parse(fmt::format("http://page/{}", query));
-  auto marker = url ? url->parameter("marker") : "";
-  if (marker.empty()) return fail(Code::bad_reply, "the link to the next page has no marker");
-  return marker;
+  return link ? kit::cursor_in_link(*link, "marker") : std::string();
 }
 
 }  // namespace

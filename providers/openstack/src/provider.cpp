@@ -32,7 +32,7 @@ template <class T, class... Arguments>
 Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, Arguments...),
                    Arguments... arguments) {
   const auto client = co_await Client::begin(std::move(session));
-  if (!client) co_return fail(outcome_of(client.error(), {}));
+  if (!client) co_return fail(kit::EffectTracker().with_true_outcome(client.error()));
   auto result = co_await change(*client, std::move(arguments)...);
   if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
   co_return result;

@@ -5,8 +5,6 @@
 #include <davit/cloud/service_pause.hpp>
 #include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/text.hpp>
-#include <davit/core/json.hpp>
-#include <davit/kit/quote.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -43,8 +41,8 @@ bool states_a_number(std::string words) {
 bool is_novas_quota(const Refusal& refusal) {
   const auto words = davit::detail::to_lower(refusal.words);
   if (words.contains("os_compute_api:")) return false;
-  return states_a_number(words) || refusal.names("cores") || refusal.names("ram") ||
-         refusal.names("instances") || words.contains("quota") ||
+  return states_a_number(words) || mentions(refusal, "cores") || mentions(refusal, "ram") ||
+         mentions(refusal, "instances") || words.contains("quota") ||
          words.contains("maximum number of");
 }
 
@@ -59,31 +57,30 @@ bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
   return refusal.kind == "forbidden" && is_novas_quota(refusal);
 }
 
-Code code_of(const Refusal& refusal, bool asks_to_wait) {
+Code code_of(Service service, const Refusal& refusal) {
+  const bool asks_to_wait = refusal.error.retry_after.has_value();
   if (is_over_quota(refusal, asks_to_wait)) return Code::quota_exceeded;
-  // How rate limits were reported before 429 existed.
-  if (refusal.status == 413 && asks_to_wait) return Code::throttled;
-  const auto usual = http::code_for_status(refusal.status);
-  // A proxy may refuse access or ask for patience, but it knows nothing of the subject.
-  if (!refusal.from_service && !is_transient(usual) && usual != Code::unauthenticated &&
-      usual != Code::permission_denied) {
-    return Code::bad_reply;
-  }
   switch (refusal.status) {
-    case 404:
-      return Code::bad_reply;
+    case 404:  // Keystone's answer to a token that it does not know.
+      return service == Service::identity && refusal.kind == "error" ? Code::unauthenticated
+                                                                     : Code::bad_reply;
+    case 406:  // Nova no longer has our microversion, and the next try negotiates again.
+      return service == Service::compute ? Code::unreachable : refusal.error.code;
     case 409:
       return Code::failed_precondition;
     case 412:
       return Code::conflict;
+    case 413:  // How rate limits were reported before 429 existed.
+      return asks_to_wait ? Code::throttled : refusal.error.code;
     default:
-      return usual;
+      return refusal.error.code;
   }
 }
 
 }  // namespace
 
-bool Refusal::names(std::string_view identifier) const {
+bool mentions(const Refusal& refusal, std::string_view identifier) {
+  const auto& words = refusal.words;
   for (auto at = words.find(identifier); at != std::string::npos;
        at = words.find(identifier, at + 1)) {
     const auto end = at + identifier.size();
@@ -95,28 +92,16 @@ bool Refusal::names(std::string_view identifier) const {
   return false;
 }
 
-Refusal read_refusal(Service service, std::string_view exchange, const http::Response& response,
-                     WallTime now, const std::vector<Secret>& secrets) {
-  Refusal refusal{.status = response.status};
-  if (const auto body = json::Document::parse(response.body)) {
-    read_error_body(service, body->root(), refusal);
-  }
+void read_refusal(Service service, Refusal& refusal, json::View body,
+                  const http::Headers& headers) {
+  read_error_body(service, body, refusal);
   // Cinder's errors have the form of Nova's.
   if (service == Service::compute &&
-      !response.headers.get("OpenStack-API-Version").value_or("compute").contains("compute")) {
+      !headers.get("OpenStack-API-Version").value_or("compute").contains("compute")) {
     refusal.from_service = false;
   }
-
-  auto wait = http::retry_after(response.headers, now);
-  if (wait) wait = std::min(*wait, ServicePause::longest);
-  if (wait == Duration::zero()) wait.reset();
-  const auto said = refusal.words.empty()
-                        ? std::string(", with no OpenStack error in the body (is it a proxy's?)")
-                        : ": " + kit::quotable(refusal.words, secrets);
-  refusal.error = {.code = code_of(refusal, wait.has_value()),
-                   .message = fmt::format("{} answered {}{}", exchange, response.status, said),
-                   .retry_after = wait};
-  return refusal;
+  if (auto& wait = refusal.error.retry_after) wait = std::min(*wait, ServicePause::longest);
+  refusal.error.code = code_of(service, refusal);
 }
 
 }  // namespace davit::openstack

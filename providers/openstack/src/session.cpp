@@ -106,44 +106,39 @@ Task<kit::Grant<Login>> Session::log_in() {
 
 Task<Token> Session::request_token(std::shared_ptr<const Connection> connection) {
   const auto& config = connection->config;
-  DAVIT_CO_TRY(auto request, login_request(config));
-  const auto label = fmt::format("{} {}", request.method, http::printable_url(request.url));
+  DAVIT_CO_TRY(auto url, identity_endpoint(config.auth_url));
+  const kit::RestClient keystone(context_, connection->transport,
+                                 rest_options(Service::identity, std::move(url)));
   DAVIT_CO_CHECK(co_await await_turn(Service::identity));
-  DAVIT_CO_TRY(const auto response,
-               co_await exchange(connection, Service::identity, std::move(request)));
-  const auto now = context_.clock->wall_now();
-  if (response.status < 300) {
-    const auto previous = login_.latest();
-    co_return read_token(config, response, now, previous ? previous->token.scope.region : "");
-  }
-
-  const std::vector secrets{credential_of(config)};
-  auto refusal = read_refusal(Service::identity, label, response, now, secrets);
-  // Keystone's answer to a token that it does not know.
-  if (refusal.status == 404 && refusal.kind == "error") refusal.error.code = Code::unauthenticated;
-  co_return fail(std::move(refusal.error));
+  DAVIT_CO_TRY(const auto reply, co_await keystone.send(login_call(config)));
+  if (reply.refusal) co_return fail(reply.refusal->error);
+  const auto previous = login_.latest();
+  co_return read_token(config, reply, context_.clock->wall_now(),
+                       previous ? previous->token.scope.region : "");
 }
 
-Task<http::Response> Session::exchange(std::shared_ptr<const Connection> connection,
-                                       Service service, http::Request request) {
-  request.headers.set("Accept", "application/json");
-  if (!request.body.empty()) request.headers.set("Content-Type", "application/json");
-  request.timeout = longest_request;
-  const auto method = request.method;
-  auto response = co_await connection->transport->send(std::move(request));
+kit::RestOptions Session::rest_options(Service service, std::string url) {
+  return {.url = std::move(url),
+          .name = fmt::format("the {} service", service_name(service)),
+          .read_refusal = std::bind_front(read_refusal, service),
+          .on_response = std::bind_front(&Session::note_response, this, service),
+          .timeout = longest_request};
+}
 
+void Session::note_response(Service service, const kit::Call& call,
+                            const Result<http::Response>& response) {
   // A lookup that finds no server cancels its request to Neutron, which is no error.
   const auto* no_reply =
       !response && response.error().code == Code::cancelled ? "cancelled" : "error";
   const auto code = response ? std::to_string(response->status) : no_reply;
-  context_.metrics->count(requests_total,
-                          {{"service", service_name(service)}, {"method", method}, {"code", code}});
+  context_.metrics->count(
+      requests_total,
+      {{"service", service_name(service)}, {"method", call.method}, {"code", code}});
   if (response && response->status >= 400) {
     if (const auto wait = http::retry_after(response->headers, context_.clock->wall_now())) {
       pauses_.at(service).begin(*wait);
     }
   }
-  co_return response;
 }
 
 }  // namespace davit::openstack

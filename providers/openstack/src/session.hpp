@@ -60,9 +60,8 @@ class Session {
   /// Waits out a short `Retry-After` of that service, and fails with `Code::throttled` during a
   /// long one.
   Task<void> await_turn(Service service) const { return pauses_.at(service).wait(); }
-  /// Sends and counts one request, and notes its `Retry-After`.
-  Task<http::Response> exchange(std::shared_ptr<const Connection> connection, Service service,
-                                http::Request request);
+  /// For a client that counts its requests and notes each `Retry-After`, while the session lives.
+  kit::RestOptions rest_options(Service service, std::string url);
 
   /// What the cloud made without the mark that was sent, and has not yet agreed to delete. No
   /// search finds these, so each is kept here with the owner that it was meant for.
@@ -75,6 +74,8 @@ class Session {
   void refresh_config();
   Task<kit::Grant<Login>> log_in();
   Task<Token> request_token(std::shared_ptr<const Connection> connection);
+  void note_response(Service service, const kit::Call& call,
+                     const Result<http::Response>& response);
 
   Context context_;
   ConfigSource source_;

@@ -1,9 +1,7 @@
 #include <algorithm>
 
 #include <davit/broker/connect.hpp>
-#include <davit/broker/detail/spellings.hpp>
-#include <davit/core/detail/text.hpp>
-#include <davit/http/url.hpp>
+#include <davit/kit/rest.hpp>
 
 #include "replies.hpp"
 
@@ -13,13 +11,7 @@ namespace {
 constexpr std::size_t reply_limit = std::size_t{1} << 20U;
 constexpr std::size_t catalog_limit = std::size_t{16} << 20U;
 
-struct Call {
-  std::string method;
-  std::vector<std::string> path;
-  http::Query query;
-  std::optional<json::Object> body;
-  std::size_t body_limit = reply_limit;
-};
+using kit::Call;
 
 std::vector<std::string> instance_path(const Subject& subject) {
   return {"v2", "service_instances", subject.instance_id};
@@ -49,37 +41,31 @@ Call deletion(std::vector<std::string> path, const Subject& subject) {
 }
 
 json::Object creation_body(const Creation& creation) {
-  json::Object body;
-  body["service_id"] = creation.subject.service_id;
-  body["plan_id"] = creation.subject.plan_id;
+  const auto& subject = creation.subject;
+  json::Object body{{"service_id", subject.service_id}, {"plan_id", subject.plan_id}};
   if (!creation.context.empty()) body["context"] = creation.context;
   if (!creation.parameters.empty()) body["parameters"] = creation.parameters;
   return body;
+}
+
+kit::Credential credential_for(const Endpoint& endpoint) {
+  if (!endpoint.token.empty()) return kit::Credential::bearer(endpoint.token);
+  if (endpoint.username.empty()) return {};
+  return kit::Credential::basic(endpoint.username, endpoint.password);
 }
 
 class HttpBroker final : public Broker, public std::enable_shared_from_this<HttpBroker> {
  public:
   HttpBroker(Context context, std::shared_ptr<http::Transport> transport, const Endpoint& endpoint)
       : context_(std::move(context)),
-        transport_(std::move(transport)),
-        url_(endpoint.url),
-        timeout_(endpoint.request_timeout) {
-    if (!endpoint.token.empty()) {
-      authorization_ = Secret("Bearer " + endpoint.token.reveal());
-      secrets_ = spellings_of(endpoint.token);
-    } else if (!endpoint.username.empty()) {
-      const Secret pair(
-          detail::base64_encode(endpoint.username + ":" + endpoint.password.reveal()));
-      authorization_ = Secret("Basic " + pair.reveal());
-      secrets_ = spellings_of(pair);
-      for (auto& spelling : spellings_of(endpoint.password))
-        secrets_.push_back(std::move(spelling));
-    }
-  }
+        credential_(credential_for(endpoint)),
+        rest_(context_, std::move(transport),
+              {.url = endpoint.url,
+               .authorize = kit::fixed_credential(credential_),
+               .timeout = endpoint.request_timeout}) {}
 
   Task<Catalog> catalog() override {
-    return ask<Catalog>({.method = "GET", .path = {"v2", "catalog"}, .body_limit = catalog_limit},
-                        &ReplyReader::to_catalog);
+    return ask<Catalog>({.path = {"v2", "catalog"}}, &ReplyReader::to_catalog, catalog_limit);
   }
 
   Task<Reply> provision(Creation creation) override {
@@ -115,20 +101,17 @@ class HttpBroker final : public Broker, public std::enable_shared_from_this<Http
   }
 
   Task<Reply> fetch_binding(Subject subject) override {
-    return ask<Reply>(
-        {.method = "GET", .path = binding_path(subject), .query = offering_query(subject)},
-        &ReplyReader::to_fetch);
+    return ask<Reply>({.path = binding_path(subject), .query = offering_query(subject)},
+                      &ReplyReader::to_fetch);
   }
 
   Task<Reply> fetch_instance(Subject subject) override {
-    return ask<Reply>(
-        {.method = "GET", .path = instance_path(subject), .query = offering_query(subject)},
-        &ReplyReader::to_fetch);
+    return ask<Reply>({.path = instance_path(subject), .query = offering_query(subject)},
+                      &ReplyReader::to_fetch);
   }
 
   Task<Progress> last_operation(Subject subject, std::string operation) override {
-    Call call{.method = "GET",
-              .path = subject.binding_id.empty() ? instance_path(subject) : binding_path(subject),
+    Call call{.path = subject.binding_id.empty() ? instance_path(subject) : binding_path(subject),
               .query = offering_query(subject)};
     call.path.emplace_back("last_operation");
     if (!operation.empty()) call.query.emplace_back("operation", std::move(operation));
@@ -137,39 +120,23 @@ class HttpBroker final : public Broker, public std::enable_shared_from_this<Http
 
  private:
   template <class T, class Meaning>
-  Task<T> ask(Call call, Meaning meaning) {
+  Task<T> ask(Call call, Meaning meaning, std::size_t body_limit = reply_limit) {
+    call.body_limit = body_limit;
+    call.headers.set("X-Broker-API-Version", "2.17");
     return exchange<T>(shared_from_this(), std::move(call), meaning);
   }
 
   template <class T, class Meaning>
   static Task<T> exchange(std::shared_ptr<HttpBroker> self, Call call, Meaning meaning) {
-    DAVIT_CO_TRY(auto request, self->request_for(call));
-    DAVIT_CO_TRY(const auto response, co_await self->transport_->send(std::move(request)));
-    const ReplyReader reader(response, self->context_.clock->wall_now(), self->secrets_);
+    call.headers.set("X-Broker-API-Request-Identity", self->context_.random->uuid());
+    DAVIT_CO_TRY(const auto reply, co_await self->rest_.send(std::move(call)));
+    const ReplyReader reader(reply, self->context_.clock->wall_now(), self->credential_.secrets);
     co_return (reader.*meaning)();
   }
 
-  [[nodiscard]] Result<http::Request> request_for(const Call& call) const {
-    http::Request request{
-        .method = call.method, .timeout = timeout_, .body_limit = call.body_limit};
-    DAVIT_TRY(request.url, http::make_url(url_, call.path, call.query));
-    request.headers.set("X-Broker-API-Version", "2.17");
-    request.headers.set("X-Broker-API-Request-Identity", context_.random->uuid());
-    request.headers.set("Accept", "application/json");
-    if (!authorization_.empty()) request.headers.set("Authorization", authorization_.reveal());
-    if (call.body) {
-      request.headers.set("Content-Type", "application/json");
-      request.body = json::write(*call.body);
-    }
-    return request;
-  }
-
   Context context_;
-  std::shared_ptr<http::Transport> transport_;
-  std::string url_;
-  Duration timeout_;
-  Secret authorization_;
-  std::vector<Secret> secrets_;
+  kit::Credential credential_;
+  kit::RestClient rest_;
 };
 
 Result<void> check_endpoint(const Endpoint& endpoint) {

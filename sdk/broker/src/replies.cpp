@@ -1,6 +1,7 @@
 #include "replies.hpp"
 
 #include <davit/core/detail/text.hpp>
+#include <davit/kit/quote.hpp>
 
 namespace davit::broker {
 namespace {
@@ -108,7 +109,7 @@ bool ReplyReader::is_rejection() const { return status_ >= 300 && !effect_.outco
 std::optional<Done> ReplyReader::done() const {
   const auto credentials = body_["credentials"];
   if (!body_.is_object() || (credentials.exists() && !credentials.is_object())) return std::nullopt;
-  Done result{.dashboard_url = redacted(body_["dashboard_url"].text())};
+  Done result{.dashboard_url = dashboard_url()};
   for (const auto& [key, value] : credentials.members()) {
     result.credentials.emplace(
         key, Secret(value.as_string() ? value.text() : json::write(value.to_value())));
@@ -122,9 +123,8 @@ std::optional<Accepted> ReplyReader::accepted() const {
       davit::detail::characters_in(operation.text()) > longest_operation) {
     return std::nullopt;
   }
-  return Accepted{.operation = operation.text(),
-                  .dashboard_url = redacted(body_["dashboard_url"].text()),
-                  .retry_after = retry_after_};
+  return Accepted{
+      .operation = operation.text(), .dashboard_url = dashboard_url(), .retry_after = retry_after_};
 }
 
 // Nothing else of a body is quoted: a proxy's error page may echo the whole request.
@@ -133,12 +133,11 @@ std::string ReplyReader::words() const {
   const auto description = body_["description"].text();
   if (!text.empty() && !description.empty()) text += ": ";
   text += description;
-  return redacted(std::move(text));
+  return kit::without_secrets(text, secrets_);
 }
 
-std::string ReplyReader::redacted(std::string text) const {
-  for (const auto& secret : secrets_) text = secret.redact(text);
-  return text;
+std::string ReplyReader::dashboard_url() const {
+  return kit::without_secrets(body_["dashboard_url"].text(), secrets_);
 }
 
 Error ReplyReader::error() const {

@@ -29,7 +29,7 @@ class ReplyReader {
   [[nodiscard]] std::optional<Done> done() const;
   [[nodiscard]] std::optional<Accepted> accepted() const;
   [[nodiscard]] std::string words() const;
-  [[nodiscard]] std::string redacted(std::string text) const;
+  [[nodiscard]] std::string dashboard_url() const;
   [[nodiscard]] Error error() const;
   [[nodiscard]] Failure failure(Aftermath aftermath) const;
 

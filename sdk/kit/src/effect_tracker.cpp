@@ -2,6 +2,11 @@
 
 namespace davit::kit {
 
+Result<void> check_may_change(const Context& context) {
+  if (context.dry_run) return fail(Code::failed_precondition, "not sent, since this is a dry run");
+  return context.check_may_write();
+}
+
 void EffectTracker::note(const Result<http::Response>& outcome) {
   if (!outcome) {
     unknown_ |= may_have_taken_effect(outcome.error().code);
@@ -18,7 +23,8 @@ Error EffectTracker::with_true_outcome(Error error) const {
     error.code = Code::unavailable;
     error.message += "; an earlier request may have taken effect";
   } else {
-    error.code = is_transient(error.code) ? Code::unreachable : Code::failed_precondition;
+    // A bad reply must not become `failed_precondition`, which a removal reads as "in use".
+    error.code = error.code == Code::internal ? Code::failed_precondition : Code::unreachable;
   }
   return error;
 }

@@ -118,14 +118,14 @@ Task<std::string> read_error_body(http::BodyStream& stream, Duration silence) {
 
 }  // namespace
 
+std::string Call::operation() const {
+  auto text = fmt::format("{} {}", spelling_of(verb).name, resource_label(target));
+  if (!target.key.name.empty()) return fmt::format("{} '{}'", text, target.key.to_string());
+  return target.key.ns.empty() ? text : fmt::format("{} in '{}'", text, target.key.ns);
+}
+
 std::unexpected<Error> Call::failed(const Error& error) const {
-  auto operation = fmt::format("{} {}", spelling_of(verb).name, resource_label(target));
-  if (!target.key.name.empty()) {
-    operation += fmt::format(" '{}'", target.key.to_string());
-  } else if (!target.key.ns.empty()) {
-    operation += fmt::format(" in '{}'", target.key.ns);
-  }
-  return fail(error.within(operation));
+  return fail(error.within(operation()));
 }
 
 std::string metric_label(const Target& target) {

@@ -20,7 +20,9 @@ struct Call {
   http::Query query;
   std::string body;
 
-  /// `error`, after such words as "patch nodes/status 'a'".
+  /// Such as "patch nodes/status 'a'".
+  [[nodiscard]] std::string operation() const;
+  /// `error`, within `operation`.
   [[nodiscard]] std::unexpected<Error> failed(const Error& error) const;
 };
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <davit/kit/list_limit.hpp>
+#include <davit/kit/paging.hpp>
 #include <davit/kube/client.hpp>
 
 #include "channel.hpp"
@@ -62,9 +62,7 @@ json::Object delete_body(const DeleteOptions& options, bool dry_run) {
   detail::put(preconditions, "uid", options.uid);
   detail::put(preconditions, "resourceVersion", options.resource_version);
 
-  json::Object body;
-  body["apiVersion"] = "v1";
-  body["kind"] = "DeleteOptions";
+  json::Object body{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
   if (!preconditions.empty()) body["preconditions"] = std::move(preconditions);
   if (options.grace_period_seconds) body["gracePeriodSeconds"] = *options.grace_period_seconds;
   // The server ignores the query of a delete that has a body.
@@ -83,40 +81,51 @@ std::unexpected<Error> no_list(const Call& call) {
   return call.failed({.code = Code::bad_reply, .message = "the reply is no list"});
 }
 
-// It names no resource version, so that no lagging server can answer with an older state.
-Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource,
-                             ListOptions options, std::function<Result<void>(json::View)> on_item) {
-  kit::ListLimit limit;
-  std::string token;
-  int page_size = options.page_size;
-  while (true) {
-    auto call = detail::collection_call(Verb::list, resource, options);
+/// Reads the pages of one list. It names no resource version, so that no lagging server can answer
+/// with an older state.
+struct ListReader {
+  Channel& channel;
+  Call list;
+  std::function<Result<void>(json::View)> on_item;
+  int full_page_size;
+  int page_size = full_page_size;
+  std::string version;
+
+  Task<kit::Page> read_page(std::string token) {
+    auto call = list;
     if (page_size > 0) call.query.emplace_back("limit", std::to_string(page_size));
     if (!token.empty()) call.query.emplace_back("continue", token);
-    const auto reply = co_await channel->send(call);
-    const auto document = reply ? channel->decode(call, *reply) : fail(reply.error());
+    const auto reply = co_await channel.send(call);
+    const auto document = reply ? channel.decode(call, *reply) : fail(reply.error());
     // A few huge objects may pass the limits on a reply together, though each alone is within them.
     if (!document && document.error().code == Code::bad_reply && page_size > 1 &&
         (!reply || reply->body.size() > largest_object)) {
       page_size = 1;
-      continue;
+      co_return co_await read_page(std::move(token));
     }
     if (!document) co_return fail(document.error());
-    log_warnings(*channel->context().log, call.target, reply->headers);
+    log_warnings(*channel.context().log, call.target, reply->headers);
 
     const auto page = document->root();
-    auto next = page["metadata"]["continue"].text();
     if (!is_list_page(page)) co_return no_list(call);
-    if (const auto within = limit.add_page(reply->body.size(), next); !within) {
-      co_return call.failed(within.error());
-    }
-    if (reply->body.size() < largest_object && page_size < options.page_size) {
-      page_size += std::min(page_size, options.page_size - page_size);
+    if (reply->body.size() < largest_object && page_size < full_page_size) {
+      page_size += std::min(page_size, full_page_size - page_size);
     }
     for (const auto& item : page["items"].items()) DAVIT_CO_CHECK(on_item(item));
-    if (next.empty()) co_return page["metadata"]["resourceVersion"].text();
-    token = std::move(next);
+    version = page["metadata"]["resourceVersion"].text();
+    co_return kit::Page{.bytes = reply->body.size(), .next = page["metadata"]["continue"].text()};
   }
+};
+
+Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource,
+                             ListOptions options, std::function<Result<void>(json::View)> on_item) {
+  ListReader reader{.channel = *channel,
+                    .list = detail::collection_call(Verb::list, resource, options),
+                    .on_item = std::move(on_item),
+                    .full_page_size = options.page_size};
+  const auto read_page = std::bind_front(&ListReader::read_page, &reader);
+  DAVIT_CO_CHECK(co_await kit::for_each_page(reader.list.operation(), read_page));
+  co_return reader.version;
 }
 
 Task<std::string> version_of_list(std::shared_ptr<Channel> channel, Call call) {

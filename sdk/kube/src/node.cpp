@@ -31,19 +31,13 @@ NodeAddress address_from_json(json::View view) {
 }
 
 json::Object address_to_json(const NodeAddress& address) {
-  json::Object object(2);
-  object["type"] = address.type;
-  object["address"] = address.address;
-  return object;
+  return {{"type", address.type}, {"address", address.address}};
 }
 
 std::string volume_from_json(json::View view) { return view["name"].text(); }
 
 json::Object volume_to_json(const std::string& name) {
-  json::Object object;
-  object["name"] = name;
-  object["devicePath"] = "";
-  return object;
+  return {{"name", name}, {"devicePath", ""}};
 }
 
 void read_ready_condition(json::View conditions, Node::Status& status) {

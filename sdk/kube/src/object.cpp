@@ -17,11 +17,10 @@ OwnerReference owner_from_json(json::View view) {
 }
 
 json::Object owner_to_json(const OwnerReference& owner) {
-  json::Object object;
-  object["apiVersion"] = owner.api_version;
-  object["kind"] = owner.kind;
-  object["name"] = owner.name;
-  object["uid"] = owner.uid;
+  json::Object object{{"apiVersion", owner.api_version},
+                      {"kind", owner.kind},
+                      {"name", owner.name},
+                      {"uid", owner.uid}};
   if (owner.controller) object["controller"] = *owner.controller;
   if (owner.block_owner_deletion) object["blockOwnerDeletion"] = *owner.block_owner_deletion;
   return object;

@@ -6,10 +6,7 @@ namespace davit::kube {
 namespace {
 
 json::Object claim_to_json(const std::string& claim) {
-  json::Object volume;
-  volume["name"] = claim;
-  volume["persistentVolumeClaim"].emplace_object()["claimName"] = claim;
-  return volume;
+  return {{"name", claim}, {"persistentVolumeClaim", json::Object{{"claimName", claim}}}};
 }
 
 }  // namespace
@@ -38,9 +35,7 @@ json::Object Pod::to_json() const {
   detail::put(spec_json, "nodeName", spec.node_name);
   detail::write_list(spec_json, "volumes", spec.claims, claim_to_json);
 
-  json::Object object;
-  object["metadata"] = metadata.to_json();
-  object["spec"] = std::move(spec_json);
+  json::Object object{{"metadata", metadata.to_json()}, {"spec", std::move(spec_json)}};
   detail::put(object["status"].emplace_object(), "phase", status.phase);
   return object;
 }

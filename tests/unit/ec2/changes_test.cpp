@@ -265,6 +265,21 @@ TEST_F(Ec2Changes, RefusesWhatEc2CannotHonourBeforeAnyRequest) {
   EXPECT_THAT(sent, IsEmpty());
 }
 
+TEST_F(Ec2Changes, ADryRunSendsNoChangeAndNotesNoRefusal) {
+  TempDir cache;
+  config.cache_directory = cache.path();
+  auto context = sim.context();
+  context.dry_run = true;
+  provider = ec2::make_provider(context, config, credentials, wire.factory()).value();
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "dry run"));
+  EXPECT_TRUE(std::filesystem::is_empty(cache.path()));
+
+  script["DescribeInstances"] = {instances(instance(vm, "running"))};
+  EXPECT_THAT(sim.run(provider->destroy({.id = vm})),
+              FailsWith(Code::failed_precondition, "dry run"));
+  EXPECT_THAT(sent, ElementsAre(::testing::Key("DescribeInstances")));
+}
+
 TEST_F(Ec2Changes, NoErrorOrLogShowsASecret) {
   spec.user_data = Secret("join-token");
   script["RunInstances"] = {refusal(400, "InvalidParameterValue",

@@ -1,3 +1,9 @@
 davit_test(kit
-  SOURCES effect_tracker_test.cpp list_limit_test.cpp login_test.cpp quote_test.cpp
-  LIBRARIES Davit::kit)
+  SOURCES
+    effect_tracker_test.cpp
+    example_test.cpp
+    login_test.cpp
+    paging_test.cpp
+    quote_test.cpp
+    rest_test.cpp
+  LIBRARIES Davit::http_mocks Davit::kit)

@@ -23,7 +23,8 @@ TEST(EffectTracking, ARefusedResendDoesNotHideALostReply) {
 
 TEST(EffectTracking, AFailedReadChangesNothing) {
   EXPECT_EQ(code_after({}, Code::deadline_exceeded), Code::unreachable);
-  EXPECT_EQ(code_after({}, Code::bad_reply), Code::failed_precondition);
+  EXPECT_EQ(code_after({}, Code::bad_reply), Code::unreachable);
+  EXPECT_EQ(code_after({}, Code::internal), Code::failed_precondition);
   EXPECT_EQ(code_after({}, Code::cancelled), Code::cancelled);
 }
 

@@ -13,6 +13,12 @@ TEST(Quotable, HidesEachSpellingOfASecret) {
             "[redacted] [redacted] [redacted] [redacted]");
 }
 
+TEST(Quotable, HidesSecretsThatOverlapOrReachPastTheLimit) {
+  const std::vector secrets{Secret("abc"), Secret("cde")};
+  EXPECT_EQ(without_secrets("-abcde-", secrets), "-[redacted]-");
+  EXPECT_EQ(without_secrets("-abc-", secrets, 3), "-[redacted]");
+}
+
 TEST(Quotable, IsOneShortLine) {
   EXPECT_EQ(quotable(" one\ntwo\n", {}), "one two");
   EXPECT_LT(quotable(std::string(10'000, 'x'), {}).size(), 700U);

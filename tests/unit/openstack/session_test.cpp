@@ -247,6 +247,22 @@ TEST_F(OpenStackSession, SecretsThatACloudEchoesReachNoErrorLogOrMetric) {
   EXPECT_THAT(seen, Not(HasSubstr(davit::detail::base64_encode("MARKED"))));
 }
 
+TEST_F(OpenStackSession, ADryRunLogsInAndSendsNoChange) {
+  auto context = sim.context();
+  context.dry_run = true;
+  const auto dry = value_of(
+      openstack::make_provider(context, [this] { return config; }, fake.transport_factory()));
+  record_requests();
+  const InstanceSpec spec{.name = "a", .image = "tiny", .machine_type = "m1.small"};
+  const auto refused = FailsWith(Code::failed_precondition, "dry run");
+  EXPECT_THAT(sim.run(dry->create(spec, {"cluster", "machine"})), refused);
+  EXPECT_THAT(sim.run(dry->destroy(server_id(id))), refused);
+  EXPECT_THAT(sim.run(dry->find(server_id(id))), IsPresent());
+  for (const auto& request : sent) {
+    EXPECT_TRUE(request.method == "GET" || request.url.ends_with("/auth/tokens")) << request;
+  }
+}
+
 TEST_F(OpenStackSession, DiagnoseNamesAMissingPermissionAndChangesNothing) {
   record_requests();
   EXPECT_THAT(sim.run(cloud.diagnose()), IsOkAnd(Each(Field(&Finding::problem, false))));

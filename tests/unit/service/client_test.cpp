@@ -42,6 +42,23 @@ TEST_F(BrokerClient, AnUnbindWithoutAnIdIsNoDeprovision) {
   EXPECT_TRUE(wire.requests().empty());
 }
 
+TEST_F(BrokerClient, ADryRunSendsNoChange) {
+  auto context = sim.context();
+  context.dry_run = true;
+  const auto dry = connect(context, {.url = "https://b.test"}, wire.factory()).value();
+  const Subject subject{.instance_id = "i", .binding_id = "b"};
+  const auto refused = FailsWith(Code::failed_precondition, "dry run");
+  EXPECT_THAT(sim.run(dry->provision({.subject = subject})), refused);
+  EXPECT_THAT(sim.run(dry->update({.subject = subject})), refused);
+  EXPECT_THAT(sim.run(dry->deprovision(subject)), refused);
+  EXPECT_THAT(sim.run(dry->bind({.subject = subject})), refused);
+  EXPECT_THAT(sim.run(dry->unbind(subject)), refused);
+  EXPECT_TRUE(wire.requests().empty());
+
+  wire.on("GET", "/v2/catalog").reply(200, R"({"services": []})");
+  EXPECT_TRUE(sim.run(dry->catalog()));
+}
+
 TEST_F(BrokerClient, TakesItsCredentialsOutOfTheBrokersWords) {
   wire.on("GET", "/osb/v2/catalog").reply(401, R"({"description": "owl#7 in YW5uOm93bCM3"})");
   EXPECT_THAT(sim.run(client->catalog()),

@@ -1,47 +1,25 @@
 #include "redactor.hpp"
 
-#include <algorithm>
-
-#include <davit/broker/detail/spellings.hpp>
 #include <davit/core/detail/text.hpp>
+#include <davit/kit/quote.hpp>
 
 namespace davit::service {
 
 void Redactor::hide(const std::vector<Secret>& secrets) {
-  for (const auto& secret : secrets) {
-    if (secret.empty()) continue;
-    for (const auto& spelling : broker::spellings_of(secret))
-      spellings_.push_back(spelling.reveal());
-  }
+  secrets_.insert(secrets_.end(), secrets.begin(), secrets.end());
 }
 
 void Redactor::hide_credential(const Secret& credential) {
-  std::vector secrets{credential};
+  secrets_.push_back(credential);
   if (const auto nested = json::Document::parse(credential.reveal())) {
-    collect_leaves(nested->root(), secrets);
+    collect_leaves(nested->root(), secrets_);
   }
-  hide(secrets);
 }
 
 std::string Redactor::clean(std::string_view text) const {
   constexpr std::size_t longest = 1024;
   if (withholding_) return {};
-  // All are marked before any is replaced, since secrets may overlap.
-  std::vector<bool> hidden(std::min(text.size(), 2 * longest));
-  for (const auto& spelling : spellings_) {
-    for (auto at = text.find(spelling); at < hidden.size(); at = text.find(spelling, at + 1)) {
-      std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at),
-                  std::min(spelling.size(), hidden.size() - at), true);
-    }
-  }
-  std::string cleaned;
-  for (std::size_t at = 0; at < hidden.size(); ++at) {
-    if (!hidden[at]) {
-      cleaned += text[at];
-    } else if (at == 0 || !hidden[at - 1]) {
-      cleaned += "[redacted]";
-    }
-  }
+  const auto cleaned = kit::without_secrets(text, secrets_, 2 * longest);
   return detail::abbreviate(detail::to_valid_utf8(cleaned), longest);
 }
 

@@ -24,7 +24,7 @@ class Redactor {
   [[nodiscard]] std::string quote(std::string ours, std::string_view theirs) const;
 
  private:
-  std::vector<std::string> spellings_;
+  std::vector<Secret> secrets_;
   bool withholding_ = false;
 };
 

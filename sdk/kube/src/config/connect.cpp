@@ -1,10 +1,9 @@
 #include <memory>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file_reader.hpp>
 #include <davit/http/url.hpp>
-#include <davit/kit/login.hpp>
+#include <davit/kit/credential.hpp>
 
 #include "credentials.hpp"
 
@@ -14,53 +13,57 @@ namespace {
 
 constexpr Duration token_file_period = std::chrono::minutes(1);
 
-/// A credential, and the connections that present its certificate.
-struct Identity {
-  Credential credential;
-  std::shared_ptr<http::Transport> transport;
-};
-
-/// Gives the identity that the configuration, its token file or its plugin has at present.
-class IdentitySource {
+/// Gives the credential that the configuration, its token file or its plugin has at present.
+class CredentialSource {
  public:
-  IdentitySource(Context context, Config config, http::TransportFactory make_transport)
+  CredentialSource(Context context, Config config, http::TransportFactory make_transport)
       : context_(std::move(context)),
         config_(std::move(config)),
         make_transport_(std::move(make_transport)) {}
 
-  [[nodiscard]] const Config& config() const { return config_; }
-
   Result<void> start() {
-    DAVIT_TRY(last_.transport,
-              make_transport_(context_, {.tls = config_.tls, .proxy = config_.proxy}));
-    last_.credential.token = config_.token;
+    DAVIT_TRY(transport_, make_transport_(context_, {.tls = config_.tls, .proxy = config_.proxy}));
+    last_.token = config_.token;
     return config_.token_file.empty() || !config_.token.empty() ? ok() : read_token_file();
   }
 
-  Task<kit::Grant<Identity>> fetch() {
+  Task<kit::Grant<kit::Credential>> fetch() {
     if (config_.exec) {
       DAVIT_CO_TRY(auto credential, co_await run_plugin(context_, *config_.exec, config_));
       DAVIT_CO_CHECK(adopt(std::move(credential)));
     } else if (!config_.token_file.empty()) {
-      last_.credential.good_until = context_.clock->after(token_file_period);
+      last_.good_until = context_.clock->after(token_file_period);
       if (const auto read = read_token_file(); !read) {
         context_.log->warning("keeping the last API token", {{"error", read.error().message}});
       }
     }
-    co_return kit::Grant<Identity>{.value = std::make_shared<const Identity>(last_),
-                                   .expires_at = last_.credential.good_until};
+    co_return kit::Grant<kit::Credential>{.value = presented(), .expires_at = last_.good_until};
   }
 
  private:
+  [[nodiscard]] std::shared_ptr<const kit::Credential> presented() const {
+    kit::Credential credential;
+    if (!last_.token.empty()) {
+      credential = kit::Credential::bearer(last_.token);
+    } else if (!config_.username.empty()) {
+      credential = kit::Credential::basic(config_.username, config_.password);
+    }
+    for (const auto& [name, value] : config_.impersonation.fields()) {
+      credential.headers.add(name, value);
+    }
+    credential.transport = transport_;
+    return std::make_shared<const kit::Credential>(std::move(credential));
+  }
+
   Result<void> read_token_file() {
     DAVIT_TRY(const auto text, files_.read_text(config_.token_file));
-    DAVIT_TRY(last_.credential.token, bearer_token(text, config_.token_file.string()));
+    DAVIT_TRY(last_.token, bearer_token(text, config_.token_file.string()));
     return ok();
   }
 
   /// Pooled connections have shown the old certificate, so a new one needs new connections.
   Result<void> adopt(Credential credential) {
-    if (credential.certificate != last_.credential.certificate) {
+    if (credential.certificate != last_.certificate) {
       http::TransportOptions options{.tls = config_.tls, .proxy = config_.proxy};
       options.tls.client_certificate = credential.certificate;
       options.tls.client_key = credential.key;
@@ -68,9 +71,9 @@ class IdentitySource {
       if (!transport) {
         return fail(Code::unauthenticated, "exec plugin: {}", transport.error().message);
       }
-      last_.transport = *std::move(transport);
+      transport_ = *std::move(transport);
     }
-    last_.credential = std::move(credential);
+    last_ = std::move(credential);
     return ok();
   }
 
@@ -78,91 +81,56 @@ class IdentitySource {
   Config config_;
   http::TransportFactory make_transport_;
   FileReader files_;
-  Identity last_;
+  Credential last_;
+  /// The connections that present the certificate of `last_`.
+  std::shared_ptr<http::Transport> transport_;
 };
 
-using SharedIdentity = std::shared_ptr<const Identity>;
-
-Task<void> log_in(std::shared_ptr<kit::Login<Identity>> login) {
-  DAVIT_CO_CHECK(co_await login->get());
+Task<void> log_in(kit::Authorize authorize) {
+  DAVIT_CO_CHECK(co_await authorize());
   co_return ok();
 }
 
-/// Signs requests with the current identity.
-class Authenticator {
+/// Adds the current credential to each request.
+class SigningTransport final : public http::Transport,
+                               public std::enable_shared_from_this<SigningTransport> {
  public:
-  Authenticator(Context context, std::shared_ptr<IdentitySource> source)
-      : context_(std::move(context)),
-        source_(std::move(source)),
-        login_(std::make_shared<kit::Login<Identity>>(
-            context_, "Kubernetes", [source = source_] { return source->fetch(); })) {}
+  SigningTransport(Context context, kit::Authorize authorize, bool runs_plugin)
+      : context_(std::move(context)), authorize_(std::move(authorize)), runs_plugin_(runs_plugin) {}
 
-  /// Waits at most `patience` for a plugin, which then runs on for the next request.
-  Task<SharedIdentity> current(Duration patience) {
-    if (!source_->config().exec) co_return co_await login_->get();
-    if (!plugin_job_.running()) plugin_job_ = spawn(context_.executor, log_in(login_));
-    auto identity = co_await with_deadline(*context_.clock, patience, login_->get());
-    if (identity || identity.error().code != Code::deadline_exceeded) co_return identity;
+  Task<http::Response> send(http::Request request) override {
+    return exchange(&http::Transport::send, std::move(request));
+  }
+  Task<http::StreamedResponse> open(http::Request request) override {
+    return exchange(&http::Transport::open, std::move(request));
+  }
+
+ private:
+  template <class Reply>
+  Task<Reply> exchange(Task<Reply> (http::Transport::*method)(http::Request),
+                       http::Request request) {
+    const auto authorize = [self = shared_from_this(), patience = request.timeout] {
+      return self->runs_plugin_ ? self->await_plugin(patience) : self->authorize_();
+    };
+    const auto carry = [method](const kit::Credential& credential, http::Request authorized) {
+      return (*credential.transport.*method)(std::move(authorized));
+    };
+    return kit::send_authorized<Reply>(authorize, std::move(request), carry);
+  }
+
+  /// Past `patience`, the plugin runs on for the next request.
+  Task<kit::Credential> await_plugin(Duration patience) {
+    if (!plugin_job_.running()) plugin_job_ = spawn(context_.executor, log_in(authorize_));
+    auto credential = co_await with_deadline(*context_.clock, patience, authorize_());
+    if (credential || credential.error().code != Code::deadline_exceeded) co_return credential;
     co_return fail(Code::unreachable, "exec plugin: no credentials in {}",
                    format_duration(patience));
   }
 
-  void reject(const Identity& used) { login_->reject(used); }
-
-  [[nodiscard]] http::Request signed_by(const Identity& identity, http::Request request) const {
-    const auto& config = source_->config();
-    if (const auto& token = identity.credential.token; !token.empty()) {
-      request.headers.set("Authorization", "Bearer " + token.reveal());
-    } else if (!config.username.empty()) {
-      const auto pair = config.username + ':' + config.password.reveal();
-      request.headers.set("Authorization", "Basic " + davit::detail::base64_encode(pair));
-    }
-    for (const auto& [name, value] : config.impersonation.fields())
-      request.headers.add(name, value);
-    return request;
-  }
-
- private:
   Context context_;
-  std::shared_ptr<IdentitySource> source_;
-  std::shared_ptr<kit::Login<Identity>> login_;
+  kit::Authorize authorize_;
+  bool runs_plugin_;
   Job plugin_job_;
-};
-
-template <class Reply>
-using Exchange = Task<Reply> (http::Transport::*)(http::Request);
-
-template <class Reply>
-Task<Reply> exchange_signed(std::shared_ptr<Authenticator> authenticator, Exchange<Reply> exchange,
-                            http::Request request) {
-  DAVIT_CO_TRY(const auto first, co_await authenticator->current(request.timeout));
-  auto reply = co_await (*first->transport.*exchange)(authenticator->signed_by(*first, request));
-  if (!reply || reply->status != 401) co_return reply;
-
-  // The server acted on nothing, so even a write is safe to repeat.
-  authenticator->reject(*first);
-  DAVIT_CO_TRY(const auto next, co_await authenticator->current(request.timeout));
-  if (next->credential.token == first->credential.token && next->transport == first->transport) {
-    co_return reply;
-  }
-  co_return co_await (*next->transport.*
-                      exchange)(authenticator->signed_by(*next, std::move(request)));
-}
-
-class SigningTransport final : public http::Transport {
- public:
-  explicit SigningTransport(std::shared_ptr<Authenticator> authenticator)
-      : authenticator_(std::move(authenticator)) {}
-
-  Task<http::Response> send(http::Request request) override {
-    return exchange_signed(authenticator_, &http::Transport::send, std::move(request));
-  }
-  Task<http::StreamedResponse> open(http::Request request) override {
-    return exchange_signed(authenticator_, &http::Transport::open, std::move(request));
-  }
-
- private:
-  std::shared_ptr<Authenticator> authenticator_;
 };
 
 void drop_credentials(Config& config) {
@@ -188,12 +156,14 @@ Result<Client> connect(Context context, Config config, ClientOptions options,
     configuration::drop_credentials(config);
   }
   if (has_static) config.exec.reset();
+  const bool runs_plugin = config.exec.has_value();
 
-  auto source = std::make_shared<configuration::IdentitySource>(context, std::move(config),
-                                                                std::move(make_transport));
+  auto source = std::make_shared<configuration::CredentialSource>(context, std::move(config),
+                                                                  std::move(make_transport));
   DAVIT_CHECK(source->start());
-  auto authenticator = std::make_shared<configuration::Authenticator>(context, std::move(source));
-  auto transport = std::make_shared<configuration::SigningTransport>(std::move(authenticator));
+  auto transport = std::make_shared<configuration::SigningTransport>(
+      context, kit::renewed_credential(context, "Kubernetes", [source] { return source->fetch(); }),
+      runs_plugin);
   return Client(std::move(context), std::move(transport), std::move(server), options);
 }
 

@@ -10,8 +10,7 @@ namespace davit::kube::configuration {
 namespace {
 
 json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
-  json::Object cluster;
-  cluster["server"] = config.server;
+  json::Object cluster{{"server", config.server}};
   if (!config.tls.server_name.empty()) cluster["tls-server-name"] = config.tls.server_name;
   if (config.tls.skip_verification) cluster["insecure-skip-tls-verify"] = true;
   if (!config.tls.ca_bundle.empty()) {
@@ -25,13 +24,10 @@ json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
 }
 
 davit::detail::Command plugin_command(const ExecPlugin& plugin, const Config& config) {
-  json::Object spec;
-  spec["interactive"] = false;
+  json::Object spec{{"interactive", false}};
   if (plugin.provide_cluster_info) spec["cluster"] = cluster_info(plugin, config);
-  json::Object request;
-  request["apiVersion"] = plugin.api_version;
-  request["kind"] = "ExecCredential";
-  request["spec"] = std::move(spec);
+  const json::Object request{
+      {"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}};
 
   davit::detail::Command command{
       .program = plugin.command, .arguments = plugin.arguments, .environment = plugin.environment};

@@ -26,7 +26,8 @@ struct Endpoint {
 };
 
 /// A client over HTTP. It checks `endpoint`, and sends nothing yet. It refuses to call a link-local
-/// address, by any name, since clouds hand out credentials there.
+/// address, by any name, since clouds hand out credentials there. With `Context::dry_run` it sends
+/// no change.
 Result<std::shared_ptr<Broker>> connect(
     Context context, const Endpoint& endpoint,
     const http::TransportFactory& make_transport = http::make_transport);

@@ -2,15 +2,18 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include <davit/core/secret.hpp>
 
 namespace davit::kit {
 
-/// `text` with each secret redacted: as it is, and as JSON, a URL or base64 spells it.
-std::string without_secrets(std::string text, std::span<const Secret> secrets);
+/// The first `limit` bytes of `text` with each secret redacted: as it is, and as JSON, a URL, a
+/// form or base64 spells it. Secrets may overlap, or reach past the limit.
+std::string without_secrets(std::string_view text, std::span<const Secret> secrets,
+                            std::size_t limit = std::string_view::npos);
 
 /// A service's text, made fit for an error: one short line `without_secrets`.
-std::string quotable(std::string text, std::span<const Secret> secrets);
+std::string quotable(std::string_view text, std::span<const Secret> secrets);
 
 }  // namespace davit::kit
