@@ -111,7 +111,8 @@ Task<kit::Credential> Client::authorize(Service service) const {
   }
   kit::Credential credential{.secrets = {login->token.value},
                              .transport = login->connection->transport,
-                             .reject = [session, login] { session->discard(*login); }};
+                             .reject = [session, login] { session->discard(*login); },
+                             .verified = true};
   credential.headers.set("X-Auth-Token", login->token.value.reveal());
   co_return credential;
 }

@@ -98,6 +98,16 @@ TEST_F(Rest, AFixedCredentialIsNotSentAgain) {
   EXPECT_EQ(wire->requests().size(), 1U);
 }
 
+TEST_F(Rest, AnUnchangedCredentialIsSentAgainOnlyIfVerified) {
+  const auto& route = wire->on("GET", "/things").reply(401);
+  options.authorize = kit::fixed_credential({.reject = [] {}});
+  EXPECT_THAT(get(), FailsWith(Code::unauthenticated));
+  EXPECT_EQ(route.calls(), 1);
+  options.authorize = kit::fixed_credential({.reject = [] {}, .verified = true});
+  EXPECT_THAT(get(), FailsWith(Code::unauthenticated));
+  EXPECT_EQ(route.calls(), 3);
+}
+
 TEST_F(Rest, AChangeWhoseLoginTimedOutHadNoEffect) {
   login_error = Error{.code = Code::deadline_exceeded, .message = "silence"};
   EXPECT_THAT(post(), FailsWith(Code::unreachable, "log in to Acme: silence"));

@@ -19,6 +19,8 @@ struct Credential {
   std::shared_ptr<http::Transport> transport;
   /// Reports a 401 to the login that gave it. Null if nothing can renew it.
   std::function<void()> reject;
+  /// Its login has had it accepted, so it gets a second try after a 401 even if it is unchanged.
+  bool verified = false;
 
   static Credential bearer(const Secret& token);
   static Credential basic(const std::string& user, const Secret& password);
@@ -34,7 +36,7 @@ Authorize fixed_credential(Credential credential);
 Authorize renewed_credential(Context context, std::string service, Login<Credential>::Fetch fetch);
 
 /// Calls `send(credential, request)`. A 401 has had no effect, so even a change is then sent once
-/// more, if a new login gives another credential.
+/// more, if a new login gives another credential, or a verified one.
 template <class Response, class Send>
 Task<Response> send_authorized(Authorize authorize, http::Request request, Send send) {
   DAVIT_CO_TRY(const auto first, co_await authorize());
@@ -43,9 +45,9 @@ Task<Response> send_authorized(Authorize authorize, http::Request request, Send 
 
   first.reject();
   DAVIT_CO_TRY(const auto next, co_await authorize());
-  if (next.headers.fields() == first.headers.fields() && next.transport == first.transport) {
-    co_return response;
-  }
+  const bool is_same =
+      next.headers.fields() == first.headers.fields() && next.transport == first.transport;
+  if (is_same && !next.verified) co_return response;
   co_return co_await send(next, next.added_to(std::move(request)));
 }
 
