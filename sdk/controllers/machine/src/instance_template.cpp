@@ -56,20 +56,17 @@ InstanceTemplate InstanceTemplate::from_json(json::View view, std::string name) 
   std::set<std::string> lines;
   const SpecReader root{.view = view, .lines = &lines};
   const auto instance = root["instance"];
-  InstanceTemplate wanted{.spec = {.name = std::move(name),
-                                   .image = instance["image"].text(),
-                                   .machine_type = instance["flavor"].text(),
-                                   .zone = root["failureDomain"].text(),
-                                   .key_pair = instance["sshKeyName"].text(),
-                                   .placement_group = instance["serverGroup"].text(),
-                                   .metadata = instance["serverMetadata"].map(),
-                                   .options = instance["options"].map()},
-                          .data_secret_name = root["bootstrap"]["dataSecretName"].text()};
-  auto& spec = wanted.spec;
+  InstanceSpec spec{.name = std::move(name),
+                    .image = instance["image"].text(),
+                    .machine_type = instance["flavor"].text(),
+                    .zone = root["failureDomain"].text(),
+                    .key_pair = instance["sshKeyName"].text(),
+                    .placement_group = instance["serverGroup"].text(),
+                    .metadata = instance["serverMetadata"].map(),
+                    .options = instance["options"].map()};
   for (const auto& port : instance["ports"].items()) {
-    spec.interfaces.push_back({.network = port["network"].text(),
-                               .subnet = port["subnet"].text(),
-                               .address = port["address"].text()});
+    spec.interfaces.push_back(
+        {port["network"].text(), port["subnet"].text(), port["address"].text()});
   }
   for (const auto& group : instance["securityGroups"].items()) {
     spec.security_groups.push_back(group.text());
@@ -78,11 +75,12 @@ InstanceTemplate InstanceTemplate::from_json(json::View view, std::string name) 
   for (const auto& volume : instance["additionalBlockDevices"].items()) {
     spec.extra_volumes.push_back(read_volume(volume));
   }
+  InstanceTemplate wanted{{.spec = std::move(spec), .until = Until::running},
+                          root["bootstrap"]["dataSecretName"].text()};
   if (const auto address = instance["floatingIP"]; address.view.exists()) {
     lines.insert(address.path);  // It asks for an address even when it is empty.
-    wanted.floating_ip = FloatingIpSpec{.pool = address["pool"].text(),
-                                        .address = address["address"].text(),
-                                        .network = address["network"].text()};
+    wanted.floating_ip = {address["pool"].text(), address["address"].text(),
+                          address["network"].text()};
   }
   wanted.canonical_text = fmt::to_string(fmt::join(lines, "\n"));
   return wanted;

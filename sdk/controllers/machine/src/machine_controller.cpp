@@ -1,21 +1,15 @@
-#include <davit/drain/removal.hpp>
-
 #include "machine_deletion.hpp"
 
 namespace davit::machine {
 namespace {
 
-constexpr std::string_view instance_condition = "InstanceReady";
-
-/// Why a Machine can get no instance in this cluster.
-std::optional<std::string_view> cluster_trouble(const CloudCluster* cluster) {
+/// Why a Machine can get no instance in this cluster. Empty if it can.
+std::string_view cluster_trouble(const CloudCluster* cluster) {
   if (cluster == nullptr) return "does not exist";
   if (cluster->metadata.deletion_timestamp) return "is being deleted";
   // What bore its id would be an orphan to the Kubernetes cluster that manages it.
-  if (!runtime::why_held(cluster->status.conditions).empty())
-    return "is held; see its condition Held";
-  if (stored_cluster_id(*cluster).empty()) return "has no id yet";
-  return std::nullopt;
+  if (cluster->status.conditions.is_true(runtime::held_condition)) return "has the condition Held";
+  return is_own_id(*cluster, cluster->status.cluster_id) ? "" : "has no id yet";
 }
 
 std::string phase_of(const Machine::Status& status, const runtime::Condition& instance) {
@@ -29,83 +23,72 @@ std::string phase_of(const Machine::Status& status, const runtime::Condition& in
 class MachineReconciler final : public InstanceReconciler<Machine> {
  public:
   MachineReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
-      : InstanceReconciler(manager, "machine", machine_finalizer, cloud, options),
-        options_(options),
+      : InstanceReconciler(manager, cloud, options, "machine", machine_finalizer),
         nodes_(manager.cache<kube::Node>()) {
-    nodes_->add_index(std::string(by_instance), [cloud](const kube::Node& node) {
+    nodes_->add_index(by_instance, [cloud](const kube::Node& node) {
       return instance_ids_in(cloud, node.spec.provider_id);
     });
-    machines_->add_index(std::string(by_instance), [cloud](const Machine& machine) {
+    machines_->add_index(by_instance, [cloud](const Machine& machine) {
       return instance_ids_in(cloud, machine.status.instance.provider_id);
     });
   }
 
  private:
+  OwnedInstance instance_of(Writer& writer) override {
+    const auto cluster = clusters_->find(writer.object().cluster_key());
+    auto wanted =
+        writer.object().spec.wanted.on_network(cluster ? cluster->spec.primary_network : "");
+    wanted.unique_name = true;
+    return {with_, writer, writer.status().instance, std::move(wanted)};
+  }
+
   Task<StatusUpdate> apply(Writer& writer) override {
     const auto& machine = writer.object();
     auto& record = writer.status().instance;
     if (has_users_provider_id(machine, record)) {
-      co_return StatusUpdate{.reason = "InvalidSpec",
-                             .message =
-                                 "spec.providerID is set, but a Machine cannot adopt an "
-                                 "instance; remove the field to get a new one",
-                             .severity = Severity::warning};
+      const auto* message = "a Machine cannot adopt an instance; remove spec.providerID to get one";
+      co_return StatusUpdate{false, "InvalidSpec", message, Severity::warning};
     }
     const auto cluster = clusters_->find(machine.cluster_key());
+    const auto trouble = cluster_trouble(cluster.get());
     // An instance that exists needs its cluster no longer.
-    if (const auto trouble = cluster_trouble(cluster.get());
-        trouble && record.provider_id.empty()) {
-      co_return StatusUpdate{
-          .reason = "WaitingForCluster",
-          .message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, *trouble)};
+    if (!trouble.empty() && record.provider_id.empty()) {
+      const auto message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, trouble);
+      co_return StatusUpdate{.reason = "WaitingForCluster", .message = message};
+    }
+    // Before a restore of etcd, it may have got an instance under an earlier cluster of that name.
+    if (cluster && machine.metadata.creation_timestamp < cluster->metadata.creation_timestamp) {
+      DAVIT_CO_CHECK(co_await find_unrecorded(writer));
     }
     if (cluster && !record.has_mark()) {
-      // Before a restore of etcd, it may have got an instance under an earlier cluster of that
-      // name.
-      if (machine.metadata.creation_timestamp < cluster->metadata.creation_timestamp) {
-        DAVIT_CO_CHECK(co_await find_unrecorded(writer));
-      }
-      if (!record.has_mark()) {
-        record.mark = {cluster->status.cluster_id,
-                       derive_owner_id(machine_resource, machine.metadata)};
-      }
+      record.mark.cluster = cluster->status.cluster_id;
+      record.mark.owner = runtime::derive_owner_id(machine_resource, machine.metadata);
     }
-    co_return co_await instances_.ensure(writer, record, wanted_by(machine), /*unique_name=*/true);
-  }
-
-  Task<StatusUpdate> observe(Writer& writer) override {
-    if (auto& record = writer.status().instance; record.has_mark()) {
-      DAVIT_CO_TRY(const auto seen,
-                   co_await instances_.observe(writer, record, wanted_by(writer.object())));
-      if (seen) co_return *seen;
-    }
-    co_return co_await InstanceReconciler::observe(writer);
+    co_return co_await instance_of(writer).ensure();
   }
 
   Task<Blocker> clean_up(Writer& writer) override {
     writer.status().phase = "Deleting";
-    if (!writer.status().instance.has_mark()) DAVIT_CO_CHECK(co_await find_unrecorded(writer));
-    const DeletionDependencies with{client(), cloud_, options_, &instances_, nodes_};
-    co_return co_await delete_machine(with, writer, wanted_by(writer.object()));
+    DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+    MachineDeletion deletion{writer, instance_of(writer), *nodes_};
+    const auto blocker = co_await deletion.run();
+    co_return blocker ? *blocker : with_.describe(blocker.error(), "InternalError");
   }
 
   Task<StatusUpdate> abandon(Writer& writer) override {
-    // A Node that kept the annotation would never be updated again.
-    const runtime::Modifier<kube::Node> unmark = [&](kube::Node& marked) {
-      auto& annotations = marked.metadata.annotations;
-      if (kube::value_of(annotations, drain::removing_annotation) ==
-          remover_name(writer.object())) {
-        annotations.erase(std::string(drain::removing_annotation));
-      }
-      return ok();
-    };
-    for (const auto& node : nodes_of(writer.status().instance, cloud_, *nodes_)) {
-      const auto written =
-          co_await runtime::retry_on_conflict(client(), node, kube::Part::main, unmark);
-      // A refusal must not block the way out of a deletion that is stuck.
-      if (!written && is_transient(written.error().code)) co_return fail(written.error());
-    }
-    co_return StatusUpdate{.reason = "Abandoned", .message = "Its instance and its Node are kept"};
+    MachineDeletion deletion{writer, instance_of(writer), *nodes_};
+    DAVIT_CO_CHECK(co_await deletion.unmark_nodes());
+    co_return co_await Base::abandon(writer);
+  }
+
+  /// Gives a Machine without a mark that of whatever bears its owner id, under any cluster's id.
+  Task<void> find_unrecorded(Writer& writer) const {
+    if (writer.status().instance.has_mark()) co_return ok();
+    const OwnerFilter filter{.owner =
+                                 runtime::derive_owner_id(machine_resource, writer.metadata())};
+    DAVIT_CO_TRY(const auto found, co_await with_.cloud.list_owned(filter));
+    if (!found.empty()) writer.status().instance = record_for(found.front());
+    co_return ok();
   }
 
   Task<void> log_dry_run(Writer& writer) override {
@@ -117,23 +100,21 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     co_return ok();
   }
 
-  void show_live(Writer& writer, const StatusUpdate& update) override {
+  void show_ready(Writer& writer, const StatusUpdate& update) override {
     auto& status = writer.status();
-    writer.show(instance_condition, update);
-    const auto instance = *status.conditions.find(instance_condition);
-    const auto nodes = nodes_of(status.instance, cloud_, *nodes_);
+    writer.show("InstanceReady", update);
+    const auto instance = *status.conditions.find("InstanceReady");
+    const auto nodes = nodes_of(status.instance, with_.cloud, *nodes_);
     status.node_name = nodes.empty() ? std::string() : nodes.front().metadata.name;
     status.phase = phase_of(status, instance);
     if (instance.status != true) {
       writer.set_condition("Ready", instance.status, instance.reason, instance.message);
     } else if (nodes.empty()) {
-      writer.set_condition("Ready", false, "WaitingForNode",
-                           "No Node has the providerID " + status.instance.provider_id);
+      writer.set_condition("Ready", false, "WaitingForNode", "No Node has its providerID yet");
     } else {
       const bool ready = nodes.front().is_ready();
-      writer.set_condition(
-          "Ready", ready, ready ? "Ready" : "NodeNotReady",
-          fmt::format("Node {} is {}Ready", status.node_name, ready ? "" : "not "));
+      const auto message = fmt::format("Node {} is {}Ready", status.node_name, ready ? "" : "not ");
+      writer.set_condition("Ready", ready, ready ? "Ready" : "NodeNotReady", message);
     }
   }
 
@@ -143,70 +124,50 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
   }
 
   void add_watches(runtime::Controller& controller) override {
-    controller.watch_related(nodes_, std::bind_front(&MachineReconciler::on_node_change, this));
-    controller.watch_related(clusters_,
-                             std::bind_front(&MachineReconciler::on_cluster_change, this));
+    controller.watch_related(nodes_, std::bind_front(&MachineReconciler::on_node, this));
+    controller.watch_related(clusters_, std::bind_front(&MachineReconciler::on_cluster, this));
   }
 
-  std::vector<kube::ObjectKey> on_node_change(const kube::Node* before,
-                                              const kube::Node* after) const {
-    const bool relinked = before == nullptr || after == nullptr ||
+  Keys on_node(const kube::Node* before, const kube::Node* after) const {
+    const bool relinked = !before || !after ||
                           before->spec.provider_id != after->spec.provider_id ||
                           before->status.readiness != after->status.readiness;
-    if (!relinked && before->status.volumes_attached == after->status.volumes_attached &&
-        before->spec.unschedulable == after->spec.unschedulable) {
-      return {};
-    }
-    std::vector<kube::ObjectKey> keys;
-    for (const auto* changed : {before, after}) {
-      if (changed == nullptr) continue;
-      for (const auto& id : instance_ids_in(cloud_, changed->spec.provider_id)) {
-        for (const auto& machine : machines_->by_index(by_instance, id)) {
-          if (relinked || machine->metadata.deletion_timestamp)
-            keys.push_back(machine->metadata.key());
+    const bool drained =
+        !relinked && (before->spec.unschedulable != after->spec.unschedulable ||
+                      before->status.volumes_attached != after->status.volumes_attached);
+    Keys keys;
+    for (const auto* node : {before, after}) {
+      if (node == nullptr || !(relinked || drained)) continue;
+      for (const auto& id : instance_ids_in(with_.cloud, node->spec.provider_id)) {
+        for (const auto& one : machines_->by_index(by_instance, id)) {
+          if (relinked || one->metadata.deletion_timestamp) keys.push_back(one->metadata.key());
         }
       }
     }
     return keys;
   }
 
-  std::vector<kube::ObjectKey> on_cluster_change(const CloudCluster* before,
-                                                 const CloudCluster* after) const {
-    if (before != nullptr && after != nullptr &&
-        cluster_trouble(before) == cluster_trouble(after) &&
-        has_pause(before->metadata) == has_pause(after->metadata) &&
-        before->spec.primary_network == after->spec.primary_network) {
-      return {};
-    }
-    std::vector<kube::ObjectKey> keys;
-    const auto cluster = (after != nullptr ? after : before)->metadata.key().to_string();
-    for (const auto& machine : machines_->by_index(machines_by_cluster, cluster)) {
-      keys.push_back(machine->metadata.key());
-    }
+  Keys on_cluster(const CloudCluster* before, const CloudCluster* after) const {
+    const auto what_matters = [](const CloudCluster* cluster) {
+      return std::tuple(cluster_trouble(cluster), has_pause(cluster->metadata),
+                        cluster->spec.primary_network);
+    };
+    if (before && after && what_matters(before) == what_matters(after)) return {};
+    Keys keys;
+    const auto key = (after ? after : before)->metadata.key().to_string();
+    for (const auto& one : machines_->by_index(by_cluster, key))
+      keys.push_back(one->metadata.key());
     return keys;
   }
 
-  [[nodiscard]] InstanceTemplate wanted_by(const Machine& machine) const {
-    const auto cluster = clusters_->find(machine.cluster_key());
-    return machine.spec.wanted.on_network(cluster ? cluster->spec.primary_network : "");
-  }
-
-  /// Takes the mark of whatever bears the Machine's owner id, under any cluster's id.
-  Task<void> find_unrecorded(Writer& writer) {
-    const OwnerFilter filter{.owner = derive_owner_id(machine_resource, writer.metadata())};
-    DAVIT_CO_TRY(const auto found, co_await instances_.find_unrecorded(filter));
-    if (found) writer.status().instance = *found;
-    co_return ok();
-  }
-
-  Options options_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
 };
 
 }  // namespace
 
 void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  MachineReconciler::add<MachineReconciler>(manager, std::move(cloud), options);
+  const auto checked = controller_options(options);
+  add_controller(manager, std::make_shared<MachineReconciler>(manager, cloud, options), checked);
 }
 
 }  // namespace davit::machine

@@ -1,7 +1,5 @@
 #include "machine_deletion.hpp"
 
-#include <algorithm>
-
 #include <davit/core/detail/json.hpp>
 #include <davit/core/detail/text.hpp>
 #include <davit/drain/drain.hpp>
@@ -12,56 +10,54 @@ namespace {
 
 using Step = DeletionStep;
 
-/// A Node is `dead` if its instance is gone, and its kubelet with it.
-enum class NodeState { none, dead, present };
 enum class StepAction { skip, give_up, perform };
 
-std::string reason_for(Step step) {
-  constexpr std::array reasons{"WaitingForPreDrainHook",           "DrainingNode",
-                               "WaitingForVolumeDetach",           "WaitingForPreTerminateHook",
-                               "WaitingForInfrastructureDeletion", "DeletingNode"};
-  return reasons.at(std::to_underlying(step));
-}
-
-std::vector<std::string> hooks_of(Step step, const Machine& machine) {
-  const auto prefix =
-      step == Step::pre_drain_hooks ? pre_drain_hook_prefix : pre_terminate_hook_prefix;
+/// What the Machine says about one step.
+struct StepFacts {
+  std::string reason;
   std::vector<std::string> hooks;
-  for (const auto& [key, owner] : machine.metadata.annotations) {
-    if (key.starts_with(prefix)) hooks.push_back(key);
+  bool excluded = false;
+  /// Zero for no limit.
+  Duration timeout{};
+  Duration waited{};
+};
+
+StepFacts facts_of(Step step, runtime::StatusWriter<Machine>& writer, WallTime now) {
+  constexpr std::array<std::pair<const char*, std::string_view>, 6> steps{{
+      {"WaitingForPreDrainHook", pre_drain_hook_prefix},
+      {"DrainingNode", exclude_drain_annotation},
+      {"WaitingForVolumeDetach", exclude_volume_wait_annotation},
+      {"WaitingForPreTerminateHook", pre_terminate_hook_prefix},
+      {"WaitingForInfrastructureDeletion", ""},
+      {"DeletingNode", ""},
+  }};
+  const auto& [reason, annotation] = steps.at(std::to_underlying(step));
+  const auto& [metadata, spec, stored] = writer.object();
+  StepFacts facts{.reason = reason, .excluded = metadata.annotations.contains(annotation)};
+  for (const auto& [key, owner] : metadata.annotations) {
+    if (key.starts_with(annotation)) facts.hooks.push_back(key);
   }
-  return hooks;
+  facts.timeout = step == Step::drain ? spec.node_drain_timeout : spec.node_volume_detach_timeout;
+  const auto& starts = writer.status().deletion;
+  if (starts.contains(step)) facts.waited = std::max<Duration>(now - starts.at(step), {});
+  return facts;
 }
 
-bool is_excluded(Step step, const Machine& machine) {
-  return machine.metadata.annotations.contains(
-      step == Step::drain ? exclude_drain_annotation : exclude_volume_wait_annotation);
-}
-
-/// Zero for no limit.
-Duration timeout_of(Step step, const Machine::Spec& spec) {
-  return step == Step::drain ? spec.node_drain_timeout : spec.node_volume_detach_timeout;
-}
-
-StepAction decide(Step step, const Machine& machine, NodeState node, Duration waited) {
-  const auto perform_if = [](bool needed) {
-    return needed ? StepAction::perform : StepAction::skip;
-  };
+/// A Node is not `alive` if its instance is gone, and its kubelet with it.
+StepAction decide(Step step, const StepFacts& facts, bool has_node, bool alive) {
+  using enum StepAction;
   switch (step) {
     case Step::pre_drain_hooks:
-      return perform_if(node != NodeState::none && !hooks_of(step, machine).empty());
+      return has_node && !facts.hooks.empty() ? perform : skip;
     case Step::drain:
-    case Step::volumes: {
-      if (node != NodeState::present || is_excluded(step, machine)) return StepAction::skip;
-      const auto timeout = timeout_of(step, machine.spec);
-      return timeout > Duration::zero() && waited >= timeout ? StepAction::give_up
-                                                             : StepAction::perform;
-    }
+    case Step::volumes:
+      if (!alive || facts.excluded) return skip;
+      return facts.timeout > Duration::zero() && facts.waited >= facts.timeout ? give_up : perform;
     case Step::pre_terminate_hooks:
-      return perform_if(!hooks_of(step, machine).empty());
+      return facts.hooks.empty() ? skip : perform;
     case Step::instance:
     case Step::node:
-      return StepAction::perform;
+      return perform;
   }
   std::unreachable();
 }
@@ -69,202 +65,150 @@ StepAction decide(Step step, const Machine& machine, NodeState node, Duration wa
 /// The steps before the pre-terminate hooks are checked afresh each time, since a pod may come back
 /// to a drained Node. From those hooks on, only a Node that is not cordoned leads back.
 Step first_step(const Machine::Status& status) {
-  if (status.deletion.contains(Step::instance)) return Step::instance;
-  return status.deletion.contains(Step::pre_terminate_hooks) ? Step::pre_terminate_hooks
-                                                             : Step::pre_drain_hooks;
+  const auto last = status.deletion.empty() ? Step() : status.deletion.rbegin()->first;
+  return last >= Step::pre_terminate_hooks ? last : Step::pre_drain_hooks;
 }
 
-/// One reconcile of a Machine that is being deleted.
-class MachineDeletion {
- public:
-  MachineDeletion(DeletionDependencies with, runtime::StatusWriter<Machine>& writer,
-                  InstanceTemplate wanted)
-      : with_(std::move(with)), writer_(&writer), wanted_(std::move(wanted)) {}
-
-  Task<Blocker> run() {
-    auto step = first_step(status());
-    DAVIT_CO_TRY(auto blocker, co_await find_nodes(step));
-    if (blocker) co_return blocker;
-    if (step == Step::pre_terminate_hooks && node_state_ == NodeState::present &&
-        !is_excluded(Step::drain, machine()) && !nodes_.front().spec.unschedulable) {
-      // Stored before the cordon, which would hide that the drain is unfinished.
-      status().deletion.clear();
-      DAVIT_CO_CHECK(co_await writer_->commit_before_call());
-      step = Step::pre_drain_hooks;
-    }
-    DAVIT_CO_TRY(blocker, co_await mark_nodes());
-    for (; !blocker && step <= Step::node; step = static_cast<Step>(std::to_underlying(step) + 1)) {
-      const auto action = decide(step, machine(), node_state_, waited(step));
-      if (action == StepAction::give_up) report_timeout(step);
-      if (action != StepAction::perform) continue;
-      DAVIT_CO_TRY(blocker, co_await perform(step));
-    }
-    co_return blocker;
-  }
-
- private:
-  Task<Blocker> find_nodes(Step first) {
-    auto& record = status().instance;
-    // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
-    if (first != Step::instance && record.has_mark()) {
-      DAVIT_CO_TRY(auto blocker,
-                   co_await with_.instances->check_removal(*writer_, record, wanted_));
-      if (blocker) co_return blocker;
-    }
-    nodes_ = nodes_of(record, with_.cloud, *with_.nodes);
-    // A stale cache may lack the Node, or call it unreachable, which would cut its drain short.
-    const auto health = with_.nodes->health();
-    if (!health && !record.provider_id.empty() && (nodes_.empty() || first != Step::instance)) {
-      co_return with_.instances->describe(health.error(), "InternalError");
-    }
-    if (nodes_.empty()) co_return std::nullopt;
-    // A Ready Node outweighs the cloud's word that its instance is gone.
-    node_state_ =
-        record.is_lost() && !nodes_.front().is_ready() ? NodeState::dead : NodeState::present;
-    status().node_name = nodes_.front().metadata.name;
-    co_return std::nullopt;
-  }
-
-  /// Tells other controllers to leave the Nodes alone, and renews a cordon that was lifted.
-  Task<Blocker> mark_nodes() {
-    bool cordon = status().deletion.contains(Step::drain) && !is_excluded(Step::drain, machine());
-    const runtime::Modifier<kube::Node> mark = [&](kube::Node& marked) {
-      marked.metadata.annotations[std::string(drain::removing_annotation)] =
-          remover_name(machine());
-      if (cordon) marked.spec.unschedulable = true;
-      return ok();
-    };
-    for (auto& linked : nodes_) {
-      auto marked =
-          co_await runtime::retry_on_conflict(with_.client, linked, kube::Part::main, mark);
-      if (!marked && marked.error().code != Code::not_found) {
-        co_return with_.instances->describe(marked.error(), "InternalError");
-      }
-      if (marked) linked = *std::move(marked);
-      cordon = false;  // Only the first is drained.
-    }
-    co_return std::nullopt;
-  }
-
-  Task<Blocker> perform(Step step) {
-    switch (step) {
-      case Step::pre_drain_hooks:
-      case Step::pre_terminate_hooks:
-        status().deletion.try_emplace(step, now());
-        co_return StatusUpdate{.reason = reason_for(step),
-                               .message = "Waiting for the removal of " +
-                                          detail::join(hooks_of(step, machine()), ", ")};
-      case Step::drain:
-        DAVIT_CO_CHECK(co_await begin(step, "Draining Node " + status().node_name));
-        co_return co_await drain_node();
-      case Step::volumes:
-        DAVIT_CO_CHECK(
-            co_await begin(step, "Waiting for the volumes of Node " + status().node_name));
-        co_return co_await await_volumes();
-      case Step::instance:
-        if (!status().instance.has_mark()) co_return std::nullopt;
-        DAVIT_CO_CHECK(co_await begin(step, "Deleting the instance"));
-        co_return co_await with_.instances->remove(*writer_, status().instance, wanted_,
-                                                   reason_for(step));
-      case Step::node:
-        co_return co_await delete_nodes();
-    }
-    std::unreachable();
-  }
-
-  /// Stores the step's start time, unless it has one.
-  Task<void> begin(Step step, std::string message) {
-    if (!status().deletion.try_emplace(step, now()).second) co_return ok();
-    show_deletion(*writer_, {.reason = reason_for(step), .message = std::move(message)});
-    co_return co_await writer_->commit_before_call();
-  }
-
-  Task<Blocker> drain_node() {
-    const auto report = co_await drain::drain_once(with_.client, nodes_.front());
-    // An error waits like any other obstacle: a back-off would overshoot the timeout.
-    if (!report) co_return keep_waiting(Step::drain, report.error().message);
-    if (!report->done())
-      co_return keep_waiting(Step::drain, report->describe(), report->only_terminating());
-    if (writer_->reason_of(deleting_condition) == reason_for(Step::drain)) {
-      writer_->announce(
-          {.reason = "SuccessfulDrainNode", .message = "Drained Node " + status().node_name});
-    }
-    co_return std::nullopt;
-  }
-
-  Task<Blocker> await_volumes() {
-    const auto volumes = co_await drain::volumes_to_detach(with_.client, nodes_.front());
-    if (!volumes) co_return keep_waiting(Step::volumes, volumes.error().message);
-    if (!volumes->empty()) {
-      co_return keep_waiting(Step::volumes,
-                             "volumes are still attached: " + detail::join(*volumes, ", "));
-    }
-    writer_->announce({.reason = "NodeVolumesDetached",
-                       .message = "No volume is left on Node " + status().node_name});
-    co_return std::nullopt;
-  }
-
-  Task<Blocker> delete_nodes() {
-    // The removal may have found an instance that was never recorded.
-    for (const auto& linked : nodes_of(status().instance, with_.cloud, *with_.nodes)) {
-      const auto removed = co_await kube::Api<kube::Node>(with_.client).remove(linked);
-      if (!removed && removed.error().code != Code::not_found) {
-        co_return with_.instances->describe(removed.error(), reason_for(Step::node));
-      }
-    }
-    co_return std::nullopt;
-  }
-
-  void report_timeout(Step step) {
-    const auto* shown = status().conditions.find(deleting_condition);
-    if (shown == nullptr || shown->reason != reason_for(step)) return;
-    writer_->announce(
-        {.reason = step == Step::drain ? "FailedDrainNode" : "FailedWaitForVolumeDetach",
-         .message = "The timeout has passed, so the deletion goes on. " + shown->message,
-         .severity = Severity::warning});
-  }
-
-  StatusUpdate keep_waiting(Step step, std::string_view obstacle, bool soon = false) {
-    const auto timeout = timeout_of(step, machine().spec);
-    const bool limited = timeout > Duration::zero();
-    const auto period = soon ? with_.options.poll_period : with_.options.retry_period;
-    return {
-        .reason = reason_for(step),
-        .message =
-            fmt::format("Waited {} {} for Node {}: {}",
-                        format_duration(std::chrono::floor<std::chrono::seconds>(waited(step))),
-                        limited ? "of " + format_duration(timeout) : "with no timeout",
-                        status().node_name, obstacle),
-        .next = Requeue::after(limited ? std::clamp(timeout - waited(step), {}, period) : period)};
-  }
-
-  Duration waited(Step step) {
-    const auto start = status().deletion.find(step);
-    if (start == status().deletion.end()) return {};
-    return std::max<Duration>(now() - start->second, {});
-  }
-  [[nodiscard]] WallTime now() const {
-    return detail::storable(with_.client.context().clock->wall_now());
-  }
-  [[nodiscard]] const Machine& machine() const { return writer_->object(); }
-  Machine::Status& status() { return writer_->status(); }
-
-  DeletionDependencies with_;
-  runtime::StatusWriter<Machine>* writer_;
-  InstanceTemplate wanted_;
-  std::vector<kube::Node> nodes_;
-  NodeState node_state_ = NodeState::none;
-};
+std::string remover_name(const kube::ObjectMeta& machine) {
+  return "Machine " + machine.key().to_string();
+}
 
 }  // namespace
 
-Task<Blocker> delete_machine(DeletionDependencies with, runtime::StatusWriter<Machine>& writer,
-                             InstanceTemplate wanted) {
-  co_return co_await MachineDeletion(std::move(with), writer, std::move(wanted)).run();
+Task<Blocker> MachineDeletion::run() {
+  auto step = first_step(status);
+  Blocker blocker;
+  // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
+  if (step != Step::instance) {
+    DAVIT_CO_TRY(blocker, co_await instance.check_removal());
+    if (blocker) co_return blocker;
+  }
+  nodes = nodes_of(status.instance, with.cloud, node_cache);
+  // A stale cache may lack the Node, or call it unreachable, which would cut its drain short.
+  const bool needs_cache = nodes.empty() || step != Step::instance;
+  if (needs_cache && !status.instance.provider_id.empty()) DAVIT_CO_CHECK(node_cache.health());
+  // A Ready Node outweighs the cloud's word that its instance is gone.
+  const bool alive = !nodes.empty() && (nodes.front().is_ready() || !status.instance.is_lost());
+  if (!nodes.empty()) status.node_name = nodes.front().metadata.name;
+  if (step == Step::pre_terminate_hooks && alive && !nodes.front().spec.unschedulable &&
+      !facts_of(Step::drain, writer, now()).excluded) {
+    // Stored before the cordon, which would hide that the drain is unfinished.
+    status.deletion.clear();
+    DAVIT_CO_CHECK(co_await writer.commit_before_call());
+    step = Step::pre_drain_hooks;
+  }
+  DAVIT_CO_CHECK(co_await mark_nodes());
+  for (; !blocker && step <= Step::node; step = static_cast<Step>(std::to_underlying(step) + 1)) {
+    const auto facts = facts_of(step, writer, now());
+    const auto action = decide(step, facts, !nodes.empty(), alive);
+    const auto* shown = status.conditions.find("Deleting");
+    if (action == StepAction::perform) {
+      DAVIT_CO_TRY(blocker, co_await perform(step));
+    } else if (action == StepAction::give_up && shown && shown->reason == facts.reason) {
+      writer.announce({false, step == Step::drain ? "FailedDrainNode" : "FailedWaitForVolumeDetach",
+                       "The timeout has passed. " + shown->message, Severity::warning});
+    }
+  }
+  co_return blocker;
 }
 
-std::string remover_name(const Machine& machine) {
-  return "Machine " + machine.metadata.key().to_string();
+// It tells other controllers to leave the Nodes alone, and renews a cordon that was lifted.
+Task<void> MachineDeletion::mark_nodes() {
+  bool cordon =
+      status.deletion.contains(Step::drain) && !facts_of(Step::drain, writer, now()).excluded;
+  const runtime::Modifier<kube::Node> mark = [&](kube::Node& node) {
+    node.metadata.annotations[std::string(drain::removing_annotation)] =
+        remover_name(writer.metadata());
+    if (cordon) node.spec.unschedulable = true;
+    return ok();
+  };
+  for (auto& node : nodes) {
+    auto marked = co_await runtime::retry_on_conflict(with.client, node, kube::Part::main, mark);
+    if (!marked && marked.error().code != Code::not_found) co_return fail(marked.error());
+    if (marked) node = *std::move(marked);
+    cordon = false;  // Only the first is drained.
+  }
+  co_return ok();
+}
+
+Task<void> MachineDeletion::unmark_nodes() {
+  const runtime::Modifier<kube::Node> unmark = [&](kube::Node& node) {
+    const std::string key(drain::removing_annotation);
+    auto& annotations = node.metadata.annotations;
+    if (kube::value_of(annotations, key) == remover_name(writer.metadata())) annotations.erase(key);
+    return ok();
+  };
+  for (const auto& node : nodes_of(status.instance, with.cloud, node_cache)) {
+    auto written = co_await runtime::retry_on_conflict(with.client, node, kube::Part::main, unmark);
+    // A refusal must not block the way out of a deletion that is stuck.
+    if (!written && is_transient(written.error().code)) co_return fail(written.error());
+  }
+  co_return ok();
+}
+
+Task<Blocker> MachineDeletion::perform(Step step) {
+  const auto facts = facts_of(step, writer, now());
+  if (step == Step::node) {
+    // The removal may have found an instance that was never recorded.
+    for (const auto& node : nodes_of(status.instance, with.cloud, node_cache)) {
+      const auto removed = co_await kube::Api<kube::Node>(with.client).remove(node);
+      if (removed || removed.error().code == Code::not_found) continue;
+      co_return with.describe(removed.error(), facts.reason);
+    }
+    co_return std::nullopt;
+  }
+  const bool begins = status.deletion.try_emplace(step, now()).second;
+  if (step == Step::pre_drain_hooks || step == Step::pre_terminate_hooks) {
+    const auto hooks = detail::join(facts.hooks, ", ");
+    co_return StatusUpdate{.reason = facts.reason,
+                           .message = "Waiting for the removal of " + hooks};
+  }
+  if (begins) {
+    const auto message = step == Step::instance ? "Deleting the instance"
+                         : step == Step::drain  ? "Draining Node " + status.node_name
+                                                : "Waiting for volumes to detach";
+    show_deletion(writer, {.reason = facts.reason, .message = message});
+    DAVIT_CO_CHECK(co_await writer.commit_before_call());
+  }
+  if (step == Step::drain) co_return co_await drain_node();
+  if (step == Step::volumes) co_return co_await await_volumes();
+  co_return co_await instance.remove(facts.reason);
+}
+
+Task<Blocker> MachineDeletion::drain_node() {
+  const auto report = co_await drain::drain_once(with.client, nodes.front());
+  // An error waits like any other obstacle: a back-off would overshoot the timeout.
+  if (!report) co_return keep_waiting(Step::drain, report.error().message);
+  const bool soon = report->only_terminating();
+  if (!report->done()) co_return keep_waiting(Step::drain, report->describe(), soon);
+  if (writer.reason_of("Deleting") == "DrainingNode") {
+    writer.announce({.reason = "SuccessfulDrainNode", .message = "Drained " + status.node_name});
+  }
+  co_return std::nullopt;
+}
+
+Task<Blocker> MachineDeletion::await_volumes() {
+  const auto volumes = co_await drain::volumes_to_detach(with.client, nodes.front());
+  if (!volumes) co_return keep_waiting(Step::volumes, volumes.error().message);
+  const auto names = detail::join(*volumes, ", ");
+  if (!volumes->empty()) co_return keep_waiting(Step::volumes, "still attached are " + names);
+  writer.announce({.reason = "NodeVolumesDetached", .message = "No volume is left to detach"});
+  co_return std::nullopt;
+}
+
+StatusUpdate MachineDeletion::keep_waiting(Step step, std::string_view obstacle, bool soon) {
+  const auto [reason, hooks, excluded, timeout, waited] = facts_of(step, writer, now());
+  const bool limited = timeout > Duration::zero();
+  const auto period = soon ? with.options.poll_period : with.options.retry_period;
+  const auto message = fmt::format(
+      "Waited {} {} for Node {}: {}", format_duration(floor<std::chrono::seconds>(waited)),
+      limited ? "of " + format_duration(timeout) : "with no timeout", status.node_name, obstacle);
+  const auto delay = limited ? std::clamp(timeout - waited, {}, period) : period;
+  return {.reason = reason, .message = message, .next = Requeue::after(delay)};
+}
+
+WallTime MachineDeletion::now() const {
+  return detail::storable(with.client.context().clock->wall_now());
 }
 
 }  // namespace davit::machine

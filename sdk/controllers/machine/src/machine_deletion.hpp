@@ -5,18 +5,27 @@
 
 namespace davit::machine {
 
-struct DeletionDependencies {
-  kube::Client client;
-  Cloud cloud;
-  Options options;
-  Instances* instances;
-  std::shared_ptr<kube::Cache<kube::Node>> nodes;
-};
+/// One reconcile of a Machine that is being deleted.
+struct MachineDeletion {
+  runtime::StatusWriter<Machine>& writer;
+  OwnedInstance instance;
+  const kube::Cache<kube::Node>& node_cache;
+  Machine::Status& status = writer.status();
+  Dependencies& with = instance.with;
+  std::vector<kube::Node> nodes;
 
-/// Takes every step that needs no waiting: hooks, drain, volumes, hooks, instance and Node.
-Task<Blocker> delete_machine(DeletionDependencies with, runtime::StatusWriter<Machine>& writer,
-                             InstanceTemplate wanted);
-/// The value of `drain::removing_annotation` on the Machine's Nodes.
-std::string remover_name(const Machine& machine);
+  /// Takes every step that needs no waiting.
+  Task<Blocker> run();
+  /// Gives the Nodes back, for a Machine that is abandoned.
+  Task<void> unmark_nodes();
+
+ private:
+  Task<void> mark_nodes();
+  Task<Blocker> perform(DeletionStep step);
+  Task<Blocker> drain_node();
+  Task<Blocker> await_volumes();
+  StatusUpdate keep_waiting(DeletionStep step, std::string_view obstacle, bool soon = false);
+  [[nodiscard]] WallTime now() const;
+};
 
 }  // namespace davit::machine

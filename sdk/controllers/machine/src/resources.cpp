@@ -28,7 +28,7 @@ InstanceRecord read_record(json::View view) {
   record.floating_ip = view["floatingIP"].text();
   record.state = view["instanceState"].text();
   for (const auto& item : view["addresses"].items()) {
-    record.addresses.push_back({.type = item["type"].text(), .address = item["address"].text()});
+    record.addresses.push_back({item["type"].text(), item["address"].text()});
   }
   for (const auto* key : {"createAttemptTime", "attachAttemptTime", "absentSince", "instanceLost",
                           "mayHaveDuplicates", "ledger"}) {

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include <davit/cloud/capabilities.hpp>
-#include <davit/cloud/owned/record.hpp>
+#include <davit/cloud/instance_driver.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/runtime/conditions.hpp>
@@ -15,11 +9,10 @@
 // left out of the cache could never be deleted.
 namespace davit::machine {
 
+using PartState = owned::Entry::State;
+
 /// What a Machine or a bastion asks for, in the cloud's types.
-struct InstanceTemplate {
-  /// Without its user data.
-  InstanceSpec spec;
-  std::optional<FloatingIpSpec> floating_ip;
+struct InstanceTemplate : InstanceRequest {
   std::string data_secret_name;
   std::string primary_network;
   /// Each value as "path=value", sorted. It has only the fields that are read, and none that has
@@ -48,9 +41,7 @@ struct InstanceRecord : owned::Record {
 
   [[nodiscard]] bool has_mark() const { return !mark.owner.empty(); }
   [[nodiscard]] const owned::Entry* instance() const { return find("instance"); }
-  [[nodiscard]] bool is_lost() const {
-    return instance() != nullptr && instance()->state == owned::Entry::State::lost;
-  }
+  [[nodiscard]] bool is_lost() const { return instance() && instance()->state == PartState::lost; }
 
   friend bool operator==(const InstanceRecord&, const InstanceRecord&) = default;
 };

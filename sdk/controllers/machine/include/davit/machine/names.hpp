@@ -1,22 +1,14 @@
 #pragma once
 
-#include <string_view>
-
 #include <davit/kube/object.hpp>
 
 /// The resources, finalizers and annotations of the Machine and CloudCluster controllers.
 namespace davit::machine {
 
-inline constexpr kube::Resource machine_resource{.group = "davit.dev",
-                                                 .version = "v1alpha1",
-                                                 .plural = "machines",
-                                                 .kind = "Machine",
-                                                 .namespaced = true};
-inline constexpr kube::Resource cluster_resource{.group = "davit.dev",
-                                                 .version = "v1alpha1",
-                                                 .plural = "cloudclusters",
-                                                 .kind = "CloudCluster",
-                                                 .namespaced = true};
+inline constexpr kube::Resource machine_resource{"davit.dev", "v1alpha1", "machines", "Machine",
+                                                 /*namespaced=*/true};
+inline constexpr kube::Resource cluster_resource{"davit.dev", "v1alpha1", "cloudclusters",
+                                                 "CloudCluster", /*namespaced=*/true};
 
 inline constexpr std::string_view machine_finalizer = "davit.dev/machine";
 inline constexpr std::string_view cluster_finalizer = "davit.dev/cloud-cluster";
