@@ -147,6 +147,28 @@ TEST(ReleasedBackups, BringBackTheSameResources) {
   EXPECT_GT(restored, 0);
 }
 
+TEST(ReleasedMachines, SpareAUsersCopyOfTheirServerAndVolume) {
+  for (const auto& file : released("state/machine-settled.json")) {
+    const auto sample = sample_document(file);
+    World world(loading_seed);
+    world.load(sample.root());
+    world.run_for(1h);
+    Lines copies;
+    for (const auto& [collection, name] :
+         {std::pair("servers", "worker"), std::pair("volumes", "worker-data")}) {
+      for (const auto item : sample.root()[collection].items()) {
+        if (item["name"].text() != name) continue;
+        const auto id = world.cloud.copy(collection, item["id"].text());
+        copies.push_back(fmt::format("holds {} '{}' {}", collection, name, id));
+      }
+    }
+    ASSERT_EQ(copies.size(), 2);
+    world.remove_custom_objects();
+    EXPECT_EQ(only_holdings(world.outcome()), copies);
+    EXPECT_FALSE(json::write(world.save()).contains("finalizers"));
+  }
+}
+
 TEST(ReleasedLeases, HoldTodaysManagerBackUntilTheyEnd) {
   for (const auto& file : released("state/nodes-stopped-and-absent.json")) {
     const auto sample = sample_document(file);

@@ -146,6 +146,19 @@ TEST_F(RealSite, WhoeverDeletesACrdIsToldWhyItStays) {
   }
 }
 
+TEST_F(RealSite, NothingIsMadeWhileTheCrdCannotStoreTheAttempt) {
+  const auto before = inventory();
+  kube->kubectl({"patch", "crd/machines.davit.dev", "--type=json", "-p", R"([{"op": "remove",
+      "path": "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/parts"}])"});
+  start_manager();
+  kube->kubectl({"apply", "-f", "-"}, bare_cluster + machine_yaml("example-worker", "", ""));
+  adopt_cluster(cluster);
+  EXPECT_TRUE(eventually([] { return kube->kubectl({"get", "events"}).contains("CRDOutdated"); }));
+  EXPECT_EQ(inventory(), before);
+  kube->kubectl({"delete", worker, cluster, "--timeout=60s"});
+  apply_manifests(*kube);
+}
+
 TEST_F(RealSite, AMachineComesAndGoesLeavingTheProjectAsItWas) {
   const auto before = inventory();
   start_manager();
@@ -237,6 +250,12 @@ TEST_F(RealSite, ABastionIsReplacedAndDeletedAndTheUsersAddressIsKept) {
   EXPECT_THAT(inventory(), SizeIs(before.size() + 3));
   EXPECT_THAT(kube->kubectl({"get", cluster}), HasSubstr("198.18."));
 
+  const auto working = inventory();
+  patch(cluster, R"({"spec": {"bastion": {"instance": {"image": "tinny"}}}})");
+  ASSERT_TRUE(await_reason(cluster, "Ready", "InvalidSpec"));
+  EXPECT_THAT(condition(cluster, "Ready", "message"), HasSubstr("tinny"));
+  EXPECT_EQ(inventory(), working);
+
   const json::Object request{
       {"floating_network_id", openstack.seed()["networks"]["public"].text()}};
   const auto own_path =
@@ -245,7 +264,7 @@ TEST_F(RealSite, ABastionIsReplacedAndDeletedAndTheUsersAddressIsKept) {
   const auto own = read("network", own_path);
   const auto address = own.root()["floatingip"]["floating_ip_address"].text();
   patch(cluster, fmt::format(R"({{"spec": {{"bastion": {{"instance":
-                                 {{"floatingIP": {{"pool": null, "address": "{}"}}}}}}}}}})",
+                                 {{"image": "tiny", "floatingIP": {{"pool": null, "address": "{}"}}}}}}}}}})",
                              address));
   ASSERT_TRUE(eventually([&] { return get(cluster, ".status.bastion.floatingIP") == address; }));
   EXPECT_THAT(inventory(), AllOf(SizeIs(before.size() + 2), Not(Contains("servers " + first))));

@@ -1,3 +1,5 @@
+#include <davit/kube/secret.hpp>
+
 #include "site.hpp"
 
 namespace davit::testing {
@@ -57,6 +59,44 @@ TEST_F(Bastions, IsNotGivenUpForANetworkThatDoesNotExist) {
   ASSERT_TRUE(await_reason(cluster, "Ready", "InstanceRunning", 1s));
   EXPECT_EQ(cloud_contents(), before);
   EXPECT_EQ(cloud->count(Operation::create), 1);
+}
+
+TEST_F(Bastions, IsNotGivenUpForATypoInItsImage) {
+  const auto before = cloud_ids();
+  cloud->behaviour().images = {"os", "os-2"};
+  const auto set_image = [&](std::string_view image) {
+    cluster.patch(
+        fmt::format(R"({{"spec": {{"bastion": {{"instance": {{"image": "{}"}}}}}}}})", image));
+    sim.run_for(10min);
+  };
+  set_image("so-2");
+  EXPECT_EQ(cluster.reason("Ready"), "InvalidSpec");
+  EXPECT_THAT(cluster.condition("Ready").message, AllOf(HasSubstr("so-2"), HasSubstr("kept")));
+  EXPECT_NE(cluster.text("/status/bastion/floatingIP"), "");
+  set_image("os");
+  EXPECT_EQ(cluster.reason("Ready"), "InstanceRunning");
+  EXPECT_EQ(cloud_ids(), before);
+
+  set_image("os-2");
+  ASSERT_THAT(cloud->instances(), SizeIs(1));
+  EXPECT_EQ(cloud->instances().front().identifier().id, "vm-00002");
+}
+
+TEST_F(Bastions, IsNotGivenUpWhileItsNewSecretIsMissingOrTheCheckFails) {
+  const auto before = cloud_ids();
+  cloud->inject({.operation = Operation::check_spec, .times = Fault::always});
+  cluster.patch(R"({"spec": {"bastion": {"bootstrap": {"dataSecretName": "boot"}}}})");
+  sim.run_for(10min);
+  EXPECT_EQ(cluster.reason("Ready"), "WaitingForBootstrapData");
+  server.add(kube::SecretObject{.metadata = {.name = "boot", .ns = "default"},
+                                .data = {{"value", Secret("join")}}});
+  sim.run_for(10min);
+  EXPECT_EQ(cluster.reason("Ready"), "CloudError");
+  EXPECT_EQ(cloud_ids(), before);
+
+  cloud->clear_faults();
+  ASSERT_TRUE(await_ready(cluster));
+  EXPECT_EQ(cloud->count(Operation::create), 2);
 }
 
 TEST_F(Bastions, AStaleCacheDoesNotMakeAReplacementWaitOutTheSettleTime) {

@@ -92,6 +92,52 @@ TEST_F(Identity, EditsCannotChangeTheMarkOrTheInstance) {
   EXPECT_EQ(cloud->count(Operation::create), 1);
 }
 
+TEST_F(Identity, ANewMachineWithAProviderIdIsRefusedAndTouchesNothing) {
+  const auto theirs = cloud->add_instance("second").identifier().provider_id();
+  add_node("node-2", theirs);
+  const auto contents = cloud_contents();
+  for (const auto& given : {theirs, provider_id}) {
+    auto second = add_machine("second", fmt::format(R"({{"providerID": "{}",
+        "instance": {{"image": "os", "flavor": "small"}}}})",
+                                                    given));
+    sim.run_for(10min);
+    EXPECT_EQ(second.reason("Ready"), "InvalidSpec");
+    EXPECT_THAT(second.condition("Ready").message, HasSubstr("spec.providerID"));
+    EXPECT_EQ(second.text("/spec/providerID"), given);
+    second.remove();
+    ASSERT_TRUE(await_removal(second, 5s));
+    EXPECT_EQ(cloud_contents(), contents);
+    EXPECT_THAT(server.list<kube::Node>(), SizeIs(2));
+  }
+}
+
+TEST_F(Identity, AProviderIdGivenToAWaitingMachineHoldsItBackUntilItIsRemoved) {
+  cloud->behaviour().images = {"other"};
+  auto second = add_machine("second");
+  sim.run_for(10s);
+  second.patch(R"({"spec": {"providerID": "fake:///vm-9"}})");
+  cloud->behaviour().images.clear();
+  sim.run_for(10min);
+  EXPECT_EQ(second.text("/spec/providerID"), "fake:///vm-9");
+  EXPECT_THAT(cloud->instances(), SizeIs(1));
+  second.patch(R"({"spec": {"providerID": null}})");
+  EXPECT_TRUE(await_ready(second));
+}
+
+TEST_F(Identity, ARestoredMachineWithoutItsClusterRemovesItsDefaultPort) {
+  const auto contents = cloud_contents();
+  auto second = add_machine("second");
+  ASSERT_TRUE(await_ready(second));
+  const auto saved = second.object();
+  crash();
+  second.lose();
+  cluster.lose();
+  add_saved(machine_resource, saved).remove();
+  start();
+  ASSERT_TRUE(await_removal(second));
+  EXPECT_EQ(cloud_contents(), contents);
+}
+
 TEST_F(Identity, AnInstanceWithoutTheMarkIsNeitherDrainedNorDeleted) {
   const auto contents = cloud_contents();
   cloud->edit_instance("vm-00001", [](InstanceStatus::Fields& fields) { fields.owner.reset(); });

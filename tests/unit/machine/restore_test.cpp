@@ -29,13 +29,6 @@ class EtcdRestore : public SiteTest {
     server.restore(snapshot);
   }
 
-  [[nodiscard]] std::vector<std::string> cloud_ids() const {
-    std::vector<std::string> ids;
-    for (const auto& instance : cloud->instances()) ids.push_back(instance.identifier().id);
-    for (const auto& resource : cloud->resources()) ids.push_back(resource.id);
-    return ids;
-  }
-
   void expect_each_to_keep_everything(const std::vector<Snapshot>& snapshots) {
     const auto before = cloud_ids();
     ASSERT_GT(snapshots.size(), 5);
@@ -129,6 +122,31 @@ TEST_F(EtcdRestore, ToBeforeTheClusterKeepsAMachinesInstance) {
     ASSERT_TRUE(await_ready(worker));
     EXPECT_THAT(cloud->instances(), SizeIs(1));
   }
+}
+
+TEST_F(EtcdRestore, ToBeforeAMachineThatGitAppliesAgainMakesNoSecondServer) {
+  worker.lose();
+  start();
+  ASSERT_TRUE(await_ready(cluster));
+  const auto snapshot = server.snapshot();
+  ASSERT_TRUE(await_ready(add_machine("worker", full_instance)));
+  const auto before = cloud_ids();
+  const auto first = cloud->instances().back().identifier().id;
+
+  go_back_to(snapshot);
+  start();
+  add_machine("worker", full_instance);
+  sim.run_for(1h);
+  EXPECT_EQ(worker.reason("Ready"), "InstanceAlreadyExists");
+  EXPECT_THAT(worker.condition("Ready").message, HasSubstr(first));
+  worker.remove();
+  ASSERT_TRUE(await_removal(worker));
+  EXPECT_EQ(cloud_ids(), before);
+
+  add_machine("worker");
+  ASSERT_TRUE(await_reason(worker, "Ready", "InstanceAlreadyExists"));
+  cloud->erase_instance(first);
+  EXPECT_TRUE(await_ready(worker));
 }
 
 }  // namespace

@@ -18,6 +18,22 @@ json::Object with_spec(const std::string& name, json::Object spec) {
   return object;
 }
 
+class OffsetClock final : public Clock {
+ public:
+  OffsetClock(std::shared_ptr<Clock> clock, Duration offset)
+      : clock_(std::move(clock)), offset_(offset) {}
+
+  [[nodiscard]] TimePoint now() const override { return clock_->now(); }
+  [[nodiscard]] WallTime wall_now() const override { return clock_->wall_now() + offset_; }
+  std::unique_ptr<Alarm> call_at(TimePoint when, std::function<void()> action) override {
+    return clock_->call_at(when, std::move(action));
+  }
+
+ private:
+  std::shared_ptr<Clock> clock_;
+  Duration offset_;
+};
+
 }  // namespace
 
 Handle::Handle(ApiServer server, kube::Resource resource, std::string name)
@@ -67,8 +83,12 @@ Site::Site() {
 }
 
 void Site::start(kube::ClientOptions options) {
-  manager_ = std::make_unique<runtime::Manager>(server.client("davit", options));
-  const Cloud wrapped(sim.context(), cloud, cloud_options);
+  auto context = sim.context();
+  context.clock = std::make_shared<OffsetClock>(context.clock, clock_offset);
+  const kube::Client client(context, api_proxy ? api_proxy : server.transport("davit"),
+                            "https://api-server.invalid", options);
+  manager_ = std::make_unique<runtime::Manager>(client);
+  const Cloud wrapped(context, cloud, cloud_options);
   machine::add_machine_controller(*manager_, wrapped);
   machine::add_cluster_controller(*manager_, wrapped);
   running_ = sim.start(manager_->run());
@@ -171,6 +191,19 @@ std::vector<std::string> Site::cloud_contents() const {
   for (const auto& instance : cloud->instances()) names.push_back(instance.name());
   for (const auto& resource : cloud->resources()) names.push_back(resource.name);
   return names;
+}
+
+std::string Site::id_of(std::string_view name) const {
+  const auto resources = cloud->resources();
+  const auto found = std::ranges::find(resources, name, &OwnedResource::name);
+  return found != resources.end() ? found->id : std::string();
+}
+
+std::vector<std::string> Site::cloud_ids() const {
+  std::vector<std::string> ids;
+  for (const auto& instance : cloud->instances()) ids.push_back(instance.identifier().id);
+  for (const auto& resource : cloud->resources()) ids.push_back(resource.id);
+  return ids;
 }
 
 std::vector<std::string> Site::event_reasons() const {

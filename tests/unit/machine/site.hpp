@@ -103,6 +103,9 @@ class Site {
 
   /// The name of every instance, port, volume and floating IP.
   [[nodiscard]] std::vector<std::string> cloud_contents() const;
+  /// The id of the first port, volume or floating IP of that name.
+  [[nodiscard]] std::string id_of(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> cloud_ids() const;
   [[nodiscard]] std::vector<std::string> event_reasons() const;
 
   Simulation sim;
@@ -110,6 +113,10 @@ class Site {
   std::shared_ptr<fake::FakeProvider> cloud = std::make_shared<fake::FakeProvider>(sim.context());
   /// For the next `start`.
   CloudOptions cloud_options;
+  /// How far the next process's calendar is ahead.
+  Duration clock_offset{};
+  /// Stands between the next process and the API server, if it is set.
+  std::shared_ptr<http::Transport> api_proxy;
 
  private:
   std::unique_ptr<runtime::Manager> manager_;

@@ -39,8 +39,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   OwnedInstance instance_of(Writer& writer) override {
     const auto& spec = writer.object().spec;
     auto& record = writer.status().bastion;
-    // Of an earlier spec, only the name is known.
-    InstanceTemplate made_from{{.spec = {.name = writer.object().bastion_name()}}};
+    // Of an earlier spec only the name is known, and that it had a port.
+    InstanceTemplate made_from{{{.name = writer.object().bastion_name(), .interfaces = {{}}}}};
     if (spec.bastion && bastion_of(spec, record) == Bastion::current) made_from = *spec.bastion;
     return {with_, writer, record, std::move(made_from)};
   }
@@ -193,8 +193,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
 
   StatusUpdate show_bastion(Writer& writer, const Result<StatusUpdate>& result) const {
     auto update = result ? *result : describe(result.error());
-    const auto& [status, reason, message, severity, next] = update;
-    if (!reason.empty()) writer.set_condition("BastionReady", status, reason, message);
+    writer.show("BastionReady", {update.status, update.reason, update.message, Severity::quiet});
     if (!writer.status().bastion.has_mark()) writer.status().conditions.remove("BastionReady");
     return update;
   }

@@ -38,6 +38,8 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     const auto cluster = clusters_->find(writer.object().cluster_key());
     auto wanted =
         writer.object().spec.wanted.on_network(cluster ? cluster->spec.primary_network : "");
+    // Without its cluster the network is unknown, but the default port must still be removed.
+    if (!cluster && wanted.spec.interfaces.empty()) wanted.spec.interfaces.emplace_back();
     wanted.unique_name = true;
     return {with_, writer, writer.status().instance, std::move(wanted)};
   }

@@ -57,7 +57,7 @@ Task<Claims> read_claims(kube::Client client, Cloud cloud) {
   for (const auto& machine : machines) {
     const auto claimant = "Machine " + machine.metadata.key().to_string();
     claims.add_owner(machine.metadata, machine.status.instance, claimant);
-    claims.owner_ids.insert(derive_owner_id(machine_resource, machine.metadata));
+    claims.owner_ids.insert(runtime::derive_owner_id(machine_resource, machine.metadata));
     claims.add_instance(machine.spec.provider_id, claimant);
   }
   for (const auto& node : nodes) {
