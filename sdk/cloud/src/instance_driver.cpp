@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <davit/cloud/instance_driver.hpp>
 
@@ -146,14 +147,18 @@ Task<void> InstanceDriver::search_instances(const owned::Record& record, owned::
 
 Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Observation& seen) {
   const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
-  DAVIT_CO_TRY(const auto listed, co_await detail::list_parts(cloud_.caller(), filter));
-  for (const auto& part : listed) {
+  DAVIT_CO_TRY(auto listed, co_await detail::list_parts(cloud_.caller(), filter));
+  for (auto& part : listed) {
     // A volume of ours into which a user has restored a backup is theirs now.
     const bool overwritten =
         !part.copy_of.empty() && std::ranges::count(record.parts, part.id, &owned::Entry::id) > 0;
     if (overwritten || instances_.contains(part.id)) continue;
+    // Under this name a copy fits no entry, even if it was made while ours was.
+    if (!part.copy_of.empty()) part.name += fmt::format(" (a copy of {})", part.copy_of);
+    parts_.emplace(part.id, std::move(part));
+  }
+  for (const auto& [id, part] : parts_) {
     const bool is_address = part.kind == ResourceKind::floating_ip;
-    parts_.emplace(part.id, part);
     seen.parts.push_back(
         {.kind = part.kind == ResourceKind::instance ? unmarked_kind : kind_name(part.kind),
          .name = is_address ? "" : part.name,
@@ -199,14 +204,20 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;
   if (!all_named) return ours;
-  const bool unnamed = std::ranges::count(*names, PartName{part.kind, part.name}) == 0;
+  const auto is_named = [&](const OwnedResource& one) {
+    return std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
+  };
   // On EC2 all volumes have one name, and the image decides how many there are.
-  if (!unnamed) return attached ? ours : none;
-  // It may have been renamed, if the record lacks one of its kind.
-  const auto known = std::ranges::count_if(record.parts, [&](const owned::Entry& entry) {
-    return entry.kind == kind && !entry.id.empty();
-  });
-  return known < std::ranges::count(*names, part.kind, &PartName::kind) ? ours : none;
+  if (is_named(part)) return attached ? ours : none;
+  // It may have been renamed, if one of its kind is neither recorded nor listed by its name.
+  std::set<std::string> known;
+  for (const auto& entry : record.parts) {
+    if (entry.kind == kind && !entry.id.empty()) known.insert(entry.id);
+  }
+  for (const auto& [id, other] : parts_) {
+    if (other.kind == part.kind && is_named(other)) known.insert(id);
+  }
+  return std::ssize(known) < std::ranges::count(*names, part.kind, &PartName::kind) ? ours : none;
 }
 
 Result<std::variant<Progress, Step>> InstanceDriver::next(const owned::Record& record) {
