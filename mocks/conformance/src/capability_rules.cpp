@@ -158,6 +158,66 @@ Result<void> check_owned_resources(Trial& trial) {
   return ok();
 }
 
+Result<void> check_part_names(Trial& trial) {
+  const auto& resources = dynamic_cast<const OwnedResources&>(*trial.provider);
+  const auto& sample = trial.first;
+  if (!resources.parts_of({.name = sample.spec.name})) {
+    return broken("parts_of gives no answer for a spec that has only a name");
+  }
+  const auto promised = resources.parts_of(sample.spec).value_or(std::vector<PartName>());
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto listed, owned_by(trial, sample.mark));
+    auto unseen = promised;
+    for (const auto& part : listed) {
+      const PartName name{part.kind, part.name};
+      std::erase(unseen, name);
+      if (part.kind == ResourceKind::floating_ip || std::ranges::count(promised, name) > 0) continue;
+      return broken("list_owned shows {}, which parts_of does not name", shown(part));
+    }
+    if (unseen.empty()) return ok();
+    return broken("parts_of names the {} '{}', which list_owned does not show",
+                  to_string(unseen.front().kind), unseen.front().name);
+  });
+}
+
+Result<void> check_confirmed_removal(Trial& trial) {
+  const auto remove = [&](const Trial::Sample& sample, const OwnerMark& mark) {
+    return trial.call(&ConfirmedRemoval::remove_if_found,
+                      {.id = sample.id.id, .name = sample.spec.name, .owner = mark, .scope = trial.scope});
+  };
+  const auto foreign = remove(trial.neighbour, trial.first.mark);
+  if (foreign || foreign.error().code != Code::not_mine) {
+    return broken("it does not fail with not_mine for an instance that bears another mark");
+  }
+  DAVIT_CHECK(trial.await_state(trial.neighbour.id, InstanceState::running));
+  DAVIT_TRY(const bool found_absent, remove(trial.first, trial.first.mark));
+  if (found_absent) return broken("it answers true for an instance that is absent");
+  DAVIT_TRY(const bool found_running, remove(trial.neighbour, trial.neighbour.mark));
+  if (!found_running) return broken("it answers false for a running instance");
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto lookup, trial.call(&Provider::find, trial.neighbour.id));
+    const auto* instance = std::get_if<InstanceStatus>(&lookup);
+    if (instance == nullptr || instance->state() == InstanceState::deleting) return ok();
+    return broken("it answered true, and the instance is {}", to_string(instance->state()));
+  });
+}
+
+Result<void> check_spec_check(Trial& trial) {
+  std::optional<FloatingIpSpec> address;
+  if (trial.offers<FloatingIps>()) address = trial.subject.floating_ip;
+  const auto sample = trial.spec_named("checked");
+  if (const auto passed = trial.call(&SpecCheck::check_spec, sample, address); !passed) {
+    return fail(passed.error().within("the sample spec"));
+  }
+  for (auto [text, refused] : trial.subject.rejected_specs) {
+    refused.name = sample.name;
+    DAVIT_CHECK(Trial::require_refusal(trial.call(&SpecCheck::check_spec, refused, address), text));
+  }
+  DAVIT_TRY(const auto made, trial.listed({.name = sample.name}));
+  if (made.empty()) return ok();
+  return broken("it made instance {}", *made.begin());
+}
+
 Result<void> check_diagnostics(Trial& trial) {
   DAVIT_TRY(const auto findings, trial.call(&Diagnostics::diagnose));
   if (findings.empty()) return broken("diagnose found nothing to say");

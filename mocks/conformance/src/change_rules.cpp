@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <davit/core/detail/text.hpp>
 
@@ -24,13 +25,7 @@ Result<Trial::Sample> make_sample(Trial& trial, const InstanceSpec& spec) {
 Result<void> check_refused(Trial& trial, const std::string& text, InstanceSpec spec) {
   spec.name = trial.spec_named("refused").name;
   const auto creation = trial.create(spec, trial.new_mark());
-  if (creation) return broken("create accepted a spec that it should refuse over '{}'", text);
-  const auto& error = creation.error();
-  if (may_have_taken_effect(error.code) || is_transient(error.code)) {
-    return broken("the refusal over '{}' has a code that invites a retry: {}", text, shown(error));
-  }
-  if (error.message.contains(text)) return ok();
-  return broken("the refusal does not name '{}': {}", text, error.message);
+  return Trial::require_refusal(creation ? ok() : fail(creation.error()), text);
 }
 
 /// A call in the background, which may outlive this handle if it ignores its cancellation.
@@ -86,25 +81,32 @@ Result<void> check_cancelled_reads(Trial& trial, Duration head_start) {
   return broken("cancelling one call {} another", ended ? "cancelled" : "stalled");
 }
 
-/// One step of the clean-up. It fails while anything is left.
-Result<void> remove_everything(Trial& trial, Cloud& cloud) {
-  Result<void> outcome;
-  // What lacks its mark is known by its name. No other instance is ever touched.
-  std::erase_if(trial.created, [&](const InstanceStatus& instance) {
-    if (instance.fields().owner || !instance.name().starts_with(trial.prefix)) return true;
-    const auto destroyed = trial.call(&Provider::destroy, instance.identifier());
-    if (!destroyed) outcome = destroyed;
-    return destroyed.has_value();
-  });
-  DAVIT_TRY(const auto remains, trial.run(cloud.list_owned({.cluster = trial.prefix})));
-  std::set<OwnerMark> marks;
-  for (const auto& resource : remains) marks.insert(resource.owner);
-  for (const auto& mark : marks) {
-    const auto removal = trial.run(cloud.remove_all_owned({.mark = mark}, std::nullopt));
-    if (!removal) outcome = fail(removal.error());
+/// One step of the clean-up, as the next one is. Each fails while anything is left.
+Result<void> remove_instances(Trial& trial) {
+  DAVIT_TRY(auto left, trial.call(&Provider::list, InstanceFilter()));
+  const InstanceFilter ours{.owner = OwnerMark{.cluster = trial.prefix}};
+  std::erase_if(left, [&](const InstanceStatus& one) { return !ours.passes(one); });
+  // One that lacks its mark, or is not listed yet, is known by its name. No other is ever touched.
+  for (const auto& made : std::exchange(trial.created, {})) {
+    if (!made.name().starts_with(trial.prefix)) continue;
+    const auto lookup = trial.call(&Provider::find, made.identifier());
+    if (!lookup || !std::holds_alternative<InstanceStatus>(*lookup)) continue;
+    trial.created.push_back(made);
+    left.push_back(made);
   }
-  if (!outcome || remains.empty()) return outcome;
-  return broken("{} marked resources remain, such as {}", remains.size(), shown(remains.front()));
+  for (const auto& instance : left) std::ignore = trial.call(&Provider::destroy, instance.identifier());
+  if (left.empty()) return ok();
+  return broken("instances remain, such as {}", shown(left.front()));
+}
+
+Result<void> remove_parts(Trial& trial) {
+  if (!trial.offers<OwnedResources>()) return ok();
+  const OwnerFilter ours{.cluster = trial.prefix};
+  DAVIT_TRY(auto left, trial.call(&OwnedResources::list_owned, ours));
+  std::erase_if(left, [&](const OwnedResource& one) { return !ours.passes(one.owner); });
+  for (const auto& part : left) std::ignore = trial.call(&OwnedResources::remove_owned, part);
+  if (left.empty()) return ok();
+  return broken("{} marked resources remain, such as {}", left.size(), shown(left.front()));
 }
 
 }  // namespace
@@ -127,6 +129,29 @@ Result<void> check_repeated_create(Trial& trial) {
   DAVIT_TRY(const auto marked, trial.listed({.owner = mark}));
   if (marked.size() > 1) return broken("{} instances bear one mark", marked.size());
   return ok();
+}
+
+Result<void> check_lost_reply(Trial& trial) {
+  DAVIT_TRY(const auto lossy, trial.subject.lost_reply(trial.loop.context()));
+  const auto spec = trial.spec_named("lost-reply");
+  const auto mark = trial.new_mark();
+  std::optional<Error> error;
+  DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
+    const auto creation = trial.run(begin_call(lossy, &Provider::create, spec, mark));
+    if (!creation) error = creation.error();
+    if (creation ? std::holds_alternative<Pending>(*creation) : error->code == Code::throttled) {
+      error.reset();
+      return broken("create is still pending");
+    }
+    return ok();
+  }));
+  DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(const auto marked, trial.listed({.owner = mark}));
+    if (marked.size() == 1) return ok();
+    return broken("a create whose reply was lost made {} instances", marked.size());
+  }));
+  if (!error || may_have_taken_effect(error->code)) return ok();
+  return broken("the instance was made, but the error's code says that nothing was: {}", shown(*error));
 }
 
 Result<void> check_no_adoption(Trial& trial) {
@@ -200,9 +225,12 @@ Result<void> check_repeated_delete(Trial& trial) {
 }
 
 Result<void> check_nothing_leaked(Trial& trial) {
-  Cloud cloud(trial.loop.context(), trial.provider);
+  const auto instances = trial.eventually([&] { return remove_instances(trial); });
+  DAVIT_CHECK(trial.eventually([&] { return remove_parts(trial); }));
+  DAVIT_CHECK(instances);
   return trial.eventually([&]() -> Result<void> {
-    DAVIT_CHECK(remove_everything(trial, cloud));
+    DAVIT_CHECK(remove_instances(trial));
+    DAVIT_CHECK(remove_parts(trial));
     if (!trial.subject.leftovers) return ok();
     const auto left = trial.subject.leftovers(trial.prefix);
     if (left.empty()) return ok();

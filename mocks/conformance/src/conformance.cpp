@@ -51,6 +51,19 @@ std::string_view unless_provider_ids_given(const Trial& trial) {
   return trial.subject.provider_ids.empty() ? "the subject gives no `provider_ids`" : "";
 }
 
+std::string_view unless_lost_reply_given(const Trial& trial) {
+  return trial.subject.lost_reply ? "" : "the subject gives no `lost_reply`";
+}
+
+std::string_view unless_long_list_allowed(const Trial& trial) {
+  return trial.long_list > 0 ? "" : "the subject gives no `long_list`";
+}
+
+std::string_view unless_parts_named(const Trial& trial) {
+  const auto* resources = dynamic_cast<const OwnedResources*>(trial.provider.get());
+  return resources != nullptr && resources->parts_of(trial.first.spec) ? "" : "the provider has no `parts_of`";
+}
+
 // They share their instances, since a real cloud takes seconds to make one.
 constexpr auto rules = std::to_array<Rule>({
     {"scope", "The provider has a name, and a steady scope with a project", check_scope},
@@ -78,10 +91,16 @@ constexpr auto rules = std::to_array<Rule>({
      check_address_order, "lookup-present"},
     {"repeated-create", "create makes no second instance for a mark that it can see",
      check_repeated_create, "complete-list"},
+    {"lost-reply", "A create whose reply is lost says that it may have taken effect",
+     check_lost_reply, "complete-list", unless_lost_reply_given},
     {"no-adoption", "An instance is told from its namesake by its mark", check_no_adoption,
      "complete-list"},
     {"spec-fields", "Each field of a spec is honoured, or refused by name", check_spec_fields,
      "lookup-present"},
+    {"spec-check", "check_spec passes and refuses what create does, and makes nothing",
+     check_spec_check, "spec-fields", unless_offered<SpecCheck>},
+    {"part-names", "parts_of gives the names that list_owned shows", check_part_names,
+     "lookup-present", unless_parts_named},
     {"power-control", "stop and start take effect and may be repeated; stopped is not absent",
      check_power_control, "lookup-present", unless_offered<PowerControl>},
     {"floating-ips", "A mark gets one address, and none is taken from another instance",
@@ -96,8 +115,12 @@ constexpr auto rules = std::to_array<Rule>({
      check_batch_lookup, "lookup-absent", unless_offered<BatchLookup>},
     {"owned-resources", "Marked resources are listed, and removing one may be repeated",
      check_owned_resources, "lookup-absent", unless_offered<OwnedResources>},
+    {"confirmed-removal", "remove_if_found reads the mark, and tells a deletion from a not-found",
+     check_confirmed_removal, "lookup-absent", unless_offered<ConfirmedRemoval>},
     {"repeated-delete", "destroy succeeds for an instance that is going or gone",
      check_repeated_delete, "lookup-absent"},
+    {"long-list", "No list is cut short, however many instances there are", check_long_list,
+     "complete-list", unless_long_list_allowed},
     {"nothing-leaked", "Clean-up by the owner mark leaves nothing behind", check_nothing_leaked,
      "scope"},
 });

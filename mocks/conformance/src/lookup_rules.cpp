@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <davit/core/detail/text.hpp>
 
@@ -33,6 +34,19 @@ Result<std::vector<std::string>> ordered_addresses(const Trial& trial,
   addresses.reserve(network.addresses().size());
   for (const auto& one : network.addresses()) addresses.push_back(one.address);
   return addresses;
+}
+
+/// The list of the whole run must hold what the list of each mark does.
+Result<void> require_all_parts(Trial& trial) {
+  DAVIT_TRY(const auto all, trial.call(&OwnedResources::list_owned, {.cluster = trial.prefix}));
+  for (const auto& mark : trial.marks) {
+    DAVIT_TRY(const auto own, trial.call(&OwnedResources::list_owned, {mark.cluster, mark.owner}));
+    for (const auto& part : own) {
+      if (part.owner != mark || std::ranges::count(all, part.id, &OwnedResource::id) > 0) continue;
+      return broken("list_owned shows {} resources, but not {}", all.size(), shown(part));
+    }
+  }
+  return ok();
 }
 
 /// The scheme and the slashes: "aws:///us-east-1a/i-7" gives "aws:///*/*".
@@ -153,6 +167,34 @@ Result<void> check_list(Trial& trial) {
     DAVIT_CHECK(await_listed(trial, {.owner = sample->mark}, *sample, "by owner mark"));
   }
   return ok();
+}
+
+Result<void> check_long_list(Trial& trial) {
+  LookupBatch made;
+  while (made.ids.size() < trial.long_list) {
+    const auto spec = trial.spec_named(fmt::format("many-{}", made.ids.size()));
+    const auto instance = trial.create(spec, trial.new_mark());
+    // A list cannot be longer than the quota.
+    if (!instance && instance.error().code == Code::quota_exceeded) break;
+    DAVIT_CHECK(instance);
+    made.ids.push_back(instance->identifier().id);
+  }
+  const auto require_all = [&](std::string_view call, const std::set<std::string>& ids) -> Result<void> {
+    const auto count = std::ranges::count_if(made.ids, [&](const auto& id) { return ids.contains(id); });
+    if (std::cmp_equal(count, made.ids.size())) return ok();
+    return broken("{} shows {} of {} new instances", call, count, made.ids.size());
+  };
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_TRY(auto ids, trial.listed({}));
+    DAVIT_CHECK(require_all("list", ids));
+    if (trial.offers<BatchLookup>()) {
+      DAVIT_TRY(const auto found, trial.call(&BatchLookup::find_many, made));
+      ids.clear();
+      for (const auto& instance : found) ids.insert(instance.identifier().id);
+      DAVIT_CHECK(require_all("find_many", ids));
+    }
+    return trial.offers<OwnedResources>() ? require_all_parts(trial) : ok();
+  });
 }
 
 Result<void> check_whole_names(Trial& trial) {

@@ -13,11 +13,13 @@ Result<void> check_absent(Trial& trial);
 Result<void> check_round_trip(Trial& trial);
 Result<void> check_provider_id_examples(Trial& trial);
 Result<void> check_list(Trial& trial);
+Result<void> check_long_list(Trial& trial);
 Result<void> check_whole_names(Trial& trial);
 Result<void> check_address_order(Trial& trial);
 
 Result<void> check_create(Trial& trial);
 Result<void> check_repeated_create(Trial& trial);
+Result<void> check_lost_reply(Trial& trial);
 Result<void> check_no_adoption(Trial& trial);
 Result<void> check_spec_fields(Trial& trial);
 Result<void> check_cancellation(Trial& trial);
@@ -31,6 +33,9 @@ Result<void> check_batch_lookup(Trial& trial);
 Result<void> check_floating_ips(Trial& trial);
 Result<void> check_owned_resources(Trial& trial);
 Result<void> check_security_groups(Trial& trial);
+Result<void> check_part_names(Trial& trial);
+Result<void> check_confirmed_removal(Trial& trial);
+Result<void> check_spec_check(Trial& trial);
 Result<void> check_diagnostics(Trial& trial);
 
 }  // namespace davit::testing::conformance

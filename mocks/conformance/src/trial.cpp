@@ -11,20 +11,32 @@ Trial::Trial(EventLoop& event_loop, const ConformanceSubject& tested,
     : loop(event_loop),
       subject(tested),
       provider(std::move(made)),
-      prefix("conformance-" + loop.context().random->uuid().substr(0, 8)) {}
+      prefix("conformance-" + loop.context().random->uuid().substr(0, 8)),
+      long_list(tested.long_list.value_or(tested.real_time ? 0 : 101)) {}
 
 void Trial::pause(Duration span) { std::ignore = loop.run(loop.clock().sleep_for(span)); }
 
 Result<void> Trial::eventually(const std::function<Result<void>()>& check) {
   const auto end = loop.clock().after(subject.patience);
   for (;;) {
+    const bool last = loop.clock().now() >= end;
     const auto result = check();
     if (result) return ok();
-    if (loop.clock().now() >= end) {
+    if (last) {
       return broken("after {}, {}", format_duration(subject.patience), result.error().message);
     }
     pause(poll_interval);
   }
+}
+
+Result<void> Trial::require_refusal(const Result<void>& outcome, const std::string& text) {
+  if (outcome) return broken("it accepted a spec that it should refuse over '{}'", text);
+  const auto& error = outcome.error();
+  if (may_have_taken_effect(error.code) || is_transient(error.code)) {
+    return broken("the refusal over '{}' has a code that invites a retry: {}", text, shown(error));
+  }
+  if (error.message.contains(text)) return ok();
+  return broken("the refusal does not name '{}': {}", text, error.message);
 }
 
 OwnerMark Trial::new_mark() {

@@ -70,6 +70,9 @@ class Trial {
   Result<void> eventually(const std::function<Result<void>()>& check);
   void pause(Duration span);
 
+  /// Succeeds if `outcome` is a refusal that holds `text` and invites no retry.
+  static Result<void> require_refusal(const Result<void>& outcome, const std::string& text);
+
   /// A mark that the clean-up will look for.
   OwnerMark new_mark();
   /// The sample spec, named `prefix` and then `ending`.
@@ -98,6 +101,7 @@ class Trial {
   /// Of every name, and the cluster of every mark.
   std::string prefix;
   Scope scope;
+  std::size_t long_list;
   std::vector<OwnerMark> marks;
   /// Whatever `create` answered with, marked or not.
   std::vector<InstanceStatus> created;

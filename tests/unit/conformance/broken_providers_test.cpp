@@ -39,6 +39,13 @@ enum class Flaw {
   release_fails_when_gone,
   hides_its_ports,
   throws,
+  cuts_lists_at_25,
+  cuts_part_lists_at_25,
+  lost_reply_is_unreachable,
+  misnames_its_ports,
+  removes_whatever_the_mark,
+  always_confirms,
+  check_passes_anything,
 };
 
 /// The fake, with one flaw of a kind that real providers have had.
@@ -46,7 +53,9 @@ class FlawedProvider final : public Provider,
                              public PowerControl,
                              public BatchLookup,
                              public FloatingIps,
-                             public OwnedResources {
+                             public OwnedResources,
+                             public ConfirmedRemoval,
+                             public SpecCheck {
  public:
   FlawedProvider(const Context& context, std::shared_ptr<fake::FakeProvider> cloud, Flaw flaw)
       : clock_(context.clock), cloud_(std::move(cloud)), flaw_(flaw) {}
@@ -100,6 +109,9 @@ class FlawedProvider final : public Provider,
     if (all && flaw_ == Flaw::short_list && filter == InstanceFilter() && all->size() > 2) {
       all->erase(all->begin() + 2, all->end());
     }
+    if (all && flaw_ == Flaw::cuts_lists_at_25 && all->size() > 25) {
+      all->erase(all->begin() + 25, all->end());
+    }
     if (all && flaw_ == Flaw::case_sensitive_names && filter.name) {
       std::erase_if(*all, [&](const InstanceStatus& one) { return one.name() != filter.name; });
     }
@@ -118,7 +130,9 @@ class FlawedProvider final : public Provider,
         co_return cloud_->add_instance(std::move(fields));
       }
     }
-    co_return co_await cloud_->create(std::move(spec), std::move(owner));
+    auto creation = co_await cloud_->create(std::move(spec), std::move(owner));
+    if (!creation || !loses_replies) co_return creation;
+    co_return fail(flaw_ == Flaw::lost_reply_is_unreachable ? Code::unreachable : Code::unavailable, "the connection broke");
   }
 
   Task<void> destroy(InstanceIdentifier id) override {
@@ -149,6 +163,7 @@ class FlawedProvider final : public Provider,
 
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
     DAVIT_CO_TRY(auto all, co_await cloud_->list_owned(std::move(filter)));
+    if (flaw_ == Flaw::cuts_part_lists_at_25 && all.size() > 25) all.resize(25);
     if (flaw_ == Flaw::hides_its_ports) {
       std::erase_if(all, [](const OwnedResource& one) { return one.kind == ResourceKind::port; });
     }
@@ -160,6 +175,29 @@ class FlawedProvider final : public Provider,
     if (gone && flaw_ == Flaw::release_fails_when_gone) co_return fail(Code::not_found, "404");
     co_return co_await cloud_->remove_owned(std::move(resource));
   }
+
+  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(const InstanceSpec& spec) const override {
+    if (flaw_ == Flaw::hides_its_ports) return std::nullopt;
+    auto named = spec;
+    if (flaw_ == Flaw::misnames_its_ports) named.name += "-port";
+    return cloud_->parts_of(named);
+  }
+
+  Task<bool> remove_if_found(OwnedResource resource) override {
+    if (flaw_ == Flaw::removes_whatever_the_mark) {
+      DAVIT_CO_CHECK(co_await cloud_->destroy({.id = resource.id}));
+      co_return true;
+    }
+    DAVIT_CO_TRY(const bool found, co_await cloud_->remove_if_found(std::move(resource)));
+    co_return found || flaw_ == Flaw::always_confirms;
+  }
+
+  Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> address) override {
+    if (flaw_ == Flaw::check_passes_anything) co_return ok();
+    co_return co_await cloud_->check_spec(std::move(spec), std::move(address));
+  }
+
+  bool loses_replies = false;
 
  private:
   [[nodiscard]] bool exists(const std::string& id) const {
@@ -196,18 +234,26 @@ class SharedCloud {
               down->inject({.times = fake::Fault::always});
               return std::make_shared<FlawedProvider>(context, down, flaw);
             }},
+            .rejected_specs = {{"beos", {.image = "beos", .machine_type = "small"}}},
             .leftovers = [this](const std::string& /*prefix*/) { return leftovers(); },
-            .patience = 30s};
+            .patience = 30s,
+            .lost_reply = [this, flaw](const Context& context) {
+              auto lossy = provider(context, flaw);
+              lossy->loses_replies = true;
+              return lossy;
+            },
+            .long_list = 26};
   }
 
   bool stranger_survived = false;
 
  private:
-  std::shared_ptr<Provider> provider(const Context& context, Flaw flaw) {
+  std::shared_ptr<FlawedProvider> provider(const Context& context, Flaw flaw) {
     auto cloud = cloud_.lock();
     if (!cloud) {
       cloud_ = cloud = std::make_shared<fake::FakeProvider>(context);
       cloud->behaviour().latency = 20ms;
+      cloud->behaviour().images = {"linux"};
       cloud->add_instance({.name = "stranger", .owner = OwnerMark{"other", "other"}});
     }
     return std::make_shared<FlawedProvider>(context, cloud, flaw);
@@ -264,6 +310,13 @@ TEST(Conformance, EachFlawBreaksItsOwnRuleAndNoOther) {
       {Flaw::release_fails_when_gone, "owned-resources"},
       {Flaw::hides_its_ports, "nothing-leaked"},
       {Flaw::short_list, "complete-list"},
+      {Flaw::cuts_lists_at_25, "long-list"},
+      {Flaw::cuts_part_lists_at_25, "long-list"},
+      {Flaw::lost_reply_is_unreachable, "lost-reply"},
+      {Flaw::misnames_its_ports, "part-names"},
+      {Flaw::removes_whatever_the_mark, "confirmed-removal"},
+      {Flaw::always_confirms, "confirmed-removal"},
+      {Flaw::check_passes_anything, "spec-check"},
   };
   for (const auto& [flaw, rule] : cases) {
     SCOPED_TRACE(static_cast<int>(flaw));
@@ -271,6 +324,13 @@ TEST(Conformance, EachFlawBreaksItsOwnRuleAndNoOther) {
     EXPECT_THAT(broken_rules(cloud.subject(flaw)), ElementsAre(rule));
     EXPECT_TRUE(cloud.stranger_survived);
   }
+}
+
+TEST(Conformance, FindsACutListWithNoHintFromTheAuthor) {
+  SharedCloud cloud;
+  auto subject = cloud.subject(Flaw::cuts_lists_at_25);
+  subject.long_list.reset();
+  EXPECT_THAT(broken_rules(subject), ElementsAre("long-list"));
 }
 
 TEST(Conformance, ChecksWhatTheAuthorDeclares) {

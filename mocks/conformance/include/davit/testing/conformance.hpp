@@ -28,7 +28,7 @@ struct ConformanceSubject {
   std::optional<std::vector<Capability>> capabilities;
   /// The same provider, cut off from its cloud: by a closed port, say, or a proxy's 404.
   std::vector<Factory> outages;
-  /// Specs that `create` must refuse, each under the text that its error must hold.
+  /// Specs that `create` and `check_spec` must refuse, each under the text that the error must hold.
   std::map<std::string, InstanceSpec> rejected_specs;
   FloatingIpSpec floating_ip;
   /// One instance's name ends in this. Add the pattern characters that the cloud allows in names.
@@ -41,6 +41,12 @@ struct ConformanceSubject {
   /// ProviderIDs from real Nodes of the cloud, each with the instance's id in it. The instances
   /// need not exist. Give each form that the cloud's other tools write or read.
   std::map<std::string, std::string> provider_ids;
+  /// The same provider, except that the request which makes an instance has its effect and then
+  /// gets no reply.
+  Factory lost_reply;
+  /// How many instances to make so that a list needs more than one page. By default 101 on virtual
+  /// time, and none on a real cloud, where they cost money.
+  std::optional<std::size_t> long_list;
 };
 
 /// How one rule fared. A later release may add rules, so find a verdict by its `rule`.
@@ -56,8 +62,8 @@ struct RuleVerdict {
   std::string detail;
 };
 
-/// Runs every rule. It makes up to four instances under a random owner mark, removes them again,
-/// and changes nothing else.
+/// Runs every rule. It makes up to five instances, and those of `long_list`, under random owner
+/// marks. It removes them again, and changes nothing else.
 std::vector<RuleVerdict> check_conformance(const ConformanceSubject& subject);
 
 /// Prints each verdict, and fails the running test once for each broken rule.
