@@ -11,12 +11,12 @@ davit_library(openstack
     src/config/settings.cpp
     src/create.cpp
     src/diagnose.cpp
-    src/entry.cpp
     src/flavors.cpp
     src/floating_ips.cpp
     src/keystone.cpp
     src/lookup.cpp
     src/marked_ports.cpp
+    src/marked_servers.cpp
     src/marks.cpp
     src/nova_limits.cpp
     src/options.cpp

@@ -171,7 +171,8 @@ Result<void> check_part_names(Trial& trial) {
     for (const auto& part : listed) {
       const PartName name{part.kind, part.name};
       std::erase(unseen, name);
-      if (part.kind == ResourceKind::floating_ip || std::ranges::count(promised, name) > 0) continue;
+      if (part.kind == ResourceKind::floating_ip || std::ranges::count(promised, name) > 0)
+        continue;
       return broken("list_owned shows {}, which parts_of does not name", shown(part));
     }
     if (unseen.empty()) return ok();
@@ -182,8 +183,9 @@ Result<void> check_part_names(Trial& trial) {
 
 Result<void> check_confirmed_removal(Trial& trial) {
   const auto remove = [&](const Trial::Sample& sample, const OwnerMark& mark) {
-    return trial.call(&ConfirmedRemoval::remove_if_found,
-                      {.id = sample.id.id, .name = sample.spec.name, .owner = mark, .scope = trial.scope});
+    return trial.call(
+        &ConfirmedRemoval::remove_if_found,
+        {.id = sample.id.id, .name = sample.spec.name, .owner = mark, .scope = trial.scope});
   };
   const auto foreign = remove(trial.neighbour, trial.first.mark);
   if (foreign || foreign.error().code != Code::not_mine) {

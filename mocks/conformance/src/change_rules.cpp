@@ -94,7 +94,8 @@ Result<void> remove_instances(Trial& trial) {
     trial.created.push_back(made);
     left.push_back(made);
   }
-  for (const auto& instance : left) std::ignore = trial.call(&Provider::destroy, instance.identifier());
+  for (const auto& instance : left)
+    std::ignore = trial.call(&Provider::destroy, instance.identifier());
   if (left.empty()) return ok();
   return broken("instances remain, such as {}", shown(left.front()));
 }
@@ -151,7 +152,8 @@ Result<void> check_lost_reply(Trial& trial) {
     return broken("a create whose reply was lost made {} instances", marked.size());
   }));
   if (!error || may_have_taken_effect(error->code)) return ok();
-  return broken("the instance was made, but the error's code says that nothing was: {}", shown(*error));
+  return broken("the instance was made, but the error's code says that nothing was: {}",
+                shown(*error));
 }
 
 Result<void> check_no_adoption(Trial& trial) {

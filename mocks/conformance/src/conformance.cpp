@@ -61,7 +61,9 @@ std::string_view unless_long_list_allowed(const Trial& trial) {
 
 std::string_view unless_parts_named(const Trial& trial) {
   const auto* resources = dynamic_cast<const OwnedResources*>(trial.provider.get());
-  return resources != nullptr && resources->parts_of(trial.first.spec) ? "" : "the provider has no `parts_of`";
+  return resources != nullptr && resources->parts_of(trial.first.spec)
+             ? ""
+             : "the provider has no `parts_of`";
 }
 
 // They share their instances, since a real cloud takes seconds to make one.

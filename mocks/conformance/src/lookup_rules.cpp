@@ -179,8 +179,10 @@ Result<void> check_long_list(Trial& trial) {
     DAVIT_CHECK(instance);
     made.ids.push_back(instance->identifier().id);
   }
-  const auto require_all = [&](std::string_view call, const std::set<std::string>& ids) -> Result<void> {
-    const auto count = std::ranges::count_if(made.ids, [&](const auto& id) { return ids.contains(id); });
+  const auto require_all = [&](std::string_view call,
+                               const std::set<std::string>& ids) -> Result<void> {
+    const auto count =
+        std::ranges::count_if(made.ids, [&](const auto& id) { return ids.contains(id); });
     if (std::cmp_equal(count, made.ids.size())) return ok();
     return broken("{} shows {} of {} new instances", call, count, made.ids.size());
   };

@@ -4,9 +4,11 @@
 
 #include <davit/core/detail/text.hpp>
 
+#include "elastic_ips.hpp"
 #include "instances.hpp"
 #include "launch_request.hpp"
 #include "marks.hpp"
+#include "owned.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -71,6 +73,14 @@ bool is_just_launched(const Client& client, const InstanceStatus& instance) {
   return now - instance.fields().created.value_or(now) < Recent<InstanceStatus>::window;
 }
 
+/// Always fails, and says what became of the instance. It stays in `Session::unmarked` until EC2
+/// accepts the termination.
+Task<void> terminate_unmarked(Client client, OwnedResource instance) {
+  const auto ended = co_await remove_owned_resource(client, instance);
+  co_return fail(Code::failed_precondition, "{}: instance {} {}", tags_were_dropped, instance.id,
+                 ended ? "was terminated" : "is not terminated: " + ended.error().message);
+}
+
 /// No later search would find an instance whose tags were dropped, so it is terminated at once.
 Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std::string name,
                                     OwnerMark owner) {
@@ -98,14 +108,10 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
                    "tags, or terminate it",
                    id.id);
   }
-  const auto ended = co_await terminate_instance(client, id);
-  if (ended) {
-    launches.forget(client.scope(), id.id);
-  } else {
-    launches.add(client.scope(), id.id, as_requested);
-  }
-  co_return fail(Code::failed_precondition, "{}: instance {} {}", tags_were_dropped, id.id,
-                 ended ? "was terminated" : "must be terminated: " + ended.error().message);
+  client.session().unmarked.push_back(
+      {.kind = ResourceKind::instance, .id = id.id, .owner = owner, .scope = client.scope()});
+  const auto ended = co_await terminate_unmarked(client, client.session().unmarked.back());
+  co_return fail(ended.error());
 }
 
 /// Empty if the token is spent.
@@ -145,13 +151,16 @@ Task<std::optional<Creation>> launch_once(Client client, Call call, std::string 
 Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
   DAVIT_CO_TRY(const auto options, check_launchable(spec));
+  const auto& unmarked = client.session().unmarked;
+  const auto earlier = std::ranges::find_if(unmarked, [&](const OwnedResource& one) {
+    return one.owner == owner && one.scope == client.scope();
+  });
+  if (earlier != unmarked.end()) DAVIT_CO_CHECK(co_await terminate_unmarked(client, *earlier));
   const InstanceFilter filter{.owner = owner};
   DAVIT_CO_TRY(const auto marked, co_await list_instances(client, filter));
-  if (!marked.empty()) {
-    co_return *std::ranges::min_element(marked, {}, [](const InstanceStatus& one) {
-      return std::tie(one.fields().created, one.identifier().id);
-    });
-  }
+  if (marked.size() == 1) co_return marked.front();
+  // The engine chooses among them.
+  if (!marked.empty()) co_return Pending{"several instances bear the owner mark"};
 
   DAVIT_CO_TRY(const auto request, co_await prepare_launch(client, spec, owner, options));
   client.conceal(Secret(detail::base64_encode(spec.user_data.reveal())));
@@ -165,6 +174,18 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   co_return fail(Code::failed_precondition,
                  "owner {} has had {} instances, whose client tokens EC2 still remembers",
                  owner.owner, tokens_per_mark);
+}
+
+Task<void> check_instance(Client client, InstanceSpec spec,
+                          std::optional<FloatingIpSpec> floating_ip) {
+  DAVIT_CO_TRY(const auto options, check_launchable(spec));
+  DAVIT_CO_CHECK(co_await prepare_launch(client, spec, OwnerMark(), options));
+  const auto address = floating_ip.value_or(FloatingIpSpec());
+  DAVIT_CO_CHECK(co_await check_passed_on(client, std::move(spec), address.pool));
+  if (!address.network.empty()) DAVIT_CO_CHECK(co_await require_network(client, address.network));
+  if (!address.address.empty())
+    DAVIT_CO_CHECK(co_await find_users_address(client, address.address));
+  co_return ok();
 }
 
 }  // namespace davit::ec2

@@ -67,25 +67,6 @@ Task<AddressTarget> choose_target(Client client, InstanceRecord instance, std::s
                  instance.id, network);
 }
 
-Task<ElasticIp> find_users_address(Client client, std::string text, OwnerMark owner) {
-  const auto wanted = IpAddress::parse(text);
-  if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", text);
-  Call call("DescribeAddresses");
-  call.filter("public-ip", wanted->to_string());
-  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
-  const auto found = std::ranges::find(addresses, wanted->to_string(), &ElasticIp::address);
-  if (found == addresses.end()) {
-    co_return fail(Code::invalid_argument,
-                   "the account has no elastic IP {}; allocate it, or name no address", text);
-  }
-  if (found->owner && found->owner != owner) {
-    co_return fail(Code::failed_precondition,
-                   "elastic IP {} bears the mark of owner {}, and will be released with it", text,
-                   found->owner->owner);
-  }
-  co_return *found;
-}
-
 /// Empty for the region's own zones. The name of any other is the region, "-" and more.
 Task<std::string> border_group_of(Client client, std::string zone) {
   if (!zone.starts_with(client.scope().region + "-")) co_return std::string();
@@ -117,11 +98,8 @@ Task<void> require_marked_address(Client client, ElasticIp address, AddressTarge
   if (!client.session().allocations.in(client.scope()).contains(address.allocation_id)) {
     co_return ok();
   }
-  Call call("DescribeAddresses");
-  call.filter("allocation-id", address.allocation_id);
-  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
-  const auto shown = std::ranges::find(addresses, address.allocation_id, &ElasticIp::allocation_id);
-  if (shown == addresses.end() || shown->owner == address.owner) co_return ok();
+  DAVIT_CO_TRY(const auto shown, co_await describe_address(client, address.allocation_id));
+  if (!shown || shown->owner == address.owner) co_return ok();
   if (shown->owner || (is_attached(*shown) && !target.holds(*shown))) {
     client.session().allocations.forget(client.scope(), address.allocation_id);
     co_return fail(Code::failed_precondition,
@@ -137,18 +115,12 @@ Task<void> require_marked_address(Client client, ElasticIp address, AddressTarge
 Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
                                  AddressTarget target) {
   const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
-  DAVIT_CO_TRY(auto marked, co_await list_marked_addresses(client, filter));
-  if (!marked.empty()) {
-    std::ranges::sort(marked, {}, [&](const ElasticIp& one) {
-      return std::tuple(!target.holds(one), is_attached(one), one.allocation_id);
-    });
-    // AllocateAddress takes no client token, so a lost reply can leave a spare.
-    for (std::size_t spare = 1; spare < marked.size(); ++spare) {
-      if (is_attached(marked[spare])) continue;
-      DAVIT_CO_CHECK(co_await release_address(client, marked[spare]));
-    }
-    co_return marked.front();
-  }
+  DAVIT_CO_TRY(const auto marked, co_await list_marked_addresses(client, filter));
+  // Of several, the engine releases those that are left over.
+  const auto best = std::ranges::min_element(marked, {}, [&](const ElasticIp& one) {
+    return std::pair(!target.holds(one), is_attached(one));
+  });
+  if (best != marked.end()) co_return *best;
   DAVIT_CO_CHECK(co_await require_vacant(client, target, ""));
   DAVIT_CO_TRY(const auto border_group, co_await border_group_of(client, target.zone));
   Call call("AllocateAddress");
@@ -215,7 +187,29 @@ Task<std::vector<ElasticIp>> list_marked_addresses(Client client, OwnerFilter fi
   co_return addresses;
 }
 
-Task<void> release_address(Client client, ElasticIp address) {
+Task<std::optional<ElasticIp>> describe_address(Client client, std::string allocation_id) {
+  Call call("DescribeAddresses");
+  call.filter("allocation-id", allocation_id);
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  const auto found = std::ranges::find(addresses, allocation_id, &ElasticIp::allocation_id);
+  co_return found != addresses.end() ? std::optional(*found) : std::nullopt;
+}
+
+Task<ElasticIp> find_users_address(Client client, std::string text) {
+  const auto wanted = IpAddress::parse(text);
+  if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", text);
+  Call call("DescribeAddresses");
+  call.filter("public-ip", wanted->to_string());
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  const auto found = std::ranges::find(addresses, wanted->to_string(), &ElasticIp::address);
+  if (found == addresses.end()) {
+    co_return fail(Code::invalid_argument,
+                   "the account has no elastic IP {}; allocate it, or name no address", text);
+  }
+  co_return *found;
+}
+
+Task<bool> release_address(Client client, ElasticIp address) {
   if (!address.association_id.empty()) {
     Call detach("DisassociateAddress");
     detach.set("AssociationId", address.association_id);
@@ -230,10 +224,10 @@ Task<void> release_address(Client client, ElasticIp address) {
   auto& allocations = client.session().allocations;
   if (!reply.refusal) {
     allocations.forget(client.scope(), address.allocation_id);
-    co_return ok();
+    co_return true;
   }
   if (!reply.refused_with(no_such_allocation)) co_return fail(reply.refusal->error);
-  if (!allocations.in(client.scope()).contains(address.allocation_id)) co_return ok();
+  if (!allocations.in(client.scope()).contains(address.allocation_id)) co_return false;
   co_return fail(Code::failed_precondition, "EC2 does not yet know the new elastic IP {}",
                  address.address);
 }
@@ -259,7 +253,12 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
     DAVIT_CO_TRY(address, co_await find_or_allocate(client, spec.pool, owner, target));
     DAVIT_CO_CHECK(co_await require_marked_address(client, address, target));
   } else {
-    DAVIT_CO_TRY(address, co_await find_users_address(client, spec.address, owner));
+    DAVIT_CO_TRY(address, co_await find_users_address(client, spec.address));
+    if (address.owner && address.owner != owner) {
+      co_return fail(Code::failed_precondition,
+                     "elastic IP {} bears the mark of owner {}, and will be released with it",
+                     spec.address, address.owner->owner);
+    }
   }
   co_return co_await associate(client, std::move(address), target);
 }

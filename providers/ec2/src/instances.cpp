@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view no_such_instance = "InvalidInstanceID.NotFound";
 
 /// By id, terminated ones included.
-using Sightings = std::map<std::string, InstanceRecord>;
+using RecordsById = std::map<std::string, InstanceRecord>;
 
 /// A zone is its region and a letter, or its region, "-" and more.
 bool is_in_region(std::string_view location, std::string_view region) {
@@ -25,7 +25,7 @@ bool is_in_region(std::string_view location, std::string_view region) {
   return !davit::detail::is_digit(next);
 }
 
-Result<void> note_reservation(const Client& client, xml::Element reservation, Sightings& seen) {
+Result<void> note_reservation(const Client& client, xml::Element reservation, RecordsById& seen) {
   const auto items = reservation["instancesSet"].items();
   if (!reservation["instancesSet"].exists()) {
     return fail(Code::bad_reply, "DescribeInstances: a reservation has no instancesSet");
@@ -44,14 +44,14 @@ Result<void> note_reservation(const Client& client, xml::Element reservation, Si
   return ok();
 }
 
-Task<void> describe_all(Client client, Call call, Sightings& seen) {
+Task<void> describe_all(Client client, Call call, RecordsById& seen) {
   const ItemVisitor note = [&](xml::Element item) { return note_reservation(client, item, seen); };
   co_return co_await client.list(std::move(call), "reservationSet", note);
 }
 
 /// Unlike `InstanceId`, a filter does not fail the request over one unknown id.
 Task<void> describe_where(Client client, std::string filter, std::set<std::string> wanted,
-                          Sightings& seen) {
+                          RecordsById& seen) {
   const std::vector<std::string> values(wanted.begin(), wanted.end());
   for (std::size_t at = 0; at < values.size(); at += most_filter_values) {
     Call call("DescribeInstances");
@@ -94,7 +94,7 @@ Task<std::vector<InstanceStatus>> find_by_short_name(Client client, std::string 
       label + ".*", label + ".ec2.internal",
       fmt::format("{}.{}.compute.internal", label, client.scope().region)};
   const std::set<std::string> names{any_case, any_case + ".*"};
-  Sightings seen;
+  RecordsById seen;
   DAVIT_CO_CHECK(co_await describe_where(client, "private-dns-name", dns_names, seen));
   DAVIT_CO_CHECK(co_await describe_where(client, "tag:Name", names, seen));
   std::vector<InstanceStatus> found;
@@ -136,7 +136,7 @@ Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string
   if (!reply.refused_with(no_such_instance)) {
     if (reply.refusal) co_return fail(reply.refusal->error);
     const auto root = reply.document.root();
-    Sightings seen;
+    RecordsById seen;
     for (const auto reservation : root["reservationSet"].items()) {
       DAVIT_CO_CHECK(note_reservation(client, reservation, seen));
     }
@@ -155,7 +155,7 @@ Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string
 Task<std::vector<InstanceRecord>> describe_launched_with(Client client, std::string token) {
   Call call("DescribeInstances");
   call.filter("client-token", token);
-  Sightings seen;
+  RecordsById seen;
   DAVIT_CO_CHECK(co_await describe_all(client, std::move(call), seen));
   std::vector<InstanceRecord> records;
   records.reserve(seen.size());
@@ -188,7 +188,7 @@ Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batc
     }
     if (!name.empty()) name_patterns.insert(pattern_for(name, LetterCase::any));
   }
-  Sightings seen;
+  RecordsById seen;
   DAVIT_CO_CHECK(co_await describe_where(client, "instance-id", asked_ids, seen));
   DAVIT_CO_CHECK(co_await describe_where(client, "private-dns-name", dns_names, seen));
   DAVIT_CO_CHECK(co_await describe_where(client, "tag:Name", name_patterns, seen));
@@ -215,7 +215,7 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
     if (filter.owner) {
       filter_by_mark(call, {.cluster = filter.owner->cluster, .owner = filter.owner->owner});
     }
-    Sightings seen;
+    RecordsById seen;
     DAVIT_CO_CHECK(co_await describe_all(client, std::move(call), seen));
     for (const auto& [id, record] : seen) {
       if (record.status) found.push_back(*record.status);
@@ -228,14 +228,14 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
   co_return found;
 }
 
-Task<void> terminate_instance(Client client, InstanceIdentifier id) {
+Task<bool> terminate_instance(Client client, InstanceIdentifier id) {
   DAVIT_CO_CHECK(check_reach(client, id));
   Call call("TerminateInstances");
   call.set("InstanceId.1", id.id);
   DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
-  if (!reply.refusal) co_return ok();
+  if (!reply.refusal) co_return true;
   if (reply.refused_with(no_such_instance)) {
-    if (!client.session().launches.in(client.scope()).contains(id.id)) co_return ok();
+    if (!client.session().launches.in(client.scope()).contains(id.id)) co_return false;
     co_return fail(Code::failed_precondition, "EC2 does not yet know the new instance {}", id.id);
   }
   const auto& error = reply.refusal->error;
@@ -243,7 +243,7 @@ Task<void> terminate_instance(Client client, InstanceIdentifier id) {
     // A repeat may be refused over a part of the instance that has gone already.
     DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
     if (!record || !record->status || record->status->state() == InstanceState::deleting) {
-      co_return ok();
+      co_return record.has_value();
     }
   }
   co_return fail(error);
@@ -259,7 +259,7 @@ Task<void> set_instance_power(Client client, InstanceIdentifier id, bool on) {
   if (!reply.refused_with("IncorrectInstanceState") && !reply.refused_with(no_such_instance)) {
     co_return fail(error);
   }
-  // EC2's message does not name the state, and may deny an instance that is new.
+  // EC2's message does not name the state, and may answer not-found for a new instance.
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   if (!record || !record->status) co_return fail(Code::not_found, "there is no instance {}", id.id);
   const auto& state = record->status->fields().native_state;

@@ -24,7 +24,8 @@ Task<Lookup> find_instance(Client client, InstanceIdentifier id);
 Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batch);
 Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter filter);
 
-Task<void> terminate_instance(Client client, InstanceIdentifier id);
+/// False if EC2 says that there is no such instance.
+Task<bool> terminate_instance(Client client, InstanceIdentifier id);
 Task<void> set_instance_power(Client client, InstanceIdentifier id, bool on);
 
 }  // namespace davit::ec2

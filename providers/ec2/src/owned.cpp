@@ -3,50 +3,94 @@
 #include <algorithm>
 
 #include "elastic_ips.hpp"
+#include "instances.hpp"
 #include "marks.hpp"
 
 namespace davit::ec2 {
 namespace {
 
-Task<std::vector<OwnedResource>> list_marked_volumes(Client client, OwnerFilter filter) {
-  std::vector<OwnedResource> volumes;
-  const ItemVisitor keep = [&](xml::Element item) {
-    const auto tags = tags_of(item);
-    const auto mark = mark_in_tags(tags);
-    const auto status = item["status"].text();
-    if (!mark || !filter.passes(*mark) || status == "deleting" || status == "deleted") return ok();
-    volumes.push_back({.kind = ResourceKind::volume,
-                       .id = item["volumeId"].text(),
-                       .name = tag_value(tags, "Name"),
-                       .owner = *mark,
-                       .scope = client.scope(),
-                       .attached_to = item["attachmentSet"]["item"]["instanceId"].text(),
-                       .created = parse_timestamp(item["createTime"].text())});
-    return ok();
-  };
-  Call call("DescribeVolumes");
-  filter_by_mark(call, filter);
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "volumeSet", keep));
-  co_return volumes;
+/// Its `snapshotId` says nothing, since every root volume comes from a snapshot.
+OwnedResource read_volume(const Client& client, xml::Element item) {
+  const auto tags = tags_of(item);
+  return {.kind = ResourceKind::volume,
+          .id = item["volumeId"].text(),
+          .name = tag_value(tags, "Name"),
+          .owner = mark_in_tags(tags).value_or(OwnerMark()),
+          .scope = client.scope(),
+          .attached_to = item["attachmentSet"]["item"]["instanceId"].text(),
+          .created = parse_timestamp(item["createTime"].text()),
+          .copy_of = item["sourceVolumeId"].text()};
 }
 
-Task<void> delete_volume(Client client, OwnedResource volume) {
-  if (!volume.attached_to.empty()) {
-    co_return fail(Code::failed_precondition, "volume {} is in use by {}", volume.id,
-                   volume.attached_to);
+bool is_going(xml::Element volume) { return volume["status"].text().starts_with("delet"); }
+
+std::unexpected<Error> lacks_mark(const OwnedResource& resource) {
+  return fail(Code::not_mine, "{} does not bear the mark of owner {}", resource.id,
+              resource.owner.owner);
+}
+
+Task<bool> remove_volume(Client client, OwnedResource volume) {
+  Call describe("DescribeVolumes");
+  describe.filter("volume-id", volume.id);
+  DAVIT_CO_TRY(const auto shown, co_await client.fetch(std::move(describe)));
+  const auto item = shown.root()["volumeSet"]["item"];
+  const auto now = read_volume(client, item);
+  if (now.id != volume.id) co_return false;
+  if (now.owner != volume.owner) co_return lacks_mark(volume);
+  if (!now.copy_of.empty()) {
+    co_return fail(Code::not_mine, "volume {} is a user's copy of {}", now.id, now.copy_of);
+  }
+  if (is_going(item)) co_return true;
+  if (!now.attached_to.empty()) {
+    co_return fail(Code::failed_precondition, "volume {} is in use by {}", now.id, now.attached_to);
   }
   Call call("DeleteVolume");
   call.set("VolumeId", volume.id);
   DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
-  if (!reply.refusal || reply.refused_with("InvalidVolume.NotFound")) co_return ok();
+  if (!reply.refusal || reply.refused_with("InvalidVolume.NotFound")) co_return !reply.refusal;
   co_return fail(reply.refusal->error);
+}
+
+Task<bool> remove_address(Client client, OwnedResource address) {
+  const OwnerFilter filter{.cluster = address.owner.cluster, .owner = address.owner.owner};
+  DAVIT_CO_TRY(const auto marked, co_await list_marked_addresses(client, filter));
+  const auto found = std::ranges::find(marked, address.id, &ElasticIp::allocation_id);
+  if (found != marked.end()) co_return co_await release_address(client, *found);
+  DAVIT_CO_TRY(const auto shown, co_await describe_address(client, address.id));
+  if (shown && shown->owner != address.owner) co_return lacks_mark(address);
+  co_return false;
+}
+
+Task<bool> remove_instance(Client client, OwnedResource instance) {
+  const InstanceIdentifier id{.id = instance.id};
+  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
+  auto& unmarked = client.session().unmarked;
+  Result<bool> removed = false;
+  if (record && record->status) {
+    const auto& owner = record->status->fields().owner;
+    if (owner ? owner == instance.owner : std::ranges::count(unmarked, instance) > 0) {
+      DAVIT_CO_TRY(removed, co_await terminate_instance(client, id));
+    } else {
+      removed = lacks_mark(instance);
+    }
+  }
+  std::erase(unmarked, instance);
+  co_return removed;
 }
 
 }  // namespace
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
+  auto resources = client.session().unmarked;
   DAVIT_CO_TRY(const auto addresses, co_await list_marked_addresses(client, filter));
-  DAVIT_CO_TRY(auto resources, co_await list_marked_volumes(client, filter));
+  const ItemVisitor keep = [&](xml::Element item) {
+    if (!is_going(item)) resources.push_back(read_volume(client, item));
+    return ok();
+  };
+  Call call("DescribeVolumes");
+  filter_by_mark(call, filter);
+  DAVIT_CO_CHECK(co_await client.list(std::move(call), "volumeSet", keep));
   for (const auto& address : addresses) {
     resources.push_back({.kind = ResourceKind::floating_ip,
                          .id = address.allocation_id,
@@ -55,29 +99,22 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
                          .scope = client.scope(),
                          .attached_to = address.instance_id});
   }
+  std::erase_if(resources, [&](const OwnedResource& one) {
+    return one.scope != client.scope() || !one.owner.validate() || !filter.passes(one.owner);
+  });
   co_return resources;
 }
 
-// It is read again first, so that only what still bears the mark is removed.
-Task<void> remove_owned_resource(Client client, OwnedResource resource) {
+Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   DAVIT_CO_CHECK(resource.owner.validate());
   if (resource.scope != client.scope()) {
     co_return fail(Code::not_mine, "{} belongs to {}, and the credentials are for {}", resource.id,
                    resource.scope.to_string(), client.scope().to_string());
   }
-  const OwnerFilter filter{.cluster = resource.owner.cluster, .owner = resource.owner.owner};
-  if (resource.kind == ResourceKind::floating_ip) {
-    DAVIT_CO_TRY(const auto addresses, co_await list_marked_addresses(client, filter));
-    const auto found = std::ranges::find(addresses, resource.id, &ElasticIp::allocation_id);
-    if (found == addresses.end()) co_return ok();
-    co_return co_await release_address(client, *found);
-  }
-  if (resource.kind == ResourceKind::volume) {
-    DAVIT_CO_TRY(const auto volumes, co_await list_marked_volumes(client, filter));
-    const auto found = std::ranges::find(volumes, resource.id, &OwnedResource::id);
-    if (found == volumes.end()) co_return ok();
-    co_return co_await delete_volume(client, *found);
-  }
+  using enum ResourceKind;
+  if (resource.kind == instance) co_return co_await remove_instance(client, resource);
+  if (resource.kind == floating_ip) co_return co_await remove_address(client, resource);
+  if (resource.kind == volume) co_return co_await remove_volume(client, resource);
   co_return fail(Code::invalid_argument, "EC2 lists no owned resource of the kind {}",
                  to_string(resource.kind));
 }

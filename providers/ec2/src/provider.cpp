@@ -48,11 +48,6 @@ Task<T> perform_creation(std::shared_ptr<Session> session,
   co_return result;
 }
 
-Task<Scope> scope_of(std::shared_ptr<Session> session) {
-  DAVIT_CO_TRY(const auto identity, co_await session->identity());
-  co_return identity->scope;
-}
-
 Task<std::vector<Finding>> diagnose_account(Client client) {
   Call call("DescribeInstances");
   call.set("MaxResults", "5");
@@ -73,6 +68,8 @@ class Ec2Provider final : public Provider,
                           public SecurityGroups,
                           public FloatingIps,
                           public OwnedResources,
+                          public ConfirmedRemoval,
+                          public SpecCheck,
                           public NetworkLookup,
                           public Diagnostics {
  public:
@@ -99,7 +96,16 @@ class Ec2Provider final : public Provider,
     return InstanceIdentifier{.provider = name(), .id = std::string(text)};
   }
 
-  Task<Scope> scope() override { return scope_of(session_); }
+  /// The root volume and the extra ones, which all get the instance's tags. An image may add more.
+  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(
+      const InstanceSpec& spec) const override {
+    return std::vector(1 + spec.extra_volumes.size(), PartName{ResourceKind::volume, spec.name});
+  }
+
+  Task<Scope> scope() override {
+    DAVIT_CO_TRY(const auto identity, co_await session_->identity());
+    co_return identity->scope;
+  }
   Task<Lookup> find(InstanceIdentifier id) override {
     return perform(session_, find_instance, std::move(id));
   }
@@ -110,7 +116,8 @@ class Ec2Provider final : public Provider,
     return perform_creation(session_, create_instance, std::move(spec), std::move(owner));
   }
   Task<void> destroy(InstanceIdentifier id) override {
-    return perform(session_, terminate_instance, std::move(id));
+    DAVIT_CO_CHECK(co_await perform(session_, terminate_instance, std::move(id)));
+    co_return ok();
   }
   Task<void> start(InstanceIdentifier id) override {
     return perform(session_, set_instance_power, std::move(id), true);
@@ -133,8 +140,15 @@ class Ec2Provider final : public Provider,
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
     return perform(session_, list_owned_resources, std::move(filter));
   }
-  Task<void> remove_owned(OwnedResource resource) override {
+  Task<bool> remove_if_found(OwnedResource resource) override {
     return perform(session_, remove_owned_resource, std::move(resource));
+  }
+  Task<void> remove_owned(OwnedResource resource) override {
+    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
+    co_return ok();
+  }
+  Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override {
+    return perform(session_, check_instance, std::move(spec), std::move(floating_ip));
   }
   Task<void> check_network(std::string network) override {
     return perform(session_, require_network, std::move(network));

@@ -10,7 +10,7 @@
 
 namespace davit::ec2 {
 
-/// What this process made a moment ago. EC2 is eventually consistent, and may deny it for a while.
+/// What this process made a moment ago. EC2 is eventually consistent, and may not show it yet.
 template <class T>
 class Recent {
  public:
@@ -23,7 +23,7 @@ class Recent {
     entries_.insert_or_assign({scope, id}, Entry{std::move(value), clock_->after(window)});
   }
 
-  /// Keeps the latest sighting of one that is recent, since a later read may miss it again.
+  /// Keeps the latest state of one that is recent, since a later read may miss it again.
   void update(const Scope& scope, const std::string& id, const T& value) {
     const auto found = entries_.find({scope, id});
     if (found != entries_.end()) found->second.value = value;

@@ -105,6 +105,43 @@ Task<std::vector<std::string>> resolve_groups(Client client, std::vector<std::st
   co_return groups;
 }
 
+struct Reference {
+  std::string_view noun;
+  std::string value;
+  const char* action;
+  const char* set;
+  /// Empty if the action has none for it.
+  std::string filter;
+  const char* member;
+};
+
+Task<void> require_listed(Client client, Reference reference) {
+  if (reference.value.empty()) co_return ok();
+  Call call(reference.action);
+  if (!reference.filter.empty()) call.filter(reference.filter, pattern_for(reference.value));
+  bool found = false;
+  const ItemVisitor look = [&](xml::Element item) {
+    found = found || item[reference.member].text() == reference.value;
+    return ok();
+  };
+  auto listed = co_await client.list(std::move(call), reference.set, look);
+  if (found) co_return ok();
+  if (!listed) {
+    // A policy may forbid this list, and an emulator may lack it.
+    const auto code = listed.error().code;
+    co_return code == Code::permission_denied || code == Code::invalid_argument ? ok() : listed;
+  }
+  co_return fail(Code::invalid_argument, "there is no {} '{}'", reference.noun, reference.value);
+}
+
+/// EC2 has no call that lists these.
+Result<void> check_volume_type(const std::string& type) {
+  const std::vector<std::string> known{"gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"};
+  if (type.empty() || std::ranges::count(known, type) > 0) return ok();
+  return fail(Code::invalid_argument, "there is no volume type '{}'; there are: {}", type,
+              detail::join(known, ", "));
+}
+
 }  // namespace
 
 Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<std::string> owners) {
@@ -163,6 +200,30 @@ Task<std::vector<PlacedInterface>> place_interfaces(Client client, InstanceSpec 
         {.subnet = subnet->id, .address = interface.address, .security_groups = std::move(groups)});
   }
   co_return placed;
+}
+
+Task<void> check_passed_on(Client client, InstanceSpec spec, std::string pool) {
+  if (is_id(spec.image, "ami")) DAVIT_CO_CHECK(co_await resolve_image(client, spec.image, {}));
+  std::vector<Reference> references{
+      {"instance type", spec.machine_type, "DescribeInstanceTypes", "instanceTypeSet",
+       "instance-type", "instanceType"},
+      {"zone", spec.zone, "DescribeAvailabilityZones", "availabilityZoneInfo", "zone-name",
+       "zoneName"},
+      {"key pair", spec.key_pair, "DescribeKeyPairs", "keySet", "key-name", "keyName"},
+      {"address pool", pool == "amazon" ? "" : pool, "DescribePublicIpv4Pools", "publicIpv4PoolSet",
+       "", "poolId"},
+      {"placement group", spec.placement_group, "DescribePlacementGroups", "placementGroupSet", "",
+       is_id(spec.placement_group, "pg") ? "groupId" : "groupName"}};
+  for (const auto& one : spec.security_groups) {
+    const bool by_id = is_id(one, "sg");
+    references.push_back({"security group", one, "DescribeSecurityGroups", "securityGroupInfo",
+                          by_id ? "group-id" : "group-name", by_id ? "groupId" : "groupName"});
+  }
+  for (const auto& reference : references)
+    DAVIT_CO_CHECK(co_await require_listed(client, reference));
+  if (spec.boot_volume) spec.extra_volumes.push_back(*spec.boot_volume);
+  for (const auto& volume : spec.extra_volumes) DAVIT_CO_CHECK(check_volume_type(volume.type));
+  co_return ok();
 }
 
 }  // namespace davit::ec2

@@ -32,4 +32,8 @@ struct PlacedInterface {
 
 Task<std::vector<PlacedInterface>> place_interfaces(Client client, InstanceSpec spec);
 
+/// Checks the references that a create passes on for EC2 to judge, where the credentials may read
+/// their lists.
+Task<void> check_passed_on(Client client, InstanceSpec spec, std::string pool);
+
 }  // namespace davit::ec2

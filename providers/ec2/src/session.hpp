@@ -55,6 +55,8 @@ class Session {
   Recent<InstanceStatus> launches;
   Recent<ElasticIp> allocations;
   TokenHistory tokens;
+  /// Instances that were launched without the tags that were sent, and are not yet terminated.
+  std::vector<OwnedResource> unmarked;
 
  private:
   Task<kit::Grant<Identity>> log_in();

@@ -267,11 +267,12 @@ InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
 
 Result<Creation> World::create(const InstanceSpec& spec, const OwnerMark& owner,
                                Revision searched) {
-  DAVIT_TRY(const auto marked, list({.owner = owner}));
-  for (const auto& one : marked) {
-    const bool seen = instances_.at(one.identifier().id).revision <= searched;
-    if (seen) return one;
-  }
+  DAVIT_TRY(auto marked, list({.owner = owner}));
+  std::erase_if(marked, [&](const InstanceStatus& one) {
+    return instances_.at(one.identifier().id).revision > searched;
+  });
+  if (marked.size() == 1) return marked.front();
+  if (!marked.empty()) return Pending{"several instances bear the owner mark"};
   DAVIT_CHECK(check_spec(spec));
 
   std::vector<Resource*> parts;

@@ -5,8 +5,9 @@
 
 #include <davit/core/detail/text.hpp>
 
+#include "floating_ips.hpp"
 #include "lookup.hpp"
-#include "marked_ports.hpp"
+#include "marked_servers.hpp"
 #include "marks.hpp"
 #include "nova_limits.hpp"
 #include "options.hpp"
@@ -18,9 +19,7 @@
 namespace davit::openstack {
 namespace {
 
-Result<void> check_creatable(const Client& client, const InstanceSpec& spec,
-                             const OwnerMark& owner) {
-  DAVIT_CHECK(owner.validate());
+Result<void> check_creatable(const Client& client, const InstanceSpec& spec) {
   DAVIT_CHECK(spec.validate());
   DAVIT_CHECK(check_nova_limits(spec));
   if (has_volumes(spec) && !client.offers(Service::volume)) {
@@ -30,21 +29,24 @@ Result<void> check_creatable(const Client& client, const InstanceSpec& spec,
   return ok();
 }
 
+struct Resolved {
+  /// With an id for each reference.
+  InstanceSpec spec;
+  CreateOptions options;
+};
+
+Task<Resolved> resolve_spec(Client client, InstanceSpec spec) {
+  DAVIT_CO_TRY(const int microversion, co_await client.microversion());
+  DAVIT_CO_TRY(auto options, read_options(spec, microversion));
+  DAVIT_CO_TRY(spec, co_await with_ids(client, spec));
+  co_return Resolved{std::move(spec), std::move(options)};
+}
+
 Task<Creation> creation_of(Client client, ServerRecord server) {
   std::vector<ServerRecord> servers;
   servers.push_back(std::move(server));
   DAVIT_CO_TRY(const auto statuses, co_await statuses_of(client, std::move(servers)));
   co_return statuses.front();
-}
-
-/// A bound port gives away a server that the list left out.
-Task<Creation> creation_behind(Client client, PortRecord port, OwnerMark owner) {
-  DAVIT_CO_TRY(auto server, co_await get_server(client, port.device_id));
-  if (server && server->owner == owner) co_return co_await creation_of(client, *std::move(server));
-  co_return fail(Code::failed_precondition,
-                 "port {} bears the owner's mark, but is bound to {}, which is no server of that "
-                 "owner; detach or delete the port",
-                 port.id, port.device_id);
 }
 
 Call server_create_call(const InstanceSpec& spec, const OwnerMark& owner, json::Object server,
@@ -101,54 +103,74 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
   co_return fail(Code::bad_reply, "Nova accepted a server: {}", status.error().message);
 }
 
-Task<Creation> make_parts(Client client, InstanceSpec spec, InstanceSpec resolved, OwnerMark owner,
-                          CreateOptions options, std::vector<MarkedPort> ports) {
+/// If a proxy sends the request twice, Nova refuses the second because of what the first has taken.
+Task<Creation> failed_creation(Client client, Error error, InstanceSpec spec, OwnerMark owner) {
+  if (is_transient(error.code) || may_have_taken_effect(error.code)) co_return fail(error);
+  const InstanceFilter by_mark{.owner = owner};
+  const auto servers = co_await list_instances(client, by_mark);
+  const auto taken = co_await is_any_volume_taken(client, spec, owner);
+  if (!servers || !servers->empty() || taken.value_or(true)) {
+    client.doubt_outcome();
+    error.code = Code::unavailable;
+  }
+  co_return fail(error);
+}
+
+Task<Creation> make_parts(Client client, InstanceSpec spec, Resolved resolved, OwnerMark owner,
+                          std::vector<MarkedPort> ports) {
+  auto& [ids, options] = resolved;
   DAVIT_CO_TRY(const auto port_ids,
-               co_await ensure_ports(client, resolved, owner, options.port, std::move(ports)));
-  DAVIT_CO_TRY(auto volumes, co_await ensure_volumes(client, resolved, owner));
+               co_await ensure_ports(client, ids, owner, options.port, std::move(ports)));
+  DAVIT_CO_TRY(auto volumes, co_await ensure_volumes(client, ids, owner));
   if (volumes.pending) co_return *std::move(volumes.pending);
 
-  const auto call = server_create_call(resolved, owner, std::move(options.server), port_ids,
+  const auto call = server_create_call(ids, owner, std::move(options.server), port_ids,
                                        std::move(volumes.mappings));
-  DAVIT_CO_TRY(const auto made, co_await client.create(call, "server"));
-  auto id = made.root()["server"]["id"].text();
+  const auto made = co_await client.create(call, "server");
+  if (!made) co_return co_await failed_creation(client, made.error(), spec, owner);
+  auto id = made->root()["server"]["id"].text();
   co_return co_await creation_of_new(client, std::move(id), std::move(spec), std::move(owner));
 }
 
 /// Some mistakes, such as a flavor too small for the image, show only when the cloud refuses a
 /// later part. What cannot be deleted now bears the mark, and goes with its owner.
-Task<void> undo_parts(Client client, OwnerMark owner) {
+Task<void> undo_parts(Client client, OwnerMark owner, std::vector<PartName> names) {
   DAVIT_CO_TRY(const auto parts, co_await list_owned_resources(client, only(owner)));
   for (const auto& part : parts) {
-    if (part.kind == ResourceKind::floating_ip || !part.attached_to.empty()) continue;
-    std::ignore = co_await delete_resource(client, part.kind, part.id);
+    if (std::ranges::count(names, PartName{part.kind, part.name}) == 0) continue;
+    std::ignore = co_await remove_owned_resource(client, part);
   }
   co_return ok();
 }
 
 Task<Creation> advance(Client client, InstanceSpec spec, OwnerMark owner) {
   DAVIT_CO_CHECK(co_await discard_earlier_unmarked(client, owner));
-  DAVIT_CO_TRY(const int microversion, co_await client.microversion());
-  DAVIT_CO_TRY(auto options, read_options(spec, microversion));
-
-  DAVIT_CO_TRY(auto servers, co_await list_marked_servers(client, owner));
-  if (!servers.empty()) {
-    const auto oldest = std::ranges::min_element(
-        servers, {}, [](const auto& server) { return std::tie(server.created, server.id); });
-    co_return co_await creation_of(client, std::move(*oldest));
-  }
   DAVIT_CO_TRY(auto ports, co_await list_marked_ports(client, owner));
-  for (const auto& marked : ports) {
-    const auto& port = marked.record;
-    if (!port.device_id.empty()) co_return co_await creation_behind(client, port, owner);
+  DAVIT_CO_TRY(auto servers, co_await list_marked_servers(client, owner, ports, spec.name));
+  if (servers.size() == 1) co_return co_await creation_of(client, std::move(servers.front()));
+  // The engine chooses among them.
+  if (!servers.empty()) co_return Pending{"several servers bear the owner mark"};
+  // One of another name may be a user's copy.
+  std::erase_if(ports, [&](const MarkedPort& port) {
+    return port.record.name !=
+           port_name(spec.name, static_cast<std::size_t>(port.record.position.value_or(0)));
+  });
+  for (const auto& port : ports) {
+    if (port.record.device_id.empty()) continue;
+    co_return fail(Code::failed_precondition,
+                   "port {} bears the owner's mark, but is bound to {}, which is no server of that "
+                   "owner; detach or delete the port",
+                   port.record.id, port.record.device_id);
   }
 
-  DAVIT_CO_TRY(const auto resolved, co_await with_ids(client, spec));
-  DAVIT_CO_CHECK(co_await check_named_references(client, spec));
-  auto creation =
-      co_await make_parts(client, spec, resolved, owner, std::move(options), std::move(ports));
+  DAVIT_CO_TRY(auto resolved, co_await resolve_spec(client, spec));
+  DAVIT_CO_TRY(const int microversion, co_await client.microversion());
+  if (microversion >= tags_microversion && add_tag(resolved.options, mark_as_tag(owner))) {
+    note_tagged(client, owner);
+  }
+  auto creation = co_await make_parts(client, spec, std::move(resolved), owner, std::move(ports));
   if (!creation && creation.error().code == Code::invalid_argument) {
-    std::ignore = co_await undo_parts(client, owner);
+    std::ignore = co_await undo_parts(client, owner, part_names(spec));
   }
   co_return creation;
 }
@@ -157,7 +179,8 @@ Task<Creation> advance(Client client, InstanceSpec spec, OwnerMark owner) {
 
 Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner) {
   client.conceal(spec.user_data);
-  DAVIT_CO_CHECK(check_creatable(client, spec, owner));
+  DAVIT_CO_CHECK(owner.validate());
+  DAVIT_CO_CHECK(check_creatable(client, spec));
   auto creation = co_await advance(client, std::move(spec), owner);
   // Cinder deletes no volume while it builds. The caller must stay until an unmarked one can go.
   if (!creation && creation.error().code == Code::failed_precondition &&
@@ -165,6 +188,14 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
     co_return Pending{creation.error().message};
   }
   co_return creation;
+}
+
+Task<void> check_instance(Client client, InstanceSpec spec,
+                          std::optional<FloatingIpSpec> floating_ip) {
+  DAVIT_CO_CHECK(check_creatable(client, spec));
+  DAVIT_CO_TRY(const auto resolved, co_await resolve_spec(client, spec));
+  if (floating_ip) DAVIT_CO_CHECK(co_await check_address(client, *floating_ip, resolved.spec));
+  co_return ok();
 }
 
 }  // namespace davit::openstack

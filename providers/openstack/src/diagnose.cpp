@@ -105,7 +105,7 @@ Task<void> check_network_names(Client client, std::vector<Finding>& findings) {
 Task<void> check_servers_have_internal_ips(Client client, std::vector<Finding>& findings) {
   const auto& networking = client.config().networking;
   const ServerPredicate has_address = [](const auto& server) { return !server.addresses.empty(); };
-  const auto servers = co_await list_servers(client, std::nullopt, has_address);
+  const auto servers = co_await list_servers(client, {.keep = has_address});
   if (!servers || servers->empty()) co_return ok();
   std::size_t only_public = 0;
   bool any_internal = false;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <tuple>
 
 #include "marks.hpp"
 #include "owned.hpp"
@@ -19,7 +18,6 @@ struct FloatingIpRecord {
   std::string address;
   std::string pool;
   std::string port;
-  std::string created;
   std::optional<OwnerMark> owner;
   std::optional<std::int64_t> revision;
 
@@ -28,7 +26,6 @@ struct FloatingIpRecord {
             .address = item["floating_ip_address"].text(),
             .pool = item["floating_network_id"].text(),
             .port = item["port_id"].text(),
-            .created = item["created_at"].text(),
             .owner = mark_in_description(item["description"].text()),
             .revision = item["revision_number"].as_int()};
   }
@@ -105,8 +102,7 @@ Task<Attachment> associate_address(Client client, FloatingIpRecord address, Atta
   co_return address.as_attachment();
 }
 
-Task<Attachment> attach_users_address(Client client, FloatingIpSpec spec, OwnerMark owner,
-                                      AttachTarget target) {
+Task<FloatingIpRecord> find_users_address(Client client, FloatingIpSpec spec) {
   const auto wanted = IpAddress::parse(spec.address);
   if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
   const Call call{.service = Service::network,
@@ -130,12 +126,7 @@ Task<Attachment> attach_users_address(Client client, FloatingIpSpec spec, OwnerM
                    "the project has no floating IP {}{}; allocate it, or name no address",
                    spec.address, pool.empty() ? "" : fmt::format(" from '{}'", spec.pool));
   }
-  if (found->owner && found->owner != owner) {
-    co_return fail(Code::failed_precondition,
-                   "floating IP {} bears the mark of owner {}, and will be released with it",
-                   spec.address, found->owner->owner);
-  }
-  co_return co_await associate_address(client, *std::move(found), std::move(target));
+  co_return *found;
 }
 
 /// One request allocates, marks and attaches, so an address that cannot be attached is not kept.
@@ -163,15 +154,11 @@ Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark o
     co_return co_await allocate_address(client, std::move(pool), owner, std::move(target));
   }
 
-  std::ranges::sort(marked, {}, [&](const FloatingIpRecord& address) {
-    return std::tuple(address.port != target.port, !target.may_take(address), address.created,
-                      address.id);
+  // Of several, the engine removes those that are left over.
+  const auto best = std::ranges::min_element(marked, {}, [&](const FloatingIpRecord& address) {
+    return std::pair(address.port != target.port, !target.may_take(address));
   });
-  for (std::size_t spare = 1; spare < marked.size(); ++spare) {
-    if (!target.may_take(marked[spare])) continue;
-    DAVIT_CO_CHECK(co_await delete_resource(client, ResourceKind::floating_ip, marked[spare].id));
-  }
-  co_return co_await associate_address(client, marked.front(), std::move(target));
+  co_return co_await associate_address(client, *best, std::move(target));
 }
 
 }  // namespace
@@ -194,7 +181,27 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
   if (spec.address.empty()) {
     co_return co_await attach_own_address(client, spec.pool, owner, std::move(target));
   }
-  co_return co_await attach_users_address(client, std::move(spec), owner, std::move(target));
+  DAVIT_CO_TRY(const auto address, co_await find_users_address(client, spec));
+  if (address.owner && address.owner != owner) {
+    co_return fail(Code::failed_precondition,
+                   "floating IP {} bears the mark of owner {}, and will be released with it",
+                   spec.address, address.owner->owner);
+  }
+  co_return co_await associate_address(client, address, std::move(target));
+}
+
+Task<void> check_address(Client client, FloatingIpSpec spec, InstanceSpec instance) {
+  if (spec.address.empty()) {
+    DAVIT_CO_CHECK(co_await pool_id_of(client, spec.pool));
+  } else {
+    DAVIT_CO_CHECK(co_await find_users_address(client, spec));
+  }
+  if (spec.network.empty()) co_return ok();
+  DAVIT_CO_TRY(const auto id, co_await network_id_of(client, spec.network));
+  if (std::ranges::count(instance.interfaces, id, &NetworkInterfaceSpec::network) > 0)
+    co_return ok();
+  co_return fail(Code::invalid_argument, "no interface is on the floating IP's network '{}'",
+                 spec.network);
 }
 
 }  // namespace davit::openstack

@@ -8,6 +8,7 @@
 #include <davit/kit/quote.hpp>
 
 #include "flavors.hpp"
+#include "marked_servers.hpp"
 #include "ports.hpp"
 #include "servers.hpp"
 
@@ -142,7 +143,7 @@ Task<std::vector<InstanceStatus>> join_ports(Client client, std::vector<ServerRe
 Task<std::vector<InstanceStatus>> list_beside_ports(Client client, ServerPredicate keep,
                                                     Task<PortsByServer> ports) {
   Result<PortsByServer> found_ports;
-  auto listing = list_servers(client, std::nullopt, std::move(keep));
+  auto listing = list_servers(client, {.keep = std::move(keep)});
   DAVIT_CO_TRY(auto servers,
                co_await beside_ports(std::move(listing), std::move(ports), found_ports));
   if (servers.empty()) co_return std::vector<InstanceStatus>();
@@ -209,16 +210,17 @@ Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
 }
 
 Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter filter) {
-  const ServerPredicate any = [](const ServerRecord& /*server*/) { return true; };
   std::vector<ServerRecord> servers;
   if (filter.owner) {
-    DAVIT_CO_TRY(servers, co_await list_marked_servers(client, *filter.owner));
-  } else if (filter.name) {
-    DAVIT_CO_TRY(servers, co_await list_servers(client, filter.name, any));
-  } else if (filter.short_name) {
-    DAVIT_CO_TRY(servers, co_await list_servers(client, filter.short_name, any, NameMatch::prefix));
+    DAVIT_CO_TRY(auto ports, co_await list_marked_ports(client, *filter.owner));
+    DAVIT_CO_TRY(servers, co_await list_marked_servers(client, *filter.owner, std::move(ports),
+                                                       filter.name.value_or("")));
+  } else if (filter.name || filter.short_name) {
+    const ServerFilter by_name{.name = filter.name ? filter.name : filter.short_name,
+                               .name_is_prefix = !filter.name};
+    DAVIT_CO_TRY(servers, co_await list_servers(client, by_name));
   } else {
-    co_return co_await list_beside_ports(client, any, ports_of_project(client));
+    co_return co_await list_beside_ports(client, nullptr, ports_of_project(client));
   }
   co_return co_await statuses_of(client, std::move(servers));
 }
@@ -237,7 +239,7 @@ Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batc
   if (lists_all_ports(client.facts(), ids.size() + names.size())) {
     co_return co_await list_beside_ports(client, wanted, ports_of_project(client));
   }
-  DAVIT_CO_TRY(auto servers, co_await list_servers(client, std::nullopt, wanted));
+  DAVIT_CO_TRY(auto servers, co_await list_servers(client, {.keep = wanted}));
   co_return co_await statuses_of(client, std::move(servers));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/detail/number.hpp>
+#include <davit/core/detail/stable_hash.hpp>
 #include <davit/core/detail/text.hpp>
 
 namespace davit::openstack {
@@ -18,6 +19,13 @@ std::optional<OwnerMark> mark_if_valid(std::string_view cluster, std::string_vie
   return mark;
 }
 
+std::string dependent_name(std::string_view instance, std::string_view suffix) {
+  constexpr std::size_t longest_instance = 190;
+  constexpr std::size_t longest_suffix = 64;
+  return fmt::format("{}-{}", davit::detail::abbreviate(instance, longest_instance),
+                     davit::detail::abbreviate(suffix, longest_suffix));
+}
+
 }  // namespace
 
 json::Object mark_as_metadata(const OwnerMark& mark) {
@@ -29,6 +37,10 @@ json::Object mark_as_metadata(const OwnerMark& mark) {
 
 std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
   return mark_if_valid(metadata[cluster_metadata_key].text(), metadata[owner_metadata_key].text());
+}
+
+std::string mark_as_tag(const OwnerMark& mark) {
+  return "davit-" + davit::detail::stable_hash(mark_as_description(mark));
 }
 
 std::string mark_as_description(const OwnerMark& mark) {
@@ -50,19 +62,30 @@ bool keeps_mark(const json::Object& sent, json::View shown) {
   });
 }
 
-std::string dependent_name(std::string_view instance, std::string_view suffix) {
-  constexpr std::size_t longest_instance = 190;
-  constexpr std::size_t longest_suffix = 64;
-  return fmt::format("{}-{}", davit::detail::abbreviate(instance, longest_instance),
-                     davit::detail::abbreviate(suffix, longest_suffix));
-}
-
 std::string port_name(std::string_view instance, std::size_t position) {
   return dependent_name(instance, std::to_string(position));
 }
 
 std::optional<int> position_in_port_name(std::string_view name) {
   return davit::detail::parse_number<int>(name.substr(name.rfind('-') + 1));
+}
+
+std::string volume_name(std::string_view instance, const VolumeSpec& volume) {
+  return dependent_name(instance, volume.name.empty() ? "root" : volume.name);
+}
+
+std::vector<PartName> part_names(const InstanceSpec& spec) {
+  std::vector<PartName> parts;
+  // With no interface, the server gets a port on the project's only network.
+  for (std::size_t at = 0; at < std::max<std::size_t>(spec.interfaces.size(), 1); ++at) {
+    parts.push_back({ResourceKind::port, port_name(spec.name, at)});
+  }
+  auto volumes = spec.extra_volumes;
+  if (spec.boot_volume) volumes.insert(volumes.begin(), *spec.boot_volume);
+  for (const auto& volume : volumes) {
+    parts.push_back({ResourceKind::volume, volume_name(spec.name, volume)});
+  }
+  return parts;
 }
 
 }  // namespace davit::openstack

@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::size_t longest_text = 255;
 constexpr std::size_t longest_tag = 60;
-constexpr std::size_t most_tags = 50;
 /// Nova takes 65,535 bytes of base64.
 constexpr std::size_t most_user_data = std::size_t{65'535} / 4 * 3;
 

@@ -9,6 +9,10 @@
 // the server had been made.
 namespace davit::openstack {
 
+/// The first compute microversion whose create request takes tags.
+inline constexpr int tags_microversion = 52;
+inline constexpr std::size_t most_tags = 50;
+
 /// The name, metadata and user data.
 Result<void> check_nova_limits(const InstanceSpec& spec);
 

@@ -57,7 +57,7 @@ constexpr std::array<KnownOption, 6> known_options{{
     {"config_drive", &CreateOptions::server, "config_drive", option_as_flag},
     {"description", &CreateOptions::server, "description", option_as_description, 19},
     {"port_security", &CreateOptions::port, "port_security_enabled", option_as_flag},
-    {"tags", &CreateOptions::server, "tags", option_as_tags, 52},
+    {"tags", &CreateOptions::server, "tags", option_as_tags, tags_microversion},
     {"vnic_type", &CreateOptions::port, "binding:vnic_type", option_as_text},
 }};
 
@@ -94,6 +94,13 @@ Result<CreateOptions> read_options(const InstanceSpec& spec, int microversion) {
                 "'allowed_address_pairs'");
   }
   return options;
+}
+
+bool add_tag(CreateOptions& options, std::string_view tag) {
+  auto& tags = options.server.emplace("tags", json::Array()).first->value().as_array();
+  if (tags.size() == most_tags) return false;
+  tags.emplace_back(tag);
+  return true;
 }
 
 }  // namespace davit::openstack

@@ -13,5 +13,7 @@ struct CreateOptions {
 
 /// Fails for an unknown key, a bad value, or an option that compute 2.`microversion` lacks.
 Result<CreateOptions> read_options(const InstanceSpec& spec, int microversion);
+/// False if the user's own tags leave no room for it.
+bool add_tag(CreateOptions& options, std::string_view tag);
 
 }  // namespace davit::openstack

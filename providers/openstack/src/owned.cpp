@@ -64,7 +64,8 @@ OwnedResource read_owned(const Client& client, ResourceKind kind, json::View ite
       .owner = mark_on(client, collection_of(kind).service, item).value_or(OwnerMark()),
       .scope = client.scope(),
       .attached_to = item[kind == ResourceKind::floating_ip ? "port_id" : "device_id"].text(),
-      .created = parse_timestamp(item["created_at"].text())};
+      .created = parse_timestamp(item["created_at"].text()),
+      .copy_of = kind == ResourceKind::volume ? source_of(item) : ""};
   for (const auto attachment : item["attachments"].items()) {
     resource.attached_to = attachment["server_id"].text();
   }
@@ -137,14 +138,14 @@ Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, It
   co_return co_await client.list(call, call.path.front(), if_marked);
 }
 
-Task<void> delete_resource(Client client, ResourceKind kind, std::string id) {
+Task<bool> delete_resource(Client client, ResourceKind kind, std::string id) {
   const auto collection = collection_of(kind);
   const Call call{
       .service = collection.service, .method = "DELETE", .path = {collection.plural, id}};
   DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (!reply.refusal || confirms_absence(call, *reply.refusal)) {
     std::erase_if(client.unmarked(), [&](const OwnedResource& one) { return one.id == id; });
-    co_return ok();
+    co_return !reply.refusal;
   }
   auto error = reply.refusal->error;
   // Cinder's answer for a volume that is attached or busy.
@@ -173,6 +174,8 @@ Task<json::Document> create_marked(Client client, ResourceKind kind, Call call, 
 Task<void> discard_unmarked(Client client, OwnedResource made) {
   made.scope = client.scope();
   client.unmarked().push_back(made);
+  client.log().warning("deleting a new resource whose owner mark the cloud has dropped",
+                       {{"kind", collection_of(made.kind).singular}, {"id", made.id}});
   return discard_earlier_unmarked(std::move(client), std::move(made.owner));
 }
 
@@ -219,32 +222,40 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
   co_return found;
 }
 
-Task<void> remove_owned_resource(Client client, OwnedResource resource) {
+Result<void> require_mark(std::string_view subject, const std::optional<OwnerMark>& shown,
+                          const OwnerMark& owner) {
+  if (shown == owner) return ok();
+  return fail(Code::not_mine, "{} does not bear the mark of owner {}", subject, owner.owner);
+}
+
+Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   if (resource.kind == ResourceKind::other) {
     co_return fail(Code::invalid_argument, "OpenStack lists no owned resource of that kind");
   }
   const auto collection = collection_of(resource.kind);
+  const auto subject = fmt::format("{} {}", collection.singular, resource.id);
   if (resource.scope != client.scope()) {
-    co_return fail(Code::not_mine, "{} {} belongs to {}, and the credentials are for {}",
-                   collection.singular, resource.id, resource.scope.to_string(),
-                   client.scope().to_string());
+    co_return fail(Code::not_mine, "{} belongs to {}, and the credentials are for {}", subject,
+                   resource.scope.to_string(), client.scope().to_string());
   }
   const auto unmarked = std::ranges::find(client.unmarked(), resource.id, &OwnedResource::id);
   if (unmarked != client.unmarked().end() && unmarked->owner == resource.owner) {
     DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, *unmarked));
-    if (spared) co_return ok();
+    if (spared) co_return false;
     co_return co_await delete_resource(client, resource.kind, resource.id);
+  }
+  if (resource.kind == ResourceKind::instance) {
+    co_return co_await delete_server(client, identify_server(client, resource.id), resource.owner);
   }
   const Call call{.service = collection.service, .path = {collection.plural, resource.id}};
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
-  if (!reply) co_return ok();
+  if (!reply) co_return false;
   const auto item = reply->root()[collection.singular];
-  if (mark_on(client, collection.service, item) != resource.owner) {
-    co_return fail(Code::not_mine, "{} {} does not bear the mark of owner {}", collection.singular,
-                   resource.id, resource.owner.owner);
+  DAVIT_CO_CHECK(require_mark(subject, mark_on(client, collection.service, item), resource.owner));
+  if (const auto source = source_of(item); !source.empty()) {
+    co_return fail(Code::not_mine, "{} is a user's copy of {}", subject, source);
   }
-
-  if (item["status"].text() == "deleting") co_return ok();
+  if (item["status"].text() == "deleting") co_return true;
   if (resource.kind == ResourceKind::port) {
     DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));
   }

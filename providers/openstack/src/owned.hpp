@@ -12,8 +12,8 @@ namespace davit::openstack {
 
 /// Shows `visit` the project's resources of that kind whose mark passes `filter`.
 Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, ItemVisitor visit);
-/// For what is known to be ours. Succeeds if it is gone already.
-Task<void> delete_resource(Client client, ResourceKind kind, std::string id);
+/// For what is known to be ours. False if the service says that there is no such thing.
+Task<bool> delete_resource(Client client, ResourceKind kind, std::string id);
 
 /// Makes a port, a volume or a floating IP, and gives the reply. If that lacks the mark which
 /// `call` carries, this fails as `discard_unmarked` does.
@@ -26,7 +26,10 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner);
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter);
 /// Reads the resource again first, and spares it if its mark has changed or a server uses it.
-Task<void> remove_owned_resource(Client client, OwnedResource resource);
+Task<bool> remove_owned_resource(Client client, OwnedResource resource);
+/// Fails with `Code::not_mine` unless the mark that `subject` shows is `owner`.
+Result<void> require_mark(std::string_view subject, const std::optional<OwnerMark>& shown,
+                          const OwnerMark& owner);
 
 inline OwnerFilter only(const OwnerMark& mark) {
   return {.cluster = mark.cluster, .owner = mark.owner};

@@ -4,7 +4,7 @@
 #include "diagnose.hpp"
 #include "floating_ips.hpp"
 #include "lookup.hpp"
-#include "openstack_provider.hpp"
+#include "marks.hpp"
 #include "owned.hpp"
 #include "references.hpp"
 #include "security_groups.hpp"
@@ -38,122 +38,156 @@ Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, A
   co_return result;
 }
 
+/// Begins a `Client` for each call, and hands it to the function that does the work.
+class OpenStackProvider final : public Provider,
+                                public PowerControl,
+                                public BatchLookup,
+                                public SecurityGroups,
+                                public IdListing,
+                                public FloatingIps,
+                                public OwnedResources,
+                                public ConfirmedRemoval,
+                                public SpecCheck,
+                                public NetworkLookup,
+                                public Diagnostics {
+ public:
+  explicit OpenStackProvider(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+
+  [[nodiscard]] std::string name() const override { return std::string(provider_name); }
+  [[nodiscard]] bool pauses_each_service() const override { return true; }
+
+  [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const override {
+    DAVIT_TRY(auto id, InstanceIdentifier::parse(text));
+    // Firmware spells the UUID in capitals, and Nova finds the server either way.
+    id.id = davit::detail::to_lower(id.id);
+    return id;
+  }
+
+  [[nodiscard]] AddressPreference address_preference() const override {
+    return {.cidr_order = session_->config().networking.address_sort_order};
+  }
+
+  [[nodiscard]] std::set<SpecField> supported_fields() const override {
+    return {SpecField::zone,        SpecField::interfaces,      SpecField::security_groups,
+            SpecField::key_pair,    SpecField::placement_group, SpecField::user_data,
+            SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata,
+            SpecField::options};
+  }
+
+  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(
+      const InstanceSpec& spec) const override {
+    return part_names(spec);
+  }
+
+  Task<Scope> scope() override {
+    DAVIT_CO_TRY(const auto login, co_await session_->login());
+    co_return login->token.scope;
+  }
+  Task<Lookup> find(InstanceIdentifier id) override {
+    return run_query(session_, find_instance, std::move(id));
+  }
+  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override {
+    return run_query(session_, list_instances, std::move(filter));
+  }
+  Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
+    return run_change(session_, create_instance, std::move(spec), std::move(owner));
+  }
+  Task<void> destroy(InstanceIdentifier id) override {
+    DAVIT_CO_CHECK(co_await run_change(session_, delete_server, id, std::optional<OwnerMark>()));
+    co_return ok();
+  }
+  Task<void> start(InstanceIdentifier id) override {
+    return run_change(session_, set_server_power, std::move(id), true);
+  }
+  Task<void> stop(InstanceIdentifier id) override {
+    return run_change(session_, set_server_power, std::move(id), false);
+  }
+  Task<double> batch_cost(std::size_t count) override {
+    return run_query(session_, estimate_batch_cost, count);
+  }
+  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override {
+    return run_query(session_, find_instances, std::move(batch));
+  }
+  Task<std::vector<std::string>> list_ids() override {
+    return run_query(session_, list_server_ids);
+  }
+  Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                      OwnerMark owner) override {
+    return run_change(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
+  }
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
+    return run_query(session_, list_owned_resources, std::move(filter));
+  }
+  Task<bool> remove_if_found(OwnedResource resource) override {
+    return run_change(session_, remove_owned_resource, std::move(resource));
+  }
+  Task<void> remove_owned(OwnedResource resource) override {
+    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
+    co_return ok();
+  }
+  Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override {
+    return run_query(session_, check_instance, std::move(spec), std::move(floating_ip));
+  }
+  Task<void> check_network(std::string network) override {
+    DAVIT_CO_CHECK(co_await run_query(session_, network_id_of, std::move(network)));
+    co_return ok();
+  }
+  Task<std::vector<Finding>> diagnose() override { return diagnose_session(session_); }
+
+  Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override {
+    return run_query(session_, list_groups, std::move(filter));
+  }
+  Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override {
+    return run_query(session_, find_group, std::move(id));
+  }
+  Task<SecurityGroupStatus> create_security_group(std::string name, std::string /*network*/,
+                                                  OwnerMark owner) override {
+    return run_change(session_, create_group, std::move(name), std::move(owner));
+  }
+  Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
+    return run_change(session_, add_rules, std::move(group_id), std::move(rules));
+  }
+  Task<void> remove_security_rules(std::string /*group_id*/,
+                                   std::vector<SecurityRule> rules) override {
+    return run_change(session_, remove_rules, std::move(rules));
+  }
+  Task<bool> delete_security_group(std::string id) override {
+    return run_change(session_, delete_group, std::move(id));
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+/// Logs the warnings when they change, since the file is read every few seconds.
+ConfigSource config_source_for(const ProviderSettings& settings) {
+  return [settings, files = FileReader(),
+          logged = std::vector<std::string>()]() mutable -> Result<Config> {
+    DAVIT_TRY(auto loaded, load_config(settings.config_file, settings.environment, files));
+    if (loaded.warnings != logged) {
+      for (const auto& warning : loaded.warnings) settings.context.log->warning(warning);
+      logged = std::move(loaded.warnings);
+    }
+    return std::move(loaded.config);
+  };
+}
+
 }  // namespace
-
-std::string OpenStackProvider::name() const { return std::string(provider_name); }
-
-Result<InstanceIdentifier> OpenStackProvider::read_provider_id(std::string_view text) const {
-  DAVIT_TRY(auto id, InstanceIdentifier::parse(text));
-  // Firmware spells the UUID in capitals, and Nova finds the server either way.
-  id.id = davit::detail::to_lower(id.id);
-  return id;
-}
-
-AddressPreference OpenStackProvider::address_preference() const {
-  return {.cidr_order = session_->config().networking.address_sort_order};
-}
-
-std::set<SpecField> OpenStackProvider::supported_fields() const {
-  return {SpecField::zone,        SpecField::interfaces,      SpecField::security_groups,
-          SpecField::key_pair,    SpecField::placement_group, SpecField::user_data,
-          SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata,
-          SpecField::options};
-}
-
-Task<Scope> OpenStackProvider::scope() {
-  DAVIT_CO_TRY(const auto login, co_await session_->login());
-  co_return login->token.scope;
-}
-
-Task<Lookup> OpenStackProvider::find(InstanceIdentifier id) {
-  return run_query(session_, find_instance, std::move(id));
-}
-
-Task<std::vector<InstanceStatus>> OpenStackProvider::list(InstanceFilter filter) {
-  return run_query(session_, list_instances, std::move(filter));
-}
-
-Task<Creation> OpenStackProvider::create(InstanceSpec spec, OwnerMark owner) {
-  return run_change(session_, create_instance, std::move(spec), std::move(owner));
-}
-
-Task<void> OpenStackProvider::destroy(InstanceIdentifier id) {
-  return run_change(session_, delete_server, std::move(id));
-}
-
-Task<void> OpenStackProvider::start(InstanceIdentifier id) {
-  return run_change(session_, set_server_power, std::move(id), true);
-}
-
-Task<void> OpenStackProvider::stop(InstanceIdentifier id) {
-  return run_change(session_, set_server_power, std::move(id), false);
-}
-
-Task<double> OpenStackProvider::batch_cost(std::size_t count) {
-  return run_query(session_, estimate_batch_cost, count);
-}
-
-Task<std::vector<InstanceStatus>> OpenStackProvider::find_many(LookupBatch batch) {
-  return run_query(session_, find_instances, std::move(batch));
-}
-
-Task<std::vector<std::string>> OpenStackProvider::list_ids() {
-  return run_query(session_, list_server_ids);
-}
-
-Task<Attachment> OpenStackProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
-                                                       OwnerMark owner) {
-  return run_change(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
-}
-
-Task<std::vector<OwnedResource>> OpenStackProvider::list_owned(OwnerFilter filter) {
-  return run_query(session_, list_owned_resources, std::move(filter));
-}
-
-Task<void> OpenStackProvider::remove_owned(OwnedResource resource) {
-  return run_change(session_, remove_owned_resource, std::move(resource));
-}
-
-Task<void> OpenStackProvider::check_network(std::string network) {
-  DAVIT_CO_CHECK(co_await run_query(session_, network_id_of, std::move(network)));
-  co_return ok();
-}
-
-Task<std::vector<Finding>> OpenStackProvider::diagnose() { return diagnose_session(session_); }
-
-Task<std::vector<SecurityGroupStatus>> OpenStackProvider::list_security_groups(OwnerFilter filter) {
-  return run_query(session_, list_groups, std::move(filter));
-}
-
-Task<std::optional<SecurityGroupStatus>> OpenStackProvider::find_security_group(std::string id) {
-  return run_query(session_, find_group, std::move(id));
-}
-
-Task<SecurityGroupStatus> OpenStackProvider::create_security_group(std::string name,
-                                                                   std::string /*network*/,
-                                                                   OwnerMark owner) {
-  return run_change(session_, create_group, std::move(name), std::move(owner));
-}
-
-Task<void> OpenStackProvider::add_security_rules(std::string group_id,
-                                                 std::vector<SecurityRule> rules) {
-  return run_change(session_, add_rules, std::move(group_id), std::move(rules));
-}
-
-Task<void> OpenStackProvider::remove_security_rules(std::string /*group_id*/,
-                                                    std::vector<SecurityRule> rules) {
-  return run_change(session_, remove_rules, std::move(rules));
-}
-
-Task<bool> OpenStackProvider::delete_security_group(std::string id) {
-  return run_change(session_, delete_group, std::move(id));
-}
 
 Result<std::shared_ptr<Provider>> make_provider(Context context, ConfigSource source,
                                                 http::TransportFactory make_transport) {
   DAVIT_TRY(auto session,
             Session::open(std::move(context), std::move(source), std::move(make_transport)));
   return std::make_shared<OpenStackProvider>(std::move(session));
+}
+
+ProviderEntry provider_entry() {
+  return {.name = std::string(provider_name),
+          .description = "OpenStack, configured by cloud.conf, clouds.yaml or OS_* variables",
+          .capabilities = capabilities_of<OpenStackProvider>(),
+          .make = [](const ProviderSettings& settings) {
+            return make_provider(settings.context, config_source_for(settings));
+          }};
 }
 
 }  // namespace davit::openstack

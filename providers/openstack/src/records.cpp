@@ -11,6 +11,15 @@ std::string project_of(json::View resource) {
   return "";
 }
 
+std::string source_of(json::View volume) {
+  for (const auto source :
+       {volume["source_volid"], volume["snapshot_id"], volume["metadata"]["src_backup_id"]}) {
+    if (auto id = source.text(); !id.empty()) return id;
+  }
+  // A restore copies the metadata first, and names the backup only once it has succeeded.
+  return volume["status"].text().contains("restoring") ? "a backup" : "";
+}
+
 ServerRecord ServerRecord::read(json::View server) {
   ServerRecord record{.id = server["id"].text(),
                       .name = server["name"].text(),
@@ -65,6 +74,7 @@ InstanceState ServerRecord::state() const {
 
 PortRecord PortRecord::read(json::View port) {
   PortRecord record{.id = port["id"].text(),
+                    .name = port["name"].text(),
                     .device_id = port["device_id"].text(),
                     .network_id = port["network_id"].text(),
                     .mac = port["mac_address"].text(),
@@ -77,7 +87,7 @@ PortRecord PortRecord::read(json::View port) {
     record.subport_ids.push_back(subport["port_id"].text());
   }
   if (mark_in_description(port["description"].text())) {
-    record.position = position_in_port_name(port["name"].text());
+    record.position = position_in_port_name(record.name);
   }
   return record;
 }

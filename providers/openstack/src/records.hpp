@@ -14,6 +14,8 @@ namespace davit::openstack {
 
 /// The project of a resource of Nova, Neutron or Cinder. Empty if the reply does not say.
 std::string project_of(json::View resource);
+/// The volume, snapshot or backup that Cinder says a volume came from. Empty if there is none.
+std::string source_of(json::View volume);
 
 struct ServerAddress {
   std::string network;
@@ -56,6 +58,7 @@ struct PortRecord {
   };
 
   std::string id;
+  std::string name;
   std::string device_id;
   std::string network_id;
   std::string mac;

@@ -152,8 +152,6 @@ Task<void> check_listed(Client client, Listing listing, std::string name) {
                  known.empty() ? "" : "; there are: ", davit::detail::join(known, ", "));
 }
 
-}  // namespace
-
 Task<void> check_named_references(Client client, InstanceSpec spec) {
   const Listing key_pairs{"key pair", "keypairs", {.path = {"os-keypairs"}}};
   DAVIT_CO_CHECK(co_await check_listed(client, key_pairs, spec.key_pair));
@@ -174,6 +172,8 @@ Task<void> check_named_references(Client client, InstanceSpec spec) {
   }
   co_return ok();
 }
+
+}  // namespace
 
 Task<std::string> network_id_of(Client client, std::string reference) {
   return resolve_by_filter(std::move(client), neutron_listing("network", "networks", "networks"),
@@ -215,6 +215,7 @@ Task<InstanceSpec> with_ids(Client client, InstanceSpec spec) {
   std::ranges::sort(spec.security_groups);
   const auto repeated = std::ranges::unique(spec.security_groups);
   spec.security_groups.erase(repeated.begin(), repeated.end());
+  DAVIT_CO_CHECK(co_await check_named_references(client, spec));
   co_return spec;
 }
 

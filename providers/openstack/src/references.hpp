@@ -12,10 +12,8 @@
 namespace davit::openstack {
 
 /// `spec` with an id for each reference, and with the project's only network if it names none.
-/// Key pairs, zones and volume types go by name in OpenStack, and stay as they are.
+/// Key pairs, zones and volume types go by name in OpenStack, and are only checked.
 Task<InstanceSpec> with_ids(Client client, InstanceSpec spec);
-/// Checks those three against the cloud's lists, where the credentials may read them.
-Task<void> check_named_references(Client client, InstanceSpec spec);
 
 Task<std::string> network_id_of(Client client, std::string reference);
 /// The only external network, if `reference` is empty.

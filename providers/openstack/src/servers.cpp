@@ -81,6 +81,12 @@ std::optional<NotMine> of_another_project(const Client& client, const ServerReco
                              server.project, client.scope().project)};
 }
 
+Result<void> require_cell_up(const ServerRecord& server) {
+  if (!server.partial) return ok();
+  return fail(Code::unavailable, "cannot tell who owns server {} while its Nova cell is down",
+              server.id);
+}
+
 Task<std::optional<ServerRecord>> get_server(Client client, std::string id) {
   // Nova's ids are in lower case, and not every database under it would find another spelling.
   const Call call{.path = {"servers", davit::detail::to_lower(id)}};
@@ -103,13 +109,14 @@ Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifi
   co_return fail(Code::not_mine, "server '{}' is not ours: {}", id.id, foreign->reason);
 }
 
-Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
-                                             ServerPredicate keep, NameMatch match) {
-  const bool whole = match == NameMatch::whole;
+Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter) {
+  const auto& name = filter.name;
+  const bool whole = !filter.name_is_prefix;
   std::vector<ServerRecord> servers;
   if (name && !davit::detail::is_valid_utf8(*name)) co_return servers;
   Call call{.path = {"servers", "detail"}};
   if (name) call.query.emplace_back("name", name_pattern(*name) + (whole ? "$" : ""));
+  if (!filter.tag.empty()) call.query.emplace_back("tags", filter.tag);
 
   std::size_t count = 0;
   bool malformed = false;
@@ -118,11 +125,12 @@ Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::s
     auto server = ServerRecord::read(item);
     malformed = malformed || server.id.empty() || server.status.empty();
     if (name && whole && !davit::detail::equal_ignoring_case(server.name, *name)) return;
-    if (!of_another_project(client, server) && keep(server)) servers.push_back(std::move(server));
+    if (of_another_project(client, server) || (filter.keep && !filter.keep(server))) return;
+    servers.push_back(std::move(server));
   };
   DAVIT_CO_CHECK(co_await client.list(call, "servers", visit));
   if (malformed) co_return fail(Code::bad_reply, "Nova listed a server with no id or status");
-  if (!name) {
+  if (call.query.empty()) {
     client.facts().server_count = count;
     client.facts().counted_at = client.clock().now();
   }
@@ -137,28 +145,16 @@ Task<std::vector<std::string>> list_server_ids(Client client) {
   co_return ids;
 }
 
-Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner) {
-  const ServerPredicate may_be_marked = [&](const ServerRecord& server) {
-    return server.partial || server.owner == owner;
-  };
-  DAVIT_CO_TRY(auto servers, co_await list_servers(client, std::nullopt, may_be_marked));
-  for (const auto& server : servers) {
-    if (server.partial) {
-      co_return fail(Code::unavailable,
-                     "cannot tell who owns server {} while its Nova cell is down", server.id);
-    }
-  }
-  co_return servers;
-}
-
-Task<void> delete_server(Client client, InstanceIdentifier id) {
+Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<OwnerMark> owner) {
   DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
-  // Another request would only restart the wait before Nova reclaims a soft-deleted server.
-  if (server && server->status != "SOFT_DELETED") {
-    co_return co_await delete_resource(client, ResourceKind::instance, server->id);
+  if (!server) co_return false;
+  if (owner) {
+    DAVIT_CO_CHECK(require_cell_up(*server));
+    DAVIT_CO_CHECK(require_mark("server " + id.id, server->owner, *owner));
   }
-  std::erase_if(client.unmarked(), [&](const OwnedResource& one) { return one.id == id.id; });
-  co_return ok();
+  // Another request would only restart the wait before Nova reclaims a soft-deleted server.
+  if (server->status == "SOFT_DELETED") co_return true;
+  co_return co_await delete_resource(client, ResourceKind::instance, server->id);
 }
 
 Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {

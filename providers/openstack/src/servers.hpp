@@ -19,6 +19,8 @@ InstanceIdentifier identify_server(const Client& client, std::string id);
 std::optional<NotMine> out_of_reach(const Client& client, const InstanceIdentifier& id);
 /// An administrator's token shows the servers of every project.
 std::optional<NotMine> of_another_project(const Client& client, const ServerRecord& server);
+/// A server shows no mark while its cell is down.
+Result<void> require_cell_up(const ServerRecord& server);
 
 /// Empty only if Nova itself says that there is no such server.
 Task<std::optional<ServerRecord>> get_server(Client client, std::string id);
@@ -26,17 +28,21 @@ Task<std::optional<ServerRecord>> get_server(Client client, std::string id);
 Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifier id);
 
 using ServerPredicate = std::function<bool(const ServerRecord&)>;
-enum class NameMatch { whole, prefix };
 
-/// The project's servers that pass `keep`, and that have `name`, in any letter case, if it is set.
-Task<std::vector<ServerRecord>> list_servers(Client client, std::optional<std::string> name,
-                                             ServerPredicate keep,
-                                             NameMatch match = NameMatch::whole);
+/// With nothing set, all of the project's servers.
+struct ServerFilter {
+  /// In any letter case.
+  std::optional<std::string> name;
+  bool name_is_prefix = false;
+  std::string tag;
+  ServerPredicate keep;
+};
+
+Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter);
 Task<std::vector<std::string>> list_server_ids(Client client);
-/// Whatever their names. Fails while a cell is down, since its servers show no mark.
-Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner);
 
-Task<void> delete_server(Client client, InstanceIdentifier id);
+/// False if Nova says that there is no such server. With an `owner`, it must bear that mark.
+Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<OwnerMark> owner);
 Task<void> set_server_power(Client client, InstanceIdentifier id, bool on);
 
 }  // namespace davit::openstack

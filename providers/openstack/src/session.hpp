@@ -35,6 +35,9 @@ struct ProjectFacts {
   std::size_t server_count = 0;
   std::optional<TimePoint> counted_at;
   Semaphore count_lock{1};
+
+  /// Until when a mark's server, if there is one, is known to have its tag.
+  std::map<OwnerMark, TimePoint> tagged_until;
 };
 
 struct Login {

@@ -8,6 +8,7 @@
 
 #include "marks.hpp"
 #include "owned.hpp"
+#include "records.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -32,6 +33,9 @@ struct VolumeRecord {
   }
 
   [[nodiscard]] bool ready() const { return status == "available"; }
+  [[nodiscard]] bool taken() const {
+    return status == "reserved" || status == "attaching" || status == "in-use";
+  }
   [[nodiscard]] bool failed() const { return status.starts_with("error"); }
   [[nodiscard]] Pending as_pending() const {
     return {fmt::format("volume '{}' ({}) is {}", name, id, status)};
@@ -57,17 +61,19 @@ std::vector<WantedVolume> volumes_wanted_by(const InstanceSpec& spec) {
   return wanted;
 }
 
-/// The best to keep comes first. Those that are going are left out.
-Task<std::vector<VolumeRecord>> list_marked_volumes(Client client, OwnerMark owner) {
+/// The best to keep comes first. Those that are going are left out, and so are users' copies.
+Task<std::vector<VolumeRecord>> list_marked_volumes(Client client, OwnerMark owner,
+                                                    std::vector<PartName> names) {
   std::vector<VolumeRecord> volumes;
   const ItemVisitor keep = [&](json::View item) {
-    if (!item["status"].text().ends_with("deleting")) volumes.push_back(VolumeRecord::read(item));
+    auto volume = VolumeRecord::read(item);
+    if (volume.status.ends_with("deleting") || !source_of(item).empty()) return;
+    if (std::ranges::count(names, PartName{ResourceKind::volume, volume.name}) == 0) return;
+    volumes.push_back(std::move(volume));
   };
   DAVIT_CO_CHECK(co_await visit_marked(client, ResourceKind::volume, only(owner), keep));
   std::ranges::sort(volumes, {}, [](const VolumeRecord& volume) {
-    const bool taken =
-        volume.status == "reserved" || volume.status == "attaching" || volume.status == "in-use";
-    return std::tuple(!taken, volume.failed(), !volume.ready(), volume.created, volume.id);
+    return std::tuple(!volume.taken(), volume.failed(), !volume.ready(), volume.created, volume.id);
   });
   co_return volumes;
 }
@@ -75,7 +81,7 @@ Task<std::vector<VolumeRecord>> list_marked_volumes(Client client, OwnerMark own
 Task<VolumeRecord> make_volume(Client client, WantedVolume wanted, std::string instance,
                                OwnerMark owner) {
   const auto& spec = wanted.spec;
-  const auto name = dependent_name(instance, spec.name.empty() ? "root" : spec.name);
+  const auto name = volume_name(instance, spec);
   Call call{.service = Service::volume, .path = {"volumes"}};
   auto& volume = call.body["volume"].emplace_object();
   volume["name"] = name;
@@ -120,12 +126,18 @@ json::Object device_mapping(std::string_view source, const std::string& id, int 
 
 }  // namespace
 
+Task<bool> is_any_volume_taken(Client client, InstanceSpec spec, OwnerMark owner) {
+  if (!has_volumes(spec)) co_return false;
+  DAVIT_CO_TRY(const auto marked, co_await list_marked_volumes(client, owner, part_names(spec)));
+  co_return std::ranges::any_of(marked, &VolumeRecord::taken);
+}
+
 Task<PreparedVolumes> ensure_volumes(Client client, InstanceSpec spec, OwnerMark owner) {
   PreparedVolumes prepared;
   auto wanted = volumes_wanted_by(spec);
   if (wanted.empty()) co_return prepared;
 
-  DAVIT_CO_TRY(const auto marked, co_await list_marked_volumes(client, owner));
+  DAVIT_CO_TRY(const auto marked, co_await list_marked_volumes(client, owner, part_names(spec)));
   for (const auto& volume : marked) {
     const auto taker = std::ranges::find_if(wanted, [&](const WantedVolume& candidate) {
       return !candidate.found && candidate.digest() == volume.request;

@@ -25,5 +25,7 @@ inline bool has_volumes(const InstanceSpec& spec) {
 /// Finds the volumes of `spec`, whose references are ids, by their mark; deletes those left over;
 /// and makes the missing ones. They go through Cinder, since one that Nova makes bears no mark.
 Task<PreparedVolumes> ensure_volumes(Client client, InstanceSpec spec, OwnerMark owner);
+/// Whether a server has reserved or attached one of them.
+Task<bool> is_any_volume_taken(Client client, InstanceSpec spec, OwnerMark owner);
 
 }  // namespace davit::openstack

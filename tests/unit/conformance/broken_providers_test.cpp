@@ -132,7 +132,8 @@ class FlawedProvider final : public Provider,
     }
     auto creation = co_await cloud_->create(std::move(spec), std::move(owner));
     if (!creation || !loses_replies) co_return creation;
-    co_return fail(flaw_ == Flaw::lost_reply_is_unreachable ? Code::unreachable : Code::unavailable, "the connection broke");
+    co_return fail(flaw_ == Flaw::lost_reply_is_unreachable ? Code::unreachable : Code::unavailable,
+                   "the connection broke");
   }
 
   Task<void> destroy(InstanceIdentifier id) override {
@@ -176,7 +177,8 @@ class FlawedProvider final : public Provider,
     co_return co_await cloud_->remove_owned(std::move(resource));
   }
 
-  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(const InstanceSpec& spec) const override {
+  [[nodiscard]] std::optional<std::vector<PartName>> parts_of(
+      const InstanceSpec& spec) const override {
     if (flaw_ == Flaw::hides_its_ports) return std::nullopt;
     auto named = spec;
     if (flaw_ == Flaw::misnames_its_ports) named.name += "-port";
@@ -237,11 +239,12 @@ class SharedCloud {
             .rejected_specs = {{"beos", {.image = "beos", .machine_type = "small"}}},
             .leftovers = [this](const std::string& /*prefix*/) { return leftovers(); },
             .patience = 30s,
-            .lost_reply = [this, flaw](const Context& context) {
-              auto lossy = provider(context, flaw);
-              lossy->loses_replies = true;
-              return lossy;
-            },
+            .lost_reply =
+                [this, flaw](const Context& context) {
+                  auto lossy = provider(context, flaw);
+                  lossy->loses_replies = true;
+                  return lossy;
+                },
             .long_list = 26};
   }
 

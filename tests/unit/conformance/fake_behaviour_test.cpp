@@ -32,7 +32,7 @@ TEST_F(FakeTroubles, TwoCreatesAtOnceMakeTwoOfEverything) {
   both.push_back(create());
   both.push_back(create());
   ASSERT_THAT(sim.run(run_all(std::move(both))), IsOk());
-  ASSERT_THAT(sim.run(create()), IsOk());
+  EXPECT_THAT(sim.run(provider.create(spec, mark)), IsPending());
 
   EXPECT_THAT(provider.instances(), SizeIs(2));
   EXPECT_THAT(provider.resources(), SizeIs(2));

@@ -17,7 +17,8 @@ class Ec2Addresses : public ScriptedAws {
   }
 
   Result<Attachment> attach(const FloatingIpSpec& address = {}) {
-    return sim.run(cloud.attach_floating_ip({.id = vm}, address, {.mark = mark}));
+    return sim.run(
+        dynamic_cast<FloatingIps&>(*provider).attach_floating_ip({.id = vm}, address, mark));
   }
 
   OwnerMark mark{.cluster = "c1", .owner = "m1"};
@@ -37,14 +38,12 @@ TEST_F(Ec2Addresses, AnAddressThatCannotBeAttachedIsAllocatedOnceAndReleased) {
 
   script["ReleaseAddress"] = {refusal(400, "InvalidAllocationID.NotFound"),
                               success("ReleaseAddress", "")};
-  const auto clean_up = [&] {
-    return sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt));
-  };
+  const auto clean_up = [&] { return remove_by_mark(sim, provider, mark); };
   EXPECT_THAT(clean_up(), IsOkAnd(VariantWith<Pending>(::testing::_)));
   EXPECT_THAT(clean_up(), IsOkAnd(Removal(Removed())));
 }
 
-TEST_F(Ec2Addresses, ASpareAddressIsReleasedAndNoOtherIsTouched) {
+TEST_F(Ec2Addresses, TheAttachedAddressIsUsedAndOnlyAMarkedOneIsReleased) {
   const auto address = [](int number, std::string_view more) {
     return fmt::format(
         "<item><publicIp>192.0.2.{0}</publicIp><allocationId>eipalloc-{0}</allocationId>{1}</item>",
@@ -59,11 +58,13 @@ TEST_F(Ec2Addresses, ASpareAddressIsReleasedAndNoOtherIsTouched) {
   script["ReleaseAddress"] = {success("ReleaseAddress", "")};
   EXPECT_EQ(std::get<IpAddress>(attach().value()).to_string(), "192.0.2.2");
   EXPECT_THAT(attach({.address = "192.0.2.4"}), FailsWith(Code::failed_precondition, "i-0000000b"));
-  EXPECT_THAT(sim.run(cloud.remove_owned({.kind = ResourceKind::floating_ip,
-                                          .id = "eipalloc-3",
-                                          .owner = mark,
-                                          .scope = account})),
-              IsOk());
+  const auto remove = [&](const char* allocation) {
+    return sim.run(dynamic_cast<ConfirmedRemoval&>(*provider).remove_if_found(
+        {.kind = ResourceKind::floating_ip, .id = allocation, .owner = mark, .scope = account}));
+  };
+  EXPECT_THAT(remove("eipalloc-1"), IsOkAnd(true));
+  EXPECT_THAT(remove("eipalloc-3"), FailsWith(Code::not_mine));
+  EXPECT_THAT(remove("eipalloc-5"), IsOkAnd(false));
   EXPECT_THAT(sent["ReleaseAddress"], ElementsAre(Sends({{"AllocationId", "eipalloc-1"}})));
   EXPECT_THAT(sent["AssociateAddress"], IsEmpty());
 }
@@ -97,8 +98,7 @@ TEST_F(Ec2Addresses, AnAddressForALocalZoneIsAllocatedAndReleasedInItsBorderGrou
   script["AssociateAddress"] = {success("AssociateAddress", "")};
   script["ReleaseAddress"] = {success("ReleaseAddress", "")};
   EXPECT_THAT(attach(), IsOkAnd(VariantWith<IpAddress>(::testing::_)));
-  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
-              IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(remove_by_mark(sim, provider, mark), IsOkAnd(Removal(Removed())));
   EXPECT_THAT(sent["DescribeAvailabilityZones"],
               ElementsAre(Sends({{"ZoneName.1", "us-east-1-bos-1a"}})));
   for (const auto* action : {"AllocateAddress", "ReleaseAddress"}) {
@@ -167,7 +167,7 @@ TEST_F(Ec2Addresses, AProxysPageIsNeitherGoneNorInUse) {
   ASSERT_THAT(attach(), IsOk());
   for (const int status : {200, 400, 404, 409}) {
     script["ReleaseAddress"] = {http::Response{.status = status, .body = "<html>No</html>"}};
-    EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
+    EXPECT_THAT(remove_by_mark(sim, provider, mark),
                 FailsWith(Code::bad_reply, "check the endpoint"));
   }
 }

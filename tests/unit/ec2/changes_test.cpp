@@ -213,8 +213,7 @@ TEST_F(Ec2Changes, AnInstanceThatEc2DoesNotShowYetIsNeitherAbsentNorMadeTwiceNor
   EXPECT_THAT(find_vm(), IsOkAnd(Lookup(made)));
   EXPECT_THAT(create(), IsOkAnd(Creation(made)));
   EXPECT_THAT(sent["RunInstances"], SizeIs(1));
-  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
-              IsOkAnd(VariantWith<Pending>(::testing::_)));
+  EXPECT_THAT(remove_by_mark(sim, provider, mark), IsOkAnd(VariantWith<Pending>(::testing::_)));
   sim.run_for(5min);
   EXPECT_THAT(find_vm(), IsOkAnd(Lookup(Absent{account})));
   EXPECT_THAT(sim.run(provider->destroy({.id = vm})), IsOk());
@@ -291,6 +290,37 @@ TEST_F(Ec2Changes, NoErrorOrLogShowsASecret) {
   EXPECT_THAT(sim.logs(), Not(HasSubstr("tok/en")));
 }
 
+TEST_F(Ec2Changes, AVolumeThatEc2CallsACopyIsNeverDeleted) {
+  script["DescribeVolumes"] = {
+      success("DescribeVolumes",
+              "<volumeSet><item><volumeId>vol-2</volumeId><sourceVolumeId>vol-1</sourceVolumeId>" +
+                  tags({{"davit-cluster", "c1"}, {"davit-owner", "m1"}}) + "</item></volumeSet>")};
+  auto& resources = dynamic_cast<OwnedResources&>(*provider);
+  const auto copy = sim.run(resources.list_owned({})).value().at(0);
+  EXPECT_THAT(sim.run(resources.remove_owned(copy)), FailsWith(Code::not_mine, "copy of vol-1"));
+  EXPECT_THAT(remove_by_mark(sim, provider, mark), IsOkAnd(Removal(Removed())));
+}
+
+TEST_F(Ec2Changes, ACheckPassesOverAListThatIsForbiddenButNotOneThatFails) {
+  spec.placement_group = "close";
+  const auto check = [&](const FloatingIpSpec& address = {}) {
+    return sim.run(dynamic_cast<SpecCheck&>(*provider).check_spec(spec, address));
+  };
+  script["DescribeImages"] = {success(
+      "DescribeImages", "<imagesSet><item><imageId>ami-0000000a</imageId></item></imagesSet>")};
+  script["DescribeInstanceTypes"] = {refusal(403, "UnauthorizedOperation")};
+  script["DescribePlacementGroups"] = {
+      refusal(500, "InternalError"), success("DescribePlacementGroups", "<placementGroupSet/>"),
+      success("DescribePlacementGroups",
+              "<placementGroupSet><item><groupName>close</groupName></item></placementGroupSet>")};
+  script["DescribePublicIpv4Pools"] = {success("DescribePublicIpv4Pools", "<publicIpv4PoolSet/>")};
+  EXPECT_THAT(check(), FailsWith(Code::unavailable));
+  EXPECT_THAT(check(), FailsWith(Code::invalid_argument, "placement group 'close'"));
+  EXPECT_THAT(check(), IsOk());
+  EXPECT_THAT(check({.pool = "ipv4pool-ec2-1"}),
+              FailsWith(Code::invalid_argument, "ipv4pool-ec2-1"));
+}
+
 TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {
   const auto volume =
       success("DescribeVolumes", "<volumeSet><item><volumeId>vol-1</volumeId>" +
@@ -298,8 +328,7 @@ TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {
                                      "</item></volumeSet>");
   script["DescribeVolumes"] = {volume, volume, success("DescribeVolumes", "<volumeSet/>")};
   script["DeleteVolume"] = {success("DeleteVolume", "")};
-  EXPECT_THAT(sim.run(cloud.remove_all_owned({.mark = mark}, std::nullopt)),
-              IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(remove_by_mark(sim, provider, mark), IsOkAnd(Removal(Removed())));
   EXPECT_THAT(sent["DeleteVolume"], ElementsAre(Sends({{"VolumeId", "vol-1"}})));
 }
 

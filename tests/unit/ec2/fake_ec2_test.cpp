@@ -3,6 +3,8 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "support/function_transport.hpp"
+
 namespace davit::testing {
 namespace {
 
@@ -11,6 +13,12 @@ void expect_conformance_on_fake_ec2(const fake_ec2::Behaviour& behaviour) {
   const auto make = [&](const Context& context) -> Result<std::shared_ptr<Provider>> {
     if (!cloud) cloud.emplace(context).behaviour() = behaviour;
     return cloud->provider(context);
+  };
+  const auto make_lossy = [&](const Context& context) {
+    const auto launches = [](const http::Request& one) {
+      return one.body.contains("=RunInstances");
+    };
+    return cloud.value().provider(context, losing_replies(cloud.value().transport(), launches));
   };
   const auto leftovers = [&](const std::string& /*prefix*/) {
     std::vector<std::string> ids;
@@ -33,7 +41,9 @@ void expect_conformance_on_fake_ec2(const fake_ec2::Behaviour& behaviour) {
                                .metadata = {{"team", "a b&c=d+é"}}},
                       .capabilities = ec2::provider_entry().capabilities,
                       .name_ending = R"(2*?\[x)",
-                      .leftovers = leftovers});
+                      .leftovers = leftovers,
+                      .lost_reply = make_lossy,
+                      .long_list = 8});
 }
 
 TEST(FakeEc2, TheProviderConformsOnIt) { expect_conformance_on_fake_ec2({}); }

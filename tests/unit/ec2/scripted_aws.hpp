@@ -12,6 +12,8 @@
 #include <davit/testing/scripted_transport.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "support/removal.hpp"
+
 namespace davit::testing {
 
 using namespace std::chrono_literals;

@@ -26,6 +26,10 @@ class OpenStackCreate : public CreatingOnFakeOpenStack {
     fake.add(collection, {{"id", id}, {"name", name}});
   }
 
+  Result<void> check(const std::optional<FloatingIpSpec>& address = std::nullopt) {
+    return sim.run(dynamic_cast<SpecCheck&>(*provider).check_spec(spec, address));
+  }
+
   void ask_for_volumes() {
     spec.boot_volume = VolumeSpec{.size_gib = 20};
     spec.extra_volumes = {{.name = "data", .size_gib = 5}};
@@ -63,7 +67,7 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
                       {"tags", "a, b"},
                       {"vnic_type", "direct"}}};
   record_requests();
-  EXPECT_EQ(created().fields().owner, ownership.mark);
+  EXPECT_EQ(created().fields().owner, mark);
 
   ASSERT_THAT(posted("ports"), SizeIs(2));
   EXPECT_EQ(posted("ports")[0], parse_object(R"({"port":{"name":"worker-0",
@@ -83,12 +87,12 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   const auto server = fmt::format(
       R"({{"os:scheduler_hints":{{"group":"group-id"}},"server":{{"name":"worker","flavorRef":"2",
       "imageRef":"","availability_zone":"az2","key_name":"operator","user_data":"/wA=",
-      "config_drive":true,"description":"davit:x:y","tags":["a","b"],
+      "config_drive":true,"description":"davit:x:y","tags":["a","b","{5}"],
       "metadata":{{"davit-cluster":"cluster","davit-owner":"machine","role":"worker"}},
       "networks":[{{"port":{0}}},{{"port":{1}}}],"block_device_mapping_v2":[
       {{"uuid":{2},"boot_index":0,{4}}},{{"uuid":{3},"boot_index":-1,{4}}}]}}}})",
       id("ports", 0), id("ports", 1), id("volumes", 0), id("volumes", 1),
-      R"("source_type":"volume","destination_type":"volume","delete_on_termination":true)");
+      R"("source_type":"volume","destination_type":"volume","delete_on_termination":true)", tag);
   EXPECT_THAT(posted("servers"), ElementsAre(parse_object(server)));
 }
 
@@ -98,7 +102,7 @@ TEST_F(OpenStackCreate, WaitsForVolumesAndMakesNothingTwice) {
   EXPECT_THAT(create(), IsWaiting());
   EXPECT_THAT(census(), ElementsAre(0, 1, 2, 0));
   const auto status = created();
-  EXPECT_THAT(sim.run(provider->create(spec, ownership.mark)), IsOkAnd(Creation(status)));
+  EXPECT_THAT(create(), IsOkAnd(Creation(status)));
   EXPECT_THAT(census(), ElementsAre(1, 1, 2, 0));
 }
 
@@ -113,7 +117,8 @@ TEST_F(OpenStackCreate, AnUnmarkedServerOfTheSameNameIsNeitherAdoptedNorDeleted)
 TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
   const auto good = spec;
   const auto refuses = [&](const std::string& words, Code code = Code::invalid_argument) {
-    EXPECT_THAT(sim.run(provider->create(spec, ownership.mark)), FailsWith(code, words));
+    EXPECT_THAT(create(), FailsWith(code, words));
+    EXPECT_THAT(check(), FailsWith(code, words));
     spec = good;
   };
   fake.options().microversion = 38;
@@ -173,6 +178,17 @@ TEST_F(OpenStackCreate, ABadSpecIsRefusedByNameBeforeAnythingIsMade) {
   EXPECT_THAT(census(), Each(0));
 }
 
+TEST_F(OpenStackCreate, ACheckResolvesTheFloatingIpTooAndMakesNothing) {
+  const auto invalid = Code::invalid_argument;
+  EXPECT_THAT(check(FloatingIpSpec{.pool = "public", .network = "private"}), IsOk());
+  EXPECT_THAT(check(FloatingIpSpec{.pool = "private"}), FailsWith(invalid, "'private'"));
+  EXPECT_THAT(check(FloatingIpSpec{.network = "public"}), FailsWith(invalid, "no interface"));
+  EXPECT_THAT(check(FloatingIpSpec{.address = "203.0.113.1"}), FailsWith(invalid, "203.0.113.1"));
+  EXPECT_THAT(census(), Each(0));
+  fake.add("floatingips", {{"floating_ip_address", "203.0.113.1"}, {"port_id", "in-use"}});
+  EXPECT_THAT(check(FloatingIpSpec{.address = "203.0.113.1"}), IsOk());
+}
+
 TEST_F(OpenStackCreate, AKeyPairThatMayNotBeListedIsLeftForNovaToJudge) {
   spec.key_pair = "operator";
   fake.override_replies([](Route /*route*/, const http::Request& request) {
@@ -188,6 +204,19 @@ TEST_F(OpenStackCreate, ASpecThatOnlyNovaFindsWrongLeavesNoPart) {
   answer_posts("servers", response_of(400, R"({"badRequest":{"message":"Too little memory."}})"));
   EXPECT_THAT(create(), FailsWith(Code::invalid_argument, "Too little memory"));
   EXPECT_THAT(census(), Each(0));
+}
+
+TEST_F(OpenStackCreate, ARefusalOfAResentRequestUndoesNothingAndLeavesTheOutcomeUnknown) {
+  using Fault = FakeOpenStack::Fault;
+  spec.boot_volume = VolumeSpec{.size_gib = 20};
+  fake.options().boot_time = 20s;
+  fake.options().lag[FakeOpenStack::Service::compute] = {.list = 10s, .lookup = 10s};
+  fake.inject({.method = "POST", .path = "/servers", .kind = Fault::Kind::act_twice});
+  EXPECT_THAT(create(), IsWaiting());
+  EXPECT_THAT(create(), FailsWith(Code::unavailable));
+  sim.run_for(20s);
+  EXPECT_EQ(created().state(), InstanceState::running);
+  EXPECT_THAT(census(), ElementsAre(1, 1, 1, 0));
 }
 
 TEST_F(OpenStackCreate, NoRequestChangesAnythingOnceTheLeadersDeadlineHasPassed) {
@@ -238,7 +267,7 @@ TEST_F(OpenStackCreate, LosingAnyOneReplyEndsInOneOfEachAndSaysWhetherAChangeIsI
       return fail(Code::unavailable, "the connection broke");
     });
     for (int call = 0; call < 5; ++call) {
-      const auto creation = sim.run(provider->create(spec, ownership.mark));
+      const auto creation = create();
       if (!creation && victim) {
         EXPECT_EQ(may_have_taken_effect(creation.error().code), victim->method == "POST")
             << *victim;
@@ -259,7 +288,7 @@ TEST_F(OpenStackCreate, DuplicatesMadeWhileAListLaggedAreDeletedBeforeTheServerI
   sim.run_for(10s);
   fake.override_replies([](Route /*route*/, const http::Request& request) -> Intercepted {
     if (!request.url.contains("davit")) return std::nullopt;
-    return response_of(200, R"({"ports":[],"volumes":[]})");
+    return response_of(200, R"({"servers":[],"ports":[],"volumes":[]})");
   });
   EXPECT_THAT(create(), IsWaiting());
   EXPECT_THAT(census(), ElementsAre(0, 2, 4, 0));

@@ -1,15 +1,18 @@
 #pragma once
 
 #include "fixture.hpp"
+#include "support/removal.hpp"
 
 namespace davit::testing {
 
 class CreatingOnFakeOpenStack : public OnFakeOpenStack {
  protected:
-  Result<Creation> create() { return sim.run(cloud.create(spec, ownership)); }
-  Result<Removal> remove_all_owned() {
-    return sim.run(cloud.remove_all_owned(ownership, std::nullopt));
+  Result<Creation> create() { return sim.run(provider->create(spec, mark)); }
+  Result<Attachment> attach_to(const InstanceIdentifier& id, const FloatingIpSpec& wanted = {}) {
+    return sim.run(dynamic_cast<FloatingIps&>(*provider).attach_floating_ip(id, wanted, mark));
   }
+  Result<Removal> remove_all_owned() { return remove_by_mark(sim, provider, mark, spec.name); }
+  OwnedResources& resources() { return dynamic_cast<OwnedResources&>(*provider); }
 
   /// Calls `create` until it gives an instance.
   InstanceStatus created() {
@@ -35,7 +38,9 @@ class CreatingOnFakeOpenStack : public OnFakeOpenStack {
             fake.items("floatingips").size()};
   }
 
-  Ownership ownership{.mark = {.cluster = "cluster", .owner = "machine"}};
+  /// That of `mark`. It must stay as it is, or an upgrade would lose sight of tagged servers.
+  static constexpr const char* tag = "davit-f5402a5944612d2e";
+  OwnerMark mark{.cluster = "cluster", .owner = "machine"};
   InstanceSpec spec{.name = "worker", .image = "tiny", .machine_type = "m1.small"};
 };
 

@@ -60,8 +60,7 @@ TEST_F(OpenStackForeignReplies, AProxysSuccessStopsNoServerAndAttachesNoAddress)
     answer_method("POST", response_of(200, body));
     EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::bad_reply, "proxy"));
     answer_method("PUT", response_of(200, body));
-    EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {.address = "203.0.113.1"}, ownership)),
-                FailsWith(Code::bad_reply));
+    EXPECT_THAT(attach_to(id, {.address = "203.0.113.1"}), FailsWith(Code::bad_reply));
   }
 }
 

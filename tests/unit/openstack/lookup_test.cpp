@@ -286,6 +286,10 @@ TEST_F(OpenStackLookup, AServerWhoseCellIsDownExistsAndHidesItsOwner) {
   fake.add_raw_server(parse_object(R"({"id":"a","status":"UNKNOWN","tenant_id":"project-a"})"), {});
   EXPECT_EQ(status_of("a").state(), InstanceState::other);
   const InstanceFilter ours{.owner = OwnerMark{"cluster", "machine"}};
+  fake.add_port({{"id", "p"},
+                 {"tenant_id", "project-a"},
+                 {"device_id", "a"},
+                 {"description", "davit:cluster:machine"}});
   EXPECT_THAT(sim.run(cloud.list(ours)), FailsWith(Code::unavailable, "cell"));
 }
 

@@ -11,9 +11,7 @@ using ::testing::SizeIs;
 
 class OpenStackOwned : public CreatingOnFakeOpenStack {
  protected:
-  Result<Attachment> attach(const FloatingIpSpec& wanted = {}) {
-    return sim.run(cloud.attach_floating_ip(id, wanted, ownership));
-  }
+  Result<Attachment> attach(const FloatingIpSpec& wanted = {}) { return attach_to(id, wanted); }
 
   static auto IsAddress(std::string_view text) {
     return IsOkAnd(::testing::VariantWith<IpAddress>(::testing::Eq(IpAddress::parse(text))));
@@ -62,11 +60,13 @@ TEST_F(OpenStackOwned, OneAddressIsAllocatedHoweverManyRepliesAreLost) {
   EXPECT_THAT(census(), Each(0));
 }
 
-TEST_F(OpenStackOwned, TheOldestMarkedAddressIsUsedAndTheOthersAreReleased) {
+TEST_F(OpenStackOwned, OfTwoMarkedAddressesOneIsUsedAndBothGoWithTheirOwner) {
   add_address("203.0.113.1", "davit:cluster:machine");
   add_address("203.0.113.2", "davit:cluster:machine");
   EXPECT_THAT(attach(), IsAddress("203.0.113.1"));
-  EXPECT_EQ(only("floatingips").at("port_id"), only("ports").at("id"));
+  EXPECT_THAT(attach(), IsAddress("203.0.113.1"));
+  EXPECT_THAT(remove_all_owned(), IsRemoved());
+  EXPECT_THAT(census(), Each(0));
 }
 
 TEST_F(OpenStackOwned, AUsersAddressIsAttachedButNeverMarkedOrReleased) {
@@ -146,12 +146,12 @@ TEST_F(OpenStackOwned, OnlyPortsWithOurExactMarkAreDeleted) {
 
 TEST_F(OpenStackOwned, RemovalSparesAPortInUseOrWithoutTheMark) {
   auto port = value_of(sim.run(cloud.list_owned({}))).at(1);
-  EXPECT_THAT(sim.run(cloud.remove_owned(port)), FailsWith(Code::failed_precondition, id.id));
+  EXPECT_THAT(sim.run(resources().remove_owned(port)), FailsWith(Code::failed_precondition, id.id));
   add_loose_port("unmarked", "");
   port.id = "unmarked";
-  EXPECT_THAT(sim.run(cloud.remove_owned(port)), FailsWith(Code::not_mine));
+  EXPECT_THAT(sim.run(resources().remove_owned(port)), FailsWith(Code::not_mine));
   port.id = "gone";
-  EXPECT_THAT(sim.run(cloud.remove_owned(port)), IsOk());
+  EXPECT_THAT(sim.run(resources().remove_owned(port)), IsOk());
   EXPECT_THAT(fake.items("ports"), SizeIs(2));
 }
 

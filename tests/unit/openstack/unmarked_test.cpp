@@ -38,8 +38,7 @@ TEST_F(OpenStackUnmarked, APortIsDeletedAtOnce) {
 TEST_F(OpenStackUnmarked, AFloatingIpIsReleased) {
   const auto id = created().identifier();
   drop_marks_of("floatingip");
-  EXPECT_THAT(sim.run(cloud.attach_floating_ip(id, {}, ownership)),
-              FailsWith(Code::failed_precondition, "without the owner mark"));
+  EXPECT_THAT(attach_to(id), FailsWith(Code::failed_precondition, "without the owner mark"));
   EXPECT_THAT(fake.items("floatingips"), IsEmpty());
 }
 

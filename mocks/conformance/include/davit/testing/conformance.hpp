@@ -28,7 +28,8 @@ struct ConformanceSubject {
   std::optional<std::vector<Capability>> capabilities;
   /// The same provider, cut off from its cloud: by a closed port, say, or a proxy's 404.
   std::vector<Factory> outages;
-  /// Specs that `create` and `check_spec` must refuse, each under the text that the error must hold.
+  /// Specs that `create` and `check_spec` must refuse, each under the text that the error must
+  /// hold.
   std::map<std::string, InstanceSpec> rejected_specs;
   FloatingIpSpec floating_ip;
   /// One instance's name ends in this. Add the pattern characters that the cloud allows in names.

@@ -1,0 +1,97 @@
+#include <boost/algorithm/string/replace.hpp>
+
+#include <davit/testing/fake_ec2.hpp>
+#include <davit/testing/matchers.hpp>
+#include <davit/testing/simulation.hpp>
+
+#include "support/function_transport.hpp"
+#include "support/removal.hpp"
+
+namespace davit::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::Not;
+
+class Ec2Owned : public ::testing::Test {
+ protected:
+  Ec2Owned() { ec2.behaviour().boot_time = 10s; }
+
+  Task<http::Response> send(http::Request request) {
+    if (terminations_fail && request.body.contains("=TerminateInstances")) {
+      co_return http::Response{.status = 503};
+    }
+    if (drops_tags && request.body.contains("=RunInstances")) {
+      boost::replace_all(request.body, "davit-", "other-");
+    }
+    co_return ec2.serve(request);
+  }
+
+  Result<Creation> create() { return sim.run(provider->create(spec, mark)); }
+  [[nodiscard]] std::string state() const {
+    return ec2.inventory().instances.begin()->second.state;
+  }
+
+  Simulation sim;
+  FakeEc2 ec2{sim.context()};
+  bool drops_tags = false;
+  bool terminations_fail = false;
+  std::shared_ptr<Provider> provider = ec2.provider(
+      sim.context(), std::make_shared<FunctionTransport>(std::bind_front(&Ec2Owned::send, this)));
+  OwnerMark mark{.cluster = "c1", .owner = "m1"};
+  InstanceSpec spec{.name = "web", .image = "linux", .machine_type = "t3.micro"};
+};
+
+TEST_F(Ec2Owned, TheNextCreateRepeatsTheTerminationOfAnInstanceWithNoTags) {
+  drops_tags = terminations_fail = true;
+  EXPECT_THAT(create(), Not(IsOk()));
+  sim.run_for(1h);
+  EXPECT_THAT(create(), Not(IsOk()));
+  EXPECT_EQ(state(), "running");
+  terminations_fail = false;
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "was terminated"));
+  EXPECT_EQ(state(), "terminated");
+  EXPECT_EQ(ec2.inventory().instances.size(), 1);
+}
+
+TEST_F(Ec2Owned, AnInstanceWithNoTagsGoesWithItsOwner) {
+  drops_tags = terminations_fail = true;
+  EXPECT_THAT(create(), Not(IsOk()));
+  sim.run_for(1h);
+  terminations_fail = false;
+  EXPECT_THAT(remove_by_mark(sim, provider, mark), IsOkAnd(Removal(Removed())));
+  EXPECT_EQ(state(), "terminated");
+}
+
+TEST_F(Ec2Owned, AnInstanceWithNoTagsStaysOnceSomeoneHasMarkedIt) {
+  drops_tags = terminations_fail = true;
+  EXPECT_THAT(create(), Not(IsOk()));
+  sim.run_for(1h);
+  terminations_fail = false;
+  ec2.inventory().instances.begin()->second.tags = {{"davit-cluster", "c1"}, {"davit-owner", "m2"}};
+  EXPECT_THAT(create(), FailsWith(Code::failed_precondition, "does not bear the mark"));
+  EXPECT_EQ(state(), "running");
+}
+
+TEST_F(Ec2Owned, EveryVolumeGoesEvenWithNoRecordButACopyStays) {
+  spec.extra_volumes = {{.name = "a", .size_gib = 1}, {.name = "b", .size_gib = 1}};
+  ASSERT_THAT(create(), IsOk());
+  sim.run_for(1h);
+  auto& volumes = ec2.inventory().volumes;
+  for (auto& [id, volume] : volumes) volume.delete_on_termination = false;
+  auto copy = volumes.begin()->second;
+  copy.id = "vol-0000c0de";
+  copy.instance.clear();
+  copy.created = sim.clock().wall_now();
+  volumes[copy.id] = copy;
+
+  const Cloud cloud(sim.context(), provider);
+  const auto driver = std::make_shared<InstanceDriver>(cloud, InstanceRequest{.spec = spec});
+  owned::Record record{.mark = mark, .recovered = true};
+  EXPECT_TRUE(
+      sim.run(owned::Engine(cloud).ensure_removed(driver, record, discard_record)).value().done());
+  EXPECT_THAT(ec2.inventory().volumes, ::testing::ElementsAre(::testing::Key(copy.id)));
+}
+
+}  // namespace
+}  // namespace davit::testing
