@@ -4,7 +4,6 @@ davit_library(cloud
     src/batcher.cpp
     src/blocking_cloud.cpp
     src/cloud.cpp
-    src/creation.cpp
     src/direct_calls.cpp
     src/instance_driver.cpp
     src/instance_identifier.cpp
@@ -17,11 +16,11 @@ davit_library(cloud
     src/owned/record.cpp
     src/owned/step_rules.cpp
     src/owner_mark.cpp
+    src/ownership_calls.cpp
     src/printing.cpp
     src/provider.cpp
     src/provider_caller.cpp
     src/registry.cpp
-    src/removal.cpp
     src/security_group_driver.cpp
     src/security_group_rule.cpp
     src/service_pause.cpp

@@ -1,9 +1,9 @@
+#include <algorithm>
+
 #include <davit/cloud/cloud.hpp>
 
 #include "batcher.hpp"
-#include "creation.hpp"
 #include "owned/memory.hpp"
-#include "removal.hpp"
 
 namespace davit {
 namespace {
@@ -68,6 +68,55 @@ Task<std::optional<InstanceStatus>> find_name_in_turn(SharedCaller caller,
   if (auto& matches = turn->matches) co_return detail::choose_by_name(name, *std::move(matches));
   DAVIT_CO_CHECK(caller->check_answering(queued_at));
   co_return co_await find_name_alone(caller, name);
+}
+
+/// So that `create` makes another for the mark, with no wait for its absence to be believed.
+Task<void> destroy_and_note(SharedCaller caller, std::shared_ptr<owned::Memories> memories,
+                              InstanceIdentifier id) {
+  DAVIT_CO_CHECK(co_await detail::destroy_instance(caller, id));
+  if (!memories->by_mark.empty()) memories->destroyed.insert(id.id);
+  co_return ok();
+}
+
+Task<std::vector<OwnedResource>> list_marked(SharedCaller caller, OwnerFilter filter) {
+  DAVIT_CO_TRY(auto resources, co_await detail::list_parts(caller, filter));
+  const InstanceFilter by_mark{.owner = OwnerMark{filter.cluster, filter.owner}};
+  DAVIT_CO_TRY(const auto instances, co_await detail::list_matching(caller, by_mark));
+  for (const auto& instance : instances) {
+    const auto& fields = instance.fields();
+    if (!fields.owner || !fields.owner->validate()) continue;
+    resources.push_back({.kind = ResourceKind::instance,
+                         .id = fields.identifier.id,
+                         .name = fields.name,
+                         .owner = *fields.owner,
+                         .scope = instance.scope(),
+                         .created = fields.created});
+  }
+  const auto order = [](const OwnedResource& one) { return std::tie(one.kind, one.id); };
+  std::ranges::sort(resources, {}, order);
+  resources.erase(std::ranges::unique(resources, {}, order).begin(), resources.end());
+  co_return resources;
+}
+
+Task<void> remove_marked(Cloud cloud, OwnedResource resource) {
+  const auto& caller = cloud.caller();
+  DAVIT_CO_CHECK(resource.owner.validate());
+  DAVIT_CO_CHECK(co_await detail::require_scope(caller, resource.scope));
+  if (resource.kind != ResourceKind::instance) {
+    co_return co_await caller->call("remove_owned", CallKind::changing,
+                                    &OwnedResources::remove_owned, resource);
+  }
+  const InstanceIdentifier id{
+      .provider = caller->provider_name(), .id = resource.id, .scope = resource.scope};
+  DAVIT_CO_TRY(const auto lookup, co_await detail::find_alone(caller, id));
+  if (std::holds_alternative<Absent>(lookup)) co_return ok();
+  const auto* instance = std::get_if<InstanceStatus>(&lookup);
+  if (instance == nullptr) co_return fail(Code::not_mine, "{}", std::get<NotMine>(lookup).reason);
+  if (instance->fields().owner != resource.owner) {
+    co_return fail(Code::not_mine, "it does not bear the owner mark {}/{}, so it is left alone",
+                   resource.owner.cluster, resource.owner.owner);
+  }
+  co_return co_await cloud.destroy(instance->identifier());
 }
 
 Task<void> set_power(SharedCaller caller, std::string_view operation,
@@ -200,47 +249,21 @@ Task<std::vector<InstanceStatus>> Cloud::list(InstanceFilter filter) const {
                    detail::list_matching(impl_->caller, std::move(filter)));
 }
 
-Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
-  auto operation = fmt::format("create instance '{}'", spec.name);
-  return described(impl_->caller, std::move(operation),
-                   detail::advance_creation(impl_->caller, std::move(spec), std::move(ownership)));
-}
-
-Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
-                                           Ownership ownership) const {
-  auto operation = about("attach a floating IP to", id);
-  return described(impl_->caller, std::move(operation),
-                   detail::advance_attachment(impl_->caller, std::move(id), std::move(spec),
-                                              std::move(ownership)));
-}
-
-Duration Cloud::time_to_settle(const Ownership& ownership) const {
-  return detail::time_to_settle(*impl_->caller, ownership);
-}
-
 Task<void> Cloud::destroy(InstanceIdentifier id) const {
   auto operation = about("delete", id);
   return described(impl_->caller, std::move(operation),
-                   detail::destroy_instance(impl_->caller, std::move(id)));
-}
-
-Task<Removal> Cloud::remove_all_owned(Ownership ownership,
-                                      std::optional<InstanceIdentifier> instance) const {
-  auto operation = instance ? about("delete", *instance) : "delete marked resources";
-  return described(
-      impl_->caller, std::move(operation),
-      detail::advance_removal(impl_->caller, std::move(ownership), std::move(instance)));
+                   destroy_and_note(impl_->caller, {impl_, &impl_->memories}, std::move(id)));
 }
 
 Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) const {
   return described(impl_->caller, "list marked resources",
-                   detail::list_marked(impl_->caller, std::move(filter)));
+                   list_marked(impl_->caller, std::move(filter)));
 }
 
 Task<void> Cloud::remove_owned(OwnedResource resource) const {
   auto operation = fmt::format("delete {} '{}'", to_string(resource.kind), resource.id);
   return described(impl_->caller, std::move(operation),
-                   detail::remove_marked(impl_->caller, std::move(resource)));
+                   remove_marked(*this, std::move(resource)));
 }
 
 Task<void> Cloud::start(InstanceIdentifier id) const {

@@ -18,13 +18,12 @@ struct Ended {
   TimePoint next_look;
 };
 
-Task<void> save_nowhere(Record /*record*/) { co_return ok(); }
-
 }  // namespace
 
 std::shared_ptr<Memory> Memories::of(const OwnerMark& mark, TimePoint now) {
   if (now >= next_cleaning) {
     next_cleaning = now + 1h;
+    destroyed.clear();
     std::erase_if(by_mark, [&](const auto& entry) {
       return entry.second.use_count() == 1 && now - entry.second->used > remembered_for;
     });

@@ -31,6 +31,8 @@ struct Memories {
   std::shared_ptr<Memory> of(const OwnerMark& mark, TimePoint now);
 
   std::map<OwnerMark, std::shared_ptr<Memory>> by_mark;
+  /// The instances that `Cloud::destroy` has lately deleted.
+  std::set<std::string> destroyed;
   TimePoint next_cleaning;
 };
 

@@ -31,16 +31,14 @@ struct CloudOptions {
   Duration settle_time = std::chrono::minutes(2);
 };
 
-/// Whose resources a call may make or remove, and what its caller has stored about them.
+/// Whose resources a call may make or remove. Calls that take one run `owned::Engine` on a record
+/// in memory, and take turns. Use the engine itself to keep that record through a restart.
 struct Ownership {
   OwnerMark mark;
   /// Where they live. Under credentials of another scope the call fails with `Code::not_mine`.
   std::optional<Scope> scope;
-  /// When an earlier create or attach began whose outcome never became known. Until that has
-  /// settled, nothing new is made and no removal counts as complete, so keep the time.
-  /// Once `Cloud::time_to_settle` is zero, store the present time, call without one, and clear it
-  /// after any result but an error that `may_have_taken_effect`. After such an error, store the
-  /// present time again, since the request may have left late in the call.
+  /// When a create or attach began whose outcome was never learned, as after a crash. Nothing new
+  /// is made, and no removal is complete, until this `Cloud` has known of it for the settle time.
   std::optional<WallTime> unsettled_attempt;
 };
 
@@ -98,8 +96,7 @@ class Cloud {
   Task<std::vector<InstanceStatus>> list(InstanceFilter filter) const;
 
   /// Advances the creation of the one instance that bears the mark; call it again while it is
-  /// `Pending`. Should several bear the mark, the oldest is kept and the others are destroyed,
-  /// once no attempt is unsettled.
+  /// `Pending`. One that stays absent for the settle time is made again.
   Task<Creation> create(InstanceSpec spec, Ownership ownership) const;
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       Ownership ownership) const;
@@ -108,19 +105,15 @@ class Cloud {
 
   /// Asks for the deletion, which `find` later confirms. Succeeds if the instance is gone already.
   Task<void> destroy(InstanceIdentifier id) const;
-  /// Advances the removal of `instance` and of all that bears the mark, in the order of
-  /// `ResourceKind`; call it again while it is `Pending`. `instance` must be confirmed absent
-  /// before the answer is `Removed`. Without one, this cleans up after a create that failed. One
-  /// that lacks the mark is left alone, with `Code::failed_precondition`.
-  ///
-  /// It remembers nothing, so `Removed` rests on one empty search, which a lagging list or a false
-  /// not-found also gives. Before you drop your last record of the mark, store the time of the
-  /// first `Removed` as `unsettled_attempt`, and go on until it is `Removed` again.
+  /// Advances the removal of `instance` and of the other parts with the mark, in the order of
+  /// `ResourceKind`; call it again while it is `Pending`. Without an instance, this cleans up after
+  /// a create that failed. A user's copy is spared. If `instance` lacks the mark, this fails with
+  /// `Code::failed_precondition`. It never answers `Removed` unless it knows the scope.
   Task<Removal> remove_all_owned(Ownership ownership,
                                  std::optional<InstanceIdentifier> instance) const;
   /// Every marked resource, instances included, in the order of `ResourceKind`.
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) const;
-  /// Asks for the deletion of one that `list_owned` gave. An instance's mark is not read again.
+  /// Asks for the deletion of one that `list_owned` gave. Its mark is read again first.
   Task<void> remove_owned(OwnedResource resource) const;
 
   /// Each asks for the change, which `find` later confirms.

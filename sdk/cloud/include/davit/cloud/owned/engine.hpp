@@ -14,6 +14,9 @@ namespace davit::owned {
 /// fail when the stored copy has changed since it was read, even if the record has not.
 using Save = std::function<Task<void>(Record)>;
 
+/// For a record that need not outlive the process.
+inline Task<void> save_nowhere(Record /*record*/) { co_return ok(); }
+
 struct EngineOptions {
   /// The `retry_after` while something is under way, and while a part is missing.
   Duration poll_period = std::chrono::seconds(5);

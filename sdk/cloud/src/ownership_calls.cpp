@@ -1,0 +1,168 @@
+#include <algorithm>
+
+#include <davit/cloud/instance_driver.hpp>
+#include <davit/core/detail/json.hpp>
+
+#include "owned/pass.hpp"
+
+// The calls of `Cloud` that take an `Ownership`. They run the engine on a record in memory.
+namespace davit {
+namespace {
+
+using owned::Entry;
+using owned::Progress;
+
+/// Only the floating IP, of an instance that need not bear the mark.
+class AddressDriver final : public InstanceDriver {
+ public:
+  AddressDriver(Cloud cloud, InstanceIdentifier id, FloatingIpSpec spec)
+      : InstanceDriver(std::move(cloud), {}), id_(std::move(id)), spec_(std::move(spec)) {}
+
+  [[nodiscard]] std::vector<owned::Slot> expected() const override { return {}; }
+
+  Task<owned::Observation> observe(owned::Record record, owned::Depth depth) override {
+    owned::Observation seen;
+    if (depth != owned::Depth::lookup) DAVIT_CO_CHECK(co_await search_parts(record, seen));
+    std::erase_if(seen.parts, [](const owned::Part& part) { return part.kind != "floating_ip"; });
+    co_return seen;
+  }
+
+  Result<std::variant<Progress, owned::Step>> next(const owned::Record& record) override {
+    if (floating_ip().empty()) return attach_step(id_, record.mark, spec_);
+    return Progress{.state = Progress::State::done};
+  }
+
+ private:
+  InstanceIdentifier id_;
+  FloatingIpSpec spec_;
+};
+
+owned::Times times_now(const ProviderCaller& caller) {
+  const auto now = caller.context().clock->now();
+  return {.asked = now, .now = now, .settle_time = caller.settle_time()};
+}
+
+owned::Record record_for(const Ownership& ownership, const owned::Memory& memory, const owned::Memories& memories) {
+  auto record = memory.record;
+  if (!record.scope || (ownership.scope && ownership.scope != record.scope)) {
+    return {.mark = ownership.mark, .scope = ownership.scope};
+  }
+  for (auto& entry : record.parts) {
+    if (memories.destroyed.contains(entry.id)) entry.state = Entry::State::removed;
+  }
+  return record;
+}
+
+/// The caller's stored attempt may be of another process, whose request was for `slot`.
+void note_stored_attempt(const Cloud& cloud, const Ownership& ownership, owned::Memory& memory,
+                         owned::Record& record, const owned::Slot& slot) {
+  const auto left = cloud.time_to_settle(ownership);
+  if (!ownership.unsettled_attempt ||
+      left <= memory.timers.time_to_settle(record, times_now(*cloud.caller()))) {
+    return;
+  }
+  const auto time = detail::storable(*ownership.unsettled_attempt);
+  const auto removed = std::ranges::find(record.parts, slot.kind, &Entry::kind);
+  auto& entry = slot.name.empty() && removed != record.parts.end() ? *removed
+                                                                   : owned::entry_for(record, slot);
+  entry.attempts = {.first = std::min(time, entry.attempts ? entry.attempts->first : time),
+                    .last = time,
+                    .unsettled = true,
+                    .doubted = entry.attempts.has_value()};
+}
+
+/// Why the work is not done. Its caller takes an error that `may_have_taken_effect` for an attempt.
+Result<Pending> pending_for(Result<Progress> progress, const owned::Record& record) {
+  if (!progress) {
+    auto& code = progress.error().code;
+    if (code != Code::cancelled && may_have_taken_effect(code) &&
+        std::ranges::none_of(record.parts, &Entry::is_unsettled)) {
+      code = Code::unreachable;
+    }
+    return fail(progress.error());
+  }
+  if (progress->state == Progress::State::not_owned || progress->state == Progress::State::dry_run) {
+    return fail(Code::failed_precondition, "{}", progress->message);
+  }
+  if (progress->time_left <= Duration::zero()) return Pending{progress->message};
+  const auto left = std::chrono::ceil<std::chrono::seconds>(progress->time_left);
+  return Pending{fmt::format("{} ({} left)", progress->message, format_duration(left))};
+}
+
+}  // namespace
+
+Duration Cloud::time_to_settle(const Ownership& ownership) const {
+  if (!ownership.unsettled_attempt) return Duration::zero();
+  const auto times = times_now(*caller());
+  return memories()
+      .of(ownership.mark, times.now)
+      ->timers.time_to_settle(detail::storable(*ownership.unsettled_attempt), times);
+}
+
+Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
+  return [](Cloud self, InstanceSpec spec, Ownership ownership) -> Task<Creation> {
+    DAVIT_CO_CHECK(detail::check_supported(*self.caller(), spec, std::nullopt));
+    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
+    auto record = record_for(ownership, *memory, self.memories());
+    note_stored_attempt(self, ownership, *memory, record, {"instance", spec.name});
+    const auto driver = std::make_shared<InstanceDriver>(
+        self, InstanceRequest{.spec = std::move(spec),
+                              .until = InstanceRequest::Until::created,
+                              .replace_if_lost = true});
+    const auto progress = co_await owned::Engine(self).ensure(driver, record, owned::save_nowhere);
+    if (const auto instance = driver->status(record); instance && progress) co_return *instance;
+    co_return pending_for(progress, record);
+  }(*this, std::move(spec), std::move(ownership));
+}
+
+Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
+                                           Ownership ownership) const {
+  return [](Cloud self, InstanceIdentifier id, FloatingIpSpec spec,
+            Ownership ownership) -> Task<Attachment> {
+    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
+    auto record = record_for(ownership, *memory, self.memories());
+    if (const auto reach = co_await detail::require_same_scope(self.caller(), id); !reach) {
+      co_return pending_for(fail(reach.error()), record);
+    }
+    if (spec.address.empty()) note_stored_attempt(self, ownership, *memory, record, {"floating_ip"});
+    const auto driver = std::make_shared<AddressDriver>(self, std::move(id), std::move(spec));
+    const auto progress = co_await owned::Engine(self).ensure(driver, record, owned::save_nowhere);
+    if (const auto address = IpAddress::parse(driver->floating_ip())) co_return *address;
+    co_return pending_for(progress, record);
+  }(*this, std::move(id), std::move(spec), std::move(ownership));
+}
+
+Task<Removal> Cloud::remove_all_owned(Ownership ownership,
+                                      std::optional<InstanceIdentifier> instance) const {
+  return [](Cloud self, Ownership ownership,
+            std::optional<InstanceIdentifier> instance) -> Task<Removal> {
+    if (instance && instance->scope && ownership.scope != instance->scope) {
+      DAVIT_CO_CHECK(co_await detail::require_scope(self.caller(), ownership.scope));
+      ownership.scope = instance->scope;
+    }
+    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
+    auto record = record_for(ownership, *memory, self.memories());
+    record.recovered = !record.scope || record.scope != memory->record.scope;
+    if (instance && owned::entry_with_id(record, instance->id) == nullptr) {
+      std::erase_if(record.parts, [](const Entry& entry) {
+        return entry.kind == "instance" && entry.id.empty() && !entry.attempts;
+      });
+      record.parts.push_back(InstanceDriver::entry_of(*instance));
+    }
+    note_stored_attempt(self, ownership, *memory, record, {"instance"});
+    const auto driver = std::make_shared<InstanceDriver>(self, InstanceRequest());
+    const auto progress =
+        co_await owned::Engine(self).ensure_removed(driver, record, owned::save_nowhere);
+    if (progress && !record.scope) {
+      co_return fail(Code::invalid_argument,
+                     "nothing with the mark {}/{} is seen, but it may be in another region or "
+                     "project; set Ownership::scope",
+                     ownership.mark.cluster, ownership.mark.owner);
+    }
+    DAVIT_CO_CHECK(progress);
+    if (progress->done()) co_return Removed();
+    co_return pending_for(progress, record);
+  }(*this, std::move(ownership), std::move(instance));
+}
+
+}  // namespace davit
