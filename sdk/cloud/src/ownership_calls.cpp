@@ -71,6 +71,22 @@ void note_stored_attempt(const Cloud& cloud, const Ownership& ownership, owned::
                     .doubted = entry.attempts.has_value()};
 }
 
+/// The caller has stored its attempt just before the call, so a late request would outlast it.
+Task<Progress> ensure_promptly(Cloud cloud, std::shared_ptr<owned::Driver> driver,
+                               owned::Record& record) {
+  const auto& clock = *cloud.caller()->context().clock;
+  const auto deadline = clock.after(cloud.caller()->settle_time() / 2);
+  bool late = false;
+  const owned::Save check_time = [&](owned::Record /*record*/) -> Task<void> {
+    late = clock.now() > deadline;
+    co_return late ? fail(Code::unreachable, "too late") : ok();
+  };
+  auto progress =
+      co_await owned::Engine(cloud, {.save_results = false}).ensure(driver, record, check_time);
+  if (late) co_return Progress{.message = "the call had to wait long, so it is made again"};
+  co_return progress;
+}
+
 /// Why the work is not done. Its caller takes an error that `may_have_taken_effect` for an attempt.
 Result<Pending> pending_for(Result<Progress> progress, const owned::Record& record) {
   if (!progress) {
@@ -109,7 +125,7 @@ Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
         self, InstanceRequest{.spec = std::move(spec),
                               .until = InstanceRequest::Until::created,
                               .replace_if_lost = true});
-    const auto progress = co_await owned::Engine(self).ensure(driver, record, owned::save_nowhere);
+    const auto progress = co_await ensure_promptly(self, driver, record);
     if (const auto instance = driver->status(record); instance && progress) co_return *instance;
     co_return pending_for(progress, record);
   }(*this, std::move(spec), std::move(ownership));
@@ -126,7 +142,7 @@ Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec
     }
     if (spec.address.empty()) note_stored_attempt(self, ownership, *memory, record, {"floating_ip"});
     const auto driver = std::make_shared<AddressDriver>(self, std::move(id), std::move(spec));
-    const auto progress = co_await owned::Engine(self).ensure(driver, record, owned::save_nowhere);
+    const auto progress = co_await ensure_promptly(self, driver, record);
     if (const auto address = IpAddress::parse(driver->floating_ip())) co_return *address;
     co_return pending_for(progress, record);
   }(*this, std::move(id), std::move(spec), std::move(ownership));

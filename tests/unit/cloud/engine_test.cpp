@@ -248,7 +248,9 @@ TEST_F(OwnedEngine, WhatWasHiddenPastTheSettleTimeIsRemovedWhenItShows) {
 TEST_F(OwnedEngine, TheSweepRemovesWhatShowsAfterTheOwnerHasGone) {
   const auto sweeping = sim.start(engine.sweep());
   lose_the_reply();
-  provider->hide(ResourceKind::instance, 1h);
+  for (const auto kind : {ResourceKind::instance, ResourceKind::port, ResourceKind::volume}) {
+    provider->hide(kind, 1h);
+  }
   finish_removal();
   ASSERT_THAT(provider->instances(), SizeIs(1));
 

@@ -5,6 +5,9 @@
 namespace davit::testing {
 namespace {
 
+using ::testing::Contains;
+using ::testing::Not;
+
 class CloudOwnership : public OnFakeCloud {
  protected:
   InstanceStatus create() {
@@ -33,15 +36,68 @@ TEST_F(CloudOwnership, ACreateWhoseReplyIsLostIsFoundByItsMarkAndNotRepeated) {
 }
 
 TEST_F(CloudOwnership, AnEmptySearchSettlesAnAttemptOnlyAfterTheStatedTime) {
-  ownership.unsettled_attempt = sim.clock().wall_now();
-  sim.run_for(119s);
-  EXPECT_EQ(cloud.time_to_settle(ownership), 1s);
-  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
-  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsPending());
+  for (const Duration skew : {-24h, 0h, 24h}) {
+    ownership.mark.owner += "x";
+    ownership.unsettled_attempt = sim.clock().wall_now() + skew;
+    EXPECT_EQ(cloud.time_to_settle(ownership), 2min);
+    sim.run_for(119s);
+    EXPECT_THAT(std::get<Pending>(sim.run(cloud.create(spec, ownership)).value()).reason,
+                HasSubstr("1s left"));
+    sim.run_for(1s);
+    EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
+  }
+}
 
-  sim.run_for(1s);
-  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsRemoved());
-  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPresent());
+TEST_F(CloudOwnership, ALostReplyMakesNoDuplicateThoughTheCallerStoresNothing) {
+  provider->behaviour().lag = 10s;
+  provider->inject({.operation = Operation::create, .kind = Fault::Kind::fail_after_effect});
+  ASSERT_FALSE(sim.run(cloud.create(spec, ownership)));
+  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  EXPECT_THAT(provider->instances(), SizeIs(1));
+}
+
+TEST_F(CloudOwnership, AMarkGetsAnotherInstanceOnceItsFirstIsDestroyed) {
+  const auto first = create().identifier();
+  ASSERT_THAT(sim.run(cloud.destroy(first)), IsOk());
+  EXPECT_NE(create().identifier(), first);
+}
+
+TEST_F(CloudOwnership, AfterARestartRemovalOutlastsAFalseAbsenceAndSparesCopies) {
+  const auto id = create().identifier();
+  const auto parts = provider->resources();
+  sim.run_for(1h);
+  const auto copy = provider->copy(id.id);
+  for (const auto& part : parts) provider->copy(part.id);
+  cloud = Cloud(sim.context(), provider);
+  for (const auto& part : parts) provider->hide(part.id, 90s);
+  provider->hide(id.id, 90s);
+  provider->hide(copy, 90s);
+
+  const auto removed = [&] {
+    sim.run_for(5s);
+    return std::holds_alternative<Removed>(sim.run(cloud.remove_all_owned(ownership, id)).value());
+  };
+  ASSERT_TRUE(sim.run_until(removed, 10min));
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
+  for (const auto& part : parts) EXPECT_THAT(provider->resources(), Not(Contains(HasId(part.id))));
+}
+
+TEST_F(CloudOwnership, RemovalIsNeverCompleteWithoutAKnownScope) {
+  create();
+  provider->set_scope({"region-1", "project-2"});
+  ownership.scope.reset();
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), FailsWith(Code::not_mine));
+  cloud = Cloud(sim.context(), provider);
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)),
+              FailsWith(Code::invalid_argument, "Ownership::scope"));
+}
+
+TEST_F(CloudOwnership, AListedInstanceThatHasSinceLostItsMarkIsNotRemoved) {
+  const auto id = create().identifier().id;
+  const auto listed = sim.run(cloud.list_owned({})).value();
+  provider->edit_instance(id, [](InstanceStatus::Fields& fields) { fields.owner.reset(); });
+  EXPECT_THAT(sim.run(cloud.remove_owned(listed.front())), FailsWith(Code::not_mine, "owner mark"));
+  EXPECT_THAT(provider->instances(), SizeIs(1));
 }
 
 TEST_F(CloudOwnership, AnAttemptOutlastsTheDeadlinesOfItsSearchAndItsCall) {
@@ -66,17 +122,19 @@ TEST_F(CloudOwnership, NoCreateLeavesAfterASearchThatUsedUpTheSettleTime) {
 
 TEST_F(CloudOwnership, OfSeveralWithTheMarkTheOldestIsKept) {
   const auto marked = [&](const std::string& id) {
-    return InstanceBuilder(id).of_provider("fake").owned_by(ownership.mark).fields();
+    auto fields = InstanceBuilder(id).of_provider("fake").owned_by(ownership.mark).fields();
+    fields.name = spec.name;
+    return fields;
   };
   provider->add_instance(marked("z-first"));
   sim.run_for(1s);
   provider->add_instance(marked("a-second"));
 
   ownership.unsettled_attempt = sim.clock().wall_now();
-  EXPECT_THAT(sim.run(cloud.create(spec, ownership)), IsPending());
+  EXPECT_THAT(create(), HasId("z-first"));
   EXPECT_EQ(provider->count(Operation::destroy), 0);
 
-  ownership.unsettled_attempt.reset();
+  sim.run_for(2min);
   EXPECT_THAT(create(), HasId("z-first"));
   EXPECT_THAT(provider->instances(), ElementsAre(HasId("z-first")));
 }
