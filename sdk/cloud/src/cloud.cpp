@@ -72,7 +72,7 @@ Task<std::optional<InstanceStatus>> find_name_in_turn(SharedCaller caller,
 
 /// So that `create` makes another for the mark, with no wait for its absence to be believed.
 Task<void> destroy_and_note(SharedCaller caller, std::shared_ptr<owned::Memories> memories,
-                              InstanceIdentifier id) {
+                            InstanceIdentifier id) {
   DAVIT_CO_CHECK(co_await detail::destroy_instance(caller, id));
   if (!memories->by_mark.empty()) memories->destroyed.insert(id.id);
   co_return ok();
@@ -262,8 +262,7 @@ Task<std::vector<OwnedResource>> Cloud::list_owned(OwnerFilter filter) const {
 
 Task<void> Cloud::remove_owned(OwnedResource resource) const {
   auto operation = fmt::format("delete {} '{}'", to_string(resource.kind), resource.id);
-  return described(impl_->caller, std::move(operation),
-                   remove_marked(*this, std::move(resource)));
+  return described(impl_->caller, std::move(operation), remove_marked(*this, std::move(resource)));
 }
 
 Task<void> Cloud::start(InstanceIdentifier id) const {

@@ -42,7 +42,8 @@ owned::Times times_now(const ProviderCaller& caller) {
   return {.asked = now, .now = now, .settle_time = caller.settle_time()};
 }
 
-owned::Record record_for(const Ownership& ownership, const owned::Memory& memory, const owned::Memories& memories) {
+owned::Record record_for(const Ownership& ownership, const owned::Memory& memory,
+                         const owned::Memories& memories) {
   auto record = memory.record;
   if (!record.scope || (ownership.scope && ownership.scope != record.scope)) {
     return {.mark = ownership.mark, .scope = ownership.scope};
@@ -97,7 +98,8 @@ Result<Pending> pending_for(Result<Progress> progress, const owned::Record& reco
     }
     return fail(progress.error());
   }
-  if (progress->state == Progress::State::not_owned || progress->state == Progress::State::dry_run) {
+  if (progress->state == Progress::State::not_owned ||
+      progress->state == Progress::State::dry_run) {
     return fail(Code::failed_precondition, "{}", progress->message);
   }
   if (progress->time_left <= Duration::zero()) return Pending{progress->message};
@@ -140,7 +142,8 @@ Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec
     if (const auto reach = co_await detail::require_same_scope(self.caller(), id); !reach) {
       co_return pending_for(fail(reach.error()), record);
     }
-    if (spec.address.empty()) note_stored_attempt(self, ownership, *memory, record, {"floating_ip"});
+    if (spec.address.empty())
+      note_stored_attempt(self, ownership, *memory, record, {"floating_ip"});
     const auto driver = std::make_shared<AddressDriver>(self, std::move(id), std::move(spec));
     const auto progress = co_await ensure_promptly(self, driver, record);
     if (const auto address = IpAddress::parse(driver->floating_ip())) co_return *address;

@@ -130,8 +130,8 @@ TEST_F(OwnedEngine, ACreateIsNotSentAfterASlowSave) {
 }
 
 TEST_F(OwnedEngine, TheAttemptIsStoredAfterEveryWaitForTheCloud) {
-  provider->inject({.operation = Operation::create,
-                    .error = {.code = Code::throttled, .retry_after = 25s}});
+  provider->inject(
+      {.operation = Operation::create, .error = {.code = Code::throttled, .retry_after = 25s}});
   std::vector<TimePoint> saved;
   save = [&](owned::Record /*record*/) -> Task<void> {
     saved.push_back(sim.clock().now());
@@ -144,8 +144,9 @@ TEST_F(OwnedEngine, TheAttemptIsStoredAfterEveryWaitForTheCloud) {
 }
 
 TEST_F(OwnedEngine, NothingIsSentWhenTheSaveFailsOrTheLeaderIsPastItsDeadline) {
-  const auto working = std::exchange(
-      save, [](owned::Record /*record*/) -> Task<void> { co_return fail(Code::conflict, "stale"); });
+  const auto working = std::exchange(save, [](owned::Record /*record*/) -> Task<void> {
+    co_return fail(Code::conflict, "stale");
+  });
   EXPECT_THAT(ensure(), FailsWith(Code::conflict));
   save = working;
   {
