@@ -24,16 +24,6 @@ bool is_unreadable(const Error& error) {
   return !is_transient(error.code) && error.code != Code::cancelled;
 }
 
-void warn_about(EventRecorder& events, const kube::Resource& resource,
-                const kube::ObjectMeta& metadata, std::string_view reason, std::string message) {
-  events.record({.resource = resource,
-                 .key = metadata.key(),
-                 .uid = metadata.uid,
-                 .type = EventType::warning,
-                 .reason = std::string(reason),
-                 .message = std::move(message)});
-}
-
 std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view annotation) {
   const auto found = metadata.annotations.find(annotation);
   if (found == metadata.annotations.end()) return false;
@@ -171,10 +161,10 @@ struct OwnerGuard::Impl {
                      .next = Requeue::after(recheck_period)};
     }
     if (lacks_home() && !std::exchange(memory_of(subject.metadata).warned_of_annotations, true)) {
-      warn_about(*events, subject.resource, subject.metadata, "AnnotationRefused",
-                 fmt::format("A backup of this object cannot be restored safely, since the "
-                             "annotation {} cannot be stored: {}",
-                             home_cluster_annotation, cause));
+      events->about(subject.resource, subject.metadata, EventType::warning, "AnnotationRefused",
+                    fmt::format("A backup of this object cannot be restored safely, since the "
+                                "annotation {} cannot be stored: {}",
+                                home_cluster_annotation, cause));
     }
     co_return std::nullopt;
   }
@@ -185,7 +175,8 @@ struct OwnerGuard::Impl {
     auto conditions = subject.conditions;
     if (hold) {
       if (std::exchange(memory_of(metadata).warned_of, hold->message) != hold->message) {
-        warn_about(*events, subject.resource, metadata, hold->reason, hold->message);
+        events->about(subject.resource, metadata, EventType::warning, std::string(hold->reason),
+                      hold->message);
       }
       const auto set = [&](std::string_view type, bool status) {
         conditions.set({.type = std::string(type),
@@ -271,7 +262,8 @@ std::string why_held(const Conditions& conditions) {
 
 void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
                      const kube::ObjectMeta& metadata, const Error& error) {
-  if (is_refusal(error)) warn_about(events, resource, metadata, "WriteRefused", error.message);
+  if (!is_refusal(error)) return;
+  events.about(resource, metadata, EventType::warning, "WriteRefused", error.message);
 }
 
 }  // namespace davit::runtime

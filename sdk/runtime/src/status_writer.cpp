@@ -85,8 +85,7 @@ Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::O
   if (metadata().resource_version.empty()) co_return kube::detail::never_read(resource_, key);
   auto patch =
       json::merge_patch_between(only_status(std::move(before)), only_status(std::move(after)));
-  const json::Value sent = patch["status"];
-  if (sent.is_null()) patch.erase("status");
+  const auto sent = patch.contains("status") ? patch.at("status") : json::Value();
   patch["metadata"] =
       json::Object{{"uid", metadata().uid}, {"resourceVersion", metadata().resource_version}};
   const kube::Target target{.resource = resource_, .key = key, .subresource = "status"};
@@ -121,13 +120,8 @@ Task<void> StatusWriterBase::write(Task<void> request) {
 
 void StatusWriterBase::send(const StatusUpdate& update) const {
   if (update.reason.empty() || update.severity == Severity::quiet) return;
-  events_->record(
-      {.resource = resource_,
-       .key = metadata().key(),
-       .uid = metadata().uid,
-       .type = update.severity == Severity::warning ? EventType::warning : EventType::normal,
-       .reason = update.reason,
-       .message = update.message});
+  const auto type = update.severity == Severity::warning ? EventType::warning : EventType::normal;
+  events_->about(resource_, metadata(), type, update.reason, update.message);
 }
 
 }  // namespace davit::runtime

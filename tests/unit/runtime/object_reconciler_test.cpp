@@ -233,6 +233,15 @@ TEST_F(Operated, ACommitOfNoChangeStillFailsOnAStaleCopy) {
               Field(&Error::code, Code::conflict));
 }
 
+TEST_F(Operated, ACommitStoresAStatusThatWasEmptied) {
+  add();
+  annotate(runtime::paused_annotation);
+  auto emptied = writer();
+  emptied.status() = {};
+  EXPECT_TRUE(harness.simulation().run(emptied.commit_before_call()));
+  EXPECT_EQ(bucket().status, Bucket::Status());
+}
+
 TEST_F(Operated, AResultSurvivesAnEditButNotAnotherStatus) {
   add();
   annotate(runtime::paused_annotation);

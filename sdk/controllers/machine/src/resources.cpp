@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include <davit/core/detail/json.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::machine {

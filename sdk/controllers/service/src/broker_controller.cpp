@@ -3,7 +3,6 @@
 #include <davit/core/concurrency.hpp>
 
 #include "dependencies.hpp"
-#include "status_update.hpp"
 
 namespace davit::service {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "brokers.hpp"
 #include "redactor.hpp"
+#include "status_update.hpp"
 
 namespace davit::service {
 
@@ -21,6 +22,10 @@ inline constexpr std::string_view by_instance = "by-instance";
 struct Dependencies {
   /// Adds the indexes.
   Dependencies(runtime::Manager& manager, Options given);
+
+  SentSecrets& sent_secrets(const Traits& traits) {
+    return traits.is_binding ? binding_secrets : instance_secrets;
+  }
 
   kube::Client client;
   Options options;

@@ -34,8 +34,7 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   ServiceReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps)
       : runtime::ObjectReconciler<T>(manager, fmt::format("service-{}", traits.noun()),
                                      std::string(finalizer), deps->events),
-        deps_(deps),
-        sent_(traits.is_binding ? deps->binding_secrets : deps->instance_secrets) {}
+        deps_(deps) {}
 
   void reset() override {
     histories_.clear();
@@ -73,7 +72,7 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   void mirror_status(T& object) const override { mirror_record(object.metadata, object.status); }
 
   void forget(const kube::ObjectKey& key) override {
-    sent_.forget(key);
+    deps_->sent_secrets(traits).forget(key);
     // One that left its resource behind is remembered: a restore may bring it back looking new.
     const auto found = histories_.find(key);
     if (found != histories_.end() && !found->second.may_be_in_use()) histories_.erase(found);
@@ -97,20 +96,15 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   }
 
   Reconciliation begin(Writer& writer) {
+    const auto& object = writer.object();
     auto& record = writer.status();
     auto& history = histories_[writer.metadata().key()];
     history.catch_up(writer.metadata().uid, record);
-    return Reconciliation(*deps_, {.traits = traits,
-                                   .managed = manage(*deps_, writer.object(), record),
-                                   .parameters = writer.object().spec.parameters,
-                                   .writer = writer,
-                                   .record = record,
-                                   .history = history,
-                                   .sent = sent_});
+    return {*deps_, traits, manage(*deps_, object, record), object.spec.parameters, writer,
+            record, history};
   }
 
   std::shared_ptr<Dependencies> deps_;
-  SentSecrets& sent_;
   std::map<kube::ObjectKey, History> histories_;
 };
 

@@ -22,15 +22,16 @@ broker::Reply reply_or_failure(const Result<broker::Reply>& reply) {
                          .may_be_running = sent};
 }
 
-Reconciliation::Reconciliation(Dependencies& deps, Object object)
+Reconciliation::Reconciliation(Dependencies& deps, const Traits& traits,
+                               std::unique_ptr<Managed> managed, const ParameterSpec& parameters,
+                               runtime::StatusWriterBase& writer, Record& record, History& history)
     : deps_(deps),
-      traits_(object.traits),
-      managed_(std::move(object.managed)),
-      parameter_spec_(object.parameters),
-      writer_(object.writer),
-      record_(object.record),
-      history_(object.history),
-      sent_(object.sent),
+      traits_(traits),
+      managed_(std::move(managed)),
+      parameter_spec_(parameters),
+      writer_(writer),
+      record_(record),
+      history_(history),
       transitions_(record_, history_, traits_, deps.options, deps.client.context(), redactor_) {}
 
 Task<void> Reconciliation::log_action() {
@@ -48,8 +49,8 @@ Task<void> Reconciliation::log_action() {
 Task<Observation> Reconciliation::observe() {
   parameters_ = co_await read_parameters(deps_.client, writer_.metadata().ns, parameter_spec_);
   if (!parameters_ && is_transient(parameters_.error().code)) co_return fail(parameters_.error());
-  redactor_ =
-      sent_.recall(writer_.metadata().key(), record_, parameters_ ? &*parameters_ : nullptr);
+  redactor_ = deps_.sent_secrets(traits_).recall(writer_.metadata().key(), record_,
+                                                 parameters_ ? &*parameters_ : nullptr);
   DAVIT_CO_TRY(dependents_, co_await managed_->find_dependents(redactor_));
   co_return Observation{.phase = record_.phase,
                         .intent = intent_of(writer_.metadata()),

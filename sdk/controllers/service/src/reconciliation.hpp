@@ -14,18 +14,10 @@ using Outcome = std::optional<StatusUpdate>;
 /// One reconcile of an instance or a binding: it observes, decides and carries out one action.
 class Reconciliation {
  public:
-  struct Object {
-    const Traits& traits;
-    std::unique_ptr<Managed> managed;
-    const ParameterSpec& parameters;
-    runtime::StatusWriterBase& writer;
-    /// The writer's status.
-    Record& record;
-    History& history;
-    SentSecrets& sent;
-  };
-
-  Reconciliation(Dependencies& deps, Object object);
+  /// `record` is the writer's status.
+  Reconciliation(Dependencies& deps, const Traits& traits, std::unique_ptr<Managed> managed,
+                 const ParameterSpec& parameters, runtime::StatusWriterBase& writer, Record& record,
+                 History& history);
 
   Task<Outcome> run();
   /// For a dry run.
@@ -74,7 +66,6 @@ class Reconciliation {
   runtime::StatusWriterBase& writer_;
   Record& record_;
   History& history_;
-  SentSecrets& sent_;
   Result<Parameters> parameters_;
   Dependents dependents_;
   Redactor redactor_;

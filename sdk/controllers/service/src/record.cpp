@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include <davit/core/detail/json.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
 #include "identity.hpp"

@@ -1,5 +1,6 @@
 #include "resources.hpp"
 
+#include <davit/core/detail/json.hpp>
 #include <davit/runtime/detail/status_fields.hpp>
 
 namespace davit::service {

@@ -4,9 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include <davit/core/json.hpp>
+#include <davit/core/detail/json.hpp>
 #include <davit/core/time.hpp>
-#include <davit/runtime/detail/status_fields.hpp>
 #include <davit/update/rollout.hpp>
 
 // Reading and writing the fields that both resources have. What is empty is left out.

@@ -12,7 +12,7 @@
 namespace davit::update {
 namespace {
 
-using runtime::detail::find_named;
+using detail::find_named;
 
 // In the order of their enumerations.
 using StateNames = std::array<std::string_view, 5>;

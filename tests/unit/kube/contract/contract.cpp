@@ -2,11 +2,12 @@
 
 #include <array>
 
+#include <davit/kube/detail/resources.hpp>
+
 namespace davit::kube {
 
 Contract::Contract() : ns("test-" + loop.context().random->uuid().substr(0, 8)) {
-  constexpr Resource namespaces{"", "v1", "namespaces", "Namespace", false};
-  EXPECT_THAT(create(namespaces, ns), IsOk());
+  EXPECT_THAT(create(detail::namespace_resource, ns), IsOk());
 }
 
 Target Contract::target(const Resource& resource, const std::string& path) const {

@@ -41,7 +41,7 @@ class EventRecorder {
     about(T::resource, object.metadata, EventType::warning, std::move(reason), std::move(message));
   }
 
- private:
+  /// For a caller that has only the metadata.
   void about(const kube::Resource& resource, const kube::ObjectMeta& metadata, EventType type,
              std::string reason, std::string message) {
     record({.resource = resource,

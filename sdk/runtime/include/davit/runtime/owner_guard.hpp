@@ -50,6 +50,7 @@ concept Owner = kube::Object<T> && std::regular<decltype(T::status)> && requires
 
 /// Keeps a controller from removing outside resources by accident: when a CRD is deleted, or when
 /// a backup is restored into a second cluster. Keep one for each kind. Copies share their state.
+/// `ObjectReconciler` has its own.
 ///
 /// It needs `get` on CustomResourceDefinitions and on the namespace `kube-system`, and holds
 /// deletions back without that.

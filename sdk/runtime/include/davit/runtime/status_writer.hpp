@@ -39,8 +39,8 @@ class StatusWriterBase {
   StatusWriterBase& operator=(const StatusWriterBase&) = delete;
   virtual ~StatusWriterBase() = default;
 
-  /// Sets a condition. If that changes its status or reason, an event follows once it is stored.
-  /// Says whether it does.
+  /// Sets a condition. If its status or reason is new, an event follows the next write.
+  /// Returns whether one will.
   bool show(std::string_view type, const StatusUpdate& update);
   /// Sets a condition, with no event.
   void set_condition(std::string_view type, std::optional<bool> status, std::string_view reason,

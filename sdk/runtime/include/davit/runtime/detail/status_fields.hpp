@@ -2,20 +2,11 @@
 
 #include <utility>
 
-#include <davit/core/clock.hpp>
-#include <davit/core/detail/json.hpp>
 #include <davit/kube/object.hpp>
 #include <davit/runtime/conditions.hpp>
 
 // For the status of Davit's own resources. Not part of the stable API.
 namespace davit::runtime::detail {
-
-using davit::detail::find_named;
-using davit::detail::put_time;
-
-inline WallTime storable_now(const Clock& clock) {
-  return davit::detail::storable(clock.wall_now());
-}
 
 inline void put_conditions(json::Object& status, const Conditions& conditions) {
   if (!conditions.all().empty()) status["conditions"] = conditions.to_json();
