@@ -92,6 +92,19 @@ TEST_F(RealSite, TheSchemaRefusesWhatCouldNotWork) {
   EXPECT_THAT(refusal("", "sshKeyName: mine"), HasSubstr("instance cannot change"));
   EXPECT_THAT(refusal("failureDomain: az2", ""), HasSubstr("failureDomain cannot change"));
   kube->kubectl({"delete", "machine/checked"});
+
+  const auto rule_refusal = [](std::string_view fields) {
+    const auto yaml = fmt::format(R"({{apiVersion: davit.dev/v1alpha1, kind: CloudCluster,
+        metadata: {{name: checked}}, spec: {{managedSecurityGroups: {{allNodesSecurityGroupRules:
+        [{{name: a, direction: ingress, {}}}]}}}}}})",
+                                  fields);
+    return kube->try_kubectl({"create", "--dry-run=server", "-f", "-"}, "---\n" + yaml).errors;
+  };
+  EXPECT_EQ(rule_refusal("remoteIPPrefix: '2001:db8::/32'"), "");
+  EXPECT_THAT(rule_refusal("remoteIPPrefix: ''"), HasSubstr("remoteIPPrefix"));
+  EXPECT_THAT(rule_refusal("portRangeMin: 22"), HasSubstr("ports need a protocol"));
+  EXPECT_THAT(rule_refusal("remoteGroupID: a, remoteManagedGroups: [worker]"),
+              HasSubstr("only one kind of remote"));
 }
 
 TEST_F(RealSite, NobodyBootsAnInstanceWithASecretThatTheyMayNotRead) {
@@ -238,17 +251,45 @@ TEST_F(RealSite, AMachineComesAndGoesLeavingTheProjectAsItWas) {
   kube->kubectl({"delete", cluster});
 }
 
-TEST_F(RealSite, ABastionIsReplacedAndDeletedAndTheUsersAddressIsKept) {
+TEST_F(RealSite, AClusterWithGroupsABastionAndTwoMachinesComesAndGoes) {
   const auto before = inventory();
   start_manager();
-  kube->kubectl({"apply", "-f", example("cluster")});
+  const auto machines =
+      machine_yaml("example-worker", "", "") + "\n" +
+      machine_yaml("example-master, labels: {cluster.x-k8s.io/control-plane: ''}", "", "");
+  kube->kubectl({"apply", "-f", "-", "-f", example("cluster")}, machines);
   adopt_cluster(cluster);
   ASSERT_TRUE(await_reason(cluster, "BastionReady", "InstanceRunning"));
   const auto first = instance_id(get(cluster, ".status.bastion.providerID"));
   const auto server = read("compute", "/servers/" + first);
   EXPECT_EQ(server.root()["server"]["status"].text(), "ACTIVE");
-  EXPECT_THAT(inventory(), SizeIs(before.size() + 3));
   EXPECT_THAT(kube->kubectl({"get", cluster}), HasSubstr("198.18."));
+  ASSERT_TRUE(await_reason(worker, "InstanceReady", "InstanceRunning"));
+  ASSERT_TRUE(await_reason("machine/example-master", "InstanceReady", "InstanceRunning"));
+  // Three servers, each with a port and a group, and one floating IP.
+  EXPECT_THAT(inventory(), SizeIs(before.size() + 10));
+
+  const auto group = [](const std::string& role) {
+    return get(cluster, ".status.securityGroups.ids." + role);
+  };
+  for (const auto& [name, role] : {std::pair("bastion", "bastion"), std::pair("worker", "worker"),
+                                   std::pair("master", "controlplane")}) {
+    const auto ports = read("network", fmt::format("/v2.0/ports?name=example-{}-0", name));
+    EXPECT_EQ(ports.root()["ports"].items().at(0)["security_groups"].to_value(),
+              json::Array{group(role)});
+  }
+  const auto worker_rules = [&] {
+    const auto reply = read("network", "/v2.0/security-groups/" + group("worker"));
+    return json::write(reply.root().to_value());
+  };
+  EXPECT_THAT(worker_rules(), HasSubstr("10.0.0.0/8"));
+  patch(cluster, R"({"spec": {"managedSecurityGroups": {"workerNodesSecurityGroupRules": [
+      {"name": "https", "direction": "ingress", "protocol": "6", "portRangeMin": 443, "remoteIPPrefix": "10.7.1.1/16"},
+      {"name": "ping", "direction": "ingress", "protocol": "icmp", "etherType": "IPv6"}]}}})");
+  ASSERT_TRUE(eventually([&] { return !worker_rules().contains("10.0.0.0/8"); }));
+  const auto converged = worker_rules();
+  EXPECT_THAT(converged, HasSubstr("10.7.0.0/16"));
+  EXPECT_EQ(instance_id(get(cluster, ".status.bastion.providerID")), first);
 
   const auto working = inventory();
   patch(cluster, R"({"spec": {"bastion": {"instance": {"image": "tinny"}}}})");
@@ -267,9 +308,10 @@ TEST_F(RealSite, ABastionIsReplacedAndDeletedAndTheUsersAddressIsKept) {
                                  {{"image": "tiny", "floatingIP": {{"pool": null, "address": "{}"}}}}}}}}}})",
                              address));
   ASSERT_TRUE(eventually([&] { return get(cluster, ".status.bastion.floatingIP") == address; }));
-  EXPECT_THAT(inventory(), AllOf(SizeIs(before.size() + 2), Not(Contains("servers " + first))));
+  EXPECT_THAT(inventory(), AllOf(SizeIs(before.size() + 9), Not(Contains("servers " + first))));
+  EXPECT_EQ(worker_rules(), converged);  // With its revision number, so nothing was written.
 
-  kube->kubectl({"delete", "-f", example("cluster"), "--timeout=100s"});
+  kube->kubectl({"delete", "-f", example("cluster"), "-f", "-", "--timeout=100s"}, machines);
   EXPECT_EQ(inventory(), before);
   EXPECT_THAT(openstack.request("GET", "network", own_path), IsOk());
 }

@@ -107,10 +107,12 @@ std::set<std::string> RealSite::inventory() {
     const char* service;
     const char* path;
   };
-  constexpr std::array collections{Collection{"servers", "compute", "/servers/detail"},
-                                   Collection{"ports", "network", "/v2.0/ports"},
-                                   Collection{"volumes", "volumev3", "/volumes/detail"},
-                                   Collection{"floatingips", "network", "/v2.0/floatingips"}};
+  constexpr std::array collections{
+      Collection{"servers", "compute", "/servers/detail"},
+      Collection{"ports", "network", "/v2.0/ports"},
+      Collection{"security_groups", "network", "/v2.0/security-groups"},
+      Collection{"volumes", "volumev3", "/volumes/detail"},
+      Collection{"floatingips", "network", "/v2.0/floatingips"}};
   std::set<std::string> found;
   for (const auto& collection : collections) {
     const auto reply = read(collection.service, collection.path);

@@ -44,8 +44,8 @@ class RealSite : public ::testing::Test {
 
   /// A document of OpenStack's. Throws if the request fails.
   json::Document read(std::string_view service, const std::string& path);
-  /// "<collection> <id>" for each server, port, volume and floating IP that bears the cluster's id
-  /// or has an example's name. Other tests may be using the project too.
+  /// "<collection> <id>" for each server, port, group, volume and floating IP that bears the
+  /// cluster's id or has an example's name. Other tests may be using the project too.
   std::set<std::string> inventory();
 
   static inline std::unique_ptr<KubeBed> kube;

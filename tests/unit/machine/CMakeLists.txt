@@ -12,6 +12,7 @@ davit_test(machine
     late_arrival_test.cpp
     orphans_test.cpp
     restore_test.cpp
+    security_groups_test.cpp
     site.cpp
     upgrade_test.cpp
     waiting_test.cpp

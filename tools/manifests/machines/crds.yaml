@@ -307,11 +307,92 @@ items:
                         failureDomain: *failureDomain
                         bootstrap: *bootstrap
                         instance: *instance
+                    managedSecurityGroups:
+                      description: >-
+                        Even when empty, asks for a security group each for the control plane, the
+                        workers and the bastion. Instances that are created from then on get theirs.
+                      type: object
+                      properties:
+                        allowAllInClusterTraffic:
+                          description: Allows all traffic between Machines. False unless set.
+                          type: boolean
+                        allowedCIDRs:
+                          description: >-
+                            Who may reach the API server and the bastion's SSH from outside the
+                            cluster. By default, every IPv4 address.
+                          type: array
+                          maxItems: 32
+                          items: &cidr {type: string, format: cidr, minLength: 1, maxLength: 49}
+                        allNodesSecurityGroupRules:
+                          description: More rules for both the control plane and the workers.
+                          <<: &rules
+                            type: array
+                            maxItems: 100
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys: [name]
+                            items:
+                              type: object
+                              required: [name, direction]
+                              x-kubernetes-validations:
+                                - rule: >-
+                                    [has(self.remoteIPPrefix), has(self.remoteGroupID),
+                                    has(self.remoteManagedGroups)].filter(set, set).size() <= 1
+                                  message: a rule takes only one kind of remote
+                                - rule: has(self.protocol) || !has(self.portRangeMin)
+                                  message: ports need a protocol
+                                - rule: has(self.portRangeMin) || !has(self.portRangeMax)
+                                  message: portRangeMax needs portRangeMin
+                              properties:
+                                name: {<<: *reference, description: Unique within the list.}
+                                description:
+                                  description: Stored in the cloud when the rule is added. By default, the name.
+                                  type: string
+                                  maxLength: 255
+                                direction:
+                                  description: Whether the traffic comes in or goes out.
+                                  type: string
+                                  enum: [ingress, egress]
+                                etherType:
+                                  description: By default that of remoteIPPrefix, or else IPv4.
+                                  type: string
+                                  enum: [IPv4, IPv6]
+                                protocol: {<<: *reference, description: "A name such as tcp, or a number. By default, any."}
+                                portRangeMin:
+                                  description: The first port, or the ICMP type. By default, all.
+                                  <<: &port {type: integer, format: int32, minimum: 0, maximum: 65535}
+                                portRangeMax:
+                                  description: The last port, by default the first. Or the ICMP code.
+                                  <<: *port
+                                remoteIPPrefix:
+                                  description: A CIDR. A rule with no remote allows any address.
+                                  <<: *cidr
+                                remoteGroupID: {<<: *reference, description: The id of a group of yours.}
+                                remoteManagedGroups:
+                                  description: Groups of this cluster. One that it lacks allows nothing.
+                                  type: array
+                                  minItems: 1
+                                  maxItems: 3
+                                  items: {type: string, enum: [controlplane, worker, bastion]}
+                        controlPlaneNodesSecurityGroupRules:
+                          description: More rules for Machines with the label cluster.x-k8s.io/control-plane.
+                          <<: *rules
+                        workerNodesSecurityGroupRules:
+                          description: More rules for the other Machines.
+                          <<: *rules
                 status:
                   description: Written by the controller.
                   type: object
                   properties:
                     clusterID: {type: string, description: Marks every resource of the cluster.}
+                    securityGroups:
+                      description: The managed security groups.
+                      type: object
+                      properties:
+                        <<: *ownedRecord
+                        ids:
+                          description: The id of each of controlplane, worker and bastion that is ready.
+                          type: object
+                          additionalProperties: {type: string}
                     removedBastions:
                       description: The owner ids of earlier bastions, so that a copy of one is left alone.
                       type: array

@@ -42,6 +42,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     // Of an earlier spec only the name is known, and that it had a port.
     InstanceTemplate made_from{{{.name = writer.object().bastion_name(), .interfaces = {{}}}}};
     if (spec.bastion && bastion_of(spec, record) == Bastion::current) made_from = *spec.bastion;
+    if (spec.groups) made_from.join(writer.status().groups, "bastion");
     return {with_, writer, record, std::move(made_from)};
   }
 
@@ -52,10 +53,13 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (!network.empty() && with_.cloud.has(Capability::network_lookup)) {
       checked = co_await with_.cloud.check_network(network);
     }
+    DAVIT_CO_TRY(const auto groups, co_await advance_groups(with_, writer));
     const auto bastion = show_bastion(writer, co_await advance_bastion(writer));
-    if (checked) co_return bastion;
-    auto update = with_.describe_refusal(checked.error().within("spec.primaryNetwork"));
-    if (bastion.next && bastion.next->delay) update.next = bastion.next;
+    auto update = writer.object().spec.groups && groups.status != true ? groups : bastion;
+    if (!checked) update = with_.describe_refusal(checked.error().within("spec.primaryNetwork"));
+    const auto next =
+        Requeue::sooner(groups.next.value_or(Requeue()), bastion.next.value_or(Requeue()));
+    if (next.delay) update.next = next;
     co_return update;
   }
 
@@ -77,8 +81,11 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     }
     DAVIT_CO_CHECK(co_await store_cluster_id(writer));
     if (!writer.status().bastion.has_mark()) DAVIT_CO_CHECK(co_await find_unrecorded(writer));
-    if (!writer.status().bastion.has_mark()) co_return std::nullopt;
-    co_return show_bastion(writer, co_await remove_bastion(writer));
+    if (writer.status().bastion.has_mark()) {
+      co_return show_bastion(writer, co_await remove_bastion(writer));
+    }
+    DAVIT_CO_TRY(const auto groups, co_await advance_groups(with_, writer));
+    co_return groups.status == true ? Blocker() : groups;
   }
 
   Task<void> log_dry_run(Writer& writer) override {
@@ -89,6 +96,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
           removing ? "dry run: would delete the bastion" : "dry run: would create a bastion",
           {{"cluster", writer.metadata().key().to_string()}});
     }
+    if (auto& id = writer.status().cluster_id; id.empty()) id = "unassigned";
+    std::ignore = co_await advance_groups(with_, writer);  // The engine logs what it would do.
     co_return ok();
   }
 
@@ -153,7 +162,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (blocker || !wanted) co_return blocker;
     InstanceRecord none;
     OwnedInstance next{with_, writer, none, *wanted};
-    DAVIT_CO_TRY(blocker, co_await next.read_user_data());
+    if (writer.object().spec.groups) next.wanted.join(writer.status().groups, "bastion");
+    DAVIT_CO_TRY(blocker, co_await next.prepare_create());
     if (blocker) co_return blocker;
     const auto checked = co_await with_.cloud.check_spec(next.wanted.spec, next.wanted.floating_ip);
     co_return checked ? Blocker()

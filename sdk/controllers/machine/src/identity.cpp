@@ -54,6 +54,7 @@ CloudCluster::Status own_status(const CloudCluster& cluster) {
   if (!is_own_id(cluster, restored)) return status;
   status.cluster_id = restored;
   status.bastion = record_in_annotations(cluster);
+  if (cluster.spec.groups) status.groups.record.scope = scope_in(cluster.metadata);
   return status;
 }
 
@@ -64,7 +65,9 @@ void mirror_status(Machine& machine) {
 }
 
 void mirror_status(CloudCluster& cluster) {
-  mirror_record(cluster.metadata, cluster.status.cluster_id, cluster.status.bastion);
+  auto record = cluster.status.bastion;
+  if (!record.scope) record.scope = cluster.status.groups.record.scope;
+  mirror_record(cluster.metadata, cluster.status.cluster_id, record);
 }
 
 bool has_users_provider_id(const Machine& machine, const InstanceRecord& record) {

@@ -41,6 +41,10 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     // Without its cluster the network is unknown, but the default port must still be removed.
     if (!cluster && wanted.spec.interfaces.empty()) wanted.spec.interfaces.emplace_back();
     wanted.unique_name = true;
+    const bool control_plane = writer.metadata().labels.contains("cluster.x-k8s.io/control-plane");
+    if (cluster && cluster->spec.groups) {
+      wanted.join(cluster->status.groups, control_plane ? "controlplane" : "worker");
+    }
     return {with_, writer, writer.status().instance, std::move(wanted)};
   }
 
@@ -152,7 +156,8 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
   Keys on_cluster(const CloudCluster* before, const CloudCluster* after) const {
     const auto what_matters = [](const CloudCluster* cluster) {
       return std::tuple(cluster_trouble(cluster), has_pause(cluster->metadata),
-                        cluster->spec.primary_network);
+                        cluster->spec.primary_network, cluster->spec.groups.has_value(),
+                        cluster->status.groups.ids);
     };
     if (before && after && what_matters(before) == what_matters(after)) return {};
     Keys keys;

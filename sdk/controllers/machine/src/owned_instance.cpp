@@ -72,16 +72,29 @@ StatusUpdate Dependencies::describe(const Error& error, std::string reason) cons
 StatusUpdate Dependencies::describe_refusal(const Error& error, std::string reason) const {
   const bool invalid = error.code == Code::invalid_argument || error.code == Code::ambiguous ||
                        error.code == Code::not_found || error.code == Code::unsupported;
-  if (error.code == Code::already_exists) reason = "InstanceAlreadyExists";
+  if (error.code == Code::already_exists && reason == create_failed)
+    reason = "InstanceAlreadyExists";
   return describe(error, invalid ? "InvalidSpec" : std::move(reason));
 }
 
+void Dependencies::report_spared(runtime::StatusWriterBase& writer,
+                                 const owned::Progress& progress) {
+  for (const auto& part : progress.spared) {
+    if (!reported.insert(part.id).second) continue;
+    const auto message = fmt::format(
+        "{} {} ('{}') has the owner mark, but is not known to be ours, "
+        "so it is left alone",
+        part.kind, part.id, part.name);
+    writer.announce({false, "ResourceSpared", message, Severity::warning});
+  }
+}
+
 Task<StatusUpdate> OwnedInstance::ensure() {
-  DAVIT_CO_TRY(const auto no_data, co_await read_user_data());
-  if (no_data) {
+  DAVIT_CO_TRY(const auto blocker, co_await prepare_create());
+  if (blocker) {
     // A short-lived Secret may be gone by the time that a lost reply or status is made up for.
     DAVIT_CO_TRY(const auto seen, co_await observe());
-    if (record.instance() == nullptr) co_return seen.value_or(*no_data);
+    if (record.instance() == nullptr) co_return seen.value_or(*blocker);
   }
   const auto driver = make_driver(wanted);
   const auto progress =
@@ -121,7 +134,10 @@ Task<Blocker> OwnedInstance::remove(std::string reason) {
   co_return progress->done() ? Blocker() : update;
 }
 
-Task<Blocker> OwnedInstance::read_user_data() {
+Task<Blocker> OwnedInstance::prepare_create() {
+  if (wanted.awaits_group && record.instance() == nullptr) {
+    co_return StatusUpdate{false, "WaitingForSecurityGroups", "Its security group is not ready"};
+  }
   if (wanted.data_secret_name.empty() || record.instance() != nullptr) co_return std::nullopt;
   const kube::ObjectKey key{.name = wanted.data_secret_name, .ns = writer.metadata().ns};
   auto secret = co_await kube::Api<kube::SecretObject>(with.client).get(key);
@@ -151,14 +167,7 @@ StatusUpdate OwnedInstance::conclude(const InstanceDriver& driver,
     if (driver.step() == "create") return with.describe_refusal(progress.error(), create_failed);
     return with.describe(progress.error(), attaching ? attach_failed : "CloudError");
   }
-  for (const auto& part : progress->spared) {
-    if (!with.reported.insert(part.id).second) continue;
-    const auto message = fmt::format(
-        "{} {} ('{}') has the owner mark, but is not known to be ours, "
-        "so it is left alone",
-        part.kind, part.id, part.name);
-    writer.announce({false, "ResourceSpared", message, Severity::warning});
-  }
+  with.report_spared(writer, *progress);
   const auto [reason, severity] = reason_for(progress->state, attaching);
   return {progress->done(), reason, progress->message, severity, Requeue{progress->retry_after}};
 }

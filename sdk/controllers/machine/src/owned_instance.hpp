@@ -30,7 +30,11 @@ struct Dependencies {
   /// The same for an error of a call that was given the user's spec.
   [[nodiscard]] StatusUpdate describe_refusal(const Error& error,
                                               std::string reason = "CloudError") const;
+  void report_spared(runtime::StatusWriterBase& writer, const owned::Progress& progress);
 };
+
+/// Makes the cluster's security groups, or removes them, and sets their condition.
+Task<StatusUpdate> advance_groups(Dependencies& with, runtime::StatusWriter<CloudCluster>& writer);
 
 /// The instance of a Machine or a bastion, for one reconcile. It runs the engine on `record`, which
 /// is part of the writer's status, and puts the result as a condition.
@@ -47,8 +51,8 @@ struct OwnedInstance {
   Task<Blocker> check_removal();
   /// `reason` is shown while the removal is under way.
   Task<Blocker> remove(std::string reason);
-  /// Into `wanted`, unless the instance exists.
-  Task<Blocker> read_user_data();
+  /// What a create waits for. Reads the user data into `wanted`, unless the instance exists.
+  Task<Blocker> prepare_create();
 
  private:
   /// Also gives a record without `parts` those that follow from 0.1's fields, or from a backup.

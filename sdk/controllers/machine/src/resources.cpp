@@ -19,11 +19,14 @@ constexpr std::array<std::string_view, 5> start_time_fields{
     "waitForPreDrainHookStartTime", "nodeDrainStartTime", "waitForNodeVolumeDetachStartTime",
     "waitForPreTerminateHookStartTime", "instanceDeletionStartTime"};
 
-InstanceRecord read_record(json::View view) {
-  InstanceRecord record;
+owned::Record read_owned(json::View view) {
   const owned::Record damaged{.mark = {view["clusterID"].text(), view["ownerID"].text()},
                               .recovered = true};
-  static_cast<owned::Record&>(record) = owned::Record::from_json(view).value_or(damaged);
+  return owned::Record::from_json(view).value_or(damaged);
+}
+
+InstanceRecord read_record(json::View view) {
+  InstanceRecord record{read_owned(view)};
   record.provider_id = view["providerID"].text();
   record.spec_hash = view["specHash"].text();
   record.floating_ip = view["floatingIP"].text();
@@ -112,6 +115,13 @@ Result<CloudCluster> CloudCluster::from_json(json::View view) {
     cluster.spec.bastion = InstanceTemplate::from_json(bastion, cluster.bastion_name())
                                .on_network(cluster.spec.primary_network);
   }
+  if (const auto groups = view["spec"]["managedSecurityGroups"]; groups.exists()) {
+    cluster.spec.groups = GroupsSpec::from_json(groups, cluster.spec.bastion.has_value());
+  }
+  cluster.status.groups.record = read_owned(status["securityGroups"]);
+  for (const auto& [role, id] : status["securityGroups"]["ids"].members()) {
+    cluster.status.groups.ids.emplace(role, id.text());
+  }
   return cluster;
 }
 
@@ -119,6 +129,11 @@ json::Object CloudCluster::to_json() const {
   json::Object status_json;
   put(status_json, "clusterID", status.cluster_id);
   put_object(status_json, "bastion", write_record(status.bastion));
+  auto groups = status.groups.record.to_json();
+  json::Object by_role;
+  for (const auto& [role, id] : status.groups.ids) by_role[role] = id;
+  put_object(groups, "ids", std::move(by_role));
+  put_object(status_json, "securityGroups", std::move(groups));
   if (const auto& ids = status.removed_bastions; !ids.empty()) {
     status_json["removedBastions"] = json::Array(ids.begin(), ids.end());
   }

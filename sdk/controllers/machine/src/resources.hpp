@@ -1,6 +1,7 @@
 #pragma once
 
 #include <davit/cloud/instance_driver.hpp>
+#include <davit/cloud/security_group.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/runtime/conditions.hpp>
@@ -11,6 +12,22 @@ namespace davit::machine {
 
 using PartState = owned::Entry::State;
 
+/// With a cluster's id, the mark of its security groups.
+inline constexpr const char* groups_owner = "security-groups";
+
+/// `spec.managedSecurityGroups`, with the rules that Kubernetes needs. The keys are roles.
+struct GroupsSpec {
+  std::map<std::string, std::vector<SecurityRule>> groups;
+  Result<void> valid;
+  static GroupsSpec from_json(json::View view, bool has_bastion);
+};
+
+struct GroupsStatus {
+  owned::Record record;
+  std::map<std::string, std::string> ids;
+  friend bool operator==(const GroupsStatus&, const GroupsStatus&) = default;
+};
+
 /// What a Machine or a bastion asks for, in the cloud's types.
 struct InstanceTemplate : InstanceRequest {
   std::string data_secret_name;
@@ -18,11 +35,16 @@ struct InstanceTemplate : InstanceRequest {
   /// Each value as "path=value", sorted. It has only the fields that are read, and none that has
   /// its default, so a release that adds a field finds no bastion changed.
   std::string canonical_text;
+  bool awaits_group = false;
 
   /// Reads the members `instance`, `failureDomain` and `bootstrap` of `view`.
   static InstanceTemplate from_json(json::View view, std::string name);
   /// With that primary network, and one port on it unless there are others.
   [[nodiscard]] InstanceTemplate on_network(const std::string& network) const;
+  void join(const GroupsStatus& groups, const std::string& role) {
+    awaits_group = !groups.ids.contains(role);
+    if (!awaits_group) spec.security_groups.push_back(groups.ids.at(role));
+  }
 };
 
 /// The engine's record, and what a status shows of the instance beside it.
@@ -89,6 +111,7 @@ struct CloudCluster {
     std::string primary_network;
     /// Empty if there is none, or it is not enabled.
     std::optional<InstanceTemplate> bastion;
+    std::optional<GroupsSpec> groups;
   };
 
   struct Status {
@@ -96,6 +119,7 @@ struct CloudCluster {
     InstanceRecord bastion;
     /// Their owner ids. What still bears one is a user's copy, or is shown by a stale list.
     std::vector<std::string> removed_bastions;
+    GroupsStatus groups;
     runtime::Conditions conditions;
 
     friend bool operator==(const Status&, const Status&) = default;

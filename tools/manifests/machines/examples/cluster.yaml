@@ -5,6 +5,10 @@ metadata:
   name: example
 spec:
   primaryNetwork: private
+  managedSecurityGroups:
+    allowAllInClusterTraffic: true
+    workerNodesSecurityGroupRules:
+      - {name: https, direction: ingress, protocol: tcp, portRangeMin: 443, remoteIPPrefix: 10.0.0.0/8}
   bastion:
     instance:
       image: tiny
