@@ -27,12 +27,7 @@ Response create_volume(const Exchange& exchange) {
       asked, {"name", "description", "size", "volume_type", "availability_zone", "metadata"}, body);
   auto& volume = make_volume(store, exchange.project, std::move(body));
   store.apply_lag(Service::volume, volume);
-  store.after(store.options.volume_build_time, [&store, id = volume.id] {
-    auto* built = store.find("volumes", id);
-    if (built != nullptr && built->text("status") == "creating") {
-      built->edit()["status"] = "available";
-    }
-  });
+  begin_building_volume(store, volume);
   return reply_with(202, "volume", volume.body());
 }
 
@@ -62,6 +57,15 @@ Item& make_volume(Store& store, std::string_view project, json::Object volume) {
   volume.emplace("metadata", json::Object());
   volume.emplace("attachments", json::Array());
   return store.put("volumes", std::move(volume), project);
+}
+
+void begin_building_volume(Store& store, const Item& volume) {
+  store.after(store.options.volume_build_time, [&store, id = volume.id] {
+    auto* built = store.find("volumes", id);
+    if (built != nullptr && built->text("status") == "creating") {
+      built->edit()["status"] = "available";
+    }
+  });
 }
 
 void begin_deleting_volume(Store& store, Item& volume) {

@@ -67,8 +67,6 @@ FakeOpenStack::Resource summarize(Store& store, std::string_view collection, con
 }  // namespace fake_openstack
 
 FakeOpenStack::FakeOpenStack(Context context) {
-  using fake_openstack::numbered_id;
-  using fake_openstack::Series;
   fake_openstack::Store store(context.clock);
   state_ = std::make_shared<State>(
       State{.context = std::move(context), .api = {.store = std::move(store)}});
@@ -77,11 +75,9 @@ FakeOpenStack::FakeOpenStack(Context context) {
   add_flavor(std::string(fake_openstack::default_flavor_id), "m1.small");
   // Shared, so that it serves whatever project the test chooses.
   add("networks", {{"id", network}, {"name", "private"}, {"shared", true}});
-  add("subnets", {{"id", numbered_id(Series::seed, 2)},
-                  {"name", "private-v4"},
-                  {"network_id", network},
-                  {"ip_version", 4},
-                  {"cidr", "10.0.0.0/8"}});
+  // Saved test states refer to the ids that the next three get, so their order must stay.
+  add("subnets",
+      {{"name", "private-v4"}, {"network_id", network}, {"ip_version", 4}, {"cidr", "10.0.0.0/8"}});
   add("networks", {{"name", "public"}, {"tenant_id", "operator"}, {"router:external", true}});
   add("images", {{"name", "tiny"}, {"status", "active"}, {"visibility", "public"}});
   add("os-availability-zone",
@@ -205,6 +201,7 @@ std::string FakeOpenStack::add(const std::string& collection, json::Object item)
   auto& store = fake_openstack::current(state_);
   if (collection == "networks") item.emplace("router:external", false);
   const auto& kept = store.put(collection, std::move(item), store.options.project);
+  if (collection == "volumes") begin_building_volume(store, kept);
   if (collection == "security-groups") show_rules_in_group(store, kept.id);
   if (collection == "security-group-rules") {
     show_rules_in_group(store, kept.text("security_group_id"));

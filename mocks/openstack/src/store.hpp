@@ -35,7 +35,7 @@ struct Kind {
 const Kind* kind_named(std::string_view collection);
 
 /// The first digit of an id. Each series counts up by itself, so ids sort by age.
-enum class Series { server = 1, port_of_added_server, rule, item, seed, default_group };
+enum class Series { server = 1, port_of_added_server, rule, item, default_group = 6 };
 std::string numbered_id(Series series, std::size_t number);
 
 class Item {
