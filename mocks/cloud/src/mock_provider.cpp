@@ -46,6 +46,15 @@ MockFullProvider::MockFullProvider() {
 
 MockFullProvider::~MockFullProvider() = default;
 
+MockOwningProvider::MockOwningProvider() {
+  EXPECT_CALL(*this, parts_of).Times(AnyNumber());
+
+  ON_CALL(*this, remove_if_found).WillByDefault(unstubbed("remove_if_found"));
+  ON_CALL(*this, check_spec).WillByDefault(unstubbed("check_spec"));
+}
+
+MockOwningProvider::~MockOwningProvider() = default;
+
 MockSecurityGroupProvider::MockSecurityGroupProvider() {
   ON_CALL(*this, list_security_groups).WillByDefault(unstubbed("list_security_groups"));
   ON_CALL(*this, find_security_group).WillByDefault(unstubbed("find_security_group"));

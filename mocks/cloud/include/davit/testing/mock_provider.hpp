@@ -56,6 +56,18 @@ class MockFullProvider : public MockProvider,
   MOCK_METHOD(Task<std::vector<Finding>>, diagnose, (), (override));
 };
 
+/// `MockFullProvider` with what the engine for owned resources uses if it is there. By default
+/// `parts_of` gives no answer.
+class MockOwningProvider : public MockFullProvider, public ConfirmedRemoval, public SpecCheck {
+ public:
+  MockOwningProvider();
+  ~MockOwningProvider() override;
+
+  MOCK_METHOD(std::optional<std::vector<PartName>>, parts_of, (const InstanceSpec& spec), (const, override));
+  MOCK_METHOD(Task<bool>, remove_if_found, (OwnedResource resource), (override));
+  MOCK_METHOD(Task<void>, check_spec, (InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip), (override));
+};
+
 class MockSecurityGroupProvider : public MockProvider, public SecurityGroups {
  public:
   MockSecurityGroupProvider();
