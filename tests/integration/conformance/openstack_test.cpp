@@ -3,6 +3,8 @@
 
 #include <davit/testing/conformance.hpp>
 
+#include "support/function_transport.hpp"
+
 namespace davit::testing {
 namespace {
 
@@ -64,6 +66,13 @@ TEST(OpenStackProvider, Conforms) {
       .leftovers = [&bed](const std::string& prefix) { return mentions_of(bed, prefix); }};
   (subject.rejected_specs["no-such-image"] = spec).image = "no-such-image";
   (subject.rejected_specs["no-such-flavor"] = spec).machine_type = "no-such-flavor";
+  subject.lost_reply = [&](const Context& context) {
+    const auto lossy = [](Context own, http::TransportOptions options) {
+      return losing_replies(http::make_transport(std::move(own), std::move(options)).value(),
+                            [](const http::Request& one) { return one.method == "POST" && one.url.ends_with("/servers"); });
+    };
+    return openstack::make_provider(context, config, lossy);
+  };
   const std::string id = "6f0c2b1e-9d4a-4c57-8e33-0a5b7c1d2e4f";
   for (const auto* start : {"openstack:///", "openstack://RegionOne/", "/", "RegionOne/"}) {
     subject.provider_ids[start + id] = id;

@@ -6,6 +6,7 @@
 
 #include "moto.hpp"
 #include "support/files.hpp"
+#include "support/removal.hpp"
 
 namespace davit::testing {
 namespace {
@@ -67,15 +68,16 @@ TEST(Ec2Provider, Conforms) {
 
 TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
   RealTimeLoop loop;
-  Cloud cloud(loop.context(), on_moto()(loop.context()).value());
+  const auto provider = on_moto()(loop.context()).value();
+  Cloud cloud(loop.context(), provider);
   auto spec = two_interface_spec();
   spec.name = "placed";
   spec.image = Moto::shared().image_id;
   spec.interfaces[0] = {.network = "main", .address = "10.7.2.77"};
-  const Ownership ownership{.mark = {.cluster = "test", .owner = "placed"}};
-  ASSERT_THAT(loop.run(cloud.create(spec, ownership)), IsOk());
+  const OwnerMark mark{.cluster = "test", .owner = "placed"};
+  ASSERT_THAT(loop.run(provider->create(spec, mark)), IsOk());
 
-  const auto found = loop.run(cloud.list({.owner = ownership.mark})).value().at(0);
+  const auto found = loop.run(cloud.list({.owner = mark})).value().at(0);
   const auto network = InstanceNetworkStatus::of(found, {}).value();
   std::vector<std::string> internal;
   for (const auto& one : network.addresses()) {
@@ -84,7 +86,7 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
   EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
   const std::string short_name(short_name_of(found.fields().aliases.at(0)));
   EXPECT_THAT(loop.run(cloud.list({.short_name = short_name})), IsOkAnd(ElementsAre(found)));
-  EXPECT_THAT(loop.run(cloud.remove_all_owned(ownership, found.identifier())),
+  EXPECT_THAT(remove_by_mark(loop, provider, mark, spec.name),
               IsOkAnd(Removal(Removed())));
 }
 
@@ -117,6 +119,30 @@ TEST(Ec2Provider, WorksUnderAnAssumedRoleAndUnderAWebIdentity) {
   expect_works({.context = loop.context(), .environment = environment});
 }
 
+TEST(Ec2Provider, ACheckNamesEachReferenceThatIsWrong) {
+  RealTimeLoop loop;
+  const auto provider = on_moto()(loop.context()).value();
+  const auto check = [&](const InstanceSpec& spec, const FloatingIpSpec& address = {}) {
+    return loop.run(dynamic_cast<SpecCheck&>(*provider).check_spec(spec, address));
+  };
+  auto good = two_interface_spec();
+  good.name = "checked";
+  good.key_pair = "checked";
+  Moto::shared().call("CreateKeyPair", {{"KeyName", good.key_pair}, {"KeyType", "ed25519"}});
+  EXPECT_THAT(check(good), IsOk());
+  std::map<std::string, InstanceSpec> cases;
+  cases["image 'ami-0000000a'"] = {.name = "a", .image = "ami-0000000a", .machine_type = "m5.large"};
+  cases["zone 'us-east-1x'"] = {.name = "a", .image = "linux", .machine_type = "m5.large", .zone = "us-east-1x"};
+  (cases["instance type 'm5.lager'"] = good).machine_type = "m5.lager";
+  (cases["key pair 'lost'"] = good).key_pair = "lost";
+  (cases["security group 'sg-0000000a'"] = good).security_groups = {"sg-0000000a"};
+  (cases["volume type 'gp9'"] = good).boot_volume = VolumeSpec{.size_gib = 8, .type = "gp9"};
+  for (const auto& [words, spec] : cases) {
+    EXPECT_THAT(check(spec), FailsWith(Code::invalid_argument, words));
+  }
+  EXPECT_THAT(check(good, {.address = "192.0.2.1"}), FailsWith(Code::invalid_argument, "192.0.2.1"));
+}
+
 TEST(Ec2Provider, KnowsWhichNetworksExist) {
   RealTimeLoop loop;
   Cloud cloud(loop.context(), on_moto()(loop.context()).value());
@@ -134,20 +160,21 @@ TEST(Ec2Provider, KnowsWhichNetworksExist) {
 TEST(Ec2Provider, LeavesTheElasticIpThatAnInstanceHas) {
   auto& moto = Moto::shared();
   RealTimeLoop loop;
-  Cloud cloud(loop.context(), on_moto()(loop.context()).value());
+  const auto provider = on_moto()(loop.context()).value();
+  Cloud cloud(loop.context(), provider);
   auto spec = two_interface_spec();
   spec.name = "reachable";
-  const Ownership ownership{.mark = {.cluster = "test", .owner = "reachable"}};
+  const OwnerMark mark{.cluster = "test", .owner = "reachable"};
   spec.interfaces.pop_back();
   const auto id =
-      std::get<InstanceStatus>(loop.run(cloud.create(spec, ownership)).value()).identifier();
+      std::get<InstanceStatus>(loop.run(provider->create(spec, mark)).value()).identifier();
   const auto theirs = moto.call("AllocateAddress", {{"Domain", "vpc"}});
   const auto allocation = theirs.root()["allocationId"].text();
   moto.call("AssociateAddress", {{"AllocationId", allocation}, {"InstanceId", id.id}});
 
-  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, {}, ownership)),
+  EXPECT_THAT(loop.run(dynamic_cast<FloatingIps&>(*provider).attach_floating_ip(id, {}, mark)),
               FailsWith(Code::failed_precondition, theirs.root()["publicIp"].text()));
-  EXPECT_THAT(loop.run(cloud.remove_all_owned(ownership, id)), IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(remove_by_mark(loop, provider, mark, spec.name), IsOkAnd(Removal(Removed())));
   moto.call("ReleaseAddress", {{"AllocationId", allocation}});
 }
 

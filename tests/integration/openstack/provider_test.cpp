@@ -3,10 +3,13 @@
 
 #include <bed/openstack.hpp>
 
+#include <davit/cloud/provider_caller.hpp>
 #include <davit/http/url.hpp>
 #include <davit/testing/matchers.hpp>
 
+#include "support/function_transport.hpp"
 #include "support/json.hpp"
+#include "support/removal.hpp"
 
 namespace davit::testing {
 namespace {
@@ -32,35 +35,40 @@ T must(Result<T> result) {
   return *std::move(result);
 }
 
-/// Shows each request to `look`, which may change it, on its way to the bed.
-class TappedTransport final : public http::Transport {
- public:
-  using Tap = std::function<void(http::Request&)>;
-
-  TappedTransport(std::shared_ptr<http::Transport> inner, Tap look)
-      : inner_(std::move(inner)), look_(std::move(look)) {}
-
-  Task<http::Response> send(http::Request request) override {
-    look_(request);
-    return inner_->send(std::move(request));
-  }
-
- private:
-  std::shared_ptr<http::Transport> inner_;
-  Tap look_;
-};
-
 class RealOpenStack : public ::testing::Test {
  protected:
   void TearDown() override { EXPECT_THAT(destroy_all(), IsOk()); }
 
-  Cloud cloud_with(const openstack::Config& config, const TappedTransport::Tap& tap) {
-    const auto tapped = [tap](Context context, http::TransportOptions options) {
-      return std::make_shared<TappedTransport>(
-          must(http::make_transport(std::move(context), std::move(options))), tap);
+  using Tap = std::function<void(http::Request&)>;
+
+  /// Shows each request to `tap`, which may change it, on its way to the bed.
+  Cloud cloud_with(const openstack::Config& config, const Tap& tap) {
+    const auto tapped = [this, tap](Context context, http::TransportOptions options) {
+      const auto inner = must(http::make_transport(std::move(context), std::move(options)));
+      return std::make_shared<FunctionTransport>([this, tap, inner](http::Request request) {
+        tap(request);
+        return count_listed(request.url.contains("/servers/detail"), inner->send(request));
+      });
     };
     return {loop.context(),
             must(openstack::make_provider(loop.context(), [config] { return config; }, tapped))};
+  }
+
+  Task<http::Response> count_listed(bool lists_servers, Task<http::Response> exchange) {
+    DAVIT_CO_TRY(auto reply, co_await std::move(exchange));
+    if (lists_servers && reply.status == 200) {
+      servers_listed += parse_object(reply.body).at("servers").as_array().size();
+    }
+    co_return reply;
+  }
+
+  template <class Interface>
+  Interface& provider_as() { return *cloud.caller()->capability<Interface>(); }
+  Result<Creation> create(const InstanceSpec& wanted) {
+    return loop.run(provider_as<Provider>().create(wanted, mark));
+  }
+  Result<Attachment> attach(const InstanceIdentifier& id, const FloatingIpSpec& address) {
+    return loop.run(provider_as<FloatingIps>().attach_floating_ip(id, address, mark));
   }
 
   /// Repeats `step` until it says that it is done.
@@ -77,7 +85,7 @@ class RealOpenStack : public ::testing::Test {
   InstanceStatus create_until(InstanceState state) {
     std::optional<InstanceStatus> status;
     const auto reached = poll([&]() -> Result<bool> {
-      DAVIT_TRY(const auto creation, loop.run(cloud.create(spec, ownership)));
+      DAVIT_TRY(const auto creation, create(spec));
       if (const auto* made = std::get_if<InstanceStatus>(&creation)) status = *made;
       return status && status->state() != InstanceState::pending;
     });
@@ -85,14 +93,17 @@ class RealOpenStack : public ::testing::Test {
     if (!status || status->state() != state) {
       throw std::runtime_error(::testing::PrintToString(status));
     }
-    instance = status->identifier();
     return *status;
   }
 
   Result<void> destroy_all() {
     return poll([&]() -> Result<bool> {
-      DAVIT_TRY(const auto removal, loop.run(cloud.remove_all_owned(ownership, instance)));
-      return std::holds_alternative<Removed>(removal);
+      DAVIT_TRY(const auto left, loop.run(cloud.list_owned({.cluster = name})));
+      for (const auto& one : left) {
+        const auto removed = loop.run(provider_as<ConfirmedRemoval>().remove_if_found(one));
+        if (!removed && removed.error().code != Code::failed_precondition) DAVIT_CHECK(removed);
+      }
+      return left.empty();
     });
   }
 
@@ -121,6 +132,37 @@ class RealOpenStack : public ::testing::Test {
     return must(bed.create(service, collection, parse_object(body), user));
   }
 
+  std::string flavor_that_fits_no_host() {
+    return make("compute", "/flavors",
+           fmt::format(R"({{"flavor":{{"name":"{}","vcpus":100000,"ram":512,"disk":1}}}})", name),
+           "admin");
+  }
+
+  /// A port and a server, marked and named as release 0.1 does. Gives the server's id.
+  std::string make_as_release_01(const std::string& owner, const std::string& flavor) {
+    const auto port = make("network", "/v2.0/ports", fmt::format(
+        R"({{"port":{{"name":"{0}-{1}-0","network_id":"{2}","description":"davit:{0}:{1}"}}}})",
+        name, owner, network("private")));
+    return make("compute", "/servers", fmt::format(
+        R"({{"server":{{"name":"{0}-{1}","flavorRef":"{2}","imageRef":"{3}","networks":[{{"port":"{4}"}}],
+        "metadata":{{"davit-cluster":"{0}","davit-owner":"{1}"}}}}}})",
+        name, owner, flavor, bed.seed()["image"].text(), port));
+  }
+
+  /// Runs the engine until it is done, and gives what it spared.
+  std::vector<owned::Part> drive(owned::Record& record, bool removes) {
+    const owned::Engine engine(cloud);
+    const InstanceRequest request{.spec = spec, .unique_name = true};
+    const auto driver = std::make_shared<InstanceDriver>(cloud, request);
+    owned::Progress progress;
+    EXPECT_THAT(poll([&]() -> Result<bool> {
+      DAVIT_TRY(progress, loop.run(removes ? engine.ensure_removed(driver, record, discard_record)
+                                           : engine.ensure(driver, record, discard_record)));
+      return progress.done();
+    }), IsOk());
+    return progress.spared;
+  }
+
   [[nodiscard]] std::string network(std::string_view seeded) const {
     return bed.seed()["networks"][seeded].text();
   }
@@ -129,12 +171,12 @@ class RealOpenStack : public ::testing::Test {
   OpenStackBed bed{loop};
   Cloud cloud{loop.context(), must(bed.provider())};
   std::string name = bed.unique_name("provider");
-  Ownership ownership{.mark = {.cluster = name, .owner = "machine"}};
+  OwnerMark mark{.cluster = name, .owner = "machine"};
   InstanceSpec spec{.name = name,
                     .image = "tiny",
                     .machine_type = "m1.tiny",
                     .interfaces = {{.network = "private"}}};
-  std::optional<InstanceIdentifier> instance;
+  std::size_t servers_listed = 0;
 };
 
 TEST_F(RealOpenStack, LogsInByPasswordApplicationCredentialAndToken) {
@@ -251,7 +293,7 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
 
   const auto status = create_until(InstanceState::running);
   const auto& id = status.identifier();
-  EXPECT_EQ(status.fields().owner, ownership.mark);
+  EXPECT_EQ(status.fields().owner, mark);
   EXPECT_EQ(status.fields().zone, "az2");
   const auto shown = must(bed.request("GET", "compute", "/servers/" + id.id));
   const auto server = shown.root()["server"];
@@ -265,8 +307,8 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   EXPECT_EQ(members.root()["server_group"]["members"].items().at(0).text(), id.id);
 
   const FloatingIpSpec from_public{.pool = "public"};
-  const auto attached = must(loop.run(cloud.attach_floating_ip(id, from_public, ownership)));
-  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, {}, ownership)), IsOkAnd(attached));
+  const auto attached = must(attach(id, from_public));
+  EXPECT_THAT(attach(id, {}), IsOkAnd(attached));
   EXPECT_THAT(poll([&]() -> Result<bool> {
                 DAVIT_TRY(const auto found, loop.run(cloud.find(id)));
                 DAVIT_TRY(const auto addresses,
@@ -283,12 +325,76 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   for (const auto& resource : must(loop.run(cloud.list_owned({.cluster = name})))) {
     EXPECT_EQ(resource.attached_to, resource.kind == instance ? "" : id.id) << resource;
     if (resource.kind == port || resource.kind == volume) {
-      EXPECT_THAT(loop.run(cloud.remove_owned(resource)), FailsWith(Code::failed_precondition));
+      EXPECT_THAT(loop.run(provider_as<OwnedResources>().remove_owned(resource)), FailsWith(Code::failed_precondition));
     }
   }
   EXPECT_THAT(collections_with_traces(), SizeIs(4));
   ASSERT_THAT(destroy_all(), IsOk());
   EXPECT_THAT(collections_with_traces(), IsEmpty());
+}
+
+TEST_F(RealOpenStack, ACreateListsNoOtherServerAndWhatRelease01MarkedIsFound) {
+  constexpr std::size_t others = 20;
+  const auto no_host = flavor_that_fits_no_host();
+  must(bed.request("POST", "compute", "/servers", parse_object(fmt::format(
+      R"({{"server":{{"name":"{0}","flavorRef":"{1}","imageRef":"{2}","min_count":{3},"networks":[{{"uuid":"{4}"}}],
+      "metadata":{{"davit-cluster":"{0}","davit-owner":"others"}}}}}})",
+      name, no_host, bed.seed()["image"].text(), others, network("private")))));
+  const auto flavors = must(bed.request("GET", "compute", "/flavors"));
+  std::string tiny;
+  for (const auto flavor : flavors.root()["flavors"].items()) {
+    if (flavor["name"].text() == "m1.tiny") tiny = flavor["id"].text();
+  }
+  const auto running = make_as_release_01("running", tiny);
+  const auto failed = make_as_release_01("failed", no_host);
+  cloud = cloud_with(must(bed.config()), [](http::Request& /*request*/) {});
+
+  owned::Record record{.mark = mark};
+  drive(record, false);
+  RecordProperty("servers_listed_for_a_create", std::to_string(servers_listed));
+  EXPECT_LE(servers_listed, 3);
+
+  const auto expect_found = [&](const char* owner, const std::string& id) {
+    servers_listed = 0;
+    const InstanceFilter by_mark{.owner = OwnerMark{name, owner}};
+    EXPECT_EQ(must(loop.run(cloud.list(by_mark))).at(0).identifier().id, id);
+    return servers_listed;
+  };
+  const auto rename = [&](const std::string& id) {
+    must(bed.request("PUT", "compute", "/servers/" + id, parse_object(R"({"server":{"name":"x"}})")));
+  };
+  ASSERT_THAT(bed.await_server(running, "ACTIVE"), IsOk());
+  ASSERT_THAT(bed.await_server(failed, "ERROR"), IsOk());
+  rename(running);
+  EXPECT_EQ(expect_found("running", running), 0);
+  EXPECT_EQ(expect_found("failed", failed), 1);
+  rename(failed);
+  EXPECT_GT(expect_found("failed", failed), others);
+}
+
+TEST_F(RealOpenStack, ACloneOfAVolumeIsSparedAndReported) {
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  ASSERT_THAT(create(spec), IsOkAnd(VariantWith<Pending>(_)));
+  const auto id = must(loop.run(cloud.list_owned({.cluster = name}))).back().id;
+  const auto when_available = [&](const std::string& volume) {
+    json::Value metadata;
+    EXPECT_THAT(poll([&]() -> Result<bool> {
+      DAVIT_TRY(const auto shown, bed.request("GET", "volumev3", "/volumes/" + volume));
+      metadata = shown.root()["volume"]["metadata"].to_value();
+      return shown.root()["volume"]["status"].text() == "available";
+    }), IsOk());
+    return metadata;
+  };
+  const auto clone = make("volumev3", "/volumes", fmt::format(
+      R"({{"volume":{{"name":"{}-data","size":1,"source_volid":"{}","metadata":{}}}}})", name, id,
+      json::write(when_available(id))));
+  when_available(clone);
+
+  owned::Record record{.mark = mark};
+  drive(record, false);
+  EXPECT_THAT(drive(record, true), ElementsAre(Field(&owned::Part::id, clone)));
+  when_available(clone);
+  must(bed.request("PUT", "volumev3", "/volumes/" + clone + "/metadata", parse_object(R"({"metadata":{}})")));
 }
 
 TEST_F(RealOpenStack, NovaTakesASpecAtEveryLimit) {
@@ -319,7 +425,7 @@ TEST_F(RealOpenStack, AnAdministratorsDefaultGroupIsItsOwnAndAFittingPortIsKept)
                   {"vnic_type", "normal"}};
   spec.boot_volume = VolumeSpec{.size_gib = 1'000'000};
   const auto owned_after_create = [&] {
-    EXPECT_THAT(loop.run(cloud.create(spec, ownership)), FailsWith(Code::quota_exceeded));
+    EXPECT_THAT(create(spec), FailsWith(Code::quota_exceeded));
     return must(loop.run(cloud.list_owned({.cluster = name})));
   };
   const auto first = owned_after_create();
@@ -341,7 +447,7 @@ TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
     victim = noun;
     if (victim == "server") spec.extra_volumes.clear();
     const auto failed = poll([&]() -> Result<bool> {
-      DAVIT_TRY(const auto creation, loop.run(cloud.create(spec, ownership)));
+      DAVIT_TRY(const auto creation, create(spec));
       return std::holds_alternative<InstanceStatus>(creation);
     });
     ASSERT_THAT(failed, Not(IsOk()));
@@ -354,7 +460,7 @@ TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
 
 TEST_F(RealOpenStack, ListsTheIdOfANewServer) {
   const auto id =
-      std::get<InstanceStatus>(must(loop.run(cloud.create(spec, ownership)))).identifier().id;
+      std::get<InstanceStatus>(must(create(spec))).identifier().id;
   const auto config = must(bed.config());
   const auto provider = must(openstack::make_provider(loop.context(), [config] { return config; }));
   EXPECT_THAT(loop.run(dynamic_cast<IdListing&>(*provider).list_ids()), IsOkAnd(Contains(id)));
@@ -370,7 +476,7 @@ TEST_F(RealOpenStack, ReadsNovaInGermanAndNamesTheStateThatForbidsAStop) {
 
   spec.interfaces.push_back({.network = "dual"});
   const auto id =
-      std::get<InstanceStatus>(must(loop.run(cloud.create(spec, ownership)))).identifier();
+      std::get<InstanceStatus>(must(create(spec))).identifier();
   EXPECT_THAT(loop.run(cloud.stop(id)),
               ::testing::AnyOf(IsOk(), FailsWith(Code::failed_precondition, "it is BUILD")));
   EXPECT_THAT(poll([&]() -> Result<bool> {
@@ -399,10 +505,7 @@ TEST_F(RealOpenStack, AListOutlivesAMarkerThatIsGone) {
 }
 
 TEST_F(RealOpenStack, AServerWithNoHostLeaksNothing) {
-  spec.machine_type =
-      make("compute", "/flavors",
-           fmt::format(R"({{"flavor":{{"name":"{}","vcpus":100000,"ram":512,"disk":1}}}})", name),
-           "admin");
+  spec.machine_type = flavor_that_fits_no_host();
   spec.boot_volume = VolumeSpec{.size_gib = 1};
 
   // Nova records the fault a moment after the state.
@@ -435,14 +538,14 @@ TEST_F(RealOpenStack, AnUnroutableFloatingIpIsNotKeptAndAUsersAddressIs) {
 
   const FloatingIpSpec from_public{.pool = "public"};
   for (int attempt = 0; attempt < 10; ++attempt) {
-    ASSERT_THAT(loop.run(cloud.attach_floating_ip(id, from_public, ownership)),
+    ASSERT_THAT(attach(id, from_public),
                 FailsWith(Code::failed_precondition, "is not reachable from subnet"));
   }
   EXPECT_THAT(collections_with_traces(), Not(Contains("/v2.0/floatingips")));
 
   const FloatingIpSpec supplied{.address = users_member("floating_ip_address"),
                                 .network = "private"};
-  EXPECT_THAT(loop.run(cloud.attach_floating_ip(id, supplied, ownership)),
+  EXPECT_THAT(attach(id, supplied),
               IsOkAnd(VariantWith<IpAddress>(Eq(IpAddress::parse(supplied.address)))));
   EXPECT_NE(users_member("port_id"), "");
 
@@ -455,7 +558,9 @@ TEST_F(RealOpenStack, BadReferencesAreNamedAndOnlyOurOrphanIsDeleted) {
   const auto refuses = [&](const auto& change, Code code, const std::string& words) {
     auto bad = spec;
     change(bad);
-    EXPECT_THAT(loop.run(cloud.create(bad, ownership)), FailsWith(code, words));
+    EXPECT_THAT(create(bad), FailsWith(code, words));
+    if (std::ranges::count(bad.interfaces, "192.0.2.1", &NetworkInterfaceSpec::address) > 0) return;
+    EXPECT_THAT(loop.run(provider_as<SpecCheck>().check_spec(bad, {})), FailsWith(code, words));
   };
   const auto invalid = Code::invalid_argument;
   refuses([](auto& bad) { bad.image = "in:tiny"; }, invalid, "no image 'in:tiny'");
