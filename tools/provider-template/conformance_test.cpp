@@ -15,7 +15,7 @@ TEST(Provider, Conforms) {
     std::filesystem::remove("cut-link");
     return provider;
   };
-  // Set `real_time` once the provider uses the network.
+  // Set `real_time`, `lost_reply` and `long_list` once the provider uses the network.
   davit::testing::expect_conformance({.make = make,
                                       .spec = {.image = "any", .machine_type = "small"},
                                       .capabilities = provider_entry().capabilities,
