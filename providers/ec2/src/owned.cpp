@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <davit/cloud/removal_checks.hpp>
+
 #include "elastic_ips.hpp"
 #include "instances.hpp"
 #include "marks.hpp"
@@ -24,11 +26,6 @@ OwnedResource read_volume(const Client& client, xml::Element item) {
 
 bool is_going(xml::Element volume) { return volume["status"].text().starts_with("delet"); }
 
-std::unexpected<Error> lacks_mark(const OwnedResource& resource) {
-  return fail(Code::not_mine, "{} does not bear the mark of owner {}", resource.id,
-              resource.owner.owner);
-}
-
 Task<bool> remove_volume(Client client, OwnedResource volume) {
   Call describe("DescribeVolumes");
   describe.filter("volume-id", volume.id);
@@ -36,10 +33,7 @@ Task<bool> remove_volume(Client client, OwnedResource volume) {
   const auto item = shown.root()["volumeSet"]["item"];
   const auto now = read_volume(client, item);
   if (now.id != volume.id) co_return false;
-  if (now.owner != volume.owner) co_return lacks_mark(volume);
-  if (!now.copy_of.empty()) {
-    co_return fail(Code::not_mine, "volume {} is a user's copy of {}", now.id, now.copy_of);
-  }
+  DAVIT_CO_CHECK(require_owned(volume, now.owner, now.copy_of));
   if (is_going(item)) co_return true;
   if (!now.attached_to.empty()) {
     co_return fail(Code::failed_precondition, "volume {} is in use by {}", now.id, now.attached_to);
@@ -57,7 +51,7 @@ Task<bool> remove_address(Client client, OwnedResource address) {
   const auto found = std::ranges::find(marked, address.id, &ElasticIp::allocation_id);
   if (found != marked.end()) co_return co_await release_address(client, *found);
   DAVIT_CO_TRY(const auto shown, co_await describe_address(client, address.id));
-  if (shown && shown->owner != address.owner) co_return lacks_mark(address);
+  if (shown) DAVIT_CO_CHECK(require_owned(address, shown->owner));
   co_return false;
 }
 
@@ -66,17 +60,18 @@ Task<bool> remove_instance(Client client, OwnedResource instance) {
   DAVIT_CO_CHECK(check_reach(client, id));
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   auto& unmarked = client.session().unmarked;
-  Result<bool> removed = false;
-  if (record && record->status) {
-    const auto& owner = record->status->fields().owner;
-    if (owner ? owner == instance.owner : std::ranges::count(unmarked, instance) > 0) {
-      DAVIT_CO_TRY(removed, co_await terminate_instance(client, id));
-    } else {
-      removed = lacks_mark(instance);
-    }
+  const bool tags_dropped = std::ranges::count(unmarked, instance) > 0;
+  const auto status = record ? record->status : std::nullopt;
+  const auto mark = status ? status->fields().owner : std::nullopt;
+  Result<void> owned;
+  if (status && (mark || !tags_dropped)) owned = require_owned(instance, mark);
+  bool accepted = false;
+  if (status && owned) {
+    DAVIT_CO_TRY(accepted, co_await terminate_instance(client, id));
   }
   std::erase(unmarked, instance);
-  co_return removed;
+  DAVIT_CO_CHECK(owned);
+  co_return accepted;
 }
 
 }  // namespace
@@ -107,10 +102,7 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
 
 Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   DAVIT_CO_CHECK(resource.owner.validate());
-  if (resource.scope != client.scope()) {
-    co_return fail(Code::not_mine, "{} belongs to {}, and the credentials are for {}", resource.id,
-                   resource.scope.to_string(), client.scope().to_string());
-  }
+  DAVIT_CO_CHECK(require_in_scope(resource, client.scope()));
   using enum ResourceKind;
   if (resource.kind == instance) co_return co_await remove_instance(client, resource);
   if (resource.kind == floating_ip) co_return co_await remove_address(client, resource);

@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include <davit/cloud/removal_checks.hpp>
 #include <davit/core/detail/text.hpp>
 
 namespace davit::fake {
@@ -377,25 +378,16 @@ Result<std::vector<OwnedResource>> World::list_owned(const OwnerFilter& filter) 
 }
 
 Result<bool> World::remove(const OwnedResource& resource) {
-  if (resource.scope != scope) {
-    return fail(Code::not_mine, "it is outside scope {}", scope.to_string());
-  }
-  const auto unmarked = [&] {
-    return fail(Code::not_mine, "{} does not bear the mark of owner {}", resource.id,
-                resource.owner.owner);
-  };
+  DAVIT_CHECK(require_in_scope(resource, scope));
   if (const auto* instance = visible_instance(resource.id)) {
-    if (instance->status.fields().owner != resource.owner) return unmarked();
+    DAVIT_CHECK(require_owned(resource, instance->status.fields().owner));
     DAVIT_CHECK(destroy({.id = resource.id}));
     return true;
   }
   const auto found = resources_.find(resource.id);
   if (found == resources_.end() || !is_visible(found->second)) return false;
   const auto& facts = found->second.facts;
-  if (facts.owner != resource.owner) return unmarked();
-  if (!facts.copy_of.empty()) {
-    return fail(Code::not_mine, "{} is a copy of {}", facts.id, facts.copy_of);
-  }
+  DAVIT_CHECK(require_owned(resource, facts.owner, facts.copy_of));
   if (facts.kind == ResourceKind::volume &&
       (!facts.attached_to.empty() || found->second.ready_at > clock_->now())) {
     return fail(Code::failed_precondition, "volume '{}' is in use or busy", facts.name);

@@ -1,7 +1,6 @@
 #include "nova_limits.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include <davit/core/detail/text.hpp>
 
@@ -18,9 +17,8 @@ Result<void> check_length(std::string_view field, std::string_view text, std::si
   if (!davit::detail::is_valid_utf8(text)) {
     return fail(Code::invalid_argument, "{} is not UTF-8", field);
   }
-  const auto length =
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
-  if (std::cmp_less_equal(length, longest)) return ok();
+  const auto length = davit::detail::characters_in(text);
+  if (length <= longest) return ok();
   return fail(Code::invalid_argument, "{} has {} characters, and Nova takes at most {}", field,
               length, longest);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <davit/cloud/removal_checks.hpp>
+
 #include "marks.hpp"
 #include "ports.hpp"
 #include "servers.hpp"
@@ -222,22 +224,12 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
   co_return found;
 }
 
-Result<void> require_mark(std::string_view subject, const std::optional<OwnerMark>& shown,
-                          const OwnerMark& owner) {
-  if (shown == owner) return ok();
-  return fail(Code::not_mine, "{} does not bear the mark of owner {}", subject, owner.owner);
-}
-
 Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   if (resource.kind == ResourceKind::other) {
     co_return fail(Code::invalid_argument, "OpenStack lists no owned resource of that kind");
   }
   const auto collection = collection_of(resource.kind);
-  const auto subject = fmt::format("{} {}", collection.singular, resource.id);
-  if (resource.scope != client.scope()) {
-    co_return fail(Code::not_mine, "{} belongs to {}, and the credentials are for {}", subject,
-                   resource.scope.to_string(), client.scope().to_string());
-  }
+  DAVIT_CO_CHECK(require_in_scope(resource, client.scope()));
   const auto unmarked = std::ranges::find(client.unmarked(), resource.id, &OwnedResource::id);
   if (unmarked != client.unmarked().end() && unmarked->owner == resource.owner) {
     DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, *unmarked));
@@ -251,10 +243,8 @@ Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return false;
   const auto item = reply->root()[collection.singular];
-  DAVIT_CO_CHECK(require_mark(subject, mark_on(client, collection.service, item), resource.owner));
-  if (const auto source = source_of(item); !source.empty()) {
-    co_return fail(Code::not_mine, "{} is a user's copy of {}", subject, source);
-  }
+  DAVIT_CO_CHECK(
+      require_owned(resource, mark_on(client, collection.service, item), source_of(item)));
   if (item["status"].text() == "deleting") co_return true;
   if (resource.kind == ResourceKind::port) {
     DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));

@@ -27,9 +27,6 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner);
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter);
 /// Reads the resource again first, and spares it if its mark has changed or a server uses it.
 Task<bool> remove_owned_resource(Client client, OwnedResource resource);
-/// Fails with `Code::not_mine` unless the mark that `subject` shows is `owner`.
-Result<void> require_mark(std::string_view subject, const std::optional<OwnerMark>& shown,
-                          const OwnerMark& owner);
 
 inline OwnerFilter only(const OwnerMark& mark) {
   return {.cluster = mark.cluster, .owner = mark.owner};

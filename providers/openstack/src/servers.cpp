@@ -1,5 +1,6 @@
 #include "servers.hpp"
 
+#include <davit/cloud/removal_checks.hpp>
 #include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/text.hpp>
 
@@ -150,7 +151,7 @@ Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<Own
   if (!server) co_return false;
   if (owner) {
     DAVIT_CO_CHECK(require_cell_up(*server));
-    DAVIT_CO_CHECK(require_mark("server " + id.id, server->owner, *owner));
+    DAVIT_CO_CHECK(require_owned({.id = id.id, .owner = *owner}, server->owner));
   }
   // Another request would only restart the wait before Nova reclaims a soft-deleted server.
   if (server->status == "SOFT_DELETED") co_return true;

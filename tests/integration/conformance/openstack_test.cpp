@@ -69,7 +69,9 @@ TEST(OpenStackProvider, Conforms) {
   subject.lost_reply = [&](const Context& context) {
     const auto lossy = [](Context own, http::TransportOptions options) {
       return losing_replies(http::make_transport(std::move(own), std::move(options)).value(),
-                            [](const http::Request& one) { return one.method == "POST" && one.url.ends_with("/servers"); });
+                            [](const http::Request& one) {
+                              return one.method == "POST" && one.url.ends_with("/servers");
+                            });
     };
     return openstack::make_provider(context, config, lossy);
   };

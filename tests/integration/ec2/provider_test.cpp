@@ -86,8 +86,7 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
   EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
   const std::string short_name(short_name_of(found.fields().aliases.at(0)));
   EXPECT_THAT(loop.run(cloud.list({.short_name = short_name})), IsOkAnd(ElementsAre(found)));
-  EXPECT_THAT(remove_by_mark(loop, provider, mark, spec.name),
-              IsOkAnd(Removal(Removed())));
+  EXPECT_THAT(remove_by_mark(loop, provider, mark, spec.name), IsOkAnd(Removal(Removed())));
 }
 
 TEST(Ec2Provider, WorksUnderAnAssumedRoleAndUnderAWebIdentity) {
@@ -131,8 +130,10 @@ TEST(Ec2Provider, ACheckNamesEachReferenceThatIsWrong) {
   Moto::shared().call("CreateKeyPair", {{"KeyName", good.key_pair}, {"KeyType", "ed25519"}});
   EXPECT_THAT(check(good), IsOk());
   std::map<std::string, InstanceSpec> cases;
-  cases["image 'ami-0000000a'"] = {.name = "a", .image = "ami-0000000a", .machine_type = "m5.large"};
-  cases["zone 'us-east-1x'"] = {.name = "a", .image = "linux", .machine_type = "m5.large", .zone = "us-east-1x"};
+  cases["image 'ami-0000000a'"] = {
+      .name = "a", .image = "ami-0000000a", .machine_type = "m5.large"};
+  cases["zone 'us-east-1x'"] = {
+      .name = "a", .image = "linux", .machine_type = "m5.large", .zone = "us-east-1x"};
   (cases["instance type 'm5.lager'"] = good).machine_type = "m5.lager";
   (cases["key pair 'lost'"] = good).key_pair = "lost";
   (cases["security group 'sg-0000000a'"] = good).security_groups = {"sg-0000000a"};
@@ -140,7 +141,8 @@ TEST(Ec2Provider, ACheckNamesEachReferenceThatIsWrong) {
   for (const auto& [words, spec] : cases) {
     EXPECT_THAT(check(spec), FailsWith(Code::invalid_argument, words));
   }
-  EXPECT_THAT(check(good, {.address = "192.0.2.1"}), FailsWith(Code::invalid_argument, "192.0.2.1"));
+  EXPECT_THAT(check(good, {.address = "192.0.2.1"}),
+              FailsWith(Code::invalid_argument, "192.0.2.1"));
 }
 
 TEST(Ec2Provider, KnowsWhichNetworksExist) {

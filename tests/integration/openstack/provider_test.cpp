@@ -63,7 +63,9 @@ class RealOpenStack : public ::testing::Test {
   }
 
   template <class Interface>
-  Interface& provider_as() { return *cloud.caller()->capability<Interface>(); }
+  Interface& provider_as() {
+    return *cloud.caller()->capability<Interface>();
+  }
   Result<Creation> create(const InstanceSpec& wanted) {
     return loop.run(provider_as<Provider>().create(wanted, mark));
   }
@@ -133,20 +135,25 @@ class RealOpenStack : public ::testing::Test {
   }
 
   std::string flavor_that_fits_no_host() {
-    return make("compute", "/flavors",
-           fmt::format(R"({{"flavor":{{"name":"{}","vcpus":100000,"ram":512,"disk":1}}}})", name),
-           "admin");
+    return make(
+        "compute", "/flavors",
+        fmt::format(R"({{"flavor":{{"name":"{}","vcpus":100000,"ram":512,"disk":1}}}})", name),
+        "admin");
   }
 
   /// A port and a server, marked and named as release 0.1 does. Gives the server's id.
   std::string make_as_release_01(const std::string& owner, const std::string& flavor) {
-    const auto port = make("network", "/v2.0/ports", fmt::format(
-        R"({{"port":{{"name":"{0}-{1}-0","network_id":"{2}","description":"davit:{0}:{1}"}}}})",
-        name, owner, network("private")));
-    return make("compute", "/servers", fmt::format(
-        R"({{"server":{{"name":"{0}-{1}","flavorRef":"{2}","imageRef":"{3}","networks":[{{"port":"{4}"}}],
+    const auto port = make(
+        "network", "/v2.0/ports",
+        fmt::format(
+            R"({{"port":{{"name":"{0}-{1}-0","network_id":"{2}","description":"davit:{0}:{1}"}}}})",
+            name, owner, network("private")));
+    return make(
+        "compute", "/servers",
+        fmt::format(
+            R"({{"server":{{"name":"{0}-{1}","flavorRef":"{2}","imageRef":"{3}","networks":[{{"port":"{4}"}}],
         "metadata":{{"davit-cluster":"{0}","davit-owner":"{1}"}}}}}})",
-        name, owner, flavor, bed.seed()["image"].text(), port));
+            name, owner, flavor, bed.seed()["image"].text(), port));
   }
 
   /// Runs the engine until it is done, and gives what it spared.
@@ -156,10 +163,12 @@ class RealOpenStack : public ::testing::Test {
     const auto driver = std::make_shared<InstanceDriver>(cloud, request);
     owned::Progress progress;
     EXPECT_THAT(poll([&]() -> Result<bool> {
-      DAVIT_TRY(progress, loop.run(removes ? engine.ensure_removed(driver, record, discard_record)
-                                           : engine.ensure(driver, record, discard_record)));
-      return progress.done();
-    }), IsOk());
+                  DAVIT_TRY(progress,
+                            loop.run(removes ? engine.ensure_removed(driver, record, discard_record)
+                                             : engine.ensure(driver, record, discard_record)));
+                  return progress.done();
+                }),
+                IsOk());
     return progress.spared;
   }
 
@@ -325,7 +334,8 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
   for (const auto& resource : must(loop.run(cloud.list_owned({.cluster = name})))) {
     EXPECT_EQ(resource.attached_to, resource.kind == instance ? "" : id.id) << resource;
     if (resource.kind == port || resource.kind == volume) {
-      EXPECT_THAT(loop.run(provider_as<OwnedResources>().remove_owned(resource)), FailsWith(Code::failed_precondition));
+      EXPECT_THAT(loop.run(provider_as<OwnedResources>().remove_owned(resource)),
+                  FailsWith(Code::failed_precondition));
     }
   }
   EXPECT_THAT(collections_with_traces(), SizeIs(4));
@@ -336,10 +346,12 @@ TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {
 TEST_F(RealOpenStack, ACreateListsNoOtherServerAndWhatRelease01MarkedIsFound) {
   constexpr std::size_t others = 20;
   const auto no_host = flavor_that_fits_no_host();
-  must(bed.request("POST", "compute", "/servers", parse_object(fmt::format(
-      R"({{"server":{{"name":"{0}","flavorRef":"{1}","imageRef":"{2}","min_count":{3},"networks":[{{"uuid":"{4}"}}],
+  must(bed.request(
+      "POST", "compute", "/servers",
+      parse_object(fmt::format(
+          R"({{"server":{{"name":"{0}","flavorRef":"{1}","imageRef":"{2}","min_count":{3},"networks":[{{"uuid":"{4}"}}],
       "metadata":{{"davit-cluster":"{0}","davit-owner":"others"}}}}}})",
-      name, no_host, bed.seed()["image"].text(), others, network("private")))));
+          name, no_host, bed.seed()["image"].text(), others, network("private")))));
   const auto flavors = must(bed.request("GET", "compute", "/flavors"));
   std::string tiny;
   for (const auto flavor : flavors.root()["flavors"].items()) {
@@ -361,7 +373,8 @@ TEST_F(RealOpenStack, ACreateListsNoOtherServerAndWhatRelease01MarkedIsFound) {
     return servers_listed;
   };
   const auto rename = [&](const std::string& id) {
-    must(bed.request("PUT", "compute", "/servers/" + id, parse_object(R"({"server":{"name":"x"}})")));
+    must(bed.request("PUT", "compute", "/servers/" + id,
+                     parse_object(R"({"server":{"name":"x"}})")));
   };
   ASSERT_THAT(bed.await_server(running, "ACTIVE"), IsOk());
   ASSERT_THAT(bed.await_server(failed, "ERROR"), IsOk());
@@ -379,22 +392,25 @@ TEST_F(RealOpenStack, ACloneOfAVolumeIsSparedAndReported) {
   const auto when_available = [&](const std::string& volume) {
     json::Value metadata;
     EXPECT_THAT(poll([&]() -> Result<bool> {
-      DAVIT_TRY(const auto shown, bed.request("GET", "volumev3", "/volumes/" + volume));
-      metadata = shown.root()["volume"]["metadata"].to_value();
-      return shown.root()["volume"]["status"].text() == "available";
-    }), IsOk());
+                  DAVIT_TRY(const auto shown, bed.request("GET", "volumev3", "/volumes/" + volume));
+                  metadata = shown.root()["volume"]["metadata"].to_value();
+                  return shown.root()["volume"]["status"].text() == "available";
+                }),
+                IsOk());
     return metadata;
   };
-  const auto clone = make("volumev3", "/volumes", fmt::format(
-      R"({{"volume":{{"name":"{}-data","size":1,"source_volid":"{}","metadata":{}}}}})", name, id,
-      json::write(when_available(id))));
+  const auto clone = make(
+      "volumev3", "/volumes",
+      fmt::format(R"({{"volume":{{"name":"{}-data","size":1,"source_volid":"{}","metadata":{}}}}})",
+                  name, id, json::write(when_available(id))));
   when_available(clone);
 
   owned::Record record{.mark = mark};
   drive(record, false);
   EXPECT_THAT(drive(record, true), ElementsAre(Field(&owned::Part::id, clone)));
   when_available(clone);
-  must(bed.request("PUT", "volumev3", "/volumes/" + clone + "/metadata", parse_object(R"({"metadata":{}})")));
+  must(bed.request("PUT", "volumev3", "/volumes/" + clone + "/metadata",
+                   parse_object(R"({"metadata":{}})")));
 }
 
 TEST_F(RealOpenStack, NovaTakesASpecAtEveryLimit) {
@@ -459,8 +475,7 @@ TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
 }
 
 TEST_F(RealOpenStack, ListsTheIdOfANewServer) {
-  const auto id =
-      std::get<InstanceStatus>(must(create(spec))).identifier().id;
+  const auto id = std::get<InstanceStatus>(must(create(spec))).identifier().id;
   const auto config = must(bed.config());
   const auto provider = must(openstack::make_provider(loop.context(), [config] { return config; }));
   EXPECT_THAT(loop.run(dynamic_cast<IdListing&>(*provider).list_ids()), IsOkAnd(Contains(id)));
@@ -475,8 +490,7 @@ TEST_F(RealOpenStack, ReadsNovaInGermanAndNamesTheStateThatForbidsAStop) {
               IsOkAnd(VariantWith<Absent>(_)));
 
   spec.interfaces.push_back({.network = "dual"});
-  const auto id =
-      std::get<InstanceStatus>(must(create(spec))).identifier();
+  const auto id = std::get<InstanceStatus>(must(create(spec))).identifier();
   EXPECT_THAT(loop.run(cloud.stop(id)),
               ::testing::AnyOf(IsOk(), FailsWith(Code::failed_precondition, "it is BUILD")));
   EXPECT_THAT(poll([&]() -> Result<bool> {

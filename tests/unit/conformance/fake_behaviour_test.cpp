@@ -3,6 +3,7 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/fake/provider.hpp>
 #include <davit/testing/cloud_matchers.hpp>
+#include <davit/testing/mock_provider.hpp>
 #include <davit/testing/simulation.hpp>
 
 // What the fake does beyond conformance, so that tests can stage a real cloud's troubles.
@@ -79,6 +80,15 @@ TEST_F(FakeTroubles, RefusesAnImageThatDoesNotExist) {
               FailsWith(Code::invalid_argument, "linux"));
   EXPECT_THAT(sim.run(create()), FailsWith(Code::invalid_argument, "linux"));
   EXPECT_THAT(provider.resources(), IsEmpty());
+}
+
+TEST(MockOwningProvider, ConfirmsNothingUntilItIsGivenAnAction) {
+  Simulation sim;
+  ::testing::NiceMock<MockOwningProvider> mock;
+
+  EXPECT_THAT(sim.run(mock.remove_if_found({})), FailsWith(Code::unsupported));
+  EXPECT_THAT(sim.run(mock.check_spec({}, std::nullopt)), FailsWith(Code::unsupported));
+  EXPECT_EQ(mock.parts_of({}), std::nullopt);
 }
 
 }  // namespace

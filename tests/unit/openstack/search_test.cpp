@@ -186,6 +186,21 @@ TEST_F(OpenStackSearch, ACopyOfAVolumeIsNeitherUsedNorDeletedAndIsReported) {
   EXPECT_EQ(fake.items("volumes"), before);
 }
 
+TEST_F(OpenStackSearch, ARecordedVolumeThatABackupWasRestoredIntoStaysAndHoldsUpNothing) {
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  drive(false);
+  drive(false);
+  auto volume = fake.items("volumes").at(0);
+  ASSERT_NE(record.find("volume"), nullptr);
+  fake.remove_server(record.find("instance")->id);
+  volume["status"] = "available";
+  volume["attachments"].emplace_array();
+  volume["metadata"].as_object()["src_backup_id"] = "a-backup";
+  fake.add("volumes", volume);
+  drive(true);
+  EXPECT_THAT(census(), ElementsAre(others, others, 1, 0));
+}
+
 TEST_F(OpenStackSearch, AServerIsRemovedOnlyWhileItBearsTheMark) {
   auto& removal = dynamic_cast<ConfirmedRemoval&>(*provider);
   const auto made = created();

@@ -63,9 +63,11 @@ class MockOwningProvider : public MockFullProvider, public ConfirmedRemoval, pub
   MockOwningProvider();
   ~MockOwningProvider() override;
 
-  MOCK_METHOD(std::optional<std::vector<PartName>>, parts_of, (const InstanceSpec& spec), (const, override));
+  MOCK_METHOD(std::optional<std::vector<PartName>>, parts_of, (const InstanceSpec& spec),
+              (const, override));
   MOCK_METHOD(Task<bool>, remove_if_found, (OwnedResource resource), (override));
-  MOCK_METHOD(Task<void>, check_spec, (InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip), (override));
+  MOCK_METHOD(Task<void>, check_spec,
+              (InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip), (override));
 };
 
 class MockSecurityGroupProvider : public MockProvider, public SecurityGroups {
