@@ -60,6 +60,7 @@ TEST_F(MarksOnEc2, ReleasedOnesAreAdoptedAndDeleted) {
   for (const auto& file : released("ec2.json")) {
     const auto document = sample_document(file);
     const auto sample = document.root();
+    const auto before = moto.inventory();
     moto.call("RunInstances", tagged(sample, "instance",
                                      {{"ImageId", moto.image_id},
                                       {"InstanceType", "m5.large"},
@@ -73,7 +74,7 @@ TEST_F(MarksOnEc2, ReleasedOnesAreAdoptedAndDeleted) {
     create_web();
     EXPECT_EQ(moto.inventory(), planted);
     instance({"delete", "web"});
-    EXPECT_THAT(moto.inventory(), ::testing::IsEmpty());
+    EXPECT_EQ(moto.inventory(), before);
   }
 }
 

@@ -164,7 +164,10 @@ TEST(ReleasedMachines, SpareAUsersCopyOfTheirServerAndVolume) {
     }
     ASSERT_EQ(copies.size(), 2);
     world.remove_custom_objects();
-    EXPECT_EQ(only_holdings(world.outcome()), copies);
+    auto left = only_holdings(world.outcome());
+    // Nova gave the copy a port of its own.
+    std::erase_if(left, [](const auto& line) { return line.starts_with("holds ports ''"); });
+    EXPECT_EQ(left, copies);
     EXPECT_FALSE(json::write(world.save()).contains("finalizers"));
   }
 }

@@ -126,7 +126,13 @@ World::World(std::uint64_t seed)
   for (const auto& resource : stored_resources) {
     if (is_custom(resource)) server.install(resource);
   }
-  const auto network = cloud.add("networks", {{"name", "admin"}});
+  // The samples of release 0.1 name the image and the network by these ids.
+  auto image = cloud.items("images").front();
+  cloud.remove("images", std::string(image["id"].as_string()));
+  image["id"] = "40000000-0000-4000-8000-000000000003";
+  cloud.add("images", image);
+  const std::string network = "40000000-0000-4000-8000-000000000004";
+  cloud.add_network(network, "admin");
   cloud.add("subnets", {{"name", "admin-v4"}, {"network_id", network}});
   cloud.add("security-groups", {{"name", "ssh"}});
   cloud.add("os-server-groups", {{"name", "spread"}});
@@ -220,7 +226,10 @@ void World::load_cloud(json::View sample) {
   for (const auto item : sample["ports"].items()) cloud.add_port(item.to_value().as_object());
   for (const auto* collection : {"volumes", "floatingips"}) {
     for (const auto item : sample[collection].items()) {
-      cloud.add(collection, item.to_value().as_object());
+      auto saved = item.to_value().as_object();
+      // The fake finishes only the volumes that it has begun itself.
+      if (item["status"].text() == "creating") saved["status"] = "available";
+      cloud.add(collection, std::move(saved));
     }
   }
 }
