@@ -1,5 +1,7 @@
 #include <fmt/ostream.h>
 
+#include <davit/kube/detail/resources.hpp>
+
 #include "site.hpp"
 
 namespace davit::testing {
@@ -220,6 +222,16 @@ TEST_F(ManagedGroups, AreLeftAloneWhenPausedOrAbandoned) {
   cluster.remove();
   ASSERT_TRUE(await_removal(cluster));
   EXPECT_THAT(cloud->security_groups(), SizeIs(3));
+}
+
+TEST_F(ManagedGroups, SurviveAnUninstall) {
+  run_until_ready();
+  worker.remove();
+  ASSERT_TRUE(await_removal(worker));
+  server.remove(kube::detail::crd_resource, {.name = "cloudclusters.davit.dev"});
+  sim.run_for(10min);
+  EXPECT_EQ(cluster.reason("Held"), "CRDDeleted");
+  EXPECT_EQ(cloud->count(Operation::delete_security_group), 0);
 }
 
 TEST_F(ManagedGroups, AreOnlyLoggedInADryRun) {
