@@ -88,8 +88,7 @@ Task<owned::Observation> InstanceDriver::observe(owned::Record record, owned::De
   DAVIT_CO_CHECK(co_await look_up(record, depth, seen));
   if (depth == owned::Depth::lookup) co_return seen;
   DAVIT_CO_CHECK(co_await search_instances(record, seen));
-  // Until there is an instance, its parts are the provider's concern.
-  if (depth == owned::Depth::removal || !instances_.empty()) {
+  if (depth == owned::Depth::removal || !instances_.empty() || !record.parts.empty()) {
     DAVIT_CO_CHECK(co_await search_parts(record, seen));
   }
   co_return seen;
@@ -199,7 +198,10 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   }
   const auto names = part_names();
   const bool all_named = names && !request_.spec.machine_type.empty();
-  if (!made || !part.created) return all_named ? none : ours;
+  // Providers that name parts name them after the instance.
+  const bool misnamed =
+      names && !attached && !part.name.empty() && !part.name.starts_with(request_.spec.name);
+  if (!made || !part.created) return all_named || misnamed ? none : ours;
   const auto slack = attached ? cloud_.caller()->settle_time() : Duration::zero();
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;

@@ -100,6 +100,7 @@ void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth) {
   timers.absences.erase(entry.id);
   const bool listed = part.listed && depth != Depth::lookup;
   if (entry.state == lost || (entry.state == created && listed)) entry.state = present;
+  if (entry.state == duplicate && part.deleting) entry.state = removed;
   // The list that shows a part shows what a resend of its request made.
   if (listed && entry.attempts && !entry.attempts->unsettled && !entry.attempts->doubted) {
     entry.attempts.reset();
@@ -116,13 +117,19 @@ void note_not_found(Entry& entry, Timers& timers, std::string_view reason, const
 }
 
 void note_settled(Record& record, Timers& timers, const std::vector<Part>& parts,
-                  const Times& times) {
+                  const Facts& facts, const Times& times) {
+  // Otherwise no request is in doubt, and a dependent part only had to show.
+  const bool in_doubt = std::ranges::any_of(record.parts, [&](const Entry& entry) {
+    return entry.is_unsettled() && !facts.kind(entry.kind).dependent;
+  });
   for (auto& entry : record.parts) {
     auto& attempts = entry.attempts;
     if (!attempts || !attempts->unsettled) continue;
-    if (timers.time_to_settle(attempts->last, times) > Duration::zero()) continue;
+    const bool shown = std::ranges::count(parts, entry.id, &Part::id) > 0;
+    const bool due = timers.time_to_settle(attempts->last, times) <= Duration::zero();
+    if (!due && (in_doubt || !shown)) continue;
     attempts->unsettled = false;
-    if (std::ranges::count(parts, entry.id, &Part::id) == 0) attempts->doubted = true;
+    if (!shown) attempts->doubted = true;
   }
 }
 
@@ -214,10 +221,12 @@ Depth depth_for(const Record& record, Goal goal, const Driver& driver) {
   }
   const bool replaces_lost = driver.replaces_lost();
   const auto is_open = [&](const Entry& entry) {
-    return entry.state == created || entry.state == duplicate || entry.is_unsettled() ||
+    return entry.is_unlisted() || entry.state == duplicate || entry.is_unsettled() ||
            (entry.attempts && entry.attempts->doubted) || (replaces_lost && entry.absent_since);
   };
-  const bool known = std::ranges::any_of(record.parts, &Entry::is_kept);
+  const bool known = std::ranges::any_of(driver.kinds(), [&](const Kind& kind) {
+    return !kind.dependent && record.find(kind.name) != nullptr;
+  });
   return known && std::ranges::none_of(record.parts, is_open) ? Depth::lookup : Depth::search;
 }
 
@@ -236,7 +245,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
   if (depth != Depth::lookup) {
     expect_unrecorded(record, driver.expected(), parts, facts);
     claim_parts(record, parts, facts, times.settle_time);
-    note_settled(record, timers, parts, times);
+    note_settled(record, timers, parts, facts, times);
   }
   for (auto& part : parts) {
     auto* entry = entry_with_id(record, part.id);
@@ -246,6 +255,11 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
   }
   for (const auto& [id, reason] : facts.not_found) {
     if (auto* entry = entry_with_id(record, id)) note_not_found(*entry, timers, reason, times);
+  }
+  for (auto& entry : record.parts) {
+    if (depth != Depth::search || entry.state != duplicate || facts.shows(entry)) continue;
+    const auto unseen = timers.note_not_found(entry.id, entry.absent_since, times);
+    if (unseen >= times.settle_time) entry.state = removed;
   }
   std::ranges::sort(facts.ours, {},
                     [&](const Part& part) { return std::pair(&facts.kind(part.kind), part.id); });

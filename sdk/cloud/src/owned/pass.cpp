@@ -39,7 +39,9 @@ Task<Progress> Pass::run(Goal goal) {
   using enum Progress::State;
   const auto& options = shared_->options;
   const auto state = progress.state;
-  if (!progress.retry_after && (state == in_progress || state == settling)) {
+  const bool unsure = state == done && goal == Goal::present && save_ &&
+                      may_have_duplicates(memory_->record, memory_->timers, facts_, times_);
+  if (!progress.retry_after && (state == in_progress || state == settling || unsure)) {
     progress.retry_after = options.poll_period;
   } else if (state == missing || (state == not_owned && goal == Goal::removed) ||
              (state == done && removal_is_due_)) {

@@ -75,6 +75,9 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
 /// What `ensure` removes.
 std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts);
 std::vector<Part> unwanted_to_remove(Record& record, const Facts& facts, const Driver& driver);
+/// Whether a duplicate has yet to be removed, or the search that would show one has yet to come.
+bool may_have_duplicates(const Record& record, Timers& timers, const Facts& facts,
+                         const Times& times);
 /// Why `ensure` cannot go on to the driver's next step, if it cannot.
 std::optional<Progress> obstacle_to_ensure(const Record& record, const Timers& timers,
                                            const Facts& facts, bool replaces_lost,

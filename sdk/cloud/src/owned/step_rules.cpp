@@ -53,6 +53,14 @@ void note_made(Record& record, const Slot& slot, const Part& part) {
                 [&](const Entry& one) { return one.id == part.id && !one.is_kept(); });
 }
 
+/// A duplicate that is attached may be the one in use, unless the kept part is attached there too.
+bool may_be_in_use(const Part& part, const Record& record, const Facts& facts) {
+  const auto* kept = record.find(part.kind, part.name);
+  return !part.attached_to.empty() && std::ranges::none_of(facts.ours, [&](const Part& other) {
+    return kept != nullptr && other.id == kept->id && other.attached_to == part.attached_to;
+  });
+}
+
 }  // namespace
 
 std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts) {
@@ -61,7 +69,7 @@ std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts) {
   auto parts = facts.ours;
   std::erase_if(parts, [&](const Part& part) {
     return entry_with_id(record, part.id)->is_kept() || facts.kind(part.kind).dependent ||
-           part.deleting || !part.attached_to.empty();
+           part.deleting || may_be_in_use(part, record, facts);
   });
   return parts;
 }
@@ -76,6 +84,18 @@ std::vector<Part> unwanted_to_remove(Record& record, const Facts& facts, const D
     return entry == nullptr || !entry->is_kept() || !driver.is_unwanted(*entry);
   });
   return parts;
+}
+
+bool may_have_duplicates(const Record& record, Timers& timers, const Facts& facts,
+                         const Times& times) {
+  return std::ranges::any_of(record.parts, [&](const Entry& entry) {
+    const auto part = std::ranges::find(facts.ours, entry.id, &Part::id);
+    if (entry.state == duplicate) {
+      return part == facts.ours.end() || !may_be_in_use(*part, record, facts);
+    }
+    return entry.is_unlisted() && entry.attempts &&
+           timers.time_to_settle(entry.attempts->last, times) > Duration::zero();
+  });
 }
 
 std::optional<Progress> obstacle_to_ensure(const Record& record, const Timers& timers,
@@ -127,6 +147,16 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
       return Progress{.message = fmt::format("{} {} is being deleted", kind, entry.id)};
     }
   }
+  // A provider looks for what it has made before, and would make a hidden part again.
+  for (const auto& entry : record.parts) {
+    const auto fits = [&](const auto& other) { return entry.fits(other.kind, other.name); };
+    if (entry.attempts && (entry.is_kept() || entry.is_unsettled()) &&
+        facts.kind(entry.kind).dependent && std::ranges::any_of(step.makes, fits) &&
+        std::ranges::none_of(facts.ours, fits) &&
+        timers.time_to_settle(entry.attempts->last, times) > Duration::zero()) {
+      return Progress{.message = fmt::format("{} '{}' is not listed yet", entry.kind, entry.name)};
+    }
+  }
   const auto copy = std::ranges::find_if(
       facts.spared, [&](const Part& part) { return wanted.fits(part.kind, part.name); });
   if (copy == facts.spared.end()) return std::nullopt;
@@ -158,11 +188,14 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
   if (step.makes.empty()) return record;
   if (!reply && made_nothing(step, reply.error().code)) return before;
   const bool unknown = !reply && may_have_taken_effect(reply.error().code);
+  const bool pending = reply && std::holds_alternative<Pending>(*reply);
   for (const auto& slot : step.makes) {
-    if (auto& attempts = entry_for(record, slot).attempts) {
-      attempts->last = times.wall_now;  // The request may have left late in the call.
-      attempts->unsettled = unknown;
-    }
+    auto& entry = entry_for(record, slot);
+    if (!entry.attempts) continue;
+    entry.attempts->last = times.wall_now;  // The request may have left late in the call.
+    // `Pending` says that the other parts are being made, and a search has yet to show them.
+    const bool awaited = pending && entry.state == expected && &slot != &step.makes.front();
+    entry.attempts->unsettled = unknown || awaited;
   }
   if (unknown) timers.attempts[times.wall_now] = times.now;
   const auto& main = step.makes.front();
