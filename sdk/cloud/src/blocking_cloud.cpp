@@ -1,44 +1,155 @@
+#include <exception>
+#include <list>
 #include <tuple>
 
+#include <boost/asio/post.hpp>
+
 #include <davit/cloud/blocking_cloud.hpp>
+#include <davit/cloud/provider_caller.hpp>
 #include <davit/core/blocking_runner.hpp>
+#include <davit/core/sync.hpp>
 
 namespace davit {
+namespace {
+
+/// A task on the cloud's loop, which hands callbacks to the thread that waits for it.
+struct BlockingCall {
+  std::stop_token stop;
+  Signal changed;
+  Job job;
+  std::optional<Result<void>> result;
+  std::list<std::function<void()>> callbacks;
+  /// The waiting thread uses these two, and only between calls of `advance`.
+  const std::function<void()>* current = nullptr;
+  std::exception_ptr thrown;
+
+  void hand_over(std::function<void()> callback) {
+    callbacks.push_back(std::move(callback));
+    changed.notify_all();
+  }
+
+  Task<void> save(const BlockingCloud::Save& store, owned::Record record) {
+    Result<void> saved = fail(Code::internal, "the record could not be saved");
+    hand_over([&] { saved = store(record); });
+    while (!callbacks.empty()) DAVIT_CO_CHECK(co_await changed.wait());
+    co_return saved;
+  }
+
+  /// Waits for the next callback, or the end. It never cancels a task that a callback refers to.
+  Task<void> advance() {
+    if (current != nullptr) callbacks.pop_front();
+    changed.notify_all();
+    while (callbacks.empty() && !result) {
+      if (stop.stop_requested() || thrown) job.cancel();
+      DAVIT_CO_CHECK(co_await changed.wait());
+    }
+    current = callbacks.empty() ? nullptr : &callbacks.front();
+    co_return ok();
+  }
+};
+
+}  // namespace
 
 struct BlockingCloud::Impl {
-  explicit Impl(const Settings& settings) : runner(settings.log, settings.metrics) {}
+  using Start = std::function<Task<void>(BlockingCall&)>;
+
+  Impl() = default;
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
   ~Impl() {
-    std::ignore = runner.call([this] {
+    if (!runner) return;
+    std::ignore = runner->call([this] {
+      engine.reset();
       cloud.reset();
       return ok();
     });
   }
 
-  template <class T, class... Parameters, class... Arguments>
-  Result<T> run(const std::stop_token& stop, Task<T> (Cloud::*method)(Parameters...) const,
-                const Arguments&... arguments) {
-    return runner.run([&] { return ((*cloud).*method)(arguments...); }, stop);
+  void use(Cloud opened) {
+    engine = std::make_unique<owned::Engine>(opened);
+    cloud = std::make_unique<Cloud>(std::move(opened));
   }
 
-  BlockingRunner runner;
+  Result<void> wait_for(const std::stop_token& stop, const Start& start) const {
+    if (stop.stop_requested()) return fail(Code::cancelled, "cancelled");
+    const auto& executor = cloud->caller()->context().executor;
+    const auto call = std::make_shared<BlockingCall>(stop);
+    const std::stop_callback on_stop(
+        stop, [&] { boost::asio::post(executor, [call] { call->changed.notify_all(); }); });
+    DAVIT_CHECK(run_on_loop([&] {
+      call->job = spawn(executor, start(*call), [call](Result<void> result) {
+        call->result = std::move(result);
+        call->changed.notify_all();
+      });
+      return call->advance();
+    }));
+    while (call->current != nullptr) {
+      try {
+        if (!call->thrown) (*call->current)();
+      } catch (...) {
+        call->thrown = std::current_exception();  // The task borrows from us, so it must end first.
+      }
+      DAVIT_CHECK(run_on_loop([&] { return call->advance(); }));
+    }
+    if (call->thrown) std::rethrow_exception(call->thrown);
+    return call->result.value_or(ok());
+  }
+
+  template <class T, class... Parameters, class... Arguments>
+  Result<T> run(const std::stop_token& stop, Task<T> (Cloud::*method)(Parameters...) const,
+                const Arguments&... arguments) const {
+    std::optional<Result<T>> slot;
+    DAVIT_CHECK(wait_for(stop, [&](BlockingCall& /*call*/) {
+      return detail::store_result(((*cloud).*method)(arguments...), slot);
+    }));
+    return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
+  }
+
+  /// Gives the record's instance, as it was last seen.
+  Result<std::optional<InstanceStatus>> run_engine(const std::stop_token& stop,
+                                                   decltype(&owned::Engine::ensure_and_wait) method,
+                                                   const InstanceRequest& request,
+                                                   owned::Record& record, const Save& save,
+                                                   const owned::WaitOptions& options) const {
+    const auto driver = std::make_shared<InstanceDriver>(*cloud, request);
+    DAVIT_CHECK(wait_for(stop, [&](BlockingCall& call) {
+      const auto store = [&](owned::Record newest) { return call.save(save, std::move(newest)); };
+      const auto report = [&](const owned::Progress& progress) {
+        if (options.report) call.hand_over([&, progress] { options.report(progress); });
+      };
+      return ((*engine).*method)(driver, record, store, {report, options.timeout});
+    }));
+    return driver->status(record);
+  }
+
+  /// Null on a loop of the caller's.
+  std::unique_ptr<BlockingRunner> runner;
+  std::function<Result<void>(const std::function<Task<void>()>&)> run_on_loop;
   std::unique_ptr<Cloud> cloud;
+  std::unique_ptr<owned::Engine> engine;
 };
+
+BlockingCloud::BlockingCloud(Cloud cloud, std::function<Result<void>(Task<void>)> run_on_loop)
+    : impl_(std::make_shared<Impl>()) {
+  impl_->run_on_loop = [run = std::move(run_on_loop)](const auto& start) { return run(start()); };
+  impl_->use(std::move(cloud));
+}
 
 Result<BlockingCloud> BlockingCloud::open(const ProviderEntry& provider, const Settings& settings) {
   Registry registry;
   DAVIT_CHECK(registry.add(provider));
   BlockingCloud opened;
-  opened.impl_ = std::make_shared<Impl>(settings);
+  opened.impl_ = std::make_shared<Impl>();
   auto& impl = *opened.impl_;
-  DAVIT_CHECK(impl.runner.call([&]() -> Result<void> {
-    const ProviderSettings its_settings{.context = impl.runner.context(),
+  impl.runner = std::make_unique<BlockingRunner>(settings.log, settings.metrics);
+  impl.run_on_loop = [&impl](const auto& start) { return impl.runner->run(std::cref(start)); };
+  DAVIT_CHECK(impl.runner->call([&]() -> Result<void> {
+    const ProviderSettings its_settings{.context = impl.runner->context(),
                                         .config_file = settings.config_file,
                                         .environment = settings.environment};
     DAVIT_TRY(auto cloud, registry.open(provider.name, its_settings, settings.options));
-    impl.cloud = std::make_unique<Cloud>(std::move(cloud));
+    impl.use(std::move(cloud));
     return ok();
   }));
   return opened;
@@ -54,9 +165,9 @@ Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Clo
 
 Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {
   Result<InstanceIdentifier> read;
-  DAVIT_CHECK(impl_->runner.call([&] {
+  DAVIT_CHECK(impl_->run_on_loop([&]() -> Task<void> {
     read = impl_->cloud->read_provider_id(text);
-    return ok();
+    co_return ok();
   }));
   return read;
 }
@@ -75,6 +186,22 @@ Result<std::optional<InstanceStatus>> BlockingCloud::find_by_name(const std::str
 
 Result<std::vector<InstanceStatus>> BlockingCloud::list(const InstanceFilter& filter) const {
   return impl_->run(stop_token_, &Cloud::list, filter);
+}
+
+Result<InstanceStatus> BlockingCloud::ensure(const InstanceRequest& request, owned::Record& record,
+                                             const Save& save,
+                                             const owned::WaitOptions& options) const {
+  DAVIT_TRY(auto instance, impl_->run_engine(stop_token_, &owned::Engine::ensure_and_wait, request,
+                                             record, save, options));
+  return *std::move(instance);  // NOLINT(bugprone-unchecked-optional-access): it is done
+}
+
+Result<void> BlockingCloud::ensure_removed(const InstanceRequest& request, owned::Record& record,
+                                           const Save& save,
+                                           const owned::WaitOptions& options) const {
+  DAVIT_CHECK(impl_->run_engine(stop_token_, &owned::Engine::remove_and_wait, request, record, save,
+                                options));
+  return ok();
 }
 
 Result<Creation> BlockingCloud::create(const InstanceSpec& spec, const Ownership& ownership) const {

@@ -18,7 +18,26 @@ struct Ended {
   TimePoint next_look;
 };
 
+/// Its `retry_after` is empty if waiting is of no use.
+Progress as_seen_by_waiter(Progress progress, Duration waited) {
+  using enum Progress::State;
+  auto& state = progress.state;
+  auto& pause = progress.retry_after;
+  // No later call may come, to remove a duplicate that has yet to show.
+  if (state == done && pause) {
+    state = in_progress;
+    progress.message += "; checking that nothing is left over";
+  }
+  // Quick at first, then easier on the cloud.
+  if (state == in_progress && pause)
+    pause = std::min(*pause, std::max<Duration>(waited / 4, 500ms));
+  if (state != in_progress && state != settling && state != missing) pause.reset();
+  return progress;
+}
+
 }  // namespace
+
+Task<void> save_nowhere(Record /*record*/) { co_return ok(); }
 
 std::shared_ptr<Memory> Memories::of(const OwnerMark& mark, TimePoint now) {
   if (now >= next_cleaning) {
@@ -66,6 +85,40 @@ struct Engine::Impl {
     const auto saved = co_await pass.save_result();
     if (progress) DAVIT_CO_CHECK(saved);
     co_return progress;
+  }
+
+  static Task<void> wait(std::shared_ptr<Impl> self, Goal goal, std::shared_ptr<Driver> driver,
+                         Record& record, Save save, WaitOptions options) {
+    auto& clock = self->clock();
+    const auto memory = self->cloud.memories().of(record.mark, clock.now());
+    DAVIT_CO_TRY(const auto turn, co_await memory->turn_to_wait.acquire());
+    const auto began = clock.now();
+    Progress last;
+    for (int failures = 0;;) {
+      auto result = co_await run(self, goal, driver, record, save);
+      if (!result && !is_transient(result.error().code)) co_return fail(result.error());
+      failures = result ? 0 : failures + 1;
+      const auto waited = clock.now() - began;
+      auto progress = result ? as_seen_by_waiter(*std::move(result), waited)
+                             : self->back_off(result.error(), failures);
+      const bool changed = progress.state != last.state || progress.message != last.message;
+      last = std::move(progress);
+      if (changed && options.report) options.report(last);
+      if (last.done()) co_return ok();
+      if (!last.retry_after) co_return fail(Code::failed_precondition, "{}", last.message);
+      if (waited >= options.timeout) {
+        co_return fail(Code::deadline_exceeded, "not done after {}: {}",
+                       format_duration(options.timeout), last.message);
+      }
+      DAVIT_CO_CHECK(
+          co_await clock.sleep_for(std::min(*last.retry_after, options.timeout - waited)));
+    }
+  }
+
+  [[nodiscard]] Progress back_off(const Error& error, int failures) const {
+    const auto delay = Backoff{.first = 1s}.delay(failures, *shared.caller->context().random);
+    return {.message = error.message,
+            .retry_after = std::max(delay, error.retry_after.value_or(delay))};
   }
 
   /// Brings `stored` into `memory`, and keeps what a failed save or a stale read would lose.
@@ -116,6 +169,18 @@ Task<Progress> Engine::ensure_removed(std::shared_ptr<Driver> driver, Record& re
 
 Task<Progress> Engine::observe(std::shared_ptr<Driver> driver, Record& record) const {
   return ensure(std::move(driver), record, nullptr);
+}
+
+Task<void> Engine::ensure_and_wait(std::shared_ptr<Driver> driver, Record& record, Save save,
+                                   WaitOptions options) const {
+  return Impl::wait(impl_, Goal::present, std::move(driver), record, std::move(save),
+                    std::move(options));
+}
+
+Task<void> Engine::remove_and_wait(std::shared_ptr<Driver> driver, Record& record, Save save,
+                                   WaitOptions options) const {
+  return Impl::wait(impl_, Goal::removed, std::move(driver), record, std::move(save),
+                    std::move(options));
 }
 
 Task<void> Engine::sweep() const {

@@ -13,7 +13,9 @@ namespace davit::owned {
 
 /// What a process knows about one mark, beyond the stored record.
 struct Memory {
+  /// For one call, and for a whole wait.
   Semaphore turn{1};
+  Semaphore turn_to_wait{1};
   Goal goal = Goal::present;
   /// The newest record, and the one that was last read or saved.
   Record record;

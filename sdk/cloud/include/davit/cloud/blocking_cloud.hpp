@@ -1,12 +1,15 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include <davit/cloud/instance_driver.hpp>
+#include <davit/cloud/owned/engine.hpp>
 #include <davit/cloud/registry.hpp>
 
 namespace davit {
@@ -25,7 +28,17 @@ class BlockingCloud {
     std::shared_ptr<Metrics> metrics;
   };
 
+  /// As `owned::Save`. It is called on the thread of the call that it is given to.
+  using Save = std::function<Result<void>(const owned::Record&)>;
+
   static Result<BlockingCloud> open(const ProviderEntry& provider, const Settings& settings);
+
+  /// For tests, from one thread: each call runs `loop`, such as the `testing::Simulation` that
+  /// `cloud` was built on.
+  template <class Loop>
+  static BlockingCloud on(Loop& loop, Cloud cloud) {
+    return {std::move(cloud), [&loop](Task<void> task) { return loop.run(std::move(task)); }};
+  }
 
   /// A copy whose calls end with `Code::cancelled` once a stop is requested. A change that was
   /// under way may still take effect.
@@ -37,6 +50,15 @@ class BlockingCloud {
   [[nodiscard]] Result<Lookup> find_directly(const InstanceIdentifier& id) const;
   [[nodiscard]] Result<std::optional<InstanceStatus>> find_by_name(const std::string& name) const;
   [[nodiscard]] Result<std::vector<InstanceStatus>> list(const InstanceFilter& filter = {}) const;
+
+  /// `owned::Engine::ensure_and_wait` and `remove_and_wait` for an instance. `save` and
+  /// `options.report` run on the calling thread. After any failure, call again with the record.
+  [[nodiscard]] Result<InstanceStatus> ensure(const InstanceRequest& request, owned::Record& record,
+                                              const Save& save,
+                                              const owned::WaitOptions& options = {}) const;
+  [[nodiscard]] Result<void> ensure_removed(const InstanceRequest& request, owned::Record& record,
+                                            const Save& save,
+                                            const owned::WaitOptions& options = {}) const;
 
   [[nodiscard]] Result<Creation> create(const InstanceSpec& spec, const Ownership& ownership) const;
   [[nodiscard]] Result<Attachment> attach_floating_ip(const InstanceIdentifier& id,
@@ -57,6 +79,7 @@ class BlockingCloud {
 
  private:
   BlockingCloud() = default;
+  BlockingCloud(Cloud cloud, std::function<Result<void>(Task<void>)> run_on_loop);
 
   struct Impl;
   std::shared_ptr<Impl> impl_;

@@ -15,7 +15,7 @@ namespace davit::owned {
 using Save = std::function<Task<void>(Record)>;
 
 /// For a record that need not outlive the process.
-inline Task<void> save_nowhere(Record /*record*/) { co_return ok(); }
+Task<void> save_nowhere(Record record);
 
 struct EngineOptions {
   /// The `retry_after` while something is under way, and while a part is missing.
@@ -26,6 +26,14 @@ struct EngineOptions {
   bool dry_run = false;
   /// If false, `Save` is called only before a change, and you store the record after each call.
   bool save_results = true;
+};
+
+struct WaitOptions {
+  /// Hears of each change of state or message, the last included. A failure that is going to be
+  /// retried comes as `in_progress`.
+  std::function<void(const Progress&)> report;
+  /// After this, the wait ends with `Code::deadline_exceeded` at its next pause.
+  Duration timeout = std::chrono::minutes(30);
 };
 
 /// Makes and removes a resource in a cloud. Killed at any instant, and with any reply lost, late or
@@ -45,6 +53,14 @@ class Engine {
   Task<Progress> ensure_removed(std::shared_ptr<Driver> driver, Record& record, Save save) const;
   /// `ensure` that changes nothing in the cloud and saves nothing.
   Task<Progress> observe(std::shared_ptr<Driver> driver, Record& record) const;
+
+  /// These call `ensure` or `ensure_removed` until nothing is left to do, and back off over errors
+  /// that are transient. A state that waiting does not mend, such as `failed`, `lost` or `dry_run`,
+  /// is `Code::failed_precondition`. Waits for one mark take turns.
+  Task<void> ensure_and_wait(std::shared_ptr<Driver> driver, Record& record, Save save,
+                             WaitOptions options = {}) const;
+  Task<void> remove_and_wait(std::shared_ptr<Driver> driver, Record& record, Save save,
+                             WaitOptions options = {}) const;
 
   /// Runs until it is cancelled. Meanwhile, a removal that ends with a part unaccounted for is
   /// taken up again now and then for a day, so that what shows late is removed too. No other
