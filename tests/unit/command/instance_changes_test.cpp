@@ -12,6 +12,11 @@
 namespace davit::testing {
 namespace {
 
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+
 class InstanceChanges : public ::testing::Test {
  protected:
   Simulation sim;
@@ -20,7 +25,103 @@ class InstanceChanges : public ::testing::Test {
   std::ostringstream progress;
   command::InstanceChanges changes{Cloud(sim.context(), provider), sim.context().clock, progress,
                                    true};
+  const InstanceSpec full{.name = "web",
+                          .image = "os",
+                          .machine_type = "small",
+                          .interfaces = {{.network = "private"}},
+                          .extra_volumes = {{"data", 1}}};
+
+  /// A process that knows nothing of the earlier ones.
+  command::InstanceChanges another_run() {
+    return {Cloud(sim.context(), provider), sim.context().clock, progress, true};
+  }
+
+  std::string create_full() {
+    return sim.run(another_run().create(full, FloatingIpSpec{"public"})).value().identifier().id;
+  }
+
+  std::string id_of(ResourceKind kind) {
+    const auto parts = provider->resources();
+    return std::ranges::find(parts, kind, &OwnedResource::kind)->id;
+  }
 };
+
+TEST_F(InstanceChanges, DeleteQuicklyAndRefuseAMistypedNameAtOnce) {
+  create_full();
+  const auto before = sim.elapsed();
+  EXPECT_THAT(sim.run(changes.remove("wbe", false)), FailsWith(Code::not_found));
+  EXPECT_THAT(sim.run(changes.remove("web", false)), IsOk());
+  EXPECT_LT(sim.elapsed() - before, 2s);
+  EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
+}
+
+TEST_F(InstanceChanges, DeleteEveryPartWhileListsLag) {
+  for (const auto kind : {ResourceKind::floating_ip, ResourceKind::port, ResourceKind::volume}) {
+    create_full();
+    provider->hide(kind, 100s);
+    EXPECT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+    EXPECT_THAT(provider->instances(), IsEmpty());
+    EXPECT_THAT(provider->resources(), IsEmpty()) << to_string(kind);
+  }
+}
+
+TEST_F(InstanceChanges, DeleteAHiddenAddressOfAnInstanceThatHasNoFingerprint) {
+  provider->edit_instance(create_full(), [](auto& fields) { fields.metadata.clear(); });
+  provider->hide(ResourceKind::floating_ip, 100s);
+  EXPECT_THAT(sim.run(changes.remove("web", false)), IsOk());
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+TEST_F(InstanceChanges, SpareAndReportAUsersCopyAtEveryDelete) {
+  create_full();
+  sim.run_for(1h);
+  const auto copy = provider->copy(id_of(ResourceKind::volume), "backup");
+  EXPECT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+  EXPECT_THAT(progress.str(), HasSubstr("Spared volume " + copy + ", named 'backup'"));
+  EXPECT_THAT(sim.run(another_run().remove("web", false)), FailsWith(Code::not_found));
+  EXPECT_THAT(provider->resources(), SizeIs(1));
+}
+
+TEST_F(InstanceChanges, DeleteACopyWithoutItsOriginalsParts) {
+  const auto id = create_full();
+  sim.run_for(1h);
+  provider->copy(id, "clone");
+  EXPECT_THAT(sim.run(changes.remove("clone", false)), IsOk());
+  EXPECT_THAT(provider->instances(), SizeIs(1));
+  EXPECT_THAT(provider->resources(), SizeIs(3));
+}
+
+TEST_F(InstanceChanges, DeleteThePartsOfACreateThatMadeNoInstance) {
+  provider->erase_instance(create_full());
+  EXPECT_THAT(sim.run(changes.remove("web", false)), IsOk());
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+Task<void> drop_status(Task<InstanceStatus> task) {
+  DAVIT_CO_CHECK(co_await std::move(task));
+  co_return ok();
+}
+
+TEST_F(InstanceChanges, LeaveOneInstanceIfAKilledCreateIsRunAgainWhileListsLag) {
+  const auto kill_and_rerun = [&](const InstanceSpec& spec) {
+    auto first = another_run();
+    auto running = sim.start(drop_status(first.create(spec, std::nullopt)));
+    ASSERT_TRUE(sim.run_until([&] { return !provider->instances().empty(); }, 1min));
+    running.stop();
+    EXPECT_THAT(sim.run(another_run().create(spec, std::nullopt)), IsOk());
+    EXPECT_THAT(provider->instances(), SizeIs(1));
+    EXPECT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+    EXPECT_THAT(provider->resources(), IsEmpty());
+  };
+  // Its parts give the first run away, so no second instance is asked for.
+  provider->hide(ResourceKind::instance, 100s);
+  kill_and_rerun(full);
+  EXPECT_EQ(provider->count(fake::Operation::create), 1);
+  // Nothing does, so one is made, and removed again.
+  provider->behaviour().lag = 100s;
+  kill_and_rerun({.name = "web", .image = "os", .machine_type = "small"});
+  kill_and_rerun(full);
+}
 
 TEST_F(InstanceChanges, LeaveARenamedInstanceAloneUnderItsOldName) {
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
@@ -80,7 +181,6 @@ TEST_F(InstanceChanges, TakeAnotherPoolOnlyUntilAnAddressIsAllocated) {
 }
 
 TEST_F(InstanceChanges, WaitOutACreateFromWhenItFailed) {
-  using namespace std::chrono_literals;
   provider->behaviour().latency = 50s;
   provider->behaviour().lag = 115s;
   provider->inject(
@@ -97,6 +197,18 @@ TEST_F(InstanceChanges, FailAtOnceIfTheCloudSaysWhyTheNewInstanceEnded) {
   const InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   EXPECT_THAT(sim.run(changes.create(spec, std::nullopt)),
               FailsWith(Code::failed_precondition, "VolumeLimitExceeded"));
+}
+
+TEST(EmbeddedCommand, GivesTheCloudOfADryRunAContextThatRefusesChanges) {
+  auto own = fake::provider_entry();
+  own.make = [](const ProviderSettings& settings) -> Result<std::shared_ptr<Provider>> {
+    std::_Exit(settings.context.dry_run ? 7 : 8);
+  };
+  const std::array words{"davit", "manager", "--cloud-provider=fake", "--kubeconfig=/no/such",
+                         "--dry-run"};
+  EXPECT_EXIT(command::run(words.size(), words.data(), {own}), ::testing::ExitedWithCode(7), "");
+  EXPECT_EXIT(command::run(words.size() - 1, words.data(), {own}), ::testing::ExitedWithCode(8),
+              "");
 }
 
 TEST(EmbeddedCommand, PrefersTheUsersProviderToABuiltInOneOfItsName) {

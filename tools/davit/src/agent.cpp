@@ -39,6 +39,7 @@ Task<void> run_agent(Session& session, AgentSettings settings) {
 
   const auto metrics = std::make_shared<PrometheusMetrics>();
   session.context.metrics = metrics;
+  session.context.dry_run = settings.kube.options.dry_run;
   DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
   const update::Agent agent(client, update::make_program_updater(session.context, settings.program),
                             settings.agent);

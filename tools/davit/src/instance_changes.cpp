@@ -15,21 +15,20 @@ OwnerMark mark_for_name(std::string_view name) {
   return {.cluster = std::string(command_line_cluster), .owner = davit::detail::stable_hash(name)};
 }
 
-bool is_outcome_unknown(const Error& error) {
-  return is_transient(error.code) && may_have_taken_effect(error.code);
+Task<std::vector<OwnedResource>> list_marked(const Cloud& cloud, const OwnerMark& mark) {
+  return cloud.list_owned({.cluster = mark.cluster, .owner = mark.owner});
 }
 
 /// The mark follows from the name, and stays with an instance that is given another.
-Task<void> require_not_renamed(Cloud cloud, std::string name) {
+Task<std::optional<InstanceStatus>> find_made_as(Cloud cloud, std::string name) {
   const InstanceFilter by_mark{.owner = mark_for_name(name)};
   DAVIT_CO_TRY(const auto marked, co_await cloud.list(by_mark));
-  for (const auto& instance : marked) {
-    if (instance.name() == name) continue;
-    co_return fail(Code::failed_precondition,
-                   "instance {} was created as '{}' and is now named '{}', so nothing was changed",
-                   instance.identifier().id, name, instance.name());
-  }
-  co_return ok();
+  if (marked.empty()) co_return std::nullopt;
+  const auto named = std::ranges::find(marked, name, &InstanceStatus::name);
+  if (named != marked.end()) co_return *named;
+  co_return fail(Code::failed_precondition,
+                 "instance {} was created as '{}' and is now named '{}', so nothing was changed",
+                 marked.front().identifier().id, name, marked.front().name());
 }
 
 Result<void> require_no_difference(const InstanceStatus& instance,
@@ -46,9 +45,7 @@ Task<void> require_same_spec(Cloud cloud, InstanceSpec spec, std::string pool,
   auto flags = differing_flags(spec, instance);
   // Until an address is allocated, a mistyped pool can be corrected.
   if (names_another_pool(instance, pool)) {
-    const auto mark = mark_for_name(spec.name);
-    DAVIT_CO_TRY(const auto parts,
-                 co_await cloud.list_owned({.cluster = mark.cluster, .owner = mark.owner}));
+    DAVIT_CO_TRY(const auto parts, co_await list_marked(cloud, mark_for_name(spec.name)));
     if (std::ranges::count(parts, ResourceKind::floating_ip, &OwnedResource::kind) > 0) {
       flags.emplace_back("--floating-ip");
     }
@@ -56,11 +53,22 @@ Task<void> require_same_spec(Cloud cloud, InstanceSpec spec, std::string pool,
   co_return require_no_difference(instance, flags);
 }
 
+/// What an earlier run made for `instance`, as far as the instance tells.
+owned::Record record_of(const InstanceStatus& instance, const OwnerMark& mark) {
+  owned::Record record{.mark = mark,
+                       .scope = instance.scope(),
+                       .parts = {InstanceDriver::entry_of(instance.identifier())},
+                       .recovered = true};
+  for (auto& kind : kinds_made_for(instance)) record.parts.push_back({.kind = std::move(kind)});
+  return record;
+}
+
 }  // namespace
 
 InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std::ostream& progress,
                                  bool wait)
     : cloud_(std::move(cloud)),
+      engine_(cloud_),
       clock_(std::move(clock)),
       progress_(&progress),
       wait_(wait),
@@ -96,65 +104,61 @@ Task<InstanceStatus> InstanceChanges::resolve(std::string reference) {
 Task<InstanceStatus> InstanceChanges::create(InstanceSpec spec,
                                              std::optional<FloatingIpSpec> floating_ip) {
   DAVIT_CO_CHECK(spec.validate());
-  if (floating_ip && !cloud_.has(Capability::floating_ips)) {
-    co_return fail(Code::unsupported, "provider '{}' has no floating IPs", cloud_.provider_name());
-  }
-  DAVIT_CO_TRY(auto scope, co_await cloud_.scope());
-  const Ownership ownership{.mark = mark_for_name(spec.name), .scope = std::move(scope)};
   const auto pool = floating_ip ? floating_ip->pool : "";
-  DAVIT_CO_TRY(const auto namesake, co_await cloud_.find_by_name(spec.name));
-  if (namesake && namesake->name() == spec.name) {
-    if (namesake->fields().owner != ownership.mark) {
-      co_return fail(Code::already_exists, "instance {} is named '{}' already",
-                     namesake->identifier().id, spec.name);
-    }
-    DAVIT_CO_CHECK(co_await require_same_spec(cloud_, spec, pool, *namesake));
-    *progress_ << (namesake->fields().metadata.contains(fingerprint_key)
-                       ? "An earlier run made this instance, so it is kept as it is.\n"
-                       : "An earlier run made this instance, so it is kept as it is. Only its "
-                         "flavor and zone could be compared.\n");
+  owned::Record record{.mark = mark_for_name(spec.name), .recovered = true};
+  DAVIT_CO_TRY(const auto earlier, co_await find_earlier(spec, pool));
+  if (earlier) {
+    record.parts = {InstanceDriver::entry_of(earlier->identifier())};
   } else {
-    DAVIT_CO_CHECK(co_await require_not_renamed(cloud_, spec.name));
+    // The address comes last, so a mistyped pool would otherwise leave an instance behind.
+    if (floating_ip) DAVIT_CO_CHECK(co_await cloud_.check_spec(spec, floating_ip));
+    DAVIT_CO_TRY(const auto leftovers, co_await list_marked(cloud_, record.mark));
+    // The run that made them may have asked for the instance too, just before it ended.
+    const auto now = clock_->wall_now();
+    const owned::Entry unsettled{.kind = std::string(to_string(ResourceKind::instance)),
+                                 .name = spec.name,
+                                 .attempts = owned::Attempts{now, now, true}};
+    if (!leftovers.empty()) record.parts = {unsettled};
   }
-  const bool keeps_metadata = cloud_.supports(SpecField::metadata);
-  DAVIT_CO_TRY(auto instance,
-               co_await launch(keeps_metadata ? with_fingerprint(spec, pool) : spec, ownership));
-  // The search by name may have missed an instance that the search by mark has found.
-  if (instance.fields().metadata.contains(fingerprint_key)) {
-    DAVIT_CO_CHECK(require_no_difference(instance, differing_flags(spec, instance)));
+
+  using Until = InstanceRequest::Until;
+  InstanceRequest request{.spec = spec, .floating_ip = floating_ip};
+  request.until = wait_ && floating_ip ? Until::addressed : Until::running;
+  const bool stopped = earlier && earlier->state() == InstanceState::stopped;
+  if (!floating_ip && (!wait_ || stopped)) request.until = Until::created;
+  if (cloud_.supports(SpecField::metadata)) {
+    const auto parts = InstanceDriver(cloud_, request).expected();
+    request.spec = with_fingerprint(spec, floating_ip, parts);
   }
-  if (!wait_ && !floating_ip) co_return instance;
-  if (instance.state() != InstanceState::stopped) {
-    DAVIT_CO_TRY(instance, co_await await_state(instance, InstanceState::running));
+  const auto driver = std::make_shared<InstanceDriver>(cloud_, std::move(request));
+  DAVIT_CO_CHECK(
+      co_await engine_.ensure_and_wait(driver, record, owned::save_nowhere, reporting()));
+  const auto instance = driver->status(record);
+  if (!instance) co_return fail(Code::internal, "instance '{}' was not seen", spec.name);
+  // The first searches may have missed the instance of an earlier run.
+  if (instance->fields().metadata.contains(fingerprint_key)) {
+    DAVIT_CO_CHECK(require_no_difference(*instance, differing_flags(spec, *instance)));
   }
-  if (!floating_ip) co_return instance;
-  DAVIT_CO_TRY(const auto address, co_await attach(instance, *floating_ip, ownership));
-  co_return co_await await_address(instance, address);
+  co_return *instance;
 }
 
-Task<InstanceStatus> InstanceChanges::launch(const InstanceSpec& spec, Ownership ownership) {
-  for (;;) {
-    const auto creation = co_await cloud_.create(spec, ownership);
-    if (creation && std::holds_alternative<InstanceStatus>(*creation)) {
-      co_return std::get<InstanceStatus>(*creation);
-    }
-    if (!creation && !is_outcome_unknown(creation.error())) co_return fail(creation.error());
-    if (!creation) ownership.unsettled_attempt = clock_->wall_now();
-    auto news = creation ? std::get<Pending>(*creation).reason : creation.error().message;
-    DAVIT_CO_CHECK(co_await pause(std::move(news)));
+Task<std::optional<InstanceStatus>> InstanceChanges::find_earlier(InstanceSpec spec,
+                                                                  std::string pool) {
+  DAVIT_CO_TRY(auto found, co_await cloud_.find_by_name(spec.name));
+  if (!found || found->name() != spec.name) {
+    DAVIT_CO_TRY(found, co_await find_made_as(cloud_, spec.name));
   }
-}
-
-Task<IpAddress> InstanceChanges::attach(const InstanceStatus& instance, const FloatingIpSpec& spec,
-                                        Ownership ownership) {
-  for (;;) {
-    const auto step = co_await cloud_.attach_floating_ip(instance.identifier(), spec, ownership);
-    if (step && std::holds_alternative<IpAddress>(*step)) co_return std::get<IpAddress>(*step);
-    if (!step && !is_outcome_unknown(step.error())) co_return fail(step.error());
-    if (!step) ownership.unsettled_attempt = clock_->wall_now();
-    auto news = step ? std::get<Pending>(*step).reason : step.error().message;
-    DAVIT_CO_CHECK(co_await pause(std::move(news)));
+  if (!found) co_return found;
+  if (found->fields().owner != mark_for_name(spec.name)) {
+    co_return fail(Code::already_exists, "instance {} is named '{}' already",
+                   found->identifier().id, spec.name);
   }
+  DAVIT_CO_CHECK(co_await require_same_spec(cloud_, spec, pool, *found));
+  *progress_ << "An earlier run made this instance, so it is kept as it is."
+             << (found->fields().metadata.contains(fingerprint_key)
+                     ? "\n"
+                     : " Only its flavor and zone could be compared.\n");
+  co_return found;
 }
 
 Task<InstanceStatus> InstanceChanges::await_state(InstanceStatus instance, InstanceState wanted) {
@@ -171,31 +175,13 @@ Task<InstanceStatus> InstanceChanges::await_state(InstanceStatus instance, Insta
   co_return instance;
 }
 
-Task<InstanceStatus> InstanceChanges::await_address(InstanceStatus instance, IpAddress address) {
-  const auto text = address.to_string();
-  for (;;) {
-    DAVIT_CO_TRY(instance, co_await refresh(instance));
-    const auto& addresses = instance.fields().addresses;
-    if (!wait_ || std::ranges::count(addresses, text, &InstanceAddress::address) > 0) {
-      co_return instance;
-    }
-    DAVIT_CO_CHECK(co_await pause(text + " is being attached"));
-  }
-}
-
 Task<InstanceStatus> InstanceChanges::refresh(const InstanceStatus& instance) {
   const auto lookup = co_await cloud_.find_directly(instance.identifier());
   if (!lookup && !is_transient(lookup.error().code)) co_return fail(lookup.error());
   if (lookup && std::holds_alternative<InstanceStatus>(*lookup)) {
     co_return std::get<InstanceStatus>(*lookup);
   }
-  const auto* absent = lookup ? std::get_if<Absent>(&*lookup) : nullptr;
-  if (absent != nullptr && !absent->reason.empty()) {
-    co_return fail(Code::failed_precondition, "instance {} has ended: {}", instance.identifier().id,
-                   absent->reason);
-  }
-  // A new instance may take a while to show.
-  if (!lookup || instance.state() == InstanceState::pending) co_return instance;
+  if (!lookup) co_return instance;
   co_return fail(Code::not_found, "instance {} is no longer there", instance.identifier().id);
 }
 
@@ -203,12 +189,15 @@ Task<void> InstanceChanges::remove(std::string reference, bool force) {
   const auto instance = co_await resolve(reference);
   if (!instance) {
     if (instance.error().code != Code::not_found) co_return fail(instance.error());
-    const Ownership ownership{.mark = mark_for_name(reference)};
-    const OwnerFilter filter{.cluster = ownership.mark.cluster, .owner = ownership.mark.owner};
-    DAVIT_CO_TRY(const auto leftovers, co_await cloud_.list_owned(filter));
-    if (leftovers.empty()) co_return fail(instance.error());
-    DAVIT_CO_CHECK(co_await require_not_renamed(cloud_, reference));
-    co_return co_await remove_marked(ownership, std::nullopt);
+    DAVIT_CO_CHECK(co_await find_made_as(cloud_, reference));
+    // With no save, the engine only looks, and records the parts that it finds to be ours.
+    owned::Record record{.mark = mark_for_name(reference), .recovered = true};
+    DAVIT_CO_CHECK(co_await engine_.ensure_removed(driver_for(reference), record, nullptr));
+    if (std::ranges::none_of(record.parts, &owned::Entry::is_kept)) {
+      co_return fail(instance.error());
+    }
+    co_return co_await engine_.remove_and_wait(driver_for(reference), record, owned::save_nowhere,
+                                               reporting());
   }
   const auto& id = instance->identifier();
   if (!reference.contains("://") && reference != id.id && reference != instance->name()) {
@@ -216,27 +205,49 @@ Task<void> InstanceChanges::remove(std::string reference, bool force) {
                    reference, instance->name());
   }
   const auto& mark = instance->fields().owner;
-  if (!mark) co_return co_await remove_unmarked(id);
+  if (!mark) co_return co_await remove_alone(id);
   if (mark->cluster != command_line_cluster && !force) {
     co_return fail(Code::failed_precondition,
                    "instance {} belongs to a Machine or a bastion of cluster {}; delete that "
                    "instead, or give --force",
                    id.id, mark->cluster);
   }
-  const Ownership ownership{.mark = *mark, .scope = id.scope};
-  co_return co_await remove_marked(ownership, id);
-}
-
-Task<void> InstanceChanges::remove_marked(Ownership ownership,
-                                          std::optional<InstanceIdentifier> id) {
-  for (;;) {
-    DAVIT_CO_TRY(const auto removal, co_await cloud_.remove_all_owned(ownership, id));
-    if (std::holds_alternative<Removed>(removal)) co_return ok();
-    DAVIT_CO_CHECK(co_await pause(std::get<Pending>(removal).reason));
+  // A copy bears its original's mark, and the original's parts must not go with it.
+  const InstanceFilter by_mark{.owner = *mark};
+  DAVIT_CO_TRY(const auto marked, co_await cloud_.list(by_mark));
+  const auto age = [](const InstanceStatus& one) {
+    return std::pair(one.fields().created, one.identifier().id);
+  };
+  if (std::ranges::any_of(marked, [&](const auto& one) { return age(one) < age(*instance); })) {
+    co_return co_await remove_alone(id);
   }
+  auto record = record_of(*instance, *mark);
+  co_return co_await engine_.remove_and_wait(driver_for(instance->name()), record,
+                                             owned::save_nowhere, reporting());
 }
 
-Task<void> InstanceChanges::remove_unmarked(InstanceIdentifier id) {
+std::shared_ptr<InstanceDriver> InstanceChanges::driver_for(std::string name) const {
+  return std::make_shared<InstanceDriver>(cloud_,
+                                          InstanceRequest{.spec = {.name = std::move(name)}});
+}
+
+owned::WaitOptions InstanceChanges::reporting() {
+  const auto report = [this](const owned::Progress& progress) {
+    if (!progress.done()) {
+      tell(progress.message);
+      return;
+    }
+    for (const auto& part : progress.spared) {
+      *progress_ << printable(fmt::format(
+                        "Spared {} {}, named '{}': it bears the mark, but may be a copy of yours.",
+                        part.kind, part.id, part.name))
+                 << '\n';
+    }
+  };
+  return {.report = report, .timeout = Duration::max()};  // The command has one of its own.
+}
+
+Task<void> InstanceChanges::remove_alone(InstanceIdentifier id) {
   DAVIT_CO_CHECK(co_await cloud_.destroy(id));
   if (!wait_) co_return ok();
   for (;;) {
@@ -256,13 +267,15 @@ Task<InstanceStatus> InstanceChanges::set_power(std::string reference, bool on) 
   co_return co_await await_state(asked, wanted);
 }
 
-Task<void> InstanceChanges::pause(std::string news) {
+void InstanceChanges::tell(const std::string& news) {
+  if (std::exchange(last_news_, news) == news) return;
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(clock_->now() - began_);
+  *progress_ << fmt::format("[{:>4}] {}\n", format_duration(seconds), printable(news));
+}
+
+Task<void> InstanceChanges::pause(const std::string& news) {
+  tell(news);
   const auto waited = clock_->now() - began_;
-  if (news != last_news_) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(waited);
-    *progress_ << fmt::format("[{:>4}] {}\n", format_duration(seconds), printable(news));
-    last_news_ = std::move(news);
-  }
   // Quick at first, then easier on the cloud.
   return clock_->sleep_for(
       std::clamp<Duration>(waited / 10, std::chrono::milliseconds(500), std::chrono::seconds(5)));

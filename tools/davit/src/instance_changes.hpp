@@ -4,7 +4,8 @@
 #include <ostream>
 #include <string>
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/instance_driver.hpp>
+#include <davit/cloud/owned/engine.hpp>
 
 namespace davit::command {
 
@@ -20,25 +21,28 @@ class InstanceChanges {
   /// `reference` is a providerID, an id or a name. `Code::not_found` if it names nothing.
   Task<InstanceStatus> resolve(std::string reference);
 
-  /// The mark follows from the name, so running it again resumes and never duplicates.
+  /// The mark follows from the name, so running it again resumes.
   Task<InstanceStatus> create(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip);
   /// Also removes what `create` made for it, even if no instance came of that.
   Task<void> remove(std::string reference, bool force);
   Task<InstanceStatus> set_power(std::string reference, bool on);
 
  private:
-  Task<InstanceStatus> launch(const InstanceSpec& spec, Ownership ownership);
-  Task<IpAddress> attach(const InstanceStatus& instance, const FloatingIpSpec& spec,
-                         Ownership ownership);
+  /// The instance that an earlier run made. Fails if its spec differs, or the name is another's.
+  Task<std::optional<InstanceStatus>> find_earlier(InstanceSpec spec, std::string pool);
+  [[nodiscard]] std::shared_ptr<InstanceDriver> driver_for(std::string name) const;
+  owned::WaitOptions reporting();
+  /// For an instance that is not ours, and so has no parts that go with it.
+  Task<void> remove_alone(InstanceIdentifier id);
   Task<InstanceStatus> await_state(InstanceStatus instance, InstanceState wanted);
-  Task<InstanceStatus> await_address(InstanceStatus instance, IpAddress address);
   Task<InstanceStatus> refresh(const InstanceStatus& instance);
-  Task<void> remove_marked(Ownership ownership, std::optional<InstanceIdentifier> id);
-  Task<void> remove_unmarked(InstanceIdentifier id);
-  /// Tells `news` unless that was the last, and waits before the next look.
-  Task<void> pause(std::string news);
+  /// Unless that was the last news.
+  void tell(const std::string& news);
+  /// Tells `news`, and waits before the next look.
+  Task<void> pause(const std::string& news);
 
   Cloud cloud_;
+  owned::Engine engine_;
   std::shared_ptr<Clock> clock_;
   std::ostream* progress_;
   bool wait_;

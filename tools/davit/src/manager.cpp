@@ -81,11 +81,12 @@ Result<std::unique_ptr<ManagerProcess>> prepare_manager(const Session& session,
 Task<void> run_manager(Session& session, std::shared_ptr<const ManagerSettings> settings) {
   const auto metrics = std::make_shared<PrometheusMetrics>();
   session.context.metrics = metrics;
+  session.context.dry_run = settings->kube.options.dry_run;
   metrics->set(build_info, {{"version", version}, {"cluster", settings->cluster_name}}, 1);
   DAVIT_CO_TRY(const auto process, prepare_manager(session, *settings));
   DAVIT_CO_TRY(const auto server, settings->endpoints.listen(session, process->client(), metrics,
                                                              [&] { return process->health(); }));
-  session.context.log->info(settings->kube.options.dry_run ? "starting a dry run" : "starting",
+  session.context.log->info(session.context.dry_run ? "starting a dry run" : "starting",
                             {{"version", version},
                              {"cluster", settings->cluster_name},
                              {"endpoints", server ? server->url() : "none"}});

@@ -6,6 +6,8 @@
 #include <davit/core/detail/stable_hash.hpp>
 #include <davit/core/detail/text.hpp>
 
+#include "flags.hpp"
+
 namespace davit::command {
 namespace {
 
@@ -15,6 +17,8 @@ struct FlagHash {
 };
 
 constexpr const char* pool_key = "x-davit-pool";
+/// "port=2,volume=1".
+constexpr const char* parts_key = "x-davit-parts";
 
 /// Too short to give user data away.
 std::string short_hash(std::string_view value) {
@@ -65,12 +69,44 @@ std::vector<FlagHash> hashes_of(const InstanceSpec& spec) {
 
 }  // namespace
 
-InstanceSpec with_fingerprint(InstanceSpec spec, std::string_view pool) {
+InstanceSpec with_fingerprint(InstanceSpec spec, const std::optional<FloatingIpSpec>& floating_ip,
+                              const std::vector<owned::Slot>& parts) {
   std::vector<std::string> words;
   for (auto& [flag, hash] : hashes_of(spec)) words.push_back(std::move(hash));
   spec.metadata[fingerprint_key] = davit::detail::join(words, "-");
-  if (!pool.empty()) spec.metadata[pool_key] = short_hash(pool);
+  std::map<std::string_view, int> counts;
+  for (const auto& part : parts) ++counts[part.kind];
+  counts.erase(to_string(ResourceKind::instance));
+  if (floating_ip && floating_ip->address.empty()) {
+    counts[to_string(ResourceKind::floating_ip)] = 1;
+    if (!floating_ip->pool.empty()) spec.metadata[pool_key] = short_hash(floating_ip->pool);
+  }
+  words.clear();
+  for (const auto& [kind, count] : counts) words.push_back(fmt::format("{}={}", kind, count));
+  if (!words.empty()) spec.metadata[parts_key] = davit::detail::join(words, ",");
   return spec;
+}
+
+std::vector<std::string> kinds_made_for(const InstanceStatus& instance) {
+  const auto& fields = instance.fields();
+  if (!fields.metadata.contains(fingerprint_key) &&
+      std::ranges::count(fields.addresses, AddressType::external_ip, &InstanceAddress::type) > 0) {
+    return {std::string(to_string(ResourceKind::floating_ip))};
+  }
+  const auto stored = fields.metadata.find(parts_key);
+  if (stored == fields.metadata.end()) return {};
+  constexpr std::size_t most = 1000;  // Anyone may edit metadata.
+  std::vector<std::string> kinds;
+  for (const auto word : davit::detail::split(stored->second, ',')) {
+    for (const auto kind : {ResourceKind::floating_ip, ResourceKind::port, ResourceKind::volume,
+                            ResourceKind::other}) {
+      const auto prefix = fmt::format("{}=", to_string(kind));
+      if (!word.starts_with(prefix)) continue;
+      const auto count = parse_count(word.substr(prefix.size())).value_or(0);
+      kinds.insert(kinds.end(), std::min(count, most), std::string(to_string(kind)));
+    }
+  }
+  return kinds;
 }
 
 bool names_another_pool(const InstanceStatus& instance, std::string_view pool) {

@@ -1,20 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <davit/cloud/instance_spec.hpp>
-#include <davit/cloud/instance_status.hpp>
+#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/owned/driver.hpp>
 
 // A cloud does not give back all that an instance was made from, so the instance keeps a short hash
-// of each of its flags in its metadata.
+// of each of its flags in its metadata, and the kinds of its parts.
 namespace davit::command {
 
 inline constexpr const char* fingerprint_key = "x-davit-spec";
 
-/// `pool` is that of its new floating IP, if any.
-InstanceSpec with_fingerprint(InstanceSpec spec, std::string_view pool);
+InstanceSpec with_fingerprint(InstanceSpec spec, const std::optional<FloatingIpSpec>& floating_ip,
+                              const std::vector<owned::Slot>& parts);
+
+/// The kind of each port, volume and floating IP that may have been made for `instance`. Without a
+/// fingerprint, only an external address gives one away.
+std::vector<std::string> kinds_made_for(const InstanceStatus& instance);
 
 /// The flags that `instance` was not created with. Without a fingerprint, only the machine type
 /// and the zone can be compared.
