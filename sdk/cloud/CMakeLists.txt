@@ -10,6 +10,7 @@ davit_library(cloud
     src/instance_network_status.cpp
     src/instance_spec.cpp
     src/instance_status.cpp
+    src/orphans.cpp
     src/owned/engine.cpp
     src/owned/observation_rules.cpp
     src/owned/pass.cpp

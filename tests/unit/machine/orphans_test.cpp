@@ -1,4 +1,6 @@
+#include <davit/cloud/security_group.hpp>
 #include <davit/machine/orphans.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 #include "site.hpp"
 
@@ -92,9 +94,72 @@ TEST_F(Orphans, CountsRestoredObjectsAsOwnersBeforeTheyHaveAStatus) {
 
 TEST_F(Orphans, SparesAnotherClustersResourcesUnlessItsIdIsGiven) {
   EXPECT_THAT(search_and_delete(), IsOk());
-  cloud->add_instance({.name = "theirs", .owner = OwnerMark{.cluster = "other", .owner = "one"}});
+  // As 0.1 made it.
+  const std::string owner = "1ff18234-dc4f-4c85-9947-6d491b53d6c6.b9890fada8838542";
+  cloud->add_instance({.name = "theirs", .owner = OwnerMark{.cluster = "other", .owner = owner}});
   EXPECT_THAT(search(), one_spared("cluster id other"));
   EXPECT_TRUE(search({.min_age = 0s, .cluster_ids = {"other"}}).value().at(0).is_orphaned());
+}
+
+TEST_F(Orphans, SparesWhatNoRegisteredKindOfOwnerCanHaveMade) {
+  EXPECT_THAT(search_and_delete(), IsOk());
+  const kube::Resource runners{"example.com", "v1", "runners", "Runner", true};
+  const auto derived = runtime::derive_owner_id(runners, {.name = "ci", .uid = "7"});
+  const auto cluster_id = cluster.text("/status/clusterID");
+  for (const auto& owner : {derived, std::string("lb-1")}) {
+    for (const auto& id : {cluster_id, std::string("deleted")}) {
+      const auto theirs = cloud->add_instance({.name = "ci", .owner = OwnerMark{id, owner}});
+      EXPECT_THAT(search({.min_age = 0s, .cluster_ids = {"deleted"}}),
+                  one_spared("no known kind of owner"));
+      cloud->erase_instance(theirs.identifier().id);
+    }
+  }
+}
+
+TEST_F(Orphans, ARegisteredKindHasItsOrphansFoundAndItsLivingOwnersRespected) {
+  EXPECT_THAT(search_and_delete(), IsOk());
+  const auto cluster_id = cluster.text("/status/clusterID");
+  for (const std::string owner : {"runner-live", "runner-gone"}) {
+    cloud->add_instance({.name = owner, .owner = OwnerMark{cluster_id, owner}});
+  }
+  auto kinds = machine::owner_kinds(server.client(), wrapped);
+  kinds.push_back({.add_claims = [](Claims& claims) -> Task<void> {
+                     claims.marks.insert({.owner = "runner-live"});
+                     co_return ok();
+                   },
+                   .can_have_made = [](auto& one) { return one.name.starts_with("runner-"); }});
+  const auto found = sim.run(find_unowned(wrapped, kinds, {.min_age = 0s})).value();
+  EXPECT_THAT(sim.run(remove_orphans(wrapped, found, 1min)), IsOk());
+  EXPECT_THAT(cloud_contents(), AllOf(Contains("runner-live"), SizeIs(owned.size() + 1)));
+}
+
+TEST_F(Orphans, SparesAUsersCopiesWhileTheOriginalsGoAndAfterwards) {
+  sim.run_for(1h);
+  cloud->copy(InstanceIdentifier::parse(lost_provider_id).value().id, "experiment");
+  EXPECT_THAT(search_and_delete(), IsOk());
+  EXPECT_THAT(search(), one_spared("named 'experiment'"));
+  EXPECT_THAT(cloud_contents(), AllOf(Contains("experiment"), SizeIs(owned.size() + 1)));
+}
+
+TEST_F(Orphans, SparesARestoredVolumeWhileTheOriginalsGoAndAfterwards) {
+  const auto parts = search().value().at(0).resources;
+  const auto volume = std::ranges::find(parts, ResourceKind::volume, &OwnedResource::kind);
+  const auto restored = cloud->restore(volume->id);
+  EXPECT_THAT(search_and_delete(), IsOk());
+  EXPECT_THAT(search(), one_spared(restored + " may be a user's copy"));
+  EXPECT_THAT(cloud_contents(), SizeIs(owned.size() + 1));
+}
+
+TEST_F(Orphans, TheSecurityGroupsOfADeletedClusterGoOnceItsIdIsGiven) {
+  for (const auto& id : {cluster.text("/status/clusterID"), std::string("deleted")}) {
+    ASSERT_THAT(sim.run(cloud->create_security_group(id, "", {id, "security-groups"})), IsOk());
+  }
+  EXPECT_THAT(search_and_delete(), IsOk());
+  EXPECT_THAT(search(), one_spared("cluster id deleted"));
+  const auto found = search({.min_age = 0s, .cluster_ids = {"deleted"}}).value();
+  EXPECT_EQ(found.at(0).kind_of(found.at(0).resources.at(0)), "security_group");
+  EXPECT_THAT(sim.run(remove_orphans(wrapped, found, 1min)), IsOk());
+  EXPECT_THAT(cloud->security_groups(), SizeIs(1));
 }
 
 TEST_F(Orphans, ACopiedObjectDoesNotMakeAnotherClustersResourcesOurs) {

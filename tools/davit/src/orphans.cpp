@@ -3,6 +3,7 @@
 #include <davit/machine/orphans.hpp>
 
 #include "connections.hpp"
+#include "instance_changes.hpp"
 #include "output.hpp"
 #include "subcommands.hpp"
 
@@ -13,13 +14,22 @@ struct OrphanSettings {
   CloudFlags cloud;
   KubeFlags kube;
   OutputFormat format;
-  machine::OrphanOptions options;
+  OrphanOptions options;
   bool remove = false;
   Duration timeout = std::chrono::minutes(5);
 };
 
+/// A controller that marks cloud resources adds its owners here. Until then they are spared.
+std::vector<OwnerKind> all_owner_kinds(const kube::Client& client, const Cloud& cloud) {
+  auto kinds = machine::owner_kinds(client, cloud);
+  kinds.push_back({.can_have_made = [](const OwnedResource& resource) {
+    return resource.owner.cluster == command_line_cluster;
+  }});
+  return kinds;
+}
+
 void print_orphans(Session& session, const OutputFormat& format,
-                   const std::vector<machine::Unowned>& unowned) {
+                   const std::vector<Unowned>& unowned) {
   Table table{{"KIND", "ID", "NAME", "CREATED", "OWNER"}};
   json::Array values;
   for (const auto& group : unowned) {
@@ -29,7 +39,7 @@ void print_orphans(Session& session, const OutputFormat& format,
       continue;
     }
     for (const auto& resource : group.resources) {
-      const std::string kind(to_string(resource.kind));
+      const auto kind = group.kind_of(resource);
       const auto created = resource.created ? format_timestamp(*resource.created) : std::string();
       table.push_back({kind, resource.id, resource.name, created, group.mark.owner});
       json::Object value{{"kind", kind}, {"id", resource.id}, {"name", resource.name}};
@@ -48,15 +58,16 @@ void print_orphans(Session& session, const OutputFormat& format,
 Task<void> sweep_orphans(Session& session, OrphanSettings settings) {
   DAVIT_CO_TRY(const auto cloud, settings.cloud.open(session));
   DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
-  DAVIT_CO_TRY(const auto unowned, co_await machine::find_unowned(client, cloud, settings.options));
+  DAVIT_CO_TRY(const auto unowned,
+               co_await find_unowned(cloud, all_owner_kinds(client, cloud), settings.options));
   print_orphans(session, settings.format, unowned);
-  if (std::ranges::none_of(unowned, &machine::Unowned::is_orphaned)) co_return ok();
+  if (std::ranges::none_of(unowned, &Unowned::is_orphaned)) co_return ok();
   if (!settings.remove) {
     session.err << "Nothing was deleted; --delete does that.\n";
     co_return ok();
   }
   session.out.flush();
-  DAVIT_CO_CHECK(co_await machine::remove_orphans(client, cloud, unowned, settings.timeout));
+  DAVIT_CO_CHECK(co_await remove_orphans(cloud, unowned, settings.timeout));
   session.err << "The orphans are deleted.\n";
   co_return ok();
 }

@@ -55,6 +55,8 @@ DAVIT_DETAIL_PRINT_STRUCT(FloatingIpSpec, pool, address, network)
 DAVIT_DETAIL_PRINT_STRUCT(InstanceFilter, name, owner, short_name)
 DAVIT_DETAIL_PRINT_STRUCT(LookupBatch, ids, names)
 DAVIT_DETAIL_PRINT_STRUCT(NetworkInterfaceSpec, network, subnet, address)
+DAVIT_DETAIL_PRINT_STRUCT(OrphanOptions, min_age, cluster_ids)
+DAVIT_DETAIL_PRINT_STRUCT(Unowned, mark, resources, spared_because)
 DAVIT_DETAIL_PRINT_STRUCT(OwnerFilter, cluster, owner)
 DAVIT_DETAIL_PRINT_STRUCT(Ownership, mark, scope, unsettled_attempt)
 DAVIT_DETAIL_PRINT_STRUCT(ProviderEntry, name, description, capabilities)
@@ -154,8 +156,6 @@ DAVIT_DETAIL_PRINT_STRUCT(Report, blockers)
 
 namespace davit::machine {
 DAVIT_DETAIL_PRINT_STRUCT(Options, poll_period, retry_period, sync_period, max_concurrent_creates)
-DAVIT_DETAIL_PRINT_STRUCT(OrphanOptions, min_age, cluster_ids)
-DAVIT_DETAIL_PRINT_STRUCT(Unowned, mark, resources, spared_because)
 }  // namespace davit::machine
 
 namespace davit::node {

@@ -17,6 +17,9 @@ namespace davit::runtime {
 std::string derive_owner_id(const kube::Resource& resource, const kube::ObjectMeta& metadata,
                             std::int64_t serial = 0);
 
+/// Whether `id`, after any prefix, can have been made for some object of this kind.
+bool may_be_id_of(const kube::Resource& resource, std::string_view id);
+
 /// Whether `id` was made for an object of this kind, namespace and name.
 bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id);
 

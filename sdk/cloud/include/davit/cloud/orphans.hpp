@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/owned/driver.hpp>
+
+// Finds and removes marked resources whose owner is gone.
+namespace davit {
+
+/// What living owners hold.
+struct Claims {
+  /// By id, the clusters that are known. The text, if any, says why one's resources must stay.
+  std::map<std::string, std::string> clusters;
+  /// An empty cluster stands for any.
+  std::set<OwnerMark> marks;
+  /// Who names an instance, by its id, and by its short name in lower case.
+  std::map<std::string, std::string> instance_ids;
+  std::map<std::string, std::string> instance_names;
+};
+
+/// What a controller tells of the owners of its resources.
+struct OwnerKind {
+  /// It must fail unless it has read every owner. Null if they hold nothing.
+  std::function<Task<void>(Claims&)> add_claims;
+  /// Called after `add_claims`. What no kind can have made is spared.
+  std::function<bool(const OwnedResource&)> can_have_made;
+  /// For resources that `Cloud::list_owned` lacks: their list, and a driver that removes them.
+  std::function<Task<std::vector<OwnedResource>>()> list;
+  std::function<std::shared_ptr<owned::Driver>()> make_driver;
+};
+
+struct OrphanOptions {
+  /// Anything younger is spared, with all that shares its mark.
+  Duration min_age = std::chrono::hours(1);
+  /// Ids of deleted clusters to search as well. An id that no owner holds may be that of another
+  /// Kubernetes cluster in the same project, so its resources are otherwise spared.
+  std::vector<std::string> cluster_ids;
+};
+
+/// Resources of one mark that no owner holds.
+struct Unowned {
+  OwnerMark mark;
+  /// Never empty.
+  std::vector<OwnedResource> resources;
+  /// Why they must stay. Empty for orphans.
+  std::string spared_because;
+  /// Null for an instance and its parts.
+  std::shared_ptr<owned::Driver> driver;
+
+  [[nodiscard]] bool is_orphaned() const { return spared_because.empty(); }
+  [[nodiscard]] std::string kind_of(const OwnedResource& resource) const {
+    return driver ? driver->kinds().front().name : std::string(to_string(resource.kind));
+  }
+};
+
+/// Changes nothing.
+Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owners,
+                                        OrphanOptions options);
+
+/// Deletes the orphans among `unowned`, and waits until they are gone. One that fails, or outlasts
+/// `patience`, does not hold up the others.
+Task<void> remove_orphans(Cloud cloud, std::vector<Unowned> unowned, Duration patience);
+
+}  // namespace davit

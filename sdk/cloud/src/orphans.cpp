@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include <davit/cloud/instance_driver.hpp>
+#include <davit/cloud/orphans.hpp>
+#include <davit/cloud/owned/engine.hpp>
+#include <davit/cloud/provider_caller.hpp>
+#include <davit/core/detail/text.hpp>
+
+namespace davit {
+namespace {
+
+void add_by_mark(std::vector<Unowned>& groups, std::vector<OwnedResource> resources,
+                 const OwnerKind& kind = {}) {
+  std::map<OwnerMark, std::vector<OwnedResource>> by_mark;
+  for (auto& resource : resources) by_mark[resource.owner].push_back(std::move(resource));
+  for (auto& [mark, marked] : by_mark) {
+    groups.emplace_back(mark, std::move(marked), "", kind.list ? kind.make_driver() : nullptr);
+  }
+}
+
+std::shared_ptr<owned::Driver> driver_of(const Unowned& group, const Cloud& cloud) {
+  return group.driver ? group.driver : std::make_shared<InstanceDriver>(cloud, InstanceRequest());
+}
+
+/// Empty if this resource gives no reason to spare its group.
+std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
+                            const Claims& claims, Duration min_age, WallTime now) {
+  const bool is_instance = resource.kind == ResourceKind::instance;
+  const auto& instance = is_instance ? resource.id : resource.attached_to;
+  if (const auto named = claims.instance_ids.find(instance); named != claims.instance_ids.end()) {
+    return fmt::format("{} names instance {}", named->second, instance);
+  }
+  const auto namesake = claims.instance_names.find(detail::to_lower(short_name_of(resource.name)));
+  if (is_instance && namesake != claims.instance_names.end()) {
+    return fmt::format("{} has the name of instance {}", namesake->second, instance);
+  }
+  const auto subject = fmt::format("{} {}", group.kind_of(resource), resource.id);
+  if (!instance.empty() && std::ranges::count(group.resources, instance, &OwnedResource::id) == 0) {
+    return fmt::format("{} is attached to instance {}, which is not listed with this mark", subject,
+                       instance);
+  }
+  if (min_age <= Duration::zero()) return {};
+  if (!resource.created) return fmt::format("the age of {} is unknown", subject);
+  if (now - *resource.created >= min_age) return {};
+  return fmt::format("{} is younger than {}", subject, format_duration(min_age));
+}
+
+std::string reason_to_spare(const Unowned& group, const std::vector<OwnerKind>& owners,
+                            const Claims& claims, Duration min_age, WallTime now) {
+  const auto cluster = claims.clusters.find(group.mark.cluster);
+  if (cluster == claims.clusters.end()) {
+    return fmt::format("nothing here has the cluster id {}", group.mark.cluster);
+  }
+  if (!cluster->second.empty()) return cluster->second;
+  // The oldest instance speaks for the others, and for the parts.
+  const auto& main = *std::ranges::min_element(group.resources, {}, [](const OwnedResource& one) {
+    return std::pair(one.kind != ResourceKind::instance, one.created);
+  });
+  if (std::ranges::none_of(owners, [&](auto& kind) { return kind.can_have_made(main); })) {
+    return fmt::format("no known kind of owner can have made {} {}, named '{}'",
+                       group.kind_of(main), main.id, main.name);
+  }
+  for (const auto& resource : group.resources) {
+    auto reason = reason_to_spare(resource, group, claims, min_age, now);
+    if (!reason.empty()) return reason;
+  }
+  return {};
+}
+
+/// Moves out of `group` what the engine would not take for ours if it had lost its record.
+Task<Unowned> take_copies(Cloud cloud, Unowned& group) {
+  const owned::Engine engine(cloud);
+  owned::Record record{.mark = group.mark, .recovered = true};
+  DAVIT_CO_CHECK(co_await engine.ensure_removed(driver_of(group, cloud), record, nullptr));
+  Unowned copies{.mark = group.mark};
+  std::vector<std::string> ids;
+  for (auto& resource : std::exchange(group.resources, {})) {
+    const bool ours = std::ranges::count(record.parts, resource.id, &owned::Entry::id) > 0;
+    if (!ours) ids.push_back(resource.id);
+    (ours ? group : copies).resources.push_back(std::move(resource));
+  }
+  copies.spared_because = fmt::format("{} may be a user's copy", detail::join(ids, ", "));
+  co_return copies;
+}
+
+Task<void> remove_group(Cloud cloud, Unowned group, Duration patience, Result<void>& outcome) {
+  owned::Record record{.mark = group.mark, .scope = group.resources.front().scope};
+  for (const auto& resource : group.resources) {
+    record.parts.push_back({.kind = group.kind_of(resource),
+                            .name = resource.name,
+                            .id = resource.id,
+                            .state = owned::Entry::State::present});
+  }
+  const owned::Engine engine(cloud);
+  const owned::WaitOptions options{.timeout = patience};
+  auto removed = co_await engine.remove_and_wait(driver_of(group, cloud), record,
+                                                 owned::save_nowhere, options);
+  if (!removed) outcome = fail(removed.error().within("orphans are left"));
+  co_return ok();
+}
+
+}  // namespace
+
+Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owners,
+                                        OrphanOptions options) {
+  // The cloud goes first: an owner stores its id before it creates, so the later list has it.
+  std::vector<Unowned> groups;
+  DAVIT_CO_TRY(auto resources, co_await cloud.list_owned(OwnerFilter()));
+  add_by_mark(groups, std::move(resources));
+  for (const auto& kind : owners) {
+    if (!kind.list) continue;
+    DAVIT_CO_TRY(auto listed, co_await kind.list());
+    add_by_mark(groups, std::move(listed), kind);
+  }
+  Claims claims;
+  for (const auto& kind : owners) {
+    if (!kind.add_claims) continue;
+    const auto read = co_await kind.add_claims(claims);
+    if (read) continue;
+    co_return fail(read.error().within("the owners cannot be read, so nothing counts as orphaned"));
+  }
+  for (const auto& id : options.cluster_ids) claims.clusters[id].clear();
+
+  const auto now = cloud.caller()->context().clock->wall_now();
+  std::vector<Unowned> unowned;
+  for (auto& group : groups) {
+    if (claims.marks.contains(group.mark) || claims.marks.contains({"", group.mark.owner}))
+      continue;
+    group.spared_because = reason_to_spare(group, owners, claims, options.min_age, now);
+    Unowned copies;
+    if (group.is_orphaned() && !group.driver) {
+      DAVIT_CO_TRY(copies, co_await take_copies(cloud, group));
+    }
+    if (!group.resources.empty()) unowned.push_back(std::move(group));
+    if (!copies.resources.empty()) unowned.push_back(std::move(copies));
+  }
+  co_return unowned;
+}
+
+Task<void> remove_orphans(Cloud cloud, std::vector<Unowned> unowned, Duration patience) {
+  Result<void> outcome;
+  std::vector<Task<void>> removals;
+  for (auto& group : unowned) {
+    if (!group.is_orphaned() || group.resources.empty()) continue;
+    removals.push_back(remove_group(cloud, std::move(group), patience, outcome));
+  }
+  DAVIT_CO_CHECK(co_await run_all(std::move(removals)));
+  co_return outcome;
+}
+
+}  // namespace davit
