@@ -13,6 +13,9 @@ endif()
 add_executable(list_instances list_instances.cpp)
 target_link_libraries(list_instances PRIVATE Davit::cloud Davit::fake)
 
+add_executable(web_server web_server.cpp)
+target_link_libraries(web_server PRIVATE Davit::cloud Davit::fake)
+
 add_executable(own_manager own_manager.cpp)
 target_link_libraries(own_manager PRIVATE Davit::node Davit::fake Davit::openstack)
 
@@ -23,4 +26,6 @@ find_package(GTest CONFIG)
 if(GTest_FOUND)
   add_executable(state_labeler_test state_labeler_test.cpp)
   target_link_libraries(state_labeler_test PRIVATE Davit::mocks GTest::gmock_main)
+  add_executable(web_server_test web_server_test.cpp)
+  target_link_libraries(web_server_test PRIVATE Davit::cloud_mocks Davit::fake GTest::gmock_main)
 endif()

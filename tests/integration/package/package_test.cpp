@@ -105,6 +105,7 @@ class Package : public ::testing::Test {
   void expect_the_examples_to_work(const fs::path& built) {
     const auto names = files.write("names", "web\n");
     EXPECT_THAT(succeed({built / "state_labeler_test"}), HasSubstr("PASSED  ] 2 tests"));
+    EXPECT_THAT(succeed({built / "web_server_test"}), HasSubstr("PASSED  ] 1 test"));
     EXPECT_EQ(initialize("web", {built / "own_manager", "fake", names}), "fake:///vm-00001");
     EXPECT_THAT(succeed({built / "list_instances", names}), HasSubstr("web"));
     EXPECT_FALSE(succeed({"nm", "--demangle", built / "list_instances"}).contains("davit::kube"));
@@ -169,7 +170,9 @@ TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
   const auto built = configure(copy_of_the_examples(),
                                {"-DCMAKE_PREFIX_PATH=" + shared().prefix.string(), link}, "g++-12");
 
-  succeed({"cmake", "--build", built, "--target", "list_instances"});
+  succeed({"cmake", "--build", built, "--target", "list_instances", "web_server"});
+  EXPECT_THAT(succeed({built / "web_server", "create", files.path() / "web.json"}),
+              HasSubstr("running"));
   EXPECT_THAT(succeed({built / "list_instances", files.write("names", "web\n")}), HasSubstr("web"));
   const auto awaiting = run_to_end(on_path({"cmake", "--build", built, "--target", "own_manager"}),
                                    std::chrono::minutes(5));
