@@ -191,8 +191,8 @@ class FakeOpenStack {
   // What another user of the project may do. These act at once. All but `remove` throw
   // std::out_of_range if there is no such resource, since the test itself is then wrong.
 
-  /// Makes a server or a volume with the same metadata and tags, as restoring a backup does, and
-  /// gives its id. An empty `name` keeps the original's.
+  /// Makes a server or a volume with the same metadata and tags, and nothing to show that it is a
+  /// copy, and gives its id. An empty `name` keeps the original's.
   std::string copy(const std::string& collection, const std::string& id,
                    std::string_view name = {});
   void rename(const std::string& collection, const std::string& id, std::string_view name);
