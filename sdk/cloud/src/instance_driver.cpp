@@ -185,11 +185,13 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   }
   // Of the recorded instances the last, or else of the listed ones the oldest.
   std::optional<WallTime> made;
+  bool follows_one = false;
   for (const auto& entry : record.parts) {
     if (entry.kind != instance_kind) continue;
     const auto found = instances_.find(entry.id);
-    made =
-        std::max(made, found != instances_.end() ? found->second.fields().created : entry.created);
+    const auto created = found != instances_.end() ? found->second.fields().created : entry.created;
+    made = std::max(made, created);
+    follows_one = follows_one || (created && part.created > created);
   }
   const bool recorded = made.has_value();
   for (const auto& [id, instance] : instances_) {
@@ -205,12 +207,16 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   const auto slack = attached ? cloud_.caller()->settle_time() : Duration::zero();
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;
+  // It may be a copy of what an instance had that has since been replaced.
+  if (follows_one && !attached && names) return none;
   if (!all_named) return ours;
   const auto is_named = [&](const OwnedResource& one) {
     return std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
   };
-  // On EC2 all volumes have one name, and the image decides how many there are.
-  if (is_named(part)) return attached ? ours : none;
+  // On EC2 all volumes have one name, and the image decides how many there are. A spare one that a
+  // repeated request made is older than the instance, and nobody copies a port within a second.
+  const bool is_spare = *part.created < *made || part.kind == ResourceKind::port;
+  if (is_named(part)) return attached || is_spare ? ours : none;
   // It may have been renamed, if one of its kind is neither recorded nor listed by its name.
   std::set<std::string> known;
   for (const auto& entry : record.parts) {

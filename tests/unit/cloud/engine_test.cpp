@@ -264,6 +264,101 @@ TEST_F(OwnedEngine, TheSweepRemovesWhatShowsAfterTheOwnerHasGone) {
   EXPECT_THAT(provider->calls(), IsEmpty());
 }
 
+TEST_F(OwnedEngine, WhatAResentRequestMadeIsRemovedThoughTheFirstSearchMissedIt) {
+  ASSERT_THAT(sim.run(provider->create(request.spec, record.mark)), IsOk());
+  provider->hide(provider->instances().front().identifier().id, 1min);
+  for (const auto& part : provider->resources()) provider->hide(part.id, 1min);
+  sim.run_for(1s);
+  const auto kept = create();
+  ASSERT_THAT(provider->instances(), SizeIs(2));
+
+  sim.run_for(3min);
+  finish_creation();
+  finish_creation();
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(kept)));
+  EXPECT_THAT(provider->resources(), SizeIs(2));
+}
+
+TEST_F(OwnedEngine, APendingCreateIsNotRepeatedWhileListsHideItsParts) {
+  provider->behaviour().boot_time = 10s;
+  provider->behaviour().lag = 90s;
+  create();
+  EXPECT_THAT(provider->resources(), SizeIs(2));
+  EXPECT_EQ(provider->count(Operation::create), 2);
+}
+
+TEST_F(OwnedEngine, TheSweepRemovesASecondVolumeOfRequestsThatWereAllAnswered) {
+  const auto sweeping = sim.start(engine.sweep());
+  provider->behaviour().boot_time = 10s;
+  ASSERT_THAT(sim.run(provider->create(request.spec, record.mark)), IsOk());  // As a resend.
+  for (const auto& part : provider->resources()) provider->hide(part.id, 90s);
+  sim.run_for(5s);
+  create();
+  finish_removal();
+  ASSERT_THAT(provider->resources(), SizeIs(2));
+
+  sim.run_for(10min);
+  EXPECT_THAT(provider->resources(), IsEmpty());
+  provider->clear_calls();
+  sim.run_for(1h);
+  EXPECT_THAT(provider->calls(), IsEmpty());
+}
+
+TEST_F(OwnedEngine, PartsThatShowDoNotAccountForARequestWhoseInstanceDoesNot) {
+  const auto sweeping = sim.start(engine.sweep());
+  provider->behaviour().boot_time = 10s;
+  ASSERT_THAT(ensure(), IsOk());
+  provider->inject({.operation = Operation::create});
+  ASSERT_FALSE(ensure());
+  finish_removal();
+  ASSERT_THAT(sim.run(provider->create(request.spec, record.mark)), IsOk());
+
+  sim.run_for(10min);
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+TEST_F(OwnedEngine, AnAttemptByAClockThatWasAheadHidesNoLaterOnesParts) {
+  provider->behaviour().boot_time = 10s;
+  ASSERT_THAT(ensure(), IsOk());
+  for (const auto& part : provider->resources()) provider->hide(part.id, 1min);
+  for (auto& entry : record.parts)
+    entry.attempts = {.first = sim.clock().wall_now() + 1h, .last = sim.clock().wall_now() + 1h};
+  file = json::write(record.to_json());
+  restart();
+  sim.run_for(5s);
+  lose_the_reply();
+  sim.run_for(1min);
+
+  finish_removal();
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+TEST_F(OwnedEngine, ACopyOfAReplacedInstancesVolumeIsSpared) {
+  request.replace_if_lost = true;
+  const auto first = create();
+  const auto copy = provider->copy(record.find("volume")->id, "backup");
+  provider->erase_instance(first);
+  ASSERT_NE(create(), first);
+
+  request.spec = {.name = "web"};
+  finish_removal();
+  EXPECT_THAT(provider->resources(), ElementsAre(Field(&OwnedResource::id, copy)));
+}
+
+TEST_F(OwnedEngine, ASecondFloatingIpOnTheInstanceIsReleased) {
+  create();
+  request.floating_ip.emplace();
+  provider->hide(ResourceKind::floating_ip, 10min);
+  provider->inject(
+      {.operation = Operation::attach_floating_ip, .kind = Fault::Kind::fail_after_effect});
+  finish_creation();
+  ASSERT_THAT(provider->resources(), SizeIs(4));
+
+  sim.run_for(10min);
+  finish_creation();
+  EXPECT_THAT(provider->resources(), SizeIs(3));
+}
+
 TEST_F(OwnedEngine, TheSweepLeavesAMarkThatIsInUseAgain) {
   const auto sweeping = sim.start(engine.sweep());
   provider->inject({.operation = Operation::create});

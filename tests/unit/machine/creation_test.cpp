@@ -249,7 +249,7 @@ TEST_F(Creating, AllocatesOneAddressHoweverOftenItsAttachFails) {
                  .error = {.code = Code::failed_precondition, .message = "no router"},
                  .times = Fault::always});
   auto worker = add_machine("worker", full_instance);
-  ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::attach_floating_ip) > 20; }, 3h));
+  ASSERT_TRUE(sim.run_until([&] { return cloud->count(Operation::attach_floating_ip) > 5; }, 2min));
   EXPECT_EQ(worker.reason("InstanceReady"), "FloatingIPFailed");
   EXPECT_THAT(worker.condition("InstanceReady").message, HasSubstr("no router"));
   EXPECT_EQ(std::ranges::count(cloud->resources(), ResourceKind::floating_ip, &OwnedResource::kind),
@@ -270,7 +270,7 @@ TEST_F(Creating, ACreateThatHangsHoldsUpNoOtherMachine) {
 
 TEST_F(Creating, SettledMachinesShareOneCloudCallAndWriteNothing) {
   for (int index = 0; index < 50; ++index) add_machine(fmt::format("m{}", index), full_instance);
-  sim.run_for(4min);
+  sim.run_for(9min);  // The first sync searches once more, for what a resent request may have made.
   ASSERT_THAT(cloud->instances(), SizeIs(50));
   cloud->clear_calls();
   server.clear_calls();

@@ -16,6 +16,7 @@ struct Ended {
   Memory memory;
   Times at;
   TimePoint next_look;
+  Duration lifetime;
 };
 
 /// Its `retry_after` is empty if waiting is of no use.
@@ -74,8 +75,11 @@ struct Engine::Impl {
     memory->used = self->clock().now();
     if (progress && progress->done() && goal == Goal::removed) {
       const auto ended = self->ended.lock();
-      if (ended && may_show_late(memory->record) && !self->shared.options.dry_run) {
-        ended->push_back({driver, {.record = memory->record}, self->shared.times(), memory->used});
+      const auto times = self->shared.times();
+      const auto lifetime =
+          std::min(time_to_sweep(memory->record, times.settle_time), remembered_for);
+      if (ended && lifetime > Duration::zero() && !self->shared.options.dry_run) {
+        ended->push_back({driver, {.record = memory->record}, times, memory->used, lifetime});
       }
       memory->record = finished(memory->record);
     }
@@ -146,7 +150,7 @@ struct Engine::Impl {
     const bool removing = progress && progress->state == Progress::State::in_progress;
     ended.next_look =
         clock().after(removing ? Duration::zero() : std::max<Duration>(age / 4, 1min));
-    co_return age > remembered_for;
+    co_return age > (progress && !removing ? ended.lifetime : remembered_for);
   }
 };
 

@@ -27,6 +27,13 @@ bool is_in_time(const Entry& entry, const Part& part, Duration settle_time) {
          std::chrono::abs(*part.created - *entry.created) <= last - first + 2 * settle_time;
 }
 
+/// Once the one part of a request that was answered has been listed, a younger one is a copy.
+bool may_be_copy_of(const Entry& entry, const Part& part) {
+  return entry.state != expected && entry.state != created && entry.attempts &&
+         !entry.attempts->unsettled && !entry.attempts->doubted && entry.created &&
+         part.created >= entry.created;
+}
+
 /// Records `part` in `vacancy`, or else beside the others.
 void claim(Record& record, Entry* vacancy, const Part& part, const Kind& kind) {
   const bool second = !kind.dependent && record.find(part.kind, kind.single ? "" : part.name);
@@ -52,17 +59,23 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     });
     if (vacancy != nullptr) claim(record, vacancy, part, facts.kind(part.kind));
   }
+  // Until there is something to attach them to, each request may make its dependents anew.
+  const bool has_main_part = find_entry(record, [&](const Entry& entry) {
+    return !entry.id.empty() && !facts.kind(entry.kind).dependent;
+  });
   for (const auto& part : parts) {
     if (entry_with_id(record, part.id)) continue;
     const auto& kind = facts.kind(part.kind);
     const bool proven = part.evidence == Part::Evidence::ours;
     // It may have been renamed before it was ever seen.
+    const bool renamed = proven && !record.find(part.kind, part.name);
     auto* vacancy = find_entry(record, [&](const Entry& entry) {
       return entry.state == expected && entry.kind == part.kind &&
-             (proven || (kind.single && is_in_time(entry, part, settle_time)));
+             (renamed || (kind.single && is_in_time(entry, part, settle_time)));
     });
     const auto made_it = [&](const Entry& entry) {
-      return entry.fits(part.kind, part.name) && is_in_time(entry, part, settle_time);
+      return entry.fits(part.kind, part.name) && is_in_time(entry, part, settle_time) &&
+             !(has_main_part && may_be_copy_of(entry, part));
     };
     if (vacancy != nullptr || proven || find_entry(record, made_it)) {
       claim(record, vacancy, part, kind);
@@ -94,15 +107,17 @@ void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
   record.recovered = false;
 }
 
-void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth) {
+void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth, const Times& times) {
   if (!entry.created) fill(entry, part, entry.state);
   entry.absent_since.reset();
   timers.absences.erase(entry.id);
   const bool listed = part.listed && depth != Depth::lookup;
   if (entry.state == lost || (entry.state == created && listed)) entry.state = present;
   if (entry.state == duplicate && part.deleting) entry.state = removed;
-  // The list that shows a part shows what a resend of its request made.
-  if (listed && entry.attempts && !entry.attempts->unsettled && !entry.attempts->doubted) {
+  // A request may have been resent, and lists may have hidden what else it made until now.
+  if (const auto& attempts = entry.attempts;
+      listed && attempts && !attempts->unsettled && !attempts->doubted &&
+      timers.time_to_settle(attempts->last, times) <= Duration::zero()) {
     entry.attempts.reset();
   }
 }
@@ -118,18 +133,48 @@ void note_not_found(Entry& entry, Timers& timers, std::string_view reason, const
 
 void note_settled(Record& record, Timers& timers, const std::vector<Part>& parts,
                   const Facts& facts, const Times& times) {
+  const auto is_shown = [&](const Entry& entry) {
+    return std::ranges::count(parts, entry.id, &Part::id) > 0;
+  };
   // Otherwise no request is in doubt, and a dependent part only had to show.
-  const bool in_doubt = std::ranges::any_of(record.parts, [&](const Entry& entry) {
+  const bool in_doubt = find_entry(record, [&](const Entry& entry) {
     return entry.is_unsettled() && !facts.kind(entry.kind).dependent;
   });
+  const auto settles = [&](const Entry& entry) {
+    return entry.attempts && entry.attempts->unsettled &&
+           (timers.time_to_settle(entry.attempts->last, times) <= Duration::zero() ||
+            (!in_doubt && is_shown(entry)));
+  };
+  // If one part is unaccounted for, those that show may be of an earlier request.
+  const bool doubted =
+      find_entry(record, [&](const Entry& entry) { return settles(entry) && !is_shown(entry); });
   for (auto& entry : record.parts) {
-    auto& attempts = entry.attempts;
-    if (!attempts || !attempts->unsettled) continue;
-    const bool shown = std::ranges::count(parts, entry.id, &Part::id) > 0;
-    const bool due = timers.time_to_settle(attempts->last, times) <= Duration::zero();
-    if (!due && (in_doubt || !shown)) continue;
-    attempts->unsettled = false;
-    if (!shown) attempts->doubted = true;
+    if (!entry.attempts || !settles(entry)) continue;
+    entry.attempts->unsettled = false;
+    entry.attempts->doubted = entry.attempts->doubted || doubted;
+  }
+}
+
+/// A dependent is a duplicate once its namesake is the one in use. Those that merely bear their
+/// parent's name may be several.
+void note_spare_dependents(Record& record, const Timers& timers, const Facts& facts) {
+  for (const auto& used : facts.ours) {
+    const auto parent = std::ranges::find(facts.ours, used.attached_to, &Part::id);
+    if (!facts.kind(used.kind).dependent || parent == facts.ours.end() ||
+        parent->name == used.name || !entry_with_id(record, parent->id)->is_kept()) {
+      continue;
+    }
+    for (const auto& part : facts.ours) {
+      if (part.kind != used.kind || part.name != used.name || part.deleting ||
+          timers.deleted.contains(part.id)) {
+        continue;
+      }
+      const auto* holder =
+          part.attached_to.empty() ? nullptr : entry_with_id(record, part.attached_to);
+      if (holder != nullptr ? !holder->is_kept() : part.attached_to.empty()) {
+        entry_with_id(record, part.id)->state = duplicate;
+      }
+    }
   }
 }
 
@@ -210,7 +255,19 @@ void merge(Record& record, const Record& remembered, Goal goal) {
   }
 }
 
-Depth depth_for(const Record& record, Goal goal, const Driver& driver) {
+bool needs_search(const Record& record, const Entry& entry) {
+  if (entry.state == created) return true;
+  if (!entry.attempts) return false;
+  if (entry.state == expected) return !entry.handle.empty();
+  auto namesakes = record.parts;
+  std::erase_if(namesakes, [&](auto& one) { return !one.is_kept() || one.name != entry.name; });
+  // Parts that bear their parent's name may be several.
+  return namesakes.size() > 1 &&
+         std::ranges::count(namesakes, entry.kind, &Entry::kind) == std::ssize(namesakes);
+}
+
+Depth depth_for(const Record& record, Timers& timers, Goal goal, const Driver& driver,
+                const Times& times) {
   if (goal == Goal::removed) return Depth::removal;
   // One of several named parts may be missing while the others are in order.
   for (const auto& kind : driver.kinds()) {
@@ -221,8 +278,14 @@ Depth depth_for(const Record& record, Goal goal, const Driver& driver) {
   }
   const bool replaces_lost = driver.replaces_lost();
   const auto is_open = [&](const Entry& entry) {
-    return entry.is_unlisted() || entry.state == duplicate || entry.is_unsettled() ||
-           (entry.attempts && entry.attempts->doubted) || (replaces_lost && entry.absent_since);
+    if (const auto& attempts = entry.attempts) {
+      if (attempts->unsettled || attempts->doubted) return true;
+      // One more search shows what a resent request has made.
+      const bool made = entry.is_kept() || !entry.handle.empty();
+      if (made && timers.time_to_settle(attempts->last, times) <= Duration::zero()) return true;
+    }
+    return needs_search(record, entry) || entry.state == duplicate ||
+           (replaces_lost && entry.absent_since);
   };
   const bool known = std::ranges::any_of(driver.kinds(), [&](const Kind& kind) {
     return !kind.dependent && record.find(kind.name) != nullptr;
@@ -249,7 +312,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
   }
   for (auto& part : parts) {
     auto* entry = entry_with_id(record, part.id);
-    if (entry != nullptr) note_present(*entry, timers, part, depth);
+    if (entry != nullptr) note_present(*entry, timers, part, depth, times);
     facts.not_found.erase(part.id);
     (entry != nullptr ? facts.ours : facts.spared).push_back(std::move(part));
   }
@@ -261,6 +324,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
     const auto unseen = timers.note_not_found(entry.id, entry.absent_since, times);
     if (unseen >= times.settle_time) entry.state = removed;
   }
+  note_spare_dependents(record, timers, facts);
   std::ranges::sort(facts.ours, {},
                     [&](const Part& part) { return std::pair(&facts.kind(part.kind), part.id); });
   return facts;

@@ -131,7 +131,7 @@ Task<Progress> Pass::ensure_removed() {
 Task<void> Pass::observe(Goal goal) {
   auto& record = memory_->record;
   const auto asked = context().clock->now();
-  const auto depth = depth_for(record, goal, *driver_);
+  const auto depth = depth_for(record, memory_->timers, goal, *driver_, shared_->times(asked));
   DAVIT_CO_TRY(const auto scope, co_await davit::detail::current_scope(shared_->caller));
   DAVIT_CO_CHECK(co_await davit::detail::require_scope(shared_->caller, record.scope));
   auto scoped = record;

@@ -66,7 +66,10 @@ Entry& entry_for(Record& record, const Slot& slot);
 /// Adds to a stored record, which may be stale, what this process has lately learned.
 void merge(Record& record, const Record& remembered, Goal goal);
 
-Depth depth_for(const Record& record, Goal goal, const Driver& driver);
+/// Whether no search has shown the part yet, or which of two namesakes is the one in use.
+bool needs_search(const Record& record, const Entry& entry);
+Depth depth_for(const Record& record, Timers& timers, Goal goal, const Driver& driver,
+                const Times& times);
 
 /// Decides which parts are ours, and notes in `record` all that the observation shows.
 Facts note_observation(Record& record, Timers& timers, const Driver& driver, Observation seen,
@@ -96,8 +99,8 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
 std::variant<Progress, std::vector<Part>> decide_removal(Record& record, Timers& timers,
                                                          const Facts& facts, const Times& times);
 void note_removed(Record& record, const Facts& facts, const std::string& id);
-/// Whether a part may show although the removal is done.
-bool may_show_late(const Record& record);
+/// For how long a part may show although the removal is done.
+Duration time_to_sweep(const Record& record, Duration settle_time);
 /// A record whose removal is done, which keeps only the ids that a stale list may still show.
 Record finished(Record record);
 

@@ -57,7 +57,8 @@ void note_made(Record& record, const Slot& slot, const Part& part) {
 bool may_be_in_use(const Part& part, const Record& record, const Facts& facts) {
   const auto* kept = record.find(part.kind, part.name);
   return !part.attached_to.empty() && std::ranges::none_of(facts.ours, [&](const Part& other) {
-    return kept != nullptr && other.id == kept->id && other.attached_to == part.attached_to;
+    return kept != nullptr && other.id == kept->id && other.attached_to == part.attached_to &&
+           facts.kind(part.kind).single;
   });
 }
 
@@ -68,7 +69,8 @@ std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts) {
   if (std::ranges::any_of(record.parts, &Entry::is_unsettled)) return {};
   auto parts = facts.ours;
   std::erase_if(parts, [&](const Part& part) {
-    return entry_with_id(record, part.id)->is_kept() || facts.kind(part.kind).dependent ||
+    const auto* entry = entry_with_id(record, part.id);
+    return (facts.kind(part.kind).dependent ? entry->state != duplicate : entry->is_kept()) ||
            part.deleting || may_be_in_use(part, record, facts);
   });
   return parts;
@@ -93,7 +95,7 @@ bool may_have_duplicates(const Record& record, Timers& timers, const Facts& fact
     if (entry.state == duplicate) {
       return part == facts.ours.end() || !may_be_in_use(*part, record, facts);
     }
-    return entry.is_unlisted() && entry.attempts &&
+    return needs_search(record, entry) && entry.attempts &&
            timers.time_to_settle(entry.attempts->last, times) > Duration::zero();
   });
 }
@@ -171,7 +173,7 @@ Record before_step(Record record, Timers& timers, const Step& step, const Times&
   if (auto& main = entry_for(record, step.makes.front()); main.state == lost) main.state = removed;
   for (const auto& slot : step.makes) {
     auto& attempts = entry_for(record, slot).attempts;
-    attempts = {.first = attempts ? attempts->first : times.wall_now,
+    attempts = {.first = attempts ? std::min(attempts->first, times.wall_now) : times.wall_now,
                 .last = times.wall_now,
                 .unsettled = true,
                 .doubted = attempts && (attempts->doubted || attempts->unsettled)};
@@ -197,7 +199,7 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
     const bool awaited = pending && entry.state == expected && &slot != &step.makes.front();
     entry.attempts->unsettled = unknown || awaited;
   }
-  if (unknown) timers.attempts[times.wall_now] = times.now;
+  timers.attempts[times.wall_now] = times.now;
   const auto& main = step.makes.front();
   if (const auto* part = reply ? std::get_if<Part>(&*reply) : nullptr) {
     note_made(record, main, *part);
@@ -273,10 +275,14 @@ void note_removed(Record& record, const Facts& facts, const std::string& id) {
   }
 }
 
-bool may_show_late(const Record& record) {
-  return std::ranges::any_of(record.parts, [](const Entry& entry) {
-    return entry.state != removed || (entry.attempts && entry.attempts->doubted);
-  });
+Duration time_to_sweep(const Record& record, Duration settle_time) {
+  Duration time{};
+  for (const auto& entry : record.parts) {
+    if (entry.state != removed || (entry.attempts && entry.attempts->doubted))
+      return Duration::max();
+    if (entry.attempts) time = settle_time;  // Its request may have been resent.
+  }
+  return time;
 }
 
 Record finished(Record record) {

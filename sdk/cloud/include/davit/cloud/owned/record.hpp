@@ -57,10 +57,6 @@ struct Entry {
     return state == State::created || state == State::present || state == State::lost;
   }
   [[nodiscard]] bool is_unsettled() const { return attempts && attempts->unsettled; }
-  /// Whether a reply has told of it, and no search has shown it yet.
-  [[nodiscard]] bool is_unlisted() const {
-    return state == State::created || (state == State::expected && attempts && !handle.empty());
-  }
   /// An empty name, on either side, fits any.
   [[nodiscard]] bool fits(std::string_view other_kind, std::string_view other_name) const {
     return kind == other_kind && (name.empty() || other_name.empty() || name == other_name);
