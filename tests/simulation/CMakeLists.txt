@@ -1,12 +1,23 @@
 add_executable(davit_simulate
   api_link.cpp
+  cloud_checks.cpp
   cloud_link.cpp
+  cloud_model.cpp
+  cloud_users.cpp
+  cluster_run.cpp
   convergence.cpp
+  ec2_model.cpp
+  embedder.cpp
+  embedder_run.cpp
+  fake_model.cpp
   hosts.cpp
   invariants.cpp
   journal.cpp
+  kube_world.cpp
+  link.cpp
   main.cpp
   managers.cpp
+  openstack_model.cpp
   restore.cpp
   run.cpp
   users.cpp
@@ -14,11 +25,13 @@ add_executable(davit_simulate
   witness.cpp
   world.cpp)
 target_link_libraries(davit_simulate PRIVATE
-  CLI11::CLI11 Davit::api_server Davit::broker_mocks Davit::fake Davit::machine Davit::node
-  Davit::service Davit::simulation Davit::update)
+  CLI11::CLI11 Davit::api_server Davit::broker_mocks Davit::ec2_mocks Davit::fake
+  Davit::fake_openstack Davit::machine Davit::node Davit::service Davit::simulation Davit::update)
 target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 
-add_test(NAME simulation.quick COMMAND davit_simulate --seeds 20)
-add_test(NAME simulation.replay COMMAND davit_simulate --seed 1 --twice)
-set_tests_properties(simulation.quick simulation.replay PROPERTIES LABELS unit TIMEOUT 300)
+add_test(NAME simulation.cluster COMMAND davit_simulate --only cluster --seeds 18)
+add_test(NAME simulation.embedder COMMAND davit_simulate --only embedder --seeds 150)
+add_test(NAME simulation.replay COMMAND davit_simulate --seed 100 --twice)
+set_tests_properties(simulation.cluster simulation.embedder simulation.replay
+  PROPERTIES LABELS unit TIMEOUT 300)

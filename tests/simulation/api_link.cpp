@@ -1,4 +1,4 @@
-#include "links.hpp"
+#include "api_link.hpp"
 
 namespace davit::simulation {
 namespace {
@@ -16,16 +16,28 @@ http::Response api_refusal(int status, std::string_view reason) {
   return response;
 }
 
+struct ApiLink {
+  KubeWorld* world;
+  std::shared_ptr<Link> process;
+
+  [[nodiscard]] bool is_cut() const {
+    return world->api_is_down || world->now() < process->cut_until;
+  }
+};
+
 class UnreliableWatch final : public http::BodyStream {
  public:
-  UnreliableWatch(std::shared_ptr<Link> link, std::unique_ptr<http::BodyStream> stream)
+  UnreliableWatch(ApiLink link, std::unique_ptr<http::BodyStream> stream)
       : link_(std::move(link)),
         stream_(std::move(stream)),
-        after_restore_(link_->world->was_restored) {}
+        after_restore_(link_.world->was_restored) {}
 
   Task<std::string> read(Duration silence) override {
-    auto& world = *link_->world;
-    DAVIT_CO_TRY(auto chunk, co_await stream_->read(silence));
+    auto& world = *link_.world;
+    auto chunk = co_await stream_->read(silence);
+    if (!chunk && chunk.error().code == Code::cancelled) co_return chunk;
+    DAVIT_CO_CHECK(co_await link_.process->await_reply({}));
+    DAVIT_CO_CHECK(chunk);
     const bool expired = world.strikes(faults::expired_watch);
     if (expired) world.server.compact();
     const bool server_lost = world.api_is_down || world.was_restored != after_restore_;
@@ -33,43 +45,43 @@ class UnreliableWatch final : public http::BodyStream {
       co_return fail(Code::unavailable, "the watch's connection was reset");
     }
     // A partition is silent: the events come when it ends.
-    auto arrival = link_->cut_until;
+    auto arrival = link_.process->cut_until;
     if (world.strikes(faults::stale_cache)) {
       arrival = std::max(arrival, world.now() + world.between(100ms, 8s));
     }
-    if (arrival > world.now()) DAVIT_CO_CHECK(co_await world.clock().sleep_until(arrival));
+    if (arrival > world.now()) {
+      DAVIT_CO_CHECK(co_await link_.process->await_reply(arrival - world.now()));
+    }
     co_return chunk;
   }
 
  private:
-  std::shared_ptr<Link> link_;
+  ApiLink link_;
   std::unique_ptr<http::BodyStream> stream_;
   bool after_restore_;
 };
 
-Task<http::Response> deliver(std::shared_ptr<Link> link, http::Request request) {
-  auto& world = *link->world;
-  const auto transport = world.server.transport(link->who);
+Task<http::Response> deliver(ApiLink link, http::Request request) {
+  auto& world = *link.world;
+  const auto transport = world.server.transport(link.process->who);
   DAVIT_CO_TRY(auto response, co_await transport->send(request));
   if (world.journal.keeps_history() && request.method != "GET" &&
       !request.url.contains("/events") && !request.url.contains("/leases")) {
-    world.journal.note(link->who, "{} {}: {}", request.method, request.url.substr(api_url.size()),
-                       response.status);
+    world.journal.note(link.process->who, "{} {}: {}", request.method,
+                       request.url.substr(api_url.size()), response.status);
   }
   co_return response;
 }
 
-Task<void> deliver_late(std::shared_ptr<Link> link, http::Request request) {
-  auto& world = *link->world;
+Task<void> deliver_late(ApiLink link, http::Request request) {
+  auto& world = *link.world;
   DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, request_timeout / 2)));
   DAVIT_CO_CHECK(co_await deliver(link, std::move(request)));
   co_return ok();
 }
 
-Task<http::Response> send_unreliably(std::shared_ptr<Link> link, http::Request request) {
-  auto& world = *link->world;
-  if (link->is_cut()) co_return fail(Code::unreachable, "no route to the server");
-  const Duration longest = world.strikes(faults::api_lag) ? request_timeout / 2 : 30ms;
+Task<http::Response> exchange_with_api(ApiLink link, http::Request request, Duration longest) {
+  auto& world = *link.world;
   DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, longest)));
 
   const bool changes = request.method != "GET";
@@ -83,18 +95,27 @@ Task<http::Response> send_unreliably(std::shared_ptr<Link> link, http::Request r
   }
 
   auto response = co_await deliver(link, std::move(request));
-  if (changes) link->risk_crash();
-  DAVIT_CO_CHECK(co_await world.clock().sleep_for(world.between(1ms, longest)));
+  if (changes) link.process->risk_crash();
   if (changes && world.strikes(faults::api_lost_reply)) {
     co_return fail(Code::unavailable, "the connection was lost");
   }
   co_return response;
 }
 
-Task<http::StreamedResponse> open_unreliably(std::shared_ptr<Link> link, http::Request request) {
-  auto& world = *link->world;
-  if (link->is_cut()) co_return fail(Code::unreachable, "no route to the server");
-  const auto transport = world.server.transport(link->who);
+Task<http::Response> send_to_api(ApiLink link, http::Request request) {
+  auto& world = *link.world;
+  if (link.is_cut()) co_return fail(Code::unreachable, "no route to the server");
+  const Duration longest = world.strikes(faults::api_lag) ? request_timeout / 2 : 30ms;
+  auto response = co_await exchange_with_api(link, std::move(request), longest);
+  if (!response && response.error().code == Code::cancelled) co_return response;
+  DAVIT_CO_CHECK(co_await link.process->await_reply(world.between(1ms, longest)));
+  co_return response;
+}
+
+Task<http::StreamedResponse> open_unreliably(ApiLink link, http::Request request) {
+  auto& world = *link.world;
+  if (link.is_cut()) co_return fail(Code::unreachable, "no route to the server");
+  const auto transport = world.server.transport(link.process->who);
   DAVIT_CO_TRY(auto response, co_await transport->open(std::move(request)));
   response.body = std::make_unique<UnreliableWatch>(link, std::move(response.body));
   co_return response;
@@ -102,10 +123,10 @@ Task<http::StreamedResponse> open_unreliably(std::shared_ptr<Link> link, http::R
 
 class UnreliableTransport final : public http::Transport {
  public:
-  explicit UnreliableTransport(std::shared_ptr<Link> link) : link_(std::move(link)) {}
+  explicit UnreliableTransport(ApiLink link) : link_(std::move(link)) {}
 
   Task<http::Response> send(http::Request request) override {
-    return send_unreliably(link_, std::move(request));
+    return send_to_api(link_, std::move(request));
   }
 
   Task<http::StreamedResponse> open(http::Request request) override {
@@ -113,15 +134,14 @@ class UnreliableTransport final : public http::Transport {
   }
 
  private:
-  std::shared_ptr<Link> link_;
+  ApiLink link_;
 };
 
 }  // namespace
 
-kube::Client connect_to_api(const std::shared_ptr<Link>& link) {
-  return {link->world->context_of(link->who, link->skew),
-          std::make_shared<UnreliableTransport>(link), std::string(api_url),
-          kube::ClientOptions{.request_timeout = request_timeout}};
+kube::Client connect_to_api(KubeWorld& world, const std::shared_ptr<Link>& link) {
+  return {link->context, std::make_shared<UnreliableTransport>(ApiLink{&world, link}),
+          std::string(api_url), kube::ClientOptions{.request_timeout = request_timeout}};
 }
 
 }  // namespace davit::simulation

@@ -9,6 +9,7 @@
 #include <davit/service/names.hpp>
 #include <davit/update/names.hpp>
 
+#include "cloud_checks.hpp"
 #include "hosts.hpp"
 
 namespace davit::simulation {
@@ -16,7 +17,7 @@ namespace {
 
 constexpr Code unmet = Code::failed_precondition;
 
-Result<void> deletions_are_done(const World& world) {
+Result<void> deletions_are_done(const KubeWorld& world) {
   for (const auto& resource : {machine::machine_resource, machine::cluster_resource,
                                service::binding_resource, service::instance_resource}) {
     for (const auto& object : world.witness.all(resource)) {
@@ -27,11 +28,11 @@ Result<void> deletions_are_done(const World& world) {
   return ok();
 }
 
-Result<void> nodes_match_instances(const World& world) {
+Result<void> nodes_match_instances(const KubeWorld& world) {
   for (const auto& node : world.witness.all(kube::Node::resource)) {
     const auto name = name_of(node);
     if (name.starts_with(foreign_prefix)) continue;
-    if (!world.instance(instance_id_of(node))) return fail(unmet, "Node {} has no instance", name);
+    if (!world.asset(instance_id_of(node))) return fail(unmet, "Node {} has no instance", name);
     if (!node["spec"]["taints"].items().empty()) return fail(unmet, "Node {} is tainted", name);
     if (node["status"]["addresses"].items().empty()) {
       return fail(unmet, "Node {} has no address", name);
@@ -43,7 +44,7 @@ Result<void> nodes_match_instances(const World& world) {
   return ok();
 }
 
-Result<void> updates_are_done(const World& world) {
+Result<void> updates_are_done(const KubeWorld& world) {
   const auto& witness = world.witness;
   for (const auto& node : witness.all(kube::Node::resource)) {
     if (!is_opted_in(node)) continue;
@@ -61,59 +62,62 @@ Result<void> updates_are_done(const World& world) {
   return ok();
 }
 
-using Holdings = std::map<std::pair<std::string, ResourceKind>, int>;
-
-/// Takes what the owner should have out of `holdings`. If its instance is lost, it may lack parts.
-Result<void> claim(Holdings& holdings, json::View owner, json::View wanted, bool lost) {
-  const std::map<ResourceKind, bool> needs{
-      {ResourceKind::floating_ip, wanted["floatingIP"].exists()},
-      {ResourceKind::instance, !lost},
-      {ResourceKind::port, true},
-      {ResourceKind::volume, wanted["rootVolume"].exists()}};
-  for (const auto& [kind, needed] : needs) {
-    const auto held = holdings.extract({owner_id_of(owner), kind});
-    const int count = held ? held.mapped() : 0;
-    if (count == (needed ? 1 : 0) || (lost && count == 0)) continue;
-    return fail(unmet, "{} has {} of the kind {}", name_of(owner), count, to_string(kind));
-  }
-  return ok();
+Holding holding_of(const KubeWorld& world, json::View owner, json::View wanted, std::string id) {
+  const bool has_root = wanted["rootVolume"].exists() || world.cloud->names().always_has_volume;
+  const bool lost = !world.asset(id);
+  return {.owner = owner_id_of(owner),
+          .name = name_of(owner),
+          .instance = std::move(id),
+          .volumes = has_root ? 1 : 0,
+          .floating_ip = wanted["floatingIP"].exists(),
+          .lost = lost};
 }
 
-Result<void> cloud_matches_machines(const World& world) {
-  Holdings holdings;
-  std::map<std::string, std::string> flavors;
-  for (const auto& one : world.cloud->resources()) ++holdings[{one.owner.owner, one.kind}];
-  for (const auto& one : world.cloud->instances()) {
-    const auto& mark = one.fields().owner;
-    if (!mark) continue;
-    ++holdings[{mark->owner, ResourceKind::instance}];
-    flavors[mark->owner] = one.fields().machine_type;
+/// Fails unless the workers' group has the spec's rule, and none of an earlier spec.
+Result<Holding> holding_of_groups(const KubeWorld& world, json::View cluster) {
+  const auto rules = cluster["spec"]["managedSecurityGroups"]["workerNodesSecurityGroupRules"];
+  const std::set wanted{static_cast<int>(rules.items().at(0)["portRangeMin"].as_int().value_or(0))};
+  for (const auto& one : world.assets()) {
+    if (one.kind != ResourceKind::other || !one.name.ends_with("-worker")) continue;
+    auto ports = world.cloud->open_ports(one.id);
+    ports.erase(ports.begin(), ports.upper_bound(first_user_port));
+    if (ports == wanted && has_condition(cluster, "SecurityGroupsReady")) {
+      return Holding{.owner = one.owner.owner, .name = "the cluster"};
+    }
   }
+  return fail(unmet, "the security groups are not those of the spec");
+}
+
+Result<void> cloud_matches_machines(const KubeWorld& world) {
+  std::vector<Holding> holdings;
   for (const auto& one : world.witness.all(machine::machine_resource)) {
-    const bool lost = !world.instance(instance_id_of(one));
+    holdings.push_back(holding_of(world, one, one["spec"]["instance"], instance_id_of(one)));
     const auto phase = one["status"]["phase"].text();
-    if (lost ? phase != "Failed" : phase != "Running" || !has_condition(one, "Ready")) {
+    if (holdings.back().lost ? phase != "Failed"
+                             : phase != "Running" || !has_condition(one, "Ready")) {
       return fail(unmet, "Machine {} is not Ready, in the phase '{}'", name_of(one), phase);
     }
-    DAVIT_CHECK(claim(holdings, one, one["spec"]["instance"], lost));
   }
   for (const auto& cluster : world.witness.all(machine::cluster_resource)) {
     const auto bastion = cluster["spec"]["bastion"];
-    if (bastion["enabled"].as_bool() != true) continue;
-    if (!has_condition(cluster, "BastionReady") ||
-        flavors[owner_id_of(cluster)] != bastion["instance"]["flavor"].text()) {
+    const bool has_bastion = bastion["enabled"].as_bool() == true;
+    if (cluster["spec"]["managedSecurityGroups"].exists()) {
+      DAVIT_TRY(auto groups, holding_of_groups(world, cluster));
+      groups.security_groups = has_bastion ? 3 : 2;
+      holdings.push_back(std::move(groups));
+    }
+    if (!has_bastion) continue;
+    const auto instance = world.asset(instance_id_in(cluster["status"]["bastion"]["providerID"]));
+    if (!has_condition(cluster, "BastionReady") || !instance ||
+        instance->flavor != bastion["instance"]["flavor"].text()) {
       return fail(unmet, "the bastion is not that of the spec");
     }
-    DAVIT_CHECK(claim(holdings, cluster, bastion["instance"], false));
+    holdings.push_back(holding_of(world, cluster, bastion["instance"], instance->id));
   }
-  for (const auto& [key, count] : holdings) {
-    if (key.first.starts_with(foreign_prefix)) continue;
-    return fail(unmet, "a {} of owner {} has leaked", to_string(key.second), key.first);
-  }
-  return ok();
+  return check_holdings(world, holdings);
 }
 
-Result<void> broker_matches_instances(const World& world) {
+Result<void> broker_matches_instances(const KubeWorld& world) {
   std::map<std::string, std::string> held;
   for (const auto& one : world.broker.instances()) {
     held[one.subject.instance_id] = one.subject.plan_id;
@@ -133,7 +137,7 @@ Result<void> broker_matches_instances(const World& world) {
   return ok();
 }
 
-Result<void> broker_matches_bindings(const World& world) {
+Result<void> broker_matches_bindings(const KubeWorld& world) {
   std::map<std::string, std::string> held;
   for (auto& one : world.broker.bindings()) {
     const auto* password = one.credentials["password"].if_string();
@@ -155,7 +159,7 @@ Result<void> broker_matches_bindings(const World& world) {
 
 }  // namespace
 
-Result<void> check_convergence(const World& world) {
+Result<void> check_convergence(const KubeWorld& world) {
   DAVIT_CHECK(deletions_are_done(world));
   DAVIT_CHECK(nodes_match_instances(world));
   DAVIT_CHECK(updates_are_done(world));

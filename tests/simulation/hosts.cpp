@@ -6,15 +6,14 @@
 #include <davit/update/agent.hpp>
 #include <davit/update/names.hpp>
 
-#include "links.hpp"
+#include "api_link.hpp"
 
 namespace davit::simulation {
 namespace {
 
-bool runs_kubelet(const InstanceStatus& instance) {
-  const auto& name = instance.name();
-  return instance.state() == InstanceState::running &&
-         (name.starts_with("static-") || name.starts_with("worker-"));
+bool runs_kubelet(const Asset& asset) {
+  return asset.kind == ResourceKind::instance && asset.state == InstanceState::running &&
+         (asset.name.starts_with("static-") || asset.name.starts_with("worker-"));
 }
 
 /// The others are found by name.
@@ -62,16 +61,16 @@ class Hosts::HostUpdater final : public update::Updater {
 
  private:
   Hosts* hosts_;
-  World* world_;
+  KubeWorld* world_;
   Host* host_;
 };
 
 void Hosts::tick() {
-  for (const auto& instance : world_->cloud->instances()) {
+  for (const auto& instance : world_->assets()) {
     if (!runs_kubelet(instance)) continue;
-    auto& host = hosts_[instance.identifier().id];
-    host.name = instance.name();
-    host.provider_id = instance.identifier().provider_id();
+    auto& host = hosts_[instance.id];
+    host.name = instance.name;
+    host.provider_id = world_->cloud->names().provider_id_prefix + instance.id;
   }
   for (auto& [id, host] : hosts_) {
     tend_node(id, host, kubelet_runs(id, host));
@@ -95,8 +94,8 @@ bool Hosts::kubelet_runs(const std::string& id, Host& host) {
     host.version = *std::exchange(host.booting, std::nullopt);
     ++host.boots;
   }
-  const auto instance = world.instance(id);
-  if (!instance || instance->state() != InstanceState::running) return false;
+  const auto instance = world.asset(id);
+  if (!instance || instance->state != InstanceState::running) return false;
   if (host.tending && world.strikes(faults::silent_kubelet)) {
     host.silent_until = now + world.between(5s, 3 * patience);
   }
@@ -146,10 +145,9 @@ void Hosts::tend_agent(Host& host) {
     return;
   }
   if (host.agent) return;
-  const update::Agent agent(
-      connect_to_api(std::make_shared<Link>(Link{.world = world_, .who = host.name})),
-      std::make_shared<HostUpdater>(*this, host),
-      {.node_name = host.name, .check_period = 20s, .poll_period = 2s});
+  const update::Agent agent(connect_to_api(*world_, Link::make(*world_, host.name, false)),
+                            std::make_shared<HostUpdater>(*this, host),
+                            {.node_name = host.name, .check_period = 20s, .poll_period = 2s});
   host.agent = world_->loop.start(agent.run());
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "world.hpp"
+#include "kube_world.hpp"
 
 namespace davit::simulation {
 
@@ -13,7 +13,7 @@ inline constexpr std::string_view newest_version = "2";
 /// What runs on the instances: a kubelet, a pod, and on some an update agent.
 class Hosts {
  public:
-  explicit Hosts(World& world) : world_(&world) {}
+  explicit Hosts(KubeWorld& world) : world_(&world) {}
 
   void tick();
   /// Each Node's readiness is brought up to date at the next tick, also if its host is gone.
@@ -44,7 +44,7 @@ class Hosts {
   void tend_node(const std::string& id, Host& host, bool alive);
   void tend_agent(Host& host);
 
-  World* world_;
+  KubeWorld* world_;
   /// By instance id.
   std::map<std::string, Host> hosts_;
 };

@@ -10,21 +10,12 @@
 #include <davit/service/names.hpp>
 #include <davit/update/names.hpp>
 
+#include "cloud_checks.hpp"
+
 namespace davit::simulation {
 namespace {
 
-/// Every instance too, with an empty mark if it has none.
-std::vector<OwnedResource> cloud_contents(const World& world) {
-  auto contents = world.cloud->resources();
-  for (const auto& instance : world.cloud->instances()) {
-    contents.push_back({.id = instance.identifier().id,
-                        .name = instance.name(),
-                        .owner = instance.fields().owner.value_or(OwnerMark())});
-  }
-  return contents;
-}
-
-void record_write(World& world, const kube::Resource& resource, json::View before,
+void record_write(KubeWorld& world, const kube::Resource& resource, json::View before,
                   json::View after) {
   auto& journal = world.journal;
   if (!after.exists()) {
@@ -43,21 +34,23 @@ void record_write(World& world, const kube::Resource& resource, json::View befor
   }
 }
 
-void check_node(World& world, json::View before, json::View after) {
+void check_node(KubeWorld& world, json::View before, json::View after) {
   auto& journal = world.journal;
   const auto name = name_of(before);
   if (!after.exists()) {
     if (world.node_uids_deleted_by_users.contains(before["metadata"]["uid"].text())) return;
     journal.reached("Node deleted by a manager");
     const auto id = instance_id_of(before);
-    if (id.empty() || world.instance(id)) journal.violation("live Node {} was deleted", name);
+    if (id.empty() || (world.asset(id) && !world.hidden_too_long.contains(id))) {
+      journal.violation("live Node {} was deleted", name);
+    }
     return;
   }
   if (has_taint(before, node::uninitialized_taint) &&
       !has_taint(after, node::uninitialized_taint)) {
     journal.reached("Node initialized");
-    const auto instance = world.instance(instance_id_of(after));
-    if (instance_id_of(after).empty() || (instance && instance->name() != name)) {
+    const auto instance = world.asset(instance_id_of(after));
+    if (instance_id_of(after).empty() || (instance && instance->name != name)) {
       journal.violation("Node {} was initialized without its own instance", name);
     }
   }
@@ -69,7 +62,7 @@ void check_node(World& world, json::View before, json::View after) {
   }
 }
 
-void check_shadows(World& world) {
+void check_shadows(KubeWorld& world) {
   const auto updating = static_cast<std::size_t>(
       std::ranges::count_if(world.witness.all(update::shadow_resource), is_updating));
   if (updating == world.update_cap) world.journal.reached("update cap reached");
@@ -77,8 +70,8 @@ void check_shadows(World& world) {
   world.journal.violation("{} Nodes are updating, and the cap is {}", updating, world.update_cap);
 }
 
-/// Keeps `World::in_use` current.
-void note_use(World& world, const kube::Resource& resource, json::View object, bool deleted) {
+/// Keeps `KubeWorld::in_use` current.
+void note_use(KubeWorld& world, const kube::Resource& resource, json::View object, bool deleted) {
   const auto name = name_of(object);
   const auto status = object["status"];
   std::string id;
@@ -86,15 +79,15 @@ void note_use(World& world, const kube::Resource& resource, json::View object, b
     id = instance_id_of(object);
   } else if (resource == machine::cluster_resource) {
     id = instance_id_in(status["bastion"]["providerID"]);
-    const auto instance = world.instance(id);
+    const auto instance = world.asset(id);
     const auto wanted = object["spec"]["bastion"];
-    const auto is_wanted = [&](const std::optional<InstanceStatus>& one) {
+    const auto is_wanted = [&](const std::optional<Asset>& one) {
       return one && wanted["enabled"].as_bool() == true &&
-             one->fields().machine_type == wanted["instance"]["flavor"].text();
+             one->flavor == wanted["instance"]["flavor"].text();
     };
     if (!is_wanted(instance)) id.clear();
     std::erase_if(world.in_use, [&](const auto& entry) {
-      return entry.second == name && !is_wanted(world.instance(entry.first));
+      return entry.second == name && !is_wanted(world.asset(entry.first));
     });
   } else if (resource == service::instance_resource || resource == service::binding_resource) {
     if (has_condition(object, "Ready")) id = status["id"].text();
@@ -108,21 +101,14 @@ void note_use(World& world, const kube::Resource& resource, json::View object, b
   }
 }
 
-void check_not_in_use(World& world, const std::string& id) {
+void check_not_in_use(KubeWorld& world, const std::string& id) {
   const auto user = world.in_use.find(id);
   if (user == world.in_use.end()) return;
   world.journal.violation("{} has used {}, and its deletion was requested", user->second, id);
 }
 
-/// The id of something that the object owns and that still exists, or nothing.
-std::string remains_of(const World& world, const kube::Resource& resource, json::View object) {
-  const bool is_cluster = resource == machine::cluster_resource;
-  if (is_cluster || resource == machine::machine_resource) {
-    const auto id = is_cluster ? object["status"]["clusterID"].text() : owner_id_of(object);
-    for (const auto& one : cloud_contents(world)) {
-      if (!id.empty() && id == (is_cluster ? one.owner.cluster : one.owner.owner)) return one.id;
-    }
-  }
+/// The id of what the broker still holds for the object, or nothing.
+std::string remains_of(const KubeWorld& world, const kube::Resource& resource, json::View object) {
   auto id = object["status"]["id"].text();
   if (resource == service::instance_resource) {
     for (const auto& one : world.broker.instances()) {
@@ -138,7 +124,7 @@ std::string remains_of(const World& world, const kube::Resource& resource, json:
 
 }  // namespace
 
-void check_write(World& world, const kube::Resource& resource, json::View before,
+void check_write(KubeWorld& world, const kube::Resource& resource, json::View before,
                  json::View after) {
   record_write(world, resource, before, after);
   note_use(world, resource, after.exists() ? after : before, !after.exists());
@@ -157,33 +143,21 @@ void check_write(World& world, const kube::Resource& resource, json::View before
   if (resource == kube::Node::resource) check_node(world, before, after);
 
   if (!after.exists() || (has_finalizer(before) && !has_finalizer(after))) {
+    if (resource == machine::machine_resource || resource == machine::cluster_resource) {
+      const auto owner = owner_id_of(before);
+      if (!owner.empty()) check_removal(world, {.owner = owner}, name);
+      const auto cluster = before["status"]["clusterID"].text();
+      if (resource == machine::cluster_resource && !cluster.empty()) {
+        check_removal(world, {.cluster = cluster}, name);
+      }
+    }
     if (const auto id = remains_of(world, resource, before); !id.empty()) {
       journal.violation("the finalizer of {} {} went before {}", resource.kind, name, id);
     }
   }
 }
 
-void check_cloud_deletion(World& world, const std::string& id) {
-  auto& journal = world.journal;
-  const auto contents = cloud_contents(world);
-  const auto target = std::ranges::find(contents, id, &OwnedResource::id);
-  if (target == contents.end()) return;
-  if (target->owner.owner.empty() || target->owner.owner.starts_with(foreign_prefix)) {
-    journal.violation("{} is someone else's, and its deletion was requested", id);
-  }
-  check_not_in_use(world, id);
-  if (target->name == "prod-bastion") journal.reached("bastion destroyed");
-  for (const auto& one : world.witness.all(machine::machine_resource)) {
-    if (is_deleting(one) || owner_id_of(one) != target->owner.owner) continue;
-    if (target->kind == ResourceKind::instance && instance_id_of(one) != id) {
-      journal.reached("duplicate destroyed");
-    } else {
-      journal.violation("Machine {} needs {}, and its deletion was requested", name_of(one), id);
-    }
-  }
-}
-
-void check_broker_calls(World& world) {
+void check_broker_calls(KubeWorld& world) {
   const auto& calls = world.broker.calls();
   for (; world.broker_calls_checked < calls.size(); ++world.broker_calls_checked) {
     const auto& request = calls[world.broker_calls_checked].request;
@@ -191,12 +165,6 @@ void check_broker_calls(World& world) {
     if (request.method != "DELETE") continue;
     check_not_in_use(world, http::Url::parse(request.url).value().segments.back());
   }
-}
-
-void check_attachment(World& world, const std::string& instance_id, const OwnerMark& owner) {
-  const auto instance = world.instance(instance_id);
-  if (!instance || instance->fields().owner == owner) return;
-  world.journal.violation("{} is someone else's, and was given a floating IP", instance_id);
 }
 
 }  // namespace davit::simulation

@@ -4,15 +4,19 @@
 
 #include <CLI/CLI.hpp>
 
-#include "invariants.hpp"
-#include "run.hpp"
+#include "scenarios.hpp"
 
 namespace davit::simulation {
 namespace {
 
+Outcome run_seed(std::uint64_t seed, bool keep_history) {
+  return scenario_of(seed).run(seed, keep_history);
+}
+
 bool report_verdict(std::uint64_t seed, const Outcome& outcome) {
   if (outcome.violation.empty()) return true;
-  fmt::print("seed {} FAILED at {}: {}\n", seed,
+  fmt::print("seed {} ({} on {}) FAILED at {}: {}\n", seed, scenario_of(seed).name,
+             cloud_names.at(cloud_of(seed)),
              format_duration(std::chrono::floor<std::chrono::seconds>(outcome.simulated)),
              outcome.violation);
   std::fflush(stdout);
@@ -54,25 +58,51 @@ bool report_tally(std::string_view title, const Tally& tally) {
   return std::ranges::none_of(tally, [](const auto& entry) { return entry.second == 0; });
 }
 
-bool sweep(std::uint64_t first, std::uint64_t seeds) {
-  Outcome total;
-  for (const auto& fault : faults::all) total.faults.emplace(fault.name, 0);
-  for (const auto state : required_states) total.states.emplace(state, 0);
+/// What the seeds of one scenario came to.
+struct Totals {
+  Outcome outcome;
+  std::array<std::uint64_t, cloud_names.size()> seeds{};
+};
+
+/// Says whether every fault fired and every required state was reached.
+bool report_coverage(const Scenario& scenario, Outcome& total) {
+  for (const auto* fault : faults::common) total.faults.emplace(fault->name, 0);
+  for (const auto* fault : scenario.own_faults) total.faults.emplace(fault->name, 0);
+  for (const auto state : scenario.required_states) total.states.emplace(state, 0);
+  const bool all_fired = report_tally(fmt::format("Faults fired: {}", scenario.name), total.faults);
+  return report_tally(fmt::format("States reached: {}", scenario.name), total.states) && all_fired;
+}
+
+bool sweep(std::uint64_t first, std::uint64_t seeds, const std::string& only) {
+  std::map<const Scenario*, Totals> totals;
   std::uint64_t failures = 0;
-  std::chrono::duration<double, std::chrono::hours::period> simulated{};
-  for (std::uint64_t done = 0; done < seeds; ++done) {
-    const auto outcome = run_seed(first + done, false);
-    if (!report_verdict(first + done, outcome)) ++failures;
+  for (std::uint64_t seed = first, done = 0; done < seeds; ++seed) {
+    if (!only.empty() && scenario_of(seed).name != only) continue;
+    ++done;
+    const auto outcome = run_seed(seed, false);
+    if (!report_verdict(seed, outcome)) ++failures;
+    auto& [total, counts] = totals[&scenario_of(seed)];
     for (const auto& [name, count] : outcome.faults) total.faults[name] += count;
     for (const auto& [name, count] : outcome.states) total.states[name] += count;
-    simulated += outcome.simulated;
+    total.simulated += outcome.simulated;
+    ++counts.at(cloud_of(seed));
   }
-  const bool all_fired = report_tally("Faults fired", total.faults);
-  const bool all_reached = report_tally("States reached", total.states);
-  fmt::print("\n{} of {} seeds failed, in {:.1f} simulated hours\n", failures, seeds,
-             simulated.count());
+  bool covered = true;
+  for (auto& [scenario, total] : totals) {
+    covered = report_coverage(*scenario, total.outcome) && covered;
+  }
+  fmt::print("\nSeeds run\n");
+  for (const auto& [scenario, total] : totals) {
+    for (std::size_t cloud = 0; cloud < cloud_names.size(); ++cloud) {
+      fmt::print("{:>10}  {} on {}\n", total.seeds.at(cloud), scenario->name,
+                 cloud_names.at(cloud));
+    }
+    const std::chrono::duration<double, std::chrono::hours::period> hours = total.outcome.simulated;
+    fmt::print("{:>10.1f}  simulated hours of {}\n", hours.count(), scenario->name);
+  }
+  fmt::print("\n{} of {} seeds failed\n", failures, seeds);
   if (failures > 0) fmt::print("For a seed's history: davit_simulate --seed SEED\n");
-  return failures == 0 && all_fired && all_reached;
+  return failures == 0 && covered;
 }
 
 int simulate(int argc, char** argv) {
@@ -80,7 +110,9 @@ int simulate(int argc, char** argv) {
   std::uint64_t first = 1;
   std::uint64_t seed = 0;
   bool twice = false;
-  CLI::App app("Runs every controller under random faults, on virtual time.", "davit_simulate");
+  std::string only;
+  CLI::App app("Runs the controllers and the engine under random faults, on virtual time.",
+               "davit_simulate");
   auto* one = app.add_option("--seed", seed, "Replays this seed and prints its history");
   app.add_flag("--twice", twice, "Checks that the seed replays exactly, instead")->needs(one);
   app.add_option("--seeds", seeds, "How many seeds to run")
@@ -88,8 +120,11 @@ int simulate(int argc, char** argv) {
       ->check(CLI::PositiveNumber)
       ->excludes(one);
   app.add_option("--first-seed", first, "The first of them")->capture_default_str()->excludes(one);
+  app.add_option("--only", only, "Passes over the seeds of the other scenario")
+      ->check(CLI::IsMember({"cluster", "embedder"}))
+      ->excludes(one);
   CLI11_PARSE(app, argc, argv);
-  if (one->count() == 0) return sweep(first, seeds) ? 0 : 1;
+  if (one->count() == 0) return sweep(first, seeds, only) ? 0 : 1;
   return (twice ? replays_exactly(seed) : replay(seed)) ? 0 : 1;
 }
 

@@ -1,5 +1,6 @@
 #include "managers.hpp"
 
+#include <davit/broker/connect.hpp>
 #include <davit/machine/controllers.hpp>
 #include <davit/node/controllers.hpp>
 #include <davit/service/controllers.hpp>
@@ -8,8 +9,29 @@
 namespace davit::simulation {
 namespace {
 
-void add_every_controller(runtime::Manager& manager, const std::shared_ptr<Link>& link) {
-  const Cloud cloud(manager.context(), connect_to_cloud(link),
+/// The broker makes its own faults. This holds its replies back from a frozen process.
+class BrokerTransport final : public http::Transport {
+ public:
+  BrokerTransport(std::shared_ptr<Link> link, http::Server::Handler handler)
+      : link_(std::move(link)), handler_(std::move(handler)) {}
+
+  Task<http::Response> send(http::Request request) override {
+    const auto timeout = request.timeout;
+    auto reply =
+        co_await with_deadline(link_->world->clock(), timeout, handler_(std::move(request)));
+    if (reply || reply.error().code != Code::cancelled)
+      DAVIT_CO_CHECK(co_await link_->await_reply({}));
+    co_return reply;
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+  http::Server::Handler handler_;
+};
+
+void add_every_controller(KubeWorld& world, runtime::Manager& manager,
+                          const std::shared_ptr<Link>& link) {
+  const Cloud cloud(manager.context(), world.cloud->connect(link),
                     {.request_timeout = request_timeout, .settle_time = patience});
 
   const node::Options nodes{.sync_period = 30s,
@@ -29,8 +51,13 @@ void add_every_controller(runtime::Manager& manager, const std::shared_ptr<Link>
                             .max_polling_duration = 1min,
                             .retry_period = 4s,
                             .sync_period = 30s};
-  services.connect = [world = link->world](const broker::Endpoint& endpoint) {
-    return world->broker.connect(endpoint);
+  const auto transport = std::make_shared<BrokerTransport>(link, world.broker.handler());
+  services.connect = [link, transport](const broker::Endpoint& endpoint) {
+    return broker::connect(
+        link->context, endpoint,
+        [transport](const Context& /*context*/, const http::TransportOptions& /*options*/) {
+          return transport;
+        });
   };
   service::add_controllers(manager, std::move(services));
 
@@ -42,18 +69,15 @@ void add_every_controller(runtime::Manager& manager, const std::shared_ptr<Link>
 std::unique_ptr<Managers::Process> Managers::start() {
   auto process = std::make_unique<Process>();
   const auto who = fmt::format("manager-{}", ++started_);
-  process->link = std::make_shared<Link>(Link{.world = world_, .who = who, .fragile = true});
-  if (world_->strikes(faults::clock_skew)) {
-    process->link->skew = world_->between(-greatest_skew, greatest_skew);
-  }
+  process->link = Link::make(*world_, who, true);
   const runtime::LeaderElection election{.lease_name = "davit",
                                          .identity = who,
                                          .lease_duration = 7s,
                                          .renew_deadline = 5s,
                                          .retry_period = 2s};
   process->manager = std::make_unique<runtime::Manager>(
-      connect_to_api(process->link), runtime::ManagerOptions{.leader_election = election});
-  add_every_controller(*process->manager, process->link);
+      connect_to_api(*world_, process->link), runtime::ManagerOptions{.leader_election = election});
+  add_every_controller(*world_, *process->manager, process->link);
   process->running = world_->loop.start(process->manager->run());
   world_->journal.note(who, "starts");
   return process;
@@ -61,6 +85,7 @@ std::unique_ptr<Managers::Process> Managers::start() {
 
 void Managers::end(Replica& replica) {
   world_->journal.note(replica.process->link->who, "ends");
+  *replica.process->link->timers_resume = {};
   replica.process.reset();
   replica.restarts_at = world_->now() + world_->between(0s, 5s);
 }
@@ -81,7 +106,7 @@ void Managers::tick() {
       end(replica);
       continue;
     }
-    if (!process.manager->leading()) continue;
+    if (!process.manager->leading() || process.link->is_frozen()) continue;
     if (world.strikes(faults::crash)) {
       end(replica);
     } else if (world.strikes(faults::resignation)) {
@@ -97,12 +122,15 @@ void Managers::supervise() {
   int leaders = 0;
   for (auto& replica : replicas_) {
     if (replica.process && replica.process->link->doomed) end(replica);
-    if (!replica.process || !replica.process->manager->leading()) continue;
-    ++leaders;
-    const auto& who = replica.process->link->who;
-    if (who == leader_) continue;
-    if (!leader_.empty()) world_->journal.reached("leader changed");
-    leader_ = who;
+    if (!replica.process) continue;
+    const bool leads = replica.process->manager->leading();
+    const bool led = std::exchange(replica.process->led, leads);
+    if (!leads) continue;
+    // One that is frozen cannot know, and must only not act when it wakes.
+    if (!replica.process->link->is_frozen()) ++leaders;
+    if (led) continue;
+    world_->last_restart = world_->now();
+    if (terms_++ > 0) world_->journal.reached("leader changed");
   }
   if (leaders > 1) world_->journal.violation("two managers lead at once");
 }

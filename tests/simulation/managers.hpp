@@ -5,14 +5,14 @@
 
 #include <davit/runtime/manager.hpp>
 
-#include "links.hpp"
+#include "api_link.hpp"
 
 namespace davit::simulation {
 
 /// Two replicas that run every controller under leader election, and what befalls them.
 class Managers {
  public:
-  explicit Managers(World& world) : world_(&world) {}
+  explicit Managers(KubeWorld& world) : world_(&world) {}
 
   /// Starts, stops, crashes and cuts off replicas.
   void tick();
@@ -26,6 +26,7 @@ class Managers {
     std::unique_ptr<runtime::Manager> manager;
     testing::EventLoop::Background running;
     bool stopping = false;
+    bool led = false;
   };
   struct Replica {
     std::unique_ptr<Process> process;
@@ -35,10 +36,10 @@ class Managers {
   std::unique_ptr<Process> start();
   void end(Replica& replica);
 
-  World* world_;
+  KubeWorld* world_;
   std::array<Replica, 2> replicas_;
   int started_ = 0;
-  std::string leader_;
+  int terms_ = 0;
 };
 
 }  // namespace davit::simulation

@@ -14,17 +14,18 @@ constexpr std::array owning_resources{machine::machine_resource, machine::cluste
 
 }  // namespace
 
-Restore::Restore(World& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
-  if (!world.due(faults::restore)) return;
+Restore::Restore(KubeWorld& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
+  if (!world.chance(faults::restore.chance * world.severity.at(&faults::restore))) return;
   // An object that has forgotten its attempts has only the cloud's lists to go by.
-  world.severity[faults::false_absence.name] = 0;
-  world.severity[faults::straggler.name] = 0;
+  world.severity[&faults::false_absence] = 0;
+  world.severity[&faults::straggler] = 0;
+  world.severity[&faults::long_absence] = 0;
   outage_ = world.between(10s, 20s);
   if (world.chance(0.4)) {
     // The leader outlasts this one. The lists must not, or they would hide what it has just made.
     outage_ = world.between(1s, 2s);
-    world.severity[faults::cloud_lag.name] = 0;
-    world.severity[faults::cloud_late_change.name] = 0;
+    world.severity[&faults::cloud_lag] = 0;
+    world.severity[&faults::cloud_late_change] = 0;
   }
   // The earliest snapshot has objects that no manager has seen.
   enter(Stage::before_snapshot, world.chance(0.2) ? 0s : world.between(0s, storm_time));

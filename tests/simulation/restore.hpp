@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "hosts.hpp"
-#include "world.hpp"
+#include "kube_world.hpp"
 
 namespace davit::simulation {
 
@@ -11,7 +11,7 @@ namespace davit::simulation {
 /// The users then repeat the changes that they made after the snapshot.
 class Restore {
  public:
-  Restore(World& world, Hosts& hosts);
+  Restore(KubeWorld& world, Hosts& hosts);
 
   /// Perhaps takes the snapshot. A write is the best time, as some phases last for only one.
   void on_write(json::View before, json::View after);
@@ -29,7 +29,7 @@ class Restore {
   void restore();
   [[nodiscard]] bool every_object_has_a_finalizer() const;
 
-  World* world_;
+  KubeWorld* world_;
   Hosts* hosts_;
   Stage stage_ = Stage::over;
   TimePoint stage_ends_;

@@ -9,6 +9,9 @@
 #include <davit/service/names.hpp>
 #include <davit/update/names.hpp>
 
+#include "cloud_users.hpp"
+#include "link.hpp"
+
 namespace davit::simulation {
 namespace {
 
@@ -21,17 +24,8 @@ kube::Node node_on(std::string name, std::string provider_id, std::string scope)
   return node;
 }
 
-void set_power(World& world, const std::string& id, InstanceState state) {
-  world.journal.note("user", "makes instance {} {}", id, to_string(state));
-  world.cloud->edit_instance(id, [state](InstanceStatus::Fields& fields) { fields.state = state; });
-}
-
-void lose_instance(World& world, const std::string& id) {
-  world.journal.note("user", "deletes instance {}", id);
-  world.cloud->erase_instance(id);
-}
-
-void remove_with_bindings(World& world, const kube::Resource& resource, const std::string& name) {
+void remove_with_bindings(KubeWorld& world, const kube::Resource& resource,
+                          const std::string& name) {
   world.remove(resource, name);
   for (const auto& binding : world.witness.all(service::binding_resource)) {
     if (binding["spec"]["instanceName"].text() != name) continue;
@@ -51,14 +45,15 @@ bool is_mitigation_blocked(json::View object) {
 
 void Users::move_in() {
   auto& world = *world_;
-  add_neighbours();
-  const auto anchor = world.cloud->add_instance(std::string(anchor_node));
-  auto node = node_on(anchor.name(), anchor.identifier().provider_id(), anchor.scope().to_string());
+  const auto scope = add_neighbours();
+  const std::string anchor(anchor_node);
+  auto node =
+      node_on(anchor, world.cloud->names().provider_id_prefix + add_instance(world, anchor), scope);
   node.status.readiness = kube::Readiness::ready;
   world.server.add(node);
   const auto first = world.below(2);
   for (auto number = first; number < first + 2; ++number) {
-    world.cloud->add_instance(fmt::format("static-{}", number));
+    add_instance(world, fmt::format("static-{}", number));
   }
 
   world.add(update::rollout_resource, std::string(update::rollout_name),
@@ -69,27 +64,32 @@ void Users::move_in() {
   world.add(service::broker_resource, "data", R"({"spec": {"url": "https://broker.invalid"}})");
   add_service();
   if (!world.has_machines) return;
-  world.add(machine::cluster_resource, "prod", R"({"spec": {"primaryNetwork": "private"}})");
+  world.add(machine::cluster_resource, "prod",
+            fmt::format(R"({{"spec": {{"primaryNetwork": "{}"}}}})", world.cloud->names().network));
+  if (world.chance(0.4)) change_groups();
   if (world.chance(0.5)) change_bastion();
   add_machine();
   add_machine();
 }
 
 /// What they own looks as much like ours, or like something abandoned, as it can.
-void Users::add_neighbours() {
+std::string Users::add_neighbours() {
   auto& world = *world_;
   const OwnerMark mark{.cluster = "foreign-cluster", .owner = "foreign-owner"};
-  InstanceSpec spec;
-  spec.name = "prod-bastion";
-  spec.machine_type = "small";
-  spec.interfaces.push_back({.network = "private"});
+  const auto& names = world.cloud->names();
+  const InstanceSpec spec{.name = "prod-bastion",
+                          .image = names.image,
+                          .machine_type = CloudModel::flavors[0],
+                          .interfaces = {{.network = names.network}}};
+  const auto provider = world.cloud->connect(Link::make(world, "neighbour", false));
   const auto bastion =
-      std::get<InstanceStatus>(world.loop.run(world.cloud->create(spec, mark)).value());
+      std::get<InstanceStatus>(world.loop.run(provider->create(spec, mark)).value());
 
-  const auto scope = bastion.scope().to_string();
+  auto scope = bastion.scope().to_string();
+  const auto unknown = names.provider_id_prefix + "i-0000000";
   world.server.add(node_on("foreign-provider", "other:///vm-90001", scope));
-  world.server.add(node_on("foreign-project", "fake:///vm-90002", "region-1/project-2"));
-  auto ignored = node_on("foreign-ignored", "fake:///vm-90003", scope);
+  world.server.add(node_on("foreign-project", unknown + "2", "region-1/project-2"));
+  auto ignored = node_on("foreign-ignored", unknown + "3", scope);
   ignored.metadata.labels.emplace(node::ignore_label, "true");
   world.server.add(ignored);
   world.add(kube::SecretObject::resource, std::string(foreign_secret), "{}");
@@ -102,10 +102,12 @@ void Users::add_neighbours() {
   provision.headers.set("X-Broker-API-Version", "2.17");
   provision.headers.set("Content-Type", "application/json");
   std::ignore = world.loop.run(world.broker.handler()(provision)).value();
+  return scope;
 }
 
 void Users::act() {
   auto& world = *world_;
+  if (world.due(faults::copy)) copy_instance();
   if (!world.chance(0.3)) return;
   const auto choice = world.below(10);
   if (choice < 4) {
@@ -142,8 +144,8 @@ void Users::add_machine() {
   if (world_->chance(0.5)) extras += R"(, "floatingIP": {})";
   world_->add(machine::machine_resource, fmt::format("worker-{}", ++serial_),
               fmt::format(R"({{"spec": {{"clusterName": "prod", "nodeDrainTimeout": "20s",
-                "instance": {{"image": "tiny", "flavor": "small"{}}}}}}})",
-                          extras));
+                "instance": {{"image": "{}", "flavor": "{}"{}}}}}}})",
+                          world_->cloud->names().image, CloudModel::flavors[0], extras));
 }
 
 void Users::change_bastion() {
@@ -151,8 +153,17 @@ void Users::change_bastion() {
   const bool enabled = world_->chance(0.8);
   world_->patch(machine::cluster_resource, "prod",
                 fmt::format(R"({{"spec": {{"bastion": {{"enabled": {},
-                  "instance": {{"image": "tiny", "flavor": "size-{}", "floatingIP": {{}}}}}}}}}})",
-                            enabled, ++serial_));
+                  "instance": {{"image": "{}", "flavor": "{}", "floatingIP": {{}}}}}}}}}})",
+                            enabled, world_->cloud->names().image,
+                            CloudModel::flavors.at(++bastions_ % CloudModel::flavors.size())));
+}
+
+void Users::change_groups() {
+  world_->patch(
+      machine::cluster_resource, "prod",
+      fmt::format(R"({{"spec": {{"managedSecurityGroups": {{"workerNodesSecurityGroupRules": [
+                  {{"name": "app", "direction": "ingress", "protocol": "tcp", "portRangeMin": {}}}]}}}}}})",
+                  first_user_port + ++serial_));
 }
 
 void Users::change_machines() {
@@ -166,6 +177,8 @@ void Users::change_machines() {
     world.remove(machine::cluster_resource, "prod");
     for (const auto& one : machines) world.remove(machine::machine_resource, name_of(one));
   } else if (choice < 3) {
+    const auto cluster = world.witness.find(machine::cluster_resource, "prod");
+    if (cluster["spec"]["managedSecurityGroups"].exists()) change_groups();
     change_bastion();
   } else if (wanted < 2 || (choice < 5 && wanted < most_of_a_kind)) {
     add_machine();
@@ -239,15 +252,23 @@ void Users::change_instances() {
   auto& world = *world_;
   const auto id =
       instance_id_of(pick(world.chance(0.5) ? machine::machine_resource : kube::Node::resource));
-  const auto instance = world.instance(id);
+  const auto instance = world.asset(id);
   if (!instance) return;
-  if (instance->state() == InstanceState::stopped) {
-    set_power(world, id, InstanceState::running);
-  } else if (instance->state() == InstanceState::running && world.chance(0.45)) {
-    set_power(world, id, InstanceState::stopped);
+  if (instance->state == InstanceState::stopped) {
+    set_power(world, id, true);
+  } else if (instance->state == InstanceState::running && world.chance(0.45)) {
+    set_power(world, id, false);
   } else {
     lose_instance(world, id);
   }
+}
+
+void Users::copy_instance() {
+  auto& world = *world_;
+  if (world.in_use.empty()) return;
+  const auto id =
+      std::next(world.in_use.begin(), static_cast<int>(world.below(world.in_use.size())))->first;
+  copy_marked(world, id, fmt::format("copy-{}", ++serial_));
 }
 
 void Users::tidy_up() {
@@ -257,16 +278,25 @@ void Users::tidy_up() {
     world.patch(update::rollout_resource, rollout, R"({"spec": {"paused": false}})");
   }
   std::multiset<std::string> live_names;
-  for (const auto& instance : world.cloud->instances()) {
-    live_names.insert(instance.name());
-    if (instance.state() != InstanceState::stopped) continue;
-    set_power(world, instance.identifier().id, InstanceState::running);
+  for (const auto& one : std::vector(world.assets())) {
+    if (one.kind != ResourceKind::instance) continue;
+    live_names.insert(one.name);
+    if (one.state == InstanceState::stopped) set_power(world, one.id, true);
+  }
+  // A copy keeps a new instance from being made under the same mark.
+  for (const auto& resource : {machine::machine_resource, machine::cluster_resource}) {
+    for (const auto& object : world.witness.all(resource)) {
+      for (const auto condition : object["status"]["conditions"].items()) {
+        if (condition["status"].as_string() == "True") continue;
+        delete_copies_named_in(world, condition["message"].text());
+      }
+    }
   }
   // A Node that lost its instance before it was initialized is not known to be ours.
   for (const auto& node : world.witness.all(kube::Node::resource)) {
     if (node["metadata"]["annotations"][node::scope_annotation].exists()) continue;
     const auto id = instance_id_of(node);
-    if (id.empty() ? !live_names.contains(name_of(node)) : !world.instance(id)) remove_node(node);
+    if (id.empty() ? !live_names.contains(name_of(node)) : !world.asset(id)) remove_node(node);
   }
   for (const auto& node : world.witness.all(kube::Node::resource)) {
     if (!opted_out_after_reboot(node)) continue;

@@ -3,14 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "world.hpp"
+#include "kube_world.hpp"
 
 namespace davit::simulation {
 
 /// The people who own the cluster, and their neighbours in the cloud and at the broker.
 class Users {
  public:
-  explicit Users(World& world) : world_(&world) {}
+  explicit Users(KubeWorld& world) : world_(&world) {}
 
   /// Makes what exists before the managers start.
   void move_in();
@@ -22,7 +22,8 @@ class Users {
   void tidy_up();
 
  private:
-  void add_neighbours();
+  /// Gives the cloud's scope.
+  std::string add_neighbours();
   void add_machine();
   void add_service();
   void add_binding(const std::string& instance);
@@ -31,12 +32,15 @@ class Users {
   void change_nodes();
   void change_instances();
   void change_bastion();
+  void change_groups();
+  void copy_instance();
   void remove_node(json::View node);
   /// One that is not being deleted. Missing if there is none.
   json::View pick(const kube::Resource& resource);
 
-  World* world_;
+  KubeWorld* world_;
   int serial_ = 0;
+  std::size_t bastions_ = 0;
   bool cluster_deleted_ = false;
 };
 

@@ -1,30 +1,23 @@
 #include "weather.hpp"
 
-#include <davit/machine/names.hpp>
+#include "cloud_users.hpp"
 
 namespace davit::simulation {
 
-void draw_climate(World& world) {
-  auto& behaviour = world.cloud->behaviour();
-  behaviour.boot_time = world.between(1ms, 4s);
-  behaviour.deletion_time = world.between(1ms, 4s);
+void draw_climate(KubeWorld& world) {
+  begin_storm(world, storm_time);
 
   auto& broker = world.broker.options();
   broker.latency = world.between(1ms, 300ms);
   if (world.chance(0.6)) broker.operation_time = world.between(100ms, 4s);
   broker.catalog.services.front().instances_retrievable = world.chance(0.5);
 
-  // One spell only. To a manager that is down between two, they would be one long spell.
-  if (world.has_machines) {
-    world.denial_begins = world.now() + world.between(0s, storm_time - patience);
-    world.denial_ends = world.denial_begins + world.between(2s, longest_denial);
-  } else {
-    world.denial_begins = world.now() + world.between(5s, 15s);
-    world.denial_ends = world.now() + storm_time;
-  }
+  if (world.has_machines) return;
+  world.aims_denial = false;
+  world.denial = {world.now() + world.between(5s, 15s), world.now() + storm_time};
 }
 
-void trouble_broker(World& world) {
+void trouble_broker(KubeWorld& world) {
   using Kind = testing::BrokerFault::Kind;
   using Verb = testing::BrokerVerb;
   const auto lay = [&world](const Fault& fault, testing::BrokerFault injected) {
@@ -45,31 +38,6 @@ void trouble_broker(World& world) {
   if (world.broker.options().operation_time) {
     lay(faults::broker_failed_operation, {.kind = Kind::fail_operation});
   }
-}
-
-void land_stragglers(World& world) {
-  for (const auto& one : world.witness.all(machine::machine_resource)) {
-    if (is_deleting(one) || !json::write(one["status"].to_value()).contains("doubted")) continue;
-    const auto recorded = world.instance(instance_id_of(one));
-    if (!recorded || world.machines_with_stragglers.contains(name_of(one)) ||
-        !world.strikes(faults::straggler)) {
-      continue;
-    }
-    world.machines_with_stragglers.insert(name_of(one));
-    auto fields = recorded->fields();
-    fields.identifier = {};
-    fields.created.reset();
-    fields.state = InstanceState::running;
-    fields.native_state.clear();
-    fields.addresses = {{.address = "10.99.0.1", .network = "private"}};
-    world.cloud->add_instance(std::move(fields));
-  }
-}
-
-void end_storm(World& world) {
-  world.stormy = false;
-  world.broker.clear_faults();
-  world.journal.note("run", "the faults stop");
 }
 
 }  // namespace davit::simulation

@@ -4,18 +4,15 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <davit/fake/provider.hpp>
-#include <davit/testing/api_server.hpp>
-#include <davit/testing/fake_broker.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "cloud_model.hpp"
 #include "faults.hpp"
 #include "journal.hpp"
-#include "support/json.hpp"
-#include "witness.hpp"
 
 namespace davit::simulation {
 
@@ -23,31 +20,32 @@ using namespace std::chrono_literals;
 
 /// How long faults are injected and users make changes.
 inline constexpr Duration storm_time = 60s;
-/// Both the settle time of Machines and the grace period of Nodes.
+/// Both the settle time of owned resources and the grace period of Nodes.
 inline constexpr Duration patience = 15s;
 /// Of every call to the API server, the cloud or the broker.
 inline constexpr Duration request_timeout = 4s;
-/// Of the spell in which the cloud denies what it holds, in a run that has Machines.
+/// Of the spell in which the cloud denies what it holds, in a run that owns resources.
 inline constexpr Duration longest_denial = patience - request_timeout;
-/// Of a manager's calendar from the true one, either way.
-inline constexpr Duration greatest_skew = 2s;
+/// From the last fault until all must be as asked.
+inline constexpr Duration time_to_converge = 10min;
 
 /// Objects, instances and marks whose name starts with this are someone else's.
 inline constexpr std::string_view foreign_prefix = "foreign";
-inline constexpr std::string_view foreign_secret = "foreign-secret";
-/// A Node that is Ready throughout, and one that its administrator has cordoned.
-inline constexpr std::string_view anchor_node = "anchor";
-inline constexpr std::string_view cordoned_node = "static-0";
 
-/// All that outlives a crash, and the dice. Roll them once in a statement: compilers order the
-/// arguments of a call differently.
+struct Spell {
+  TimePoint begins;
+  TimePoint ends;
+
+  [[nodiscard]] bool covers(TimePoint time) const { return begins <= time && time < ends; }
+};
+
+/// The cloud, the dice and all else that every scenario has. Roll the dice once in a statement:
+/// compilers order the arguments of a call differently.
 struct World {
-  World(std::uint64_t seed, bool keep_history);
+  World(std::uint64_t seed, bool keep_history, std::span<const Fault* const> own_faults);
 
   [[nodiscard]] Clock& clock() const { return loop.clock(); }
   [[nodiscard]] TimePoint now() const { return clock().now(); }
-  /// For a process, whose logs go into the history and whose calendar is ahead by `skew`.
-  [[nodiscard]] Context context_of(std::string who, Duration skew);
 
   bool chance(double probability);
   std::size_t below(std::size_t bound);
@@ -58,58 +56,48 @@ struct World {
   bool strikes(const Fault& fault);
 
   /// The truth, whatever the cloud would answer.
-  [[nodiscard]] std::optional<InstanceStatus> instance(const std::string& id) const;
-
-  // These act at once, as a user. The last two pass over an object that is gone.
-  void add(const kube::Resource& resource, const std::string& name, std::string_view body);
-  void patch(const kube::Resource& resource, const std::string& name, std::string_view patch);
-  void remove(const kube::Resource& resource, const std::string& name);
-
-  /// Makes again, after a restore, the changes to Machines and services that it undid.
-  void repeat_lost_changes();
-  /// Has the witness learn every object afresh.
-  void start_witness();
+  [[nodiscard]] const std::vector<Asset>& assets() const { return cloud->assets(); }
+  [[nodiscard]] std::optional<Asset> asset(const std::string& id) const;
 
   testing::Simulation loop;
   Journal journal;
   std::shared_ptr<Random> dice;
-  testing::ApiServer server;
-  std::shared_ptr<fake::FakeProvider> cloud;
-  testing::FakeBroker broker;
-  Witness witness;
+  std::unique_ptr<CloudModel> cloud;
 
-  bool stormy = true;
-  /// By name. Each run leaves some faults out, so that the common ones do not mask the rare.
-  std::map<std::string_view, double> severity;
-  /// Without Machines, the cloud may deny its instances for longer than `patience`.
-  bool has_machines = true;
-  TimePoint denial_begins;
-  TimePoint denial_ends;
-  std::set<std::string> machines_with_stragglers;
-  std::size_t update_cap = 1;
-  std::set<std::string> node_uids_deleted_by_users;
-  /// The object's name, by the id of each server, database or binding that it has ever shown as
+  bool stormy = false;
+  /// Each run leaves some faults out, so that the common ones do not mask the rare.
+  std::map<const Fault*, double> severity;
+  Spell denial;
+  /// Whether `denial` may still be moved to where it does most harm.
+  bool aims_denial = true;
+  Spell throttling;
+  /// The last instant at which a fault that has begun still acts.
+  TimePoint faults_end;
+  /// How far ahead of the true calendar any process has been.
+  Duration greatest_skew{};
+
+  /// The owner's name, by the id of each server, database or binding that it has ever shown as
   /// its own and still asks for. A restore does not take this back.
   std::map<std::string, std::string> in_use;
-  std::size_t broker_calls_checked = 0;
+  /// Ids: of users' copies, of what showed late, and of what was out of sight for longer than the
+  /// settle time.
+  std::set<std::string> copies;
+  std::set<std::string> shown_late;
+  std::set<std::string> hidden_too_long;
+  /// Ids: of what was made twice, and of what was hidden when its owner's removal ended.
+  std::set<std::string> twins;
+  std::set<std::string> outlived_owner;
+  /// By id, of what a request has made.
+  std::map<std::string, TimePoint> made_at;
+  /// When each owner's last removal ended, and when a process last lost its memory.
+  std::map<std::string, TimePoint> removed_at;
+  TimePoint last_restart;
 
-  struct Change {
-    kube::Resource resource;
-    std::string name;
-    /// Empty for a deletion.
-    std::string patch;
-  };
-  /// Set from a snapshot until they are repeated. Users create nothing meanwhile, since no restored
-  /// object would know of it.
-  std::optional<std::vector<Change>> changes_since_snapshot;
-  /// The broker may have another plan for these than their restored status says.
-  std::set<std::string> names_with_lost_edits;
-  bool api_is_down = false;
-  bool was_restored = false;
-  /// The witness's watches, and requests that are still on their way.
-  std::vector<testing::EventLoop::Background> tasks;
+  /// Requests that are still on their way.
+  std::vector<testing::EventLoop::Background> requests;
 };
 
-using testing::parse_object;
+/// An index into `cloud_names`.
+inline std::size_t cloud_of(std::uint64_t seed) { return seed % cloud_names.size(); }
 
 }  // namespace davit::simulation

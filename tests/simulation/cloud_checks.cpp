@@ -1,0 +1,125 @@
+#include "cloud_checks.hpp"
+
+#include <algorithm>
+
+namespace davit::simulation {
+namespace {
+
+bool is_ours(const World& world, const Asset& asset) {
+  return !asset.owner.owner.empty() && !asset.owner.owner.starts_with(foreign_prefix) &&
+         !world.copies.contains(asset.id);
+}
+
+/// A second part of requests that were all answered is searched for only for the settle time, and
+/// again by the removal.
+bool is_unsuspected_twin(const World& world, const Asset& asset) {
+  return asset.kind != ResourceKind::instance && world.twins.contains(asset.id) &&
+         world.hidden_too_long.contains(asset.id);
+}
+
+/// Only the process that ended its owner's removal remembers to look for it.
+bool is_forgotten(const World& world, const Asset& asset) {
+  if (is_unsuspected_twin(world, asset) && world.outlived_owner.contains(asset.id)) return true;
+  const auto removed = world.removed_at.find(asset.owner.owner);
+  const bool hidden =
+      world.hidden_too_long.contains(asset.id) || world.hidden_too_long.contains(asset.attached_to);
+  return hidden && removed != world.removed_at.end() && world.last_restart >= removed->second;
+}
+
+}  // namespace
+
+void check_cloud_deletion(World& world, const std::string& id) {
+  auto& journal = world.journal;
+  const auto target = world.asset(id);
+  if (!target) return;
+  if (world.copies.contains(id)) {
+    journal.violation("{} is a user's copy, and its deletion was requested", id);
+  } else if (!is_ours(world, *target)) {
+    journal.violation("{} is someone else's, and its deletion was requested", id);
+  }
+  for (const auto& used : {id, target->attached_to}) {
+    const auto user = world.in_use.find(used);
+    if (user == world.in_use.end()) continue;
+    journal.violation("{} uses {}, and its deletion was requested", user->second, id);
+  }
+  if (target->kind == ResourceKind::other) journal.reached("security group deleted");
+  if (target->kind != ResourceKind::instance) return;
+  if (target->name == "prod-bastion") journal.reached("bastion destroyed");
+  const bool has_twin = std::ranges::any_of(world.assets(), [&](const Asset& one) {
+    return one.owner == target->owner && world.in_use.contains(one.id);
+  });
+  if (has_twin) journal.reached("duplicate destroyed");
+}
+
+void check_attachment(World& world, const std::string& id) {
+  const auto target = world.asset(id);
+  if (!target || is_ours(world, *target)) return;
+  world.journal.violation("{} is someone else's, and was given a floating IP", id);
+}
+
+void check_removal(World& world, const OwnerFilter& filter, std::string_view name) {
+  if (!filter.owner.empty()) world.removed_at[filter.owner] = world.now();
+  // Two spells out of sight are one long spell to a process that did not look in between.
+  const bool just_denied =
+      world.denial.begins <= world.now() && world.now() < world.denial.ends + request_timeout;
+  for (const auto& one : world.assets()) {
+    if (!filter.passes(one.owner)) continue;
+    if (world.copies.contains(one.id)) world.journal.reached("copy spared");
+    if (!is_ours(world, one)) continue;
+    // Nor does a removal wait for a second part of a request that was answered.
+    if ((just_denied || world.twins.contains(one.id)) && world.shown_late.contains(one.id)) {
+      world.hidden_too_long.insert(one.id);
+    }
+    if (world.hidden_too_long.contains(one.id) || world.hidden_too_long.contains(one.attached_to)) {
+      world.outlived_owner.insert(one.id);
+      world.removed_at[one.owner.owner] = world.now();
+      world.journal.reached("hidden resource outlived its owner");
+    } else {
+      world.journal.violation("the removal of {} ended before that of {} {}", name,
+                              to_string(one.kind), one.id);
+    }
+  }
+}
+
+Result<void> check_holdings(const World& world, const std::vector<Holding>& holdings) {
+  constexpr Code unmet = Code::failed_precondition;
+  const auto& names = world.cloud->names();
+  for (const auto& one : world.assets()) {
+    if (!is_ours(world, one) || is_forgotten(world, one)) continue;
+    if (std::ranges::count(holdings, one.owner.owner, &Holding::owner) > 0) continue;
+    return fail(unmet, "{} {} of owner {} has leaked", to_string(one.kind), one.id,
+                one.owner.owner);
+  }
+  for (const auto& holding : holdings) {
+    const bool has_instance = !holding.instance.empty() || holding.lost;
+    const std::array<std::pair<ResourceKind, int>, 5> needs{
+        {{ResourceKind::instance, has_instance && !holding.lost ? 1 : 0},
+         {ResourceKind::floating_ip, holding.floating_ip ? 1 : 0},
+         {ResourceKind::port, has_instance && names.has_ports ? 1 : 0},
+         {ResourceKind::volume, holding.volumes},
+         {ResourceKind::other, holding.security_groups}}};
+    for (const auto& [kind, needed] : needs) {
+      if (holding.failed && kind != ResourceKind::instance) continue;
+      int used = 0;
+      int held = 0;
+      for (const auto& one : world.assets()) {
+        if (one.kind != kind || one.owner.owner != holding.owner || !is_ours(world, one)) continue;
+        const bool in_use = kind == ResourceKind::other || one.id == holding.instance ||
+                            one.attached_to == holding.instance;
+        if (in_use) ++used;
+        if (in_use || !(is_forgotten(world, one) || is_unsuspected_twin(world, one))) ++held;
+      }
+      // The fake provider does not take a part back from an instance that it has replaced.
+      const bool may_be_detached = kind == ResourceKind::port || kind == ResourceKind::volume;
+      // Spare parts of a lost instance go with its owner, since none is known to be the one in use.
+      if (holding.lost ? kind != ResourceKind::instance || held == 0
+                       : held == needed && (used == needed || may_be_detached))
+        continue;
+      return fail(unmet, "{} has {} of the kind {} and uses {}, but needs {}", holding.name, held,
+                  to_string(kind), used, needed);
+    }
+  }
+  return ok();
+}
+
+}  // namespace davit::simulation

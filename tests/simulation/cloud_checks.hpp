@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "world.hpp"
+
+// What must hold of the cloud in every scenario. A breach at an instant goes to the journal.
+namespace davit::simulation {
+
+/// A process is about to delete what has this id.
+void check_cloud_deletion(World& world, const std::string& id);
+/// A process is about to give a floating IP to this instance or port.
+void check_attachment(World& world, const std::string& id);
+/// A removal is said to be done, of all that has this mark. An empty member matches any.
+void check_removal(World& world, const OwnerFilter& filter, std::string_view name);
+
+/// What one owner asks for.
+struct Holding {
+  std::string owner;
+  std::string name;
+  /// The id of the instance that it uses.
+  std::string instance;
+  int volumes = 0;
+  bool floating_ip = false;
+  /// It may then lack anything.
+  bool lost = false;
+  /// Only its instance is then counted.
+  bool failed = false;
+  int security_groups = 0;
+};
+
+/// Succeeds if each owner has what it asks for, once, and nothing else of ours exists.
+Result<void> check_holdings(const World& world, const std::vector<Holding>& holdings);
+
+}  // namespace davit::simulation

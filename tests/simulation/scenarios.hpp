@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "run.hpp"
+
+namespace davit::simulation {
+
+struct Scenario {
+  std::string_view name;
+  Outcome (*run)(std::uint64_t seed, bool keep_history);
+  std::span<const Fault* const> own_faults;
+  /// A run of many seeds that misses one of these has proved too little.
+  std::span<const std::string_view> required_states;
+};
+
+inline constexpr auto cluster_states = std::to_array<std::string_view>({
+    "CloudCluster deleted",     "Machine Deleting",
+    "Machine Failed",           "Machine Provisioned",
+    "Machine Provisioning",     "Machine Running",
+    "Machine deleted",          "Node deleted by a manager",
+    "Node initialized",         "Node tainted as shut down",
+    "NodeShadow Draining",      "NodeShadow Monitoring",
+    "NodeShadow Rebooted",      "NodeShadow Staged",
+    "NodeShadow deleted",       "ServiceBinding AwaitingCreation",
+    "ServiceBinding Deleting",  "ServiceBinding Ready",
+    "ServiceBinding deleted",   "ServiceInstance AwaitingCreation",
+    "ServiceInstance Deleting", "ServiceInstance Ready",
+    "ServiceInstance Updating", "ServiceInstance deleted",
+    "bastion destroyed",        "converged",
+    "duplicate destroyed",      "host rebooted",
+    "leader changed",           "orphan mitigated",
+    "restored to Provisioning", "restored to Ready",
+    "restored to an update",    "restored to no status",
+    "update cap reached",       "copy spared",
+    "security group deleted",
+});
+
+inline constexpr auto embedder_states = std::to_array<std::string_view>({
+    "converged",
+    "copy spared",
+    "copy with the same name",
+    "duplicate destroyed",
+    "hidden resource outlived its owner",
+    "instance lost",
+    "instance replaced",
+});
+
+inline constexpr std::array scenarios{
+    Scenario{"cluster", run_cluster_seed, faults::of_cluster, cluster_states},
+    Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states}};
+
+/// A cluster's seed costs about as much as a hundred of the others.
+inline const Scenario& scenario_of(std::uint64_t seed) {
+  return scenarios[seed % 100 == 0 ? 0 : 1];
+}
+
+}  // namespace davit::simulation
