@@ -66,8 +66,8 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
   stop_stalling();
   ASSERT_TRUE(all_become("Ready"));
   const auto before = outside();
-  // The bastion has three parts, a Machine four and a service two.
-  ASSERT_EQ(before.size(), 3 + 2 * 4 + 5 * 2U);
+  // Three security groups. The bastion has three parts, a Machine four and a service two.
+  ASSERT_EQ(before.size(), 3 + 3 + 2 * 4 + 5 * 2U);
   const auto ids = summarize(id_of);
   const auto deletions = broker_deletions();
 

@@ -24,7 +24,7 @@ TEST_F(Lifecycle, UndoingTheInstallRemovesNothingOutsideUntilThatIsConfirmed) {
                        service_yaml("orders") + service_yaml("users")));
   const auto before = outside();
   const auto ids = summarize(id_of);
-  // The bastion has three parts, a Machine four and a service two.
+  // Three security groups. The bastion has three parts, a Machine four and a service two.
   ASSERT_THAT(before, SizeIs(3 + 3 + 2 * 4 + 2 * 2));
   const auto expect_all_held = [&] {
     EXPECT_TRUE(all_become("CRDDeleted"));
