@@ -29,6 +29,12 @@ Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
 
 std::string kind_name(ResourceKind kind) { return std::string(to_string(kind)); }
 
+/// Providers that name parts name them after the instance, and may cut a long name.
+std::string name_stem(const std::string& instance, const std::vector<PartName>& parts) {
+  if (parts.empty()) return instance;
+  return {instance.begin(), std::ranges::mismatch(instance, parts.front().name).in1};
+}
+
 Progress progress_of(const InstanceStatus& instance) {
   const auto& fields = instance.fields();
   auto state = Progress::State::inactive;
@@ -88,6 +94,17 @@ Task<owned::Observation> InstanceDriver::observe(owned::Record record, owned::De
   DAVIT_CO_CHECK(co_await look_up(record, depth, seen));
   if (depth == owned::Depth::lookup) co_return seen;
   DAVIT_CO_CHECK(co_await search_instances(record, seen));
+  // A search by the whole mark may rely on an index, such as a tag, that an old instance lacks.
+  if (depth == owned::Depth::removal && record.recovered && seen.parts.empty() &&
+      seen.not_found.empty()) {
+    const InstanceFilter by_cluster{.owner = OwnerMark{.cluster = record.mark.cluster}};
+    DAVIT_CO_TRY(const auto listed, co_await cloud_.list(by_cluster));
+    for (const auto& instance : listed) {
+      if (instance.fields().owner != record.mark) continue;
+      instances_.emplace(instance.identifier().id, instance);
+      seen.parts.push_back(part_of(instance, record.mark));
+    }
+  }
   if (depth == owned::Depth::removal || !instances_.empty() || !record.parts.empty()) {
     DAVIT_CO_CHECK(co_await search_parts(record, seen));
   }
@@ -200,9 +217,8 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   }
   const auto names = part_names();
   const bool all_named = names && !request_.spec.machine_type.empty();
-  // Providers that name parts name them after the instance.
-  const bool misnamed =
-      names && !attached && !part.name.empty() && !part.name.starts_with(request_.spec.name);
+  const bool misnamed = names && !attached && !part.name.empty() &&
+                        !part.name.starts_with(name_stem(request_.spec.name, *names));
   if (!made || !part.created) return all_named || misnamed ? none : ours;
   const auto slack = attached ? cloud_.caller()->settle_time() : Duration::zero();
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;

@@ -114,6 +114,38 @@ TEST_F(OpenStackSearch, ACreateFindsAnUntaggedServerThatHasLostItsPorts) {
   EXPECT_EQ(created().identifier().id, id);
 }
 
+TEST_F(OpenStackSearch, ARemovalWithNoRecordFindsAnUntaggedServerThatHasLostItsPorts) {
+  const auto made = create_untagged();
+  for (const auto& part : value_of(sim.run(resources().list_owned({}))))
+    fake.remove("ports", part.id);
+  record.recovered = true;
+  drive(true);
+  EXPECT_THAT(find(made), IsAbsent());
+  EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
+}
+
+TEST_F(OpenStackSearch, ARemovalByNameTakesPartsWhoseNamesAreCut) {
+  spec.name = std::string(253, 'n');
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  fake.options().volume_build_time = 15s;
+  ASSERT_THAT(create(), IsWaiting());
+  sim.run_for(15s);
+  spec = {.name = spec.name};
+  record.recovered = true;
+  EXPECT_THAT(drive(true).spared, IsEmpty());
+  EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
+}
+
+TEST_F(OpenStackSearch, VolumesWhoseNamesAreCutAlikeComeAndGo) {
+  const std::string stem(64, 'v');
+  spec.extra_volumes = {{.name = stem + "1", .size_gib = 1}, {.name = stem + "2", .size_gib = 1}};
+  drive(false);
+  EXPECT_THAT(drive(false).spared, IsEmpty());
+  EXPECT_THAT(fake.items("volumes"), SizeIs(2));
+  EXPECT_THAT(drive(true).spared, IsEmpty());
+  EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
+}
+
 TEST_F(OpenStackSearch, ACopyWithTheTagHidesNoOriginalAndATagIsNoMark) {
   const auto id = create_untagged();
   const auto copy = fake.copy("servers", id, "copy");
