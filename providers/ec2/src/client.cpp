@@ -1,5 +1,7 @@
 #include "client.hpp"
 
+#include <set>
+
 #include <davit/kit/paging.hpp>
 
 namespace davit::ec2 {
@@ -43,8 +45,11 @@ Task<xml::Document> Client::fetch(Call call) const {
 }
 
 Task<void> Client::list(Call call, const char* set, ItemVisitor visit) const {
-  // The one listing that has no pages.
-  if (call.action() != "DescribeAddresses") call.set("MaxResults", "500");
+  // The other listings refuse a page size, or one this large.
+  static const std::set<std::string> with_large_pages{
+      "DescribeImages",  "DescribeInstances", "DescribeNetworkInterfaces", "DescribeSecurityGroups",
+      "DescribeSubnets", "DescribeVolumes",   "DescribeVpcs"};
+  if (with_large_pages.contains(call.action())) call.set("MaxResults", "500");
   const auto read_page = [&](std::string token) {
     return list_page(*this, Call(call).set("NextToken", std::move(token)), set, visit);
   };

@@ -319,6 +319,11 @@ TEST_F(Ec2Changes, ACheckPassesOverAListThatIsForbiddenButNotOneThatFails) {
   EXPECT_THAT(check(), IsOk());
   EXPECT_THAT(check({.pool = "ipv4pool-ec2-1"}),
               FailsWith(Code::invalid_argument, "ipv4pool-ec2-1"));
+  // EC2 refuses the usual page size for these, and the check would take that for an emulator's.
+  for (const auto* action :
+       {"DescribeInstanceTypes", "DescribePlacementGroups", "DescribePublicIpv4Pools"}) {
+    EXPECT_FALSE(sent[action].at(0).contains("MaxResults")) << action;
+  }
 }
 
 TEST_F(Ec2Changes, AVolumeThatOutlivesItsInstanceIsDeleted) {
