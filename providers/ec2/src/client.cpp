@@ -46,9 +46,13 @@ Task<xml::Document> Client::fetch(Call call) const {
 
 Task<void> Client::list(Call call, const char* set, ItemVisitor visit) const {
   // The other listings refuse a page size, or one this large.
-  static const std::set<std::string> with_large_pages{
-      "DescribeImages",  "DescribeInstances", "DescribeNetworkInterfaces", "DescribeSecurityGroups",
-      "DescribeSubnets", "DescribeVolumes",   "DescribeVpcs"};
+  static const std::set<std::string> with_large_pages{"DescribeImages",
+                                                      "DescribeInstances",
+                                                      "DescribeNetworkInterfaces",
+                                                      "DescribeSecurityGroups",
+                                                      "DescribeSubnets",
+                                                      "DescribeVolumes",
+                                                      "DescribeVpcs"};
   if (with_large_pages.contains(call.action())) call.set("MaxResults", "500");
   const auto read_page = [&](std::string token) {
     return list_page(*this, Call(call).set("NextToken", std::move(token)), set, visit);

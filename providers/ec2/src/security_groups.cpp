@@ -3,6 +3,7 @@
 #include <fmt/ostream.h>
 
 #include <davit/core/detail/number.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "marks.hpp"
 #include "references.hpp"
@@ -113,11 +114,12 @@ Task<SecurityGroupStatus> create_group(Client client, std::string name, std::str
     // It may be this very request's, which something on the way has sent twice.
     Call search("DescribeSecurityGroups");
     search.filter("vpc-id", vpc).filter("group-name", pattern_for(name, LetterCase::any));
-    const auto namesakes = co_await describe_groups(client, std::move(search));
-    if (namesakes && !namesakes->empty()) {
-      if (namesakes->front().owner == owner) co_return namesakes->front();
+    const auto alike = co_await describe_groups(client, std::move(search));
+    for (const auto& group : alike.value_or(std::vector<SecurityGroupStatus>())) {
+      if (!detail::equal_ignoring_case(group.name, name)) continue;
+      if (group.owner == owner) co_return group;
       co_return fail(Code::already_exists, "{} has that name in {}, without our owner mark",
-                     namesakes->front().id, vpc);
+                     group.id, vpc);
     }
   } else if (reply.refusal) {
     co_return fail(reply.refusal->error);

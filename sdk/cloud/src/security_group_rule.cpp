@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <ostream>
+#include <set>
 
 #include <fmt/ostream.h>
 
@@ -14,18 +15,21 @@ namespace {
 Result<std::string> canonical_protocol(std::string_view given, bool ipv6) {
   // The names that Neutron accepts, and so may show.
   static const std::map<std::string, int> numbers{
-      {"hopopt", 0},      {"icmp", 1},        {"igmp", 2},       {"ipip", 4},
-      {"tcp", 6},         {"egp", 8},         {"udp", 17},       {"dccp", 33},
-      {"ipv6-encap", 41}, {"ipv6-route", 43}, {"ipv6-frag", 44}, {"rsvp", 46},
-      {"gre", 47},        {"esp", 50},        {"ah", 51},        {"icmpv6", 58},
-      {"ipv6-icmp", 58},  {"ipv6-nonxt", 59}, {"ipv6-opts", 60}, {"ospf", 89},
-      {"vrrp", 112},      {"pgm", 113},       {"sctp", 132},     {"udplite", 136}};
+      {"icmp", 1},        {"igmp", 2},       {"ipip", 4},     {"tcp", 6},
+      {"egp", 8},         {"udp", 17},       {"dccp", 33},    {"ipv6-encap", 41},
+      {"ipv6-route", 43}, {"ipv6-frag", 44}, {"rsvp", 46},    {"gre", 47},
+      {"esp", 50},        {"ah", 51},        {"icmpv6", 58},  {"ipv6-icmp", 58},
+      {"ipv6-nonxt", 59}, {"ipv6-opts", 60}, {"ospf", 89},    {"vrrp", 112},
+      {"pgm", 113},       {"sctp", 132},     {"udplite", 136}};
   const auto name = detail::to_lower(given);
   if (name.empty() || name == "any" || name == "-1") return "";
   const auto number =
       numbers.contains(name) ? numbers.at(name) : detail::parse_number<int>(name).value_or(-1);
-  if (number < 0 || number > 255) {
-    return fail(Code::invalid_argument, "'{}' is no protocol's name or number", given);
+  // Some of Neutron's firewalls read 0 as any protocol, and the others as IPv6's hop-by-hop
+  // options.
+  if (number < 1 || number > 255) {
+    return fail(Code::invalid_argument, "'{}' is no protocol's name, or number from 1 to 255",
+                given);
   }
   if (number == 1) return ipv6 ? "58" : "icmp";
   if (number == 6 || number == 17) return number == 6 ? "tcp" : "udp";
@@ -54,7 +58,21 @@ Result<SecurityRule> with_canonical_ports(SecurityRule rule) {
   return rule;
 }
 
+bool is_rule_member(std::string_view key, json::View value) {
+  static const std::set<std::string_view> texts{"name",         "description", "direction",
+                                                "etherType",    "protocol",    "remoteIPPrefix",
+                                                "remoteGroupID"};
+  if (key == "portRangeMin" || key == "portRangeMax") return value.as_int().has_value();
+  if (key == "remoteManagedGroups") return value.is_array();
+  return texts.contains(key) && value.as_string();
+}
+
 Result<std::vector<SecurityRule>> read_security_rule(json::View view) {
+  // A member that is passed over would read as any port, protocol or address.
+  for (const auto& [key, value] : view.members()) {
+    if (is_rule_member(key, value)) continue;
+    return fail(Code::invalid_argument, "'{}' is unknown or of the wrong type", key);
+  }
   const auto direction = view["direction"].text();
   if (direction != "ingress" && direction != "egress") {
     return fail(Code::invalid_argument, "direction must be ingress or egress");

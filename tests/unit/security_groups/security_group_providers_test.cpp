@@ -164,6 +164,13 @@ TEST_F(GroupsOnEc2, AreKnownAsOursAfterAResentCreateThatListsHide) {
   EXPECT_THAT(owner.listed(), IsEmpty());
 }
 
+TEST_F(GroupsOnEc2, AreToldApartAfterAResentCreateIfTheirNamesAreOfOneLength) {
+  for (const auto* name : {"api", "dns", "git", "log"}) {
+    const auto made = sim.run(owner.groups().create_security_group(name, "", owner.record.mark));
+    EXPECT_THAT(made, IsOkAnd(::testing::Field(&SecurityGroupStatus::name, name)));
+  }
+}
+
 TEST_F(GroupsOnEc2, NeverTakeAnUnmarkedNamesake) {
   owner.spec = {.network = "main", .groups = {{"web", {}}}};
   EXPECT_THAT(owner.converge(), FailsWith(Code::already_exists, "without our owner mark"));

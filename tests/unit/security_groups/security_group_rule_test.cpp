@@ -37,6 +37,12 @@ TEST(SecurityRules, AreRefusedByName) {
   const std::map<std::string, std::string> cases{
       {R"("protocol": "tpc")", "'tpc' is no protocol"},
       {R"("protocol": "256")", "'256' is no protocol"},
+      {R"("protocol": "0")", "'0' is no protocol"},
+      {R"("protocol": "hopopt")", "'hopopt' is no protocol"},
+      {R"("protocol": 112)", "'protocol' is unknown or of the wrong type"},
+      {R"("protocol": "tcp", "portRangeMin": "22")", "'portRangeMin' is unknown or"},
+      {R"("remoteIpPrefix": "10.0.0.0/8")", "'remoteIpPrefix' is unknown or"},
+      {R"("remoteIPPrefix": null)", "'remoteIPPrefix' is unknown or"},
       {R"("portRangeMin": 22)", "ports need a protocol"},
       {R"("protocol": "tcp", "portRangeMax": 22)", "a range within"},
       {R"("protocol": "tcp", "portRangeMin": 23, "portRangeMax": 22)", "a range within"},
