@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <optional>
@@ -68,9 +67,6 @@ class Run {
 
   [[nodiscard]] Duration long_time() const { return options.settle_time * 9 / 10; }
   [[nodiscard]] const std::vector<OutsideCall>& calls() const { return calls_; }
-  [[nodiscard]] bool plans(Mishap mishap) const {
-    return std::ranges::count(plan_, mishap, &PlannedMishap::what) > 0;
-  }
 
   /// A crash requests the stop, and from then on that process reaches nothing.
   std::stop_token start_process();

@@ -50,14 +50,7 @@ class Person {
     run_->end_mishaps();
     if (!result) return "it keeps failing: " + result.error().message;
     run_->sim.run_for(run_->options.settle_time * 2);
-    auto found = site_->contents();
-    // A provider makes a part again if its request is resent, or if its own search is the first to
-    // get a false answer. Either may be the one in use, so the second stays until the removal.
-    const bool may_double = run_->plans(Mishap::resend) || run_->plans(Mishap::not_found_once) ||
-                            run_->plans(Mishap::not_found_for_long);
-    for (const auto* kind : {"port", "volume"}) {
-      if (may_double && !wanted.empty() && found[kind] == 2) found[kind] = 1;
-    }
+    const auto found = site_->contents();
     if (found == wanted) return {};
     return fmt::format("the cloud holds {}; the record is {}", ::testing::PrintToString(found),
                        file_.text);
