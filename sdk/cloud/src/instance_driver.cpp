@@ -66,7 +66,9 @@ std::vector<owned::Kind> InstanceDriver::kinds() const {
   std::vector<owned::Kind> kinds{{.name = address_kind, .single = true},
                                  {.name = instance_kind, .single = true},
                                  {.name = unmarked_kind}};
-  for (const auto kind : {ResourceKind::port, ResourceKind::volume, ResourceKind::other}) {
+  // Volumes go first. The cloud may be deleting them itself, and if one is seen detached and then
+  // vanishes before we have asked, that costs the settle time.
+  for (const auto kind : {ResourceKind::volume, ResourceKind::port, ResourceKind::other}) {
     kinds.push_back({.name = kind_name(kind), .dependent = true});
   }
   return kinds;
