@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include <davit/cloud/instance_driver.hpp>
+#include <davit/core/detail/text.hpp>
 
 #include "direct_calls.hpp"
 
@@ -27,12 +29,28 @@ Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
           .marked = instance.fields().owner == mark};
 }
 
+/// What stays of a name in a cloud that spells it in its own way, such as "web-1" for "Web_1".
+std::string letters_of(std::string name) {
+  std::erase_if(name, [](unsigned char one) { return std::ispunct(one) != 0 || one == ' '; });
+  return detail::to_lower(name);
+}
+
 std::string kind_name(ResourceKind kind) { return std::string(to_string(kind)); }
 
 /// Providers that name parts name them after the instance, and may cut a long name.
 std::string name_stem(const std::string& instance, const std::vector<PartName>& parts) {
   if (parts.empty()) return instance;
   return {instance.begin(), std::ranges::mismatch(instance, parts.front().name).in1};
+}
+
+/// Whether it has a part of this kind, and no request for the instance can have made another.
+bool is_fully_recorded(const owned::Record& record, std::string_view kind) {
+  bool has_one = false;
+  for (const auto& entry : record.parts) {
+    if (entry.kind == instance_kind && entry.attempts) return false;
+    has_one = has_one || (entry.kind == kind && !entry.id.empty());
+  }
+  return has_one;
 }
 
 Progress progress_of(const InstanceStatus& instance) {
@@ -152,6 +170,7 @@ Task<void> InstanceDriver::search_instances(const owned::Record& record, owned::
     if (known != seen.parts.end()) {
       known->listed = true;
     } else if (part.marked) {
+      if (letters_of(part.name) == letters_of(request_.spec.name)) part.name = request_.spec.name;
       instances_.emplace(part.id, instance);
       seen.parts.push_back(std::move(part));
     } else if (!part.deleting && part.name == request_.spec.name) {
@@ -221,8 +240,11 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   const bool all_named = names && !request_.spec.machine_type.empty();
   const bool misnamed = names && !attached && !part.name.empty() &&
                         !part.name.starts_with(name_stem(request_.spec.name, *names));
+  // With neither a name nor a time to go by, what shows after its kind was recorded is a copy.
+  if (!names && !part.created && is_fully_recorded(record, kind)) return none;
   if (!made || !part.created) return all_named || misnamed ? none : ours;
-  const auto slack = attached ? cloud_.caller()->settle_time() : Duration::zero();
+  const bool may_follow = attached || part.kind == ResourceKind::other;
+  const auto slack = may_follow ? cloud_.caller()->settle_time() : Duration::zero();
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;
   // It may be a copy of what an instance had that has since been replaced.
@@ -290,12 +312,13 @@ Result<Step> InstanceDriver::create_step(const OwnerMark& mark) {
     instances_.insert_or_assign(instance.identifier().id, instance);
     co_return part_of(instance, mark);
   };
-  return Step{.operation = step_,
-              .description = fmt::format("create instance '{}'", request_.spec.name),
-              .makes = expected(),
-              // Parts that have no entry are waited for through the instance's.
-              .atomic = part_names().has_value(),
-              .send = send};
+  return Step{
+      .operation = step_,
+      .description = fmt::format("create instance '{}'", request_.spec.name),
+      .makes = expected(),
+      // With no `parts_of`, `Pending` or a refusal may have left anything, the instance too.
+      .atomic = caller.offers<OwnedResources>() && part_names().has_value(),
+      .send = send};
 }
 
 Result<Step> InstanceDriver::attach_step(InstanceIdentifier id, OwnerMark mark,

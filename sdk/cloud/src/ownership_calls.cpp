@@ -128,8 +128,10 @@ Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
                               .until = InstanceRequest::Until::created,
                               .replace_if_lost = true});
     const auto progress = co_await ensure_promptly(self, driver, record);
-    if (const auto instance = driver->status(record); instance && progress) co_return *instance;
-    co_return pending_for(progress, record);
+    const auto instance = driver->status(record);
+    if (!instance || !progress) co_return pending_for(progress, record);
+    self.memories().destroyed.erase(instance->identifier().id);  // Some clouds use an id again.
+    co_return *instance;
   }(*this, std::move(spec), std::move(ownership));
 }
 
@@ -161,26 +163,47 @@ Task<Removal> Cloud::remove_all_owned(Ownership ownership,
     }
     const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
     auto record = record_for(ownership, *memory, self.memories());
-    record.recovered = !record.scope || record.scope != memory->record.scope;
-    if (instance && owned::entry_with_id(record, instance->id) == nullptr) {
+    if (!memory->searched || !record.scope || record.scope != memory->record.scope) {
+      record.recovered = true;
+    }
+    const bool is_new = instance && owned::entry_with_id(record, instance->id) == nullptr;
+    if (is_new) {
       std::erase_if(record.parts, [](const Entry& entry) {
         return entry.kind == "instance" && entry.id.empty() && !entry.attempts;
       });
       record.parts.push_back(InstanceDriver::entry_of(*instance));
     }
-    note_stored_attempt(self, ownership, *memory, record, {"instance"});
+    // Callers store the time of the first `Removed` as an attempt, and that made nothing.
+    const bool has_ended = memory->goal == owned::Goal::removed && !record.parts.empty() &&
+                           std::ranges::all_of(record.parts, [](auto& one) {
+                             return one.state == Entry::State::removed;
+                           });
+    if (!has_ended) note_stored_attempt(self, ownership, *memory, record, {"instance"});
+    const auto left = self.time_to_settle(ownership);
     const auto driver = std::make_shared<InstanceDriver>(self, InstanceRequest());
     const auto progress =
         co_await owned::Engine(self).ensure_removed(driver, record, owned::save_nowhere);
+    if (is_new && (!progress || progress->state == Progress::State::not_owned)) {
+      // A wrong id must not hold up the calls that follow.
+      std::erase_if(memory->record.parts, [&](const Entry& entry) {
+        return entry.id == instance->id && entry.is_kept();
+      });
+    }
     if (progress && !record.scope) {
       co_return fail(Code::invalid_argument,
                      "nothing with the mark {}/{} is seen, but it may be in another region or "
                      "project; set Ownership::scope",
                      ownership.mark.cluster, ownership.mark.owner);
     }
+    if (!progress && progress.error().code == Code::failed_precondition &&
+        progress.error().retry_after) {
+      co_return Pending{progress.error().message};  // It is only slow.
+    }
     DAVIT_CO_CHECK(progress);
-    if (progress->done()) co_return Removed();
-    co_return pending_for(progress, record);
+    if (!progress->done()) co_return pending_for(progress, record);
+    if (left <= Duration::zero()) co_return Removed();
+    co_return pending_for(Progress{.message = "checking that nothing is left", .time_left = left},
+                          record);
   }(*this, std::move(ownership), std::move(instance));
 }
 

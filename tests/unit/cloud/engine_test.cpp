@@ -369,6 +369,22 @@ TEST_F(OwnedEngine, TheSweepLeavesAMarkThatIsInUseAgain) {
   EXPECT_THAT(provider->instances(), SizeIs(1));
 }
 
+TEST_F(OwnedEngine, TheRecordOfAMarkThatIsUsedAgainAndAgainStaysSmall) {
+  for (int round = 0; round < 30; ++round) {
+    create();
+    finish_removal();
+  }
+  EXPECT_THAT(record.parts, SizeIs(::testing::Lt(20)));
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
+TEST_F(OwnedEngine, AWaitOutlastsASlowDeletion) {
+  create();
+  provider->behaviour().deletion_time = 20min;
+  EXPECT_THAT(sim.run(engine.remove_and_wait(driver(), record, save)), IsOk());
+  EXPECT_THAT(provider->resources(), IsEmpty());
+}
+
 TEST_F(OwnedEngine, APortThatListsHideIsWaitedFor) {
   provider->hide(ResourceKind::port, 90s);
   create();

@@ -82,6 +82,39 @@ TEST_F(CloudOwnership, AfterARestartRemovalOutlastsAFalseAbsenceAndSparesCopies)
   for (const auto& part : parts) EXPECT_THAT(provider->resources(), Not(Contains(HasId(part.id))));
 }
 
+TEST_F(CloudOwnership, AfterARestartASearchThatFailsMakesNoEmptyOneBelievable) {
+  create();
+  cloud = Cloud(sim.context(), provider, {.attempts = 1});
+  provider->inject({.operation = Operation::list});
+  ASSERT_FALSE(sim.run(cloud.remove_all_owned(ownership, std::nullopt)));
+  provider->behaviour().false_absence = true;
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsPending());
+}
+
+// Release 0.1's manual asks for this second round.
+TEST_F(CloudOwnership, TheTimeOfTheFirstRemovedIsWaitedForAndClaimsNoCopy) {
+  const auto id = create().identifier();
+  sim.run_for(1h);
+  const auto copy = provider->copy(id.id);
+  ASSERT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsRemoved());
+
+  ownership.unsettled_attempt = sim.clock().wall_now();
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsPending());
+  sim.run_for(2min);
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsRemoved());
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
+}
+
+TEST_F(CloudOwnership, ASlowDeletionStaysPending) {
+  const auto id = create().identifier();
+  provider->behaviour().deletion_time = 20min;
+  for (int minute = 0; minute < 20; ++minute) {
+    ASSERT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsPending());
+    sim.run_for(1min);
+  }
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsRemoved());
+}
+
 TEST_F(CloudOwnership, RemovalIsNeverCompleteWithoutAKnownScope) {
   create();
   provider->set_scope({"region-1", "project-2"});
@@ -165,6 +198,9 @@ TEST_F(CloudOwnership, RemovalNeverTakesAnEmptyMarkOrAnUnmarkedInstance) {
   EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, unmarked)),
               FailsWith(Code::failed_precondition, "owner mark"));
   EXPECT_THAT(provider->instances(), SizeIs(2));
+
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsRemoved());
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(unmarked.id)));
 }
 
 TEST_F(CloudOwnership, OtherCredentialsNeitherCreateNorTakeAnythingForGone) {

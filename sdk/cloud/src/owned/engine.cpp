@@ -100,7 +100,9 @@ struct Engine::Impl {
     Progress last;
     for (int failures = 0;;) {
       auto result = co_await run(self, goal, driver, record, save);
-      if (!result && !is_transient(result.error().code)) co_return fail(result.error());
+      if (!result && !is_transient(result.error().code) && !result.error().retry_after) {
+        co_return fail(result.error());
+      }
       failures = result ? 0 : failures + 1;
       const auto waited = clock.now() - began;
       auto progress = result ? as_seen_by_waiter(*std::move(result), waited)

@@ -16,11 +16,19 @@ auto duplicate_keep_order(const Part& part) {
   return std::tuple(part.deleting, part.created.value_or(WallTime::max()), part.id);
 }
 
+/// Such a part differs from a copy only in when it first shows. What has no name, such as an
+/// address, is not copied.
+bool is_undated(const Part& part) { return !part.created && !part.name.empty(); }
+
 /// Whether the entry's requests can have made `part`, to judge by its time.
-bool is_in_time(const Entry& entry, const Part& part, Duration settle_time) {
+bool is_in_time(const Entry& entry, const Part& part, const Times& times) {
   if (!entry.attempts) return false;
   const auto& [first, last, unsettled, doubted] = *entry.attempts;
-  if (!part.created) return true;
+  const auto settle_time = times.settle_time;
+  if (!part.created) {
+    const bool answered = entry.state != expected && !unsettled && !doubted;
+    return !is_undated(part) || !answered || times.wall_now <= last + 2 * settle_time;
+  }
   if (*part.created >= first - settle_time && *part.created <= last + 2 * settle_time) return true;
   // This holds however far the cloud's clock is from ours.
   return entry.created &&
@@ -47,11 +55,25 @@ Entry* find_entry(Record& record, Predicate predicate) {
   return found != record.parts.end() ? &*found : nullptr;
 }
 
+/// Some clouds use an id again, as when it is the name. So what we have asked for since may have
+/// the id of a part that we removed.
+void forget_reused_id(Record& record, const Part& part) {
+  const bool asked_for = find_entry(record, [&](const Entry& entry) {
+    return entry.state == expected && entry.attempts && entry.kind == part.kind;
+  });
+  if (!asked_for || part.deleting) return;
+  std::erase_if(record.parts, [&](const Entry& entry) {
+    return entry.state == removed && entry.id == part.id &&
+           (!part.created || davit::detail::storable(*part.created) != entry.created);
+  });
+}
+
 /// A mark alone proves nothing, since users' tools copy it.
 void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& facts,
-                 Duration settle_time) {
+                 const Times& times) {
   // Names come first, so that a part with weaker evidence takes no other's place.
   for (const auto& part : parts) {
+    forget_reused_id(record, part);
     if (entry_with_id(record, part.id) || part.evidence == Part::Evidence::not_ours) continue;
     auto* vacancy = find_entry(record, [&](const Entry& entry) {
       return entry.state == expected && entry.fits(part.kind, part.name) &&
@@ -71,10 +93,10 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     const bool renamed = proven && !record.find(part.kind, part.name);
     auto* vacancy = find_entry(record, [&](const Entry& entry) {
       return entry.state == expected && entry.kind == part.kind &&
-             (renamed || (kind.single && is_in_time(entry, part, settle_time)));
+             (renamed || (kind.single && is_in_time(entry, part, times)));
     });
     const auto made_it = [&](const Entry& entry) {
-      return entry.fits(part.kind, part.name) && is_in_time(entry, part, settle_time) &&
+      return entry.fits(part.kind, part.name) && is_in_time(entry, part, times) &&
              !(has_main_part && may_be_copy_of(entry, part));
     };
     if (vacancy != nullptr || proven || find_entry(record, made_it)) {
@@ -116,7 +138,7 @@ void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth, c
   if (entry.state == duplicate && part.deleting) entry.state = removed;
   // A request may have been resent, and lists may have hidden what else it made until now.
   if (const auto& attempts = entry.attempts;
-      listed && attempts && !attempts->unsettled && !attempts->doubted &&
+      listed && attempts && !attempts->unsettled && (!attempts->doubted || is_undated(part)) &&
       timers.time_to_settle(attempts->last, times) <= Duration::zero()) {
     entry.attempts.reset();
   }
@@ -307,7 +329,7 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
   parts.erase(std::ranges::unique(parts, {}, &Part::id).begin(), parts.end());
   if (depth != Depth::lookup) {
     expect_unrecorded(record, driver.expected(), parts, facts);
-    claim_parts(record, parts, facts, times.settle_time);
+    claim_parts(record, parts, facts, times);
     note_settled(record, timers, parts, facts, times);
   }
   for (auto& part : parts) {

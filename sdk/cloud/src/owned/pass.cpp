@@ -124,8 +124,10 @@ Task<Progress> Pass::ensure_removed() {
   if (std::exchange(reason, progress.message) != progress.message) since = times_.now;
   if (times_.now - since < patience || progress.state == Progress::State::dry_run)
     co_return progress;
-  co_return fail(Code::failed_precondition, "no progress for over {}: {}",
-                 format_duration(patience), reason);
+  co_return fail(Error{
+      .code = Code::failed_precondition,
+      .message = fmt::format("no progress for over {}: {}", format_duration(patience), reason),
+      .retry_after = shared_->options.poll_period});
 }
 
 Task<void> Pass::observe(Goal goal) {

@@ -62,6 +62,19 @@ bool may_be_in_use(const Part& part, const Record& record, const Facts& facts) {
   });
 }
 
+/// A mark that is used again and again must not make its record, or its timers, grow for ever.
+void forget_oldest(Record& record, Timers& timers) {
+  constexpr std::ptrdiff_t most = 16;
+  while (std::ranges::count(record.parts, removed, &Entry::state) > most) {
+    const auto oldest = std::ranges::find(record.parts, removed, &Entry::state);
+    timers.deleted.erase(oldest->id);
+    timers.absences.erase(oldest->id);
+    record.parts.erase(oldest);
+  }
+  // An attempt whose timer is dropped only waits anew, should a stale record still name it.
+  if (std::ssize(timers.attempts) > most) timers.attempts.clear();
+}
+
 }  // namespace
 
 std::vector<Part> duplicates_to_remove(Record& record, const Facts& facts) {
@@ -178,9 +191,7 @@ Record before_step(Record record, Timers& timers, const Step& step, const Times&
                 .unsettled = true,
                 .doubted = attempts && (attempts->doubted || attempts->unsettled)};
   }
-  // One that is dropped only waits anew, should a stale record still name it.
-  constexpr std::size_t most_timers = 16;
-  if (timers.attempts.size() > most_timers) timers.attempts.clear();
+  forget_oldest(record, timers);
   timers.attempts[times.wall_now] = times.now;
   return record;
 }
@@ -194,6 +205,9 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
   for (const auto& slot : step.makes) {
     auto& entry = entry_for(record, slot);
     if (!entry.attempts) continue;
+    // Each `Pending` of such a step may have made a part that the next request did not see.
+    const bool repeated = entry.state == expected && entry.attempts->first < entry.attempts->last;
+    if (pending && !step.atomic && repeated) entry.attempts->doubted = true;
     entry.attempts->last = times.wall_now;  // The request may have left late in the call.
     // `Pending` says that the other parts are being made, and a search has yet to show them.
     const bool awaited = pending && entry.state == expected && &slot != &step.makes.front();
