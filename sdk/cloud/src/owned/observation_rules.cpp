@@ -20,25 +20,27 @@ auto duplicate_keep_order(const Part& part) {
 /// address, is not copied.
 bool is_undated(const Part& part) { return !part.created && !part.name.empty(); }
 
+/// Whether the outcome of each request for the entry is known.
+bool is_answered(const Entry& entry) {
+  return entry.state != expected && entry.attempts && !entry.attempts->unsettled &&
+         !entry.attempts->doubted;
+}
+
 /// Whether the entry's requests can have made `part`, to judge by its time.
 bool is_in_time(const Entry& entry, const Part& part, const Times& times) {
   if (!entry.attempts) return false;
-  const auto& [first, last, unsettled, doubted] = *entry.attempts;
-  const auto settle_time = times.settle_time;
-  if (!part.created) {
-    const bool answered = entry.state != expected && !unsettled && !doubted;
-    return !is_undated(part) || !answered || times.wall_now <= last + 2 * settle_time;
-  }
-  if (*part.created >= first - settle_time && *part.created <= last + 2 * settle_time) return true;
+  const auto earliest = entry.attempts->first - times.settle_time;
+  const auto latest = entry.attempts->last + 2 * times.settle_time;
+  if (!part.created) return !is_undated(part) || !is_answered(entry) || times.wall_now <= latest;
+  if (*part.created >= earliest && *part.created <= latest) return true;
   // This holds however far the cloud's clock is from ours.
   return entry.created &&
-         std::chrono::abs(*part.created - *entry.created) <= last - first + 2 * settle_time;
+         std::chrono::abs(*part.created - *entry.created) <= latest - entry.attempts->first;
 }
 
 /// Once the one part of a request that was answered has been listed, a younger one is a copy.
 bool may_be_copy_of(const Entry& entry, const Part& part) {
-  return entry.state != expected && entry.state != created && entry.attempts &&
-         !entry.attempts->unsettled && !entry.attempts->doubted && entry.created &&
+  return is_answered(entry) && entry.state != created && entry.created &&
          part.created >= entry.created;
 }
 
@@ -191,9 +193,8 @@ void note_spare_dependents(Record& record, const Timers& timers, const Facts& fa
           timers.deleted.contains(part.id)) {
         continue;
       }
-      const auto* holder =
-          part.attached_to.empty() ? nullptr : entry_with_id(record, part.attached_to);
-      if (holder != nullptr ? !holder->is_kept() : part.attached_to.empty()) {
+      const auto* holder = entry_with_id(record, part.attached_to);
+      if (part.attached_to.empty() || (holder != nullptr && !holder->is_kept())) {
         entry_with_id(record, part.id)->state = duplicate;
       }
     }
@@ -291,9 +292,11 @@ bool needs_search(const Record& record, const Entry& entry) {
 Depth depth_for(const Record& record, Timers& timers, Goal goal, const Driver& driver,
                 const Times& times) {
   if (goal == Goal::removed) return Depth::removal;
-  // One of several named parts may be missing while the others are in order.
+  bool known = false;
   for (const auto& kind : driver.kinds()) {
+    known = known || (!kind.dependent && record.find(kind.name) != nullptr);
     if (kind.single || kind.dependent) continue;
+    // One of several named parts may be missing while the others are in order.
     for (const auto& slot : driver.expected()) {
       if (slot.kind == kind.name && !record.find(slot.kind, slot.name)) return Depth::search;
     }
@@ -309,9 +312,6 @@ Depth depth_for(const Record& record, Timers& timers, Goal goal, const Driver& d
     return needs_search(record, entry) || entry.state == duplicate ||
            (replaces_lost && entry.absent_since);
   };
-  const bool known = std::ranges::any_of(driver.kinds(), [&](const Kind& kind) {
-    return !kind.dependent && record.find(kind.name) != nullptr;
-  });
   return known && std::ranges::none_of(record.parts, is_open) ? Depth::lookup : Depth::search;
 }
 
