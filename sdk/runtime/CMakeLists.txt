@@ -10,6 +10,7 @@ davit_library(runtime
     src/home_cluster.cpp
     src/leader_election.cpp
     src/manager.cpp
+    src/on_change_recorder.cpp
     src/owner_guard.cpp
     src/owner_id.cpp
     src/retry_on_conflict.cpp

@@ -13,7 +13,6 @@ davit_library(update
     src/rollout_creation.cpp
     src/shadow_controller.cpp
     src/shadow_decision.cpp
-    src/shadow_events.cpp
     src/window.cpp
   PUBLIC Davit::runtime
   PRIVATE Davit::drain)

@@ -3,6 +3,7 @@
 #include <davit/core/detail/text.hpp>
 #include <davit/core/sync.hpp>
 #include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
@@ -33,10 +34,8 @@ std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view a
 }  // namespace
 
 struct OwnerGuard::Impl {
-  /// What is known of one object, to spare requests and repeated warnings.
+  /// What is known of one object, to spare requests.
   struct Memory {
-    std::string warned_of;
-    bool warned_of_annotations = false;
     /// A deletion that was found to be meant stays so, whatever becomes of the CRD.
     std::optional<WallTime> cleared_deletion;
     TimePoint used;
@@ -160,11 +159,11 @@ struct OwnerGuard::Impl {
                                             finalizer, cause),
                      .next = Requeue::after(recheck_period)};
     }
-    if (lacks_home() && !std::exchange(memory_of(subject.metadata).warned_of_annotations, true)) {
-      events->about(subject.resource, subject.metadata, EventType::warning, "AnnotationRefused",
-                    fmt::format("A backup of this object cannot be restored safely, since the "
-                                "annotation {} cannot be stored: {}",
-                                home_cluster_annotation, cause));
+    if (lacks_home()) {
+      refusals.about(subject.resource, subject.metadata, EventType::warning, "AnnotationRefused",
+                     fmt::format("A backup of this object cannot be restored safely, since the "
+                                 "annotation {} cannot be stored: {}",
+                                 home_cluster_annotation, cause));
     }
     co_return std::nullopt;
   }
@@ -174,10 +173,8 @@ struct OwnerGuard::Impl {
     const auto& metadata = subject.metadata;
     auto conditions = subject.conditions;
     if (hold) {
-      if (std::exchange(memory_of(metadata).warned_of, hold->message) != hold->message) {
-        events->about(subject.resource, metadata, EventType::warning, std::string(hold->reason),
-                      hold->message);
-      }
+      holds.about(subject.resource, metadata, EventType::warning, std::string(hold->reason),
+                  hold->message);
       const auto set = [&](std::string_view type, bool status) {
         conditions.set({.type = std::string(type),
                         .status = status,
@@ -189,7 +186,7 @@ struct OwnerGuard::Impl {
       set(held_condition, true);
       if (metadata.deletion_timestamp) set("Ready", false);  // For `kubectl get`.
     } else if (conditions.find(held_condition) != nullptr) {
-      memory_of(metadata).warned_of.clear();
+      holds.forget(metadata.uid);
       conditions.remove(held_condition);
     }
     if (conditions == subject.conditions || client.options().dry_run) co_return ok();
@@ -197,7 +194,7 @@ struct OwnerGuard::Impl {
         co_await write(subject, json::Object(), json::Object{{"conditions", conditions.to_json()}});
     // A hold stands although it cannot be shown, as when the roles are gone.
     if (written || (hold && hold->next.delay && is_refusal(written.error()))) co_return ok();
-    warn_if_refused(*events, subject.resource, metadata, written.error());
+    warn_if_refused(refusals, subject.resource, metadata, written.error());
     co_return written;
   }
 
@@ -235,6 +232,8 @@ struct OwnerGuard::Impl {
   kube::Client client;
   std::shared_ptr<EventRecorder> events;
   std::string finalizer;
+  OnChangeRecorder holds{client.context(), events};
+  OnChangeRecorder refusals{client.context(), events};
   Result<std::string> uid = fail(Code::internal, "not read yet");
   std::optional<TimePoint> uid_read_at;
   Semaphore uid_reads{1};

@@ -125,7 +125,7 @@ TEST_F(NodeDeletion, NodesThatAreNotOursAreNeverDeleted) {
   EXPECT_THAT(harness.events_about("far"), ElementsAre(IsWarningEvent("InstanceNotMine")));
   EXPECT_THAT(harness.events_about("no-scope"),
               ElementsAre(IsWarningEvent("InstanceAbsentScopeUnknown")));
-  EXPECT_EQ(server.count({.verb = "patch"}), 0);
+  EXPECT_EQ(server.count({.verb = "patch", .resource = "nodes"}), 0);
 }
 
 TEST_F(NodeDeletion, AReadyNodeIsNeverDeleted) {

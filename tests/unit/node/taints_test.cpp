@@ -72,5 +72,76 @@ TEST_F(NodeControllers, ARefusedTaintDrawsAWarning) {
   EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("TaintingFailed")));
 }
 
+class NodeEvents : public NodeControllers {
+ protected:
+  void refuse(const std::string& verb, const std::string& resource = "nodes") {
+    server.inject(
+        {.match = {.verb = verb, .resource = resource}, .status = 403, .times = ApiFault::always});
+  }
+
+  /// How many events are sent in `span`, repeats included.
+  int sent_in(Duration span) {
+    const int before = server.count({.resource = "events"});
+    harness.run_for(span);
+    return server.count({.resource = "events"}) - before;
+  }
+};
+
+TEST_F(NodeEvents, ARefusedTaintIsReportedOnceAndAgainBeforeTheEventExpires) {
+  set_state(add_member("web"), InstanceState::stopped);
+  refuse("patch");
+  EXPECT_EQ(sent_in(25min), 2);
+  EXPECT_EQ(sent_in(25min), 2);
+  EXPECT_THAT(harness.events_about("web"),
+              ::testing::UnorderedElementsAre(IsWarningEvent("TaintingFailed"),
+                                              IsWarningEvent("SyncFailed")));
+}
+
+TEST_F(NodeEvents, ARefusedDeletionIsReportedOnce) {
+  provider.erase_instance(add_member("web"));
+  refuse("delete");
+  EXPECT_EQ(sent_in(25min), 3);
+  EXPECT_THAT(harness.events_about("web"),
+              ElementsAre(IsWarningEvent("InstanceAbsent"), IsNormalEvent("DeletingNode"),
+                          IsWarningEvent("DeletingNodeFailed")));
+}
+
+TEST_F(NodeEvents, ARefusedSyncIsReportedOnce) {
+  provider.edit_instance(add_member("web", true),
+                         [](auto& fields) { fields.machine_type = "another"; });
+  refuse("patch");
+  EXPECT_EQ(sent_in(25min), 1);
+  EXPECT_THAT(harness.events_about("web"), ElementsAre(IsWarningEvent("SyncFailed")));
+}
+
+TEST_F(NodeEvents, AFailedInitializationIsReportedOnceForEachCause) {
+  server.add(NodeBuilder("web").uninitialized().build());
+  for (const auto* cause : {"the cloud is down", "the login has failed"}) {
+    provider.clear_faults();
+    provider.inject({.error = {Code::permission_denied, cause}, .times = Fault::always});
+    sent_in(1min);
+    EXPECT_THAT(harness.events_about("web"),
+                Contains(IsWarningEvent("InitializationFailed", cause)));
+    EXPECT_EQ(sent_in(10min), 0);
+  }
+}
+
+TEST_F(NodeEvents, AFailedLookupIsReportedOnceWhateverTheCloudSaysAndAgainAfterARecovery) {
+  add_member("web");
+  const auto fail_with = [&](const std::string& words) {
+    provider.clear_faults();
+    provider.inject({.error = {Code::permission_denied, words}, .times = Fault::always});
+  };
+  harness.run_for(1s);
+  fail_with("request 1");
+  EXPECT_EQ(sent_in(1min), 1);
+  fail_with("request 2");
+  EXPECT_EQ(sent_in(1min), 0);
+  provider.clear_faults();
+  EXPECT_EQ(sent_in(1min), 0);
+  fail_with("request 3");
+  EXPECT_EQ(sent_in(1min), 1);
+}
+
 }  // namespace
 }  // namespace davit::testing

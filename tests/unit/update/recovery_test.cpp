@@ -144,8 +144,15 @@ TEST_F(Recovery, ARefusedWriteDrawsAWarning) {
   EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("AgentSilent", "refused")));
   refuse("noderollouts/status");
   EXPECT_THAT(harness.events_about("default"), Contains(IsWarningEvent("WriteRefused")));
+  const auto expect_no_repeat = [&] {
+    const auto sent = server().count({.resource = "events"});
+    run(2min);
+    EXPECT_EQ(server().count({.resource = "events"}), sent);
+  };
+  expect_no_repeat();
   refuse("nodeshadows");
   EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("WriteRefused")));
+  expect_no_repeat();
   refuse("nodes");
   EXPECT_THAT(harness.events_about("n1"), Contains(IsWarningEvent("DrainFailed")));
 }

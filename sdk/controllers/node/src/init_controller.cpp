@@ -2,6 +2,7 @@
 #include <map>
 
 #include <davit/core/sync.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 
 #include "instance_match.hpp"
 #include "modifiers.hpp"
@@ -33,6 +34,7 @@ class InitReconciler final : public runtime::Reconciler {
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
         events_(manager.events("cloud-node-controller")),
+        changes_(manager.context(), events_),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {
@@ -80,7 +82,6 @@ class InitReconciler final : public runtime::Reconciler {
  private:
   struct History {
     bool finished = false;
-    bool reported_foreign = false;
     /// Tries in a row that found no instance of a similar name either, and what the last one said.
     int misses = 0;
     Error last_miss;
@@ -139,17 +140,16 @@ class InitReconciler final : public runtime::Reconciler {
   }
 
   void report_failure(const kube::Node& node, const Error& error) {
-    const auto entry = history_.find(node.metadata.uid);
-    if (error.code == Code::cancelled || entry == history_.end()) return;
-    const bool foreign = error.code == Code::not_mine;
-    if (std::exchange(entry->second.reported_foreign, foreign) && foreign) return;
-    events_->warning(node, foreign ? "InstanceNotMine" : "InitializationFailed",
+    if (error.code == Code::cancelled || !history_.contains(node.metadata.uid)) return;
+    changes_.warning(node,
+                     error.code == Code::not_mine ? "InstanceNotMine" : "InitializationFailed",
                      "The Node stays uninitialized: " + error.message);
   }
 
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  runtime::OnChangeRecorder changes_;
   Cloud cloud_;
   Options options_;
   Semaphore writers_;

@@ -1,16 +1,15 @@
 #include <algorithm>
-#include <set>
 
 #include <davit/core/sync.hpp>
 #include <davit/drain/removal.hpp>
 #include <davit/runtime/detail/options.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 
 #include "absence_ledger.hpp"
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"
 #include "node_deletion_guard.hpp"
 #include "node_facts.hpp"
-#include "node_warnings.hpp"
 
 namespace davit::node {
 namespace {
@@ -29,8 +28,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
   LifecycleReconciler(runtime::Manager& manager, Cloud cloud, Options options)
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
-        events_(manager.events("cloud-node-lifecycle-controller")),
-        warnings_(events_),
+        events_(manager.context(), manager.events("cloud-node-lifecycle-controller")),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         deletion_guard_(manager, cloud_, options_),
@@ -51,7 +49,6 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   void reset() override {
     ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
-    warnings_.forget_all();
     deletion_guard_.forget_all();
     last_count_.reset();
     publish_metrics();
@@ -90,7 +87,6 @@ class LifecycleReconciler final : public runtime::Reconciler {
       ledger_.restart_wait(uid);
     } else {
       ledger_.clear(uid);
-      if (answer != Answer::not_mine) warnings_.forget(uid);
     }
     publish_metrics();
     return {.answer = answer,
@@ -115,20 +111,20 @@ class LifecycleReconciler final : public runtime::Reconciler {
       case LifecycleAction::report_not_mine:
         // The init controller reports on a Node that is still its own.
         if (!is_initialized(node)) break;
-        warnings_.report(node, "InstanceNotMine",
-                         "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
+        events_.warning(node, "InstanceNotMine",
+                        "The Node is left alone: " + std::get<NotMine>(*lookup).reason);
         break;
       case LifecycleAction::report_lookup_failure:
-        warnings_.report(node, "InstanceLookupFailed",
-                         "The Node is left alone: " + lookup.error().message);
+        events_.warning(node, "InstanceLookupFailed",
+                        "The Node is left alone: ", lookup.error().message);
         break;
       case LifecycleAction::report_missing_scope:
-        warnings_.report(
+        events_.warning(
             node, "InstanceAbsentScopeUnknown",
             gone("or belongs to another project: the Node records no scope, so it is kept"));
         break;
       case LifecycleAction::report_deletion_off:
-        warnings_.report(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
+        events_.warning(node, "InstanceAbsent", gone("but the deletion of Nodes is off"));
         break;
       case LifecycleAction::await_grace:
         report_wait(node);
@@ -140,7 +136,10 @@ class LifecycleReconciler final : public runtime::Reconciler {
   Task<void> mark(const kube::Node& node, LifecycleAction action) {
     auto marked = node;
     apply_power_taints(marked, action, options_);
-    if (marked == node) co_return ok();
+    if (marked == node) {
+      events_.forget(node.metadata.uid);
+      co_return ok();
+    }
 
     const Modifier set_taints = [&](kube::Node& fresh) -> Result<void> {
       if (!is_managed(fresh, options_) || fresh.is_ready() != node.is_ready()) {
@@ -156,23 +155,22 @@ class LifecycleReconciler final : public runtime::Reconciler {
       const auto code = written.error().code;
       if (code == Code::not_found || code == no_longer_ours) co_return ok();
       if (code != Code::cancelled) {
-        events_->warning(node, "TaintingFailed",
-                         "The Node's taints were not changed: " + written.error().message);
+        events_.warning(node, "TaintingFailed",
+                        "The Node's taints were not changed: " + written.error().message);
       }
       co_return fail(written.error());
     }
     if (const auto kept = check_kept(*written, {{.modifiers = {set_taints}}});
         !kept && !client_.options().dry_run) {
-      events_->warning(node, "WriteAltered", kept.error().message);
+      events_.warning(node, "WriteAltered", kept.error().message);
       co_return ok();
     }
     // A dry run leaves the Node as it was, and would say the same on every period.
-    if (client_.options().dry_run && !previewed_.emplace(node.metadata.uid, action).second)
-      co_return ok();
+    if (!client_.options().dry_run) events_.forget(node.metadata.uid);
     if (action == LifecycleAction::mark_stopped) {
-      events_->normal(node, "InstanceStopped", "The instance is stopped: the Node is tainted");
+      events_.normal(node, "InstanceStopped", "The instance is stopped: the Node is tainted");
     } else {
-      events_->normal(node, "InstanceStarted", "The instance is no longer stopped");
+      events_.normal(node, "InstanceStarted", "The instance is no longer stopped");
     }
     co_return ok();
   }
@@ -187,35 +185,35 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (!live) {
       if (live.error().code == Code::cancelled) co_return fail(live.error());
       ledger_.restart_wait(uid);
-      events_->warning(node, "NodeDeletionPostponed",
-                       "The Node is kept, and its wait starts again: " + live.error().message);
+      events_.warning(node, "NodeDeletionPostponed",
+                      "The Node is kept, and its wait starts again: " + live.error().message);
       co_return ok();
     }
     if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
 
-    events_->normal(node, "DeletingNode",
-                    fmt::format("Deleting the Node because its instance {} no longer exists",
-                                node.spec.provider_id));
+    events_.normal(node, "DeletingNode",
+                   fmt::format("Deleting the Node because its instance {} no longer exists",
+                               node.spec.provider_id));
     const auto removed = co_await deletion_guard_.remove(*live);
     if (removed) {
       if (!client_.options().dry_run) context.metrics->count(deleted_nodes, {});
       ledger_.restart_wait(uid);
     } else if (removed.error().code != Code::not_found && removed.error().code != Code::cancelled) {
-      events_->warning(node, "DeletingNodeFailed", removed.error().message);
+      events_.warning(node, "DeletingNodeFailed", removed.error().message);
     }
     co_return ok();
   }
 
   void report_wait(const kube::Node& node) {
     if (ledger_.over_limit()) {
-      warnings_.report(
+      events_.warning(
           node, "NodeDeletionHeld",
           fmt::format("The instance {} is absent, but so are more than {} at once, which "
                       "suggests a fault of the cloud: the Node is kept for {}",
                       node.spec.provider_id, ledger_.limit(),
                       format_duration(options_.deletion.hold)));
     } else {
-      warnings_.report(
+      events_.warning(
           node, "InstanceAbsent",
           fmt::format("The instance {} is absent: the Node will be deleted if that lasts for {}",
                       node.spec.provider_id, format_duration(options_.deletion.grace)));
@@ -241,7 +239,7 @@ class LifecycleReconciler final : public runtime::Reconciler {
     const auto counted = ledger_.counted();
     ledger_.clear(uid);
     deletion_guard_.forget(uid);
-    warnings_.forget(uid);
+    events_.forget(uid);
     if (ledger_.counted() != counted) publish_metrics();
   }
 
@@ -253,14 +251,12 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
-  std::shared_ptr<runtime::EventRecorder> events_;
-  NodeWarnings warnings_;
+  runtime::OnChangeRecorder events_;
   Cloud cloud_;
   Options options_;
   NodeDeletionGuard deletion_guard_;
   AbsenceLedger ledger_;
   std::optional<std::pair<Scope, TimePoint>> last_count_;
-  std::set<std::pair<std::string, LifecycleAction>> previewed_;
   Semaphore writers_;
   Semaphore deleting_{1};
 };

@@ -2,10 +2,10 @@
 
 #include <davit/core/sync.hpp>
 #include <davit/runtime/detail/options.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 
 #include "modifiers.hpp"
 #include "node_facts.hpp"
-#include "node_warnings.hpp"
 
 namespace davit::node {
 namespace {
@@ -18,13 +18,12 @@ class SyncReconciler final : public runtime::Reconciler {
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
         events_(manager.events("cloud-node-controller")),
-        warnings_(events_),
+        changes_(manager.context(), events_),
         cloud_(std::move(cloud)),
         options_(std::move(options)),
         writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
 
   bool on_node_change(const kube::Node* before, const kube::Node* after) {
-    if (after == nullptr) warnings_.forget(before->metadata.uid);
     if (after == nullptr || !needs_work(*after)) return false;
     if (before == nullptr) return true;
     // One that we have just initialized is current, and has its scope.
@@ -60,10 +59,10 @@ class SyncReconciler final : public runtime::Reconciler {
   Task<void> report_no_instance(const kube::Node& node, const Result<Lookup>& lookup) {
     if (!lookup) {
       if (lookup.error().code == Code::cancelled) co_return ok();
-      warnings_.report(node, "InstanceLookupFailed",
-                       "The Node was not synced: " + lookup.error().message);
+      changes_.warning(node, "InstanceLookupFailed",
+                       "The Node was not synced: ", lookup.error().message);
     } else if (const auto* foreign = std::get_if<NotMine>(&*lookup)) {
-      warnings_.report(node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
+      changes_.warning(node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
     } else {
       const auto namesake = co_await cloud_.find_by_name(node.metadata.name);
       report_absence(node, namesake.value_or(std::nullopt));
@@ -76,10 +75,10 @@ class SyncReconciler final : public runtime::Reconciler {
                                   node.spec.provider_id);
     const auto bound = identifier_of(cloud_, node);
     if (!namesake || !bound || namesake->identifier().id == bound->id) {
-      warnings_.report(node, "InstanceAbsent", kept);
+      changes_.warning(node, "InstanceAbsent", kept);
       return;
     }
-    warnings_.report(node, "InstanceReplaced",
+    changes_.warning(node, "InstanceReplaced",
                      fmt::format("{}. Instance {} has its name. A providerID cannot change: if the "
                                  "Node runs there, delete the Node and restart its kubelet",
                                  kept, namesake->identifier().provider_id()));
@@ -92,16 +91,16 @@ class SyncReconciler final : public runtime::Reconciler {
       report_changes(node, *written);
       const auto kept = client_.options().dry_run ? ok() : check_kept(*written, writes);
       if (kept) {
-        warnings_.forget(node.metadata.uid);
+        changes_.forget(node.metadata.uid);
       } else {
-        warnings_.report(node, "WriteAltered", kept.error().message);
+        changes_.warning(node, "WriteAltered", kept.error().message);
       }
       co_return ok();
     }
     const auto code = written.error().code;
     if (code == Code::not_found || code == no_longer_ours) co_return ok();
     if (code != Code::cancelled) {
-      events_->warning(node, "SyncFailed", "The Node was not synced: " + written.error().message);
+      changes_.warning(node, "SyncFailed", "The Node was not synced: " + written.error().message);
     }
     // Asking again at once would not change these. The next period tries anyway.
     if (code == Code::failed_precondition || code == Code::invalid_argument) co_return ok();
@@ -125,7 +124,7 @@ class SyncReconciler final : public runtime::Reconciler {
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<runtime::EventRecorder> events_;
-  NodeWarnings warnings_;
+  runtime::OnChangeRecorder changes_;
   Cloud cloud_;
   Options options_;
   Semaphore writers_;

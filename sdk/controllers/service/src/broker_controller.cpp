@@ -1,6 +1,7 @@
 #include <set>
 
 #include <davit/core/concurrency.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 
 #include "dependencies.hpp"
 
@@ -40,7 +41,8 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
  public:
   BrokerReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps)
       : ObjectReconciler(manager, "service-broker", std::string(finalizer), deps->events),
-        deps_(deps) {}
+        deps_(deps),
+        refusals_(manager.context(), deps->events) {}
 
  private:
   using SharedCatalog = Result<std::shared_ptr<const broker::Catalog>>;
@@ -178,7 +180,7 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
     for (const auto& name : unwanted) {
       const auto freed = co_await deps_->brokers.set_secret_finalizer(key, name, false);
       if (freed || freed.error().code == Code::not_found) continue;
-      runtime::warn_if_refused(*deps_->events, broker_resource, writer.metadata(),
+      runtime::warn_if_refused(refusals_, broker_resource, writer.metadata(),
                                freed.error().within("remove the finalizer of Secret " + name));
       co_return fail(freed.error());
     }
@@ -189,13 +191,14 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
     if (wanted.empty()) co_return runtime::Requeue::never();
     const auto held = co_await deps_->brokers.set_secret_finalizer(key, wanted, true);
     if (held) co_return runtime::Requeue::after(secret_check_period);
-    runtime::warn_if_refused(*deps_->events, broker_resource, writer.metadata(),
+    runtime::warn_if_refused(refusals_, broker_resource, writer.metadata(),
                              held.error().within("add a finalizer to Secret " + wanted));
     if (is_transient(held.error().code)) co_return fail(held.error());
     co_return runtime::Requeue::after(deps_->options.retry_period);
   }
 
   std::shared_ptr<Dependencies> deps_;
+  runtime::OnChangeRecorder refusals_;
 };
 
 }  // namespace

@@ -143,8 +143,7 @@ Task<Outcome> Reconciliation::call(Work work) {
   // The Secret of a bind whose success was never stored would pass for that of the next one.
   if (work == Work::mitigate) DAVIT_CO_CHECK(co_await managed_->clean_up());
 
-  const auto answer = co_await send(*permit->broker, work);
-  const auto reply = reply_or_failure(answer);
+  const auto reply = reply_or_failure(co_await send(*permit->broker, work));
   if (transitions_.needs_search(reply)) {
     DAVIT_CO_TRY(auto found, co_await explain_conflict(*permit->broker));
     if (found) co_return conclude(*std::move(found));
@@ -182,8 +181,7 @@ Task<Outcome> Reconciliation::fetch_credentials() {
   DAVIT_CO_CHECK(co_await writer_.commit_before_call());
 
   auto request = retrievable ? send_fetch(*permit->broker) : send(*permit->broker, Work::create);
-  const auto answer = co_await std::move(request);
-  const auto reply = reply_or_failure(answer);
+  const auto reply = reply_or_failure(co_await std::move(request));
   if (const auto* done = std::get_if<broker::Done>(&reply)) {
     co_return co_await store_credentials(done->credentials);
   }
@@ -201,13 +199,14 @@ Task<Outcome> Reconciliation::store_credentials(broker::Credentials credentials)
   }
   for (const auto& entry : credentials) redactor_.hide_credential(entry.second);
   const auto stored = co_await managed_->store_credentials(std::move(credentials));
-  if (stored) co_return conclude(transitions_.on_credentials_stored());
+  if (stored) co_return conclude(transitions_.at_rest(SpecDrift::none));
   co_return conclude(transitions_.on_credentials_lost(
       {.error = {.message = "the Secret was not written"}, .words = stored.error().message}));
 }
 
 Outcome Reconciliation::rest(SpecDrift drift) {
   auto status = transitions_.at_rest(drift);
+  status.repeat_event = false;
   const auto* shown = record_.conditions.find(synced_condition);
   if (status.status == true && shown != nullptr && shown->status == true) {
     status.reason = shown->reason;

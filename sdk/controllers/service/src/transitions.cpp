@@ -53,23 +53,17 @@ void Transitions::note_check(std::optional<Duration> retry_after) {
 }
 
 StatusUpdate Transitions::on_reply(const broker::Reply& reply) {
-  struct Visitor {
-    Transitions& self;
-    Work work;
-    StatusUpdate operator()(const broker::Done& one) const {
-      self.note_dashboard(one.dashboard_url);
-      return self.on_done(work);
-    }
-    StatusUpdate operator()(const broker::Accepted& one) const {
-      // A broker must answer 200 for what is complete.
-      if (work == Work::create && self.history_.success != History::Success::seen) {
-        self.history_.success = History::Success::none;
-      }
-      return self.on_accepted(work, one);
-    }
-    StatusUpdate operator()(const broker::Failure& one) const { return self.on_failure(work, one); }
-  };
-  return std::visit(Visitor{.self = *this, .work = work_of(record_.phase)}, reply);
+  const auto work = work_of(record_.phase);
+  if (const auto* failure = std::get_if<broker::Failure>(&reply)) return on_failure(work, *failure);
+  if (const auto* done = std::get_if<broker::Done>(&reply)) {
+    note_dashboard(done->dashboard_url);
+    return on_done(work);
+  }
+  // A broker must answer 200 for what is complete.
+  if (work == Work::create && history_.success != History::Success::seen) {
+    history_.success = History::Success::none;
+  }
+  return on_accepted(work, std::get<broker::Accepted>(reply));
 }
 
 StatusUpdate Transitions::on_done(Work work) {
@@ -172,12 +166,6 @@ StatusUpdate Transitions::on_mitigation_blocked(std::optional<Duration> retry_af
                   traits_.noun(), record_.last_failure, why));
 }
 
-StatusUpdate Transitions::on_credentials_stored() {
-  auto status = at_rest(SpecDrift::none);
-  status.repeat_event = true;
-  return status;
-}
-
 StatusUpdate Transitions::on_credentials_lost(const broker::Failure& failure) {
   auto why = back_off(failure.error.retry_after);
   if (failure.error.code == Code::conflict) why += "; make a new binding";
@@ -199,9 +187,7 @@ StatusUpdate Transitions::at_rest(SpecDrift drift) {
   record_.refused = false;
   record_.failures = 0;
   record_.last_failure.clear();
-  auto status = completed(traits_, Work::create, record_);
-  status.repeat_event = false;
-  return status;
+  return completed(traits_, Work::create, record_);
 }
 
 void Transitions::note_dashboard(const std::string& url) {

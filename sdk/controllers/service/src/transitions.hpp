@@ -45,9 +45,8 @@ class Transitions {
   /// The broker did not show that the resource is unused.
   StatusUpdate on_mitigation_blocked(std::optional<Duration> retry_after);
 
-  StatusUpdate on_credentials_stored();
   StatusUpdate on_credentials_lost(const broker::Failure& failure);
-  /// For `Action::rest`.
+  /// For `Action::rest`, and once the credentials are stored.
   StatusUpdate at_rest(SpecDrift drift);
 
  private:

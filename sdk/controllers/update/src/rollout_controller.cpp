@@ -24,6 +24,7 @@ class RolloutReconciler final : public runtime::Reconciler {
         shadows_(manager.cache<NodeShadow>()),
         rollouts_(manager.cache<NodeRollout>()),
         events_(manager.events(std::string(event_source))),
+        changes_(manager.context(), events_),
         options_(std::move(options)) {}
 
   /// Whether a change to a Node or its shadow cannot wait for the next regular pass.
@@ -40,7 +41,7 @@ class RolloutReconciler final : public runtime::Reconciler {
     if (const auto rollout = rollouts_->find(NodeRollout::key())) {
       if (!history_recorded_) DAVIT_CO_CHECK(co_await record_history());
       if (const auto passed = co_await pass(*rollout); !passed) {
-        runtime::warn_if_refused(*events_, NodeRollout::resource, rollout->metadata,
+        runtime::warn_if_refused(changes_, NodeRollout::resource, rollout->metadata,
                                  passed.error());
         co_return fail(passed.error());
       }
@@ -84,7 +85,7 @@ class RolloutReconciler final : public runtime::Reconciler {
                       fmt::format("{} may update to {}", shadow->metadata.name,
                                   shadow->target(after.spec.version)));
     }
-    report(before, after);
+    report(after);
     co_return ok();
   }
 
@@ -125,16 +126,11 @@ class RolloutReconciler final : public runtime::Reconciler {
     co_return fail(Code::conflict, "the cached shadow of {} is stale", cached.metadata.name);
   }
 
-  void report(const NodeRollout& before, const NodeRollout& after) {
+  void report(const NodeRollout& rollout) {
     auto& metrics = *client_.context().metrics;
-    metrics.set(slots_metric, {}, static_cast<double>(after.status.slots.size()));
-    metrics.set(halted_metric, {}, after.halted() ? 1 : 0);
-    const auto& was = before.status.blocked;
-    const auto& blocked = after.status.blocked;
-    if (!blocked || (was && was->reason == blocked->reason)) return;
-    if (blocked->reason == "Halted" || blocked->reason == "InvalidPolicy") {
-      events_->warning(after, blocked->reason, "No update starts: " + blocked->message);
-    }
+    metrics.set(slots_metric, {}, static_cast<double>(rollout.status.slots.size()));
+    metrics.set(halted_metric, {}, rollout.halted() ? 1 : 0);
+    warn_if_blocked(changes_, rollout, "No update starts: ", rollout.status.blocked);
   }
 
   kube::Client client_;
@@ -142,6 +138,7 @@ class RolloutReconciler final : public runtime::Reconciler {
   std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
   std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
   std::shared_ptr<runtime::EventRecorder> events_;
+  runtime::OnChangeRecorder changes_;
   Options options_;
   TimePoint next_pass_ = TimePoint::min();
   bool history_recorded_ = false;

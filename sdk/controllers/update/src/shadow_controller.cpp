@@ -7,13 +7,19 @@
 
 #include "node_marks.hpp"
 #include "rollout_creation.hpp"
-#include "shadow_events.hpp"
 #include "wiring.hpp"
 
 namespace davit::update {
 namespace {
 
+using runtime::EventType;
+
+constexpr Metric attempts_metric{"davit_update_attempts_total", "Node updates, by result."};
 constexpr std::chrono::seconds recheck_delay(30);
+
+bool has_own_node(const NodeAndShadow& seen) {
+  return seen.node && seen.shadow->belongs_to(*seen.node);
+}
 
 class ShadowReconciler final : public runtime::Reconciler {
  public:
@@ -23,7 +29,7 @@ class ShadowReconciler final : public runtime::Reconciler {
         shadows_(manager.cache<NodeShadow>()),
         rollouts_(manager.cache<NodeRollout>()),
         events_(manager.events(std::string(event_source))),
-        shadow_events_(events_, manager.context().metrics),
+        changes_(manager.context(), events_),
         options_(std::move(options)) {}
 
   void reset() override { first_seen_.clear(); }
@@ -47,7 +53,7 @@ class ShadowReconciler final : public runtime::Reconciler {
     const auto done = co_await carry_out(step, seen, *rollout);
     if (!done) {
       if (seen.node) {
-        runtime::warn_if_refused(*events_, kube::Node::resource, seen.node->metadata, done.error());
+        runtime::warn_if_refused(changes_, kube::Node::resource, seen.node->metadata, done.error());
       }
       const auto code = done.error().code;
       if (code != Code::not_found && code != Code::already_exists) co_return fail(done.error());
@@ -127,13 +133,15 @@ class ShadowReconciler final : public runtime::Reconciler {
 
   Task<void> remove(const NodeAndShadow& seen) {
     DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).remove(*seen.shadow));
-    shadow_events_.shadow_deleted(seen);
+    const bool node_remains = has_own_node(seen) && !seen.node->metadata.deletion_timestamp;
+    tell(seen, EventType::normal, "ShadowDeleted",
+         node_remains ? "The Node has opted out of updates" : "The shadow's Node is gone");
     co_return ok();
   }
 
   Task<void> keep_cordoned(const kube::Node& node) {
     DAVIT_CO_CHECK(co_await edit_node(node, mark_unhealthy));
-    events_->warning(node, "AwaitingHealth",
+    changes_.warning(node, "AwaitingHealth",
                      has_opted_in(node, options_)
                          ? "The Node stays cordoned until the updater's health check passes, or "
                            "someone uncordons it"
@@ -154,8 +162,41 @@ class ShadowReconciler final : public runtime::Reconciler {
     auto changed = *seen.shadow;
     changed.spec = step.spec;
     DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).update(*seen.shadow, changed));
-    shadow_events_.spec_written(step, seen);
+    if (step.spec.state != seen.shadow->spec.state) report_state(step, seen);
+    if (seen.node) warn_if_blocked(changes_, *seen.node, "Updates wait: ", step.spec.blocked);
     co_return ok();
+  }
+
+  void report_state(const Step& step, const NodeAndShadow& seen) const {
+    const auto& spec = step.spec;
+    const auto update = "The update to " + spec.version;
+    const auto ended = [&](std::string_view outcome) {
+      client_.context().metrics->count(attempts_metric, {{"result", outcome}});
+    };
+    switch (spec.outcome) {
+      case Outcome::none:
+        return tell(seen, EventType::normal, fmt::format("Update{}", activity(spec.state)),
+                    fmt::format("{} for the update to {}", activity(spec.state), spec.version));
+      case Outcome::succeeded:
+        tell(seen, EventType::normal, "UpdateCompleted", update + " is complete");
+        return ended("succeeded");
+      case Outcome::withdrawn:
+        tell(seen, EventType::normal, "UpdateWithdrawn", "The update is called off: " + step.note);
+        return ended("withdrawn");
+      case Outcome::failed:
+        tell(seen, EventType::warning, "UpdateFailed",
+             fmt::format("{} failed: {}", update, spec.last_failure.value_or(Cause()).message));
+        return ended("failed");
+    }
+  }
+
+  /// On the shadow's Node, if that still exists.
+  void tell(const NodeAndShadow& seen, EventType type, std::string reason,
+            std::string message) const {
+    const bool on_node = has_own_node(seen);
+    events_->about(on_node ? kube::Node::resource : NodeShadow::resource,
+                   on_node ? seen.node->metadata : seen.shadow->metadata, type, std::move(reason),
+                   std::move(message));
   }
 
   Task<void> drain_and_advance(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
@@ -211,7 +252,7 @@ class ShadowReconciler final : public runtime::Reconciler {
   std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
   std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
   std::shared_ptr<runtime::EventRecorder> events_;
-  ShadowEvents shadow_events_;
+  runtime::OnChangeRecorder changes_;
   Options options_;
   /// By name, for shadows in progress.
   std::map<std::string, std::pair<Phase, FirstSeen>> first_seen_;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string>
 
 #include <davit/kube/api.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 #include <davit/update/controllers.hpp>
 
 #include "shadow_decision.hpp"
@@ -20,6 +23,19 @@ inline Task<NodeAndShadow> read_node_and_shadow(kube::Client client, std::string
 }
 
 inline constexpr std::string_view event_source = "node-update-controller";
+
+/// Warns of a wait that ends only if a person acts.
+template <class T>
+void warn_if_blocked(runtime::OnChangeRecorder& events, const T& object, std::string effect,
+                     const std::optional<Cause>& blocked) {
+  constexpr auto need_a_person = std::to_array<std::string_view>(
+      {"AgentSilent", "CordonKept", "DrainFailed", "Halted", "InvalidPolicy"});
+  if (blocked && std::ranges::count(need_a_person, blocked->reason) > 0) {
+    events.warning(object, blocked->reason, std::move(effect), blocked->message);
+  } else {
+    events.forget(object.metadata.uid);
+  }
+}
 
 /// Creates, advances and removes each Node's shadow.
 void add_shadow_controller(runtime::Manager& manager, const Options& options);
