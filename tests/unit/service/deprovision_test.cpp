@@ -248,7 +248,9 @@ TEST_F(Deprovision, WaitsForABrokerThatWasForcedOut) {
   patch(broker_resource, "data", R"({"metadata": {"finalizers": null}})");
   remove(instance_resource, "db");
   run(10min);
-  EXPECT_EQ(condition("db"), "False DeprovisionBlocked: ServiceBroker data does not exist");
+  EXPECT_EQ(condition("db"),
+            "False DeprovisionBlocked: ServiceBroker data does not exist. Bring it back, or "
+            "annotate this object davit.dev/abandon=true");
   add(broker_resource, "data",
       R"({"url": "https://broker.test", "auth": {"type": "Bearer", "secretName": "login"}})");
   run();

@@ -307,6 +307,51 @@ TEST_F(LateRequest, BehindARefusalIsNotForgottenWhileTheLoginFails) {
   EXPECT_THAT(broker.instances(), IsEmpty());
 }
 
+/// A binding has come back, as by a restore of etcd, and only the server knows yet.
+class UnseenBinding : public SiteTest {
+ protected:
+  void bring_back_after(const std::function<void()>& meanwhile) {
+    provision_and_bind();
+    auto binding = stored(binding_resource, "app");
+    remove(binding_resource, "app");
+    meanwhile();
+    run();
+    harness.server().inject({.match = {.verb = "watch", .resource = "servicebindings"},
+                             .kind = testing::ApiFault::Kind::hang});
+    harness.server().close_watches();
+    run(2s);
+    for (const auto* field : {"uid", "resourceVersion"}) {
+      binding.at("metadata").as_object().erase(field);
+    }
+    harness.server().add_json(binding_resource, std::move(binding));
+  }
+
+  void delete_binding() {
+    remove(binding_resource, "app");
+    run(15min);
+    EXPECT_FALSE(exists(binding_resource, "app"));
+  }
+};
+
+TEST_F(UnseenBinding, KeepsItsInstance) {
+  bring_back_after([] {});
+  remove(instance_resource, "db");
+  run();
+  EXPECT_EQ(broker.count(Api::deprovision), 0);
+  EXPECT_THAT(condition("db"), StartsWith("False DeprovisionBlocked"));
+  delete_binding();
+  EXPECT_FALSE(exists(instance_resource, "db"));
+}
+
+TEST_F(UnseenBinding, KeepsItsBrokerAndSoCanBeDeletedWithoutItsInstance) {
+  bring_back_after([this] { remove(instance_resource, "db"); });
+  remove(broker_resource, "data");
+  run();
+  EXPECT_THAT(condition("data", "Ready"), HasSubstr("in use by ServiceBinding app"));
+  delete_binding();
+  EXPECT_FALSE(exists(broker_resource, "data"));
+}
+
 TEST_F(Restart, FindsTheDigestThatEarlierReleasesStored) {
   provision(R"({"parameters": {"ratio": 0.5}})");
   EXPECT_THAT(json::write(stored(instance_resource, "db")),

@@ -23,9 +23,15 @@ json::Array names_in(const broker::Catalog& catalog) {
   return classes;
 }
 
-template <class T>
-std::string label_of(const T& object) {
-  return fmt::format("{} {}", T::resource.kind, object.metadata.name);
+std::vector<std::string> with_kinds(std::vector<std::string> instances,
+                                    const std::vector<std::string>& bindings) {
+  for (auto& name : instances) name.insert(0, "ServiceInstance ");
+  for (const auto& name : bindings) instances.push_back("ServiceBinding " + name);
+  return instances;
+}
+
+auto is_user_of(const kube::ObjectKey& key) {
+  return [key](const auto& object) { return uses_broker(object) && broker_of(object) == key; };
 }
 
 template <class T>
@@ -115,25 +121,23 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
     Usage usage{.users = users_of(key)};
     if (usage.users.empty()) {
       DAVIT_CO_TRY(usage.lock, co_await deps_->brokers.lock_users(key));
-      DAVIT_CO_TRY(usage.users, co_await newest_users_of(key));
+      DAVIT_CO_TRY(usage.users, co_await stored_users_of(key));
     }
     DAVIT_CO_TRY(usage.next, co_await hold_secret(writer, !usage.users.empty()));
     co_return usage;
   }
 
   [[nodiscard]] std::vector<std::string> users_of(const kube::ObjectKey& key) const {
-    std::vector<std::string> users;
-    const auto collect = [&]<class T>(const kube::Cache<T>& cache) {
-      for (const auto& user : cache.by_index(by_broker, key.to_string())) {
-        if (uses_broker(*user)) users.push_back(label_of(*user));
-      }
-      for (const auto& name : unreadable_in(cache, key.ns)) {
-        users.push_back(fmt::format("{} {}", T::resource.kind, name));
-      }
-    };
-    collect(*deps_->instances);
-    collect(*deps_->bindings);
-    return users;
+    return with_kinds(cached_dependents(*deps_->instances, by_broker, key, is_user_of(key)),
+                      cached_dependents(*deps_->bindings, by_broker, key, is_user_of(key)));
+  }
+
+  Task<std::vector<std::string>> stored_users_of(kube::ObjectKey key) {
+    const auto uses = is_user_of(key);
+    DAVIT_CO_TRY(auto instances,
+                 co_await stored_dependents<ServiceInstance>(client(), key.ns, uses));
+    DAVIT_CO_TRY(auto bindings, co_await stored_dependents<ServiceBinding>(client(), key.ns, uses));
+    co_return with_kinds(std::move(instances), bindings);
   }
 
   Task<void> read_catalog(kube::ObjectKey key, SharedCatalog& catalog) {
@@ -150,22 +154,6 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
       const auto held = co_await deps_->brokers.hold(key);
       if (!held && held.error().code == Code::cancelled) co_return held;
     }
-  }
-
-  /// A first provision shows in the cache only after it is sent, so the server is asked. Bindings
-  /// need no such care, since their instance is a user for longer.
-  Task<std::vector<std::string>> newest_users_of(kube::ObjectKey key) {
-    std::vector<std::string> users;
-    kube::Api<ServiceInstance> api(deps_->client);
-    const auto candidates = deps_->instances->by_index(by_broker, key.to_string());
-    for (const auto& cached : candidates) {
-      DAVIT_CO_TRY(const auto instance, co_await api.find(cached->metadata.key()));
-      if (instance && uses_broker(*instance)) {
-        users.push_back(label_of(*instance));
-        break;
-      }
-    }
-    co_return users;
   }
 
   /// Says when to look at the Secret again.

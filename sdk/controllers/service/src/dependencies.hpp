@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -56,15 +57,40 @@ bool uses_broker(const T& object) {
          !runtime::is_released(object.metadata, finalizer);
 }
 
-/// The objects of the namespace that cannot be decoded, and so may depend on anything in it.
-inline std::vector<std::string> unreadable_in(const kube::CacheBase& cache, std::string_view ns) {
+/// The names of the cached objects that `index` files under `key` and `depends` accepts. Those of
+/// the namespace that cannot be decoded may depend on anything in it.
+template <class T>
+std::vector<std::string> cached_dependents(const kube::Cache<T>& cache, std::string_view index,
+                                           const kube::ObjectKey& key, const auto& depends) {
   std::vector<std::string> names;
-  for (const auto& [key, object] : cache.unreadable()) {
-    if (key.ns == ns && runtime::has_finalizer(object.metadata, finalizer)) {
-      names.push_back(key.name + " (unreadable)");
+  for (const auto& object : cache.by_index(index, key.to_string())) {
+    if (depends(*object)) names.push_back(object->metadata.name);
+  }
+  for (const auto& [other, object] : cache.unreadable()) {
+    if (other.ns == key.ns && runtime::has_finalizer(object.metadata, finalizer)) {
+      names.push_back(other.name + " (unreadable)");
     }
   }
   return names;
+}
+
+/// The same from the server, for before anything is let go. A cache may lack an object for a while,
+/// above all after a restore of etcd, which each cache notices at its own time.
+template <class T>
+Task<std::vector<std::string>> stored_dependents(kube::Client client, std::string ns,
+                                                 std::function<bool(const T&)> depends) {
+  const kube::ListOptions options{.ns = std::move(ns)};
+  DAVIT_CO_TRY(const auto listing, co_await kube::Api<T>(client).list_readable(options));
+  std::vector<std::string> names;
+  for (const auto& object : listing.objects) {
+    if (depends(object)) names.push_back(object.metadata.name);
+  }
+  for (const auto& object : listing.unreadable) {
+    if (runtime::has_finalizer(object.metadata, finalizer)) {
+      names.push_back(object.metadata.name + " (unreadable)");
+    }
+  }
+  co_return names;
 }
 
 /// "a, b, c and 7 more".

@@ -14,11 +14,15 @@ class ManagedInstance final : public Managed {
   // The binding controller reads the same two caches, so a binding that is not seen here will see
   // that the instance is being deleted, and will not bind.
   Task<Dependents> find_dependents(Redactor& /*redactor*/) override {
-    Dependents found{.bindings = unreadable_in(*deps_.bindings, instance_.metadata.ns)};
-    const auto key = instance_.metadata.key().to_string();
-    for (const auto& binding : deps_.bindings->by_index(by_instance, key)) {
-      if (runtime::is_released(binding->metadata, finalizer)) continue;
-      found.bindings.push_back(binding->metadata.name);
+    const auto key = instance_.metadata.key();
+    const auto depends = [&key](const ServiceBinding& binding) {
+      return binding.instance_key() == key && !runtime::is_released(binding.metadata, finalizer);
+    };
+    Dependents found{.bindings = cached_dependents(*deps_.bindings, by_instance, key, depends)};
+    const bool accepted = record_.phase == Phase::awaiting_deletion || record_.phase == Phase::gone;
+    if (found.bindings.empty() && instance_.metadata.deletion_timestamp && !accepted) {
+      DAVIT_CO_TRY(found.bindings,
+                   co_await stored_dependents<ServiceBinding>(deps_.client, key.ns, depends));
     }
     co_return found;
   }

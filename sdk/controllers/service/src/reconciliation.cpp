@@ -277,6 +277,10 @@ StatusUpdate Reconciliation::conclude(StatusUpdate update) const {
 
 StatusUpdate Reconciliation::retry_blocked(Work work, const Error& error) const {
   auto update = blocked(traits_.verb(work), error.message);
+  if (work == Work::remove && error.code == Code::not_found) {
+    update.message +=
+        fmt::format(". Bring it back, or annotate this object {}=true", abandon_annotation);
+  }
   update.next = runtime::Requeue::after(deps_.options.retry_period);
   return update;
 }

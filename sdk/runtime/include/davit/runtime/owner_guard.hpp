@@ -60,7 +60,7 @@ class OwnerGuard {
 
   /// Call it first in each reconcile, before any pause or wait, on the very copy that the
   /// reconcile acts on. It stores the finalizer and the home cluster, keeps the condition `Held`
-  /// true to the facts, warns once of each hold, and leaves `object` as last written. For a settled
+  /// true to the facts, warns of each new hold, and leaves `object` as last written. For a settled
   /// object it sends no request.
   template <Owner T>
   Task<Clearance> check(T& object) const {
