@@ -135,9 +135,15 @@ Task<void> ask_for_network(SharedCaller caller, std::string network) {
 Task<void> resolve_references(SharedCaller caller, InstanceSpec spec,
                               std::optional<FloatingIpSpec> floating_ip) {
   DAVIT_CO_CHECK(detail::check_supported(*caller, spec, floating_ip));
-  if (!caller->offers<SpecCheck>()) co_return ok();
-  co_return co_await caller->call("check_spec", CallKind::reading, &SpecCheck::check_spec, spec,
-                                  floating_ip);
+  if (caller->offers<SpecCheck>()) {
+    co_return co_await caller->call("check_spec", CallKind::reading, &SpecCheck::check_spec, spec,
+                                    floating_ip);
+  }
+  for (const auto& port : spec.interfaces) {
+    if (port.network.empty() || !caller->offers<NetworkLookup>()) continue;
+    DAVIT_CO_CHECK(co_await ask_for_network(caller, port.network));
+  }
+  co_return ok();
 }
 
 Task<std::vector<Finding>> gather_findings(SharedCaller caller) {

@@ -64,6 +64,23 @@ Progress progress_of(const InstanceStatus& instance) {
                                  fields.fault.empty() ? "" : ": ", fields.fault)};
 }
 
+/// Whether the instance is known to have volumes, and none of them has this name.
+bool has_other_volumes(std::string_view name, const owned::Record& record,
+                       const std::map<std::string, OwnedResource>& parts,
+                       const std::map<std::string, InstanceStatus>& instances) {
+  std::vector<std::string_view> names;
+  for (const auto& entry : record.parts) {
+    if (entry.kind != kind_name(ResourceKind::volume)) continue;
+    if (!entry.id.empty() || !entry.name.empty()) names.push_back(entry.name);
+  }
+  for (const auto& [id, part] : parts) {
+    if (part.kind == ResourceKind::volume && instances.contains(part.attached_to)) {
+      names.push_back(part.name);
+    }
+  }
+  return !names.empty() && std::ranges::count(names, name) == 0;
+}
+
 }  // namespace
 
 owned::Entry InstanceDriver::entry_of(const InstanceIdentifier& id) {
@@ -249,7 +266,13 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   if (*part.created > *made + slack) return none;
   // It may be a copy of what an instance had that has since been replaced.
   if (follows_one && !attached && names) return none;
-  if (!all_named) return ours;
+  if (!all_named) {
+    // Where a mark is used again, a copy of an earlier instance's volume is the older.
+    const bool stray = names && !attached &&
+                       *part.created < *made - cloud_.caller()->settle_time() &&
+                       has_other_volumes(part.name, record, parts_, instances_);
+    return part.kind == ResourceKind::volume && (misnamed || stray) ? not_ours : ours;
+  }
   const auto is_named = [&](const OwnedResource& one) {
     return std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
   };

@@ -18,8 +18,25 @@ void add_by_mark(std::vector<Unowned>& groups, std::vector<OwnedResource> resour
   }
 }
 
-std::shared_ptr<owned::Driver> driver_of(const Unowned& group, const Cloud& cloud) {
-  return group.driver ? group.driver : std::make_shared<InstanceDriver>(cloud, InstanceRequest());
+/// It has no spec to name the volumes by, so it takes only those in its record and in `volumes`.
+struct OrphanDriver final : InstanceDriver {
+  explicit OrphanDriver(Cloud cloud) : InstanceDriver(std::move(cloud), {}) {}
+
+  Task<owned::Observation> observe(owned::Record record, owned::Depth depth) override {
+    DAVIT_CO_TRY(auto seen, co_await InstanceDriver::observe(std::move(record), depth));
+    for (auto& part : seen.parts) {
+      if (part.kind == to_string(ResourceKind::volume) && !volumes.contains(part.id)) {
+        part.evidence = owned::Part::Evidence::not_ours;
+      }
+    }
+    co_return seen;
+  }
+
+  std::set<std::string> volumes;
+};
+
+bool has_maker(const OwnedResource& resource, const std::vector<OwnerKind>& owners) {
+  return std::ranges::any_of(owners, [&](auto& kind) { return kind.can_have_made(resource); });
 }
 
 /// Empty if this resource gives no reason to spare its group.
@@ -56,7 +73,7 @@ std::string reason_to_spare(const Unowned& group, const std::vector<OwnerKind>& 
   const auto& main = *std::ranges::min_element(group.resources, {}, [](const OwnedResource& one) {
     return std::pair(one.kind != ResourceKind::instance, one.created);
   });
-  if (std::ranges::none_of(owners, [&](auto& kind) { return kind.can_have_made(main); })) {
+  if (!has_maker(main, owners)) {
     return fmt::format("no known kind of owner can have made {} {}, named '{}'",
                        group.kind_of(main), main.id, main.name);
   }
@@ -68,10 +85,15 @@ std::string reason_to_spare(const Unowned& group, const std::vector<OwnerKind>& 
 }
 
 /// Moves out of `group` what the engine would not take for ours if it had lost its record.
-Task<Unowned> take_copies(Cloud cloud, Unowned& group) {
+Task<Unowned> take_copies(Cloud cloud, const std::vector<OwnerKind>& owners, Unowned& group) {
   const owned::Engine engine(cloud);
   owned::Record record{.mark = group.mark, .recovered = true};
-  DAVIT_CO_CHECK(co_await engine.ensure_removed(driver_of(group, cloud), record, nullptr));
+  const auto driver = std::make_shared<OrphanDriver>(cloud);
+  for (const auto& one : group.resources) {
+    if (one.kind != ResourceKind::volume) continue;
+    if (!one.attached_to.empty() || has_maker(one, owners)) driver->volumes.insert(one.id);
+  }
+  DAVIT_CO_CHECK(co_await engine.ensure_removed(driver, record, nullptr));
   Unowned copies{.mark = group.mark};
   std::vector<std::string> ids;
   for (auto& resource : std::exchange(group.resources, {})) {
@@ -93,13 +115,22 @@ Task<void> remove_group(Cloud cloud, Unowned group, Duration patience, Result<vo
   }
   const owned::Engine engine(cloud);
   const owned::WaitOptions options{.timeout = patience};
-  auto removed = co_await engine.remove_and_wait(driver_of(group, cloud), record,
-                                                 owned::save_nowhere, options);
+  const auto driver = group.driver ? group.driver : std::make_shared<OrphanDriver>(cloud);
+  auto removed = co_await engine.remove_and_wait(driver, record, owned::save_nowhere, options);
   if (!removed) outcome = fail(removed.error().within("orphans are left"));
   co_return ok();
 }
 
 }  // namespace
+
+bool is_named_after_owner(const OwnedResource& resource,
+                          const std::function<bool(const std::string&)>& is_owners_name) {
+  if (resource.kind == ResourceKind::instance) return is_owners_name(resource.name);
+  if (resource.kind != ResourceKind::volume || resource.name.empty()) return true;
+  auto start = resource.name;
+  while (!start.empty() && !is_owners_name(start)) start.pop_back();
+  return !start.empty();
+}
 
 Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owners,
                                         OrphanOptions options) {
@@ -129,7 +160,7 @@ Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owne
     group.spared_because = reason_to_spare(group, owners, claims, options.min_age, now);
     Unowned copies;
     if (group.is_orphaned() && !group.driver) {
-      DAVIT_CO_TRY(copies, co_await take_copies(cloud, group));
+      DAVIT_CO_TRY(copies, co_await take_copies(cloud, owners, group));
     }
     if (!group.resources.empty()) unowned.push_back(std::move(group));
     if (!copies.resources.empty()) unowned.push_back(std::move(copies));

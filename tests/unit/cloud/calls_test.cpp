@@ -171,6 +171,25 @@ TEST_F(OnFakeCloud, TellsWhetherANetworkExists) {
   EXPECT_THAT(sim.run(cloud.check_network("privat")), FailsWith(Code::invalid_argument, "privat"));
 }
 
+TEST(CloudSpecCheck, LooksUpTheNetworksOfAProviderThatCanCheckNothingElse) {
+  struct KnowsNetworks : MockProvider, NetworkLookup {
+    Task<void> check_network(std::string network) override {
+      if (network == "private") co_return ok();
+      co_return fail(Code::invalid_argument, "no network '{}'", network);
+    }
+  };
+  Simulation sim;
+  const auto provider = std::make_shared<::testing::NiceMock<KnowsNetworks>>();
+  ON_CALL(*provider, supported_fields)
+      .WillByDefault(::testing::Return(std::set{SpecField::interfaces}));
+  const Cloud cloud(sim.context(), provider);
+  InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
+  spec.interfaces = {{.network = "private"}};
+  EXPECT_THAT(sim.run(cloud.check_spec(spec)), IsOk());
+  spec.interfaces = {{.network = "privat"}};
+  EXPECT_THAT(sim.run(cloud.check_spec(spec)), FailsWith(Code::invalid_argument, "'privat'"));
+}
+
 TEST(Registry, OpensByNameAndListsTheKnownOnes) {
   const Simulation sim;
   Registry registry;

@@ -82,6 +82,32 @@ TEST_F(InstanceChanges, SpareAndReportAUsersCopyAtEveryDelete) {
   EXPECT_THAT(provider->resources(), SizeIs(1));
 }
 
+TEST_F(InstanceChanges, SpareACopyFromAnEarlierInstanceOfTheName) {
+  std::size_t copies = 0;
+  for (const auto* name : {"backup", "web-data-backup"}) {
+    create_full();
+    sim.run_for(1h);
+    const auto parts = provider->resources();
+    provider->copy(std::ranges::find(parts, "web-data", &OwnedResource::name)->id, name);
+    ASSERT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+    sim.run_for(1h);
+    create_full();
+    ASSERT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+    EXPECT_THAT(provider->resources(), SizeIs(++copies)) << name;
+  }
+}
+
+TEST_F(InstanceChanges, DeleteOneCopyWithoutTheOthers) {
+  const auto id = create_full();
+  sim.run_for(1h);
+  provider->copy(id_of(ResourceKind::volume), "backup");
+  provider->copy(id, "clone");
+  ASSERT_THAT(sim.run(another_run().remove("web", false)), IsOk());
+  EXPECT_THAT(sim.run(another_run().remove("clone", false)), IsOk());
+  EXPECT_THAT(provider->instances(), IsEmpty());
+  EXPECT_THAT(provider->resources(), SizeIs(1));
+}
+
 TEST_F(InstanceChanges, DeleteACopyWithoutItsOriginalsParts) {
   const auto id = create_full();
   sim.run_for(1h);

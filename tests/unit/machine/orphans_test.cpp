@@ -141,6 +141,15 @@ TEST_F(Orphans, SparesAUsersCopiesWhileTheOriginalsGoAndAfterwards) {
   EXPECT_THAT(cloud_contents(), AllOf(Contains("experiment"), SizeIs(owned.size() + 1)));
 }
 
+TEST_F(Orphans, SparesACopiedVolumeWhoseInstanceIsGone) {
+  sim.run_for(1h);
+  const auto copy = cloud->copy(id_of("lost-data"), "backup");
+  cloud->erase_instance(InstanceIdentifier::parse(lost_provider_id).value().id);
+  EXPECT_THAT(search_and_delete(), IsOk());
+  EXPECT_THAT(search(), one_spared(copy + ", named 'backup'"));
+  EXPECT_THAT(cloud_contents(), AllOf(Contains("backup"), SizeIs(owned.size() + 1)));
+}
+
 TEST_F(Orphans, SparesARestoredVolumeWhileTheOriginalsGoAndAfterwards) {
   const auto parts = search().value().at(0).resources;
   const auto volume = std::ranges::find(parts, ResourceKind::volume, &OwnedResource::kind);

@@ -11,10 +11,6 @@
 namespace davit::command {
 namespace {
 
-OwnerMark mark_for_name(std::string_view name) {
-  return {.cluster = std::string(command_line_cluster), .owner = davit::detail::stable_hash(name)};
-}
-
 Task<std::vector<OwnedResource>> list_marked(const Cloud& cloud, const OwnerMark& mark) {
   return cloud.list_owned({.cluster = mark.cluster, .owner = mark.owner});
 }
@@ -64,6 +60,10 @@ owned::Record record_of(const InstanceStatus& instance, const OwnerMark& mark) {
 }
 
 }  // namespace
+
+OwnerMark mark_for_name(std::string_view name) {
+  return {.cluster = std::string(command_line_cluster), .owner = davit::detail::stable_hash(name)};
+}
 
 InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std::ostream& progress,
                                  bool wait)

@@ -12,6 +12,9 @@ namespace davit::command {
 /// The cluster in the mark of all that `davit instance create` makes.
 inline constexpr std::string_view command_line_cluster = "davit-cli";
 
+/// The mark of what `davit instance create` makes under that name.
+OwnerMark mark_for_name(std::string_view name);
+
 /// Carries out what `davit instance` asks of the cloud, and tells of its progress.
 class InstanceChanges {
  public:

@@ -23,7 +23,9 @@ struct OrphanSettings {
 std::vector<OwnerKind> all_owner_kinds(const kube::Client& client, const Cloud& cloud) {
   auto kinds = machine::owner_kinds(client, cloud);
   kinds.push_back({.can_have_made = [](const OwnedResource& resource) {
-    return resource.owner.cluster == command_line_cluster;
+    const auto is_owners = [&](auto& name) { return mark_for_name(name) == resource.owner; };
+    return resource.owner.cluster == command_line_cluster &&
+           is_named_after_owner(resource, is_owners);
   }});
   return kinds;
 }

@@ -64,11 +64,12 @@ bool is_of_a_machine_or_bastion(const OwnedResource& resource, const ClusterKeys
     return false;
   }
   const auto cluster = keys.find(resource.owner.cluster);
-  if (resource.kind != ResourceKind::instance || cluster == keys.end()) return true;
-  // An id is bound to its owner's name, so an instance of another name may be a user's copy.
+  if (cluster == keys.end()) return true;  // An id is bound to its owner's namespace and name.
   const auto& key = cluster->second;
-  return (resource.name == key.name + "-bastion" && runtime::is_id_of(cluster_resource, key, id)) ||
-         runtime::is_id_of(machine_resource, {.name = resource.name, .ns = key.ns}, id);
+  return is_named_after_owner(resource, [&](const std::string& name) {
+    return (name == key.name + "-bastion" && runtime::is_id_of(cluster_resource, key, id)) ||
+           runtime::is_id_of(machine_resource, {.name = name, .ns = key.ns}, id);
+  });
 }
 
 Task<std::vector<OwnedResource>> list_marked_groups(Cloud cloud) {

@@ -36,6 +36,11 @@ struct OwnerKind {
   std::function<std::shared_ptr<owned::Driver>()> make_driver;
 };
 
+/// For `can_have_made`. False for an instance whose name is not its owner's, and for a volume whose
+/// name starts with no such name: either may be a user's copy.
+bool is_named_after_owner(const OwnedResource& resource,
+                          const std::function<bool(const std::string&)>& is_owners_name);
+
 struct OrphanOptions {
   /// Anything younger is spared, with all that shares its mark.
   Duration min_age = std::chrono::hours(1);
