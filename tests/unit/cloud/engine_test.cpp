@@ -234,6 +234,15 @@ TEST_F(OwnedEngine, ARecordFromBeforeTheCreateThatSucceededFindsItsInstance) {
   EXPECT_THAT(provider->resources(), IsEmpty());
 }
 
+TEST_F(OwnedEngine, ObservingARecordThatWasSetBackFindsWhatWasJustMade) {
+  ASSERT_THAT(sim.run(engine.observe(driver(), record)), IsOk());
+  const auto id = create();
+  sim.run_for(3min);
+  record = {.mark = record.mark};
+  ASSERT_THAT(sim.run(engine.observe(driver(), record)), IsOk());
+  EXPECT_THAT(record.find("instance"), ::testing::Pointee(HasId(id)));
+}
+
 TEST_F(OwnedEngine, WhatWasHiddenPastTheSettleTimeIsRemovedWhenItShows) {
   lose_the_reply();
   const auto hidden = provider->instances().front().identifier().id;

@@ -22,7 +22,8 @@ struct Memory {
   Record stored;
   Timers timers;
   TimePoint used;
-  std::optional<TimePoint> searched;
+  /// Of the last call, if that only observed and found nothing.
+  std::optional<TimePoint> found_nothing;
   /// What has held a removal up, and since when.
   std::pair<std::string, TimePoint> delay;
   std::set<std::string> reported_as_spared;

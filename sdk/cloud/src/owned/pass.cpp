@@ -56,8 +56,8 @@ Task<Progress> Pass::run(Goal goal) {
 
 Task<Progress> Pass::ensure() {
   auto& record = memory_->record;
-  if (!save_ && record.parts.empty() && !record.recovered && memory_->searched &&
-      context().clock->now() - *memory_->searched < 5min) {
+  if (!save_ && record.parts.empty() && !record.recovered && memory_->found_nothing &&
+      context().clock->now() - *memory_->found_nothing < 5min) {
     co_return Progress{.message = "nothing has been made"};  // Only a restore can hide something.
   }
   // Of many new resources, only those whose turn it is are searched for.
@@ -145,7 +145,7 @@ Task<void> Pass::observe(Goal goal) {
     return part.created > horizon_ && entry_with_id(record, part.id) == nullptr;
   });
   times_ = shared_->times(asked);
-  if (depth != Depth::lookup) memory_->searched = asked;
+  memory_->found_nothing = !save_ && seen.parts.empty() ? std::optional(asked) : std::nullopt;
   if (!seen.parts.empty() || (save_ && goal == Goal::present)) record.scope = scope;
   facts_ = note_observation(record, memory_->timers, *driver_, std::move(seen), depth, times_);
   co_return ok();

@@ -60,7 +60,7 @@ struct Kind {
   /// A record keeps only one, whatever its name.
   bool single = false;
   /// It is made for another part, as a port is. It outlasts every request that may make that part,
-  /// and a duplicate stays until the removal, since either may be the one in use.
+  /// and a duplicate stays until it is clear which of the two is in use.
   bool dependent = false;
 };
 
