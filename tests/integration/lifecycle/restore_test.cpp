@@ -95,10 +95,9 @@ TEST_F(Lifecycle, EtcdGoesBackToEachPhaseUnderARunningManager) {
 
   restore(deleting);
   ASSERT_TRUE(await_removal("serviceinstance/ready"));
-  ASSERT_TRUE(await_reason("machine/example-b", "Deleting", "WaitingForInfrastructureDeletion"));
+  // The manager remembers the deletions that the cloud accepted, so it need not wait them out.
+  ASSERT_TRUE(await_removal("machine/example-b"));
   EXPECT_EQ(outside(), after);
-  // It would take two minutes to believe that nothing is left.
-  kube->kubectl({"annotate", "machine/example-b", "davit.dev/abandon=true"});
   delete_everything();
   // A server that is starting refuses requests until it has read the roles.
   manager.reset();
