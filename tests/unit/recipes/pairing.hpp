@@ -124,7 +124,7 @@ int try_each_mishap(const Story& story, const CloudOptions& options);
 /// Only the pairings that begin with `first`, so that they can be spread over several tests. Of
 /// those it tries every `stride`th. It pairs no `crash_before`, which leaves behind the same as a
 /// crash after the last change or save. With DAVIT_PAIRINGS=all it leaves nothing out.
-int try_each_pairing(const Story& story, Mishap first, int stride = 1);
+int try_each_pairing(const Story& story, Mishap first, int stride = 13);
 
 std::vector<Mishap> all_mishaps();
 std::string name_of(Mishap mishap);

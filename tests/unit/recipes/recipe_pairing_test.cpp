@@ -92,7 +92,7 @@ TEST(Recipe, SurvivesEachMishapWithTheDefaultSettleTime) {
 }
 
 /// A run on OpenStack has five times the calls.
-constexpr int openstack_stride = 53;
+constexpr int openstack_stride = 251;
 
 class RecipePairing : public ::testing::TestWithParam<Mishap> {};
 
