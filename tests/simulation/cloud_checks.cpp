@@ -57,6 +57,17 @@ void check_attachment(World& world, const std::string& id) {
   world.journal.violation("{} is someone else's, and was given a floating IP", id);
 }
 
+void check_second_instance(World& world, const std::string& first, const std::string& second) {
+  // The first may have landed late in the wait, and very late if its sender was frozen.
+  const auto made = world.made_at.find(first);
+  if (made == world.made_at.end() || world.now() - made->second >= patience / 2 ||
+      world.was_frozen || world.made_out_of_turn.contains(first) ||
+      world.made_out_of_turn.contains(second)) {
+    return;
+  }
+  world.journal.violation("{} was made within the settle time of {}", second, first);
+}
+
 void check_removal(World& world, const OwnerFilter& filter, std::string_view name) {
   if (!filter.owner.empty()) world.removed_at[filter.owner] = world.now();
   // Two spells out of sight are one long spell to a process that did not look in between.

@@ -11,6 +11,8 @@ namespace davit::simulation {
 void check_cloud_deletion(World& world, const std::string& id);
 /// A process is about to give a floating IP to this instance or port.
 void check_attachment(World& world, const std::string& id);
+/// An owner that had `first` has just been given `second`.
+void check_second_instance(World& world, const std::string& first, const std::string& second);
 /// A removal is said to be done, of all that has this mark. An empty member matches any.
 void check_removal(World& world, const OwnerFilter& filter, std::string_view name);
 

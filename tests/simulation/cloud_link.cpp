@@ -22,10 +22,12 @@ struct Delivery {
 void hide_new_asset(World& world, const Asset& made, const Delivery& delivery) {
   const auto& id = made.id;
   if (delivery.straggles) world.hidden_too_long.insert(id);
+  if (delivery.straggles || delivery.resent_after) world.made_out_of_turn.insert(id);
   for (const auto& one : world.assets()) {
     if (one.id == id || one.kind != made.kind || one.owner != made.owner) continue;
     if (one.name == made.name || made.kind == ResourceKind::floating_ip) {
       world.twins.insert({id, one.id});
+      if (made.kind == ResourceKind::instance) check_second_instance(world, one.id, id);
     }
   }
   // Within one second, nothing tells the hidden one of two from a user's copy.
@@ -194,6 +196,10 @@ Task<void> send_unreliably(std::shared_ptr<Link> link, CloudRequest request,
   auto& world = *link->world;
   if (request.effect == Effect::deletes) {
     check_cloud_deletion(world, request.target);
+    // A denial that begins after the last list answers the deletion itself.
+    if (world.aims_denial && world.now() < world.denial.begins && world.chance(0.2)) {
+      world.denial = {world.now(), world.now() + world.between(2s, longest_denial)};
+    }
   } else if (!request.target.empty()) {
     check_attachment(world, request.target);
   }

@@ -65,7 +65,12 @@ class EmbedderRun {
     // A result counts only with the row that it belongs to.
     if (read.version != embedder_.store.version) return;
     state_ = progress ? progress->state : owned::Progress::State::in_progress;
-    if (state_ == owned::Progress::State::lost) journal.reached("instance lost");
+    if (state_ == owned::Progress::State::lost) {
+      journal.reached("instance lost");
+      if (world_.asset(id) && !world_.hidden_too_long.contains(id)) {
+        journal.violation("{} exists, and was reported as lost", id);
+      }
+    }
     // Of two servers that ask for one port, the recorded one may be the one that fails.
     if (state_ == owned::Progress::State::failed && world_.twins.contains(id)) instance_ = id;
     if (state_ != owned::Progress::State::done) return;

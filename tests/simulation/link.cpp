@@ -70,6 +70,7 @@ void Link::risk_freeze() {
   if (!fragile || is_frozen() || !world->strikes(faults::freeze)) return;
   const auto time = world->between(1s, 3 * patience);
   *timers_resume = world->now() + time;
+  world->was_frozen = true;
   world->faults_end = std::max(world->faults_end, *timers_resume);
   world->journal.note(who, "is frozen for {}", format_duration(time));
 }

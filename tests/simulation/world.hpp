@@ -87,6 +87,9 @@ struct World {
   /// Ids: of what was made twice, and of what was hidden when its owner's removal ended.
   std::set<std::string> twins;
   std::set<std::string> outlived_owner;
+  /// Ids of what a request made that was resent, or that landed after the settle time.
+  std::set<std::string> made_out_of_turn;
+  bool was_frozen = false;
   /// By id, of what a request has made.
   std::map<std::string, TimePoint> made_at;
   /// When each owner's last removal ended, and when a process last lost its memory.
