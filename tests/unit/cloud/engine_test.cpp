@@ -368,6 +368,17 @@ TEST_F(OwnedEngine, ASecondFloatingIpOnTheInstanceIsReleased) {
   EXPECT_THAT(provider->resources(), SizeIs(3));
 }
 
+TEST_F(OwnedEngine, ACopyUnderAnotherNameIsNotTakenForTheResultOfALostCreate) {
+  lose_the_reply();
+  const auto original = provider->instances().front().identifier().id;
+  sim.run_for(5s);
+  const auto copy = provider->copy(original, "backup");
+  provider->erase_instance(original);
+
+  finish_removal();
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
+}
+
 TEST_F(OwnedEngine, TheSweepLeavesAMarkThatIsInUseAgain) {
   const auto sweeping = sim.start(engine.sweep());
   provider->inject({.operation = Operation::create});

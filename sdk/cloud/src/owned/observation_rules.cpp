@@ -91,16 +91,16 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     if (entry_with_id(record, part.id)) continue;
     const auto& kind = facts.kind(part.kind);
     const bool proven = part.evidence == Part::Evidence::ours;
-    // It may have been renamed before it was ever seen.
-    const bool renamed = proven && !record.find(part.kind, part.name);
-    auto* vacancy = find_entry(record, [&](const Entry& entry) {
-      return entry.state == expected && entry.kind == part.kind &&
-             (renamed || (kind.single && is_in_time(entry, part, times)));
-    });
     const auto made_it = [&](const Entry& entry) {
       return entry.fits(part.kind, part.name) && is_in_time(entry, part, times) &&
              !(has_main_part && may_be_copy_of(entry, part));
     };
+    // It may have been renamed before it was ever seen.
+    const bool renamed = proven && !record.find(part.kind, part.name);
+    auto* vacancy = find_entry(record, [&](const Entry& entry) {
+      return entry.state == expected && entry.kind == part.kind &&
+             (renamed || (kind.single && made_it(entry)));
+    });
     if (vacancy != nullptr || proven || find_entry(record, made_it)) {
       claim(record, vacancy, part, kind);
     }
