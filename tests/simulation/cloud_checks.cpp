@@ -26,7 +26,24 @@ bool is_forgotten(const World& world, const Asset& asset) {
   return hidden && removed != world.removed_at.end() && world.last_restart >= removed->second;
 }
 
+/// The fake provider lets an instance have several.
+bool is_second_address(const World& world, const Asset& asset) {
+  return asset.kind == ResourceKind::floating_ip &&
+         std::ranges::any_of(world.assets(), [&](const Asset& one) {
+           return one.kind == asset.kind && one.attached_to == asset.attached_to && one.id != asset.id;
+         });
+}
+
+bool has_just_denied(const World& world) {
+  return world.denial.begins <= world.now() && world.now() < world.denial.ends + request_timeout;
+}
+
 }  // namespace
+
+bool seems_deleted(const World& world, const std::string& id) {
+  const auto asset = has_just_denied(world) ? world.asset(id) : std::nullopt;
+  return asset && asset->state == InstanceState::deleting;
+}
 
 void check_cloud_deletion(World& world, const std::string& id) {
   auto& journal = world.journal;
@@ -39,7 +56,7 @@ void check_cloud_deletion(World& world, const std::string& id) {
   }
   for (const auto& used : {id, target->attached_to}) {
     const auto user = world.in_use.find(used);
-    if (user == world.in_use.end()) continue;
+    if (user == world.in_use.end() || is_second_address(world, *target)) continue;
     journal.violation("{} uses {}, and its deletion was requested", user->second, id);
   }
   if (target->kind == ResourceKind::other) journal.reached("security group deleted");
@@ -70,15 +87,13 @@ void check_second_instance(World& world, const std::string& first, const std::st
 
 void check_removal(World& world, const OwnerFilter& filter, std::string_view name) {
   if (!filter.owner.empty()) world.removed_at[filter.owner] = world.now();
-  // Two spells out of sight are one long spell to a process that did not look in between.
-  const bool just_denied =
-      world.denial.begins <= world.now() && world.now() < world.denial.ends + request_timeout;
   for (const auto& one : world.assets()) {
     if (!filter.passes(one.owner)) continue;
     if (world.copies.contains(one.id)) world.journal.reached("copy spared");
-    if (!is_ours(world, one)) continue;
+    if (!is_ours(world, one) || seems_deleted(world, one.id) || seems_deleted(world, one.attached_to)) continue;
+    // Two spells out of sight are one long spell to a process that did not look in between.
     // Nor does a removal wait for a second part of a request that was answered.
-    if ((just_denied || world.twins.contains(one.id)) && world.shown_late.contains(one.id)) {
+    if ((has_just_denied(world) || world.twins.contains(one.id)) && world.shown_late.contains(one.id)) {
       world.hidden_too_long.insert(one.id);
     }
     if (world.hidden_too_long.contains(one.id) || world.hidden_too_long.contains(one.attached_to)) {

@@ -7,6 +7,9 @@
 // What must hold of the cloud in every scenario. A breach at an instant goes to the journal.
 namespace davit::simulation {
 
+/// Whether its deletion is under way, and a false not-found may have said that it is over.
+bool seems_deleted(const World& world, const std::string& id);
+
 /// A process is about to delete what has this id.
 void check_cloud_deletion(World& world, const std::string& id);
 /// A process is about to give a floating IP to this instance or port.

@@ -19,6 +19,7 @@ Task<void> write_row(Link& link, Store& store, Store& row, std::string record) {
   } else {
     world.journal.note(link.who, "stores {}", record);
     store.record = std::move(record);
+    store.record_written = world.now();
     row.version = ++store.version;
     link.risk_crash();
     if (world.strikes(faults::store_lost_reply)) result = fail(Code::unavailable, "no reply");

@@ -18,6 +18,7 @@ struct Store {
   std::string record;
   bool wanted = true;
   std::uint64_t version = 0;
+  TimePoint record_written;
 };
 
 struct Embedder {

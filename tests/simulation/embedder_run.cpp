@@ -74,7 +74,12 @@ class EmbedderRun {
     // Of two servers that ask for one port, the recorded one may be the one that fails.
     if (state_ == owned::Progress::State::failed && world_.twins.contains(id)) instance_ = id;
     if (state_ != owned::Progress::State::done) return;
-    if (!read.wanted) return check_removal(world_, {.owner = mark_.owner}, "the instance");
+    if (!read.wanted) {
+      check_removal(world_, {.owner = mark_.owner}, "the instance");
+      // The process that stored its end may have died before it could say so.
+      world_.removed_at[mark_.owner] = embedder_.store.record_written;
+      return;
+    }
     if (!instance_.empty() && id != instance_) {
       journal.reached("instance replaced");
       const bool was_gone = !world_.asset(instance_) || world_.hidden_too_long.contains(instance_);

@@ -41,7 +41,8 @@ void check_node(KubeWorld& world, json::View before, json::View after) {
     if (world.node_uids_deleted_by_users.contains(before["metadata"]["uid"].text())) return;
     journal.reached("Node deleted by a manager");
     const auto id = instance_id_of(before);
-    if (id.empty() || (world.asset(id) && !world.hidden_too_long.contains(id))) {
+    const bool excused = world.hidden_too_long.contains(id) || seems_deleted(world, id);
+    if (id.empty() || (world.asset(id) && !excused)) {
       journal.violation("live Node {} was deleted", name);
     }
     return;

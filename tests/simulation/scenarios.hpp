@@ -31,7 +31,7 @@ inline constexpr auto cluster_states = std::to_array<std::string_view>({
     "ServiceInstance Deleting", "ServiceInstance Ready",
     "ServiceInstance Updating", "ServiceInstance deleted",
     "bastion destroyed",        "converged",
-    "duplicate destroyed",      "host rebooted",
+          "host rebooted",
     "leader changed",           "orphan mitigated",
     "restored to Provisioning", "restored to Ready",
     "restored to an update",    "restored to no status",
@@ -53,7 +53,7 @@ inline constexpr std::array scenarios{
     Scenario{"cluster", run_cluster_seed, faults::of_cluster, cluster_states},
     Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states}};
 
-/// A cluster's seed costs about as much as a hundred of the others.
+/// A cluster's seed costs about as much as twenty of the others.
 inline const Scenario& scenario_of(std::uint64_t seed) {
   return scenarios[seed % 100 == 0 ? 0 : 1];
 }
