@@ -332,6 +332,13 @@ Result<Step> InstanceDriver::create_step(const OwnerMark& mark) {
                  co_await cloud_.caller()->capability<Provider>()->create(request_.spec, mark));
     if (const auto* pending = std::get_if<Pending>(&creation)) co_return *pending;
     const auto& instance = std::get<InstanceStatus>(creation);
+    // A provider gives whatever bears the mark, which our own search may just have missed.
+    if (!owned::Entry{instance_kind, request_.spec.name}.fits(instance_kind, instance.name())) {
+      co_return fail(Code::already_exists,
+                     "instance {}, named '{}', bears the owner mark and is not known to be ours; "
+                     "remove its mark, or delete it",
+                     instance.identifier().id, instance.name());
+    }
     instances_.insert_or_assign(instance.identifier().id, instance);
     co_return part_of(instance, mark);
   };

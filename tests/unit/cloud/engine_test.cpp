@@ -379,6 +379,19 @@ TEST_F(OwnedEngine, ACopyUnderAnotherNameIsNotTakenForTheResultOfALostCreate) {
   EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
 }
 
+TEST_F(OwnedEngine, ACopyThatOnlyTheProvidersOwnSearchShowsIsNotAdopted) {
+  const auto original = create();
+  const auto copy = provider->copy(original, "backup");
+  provider->hide(copy, 1h);
+  finish_removal();
+  sim.run_for(1h - 1s);
+  save_time = 2s;
+
+  EXPECT_THAT(ensure(), FailsWith(Code::already_exists, copy));
+  finish_removal();
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
+}
+
 TEST_F(OwnedEngine, TheSweepLeavesAMarkThatIsInUseAgain) {
   const auto sweeping = sim.start(engine.sweep());
   provider->inject({.operation = Operation::create});
