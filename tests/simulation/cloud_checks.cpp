@@ -137,6 +137,7 @@ Result<void> check_holdings(const World& world, const std::vector<Holding>& hold
       }
       // The fake provider does not take a part back from an instance that it has replaced.
       const bool may_be_detached = kind == ResourceKind::port || kind == ResourceKind::volume;
+      if (may_be_detached && used == 0 && held >= needed && needed > 0) continue;
       // Spare parts of a lost instance go with its owner, since none is known to be the one in use.
       if (holding.lost ? kind != ResourceKind::instance || held == 0
                        : held == needed && (used == needed || may_be_detached))
