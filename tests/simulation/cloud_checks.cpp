@@ -30,7 +30,8 @@ bool is_forgotten(const World& world, const Asset& asset) {
 bool is_second_address(const World& world, const Asset& asset) {
   return asset.kind == ResourceKind::floating_ip &&
          std::ranges::any_of(world.assets(), [&](const Asset& one) {
-           return one.kind == asset.kind && one.attached_to == asset.attached_to && one.id != asset.id;
+           return one.kind == asset.kind && one.attached_to == asset.attached_to &&
+                  one.id != asset.id;
          });
 }
 
@@ -90,10 +91,13 @@ void check_removal(World& world, const OwnerFilter& filter, std::string_view nam
   for (const auto& one : world.assets()) {
     if (!filter.passes(one.owner)) continue;
     if (world.copies.contains(one.id)) world.journal.reached("copy spared");
-    if (!is_ours(world, one) || seems_deleted(world, one.id) || seems_deleted(world, one.attached_to)) continue;
+    if (!is_ours(world, one) || seems_deleted(world, one.id) ||
+        seems_deleted(world, one.attached_to))
+      continue;
     // Two spells out of sight are one long spell to a process that did not look in between.
     // Nor does a removal wait for a second part of a request that was answered.
-    if ((has_just_denied(world) || world.twins.contains(one.id)) && world.shown_late.contains(one.id)) {
+    if ((has_just_denied(world) || world.twins.contains(one.id)) &&
+        world.shown_late.contains(one.id)) {
       world.hidden_too_long.insert(one.id);
     }
     if (world.hidden_too_long.contains(one.id) || world.hidden_too_long.contains(one.attached_to)) {
