@@ -22,6 +22,8 @@ struct Memory {
   Record stored;
   Timers timers;
   TimePoint used;
+  /// Whether this process has ever searched by the mark.
+  bool searched = false;
   /// Of the last call, if that only observed and found nothing.
   std::optional<TimePoint> found_nothing;
   /// What has held a removal up, and since when.

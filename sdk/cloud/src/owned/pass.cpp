@@ -145,6 +145,7 @@ Task<void> Pass::observe(Goal goal) {
     return part.created > horizon_ && entry_with_id(record, part.id) == nullptr;
   });
   times_ = shared_->times(asked);
+  if (depth != Depth::lookup) memory_->searched = true;
   memory_->found_nothing = !save_ && seen.parts.empty() ? std::optional(asked) : std::nullopt;
   if (!seen.parts.empty() || (save_ && goal == Goal::present)) record.scope = scope;
   facts_ = note_observation(record, memory_->timers, *driver_, std::move(seen), depth, times_);
