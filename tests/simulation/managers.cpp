@@ -9,6 +9,8 @@
 namespace davit::simulation {
 namespace {
 
+constexpr Duration renew_deadline = 5s;
+
 /// The broker makes its own faults. This holds its replies back from a frozen process.
 class BrokerTransport final : public http::Transport {
  public:
@@ -70,10 +72,11 @@ std::unique_ptr<Managers::Process> Managers::start() {
   auto process = std::make_unique<Process>();
   const auto who = fmt::format("manager-{}", ++started_);
   process->link = Link::make(*world_, who, true);
+  process->started = world_->now();
   const runtime::LeaderElection election{.lease_name = "davit",
                                          .identity = who,
                                          .lease_duration = 7s,
-                                         .renew_deadline = 5s,
+                                         .renew_deadline = renew_deadline,
                                          .retry_period = 2s};
   process->manager = std::make_unique<runtime::Manager>(
       connect_to_api(*world_, process->link), runtime::ManagerOptions{.leader_election = election});
@@ -127,7 +130,10 @@ void Managers::supervise() {
     const bool led = std::exchange(replica.process->led, leads);
     if (!leads) continue;
     // One that is frozen cannot know, and must only not act when it wakes.
-    if (!replica.process->link->is_frozen()) ++leaders;
+    // One that has seen only a restored lease cannot know that another has claimed it since.
+    const bool unaware = world_->was_restored && replica.process->started >= world_->outage_began &&
+                         world_->now() <= world_->restored_at + renew_deadline;
+    if (!replica.process->link->is_frozen() && !unaware) ++leaders;
     if (led) continue;
     world_->last_restart = world_->now();
     if (terms_++ > 0) world_->journal.reached("leader changed");

@@ -47,6 +47,7 @@ void Restore::tick() {
     case Stage::after_snapshot:
       world.journal.fired(faults::restore.name);
       world.api_is_down = true;
+      world.outage_began = world.now();
       return enter(Stage::outage, outage_);
     case Stage::outage:
       restore();
@@ -84,6 +85,7 @@ void Restore::restore() {
   world.journal.note("run", "the snapshot is restored");
   world.server.restore(snapshot_);
   world.was_restored = true;
+  world.restored_at = world.now();
   world.start_witness();
   world.api_is_down = false;
   hosts_->on_restore();

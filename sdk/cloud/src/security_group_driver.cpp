@@ -59,17 +59,20 @@ std::map<std::string, std::string> SecurityGroupDriver::ids(const owned::Record&
 std::vector<owned::Slot> SecurityGroupDriver::expected() const {
   std::vector<owned::Slot> slots;
   for (const auto& [key, rules] : spec_.groups) slots.push_back({kind, spec_.name_prefix + key});
+  for (const auto& name : shown_former_names_) slots.push_back({kind, name});
   return slots;
 }
 
 bool SecurityGroupDriver::is_unwanted(const owned::Entry& entry) const {
-  return std::ranges::none_of(expected(), [&](auto& slot) { return entry.fits(kind, slot.name); });
+  return std::ranges::none_of(
+      spec_.groups, [&](auto& group) { return entry.fits(kind, spec_.name_prefix + group.first); });
 }
 
 Task<owned::Observation> SecurityGroupDriver::observe(owned::Record record,
                                                       owned::Depth /*depth*/) {
   record_ = record;
   shown_.clear();
+  shown_former_names_.clear();
   outcome_.reset();
   auto& caller = *cloud_.caller();
   owned::Observation seen;
@@ -85,6 +88,9 @@ Task<owned::Observation> SecurityGroupDriver::observe(owned::Record record,
       part.created = WallTime::max();
     }
     shown_[group.id] = group.rules;
+    for (const auto& key : spec_.former_keys) {
+      if (group.name == spec_.name_prefix + key) shown_former_names_.push_back(group.name);
+    }
   }
   for (const auto& entry : record.parts) {
     if (!entry.is_kept() || shown_.contains(entry.id)) continue;

@@ -255,6 +255,21 @@ TEST_F(OwnedEngine, WhatWasHiddenPastTheSettleTimeIsRemovedWhenItShows) {
   EXPECT_THAT(provider->instances(), ElementsAre(HasId(kept)));
 }
 
+TEST_F(OwnedEngine, WhatWasHiddenIsRemovedThoughItsAttemptWasByAClockThatIsAhead) {
+  lose_the_reply();
+  provider->hide(provider->instances().front().identifier().id, 2h);
+  for (auto& entry : record.parts)
+    entry.attempts.value().first = entry.attempts.value().last += 24h;
+  file = json::write(record.to_json());
+  sim.run_for(1h);
+  restart();
+  const auto kept = create();
+
+  sim.run_for(1h);
+  finish_creation();
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(kept)));
+}
+
 TEST_F(OwnedEngine, TheSweepRemovesWhatShowsAfterTheOwnerHasGone) {
   const auto sweeping = sim.start(engine.sweep());
   lose_the_reply();

@@ -173,6 +173,18 @@ TEST_F(ManagedGroups, HaveOneForTheBastionOnlyWhileItIsEnabled) {
   EXPECT_THAT(rules("worker"), Contains("ingress tcp 22-22 bastion"));
 }
 
+TEST_F(ManagedGroups, GoWithABastionThatARestoreHasLeftUnrecordedAndThatIsThenDisabled) {
+  const auto snapshot = server.snapshot();
+  run_until_ready();
+  crash();
+  server.restore(snapshot);
+  cluster.patch(R"({"spec": {"bastion": {"enabled": false}}})");
+  start();
+  sim.run_for(10min);
+  EXPECT_THAT(cloud->instances(), SizeIs(1));
+  EXPECT_THAT(cloud->security_groups(), SizeIs(2));
+}
+
 TEST_F(ManagedGroups, GoAfterTheLastMachineAndTheBastion) {
   run_until_ready();
   cluster.remove();

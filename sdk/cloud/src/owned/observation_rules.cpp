@@ -92,7 +92,10 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     const auto& kind = facts.kind(part.kind);
     const bool proven = part.evidence == Part::Evidence::ours;
     const auto made_it = [&](const Entry& entry) {
-      return entry.fits(part.kind, part.name) && is_in_time(entry, part, times) &&
+      // An attempt by a clock that was ahead seems later than it was, but no copy is the older.
+      const bool older = !kind.dependent && entry.attempts && entry.attempts->doubted &&
+                         entry.is_kept() && part.created && part.created < entry.created;
+      return entry.fits(part.kind, part.name) && (older || is_in_time(entry, part, times)) &&
              !(has_main_part && may_be_copy_of(entry, part));
     };
     // It may have been renamed before it was ever seen.

@@ -130,8 +130,11 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     auto& record = writer.status().bastion;
     const auto before = bastion_of(spec, record);
     const bool absent = record.instance() != nullptr && record.instance()->absent_since;
-    if (before == Bastion::missing || (before == Bastion::current && absent)) {
+    const bool edited = metadata.generation > 1 && searched_[metadata.uid] != metadata.generation;
+    if (before == Bastion::missing || (before == Bastion::current && absent) ||
+        (before == Bastion::unwanted && edited)) {
       DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+      searched_[metadata.uid] = metadata.generation;
     }
     switch (bastion_of(spec, record)) {
       case Bastion::unwanted:
@@ -182,8 +185,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   }
 
   /// After a restore of etcd the cloud may hold a later bastion than the status knows of. This
-  /// looks for one before another is made, before the cluster goes, and while the recorded one is
-  /// absent.
+  /// looks for one before another is made, before the cluster goes, after an edit that leaves it
+  /// none, and while the recorded one is absent.
   Task<void> find_unrecorded(Writer& writer) const {
     auto& status = writer.status();
     const auto recorded = status.bastion.mark.owner;
@@ -207,6 +210,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (!writer.status().bastion.has_mark()) writer.status().conditions.remove("BastionReady");
     return update;
   }
+
+  std::map<std::string, std::int64_t> searched_;  // The generation, by UID.
 };
 
 }  // namespace

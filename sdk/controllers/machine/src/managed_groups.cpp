@@ -55,7 +55,9 @@ Task<StatusUpdate> advance_groups(Dependencies& with, runtime::StatusWriter<Clou
   record.mark = {writer.status().cluster_id, groups_owner};
   const SecurityGroupsSpec spec{
       fmt::format("davit-{:.100}-{:.8}-", writer.metadata().name, record.mark.cluster),
-      writer.object().spec.primary_network, asked.value_or(GroupsSpec()).groups};
+      writer.object().spec.primary_network,
+      asked.value_or(GroupsSpec()).groups,
+      {"bastion"}};
   const auto driver = std::make_shared<SecurityGroupDriver>(with.cloud, spec);
 
   Result<owned::Progress> progress = owned::Progress{.state = owned::Progress::State::done};

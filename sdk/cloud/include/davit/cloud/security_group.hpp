@@ -52,6 +52,8 @@ struct SecurityGroupsSpec {
   std::string network;
   /// All the rules of each, by its key. A group with no egress rule lets nothing out.
   std::map<std::string, std::vector<SecurityRule>> groups;
+  /// Keys that an earlier spec may have had. Such a group is removed even if the record is lost.
+  std::vector<std::string> former_keys;
 };
 
 struct SecurityGroupStatus {
@@ -118,6 +120,7 @@ class SecurityGroupDriver final : public owned::Driver {
   /// The record as it was before the last observation, and what that showed.
   owned::Record record_;
   Rules shown_;
+  std::vector<std::string> shown_former_names_;
   /// Of the step since then.
   std::optional<owned::Progress> outcome_;
 };
