@@ -35,6 +35,22 @@ std::string letters_of(std::string name) {
   return detail::to_lower(name);
 }
 
+/// A provider gives whatever bears the mark, which our own search may just have missed. Another
+/// name betrays a copy, unless the instance is younger than `made_after`: then the cloud has
+/// altered it.
+Task<Step::Reply> refuse_copy(Task<Step::Reply> creation, std::string name, WallTime made_after) {
+  DAVIT_CO_TRY(auto reply, co_await std::move(creation));
+  const auto* part = std::get_if<Part>(&reply);
+  if (part == nullptr || part->name.empty() || letters_of(part->name) == letters_of(name) ||
+      part->created.value_or(WallTime::max()) > made_after) {
+    co_return reply;
+  }
+  co_return fail(Code::already_exists,
+                 "instance {}, named '{}', bears the owner mark and is not known to be ours; "
+                 "remove its mark, or delete it",
+                 part->id, part->name);
+}
+
 std::string kind_name(ResourceKind kind) { return std::string(to_string(kind)); }
 
 /// Providers that name parts name them after the instance, and may cut a long name.
@@ -294,7 +310,18 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
 Result<std::variant<Progress, Step>> InstanceDriver::next(const owned::Record& record) {
   using Until = InstanceRequest::Until;
   const auto instance = status(record);
-  if (!instance) return create_step(record.mark);
+  if (!instance) {
+    DAVIT_TRY(auto step, create_step(record.mark));
+    // A first request cannot meet a recent copy, since there was no original.
+    const bool first = std::ranges::count(record.parts, instance_kind, &owned::Entry::kind) == 0;
+    const auto& caller = *cloud_.caller();
+    const auto made_after =
+        first ? caller.context().clock->wall_now() - caller.settle_time() : WallTime::max();
+    step.send = [send = step.send, name = request_.spec.name, made_after] {
+      return refuse_copy(send(), name, made_after);
+    };
+    return step;
+  }
   auto progress = progress_of(*instance);
   if (request_.until == Until::created) progress.state = Progress::State::done;
   if (!progress.done() || request_.until == Until::created) return progress;
@@ -332,13 +359,6 @@ Result<Step> InstanceDriver::create_step(const OwnerMark& mark) {
                  co_await cloud_.caller()->capability<Provider>()->create(request_.spec, mark));
     if (const auto* pending = std::get_if<Pending>(&creation)) co_return *pending;
     const auto& instance = std::get<InstanceStatus>(creation);
-    // A provider gives whatever bears the mark, which our own search may just have missed.
-    if (!owned::Entry{instance_kind, request_.spec.name}.fits(instance_kind, instance.name())) {
-      co_return fail(Code::already_exists,
-                     "instance {}, named '{}', bears the owner mark and is not known to be ours; "
-                     "remove its mark, or delete it",
-                     instance.identifier().id, instance.name());
-    }
     instances_.insert_or_assign(instance.identifier().id, instance);
     co_return part_of(instance, mark);
   };

@@ -153,6 +153,13 @@ TEST_F(OnPlainProvider, AfterARestartAnInstanceIsKnownByTheCloudsSpellingOfItsNa
   }
 }
 
+TEST_F(OnPlainProvider, AnInstanceThatTheCloudGivesAnotherNameIsOurs) {
+  provider->shown_name = "team-web";
+  ASSERT_THAT(create(), IsPresent());
+  EXPECT_THAT(remove(), IsRemoved());
+  EXPECT_THAT(provider->instances, IsEmpty());
+}
+
 TEST_F(OnPlainProvider, AnInstanceWithTheIdOfADeletedOneIsKept) {
   provider->name_is_id = true;
   for (const bool answers_pending : {false, false, true}) {

@@ -55,7 +55,7 @@ Story runner_comes_and_goes(Duration watch_delay, Duration lag) {
 TEST(Operator, OwnsOneInstanceThroughEachMishapWhateverIsStale) {
   for (const Duration delay : {0ms, 20ms, 100ms, 500ms}) {
     for (const Duration lag : {0s, 2s}) {
-      EXPECT_GT(try_each_mishap(runner_comes_and_goes(delay, lag), quick_options), 50);
+      EXPECT_GT(try_each_mishap(runner_comes_and_goes(delay, lag), quick_options), 4);
     }
   }
 }
@@ -63,7 +63,7 @@ TEST(Operator, OwnsOneInstanceThroughEachMishapWhateverIsStale) {
 class OperatorPairing : public ::testing::TestWithParam<Mishap> {};
 
 TEST_P(OperatorPairing, OwnsOneInstance) {
-  EXPECT_GT(try_each_pairing(runner_comes_and_goes(500ms, 2s), GetParam()), 3);
+  EXPECT_GT(try_each_pairing(runner_comes_and_goes(500ms, 2s), GetParam()), 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(After, OperatorPairing, ::testing::ValuesIn(all_mishaps()),

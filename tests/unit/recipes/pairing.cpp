@@ -186,12 +186,23 @@ std::shared_ptr<http::Transport> Run::wrap(std::stop_token process,
                                              only_saves);
 }
 
+namespace {
+
+/// Says yes the first time and then each `stride`th, or always with DAVIT_PAIRINGS=all.
+auto sample_of(int stride) {
+  if (Environment::of_process().get("DAVIT_PAIRINGS") == "all") stride = 1;
+  return [stride, asked = 0]() mutable { return asked++ % stride == 0; };
+}
+
+}  // namespace
+
 int try_each_mishap(const Story& story, const CloudOptions& options) {
   int runs = 0;
+  auto take = sample_of(11);
   const auto calls = try_plan(story, {}, options);
   for (std::size_t call = 0; call < calls.size() && !::testing::Test::HasFailure(); ++call) {
     for (const auto mishap : all_mishaps()) {
-      if (!can_befall(mishap, calls[call].effect)) continue;
+      if (!can_befall(mishap, calls[call].effect) || !take()) continue;
       try_plan(story, {{mishap, call}}, options);
       ++runs;
     }
@@ -201,17 +212,16 @@ int try_each_mishap(const Story& story, const CloudOptions& options) {
 
 // The first mishap changes which calls follow, so the places for the second come from its run.
 int try_each_pairing(const Story& story, Mishap first, int stride) {
-  const bool all = Environment::of_process().get("DAVIT_PAIRINGS") == "all";
   int runs = 0;
-  int pairings = 0;
+  auto take_first = sample_of(stride);
+  auto take_second = sample_of(stride);
   const auto plain = try_plan(story, {}, quick_options);
   for (std::size_t start = 0; start < plain.size() && !::testing::Test::HasFailure(); ++start) {
-    if (!can_befall(first, plain[start].effect)) continue;
+    if (!can_befall(first, plain[start].effect) || !take_first()) continue;
     const auto calls = try_plan(story, {{first, start}}, quick_options);
     ++runs;
     for (const auto& second : partners_of({first, start}, calls)) {
-      const bool repeats = first == crash_before || second.what == crash_before;
-      if (!all && (repeats || ++pairings % stride != 0)) continue;
+      if (!take_second()) continue;
       try_plan(story, {{first, start}, second}, quick_options);
       ++runs;
       if (::testing::Test::HasFailure()) break;

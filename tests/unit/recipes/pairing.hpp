@@ -119,12 +119,12 @@ class Run {
 /// It gives what went wrong, or nothing.
 using Story = std::function<std::string(Run&)>;
 
-/// Fails the test for each plan that the story does not survive, and gives the number of runs.
+/// Fails the test for each plan that the story does not survive, and gives the number of runs. It
+/// tries a sample, or all with DAVIT_PAIRINGS=all.
 int try_each_mishap(const Story& story, const CloudOptions& options);
-/// Only the pairings that begin with `first`, so that they can be spread over several tests. Of
-/// those it tries every `stride`th. It pairs no `crash_before`, which leaves behind the same as a
-/// crash after the last change or save. With DAVIT_PAIRINGS=all it leaves nothing out.
-int try_each_pairing(const Story& story, Mishap first, int stride = 13);
+/// Only the pairings that begin with `first`, so that they can be spread over several tests. The
+/// sample has every `stride`th place for each of the two.
+int try_each_pairing(const Story& story, Mishap first, int stride = 11);
 
 std::vector<Mishap> all_mishaps();
 std::string name_of(Mishap mishap);

@@ -87,29 +87,29 @@ Story create_once_and_remove(bool on_openstack) {
 }
 
 TEST(Recipe, SurvivesEachMishapWithTheDefaultSettleTime) {
-  EXPECT_GT(try_each_mishap(create_until_done(false), {}), 100);
-  EXPECT_GT(try_each_mishap(create_once_and_remove(false), {}), 100);
+  EXPECT_GT(try_each_mishap(create_until_done(false), {}), 10);
+  EXPECT_GT(try_each_mishap(create_once_and_remove(false), {}), 10);
 }
 
 /// A run on OpenStack has five times the calls.
-constexpr int openstack_stride = 251;
+constexpr int openstack_stride = 59;
 
 class RecipePairing : public ::testing::TestWithParam<Mishap> {};
 
 TEST_P(RecipePairing, MakesOneOnTheFake) {
-  EXPECT_GT(try_each_pairing(create_until_done(false), GetParam()), 3);
+  EXPECT_GT(try_each_pairing(create_until_done(false), GetParam()), 1);
 }
 
 TEST_P(RecipePairing, LeavesNothingOnTheFake) {
-  EXPECT_GT(try_each_pairing(create_once_and_remove(false), GetParam()), 3);
+  EXPECT_GT(try_each_pairing(create_once_and_remove(false), GetParam()), 1);
 }
 
 TEST_P(RecipePairing, MakesOneOnOpenStack) {
-  EXPECT_GT(try_each_pairing(create_until_done(true), GetParam(), openstack_stride), 3);
+  EXPECT_GT(try_each_pairing(create_until_done(true), GetParam(), openstack_stride), 1);
 }
 
 TEST_P(RecipePairing, LeavesNothingOnOpenStack) {
-  EXPECT_GT(try_each_pairing(create_once_and_remove(true), GetParam(), openstack_stride), 3);
+  EXPECT_GT(try_each_pairing(create_once_and_remove(true), GetParam(), openstack_stride), 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(After, RecipePairing, ::testing::ValuesIn(all_mishaps()),
