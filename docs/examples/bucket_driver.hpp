@@ -35,13 +35,14 @@ class BucketDriver final : public owned::Driver {
 
   Result<std::variant<owned::Progress, owned::Step>> next(const owned::Record& record) override {
     if (record.find("bucket") != nullptr) return owned::Progress{owned::Progress::State::done};
-    const auto send = [this, mark = record.mark]() -> Task<owned::Step::Reply> {
-      co_return co_await caller_->capability<Buckets>()->create_bucket(name_, mark);
-    };
     return owned::Step{.operation = "create_bucket",
                        .description = "create bucket " + name_,
                        .makes = expected(),
-                       .send = send};
+                       .send = [this, mark = record.mark] { return create(mark); }};
+  }
+
+  Task<owned::Step::Reply> create(OwnerMark mark) {
+    co_return co_await caller_->capability<Buckets>()->create_bucket(name_, mark);
   }
 
   Task<bool> remove(owned::Part part, OwnerMark /*mark*/, Scope /*scope*/) override {

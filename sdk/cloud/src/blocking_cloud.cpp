@@ -165,6 +165,7 @@ Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Clo
 
 Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {
   Result<InstanceIdentifier> read;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): we wait for it
   DAVIT_CHECK(impl_->run_on_loop([&]() -> Task<void> {
     read = impl_->cloud->read_provider_id(text);
     co_return ok();

@@ -354,6 +354,7 @@ Result<Step> InstanceDriver::create_step(const OwnerMark& mark) {
                 "owner; delete or rename it, or choose another name",
                 namesake_->identifier().id, namesake_->name());
   }
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): its step outlives it
   const auto send = [this, mark]() -> Task<Step::Reply> {
     DAVIT_CO_TRY(const auto creation,
                  co_await cloud_.caller()->capability<Provider>()->create(request_.spec, mark));
@@ -385,6 +386,7 @@ Result<Step> InstanceDriver::attach_step(InstanceIdentifier id, OwnerMark mark,
             .description = fmt::format("attach a floating IP to instance '{}'", id.id),
             .atomic = false};
   if (spec.address.empty()) step.makes = {{address_kind}};
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): its step outlives it
   step.send = [this, addresses, id = std::move(id), mark = std::move(mark),
                spec = std::move(spec)]() -> Task<Step::Reply> {
     DAVIT_CO_TRY(const auto attachment, co_await addresses->attach_floating_ip(id, spec, mark));

@@ -78,6 +78,7 @@ Task<Progress> ensure_promptly(Cloud cloud, std::shared_ptr<owned::Driver> drive
   const auto& clock = *cloud.caller()->context().clock;
   const auto deadline = clock.after(cloud.caller()->settle_time() / 2);
   bool late = false;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): awaited below
   const owned::Save check_time = [&](owned::Record /*record*/) -> Task<void> {
     late = clock.now() > deadline;
     co_return late ? fail(Code::unreachable, "too late") : ok();

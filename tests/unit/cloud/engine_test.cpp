@@ -64,6 +64,7 @@ class OwnedEngine : public OnFakeCloud {
   std::string file = json::write(record.to_json());
   Duration save_time{};
   int saves = 0;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): the engine awaits it
   owned::Save save = [this](owned::Record newest) -> Task<void> {
     ++saves;
     file = json::write(newest.to_json());
@@ -133,6 +134,7 @@ TEST_F(OwnedEngine, TheAttemptIsStoredAfterEveryWaitForTheCloud) {
   provider->inject(
       {.operation = Operation::create, .error = {.code = Code::throttled, .retry_after = 25s}});
   std::vector<TimePoint> saved;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): the engine awaits it
   save = [&](owned::Record /*record*/) -> Task<void> {
     saved.push_back(sim.clock().now());
     co_return ok();
@@ -180,6 +182,7 @@ TEST_F(OwnedEngine, CallsForOneMarkTakeTurnsThoughEachHasItsOwnRecord) {
   provider->behaviour().latency = 1s;
   provider->behaviour().lag = 30s;
   auto other = record;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): awaited below
   const auto call = [&](owned::Record& own) -> Task<void> {
     DAVIT_CO_CHECK(co_await engine.ensure(driver(), own, owned::save_nowhere));
     co_return ok();

@@ -172,6 +172,7 @@ Task<Step::Reply> Pass::send(const Step& step) {
   Times stored;
   bool sent = false;
   std::optional<Result<Step::Reply>> reply;
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): awaited below
   const std::function<Task<void>()> announce = [&]() -> Task<void> {
     stored = shared_->times();
     record = before_step(before, memory_->timers, step, stored);

@@ -23,6 +23,7 @@ class FunctionTransport final : public http::Transport {
 inline std::shared_ptr<http::Transport> losing_replies(
     std::shared_ptr<http::Transport> inner, std::function<bool(const http::Request&)> is_victim) {
   return std::make_shared<FunctionTransport>(
+      // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): the transport keeps it
       [inner = std::move(inner),
        is_victim = std::move(is_victim)](http::Request request) -> Task<http::Response> {
         auto reply = co_await inner->send(request);
