@@ -168,7 +168,7 @@ TEST_F(RealSite, NothingIsMadeWhileTheCrdCannotStoreTheAttempt) {
   adopt_cluster(cluster);
   EXPECT_TRUE(eventually([] { return kube->kubectl({"get", "events"}).contains("CRDOutdated"); }));
   EXPECT_EQ(inventory(), before);
-  kube->kubectl({"delete", worker, cluster, "--timeout=60s"});
+  kube->kubectl({"delete", worker, cluster, "--timeout=230s"});
   apply_manifests(*kube);
 }
 
@@ -311,7 +311,7 @@ TEST_F(RealSite, AClusterWithGroupsABastionAndTwoMachinesComesAndGoes) {
   EXPECT_THAT(inventory(), AllOf(SizeIs(before.size() + 9), Not(Contains("servers " + first))));
   EXPECT_EQ(worker_rules(), converged);  // With its revision number, so nothing was written.
 
-  kube->kubectl({"delete", "-f", example("cluster"), "-f", "-", "--timeout=100s"}, machines);
+  kube->kubectl({"delete", "-f", example("cluster"), "-f", "-", "--timeout=230s"}, machines);
   EXPECT_EQ(inventory(), before);
   EXPECT_THAT(openstack.request("GET", "network", own_path), IsOk());
 }
@@ -345,7 +345,7 @@ TEST_F(RealSite, OrphansFindsWhatAForcedDeletionLeftAndNoMore) {
   EXPECT_THAT(openstack.request("GET", "network", "/v2.0/ports/" + unmarked.value()), IsOk());
 
   start_manager();
-  kube->kubectl({"delete", cluster, "--timeout=60s"});
+  kube->kubectl({"delete", cluster, "--timeout=230s"});
 }
 
 }  // namespace

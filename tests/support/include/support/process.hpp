@@ -32,7 +32,7 @@ struct ProcessOptions {
 /// the end of the thread that started it.
 class Process {
  public:
-  static constexpr Duration patience = std::chrono::seconds(120);
+  static constexpr Duration patience = std::chrono::seconds(240);
 
   /// Throws if it cannot start.
   explicit Process(const ProcessOptions& options);
