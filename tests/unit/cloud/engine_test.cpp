@@ -91,6 +91,32 @@ TEST_F(OwnedEngine, ARemovalThatSawEveryPartGoDoesNotWait) {
   EXPECT_THAT(provider->resources(), IsEmpty());
 }
 
+TEST_F(OwnedEngine, AVolumeThatIsDetachedAndThenGoesWithItsInstanceCostsNoWait) {
+  struct Scripted : InstanceDriver {
+    using InstanceDriver::InstanceDriver;
+    Task<owned::Observation> observe(owned::Record /*record*/, owned::Depth /*depth*/) override {
+      co_return owned::Observation{.parts = shown};
+    }
+    Task<bool> remove(owned::Part /*part*/, OwnerMark /*mark*/, Scope /*scope*/) override {
+      co_return true;
+    }
+    std::vector<owned::Part> shown{
+        {.kind = "instance", .id = "i"},
+        {.kind = "volume", .id = "v", .attached_to = "i", .goes_with_parent = true}};
+  };
+  const auto scripted = std::make_shared<Scripted>(cloud, request);
+  record.parts = {{.kind = "instance", .id = "i", .state = owned::Entry::State::present},
+                  {.kind = "volume", .id = "v", .state = owned::Entry::State::present}};
+  const auto is_done = [&] {
+    return sim.run(engine.ensure_removed(scripted, record, save))->done();
+  };
+  EXPECT_FALSE(is_done());
+  scripted->shown[1].attached_to.clear();
+  EXPECT_FALSE(is_done());
+  scripted->shown.clear();
+  EXPECT_TRUE(is_done());
+}
+
 TEST_F(OwnedEngine, ATypoIsQuickToRemove) {
   provider->behaviour().images = {"ubuntu"};
   ASSERT_THAT(ensure(), FailsWith(Code::invalid_argument));

@@ -229,9 +229,12 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
 std::variant<Progress, std::vector<Part>> decide_removal(Record& record, Timers& timers,
                                                          const Facts& facts, const Times& times) {
   if (auto refusal = refuse_unmarked(record, facts)) return *std::move(refusal);
+  // A cloud detaches a part before it deletes it with its parent.
+  const bool parent_gone = facts.ours.empty() || facts.kind(facts.ours.front().kind).dependent;
   for (const auto& part : facts.ours) {
     // It has outlived its parent after all, and needs a request of its own.
-    if (part.goes_with_parent && part.attached_to.empty() && !timers.deleted.contains(part.id)) {
+    if (parent_gone && part.goes_with_parent && part.attached_to.empty() &&
+        !timers.deleted.contains(part.id)) {
       entry_with_id(record, part.id)->state = present;
     }
     if (part.deleting) note_removed(record, facts, part.id);
