@@ -152,10 +152,6 @@ TEST(AFailedOperation, IsMitigatedAfterARestartOrElseWaitsForAPerson) {
       site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_operation});
       site.add_instance();
       while (site.status() != phases) site.run(100ms);
-      if (phases == "Mitigating") {
-        // Some brokers answer so to the repeat of a provision that has failed.
-        site.broker.inject({.verb = Api::provision, .status = 200, .body = "{}"});
-      }
       site.harness.restart();
       site.run(2min);
       if (retrievable) {
