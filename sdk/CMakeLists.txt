@@ -1,4 +1,5 @@
 add_subdirectory(core)
+add_subdirectory(prometheus)
 add_subdirectory(http)
 add_subdirectory(kit)
 add_subdirectory(cloud)

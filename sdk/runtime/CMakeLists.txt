@@ -17,5 +17,5 @@ davit_library(runtime
     src/status_writer.cpp
     src/work_queue.cpp
     src/workers.cpp
-  PUBLIC Davit::kube
+  PUBLIC Davit::kube Davit::prometheus
   PRIVATE OpenSSL::Crypto)

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/server.hpp>
 #include <davit/http/url.hpp>
 #include <davit/testing/event_loop.hpp>
@@ -16,7 +16,7 @@ std::vector<std::vector<std::string>> commands_in(const std::filesystem::path& f
   std::vector<std::vector<std::string>> commands;
   for (const auto& line : sample_lines(file)) {
     if (!line.starts_with(' ')) commands.emplace_back();
-    for (const auto word : davit::detail::split(davit::detail::trim(line), ' ')) {
+    for (const auto word : text::split(text::trim(line), ' ')) {
       commands.back().emplace_back(word);
     }
   }

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <stdexcept>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 #include "support/davit_program.hpp"
 
@@ -43,7 +43,7 @@ json::Document sample_document(const fs::path& file) {
 std::vector<std::string> sample_lines(const fs::path& file) {
   const auto text = read_text_file(file).value();
   std::vector<std::string> lines;
-  for (const auto line : davit::detail::split(text, '\n')) {
+  for (const auto line : text::split(text, '\n')) {
     if (!line.empty() && !line.starts_with('#')) lines.emplace_back(line);
   }
   return lines;

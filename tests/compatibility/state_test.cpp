@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/testing/matchers.hpp>
 
 #include "machine/src/resources.hpp"
@@ -188,13 +188,13 @@ TEST(ReleasedLeases, HoldTodaysManagerBackUntilTheyEnd) {
 /// "name type" for each metric in Prometheus's text, and "name{label}" for each of its labels.
 void note_metrics(std::string_view text, std::set<std::string>& names) {
   std::string_view metric;
-  for (const auto line : davit::detail::split(text, '\n')) {
+  for (const auto line : text::split(text, '\n')) {
     if (line.starts_with("# TYPE ")) {
-      metric = davit::detail::split(line, ' ').at(2);
+      metric = text::split(line, ' ').at(2);
       names.emplace(line.substr(line.find(metric)));
     }
     if (line.starts_with('#') || !line.contains('{')) continue;
-    for (const auto pair : davit::detail::split(line.substr(line.find('{') + 1), ',')) {
+    for (const auto pair : text::split(line.substr(line.find('{') + 1), ',')) {
       names.insert(fmt::format("{}{{{}}}", metric, pair.substr(0, pair.find('='))));
     }
   }
@@ -207,11 +207,11 @@ std::string with_an_item_a_line(const json::Object& sample) {
     if (value.is_array()) {
       Lines items;
       for (const auto& item : value.get_array()) items.push_back("  " + json::write(item));
-      text = fmt::format("[\n{}\n ]", davit::detail::join(items, ",\n"));
+      text = fmt::format("[\n{}\n ]", text::join(items, ",\n"));
     }
     members.push_back(fmt::format(" \"{}\": {}", std::string_view(key), text));
   }
-  return fmt::format("{{\n{}\n}}\n", davit::detail::join(members, ",\n"));
+  return fmt::format("{{\n{}\n}}\n", text::join(members, ",\n"));
 }
 
 TEST(TodaysSamples, ShowEveryReleasedMetric) {
@@ -226,8 +226,7 @@ TEST(TodaysSamples, ShowEveryReleasedMetric) {
     save_sample(fmt::format("state/{}.json", scene.name), with_an_item_a_line(sample));
     note_metrics(world.sim.metrics(), metrics);
   }
-  save_sample("metrics.txt",
-              davit::detail::join(Lines(metrics.begin(), metrics.end()), "\n") + "\n");
+  save_sample("metrics.txt", text::join(Lines(metrics.begin(), metrics.end()), "\n") + "\n");
   for (const auto& file : released("metrics.txt")) {
     for (const auto& line : sample_lines(file)) EXPECT_TRUE(metrics.contains(line)) << line;
   }

@@ -1,7 +1,7 @@
 #include "provider_calls.hpp"
 
 #include <davit/cloud/capabilities.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "targets.hpp"
 
@@ -29,7 +29,7 @@ bool call_find(Conversation& talk, Provider& provider, const CloudUnderTest& clo
           "a bad reply is never an absence");
   if (const auto* status = std::get_if<InstanceStatus>(&*lookup)) {
     check_status(*status);
-    require(detail::equal_ignoring_case(status->identifier().id, cloud.instance_id),
+    require(text::equal_ignoring_case(status->identifier().id, cloud.instance_id),
             "a lookup gives the instance that it asked for");
   }
   return true;

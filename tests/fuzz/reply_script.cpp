@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "targets.hpp"
 
@@ -54,7 +53,7 @@ std::vector<ReplyScript::Reply> ReplyScript::read_replies(std::string_view text)
   while (!text.empty()) {
     auto body = take_until(text, "\n@");
     auto head = take_until(body, "\n");
-    const auto status = detail::parse_number<int>(take_until(head, " ")).value_or(0);
+    const auto status = text::parse_number<int>(take_until(head, " ")).value_or(0);
     const auto words = take_until(head, "|");
     replies.push_back({.status = status, .words = words, .retry_after = head, .body = body});
   }

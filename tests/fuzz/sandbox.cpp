@@ -5,9 +5,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include <davit/core/detail/ini.hpp>
-#include <davit/core/detail/yaml.hpp>
 #include <davit/core/file.hpp>
+#include <davit/kit/ini.hpp>
+#include <davit/kit/yaml.hpp>
 
 #include "providers/ec2/src/config/shared_file.hpp"
 #include "targets.hpp"
@@ -21,31 +21,31 @@ bool is_key_of_secret(std::string_view key) {
   constexpr auto keys = std::to_array<std::string_view>(
       {"password", "token", "application-credential-secret", "trustee-password", "client-key-data",
        "aws_secret_access_key", "aws_session_token"});
-  return std::ranges::any_of(keys, [&](auto one) { return detail::same_key(one, key); });
+  return std::ranges::any_of(keys, [&](auto one) { return kit::same_key(one, key); });
 }
 
 bool is_plain_use(std::string_view key, std::string_view value) {
   return key.contains(secret_value) || (value.contains(secret_value) && !is_key_of_secret(key));
 }
 
-bool has_plain_use(const detail::yaml::Node& node) {
+bool has_plain_use(const kit::yaml::Node& node) {
   return is_plain_use(node.key, node.text) || std::ranges::any_of(node.children, has_plain_use);
 }
 
-bool section_has_plain_use(const detail::ini::Section& section) {
+bool section_has_plain_use(const kit::ini::Section& section) {
   return is_plain_use(section.name, section.subsection) ||
-         std::ranges::any_of(section.entries, [](const detail::ini::Entry& entry) {
+         std::ranges::any_of(section.entries, [](const kit::ini::Entry& entry) {
            return is_plain_use(entry.key, entry.value.value_or(""));
          });
 }
 
 bool file_has_plain_use(const std::filesystem::path& file) {
   const auto text = read_text_file(file).value_or("");
-  for (const auto& sections : {detail::ini::parse(text, ""), ec2::parse_shared_file(text, "")}) {
+  for (const auto& sections : {kit::ini::parse(text, ""), ec2::parse_shared_file(text, "")}) {
     if (sections && std::ranges::any_of(*sections, section_has_plain_use)) return true;
   }
-  const auto root = detail::yaml::parse(text, "");
-  return root && root->kind == detail::yaml::Kind::map && has_plain_use(*root);
+  const auto root = kit::yaml::parse(text, "");
+  return root && root->kind == kit::yaml::Kind::map && has_plain_use(*root);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ void Sandbox::require_no_secret(std::string_view shown) const {
           "no error or warning shows a secret");
 }
 
-void Sandbox::require_no_secret(const detail::Warnings& warnings) const {
+void Sandbox::require_no_secret(const kit::Warnings& warnings) const {
   for (const auto& warning : warnings) require_no_secret(warning);
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/core/detail/config_text.hpp>
+#include <davit/kit/config_text.hpp>
 
 #include "support/files.hpp"
 
@@ -33,7 +33,7 @@ class Sandbox {
 
   /// `shown` may hold `secret_value` only if a file has it outside the value of a secret's key.
   void require_no_secret(std::string_view shown) const;
-  void require_no_secret(const detail::Warnings& warnings) const;
+  void require_no_secret(const kit::Warnings& warnings) const;
 
  private:
   testing::TempDir directory_;

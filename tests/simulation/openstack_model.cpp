@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/testing/fake_openstack.hpp>
 
 #include "cloud_link.hpp"
@@ -28,7 +28,7 @@ CloudRequest classify_openstack(const http::Request& request) {
 
 // The marks are read here without the provider's help, as the manual describes them.
 OwnerMark mark_on(const FakeOpenStack::Resource& resource) {
-  const auto words = detail::split(resource.description, ':');
+  const auto words = text::split(resource.description, ':');
   if (words.size() != 3 || words[0] != "davit") return mark_in(resource.metadata);
   return {.cluster = std::string(words[1]), .owner = std::string(words[2])};
 }

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include <davit/kube/detail/resources.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/kube/pod.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/kube/secret.hpp>
 
 namespace davit::testing::api {
@@ -21,14 +21,14 @@ inline constexpr kube::Resource nodes = kube::Node::resource;
 inline constexpr kube::Resource pods = kube::Pod::resource;
 inline constexpr kube::Resource secrets = kube::SecretObject::resource;
 inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
-inline constexpr kube::Resource namespaces = kube::detail::namespace_resource;
-inline constexpr kube::Resource events = kube::detail::event_resource;
-inline constexpr kube::Resource leases = kube::detail::lease_resource;
-inline constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
+inline constexpr kube::Resource namespaces = kube::namespace_resource;
+inline constexpr kube::Resource events = kube::event_resource;
+inline constexpr kube::Resource leases = kube::lease_resource;
+inline constexpr kube::Resource daemon_sets = kube::daemon_set_resource;
 inline constexpr kube::Resource budgets{"policy", "v1", "poddisruptionbudgets",
                                         "PodDisruptionBudget", true};
-inline constexpr kube::Resource volume_attachments = kube::detail::volume_attachment_resource;
-inline constexpr kube::Resource definitions = kube::detail::crd_resource;
+inline constexpr kube::Resource volume_attachments = kube::volume_attachment_resource;
+inline constexpr kube::Resource definitions = kube::crd_resource;
 
 inline constexpr std::array built_in_kinds{
     Kind{.resource = nodes, .has_generation = false},

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "eviction.hpp"
 #include "fields.hpp"
@@ -35,9 +34,9 @@ void parse_path(Request& request) {
 std::string verb_of(const std::string& method, const Request& request) {
   if (method == "POST") return "create";
   if (method == "PUT") return "update";
-  if (method != "GET") return davit::detail::to_lower(method);
+  if (method != "GET") return text::to_lower(method);
   if (!request.key.name.empty() || request.plural.empty()) return "get";
-  const auto watch = davit::detail::parse_bool(request.url.parameter("watch"));
+  const auto watch = text::parse_bool(request.url.parameter("watch"));
   return watch.value_or(false) ? "watch" : "list";
 }
 
@@ -82,7 +81,7 @@ struct Page {
 Outcome<Page> page_from(const Storage& storage, const Table& table, const std::string& token) {
   if (token.empty()) return Page{.version = storage.version()};
   const auto colon = token.find(':');
-  const auto version = davit::detail::parse_number<std::uint64_t>(token.substr(0, colon));
+  const auto version = text::parse_number<std::uint64_t>(token.substr(0, colon));
   if (!version || colon == std::string::npos) return refuse(400, "invalid continue token");
   if (!storage.can_resume(table, *version)) return refuse(410, "the continue token is too old");
   return Page{.version = *version, .after = token.substr(colon + 1)};
@@ -91,7 +90,7 @@ Outcome<Page> page_from(const Storage& storage, const Table& table, const std::s
 /// A client can know a version that is yet to come only from before a restore.
 Outcome<void> check_version_reached(const Storage& storage, const Request& request) {
   const auto asked =
-      davit::detail::parse_number<Version>(request.url.parameter("resourceVersion")).value_or(0);
+      text::parse_number<Version>(request.url.parameter("resourceVersion")).value_or(0);
   if (asked <= storage.version()) return {};
   return Refused(Refusal{
       .status = 504,
@@ -107,8 +106,7 @@ Outcome<std::string> list_page(const Storage& storage, const Table& table, const
   const auto& resource = table.resource();
   DAVIT_TRY(const auto selector, Selector::parse(resource, request.key.ns, request.url));
   DAVIT_TRY(const auto page, page_from(storage, table, request.url.parameter("continue")));
-  const auto limit =
-      davit::detail::parse_number<std::uint64_t>(request.url.parameter("limit")).value_or(0);
+  const auto limit = text::parse_number<std::uint64_t>(request.url.parameter("limit")).value_or(0);
 
   json::Object metadata;
   metadata["resourceVersion"] = std::to_string(page.version);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/labels.hpp>
 
 #include "fields.hpp"
@@ -57,7 +57,7 @@ Outcome<void> check_labels_and_annotations(const Subject& subject) {
     if (bytes > max_annotation_bytes) {
       return subject.refused("metadata.annotations", "Too long: the limit is 256 KiB in all");
     }
-    if (!kube::is_valid_label_key(davit::detail::to_lower(key))) {
+    if (!kube::is_valid_label_key(text::to_lower(key))) {
       return subject.bad_value("metadata.annotations", key, "must be a qualified name");
     }
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 #include "fields.hpp"
 #include "selector.hpp"
@@ -124,11 +124,9 @@ Outcome<std::unique_ptr<http::BodyStream>> open_watch(std::shared_ptr<const Stor
                                                       const http::Url& url) {
   DAVIT_TRY(auto selector, Selector::parse(table.resource(), ns, url));
   const auto version_text = url.parameter("resourceVersion");
-  const auto version =
-      davit::detail::parse_number<std::uint64_t>(version_text.empty() ? "0" : version_text);
+  const auto version = text::parse_number<std::uint64_t>(version_text.empty() ? "0" : version_text);
   if (!version) return refuse(400, fmt::format("invalid resource version '{}'", version_text));
-  auto seconds =
-      davit::detail::parse_number<std::uint64_t>(url.parameter("timeoutSeconds")).value_or(0);
+  auto seconds = text::parse_number<std::uint64_t>(url.parameter("timeoutSeconds")).value_or(0);
   if (seconds == 0 || seconds > longest_watch_seconds) seconds = longest_watch_seconds;
 
   auto stream = std::make_unique<WatchStream>(std::move(storage), table, std::move(selector),

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/detail/json.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "fields.hpp"
 #include "validation.hpp"
@@ -49,7 +49,7 @@ void normalize(const kube::Resource& resource, json::Object& object) {
   object["kind"] = resource.kind;
   if (resource == secrets) {
     for (const auto& [key, text] : string_map_at(object, "stringData")) {
-      child(object, "data")[key] = davit::detail::base64_encode(text);
+      child(object, "data")[key] = text::base64_encode(text);
     }
     object.erase("stringData");
     object.emplace("type", "Opaque");

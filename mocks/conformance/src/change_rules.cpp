@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "rules.hpp"
 
@@ -236,7 +236,7 @@ Result<void> check_nothing_leaked(Trial& trial) {
     if (!trial.subject.leftovers) return ok();
     const auto left = trial.subject.leftovers(trial.prefix);
     if (left.empty()) return ok();
-    return broken("the cloud still holds {}", davit::detail::join(left, ", "));
+    return broken("the cloud still holds {}", text::join(left, ", "));
   });
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "rules.hpp"
 
@@ -201,7 +201,7 @@ Result<void> check_long_list(Trial& trial) {
 
 Result<void> check_whole_names(Trial& trial) {
   for (const auto* sample : {&trial.first, &trial.neighbour}) {
-    for (const auto& name : {sample->spec.name, davit::detail::to_upper(sample->spec.name)}) {
+    for (const auto& name : {sample->spec.name, text::to_upper(sample->spec.name)}) {
       DAVIT_CHECK(await_listed(trial, {.name = name}, *sample, fmt::format("for '{}'", name)));
     }
   }
@@ -238,14 +238,14 @@ Result<void> check_address_order(Trial& trial) {
       DAVIT_TRY(const auto by_list, ordered_addresses(trial, *listed));
       reads.push_back(by_list);
       if (std::ranges::is_permutation(by_find, by_list)) return ok();
-      return broken("find shows [{}] and list [{}]", davit::detail::join(by_find, ", "),
-                    davit::detail::join(by_list, ", "));
+      return broken("find shows [{}] and list [{}]", text::join(by_find, ", "),
+                    text::join(by_list, ", "));
     }));
   }
   for (const auto& read : reads) {
     if (read == reads.back() || !std::ranges::is_permutation(read, reads.back())) continue;
-    return broken("the order was [{}] and then [{}]", davit::detail::join(read, ", "),
-                  davit::detail::join(reads.back(), ", "));
+    return broken("the order was [{}] and then [{}]", text::join(read, ", "),
+                  text::join(reads.back(), ", "));
   }
   return ok();
 }

@@ -1,4 +1,4 @@
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 #include "account.hpp"
 
@@ -127,7 +127,7 @@ bool passes_tag_filter(const Filter& filter, const Tags& tags) {
 std::string page_of(const Account& account, const Parameters& request, std::string_view set,
                     const std::vector<std::string>& items) {
   const auto number = [&](const char* name) {
-    return davit::detail::parse_number<std::size_t>(request.get(name));
+    return text::parse_number<std::size_t>(request.get(name));
   };
   const auto first = number("NextToken").value_or(0);
   const auto size =

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "account.hpp"
 
@@ -10,7 +10,7 @@ constexpr const char* no_such_volume = "InvalidVolume.NotFound";
 std::string dns_name_of(const Instance& instance) {
   if (instance.interfaces.empty()) return {};
   return fmt::format("ip-{}.ec2.internal",
-                     davit::detail::replace_all(instance.interfaces.front().address, ".", "-"));
+                     text::replace_all(instance.interfaces.front().address, ".", "-"));
 }
 
 Attribute instance_attribute(const Instance& instance, std::string_view name) {

@@ -5,7 +5,7 @@
 
 #include <fnmatch.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing::fake_ec2 {
 namespace {
@@ -28,13 +28,13 @@ std::string form_decode(std::string_view text) {
 bool Filter::passes(std::string_view value) const {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     if (pattern.find_first_of("*?\\") == std::string::npos) return pattern == value;
-    const auto without_classes = davit::detail::replace_all(pattern, "[", "\\[");
+    const auto without_classes = text::replace_all(pattern, "[", "\\[");
     return fnmatch(without_classes.c_str(), std::string(value).c_str(), 0) == 0;
   });
 }
 
 Parameters::Parameters(std::string_view form) {
-  for (const auto pair : davit::detail::split(form, '&')) {
+  for (const auto pair : text::split(form, '&')) {
     const auto name = pair.substr(0, pair.find('='));
     values_[form_decode(name)] = form_decode(pair.substr(std::min(name.size() + 1, pair.size())));
   }
@@ -91,7 +91,7 @@ Tags Parameters::tags_for(std::string_view resource_type) const {
 }
 
 std::string element(std::string_view name, std::string_view text) {
-  using davit::detail::replace_all;
+  using text::replace_all;
   if (text.empty()) return {};
   std::string escaped;
   if (text.find_first_of("&<") != std::string_view::npos) {

@@ -1,6 +1,6 @@
 #include <tuple>
 
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 #include "account.hpp"
 
@@ -31,7 +31,7 @@ std::vector<Rule> rules_asked_for(const Parameters& request) {
     Rule rule{.egress = request.get("Action").ends_with("Egress"),
               .protocol = request.require(permission + "IpProtocol")};
     const auto port = [&](const char* name) {
-      const auto number = davit::detail::parse_number<int>(request.get(permission + name));
+      const auto number = text::parse_number<int>(request.get(permission + name));
       if (number ||
           !(rule.protocol == "tcp" || rule.protocol == "udp" || rule.protocol == "icmp")) {
         return rule.protocol == "-1" ? -1 : number.value_or(-1);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <expected>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "cinder.hpp"
 #include "security_groups.hpp"
@@ -19,7 +19,7 @@ Response invalid_field(std::string_view field) {
 }
 
 bool has_length_within(std::string_view text, std::size_t most) {
-  return !text.empty() && davit::detail::characters_in(text) <= most;
+  return !text.empty() && text::characters_in(text) <= most;
 }
 
 Refusal check_boot_fields(const Exchange& exchange, json::View asked) {
@@ -159,7 +159,7 @@ Refusal check_tags(const json::Value& tags) {
 Refusal check_metadata(json::View metadata) {
   for (const auto& [key, value] : metadata.members()) {
     if (!has_length_within(key, 255) || !value.as_string() ||
-        davit::detail::characters_in(value.text()) > 255) {
+        text::characters_in(value.text()) > 255) {
       return invalid_field("metadata");
     }
   }

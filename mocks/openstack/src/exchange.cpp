@@ -5,7 +5,7 @@
 #include <limits>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing::fake_openstack {
 namespace {
@@ -65,9 +65,8 @@ bool member_is_among(std::string_view key, const json::Value& member, const Valu
   }
   // The database ignores letter case.
   const auto text = member.is_string() ? std::string(text_of(member)) : json::write(member);
-  return std::ranges::any_of(values, [&](const std::string& value) {
-    return davit::detail::equal_ignoring_case(value, text);
-  });
+  return std::ranges::any_of(
+      values, [&](const std::string& value) { return text::equal_ignoring_case(value, text); });
 }
 
 std::size_t page_length(const Exchange& exchange, const Kind& kind) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing::fake_openstack {
 
@@ -41,7 +41,7 @@ bool has_text(const json::Array& texts, std::string_view text) {
 }
 
 bool has_word(std::string_view words, std::string_view word) {
-  return std::ranges::count(davit::detail::split(words, ' '), word) > 0;
+  return std::ranges::count(text::split(words, ' '), word) > 0;
 }
 
 json::Array array_of(json::Object only) {

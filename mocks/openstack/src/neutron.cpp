@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "security_groups.hpp"
 #include "servers.hpp"
@@ -196,7 +196,7 @@ Refusal check_neutron_quota(const Exchange& exchange, std::string_view collectio
 
 Refusal check_text_lengths(json::View asked) {
   for (const auto* key : {"name", "description"}) {
-    if (davit::detail::characters_in(asked[key].text()) <= 255) continue;
+    if (text::characters_in(asked[key].text()) <= 255) continue;
     return bad_neutron_request(
         fmt::format("Invalid input for {}. Reason: it exceeds maximum length of 255.", key));
   }

@@ -6,7 +6,7 @@
 
 #include <regex.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "boot_request.hpp"
 #include "servers.hpp"
@@ -50,7 +50,7 @@ Response reply_with_server(const Exchange& exchange, Item& server) {
 Filter name_filter(std::string_view pattern) {
   if (pattern.empty()) return [](const Item& /*server*/) { return true; };
   auto compiled = std::make_unique<regex_t>();
-  const auto escaped = davit::detail::replace_all(pattern, "|", "\\|");
+  const auto escaped = text::replace_all(pattern, "|", "\\|");
   if (regcomp(compiled.get(), escaped.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
     return {};
   const std::shared_ptr<regex_t> regex(compiled.release(), [](regex_t* used) {
@@ -64,10 +64,10 @@ Filter name_filter(std::string_view pattern) {
 
 /// For "tags", "tags-any", "not-tags" and "not-tags-any". The database ignores letter case.
 bool passes_tag_filter(const Item& server, std::string_view name, std::string_view value) {
-  const auto tags = davit::detail::split(value, ',');
+  const auto tags = text::split(value, ',');
   const auto has = [&](std::string_view tag) {
     return std::ranges::any_of(array_at(server.body(), "tags"), [&](const json::Value& own) {
-      return davit::detail::equal_ignoring_case(text_of(own), tag);
+      return text::equal_ignoring_case(text_of(own), tag);
     });
   };
   const bool found =
@@ -91,7 +91,7 @@ Response list_servers(const Exchange& exchange, const Kind& kind, std::size_t& l
   }
   const auto by_name = name_filter(exchange.url.parameter("name"));
   if (!by_name) return refuse(400, "Invalid input for query parameters name: not a 'regex'");
-  const auto status = davit::detail::to_upper(exchange.url.parameter("status"));
+  const auto status = text::to_upper(exchange.url.parameter("status"));
   const auto passes = [&](const Item& server) {
     return (status.empty() || server.text("status") == status) && by_name(server) &&
            std::ranges::all_of(by_tags, [&](const auto& filter) {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <expected>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "neutron.hpp"
 
@@ -147,7 +147,7 @@ std::expected<json::Object, Response> read_rule(const Exchange& exchange, json::
   auto rule = blank_rule(group, direction, ethertype);
   rule["description"] = asked["description"].text();
 
-  if (auto protocol = davit::detail::to_lower(scalar_text(asked["protocol"])); !protocol.empty()) {
+  if (auto protocol = text::to_lower(scalar_text(asked["protocol"])); !protocol.empty()) {
     const auto number = protocol_number(protocol);
     if (!number) {
       return invalid_rule("SecurityGroupRuleInvalidProtocol",
@@ -223,7 +223,7 @@ std::string default_group_of(Store& store, std::string_view project) {
 
 Response create_group(const Exchange& exchange) {
   const auto asked = exchange.body["security_group"];
-  if (davit::detail::equal_ignoring_case(asked["name"].text(), "default")) {
+  if (text::equal_ignoring_case(asked["name"].text(), "default")) {
     return refuse_as_neutron(409, "SecurityGroupDefaultAlreadyExists",
                              "Default security group already exists.");
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "cinder.hpp"
 #include "neutron.hpp"
@@ -188,7 +188,7 @@ void begin_booting(Store& store, Item& server, json::Array ports) {
 
 std::string vm_state_of(std::string_view status) {
   if (status == "SHUTOFF") return "stopped";
-  return status == "BUILD" ? "building" : davit::detail::to_lower(status);
+  return status == "BUILD" ? "building" : text::to_lower(status);
 }
 
 void set_server_status(Store& store, Item& server, std::string_view status) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/testing/harness.hpp>
 
 namespace davit::testing {
@@ -91,7 +91,7 @@ void Harness::restart() { process_.reset(); }
 std::vector<runtime::Event> Harness::events_about(const std::string& name) const {
   std::vector<runtime::Event> events;
   // An Event's name ends in its time, so the server's order is that of age.
-  for (const auto& object : server_.list_json(kube::detail::event_resource)) {
+  for (const auto& object : server_.list_json(kube::event_resource)) {
     const auto document = json::Document::parse(json::write(object)).value();
     auto event = event_from(document.root());
     if (event.key.name == name) events.push_back(std::move(event));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "elastic_ips.hpp"
 #include "instances.hpp"
@@ -163,7 +163,7 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
   if (!marked.empty()) co_return Pending{"several instances bear the owner mark"};
 
   DAVIT_CO_TRY(const auto request, co_await prepare_launch(client, spec, owner, options));
-  client.conceal(Secret(detail::base64_encode(spec.user_data.reveal())));
+  client.conceal(Secret(text::base64_encode(spec.user_data.reveal())));
   client.conceal(spec.user_data);
   for (int number = 0; number < tokens_per_mark; ++number) {
     DAVIT_CO_TRY(const auto token, client_token(owner, number));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 #include "marks.hpp"
 #include "session.hpp"
@@ -18,9 +18,7 @@ InstanceState state_named(std::string_view name) {
   return InstanceState::other;
 }
 
-int number_in(xml::Element element) {
-  return davit::detail::parse_number<int>(element.text()).value_or(0);
-}
+int number_in(xml::Element element) { return text::parse_number<int>(element.text()).value_or(0); }
 
 std::vector<xml::Element> interfaces_in_use(xml::Element item) {
   auto interfaces = item["networkInterfaceSet"].items();

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "marks.hpp"
 
@@ -22,7 +21,7 @@ bool is_in_region(std::string_view location, std::string_view region) {
   if (location.empty() || location == region) return true;
   if (!location.starts_with(region)) return false;
   const char next = location[region.size()];
-  return !davit::detail::is_digit(next);
+  return !text::is_digit(next);
 }
 
 Result<void> note_reservation(const Client& client, xml::Element reservation, RecordsById& seen) {
@@ -88,7 +87,7 @@ Result<InstanceStatus> with_names_by_id(const InstanceStatus& status,
 
 Task<std::vector<InstanceStatus>> find_by_short_name(Client client, std::string name) {
   const auto any_case = pattern_for(name, LetterCase::any);
-  const auto label = pattern_for(detail::to_lower(name));
+  const auto label = pattern_for(text::to_lower(name));
   // The usual domains are spelt out for emulators, which take no pattern in this filter.
   const std::set<std::string> dns_names{
       label + ".*", label + ".ec2.internal",
@@ -179,7 +178,7 @@ Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batc
   std::set<std::string> dns_names;
   std::set<std::string> name_patterns;
   for (const auto& given : batch.names) {
-    const auto name = detail::to_lower(given);
+    const auto name = text::to_lower(given);
     if (const auto id = id_in_name(name); !id.empty()) {
       asked_ids.insert(id);
       names_by_id.emplace(id, name);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "instance_record.hpp"
 #include "marks.hpp"
@@ -16,15 +16,15 @@ Result<void> read_option(const std::string& key, const std::string& value, Launc
   if (key == "iam_instance_profile") {
     options.instance_profile = value;
   } else if (key == "public_ip") {
-    options.public_ip = detail::parse_bool(value);
+    options.public_ip = text::parse_bool(value);
     if (!options.public_ip) {
       return fail(Code::invalid_argument, "option '{}': '{}' is neither true nor false", key,
                   value);
     }
   } else if (key == "image_owners") {
     options.image_owners.clear();
-    for (const auto owner : detail::split(value, ',')) {
-      if (!detail::trim(owner).empty()) options.image_owners.emplace_back(detail::trim(owner));
+    for (const auto owner : text::split(value, ',')) {
+      if (!text::trim(owner).empty()) options.image_owners.emplace_back(text::trim(owner));
     }
     if (options.image_owners.empty()) {
       return fail(Code::invalid_argument, "option '{}' names no owner", key);
@@ -111,7 +111,7 @@ Result<LaunchOptions> check_launchable(const InstanceSpec& spec) {
                 most_user_data);
   }
   for (const auto& [key, value] : spec.metadata) {
-    if (key == "Name" || detail::to_lower(key).starts_with("aws:")) {
+    if (key == "Name" || text::to_lower(key).starts_with("aws:")) {
       return fail(Code::invalid_argument, "metadata key '{}' is a reserved tag on EC2", key);
     }
   }
@@ -145,7 +145,7 @@ Result<Call> launch_request(const Config& config, const InstanceSpec& spec, cons
       .set(is_id(group, "pg") ? "Placement.GroupId" : "Placement.GroupName", group)
       .set(profile.starts_with("arn:") ? "IamInstanceProfile.Arn" : "IamInstanceProfile.Name",
            profile)
-      .set("UserData", detail::base64_encode(spec.user_data.reveal()));
+      .set("UserData", text::base64_encode(spec.user_data.reveal()));
   add_interfaces(call, spec, options, interfaces);
   DAVIT_CHECK(add_volumes(call, spec, image));
 

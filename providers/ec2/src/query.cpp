@@ -1,6 +1,6 @@
 #include "query.hpp"
 
-#include <davit/core/detail/ascii.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2 {
 
@@ -50,8 +50,8 @@ std::string pattern_for(std::string_view text, LetterCase letters) {
   for (const char c : text) {
     if (static_cast<unsigned char>(c) > '~') {
       if (!pattern.ends_with('*')) pattern += '*';
-    } else if (davit::detail::is_letter(c) ? letters == LetterCase::exact
-                                           : std::string_view("0123456789-_./").contains(c)) {
+    } else if (text::is_letter(c) ? letters == LetterCase::exact
+                                  : std::string_view("0123456789-_./").contains(c)) {
       pattern += c;
     } else {
       pattern += '?';

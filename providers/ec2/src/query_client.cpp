@@ -1,6 +1,6 @@
 #include "query_client.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "sigv4.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 
 /// A space is "+", as AWS's own SDKs send it. Emulators that verify signatures rely on that.
 std::string encode_form(const http::Query& form) {
-  return davit::detail::replace_all(http::encode_query(form), "%20", "+");
+  return text::replace_all(http::encode_query(form), "%20", "+");
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2 {
 namespace {
@@ -23,7 +23,7 @@ Result<Record> only_one(std::vector<Record> matches, std::string_view wanted,
   for (const auto& match : matches) ids.push_back(match.id);
   std::ranges::sort(ids);
   return fail(Code::ambiguous, "there is more than one {} ({}); {}", wanted,
-              detail::abbreviate(detail::join(ids, ", "), 400), remedy);
+              text::abbreviate(text::join(ids, ", "), 400), remedy);
 }
 
 struct NamedRecord {
@@ -139,7 +139,7 @@ Result<void> check_volume_type(const std::string& type) {
   const std::vector<std::string> known{"gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"};
   if (type.empty() || std::ranges::count(known, type) > 0) return ok();
   return fail(Code::invalid_argument, "there is no volume type '{}'; there are: {}", type,
-              detail::join(known, ", "));
+              text::join(known, ", "));
 }
 
 }  // namespace
@@ -153,7 +153,7 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
     call.filter("image-id", image);
   } else {
     call.filter("name", pattern_for(image)).set_list("Owner", owners);
-    wanted += " owned by " + detail::join(owners, " or ");
+    wanted += " owned by " + text::join(owners, " or ");
   }
   std::vector<ImageRecord> matches;
   const ItemVisitor keep = [&](xml::Element item) {

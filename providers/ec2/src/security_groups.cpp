@@ -2,8 +2,7 @@
 
 #include <fmt/ostream.h>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "marks.hpp"
 #include "references.hpp"
@@ -14,7 +13,7 @@ namespace {
 /// A permission is one rule for each of its remotes.
 void read_permission(xml::Element permission, bool egress, std::vector<SecurityRule>& rules) {
   const auto port = [&](const char* name) {
-    const auto number = detail::parse_number<int>(permission[name].text());
+    const auto number = text::parse_number<int>(permission[name].text());
     return number == -1 ? std::nullopt : number;
   };
   const auto add = [&](const char* set, const char* name, std::string SecurityRule::* remote) {
@@ -116,7 +115,7 @@ Task<SecurityGroupStatus> create_group(Client client, std::string name, std::str
     search.filter("vpc-id", vpc).filter("group-name", pattern_for(name, LetterCase::any));
     const auto alike = co_await describe_groups(client, std::move(search));
     for (const auto& group : alike.value_or(std::vector<SecurityGroupStatus>())) {
-      if (!detail::equal_ignoring_case(group.name, name)) continue;
+      if (!text::equal_ignoring_case(group.name, name)) continue;
       if (group.owner == owner) co_return group;
       co_return fail(Code::already_exists, "{} has that name in {}, without our owner mark",
                      group.id, vpc);

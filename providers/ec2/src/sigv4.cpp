@@ -8,7 +8,7 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2 {
 namespace {
@@ -36,7 +36,7 @@ Result<std::string> hmac_sha256(std::string_view key, std::string_view text) {
 std::string canonical_path(std::string_view path, bool normalize) {
   if (path.starts_with('/')) path.remove_prefix(1);
   std::vector<std::string> segments;
-  for (const auto segment : detail::split(path, '/')) {
+  for (const auto segment : text::split(path, '/')) {
     if (!normalize || (!segment.empty() && segment != "." && segment != "..")) {
       segments.push_back(http::percent_encode(segment));
     } else if (segment == ".." && !segments.empty()) {
@@ -44,7 +44,7 @@ std::string canonical_path(std::string_view path, bool normalize) {
     }
   }
   if (normalize && !segments.empty() && path.ends_with('/')) segments.emplace_back();
-  return "/" + detail::join(segments, "/");
+  return "/" + text::join(segments, "/");
 }
 
 std::string canonical_query(http::Query query) {
@@ -56,7 +56,7 @@ std::string canonical_query(http::Query query) {
 
 std::string with_single_spaces(std::string_view value) {
   std::string text;
-  for (const char c : detail::trim(value)) {
+  for (const char c : text::trim(value)) {
     if (!std::string_view(" \t\r\n").contains(c)) {
       text += c;
     } else if (!text.ends_with(' ')) {
@@ -87,12 +87,12 @@ Result<SigningSteps> sign(const SigningInput& input, const Credentials& credenti
 
   std::map<std::string, std::vector<std::string>> values_by_name;
   for (const auto& [name, value] : headers.fields()) {
-    values_by_name[detail::to_lower(name)].push_back(with_single_spaces(value));
+    values_by_name[text::to_lower(name)].push_back(with_single_spaces(value));
   }
   std::string lines;
   std::string names;
   for (const auto& [name, values] : values_by_name) {
-    lines += fmt::format("{}:{}\n", name, detail::join(values, ","));
+    lines += fmt::format("{}:{}\n", name, text::join(values, ","));
     names.append(names.empty() ? "" : ";").append(name);
   }
 
@@ -108,7 +108,7 @@ Result<SigningSteps> sign(const SigningInput& input, const Credentials& credenti
       fmt::format("{}\n{}\n{}\n{}", signing_algorithm, timestamp, scope, request_digest);
 
   auto key = "AWS4" + credentials.secret_access_key.reveal();
-  for (const auto part : detail::split(scope, '/')) {
+  for (const auto part : text::split(scope, '/')) {
     DAVIT_TRY(key, hmac_sha256(key, part));
   }
   DAVIT_TRY(const auto signature, hmac_sha256(key, steps.string_to_sign));

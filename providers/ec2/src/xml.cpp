@@ -4,7 +4,7 @@
 
 #include <pugixml.hpp>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2::xml {
 namespace {
@@ -31,7 +31,7 @@ std::string_view Element::name() const { return pugi::xml_node(node_).name(); }
 std::string Element::text() const {
   std::string text;
   for (const auto& piece : pugi::xml_node(node_).children()) text += piece.value();
-  return detail::to_valid_utf8(text);
+  return text::to_valid_utf8(text);
 }
 
 std::vector<Element> Element::items() const {

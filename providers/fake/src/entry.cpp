@@ -1,5 +1,5 @@
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 #include "world.hpp"
 
@@ -10,8 +10,8 @@ Result<std::shared_ptr<Provider>> make_from_settings(const ProviderSettings& set
   auto provider = std::make_shared<FakeProvider>(settings.context);
   if (settings.config_file.empty()) return provider;
   DAVIT_TRY(const auto text, read_text_file(settings.config_file));
-  for (const auto line : detail::split(text, '\n')) {
-    const auto name = detail::trim(line);
+  for (const auto line : text::split(text, '\n')) {
+    const auto name = text::trim(line);
     if (!name.empty() && !name.starts_with('#')) provider->add_instance(std::string(name));
   }
   return provider;

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include <davit/cloud/removal_checks.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::fake {
 namespace {
@@ -174,9 +174,9 @@ Result<Lookup> World::find(const InstanceIdentifier& id) {
 Result<std::vector<InstanceStatus>> World::find_many(const LookupBatch& batch) {
   const std::set<std::string> ids(batch.ids.begin(), batch.ids.end());
   std::set<std::string> names;
-  for (const auto& name : batch.names) names.insert(detail::to_lower(name));
+  for (const auto& name : batch.names) names.insert(text::to_lower(name));
   const auto is_named = [&](const std::string& name) {
-    return names.contains(detail::to_lower(name));
+    return names.contains(text::to_lower(name));
   };
   DAVIT_TRY(auto found, list({}));
   std::erase_if(found, [&](const InstanceStatus& one) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 namespace davit::openstack {
@@ -69,11 +69,11 @@ Result<void> choose_region(const Config& config, json::View catalog,
     if (std::ranges::count(regions, entry.region) == 0) regions.push_back(entry.region);
   }
   if (!choice.url.empty() && (!region.empty() || regions.empty())) return ok();
-  const auto interfaces = davit::detail::join(choice.interfaces, " or ");
+  const auto interfaces = text::join(choice.interfaces, " or ");
   if (regions.empty()) {
     return fail(Code::failed_precondition, "the catalog has no {} compute endpoint", interfaces);
   }
-  const auto known = davit::detail::join(regions, ", ");
+  const auto known = text::join(regions, ", ");
   if (!region.empty()) {
     return fail(Code::failed_precondition,
                 "the catalog has no {} compute endpoint in region '{}'; its regions are: {}",
@@ -97,12 +97,11 @@ bool is_version_segment(const std::string& segment) {
 std::string with_api_version(Service service, std::string_view endpoint,
                              const std::string& project) {
   const auto encoded_project = http::percent_encode(project);
-  auto url = davit::detail::replace_all(without_final_slashes(endpoint), "%(project_id)s",
-                                        encoded_project);
+  auto url = text::replace_all(without_final_slashes(endpoint), "%(project_id)s", encoded_project);
   if (service == Service::volume) {
     // The older names of Cinder may lead to its older versions, beside which it serves the third.
     for (const std::string version : {"/v1/", "/v2/"}) {
-      url = davit::detail::replace_all(url, version + encoded_project, "/v3/" + encoded_project);
+      url = text::replace_all(url, version + encoded_project, "/v3/" + encoded_project);
     }
   }
   const auto parsed = http::Url::parse(url);

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "page.hpp"
 
@@ -16,7 +15,7 @@ constexpr int newest_microversion = 93;
 /// Zero unless `version` is "2.N".
 int minor_version(json::View version) {
   const auto text = version.as_string().value_or("");
-  return text.starts_with("2.") ? davit::detail::parse_number<int>(text.substr(2)).value_or(0) : 0;
+  return text.starts_with("2.") ? text::parse_number<int>(text.substr(2)).value_or(0) : 0;
 }
 
 int choose_microversion(std::string_view version_document) {
@@ -44,7 +43,7 @@ bool has_id(json::View reply) {
 /// OpenStack accepts a deletion or an action with 202 or 204, and never sends us a web page.
 bool is_foreign_success(const Call& call, const Reply& reply) {
   if (call.method == "GET" || reply.refusal) return false;
-  return davit::detail::trim(reply.body).starts_with('<') ||
+  return text::trim(reply.body).starts_with('<') ||
          (reply.status == 200 && (call.method == "DELETE" || call.path.back() == "action"));
 }
 
@@ -79,7 +78,7 @@ Error Client::with_awaited_services(Error error) const {
     names.push_back(fmt::format("the {} service at {}", service_name(service),
                                 http::printable_url(token().endpoints.at(service))));
   }
-  error.message = "waiting for " + davit::detail::join(names, " and ");
+  error.message = "waiting for " + text::join(names, " and ");
   return error;
 }
 

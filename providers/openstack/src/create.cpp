@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "floating_ips.hpp"
 #include "lookup.hpp"
@@ -57,7 +57,7 @@ Call server_create_call(const InstanceSpec& spec, const OwnerMark& owner, json::
   if (!spec.zone.empty()) server["availability_zone"] = spec.zone;
   if (!spec.key_pair.empty()) server["key_name"] = spec.key_pair;
   if (!spec.user_data.empty()) {
-    server["user_data"] = davit::detail::base64_encode(spec.user_data.reveal());
+    server["user_data"] = text::base64_encode(spec.user_data.reveal());
   }
   if (!mappings.empty()) server["block_device_mapping_v2"] = std::move(mappings);
 

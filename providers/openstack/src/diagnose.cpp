@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "servers.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 void add_identity(const Token& token, std::vector<Finding>& findings) {
   findings.push_back({"user", token.user_name});
   findings.push_back({"project", fmt::format("{} ({})", token.project_name, token.scope.project)});
-  findings.push_back({"roles", davit::detail::join(token.roles, ", ")});
+  findings.push_back({"roles", text::join(token.roles, ", ")});
   findings.push_back({"region", token.warning.empty() ? token.scope.region : token.warning});
   for (const auto service : {Service::compute, Service::network, Service::image, Service::volume}) {
     Finding finding{.subject = fmt::format("{} endpoint", service_name(service))};
@@ -82,7 +82,7 @@ Task<void> check_network_names(Client client, std::vector<Finding>& findings) {
   if (!listed) co_return ok();
 
   constexpr std::size_t longest_list = 300;
-  const auto known = davit::detail::abbreviate(davit::detail::join(names, ", "), longest_list);
+  const auto known = text::abbreviate(text::join(names, ", "), longest_list);
   for (const auto& [key, wanted] :
        {std::pair("public-network-name", networking.public_networks),
         std::pair("internal-network-name", networking.internal_networks)}) {

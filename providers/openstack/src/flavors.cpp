@@ -1,6 +1,6 @@
 #include "flavors.hpp"
 
-#include <davit/core/detail/ascii.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -38,7 +38,7 @@ Task<std::vector<ServerRecord>> with_flavors(Client client, std::vector<ServerRe
   for (auto& server : servers) {
     if (server.flavor_name.empty() && !server.flavor_id.empty()) {
       DAVIT_CO_TRY(server.flavor_name, co_await flavor_name_of(client, server.flavor_id));
-    } else if (server.flavor_id.empty() && !davit::detail::is_label_value(server.flavor_name)) {
+    } else if (server.flavor_id.empty() && !text::is_label_value(server.flavor_name)) {
       DAVIT_CO_TRY(server.flavor_id, co_await flavor_id_of(client, server.flavor_name));
     }
   }

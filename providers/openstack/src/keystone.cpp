@@ -1,7 +1,7 @@
 #include "keystone.hpp"
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "catalog.hpp"
@@ -67,7 +67,7 @@ std::optional<Duration> lifetime_of(json::View token, bool just_issued, WallTime
 }  // namespace
 
 Result<std::string> identity_endpoint(std::string_view auth_url) {
-  auto url = without_final_slashes(davit::detail::trim(auth_url));
+  auto url = without_final_slashes(text::trim(auth_url));
   if (const auto parsed = http::Url::parse(url); !parsed) {
     return fail(Code::invalid_argument, "auth-url: {}", parsed.error().message);
   }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kit/quote.hpp>
 
 #include "flavors.hpp"
@@ -196,7 +196,7 @@ Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
 
   Result<PortsByServer> ports;
   auto getting = get_server(client, id.id);
-  auto listing = ports_of(client, std::vector(1, davit::detail::to_lower(id.id)));
+  auto listing = ports_of(client, std::vector(1, text::to_lower(id.id)));
   DAVIT_CO_TRY(auto server, co_await beside_ports(std::move(getting), std::move(listing), ports));
   if (!server) co_return Absent{client.scope()};
   if (const auto foreign = of_another_project(client, *server)) co_return *foreign;
@@ -228,9 +228,9 @@ Task<std::vector<InstanceStatus>> list_instances(Client client, InstanceFilter f
 Task<std::vector<InstanceStatus>> find_instances(Client client, LookupBatch batch) {
   const std::set<std::string_view> ids(batch.ids.begin(), batch.ids.end());
   std::set<std::string> names;
-  for (const auto& name : batch.names) names.insert(davit::detail::to_lower(name));
+  for (const auto& name : batch.names) names.insert(text::to_lower(name));
   const ServerPredicate wanted = [&](const ServerRecord& server) {
-    return ids.contains(server.id) || names.contains(davit::detail::to_lower(server.name));
+    return ids.contains(server.id) || names.contains(text::to_lower(server.name));
   };
 
   if (names.empty()) {

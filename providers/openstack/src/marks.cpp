@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/stable_hash.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -22,8 +20,8 @@ std::optional<OwnerMark> mark_if_valid(std::string_view cluster, std::string_vie
 std::string dependent_name(std::string_view instance, std::string_view suffix) {
   constexpr std::size_t longest_instance = 190;
   constexpr std::size_t longest_suffix = 64;
-  return fmt::format("{}-{}", davit::detail::abbreviate(instance, longest_instance),
-                     davit::detail::abbreviate(suffix, longest_suffix));
+  return fmt::format("{}-{}", text::abbreviate(instance, longest_instance),
+                     text::abbreviate(suffix, longest_suffix));
 }
 
 }  // namespace
@@ -40,7 +38,7 @@ std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
 }
 
 std::string mark_as_tag(const OwnerMark& mark) {
-  return "davit-" + davit::detail::stable_hash(mark_as_description(mark));
+  return "davit-" + text::stable_hash(mark_as_description(mark));
 }
 
 std::string mark_as_description(const OwnerMark& mark) {
@@ -48,7 +46,7 @@ std::string mark_as_description(const OwnerMark& mark) {
 }
 
 std::optional<OwnerMark> mark_in_description(std::string_view description) {
-  const auto parts = davit::detail::split(description, ':');
+  const auto parts = text::split(description, ':');
   if (parts.size() != 3 || parts[0] != "davit") return std::nullopt;
   return mark_if_valid(parts[1], parts[2]);
 }
@@ -67,7 +65,7 @@ std::string port_name(std::string_view instance, std::size_t position) {
 }
 
 std::optional<int> position_in_port_name(std::string_view name) {
-  return davit::detail::parse_number<int>(name.substr(name.rfind('-') + 1));
+  return text::parse_number<int>(name.substr(name.rfind('-') + 1));
 }
 
 std::string volume_name(std::string_view instance, const VolumeSpec& volume) {

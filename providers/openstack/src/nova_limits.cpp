@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -14,10 +14,10 @@ constexpr std::size_t most_user_data = std::size_t{65'535} / 4 * 3;
 
 /// Nova counts characters, not bytes.
 Result<void> check_length(std::string_view field, std::string_view text, std::size_t longest) {
-  if (!davit::detail::is_valid_utf8(text)) {
+  if (!text::is_valid_utf8(text)) {
     return fail(Code::invalid_argument, "{} is not UTF-8", field);
   }
-  const auto length = davit::detail::characters_in(text);
+  const auto length = text::characters_in(text);
   if (length <= longest) return ok();
   return fail(Code::invalid_argument, "{} has {} characters, and Nova takes at most {}", field,
               length, longest);
@@ -43,7 +43,7 @@ bool is_metadata_key(std::string_view key) {
 
 Result<void> check_nova_limits(const InstanceSpec& spec) {
   DAVIT_CHECK(check_printable("name", spec.name));
-  if (davit::detail::trim(spec.name) != spec.name) {
+  if (text::trim(spec.name) != spec.name) {
     return fail(Code::invalid_argument, "name '{}' starts or ends with a space", spec.name);
   }
   for (const auto& [key, value] : spec.metadata) {

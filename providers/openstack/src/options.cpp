@@ -3,7 +3,7 @@
 #include <array>
 
 #include <davit/cloud/address.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "nova_limits.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 Result<json::Value> option_as_text(std::string_view text) { return json::Value(text); }
 
 Result<json::Value> option_as_flag(std::string_view text) {
-  const auto flag = davit::detail::parse_bool(text);
+  const auto flag = text::parse_bool(text);
   if (!flag) return fail(Code::invalid_argument, "'{}' is neither true nor false", text);
   return json::Value(*flag);
 }
@@ -24,16 +24,16 @@ Result<json::Value> option_as_description(std::string_view text) {
 }
 
 Result<json::Value> option_as_tags(std::string_view text) {
-  auto tags = davit::detail::split(text, ',');
-  for (auto& tag : tags) tag = davit::detail::trim(tag);
+  auto tags = text::split(text, ',');
+  for (auto& tag : tags) tag = text::trim(tag);
   DAVIT_CHECK(check_tags(tags));
   return json::Value(json::Array(tags.begin(), tags.end()));
 }
 
 Result<json::Value> option_as_address_pairs(std::string_view text) {
   json::Array pairs;
-  for (const auto piece : davit::detail::split(text, ',')) {
-    const auto address = davit::detail::trim(piece);
+  for (const auto piece : text::split(text, ',')) {
+    const auto address = text::trim(piece);
     if (!IpAddress::parse(address) && !Cidr::parse(address)) {
       return fail(Code::invalid_argument, "'{}' is no IP address or CIDR", address);
     }
@@ -68,7 +68,7 @@ Result<KnownOption> known_option(std::string_view key) {
     keys.emplace_back(option.key);
   }
   return fail(Code::invalid_argument, "OpenStack has no option '{}'; its options are: {}", key,
-              davit::detail::join(keys, ", "));
+              text::join(keys, ", "));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "create.hpp"
 #include "diagnose.hpp"
@@ -59,7 +59,7 @@ class OpenStackProvider final : public Provider,
   [[nodiscard]] Result<InstanceIdentifier> read_provider_id(std::string_view text) const override {
     DAVIT_TRY(auto id, InstanceIdentifier::parse(text));
     // Firmware spells the UUID in capitals, and Nova finds the server either way.
-    id.id = davit::detail::to_lower(id.id);
+    id.id = text::to_lower(id.id);
     return id;
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "records.hpp"
 
@@ -41,7 +41,7 @@ std::string describe_candidates(const NamesById& candidates) {
     }
     shown.push_back(fmt::format("{} ({})", name, id));
   }
-  return davit::detail::join(shown, ", ");
+  return text::join(shown, ", ");
 }
 
 /// `listed` may hold other names: Nova has no filter, and the databases ignore letter case.
@@ -78,7 +78,7 @@ Task<std::string> resolve_in_list(Client client, Listing listing, std::string re
 /// For Neutron and Glance, whose lists are long, and leave out some images that an id reaches.
 Task<std::string> resolve_by_filter(Client client, Listing listing, std::string reference) {
   if (looks_like_uuid(reference)) {
-    const auto id = davit::detail::to_lower(reference);
+    const auto id = text::to_lower(reference);
     const Call show{.service = listing.call.service, .path = {listing.call.path.front(), id}};
     DAVIT_CO_TRY(const auto found, co_await client.fetch_if_exists(show));
     if (found) co_return id;
@@ -138,7 +138,7 @@ Task<void> check_listed(Client client, Listing listing, std::string name) {
     auto listed = item[is_zone ? "zoneName" : "name"].text();
     // The others are sought in a database, which may ignore letter case.
     found = found || listed == name || item["id"].text() == name ||
-            (!is_zone && davit::detail::equal_ignoring_case(listed, name));
+            (!is_zone && text::equal_ignoring_case(listed, name));
     if (known.size() < most_shown) known.push_back(std::move(listed));
   };
   const auto listed = co_await client.list(listing.call, listing.key, look);
@@ -149,7 +149,7 @@ Task<void> check_listed(Client client, Listing listing, std::string name) {
     co_return is_transient(code) || code == Code::cancelled ? listed : ok();
   }
   co_return fail(Code::invalid_argument, "there is no {} '{}'{}{}", listing.noun, name,
-                 known.empty() ? "" : "; there are: ", davit::detail::join(known, ", "));
+                 known.empty() ? "" : "; there are: ", text::join(known, ", "));
 }
 
 Task<void> check_named_references(Client client, InstanceSpec spec) {

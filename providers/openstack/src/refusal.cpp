@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include <davit/cloud/service_pause.hpp>
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -27,11 +26,11 @@ void read_error_body(Service service, json::View body, Refusal& refusal) {
   }
 }
 
-bool is_word_character(char c) { return c != '.' && davit::detail::is_label_character(c); }
+bool is_word_character(char c) { return c != '.' && text::is_label_character(c); }
 
 bool states_a_number(std::string words) {
   std::ranges::replace_if(words, std::not_fn(is_word_character), ' ');
-  return std::ranges::any_of(davit::detail::split(words, ' '), [](std::string_view word) {
+  return std::ranges::any_of(text::split(words, ' '), [](std::string_view word) {
     return !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
   });
 }
@@ -39,7 +38,7 @@ bool states_a_number(std::string words) {
 /// Nova gives a quota and a policy the same kind. In any language, a policy names its rule, and
 /// most quotas an amount or themselves. Those of server groups and ports say it only in words.
 bool is_novas_quota(const Refusal& refusal) {
-  const auto words = davit::detail::to_lower(refusal.words);
+  const auto words = text::to_lower(refusal.words);
   if (words.contains("os_compute_api:")) return false;
   return states_a_number(words) || mentions(refusal, "cores") || mentions(refusal, "ram") ||
          mentions(refusal, "instances") || words.contains("quota") ||

@@ -1,8 +1,7 @@
 #include "servers.hpp"
 
 #include <davit/cloud/removal_checks.hpp>
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "owned.hpp"
 
@@ -14,9 +13,9 @@ namespace {
 /// "|".
 std::string name_pattern(std::string_view name) {
   std::string pattern = "^";
-  for (const char c : davit::detail::to_lower(name)) {
-    if (davit::detail::is_lower(c)) {
-      pattern += {'[', c, davit::detail::as_upper(c), ']'};
+  for (const char c : text::to_lower(name)) {
+    if (text::is_lower(c)) {
+      pattern += {'[', c, text::as_upper(c), ']'};
     } else if (c == '|' || static_cast<unsigned char>(c) < ' ') {
       pattern += '.';
     } else {
@@ -90,11 +89,11 @@ Result<void> require_cell_up(const ServerRecord& server) {
 
 Task<std::optional<ServerRecord>> get_server(Client client, std::string id) {
   // Nova's ids are in lower case, and not every database under it would find another spelling.
-  const Call call{.path = {"servers", davit::detail::to_lower(id)}};
+  const Call call{.path = {"servers", text::to_lower(id)}};
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return std::nullopt;
   auto server = ServerRecord::read(reply->root()["server"]);
-  if (!davit::detail::equal_ignoring_case(server.id, id) || server.status.empty()) {
+  if (!text::equal_ignoring_case(server.id, id) || server.status.empty()) {
     co_return fail(Code::bad_reply, "Nova's reply does not describe server '{}'", id);
   }
   co_return server;
@@ -114,7 +113,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter)
   const auto& name = filter.name;
   const bool whole = !filter.name_is_prefix;
   std::vector<ServerRecord> servers;
-  if (name && !davit::detail::is_valid_utf8(*name)) co_return servers;
+  if (name && !text::is_valid_utf8(*name)) co_return servers;
   Call call{.path = {"servers", "detail"}};
   if (name) call.query.emplace_back("name", name_pattern(*name) + (whole ? "$" : ""));
   if (!filter.tag.empty()) call.query.emplace_back("tags", filter.tag);
@@ -125,7 +124,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter)
     ++count;
     auto server = ServerRecord::read(item);
     malformed = malformed || server.id.empty() || server.status.empty();
-    if (name && whole && !davit::detail::equal_ignoring_case(server.name, *name)) return;
+    if (name && whole && !text::equal_ignoring_case(server.name, *name)) return;
     if (of_another_project(client, server) || (filter.keep && !filter.keep(server))) return;
     servers.push_back(std::move(server));
   };

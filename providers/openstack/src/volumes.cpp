@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include <davit/core/detail/stable_hash.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kit/quote.hpp>
 
 #include "marks.hpp"
@@ -50,7 +50,7 @@ struct WantedVolume {
 
   [[nodiscard]] std::string digest() const {
     const json::Array parts{spec.name, spec.size_gib, spec.type, spec.zone, image};
-    return davit::detail::stable_hash(json::write(parts));
+    return text::stable_hash(json::write(parts));
   }
 };
 

@@ -2,7 +2,7 @@
 #include <chrono>
 
 #include <davit/broker/catalog.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::broker {
 namespace {
@@ -20,7 +20,7 @@ Result<T> only_one_named(const std::vector<T>& all, std::string_view wanted, std
   for (const auto& one : all) names.push_back(one.name);
   constexpr std::size_t longest_list = 1024;
   return fail(Code::not_found, "{} has no {} '{}'; it has: {}", where, what, wanted,
-              names.empty() ? "none" : detail::abbreviate(detail::join(names, ", "), longest_list));
+              names.empty() ? "none" : text::abbreviate(text::join(names, ", "), longest_list));
 }
 
 Plan plan_from_json(json::View view, json::View service) {

@@ -1,6 +1,6 @@
 #include "replies.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kit/quote.hpp>
 
 namespace davit::broker {
@@ -14,7 +14,7 @@ constexpr std::size_t longest_catalog_error = 1024;
 
 ReplyReader::ReplyReader(const http::Response& response, WallTime now, std::vector<Secret> secrets)
     : status_(response.status),
-      empty_body_(detail::trim(response.body).empty()),
+      empty_body_(text::trim(response.body).empty()),
       retry_after_(http::retry_after(response.headers, now)),
       document_(json::Document::parse(response.body).value_or(json::Document())),
       body_(document_.root()),
@@ -30,7 +30,7 @@ Result<Catalog> ReplyReader::to_catalog() const {
   }
   auto refusal = error();
   if (const auto said = words(); !said.empty()) {
-    refusal.message += ": " + detail::abbreviate(said, longest_catalog_error);
+    refusal.message += ": " + text::abbreviate(said, longest_catalog_error);
   }
   return fail(std::move(refusal));
 }
@@ -120,7 +120,7 @@ std::optional<Done> ReplyReader::done() const {
 std::optional<Accepted> ReplyReader::accepted() const {
   const auto operation = body_["operation"];
   if (status_ != 202 || !body_.is_object() || (operation.exists() && !operation.as_string()) ||
-      davit::detail::characters_in(operation.text()) > longest_operation) {
+      text::characters_in(operation.text()) > longest_operation) {
     return std::nullopt;
   }
   return Accepted{

@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 
 #include <davit/cloud/address.hpp>
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -42,7 +42,7 @@ std::optional<Cidr> Cidr::parse(std::string_view text) {
   const auto network = IpAddress::parse(text.substr(0, slash));
   if (!network) return std::nullopt;
 
-  const auto written_length = detail::parse_number<unsigned>(text.substr(slash + 1));
+  const auto written_length = text::parse_number<unsigned>(text.substr(slash + 1));
   if (!written_length) return std::nullopt;
   auto length = *written_length;
   if (text.contains(':') && !network->is_v6()) {

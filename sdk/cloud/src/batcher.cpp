@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::detail {
 namespace {
@@ -214,16 +214,16 @@ void Batcher::share_out(const std::vector<InstanceStatus>& instances, const Wait
   std::multimap<std::pair<By, std::string>, const InstanceStatus*> index;
   for (const auto& instance : instances) {
     index.emplace(std::pair(By::id, instance.identifier().id), &instance);
-    index.emplace(std::pair(By::name, to_lower(instance.name())), &instance);
+    index.emplace(std::pair(By::name, text::to_lower(instance.name())), &instance);
     for (const auto& alias : instance.fields().aliases) {
-      index.emplace(std::pair(By::name, to_lower(alias)), &instance);
+      index.emplace(std::pair(By::name, text::to_lower(alias)), &instance);
     }
   }
   for (const auto& entry : waiters) {
     const auto waiter = entry.lock();
     if (!waiter) continue;
     std::vector<InstanceStatus> matches;
-    const auto key = waiter->by == By::id ? waiter->key : to_lower(waiter->key);
+    const auto key = waiter->by == By::id ? waiter->key : text::to_lower(waiter->key);
     for (auto [at, end] = index.equal_range({waiter->by, key}); at != end; ++at) {
       matches.push_back(*at->second);
     }

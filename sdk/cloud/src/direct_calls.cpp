@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::detail {
 namespace {
@@ -20,7 +20,7 @@ Result<Lookup> check_answer(const InstanceIdentifier& id, Lookup answer) {
   if (const auto* absent = std::get_if<Absent>(&answer)) {
     foreign = scope_mismatch(id.scope, absent->scope);
   } else if (const auto* instance = std::get_if<InstanceStatus>(&answer)) {
-    if (!equal_ignoring_case(instance->identifier().id, id.id)) {
+    if (!text::equal_ignoring_case(instance->identifier().id, id.id)) {
       return fail(Code::bad_reply, "asked for instance '{}', the provider answered with '{}'",
                   id.id, instance->identifier().id);
     }
@@ -131,7 +131,7 @@ Result<std::optional<InstanceStatus>> choose_by_name(const std::string& name,
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   if (ids.size() == 1) return candidates.front();
   return fail(Code::ambiguous, "{} instances are named '{}': {}", ids.size(), name,
-              join(ids, ", "));
+              text::join(ids, ", "));
 }
 
 }  // namespace davit::detail

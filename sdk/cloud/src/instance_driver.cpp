@@ -3,7 +3,7 @@
 #include <set>
 
 #include <davit/cloud/instance_driver.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "direct_calls.hpp"
 
@@ -32,7 +32,7 @@ Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
 /// What stays of a name in a cloud that spells it in its own way, such as "web-1" for "Web_1".
 std::string letters_of(std::string name) {
   std::erase_if(name, [](unsigned char one) { return std::ispunct(one) != 0 || one == ' '; });
-  return detail::to_lower(name);
+  return text::to_lower(name);
 }
 
 /// A provider gives whatever bears the mark, which our own search may just have missed. Another

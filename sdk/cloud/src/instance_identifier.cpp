@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <davit/cloud/instance_identifier.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -27,7 +27,7 @@ std::optional<std::string> unescape_scope_part(std::string_view escaped) {
       part += escaped[at];
       continue;
     }
-    const auto code = detail::to_lower(escaped.substr(at + 1, 2));
+    const auto code = text::to_lower(escaped.substr(at + 1, 2));
     if (code != "25" && code != "2f") return std::nullopt;
     part += code == "25" ? '%' : '/';
     at += code.size();
@@ -40,7 +40,7 @@ bool is_blank_or_control(char c) { return static_cast<unsigned char>(c) <= ' ' |
 }  // namespace
 
 Result<Scope> Scope::parse(std::string_view text) {
-  const auto parts = detail::split(text, '/');
+  const auto parts = text::split(text, '/');
   if (parts.size() == 2) {
     auto region = unescape_scope_part(parts[0]);
     auto project = unescape_scope_part(parts[1]);

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include <davit/cloud/instance_network_status.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -93,7 +93,7 @@ Result<void> check_provided(const InstanceStatus& status, const std::vector<Rank
     return fail(Code::failed_precondition,
                 "the provided IP {} is not an address of instance {}, which has {}",
                 given.to_string(), status.identifier().id,
-                known.empty() ? "none" : detail::join(known, ", "));
+                known.empty() ? "none" : text::join(known, ", "));
   }
   return ok();
 }

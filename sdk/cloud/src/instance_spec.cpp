@@ -2,14 +2,14 @@
 
 #include <davit/cloud/address.hpp>
 #include <davit/cloud/instance_spec.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
 
 Result<void> require_text(std::string_view field, std::string_view value) {
-  if (detail::trim(value).empty()) return fail(Code::invalid_argument, "{} is empty", field);
-  if (!detail::is_valid_utf8(value)) return fail(Code::invalid_argument, "{} is not UTF-8", field);
+  if (text::trim(value).empty()) return fail(Code::invalid_argument, "{} is empty", field);
+  if (!text::is_valid_utf8(value)) return fail(Code::invalid_argument, "{} is not UTF-8", field);
   return ok();
 }
 
@@ -63,7 +63,7 @@ Result<void> InstanceSpec::validate() const {
   DAVIT_CHECK(validate_volumes(*this));
   for (const auto& [key, value] : metadata) {
     DAVIT_CHECK(require_text("a metadata key", key));
-    if (detail::to_lower(detail::trim(key)).starts_with("davit")) {
+    if (text::to_lower(text::trim(key)).starts_with("davit")) {
       return fail(Code::invalid_argument,
                   "metadata key '{}' starts with 'davit', which is reserved for the owner mark",
                   key);

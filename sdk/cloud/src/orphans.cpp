@@ -4,7 +4,7 @@
 #include <davit/cloud/orphans.hpp>
 #include <davit/cloud/owned/engine.hpp>
 #include <davit/cloud/provider_caller.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -47,7 +47,7 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
   if (const auto named = claims.instance_ids.find(instance); named != claims.instance_ids.end()) {
     return fmt::format("{} names instance {}", named->second, instance);
   }
-  const auto namesake = claims.instance_names.find(detail::to_lower(short_name_of(resource.name)));
+  const auto namesake = claims.instance_names.find(text::to_lower(short_name_of(resource.name)));
   if (is_instance && namesake != claims.instance_names.end()) {
     return fmt::format("{} has the name of instance {}", namesake->second, instance);
   }
@@ -101,7 +101,7 @@ Task<Unowned> take_copies(Cloud cloud, const std::vector<OwnerKind>& owners, Uno
     if (!ours) ids.push_back(resource.id);
     (ours ? group : copies).resources.push_back(std::move(resource));
   }
-  copies.spared_because = fmt::format("{} may be a user's copy", detail::join(ids, ", "));
+  copies.spared_because = fmt::format("{} may be a user's copy", text::join(ids, ", "));
   co_return copies;
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <davit/cloud/owner_mark.hpp>
-#include <davit/core/detail/ascii.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 Result<void> validate_mark_part(std::string_view part, std::string_view value) {
   constexpr std::size_t longest = 63;
   if (!value.empty() && value.size() <= longest &&
-      std::ranges::all_of(value, detail::is_label_character)) {
+      std::ranges::all_of(value, text::is_label_character)) {
     return ok();
   }
   return fail(Code::invalid_argument,

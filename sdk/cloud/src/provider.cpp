@@ -3,7 +3,7 @@
 
 #include <davit/cloud/capabilities.hpp>
 #include <davit/cloud/provider.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 
@@ -17,7 +17,7 @@ bool InstanceFilter::passes(const InstanceStatus& instance) const {
   }
   const auto has_name = [&](const std::string& wanted, auto part_of) {
     const auto is_wanted = [&](const std::string& known) {
-      return detail::equal_ignoring_case(part_of(known), wanted);
+      return text::equal_ignoring_case(part_of(known), wanted);
     };
     return is_wanted(instance.name()) || std::ranges::any_of(instance.fields().aliases, is_wanted);
   };

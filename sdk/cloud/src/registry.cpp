@@ -2,7 +2,7 @@
 
 #include <davit/cloud/registry.hpp>
 #include <davit/core/detail/exception.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -48,7 +48,7 @@ Result<Cloud> Registry::open(std::string_view name, const ProviderSettings& sett
     known.reserve(entries_.size());
     for (const auto& [known_name, entry] : entries_) known.push_back(known_name);
     return fail(Code::invalid_argument, "unknown cloud provider '{}'; known providers: {}", name,
-                known.empty() ? "none" : detail::join(known, ", "));
+                known.empty() ? "none" : text::join(known, ", "));
   }
   auto provider = make_guarded(found->second, settings);
   if (!provider) return fail(provider.error().within(fmt::format("open provider '{}'", name)));

@@ -5,8 +5,7 @@
 #include <fmt/ostream.h>
 
 #include <davit/cloud/security_group.hpp>
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -21,10 +20,10 @@ Result<std::string> canonical_protocol(std::string_view given, bool ipv6) {
       {"esp", 50},        {"ah", 51},        {"icmpv6", 58},  {"ipv6-icmp", 58},
       {"ipv6-nonxt", 59}, {"ipv6-opts", 60}, {"ospf", 89},    {"vrrp", 112},
       {"pgm", 113},       {"sctp", 132},     {"udplite", 136}};
-  const auto name = detail::to_lower(given);
+  const auto name = text::to_lower(given);
   if (name.empty() || name == "any" || name == "-1") return "";
   const auto number =
-      numbers.contains(name) ? numbers.at(name) : detail::parse_number<int>(name).value_or(-1);
+      numbers.contains(name) ? numbers.at(name) : text::parse_number<int>(name).value_or(-1);
   // Some of Neutron's firewalls read 0 as any protocol, and the others as IPv6's hop-by-hop
   // options.
   if (number < 1 || number > 255) {

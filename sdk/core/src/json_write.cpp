@@ -4,8 +4,8 @@
 #include <boost/json/serialize.hpp>
 
 #include <davit/core/detail/json.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
 
 #include "json_opaque.hpp"
 
@@ -64,19 +64,19 @@ std::string compact_text(const Value& value) {
   std::vector<std::string> parts;
   if (const auto* array = value.if_array()) {
     for (const auto& item : *array) parts.push_back(compact_text(item));
-    return '[' + detail::join(parts, ",") + ']';
+    return '[' + text::join(parts, ",") + ']';
   }
   for (const auto& member : value.get_object()) {
     parts.push_back(compact_text(member.key()) + ':' + compact_text(member.value()));
   }
-  return '{' + detail::join(parts, ",") + '}';
+  return '{' + text::join(parts, ",") + '}';
 }
 
 }  // namespace
 
 std::string write(const Value& value) {
   auto text = compact_text(value);
-  if (!detail::is_valid_utf8(text)) text = detail::to_valid_utf8(text);
+  if (!text::is_valid_utf8(text)) text = text::to_valid_utf8(text);
   return text;
 }
 

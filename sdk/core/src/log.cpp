@@ -7,10 +7,10 @@
 
 #include <davit/core/background_stream.hpp>
 #include <davit/core/clock.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
 #include <davit/core/log.hpp>
 #include <davit/core/printable.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -27,7 +27,7 @@ const std::streambuf* const standard_error_buffer = std::cerr.rdbuf();
 
 std::string cut_for_log(std::string_view text) {
   constexpr std::size_t longest = 16384;
-  return detail::abbreviate(text, longest);
+  return text::abbreviate(text, longest);
 }
 
 /// Quoting keeps a server's text from forging a line or a field.

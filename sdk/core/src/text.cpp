@@ -2,11 +2,11 @@
 #include <numeric>
 
 #include <boost/locale/utf.hpp>
+#include <fmt/format.h>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
-namespace davit::detail {
+namespace davit::text {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n\f\v";
@@ -171,6 +171,12 @@ std::optional<std::string> base64_decode(std::string_view text) {
   return bytes;
 }
 
+std::string stable_hash(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
 std::optional<std::string_view> nearest_word(std::string_view word,
                                              std::span<const std::string_view> known) {
   std::optional<std::string_view> nearest;
@@ -184,4 +190,4 @@ std::optional<std::string_view> nearest_word(std::string_view word,
   return nearest;
 }
 
-}  // namespace davit::detail
+}  // namespace davit::text

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 #include <davit/core/time.hpp>
 
 namespace davit {
@@ -39,7 +39,7 @@ std::string_view take_prefix(std::string_view& text, std::size_t size) {
 }
 
 std::string_view take_digits(std::string_view& text) {
-  return take_prefix(text, detail::leading_digits(text).size());
+  return take_prefix(text, text::leading_digits(text).size());
 }
 
 bool take_one_of(std::string_view& text, std::string_view characters) {
@@ -60,7 +60,7 @@ std::optional<std::int64_t> take_duration_term(std::string_view& text) {
   const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view();
   const auto name = take_prefix(text, text.find_first_of(".0123456789"));
   const auto* unit = std::ranges::find(time_units, name, &TimeUnit::name);
-  const auto whole = detail::parse_number<std::int64_t>(whole_digits.empty() ? "0" : whole_digits);
+  const auto whole = text::parse_number<std::int64_t>(whole_digits.empty() ? "0" : whole_digits);
   std::int64_t term = 0;
   if ((whole_digits.empty() && fraction.empty()) || unit == time_units.end() || !whole ||
       __builtin_mul_overflow(*whole, unit->nanoseconds, &term) ||
@@ -81,7 +81,7 @@ std::string decimal(std::uint64_t value, std::uint64_t scale) {
 int take_field(std::string_view& text, std::size_t width, std::string_view separators = "") {
   const auto digits = take_digits(text);
   if (digits.size() != width || !(separators.empty() || take_one_of(text, separators))) return -1;
-  return detail::parse_number<int>(digits).value_or(-1);
+  return text::parse_number<int>(digits).value_or(-1);
 }
 
 std::optional<chrono::minutes> zone_offset(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "exchange.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/core/version.hpp>
 #include <davit/http/url.hpp>
 
@@ -26,8 +26,7 @@ bool is_redirect(int status) {
 
 void append_basic_credentials(std::string& head, std::string_view name, const Target& target) {
   if (target.user_information.empty()) return;
-  append_field(head, name,
-               "Basic " + davit::detail::base64_encode(target.user_information.reveal()));
+  append_field(head, name, "Basic " + text::base64_encode(target.user_information.reveal()));
 }
 
 /// A fault on the way to a server, before the request was written.

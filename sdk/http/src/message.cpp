@@ -6,15 +6,14 @@
 #include <locale>
 #include <sstream>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/message.hpp>
 #include <davit/http/url.hpp>
 
 namespace davit::http {
 namespace {
 
-using davit::detail::equal_ignoring_case;
+using text::equal_ignoring_case;
 
 constexpr std::chrono::seconds longest_retry_wait = std::chrono::hours(1);
 
@@ -111,11 +110,11 @@ Code code_for_status(int status) {
 
 std::optional<Duration> retry_after(const Headers& headers, WallTime now) {
   using std::chrono::seconds;
-  const auto text = davit::detail::trim(headers.get("Retry-After").value_or(""));
+  const auto text = text::trim(headers.get("Retry-After").value_or(""));
   if (text.empty()) return std::nullopt;
 
-  if (davit::detail::leading_digits(text) == text) {
-    const auto count = davit::detail::parse_number<std::uint32_t>(text);
+  if (text::leading_digits(text) == text) {
+    const auto count = text::parse_number<std::uint32_t>(text);
     return count ? std::min(seconds(*count), longest_retry_wait) : longest_retry_wait;
   }
   const auto date = parse_http_date(text);

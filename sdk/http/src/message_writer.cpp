@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::http {
 
 bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return davit::detail::is_alphanumeric(c) || std::string_view("!#$%&'*+-.^_`|~").contains(c);
+    return text::is_alphanumeric(c) || std::string_view("!#$%&'*+-.^_`|~").contains(c);
   });
 }
 
@@ -33,8 +32,8 @@ void append_field(std::string& head, std::string_view name, std::string_view val
 
 void append_fields(std::string& head, const Headers& headers) {
   for (const auto& [name, value] : headers.fields()) {
-    const bool frames_body = davit::detail::equal_ignoring_case(name, "Content-Length") ||
-                             davit::detail::equal_ignoring_case(name, "Transfer-Encoding");
+    const bool frames_body = text::equal_ignoring_case(name, "Content-Length") ||
+                             text::equal_ignoring_case(name, "Transfer-Encoding");
     if (!frames_body) append_field(head, name, value);
   }
 }

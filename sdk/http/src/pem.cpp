@@ -7,9 +7,9 @@
 #include <openssl/err.h>
 #include <openssl/x509.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/environment.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::http {
 namespace {
@@ -33,7 +33,7 @@ std::vector<PemBlock> blocks_of(std::string_view pem) {
   std::string body;
   bool within = false;
   if (pem.starts_with("\uFEFF")) pem.remove_prefix(3);
-  for (const auto line : davit::detail::split(pem, '\n')) {
+  for (const auto line : text::split(pem, '\n')) {
     if (line.starts_with(begin)) {
       const auto title = line.substr(begin.size());
       blocks.emplace_back(std::string(title.substr(0, title.find('-'))),
@@ -41,7 +41,7 @@ std::vector<PemBlock> blocks_of(std::string_view pem) {
       body.clear();
       within = true;
     } else if (within && line.starts_with("-----END ")) {
-      blocks.back().der = davit::detail::base64_decode(body).value_or("");
+      blocks.back().der = text::base64_decode(body).value_or("");
       within = false;
     } else if (within && line.contains(':')) {
       blocks.back().encrypted |= line.contains("ENCRYPTED");
@@ -73,7 +73,7 @@ std::vector<std::filesystem::path> system_authority_files() {
   if (directories.empty()) {
     directories = fmt::format("/etc/ssl/certs:/etc/pki/tls/certs:{}", X509_get_default_cert_dir());
   }
-  for (const auto directory : davit::detail::split(directories, ':')) {
+  for (const auto directory : text::split(directories, ':')) {
     std::error_code error;
     for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
          entry.increment(error)) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/number.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::http {
 namespace {
@@ -16,8 +16,8 @@ Duration idle_limit(const Headers& reply) {
   const auto hint = reply.get("Keep-Alive").value_or("");
   const auto at = hint.find(key);
   if (at == std::string_view::npos) return longest_idle;
-  const auto digits = davit::detail::leading_digits(hint.substr(at + key.size()));
-  const auto seconds = davit::detail::parse_number<std::uint32_t>(digits);
+  const auto digits = text::leading_digits(hint.substr(at + key.size()));
+  const auto seconds = text::parse_number<std::uint32_t>(digits);
   if (!seconds) return longest_idle;
   return std::min(std::chrono::seconds(*seconds) - std::chrono::seconds(1), longest_idle);
 }

@@ -4,8 +4,7 @@
 
 #include <boost/asio/ip/address.hpp>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::http {
 namespace {
@@ -32,7 +31,7 @@ bool network_holds(std::string_view network, std::string_view host) {
 
   unsigned bits = all_bits;
   if (slash != std::string_view::npos) {
-    const auto length = davit::detail::parse_number<unsigned>(network.substr(slash + 1));
+    const auto length = text::parse_number<unsigned>(network.substr(slash + 1));
     if (!length || *length > all_bits) return false;
     bits = *length;
     if (network.contains(':') != host.contains(':')) return false;
@@ -66,9 +65,9 @@ bool entry_covers(std::string_view entry, const Origin& origin) {
 }
 
 bool list_covers(std::string_view list, const Origin& origin) {
-  const auto lowered = davit::detail::to_lower(list);
-  return std::ranges::any_of(davit::detail::split(lowered, ','), [&](std::string_view entry) {
-    return entry_covers(davit::detail::trim(entry), origin);
+  const auto lowered = text::to_lower(list);
+  return std::ranges::any_of(text::split(lowered, ','), [&](std::string_view entry) {
+    return entry_covers(text::trim(entry), origin);
   });
 }
 
@@ -77,7 +76,7 @@ bool list_covers(std::string_view list, const Origin& origin) {
 ProxyOptions ProxyOptions::from(const Environment& environment) {
   const auto either_case = [&](std::string_view name) {
     const auto value = environment.get(name);
-    return value.empty() ? environment.get(davit::detail::to_lower(name)) : value;
+    return value.empty() ? environment.get(text::to_lower(name)) : value;
   };
   ProxyOptions options{.https_proxy = Secret(either_case("HTTPS_PROXY")),
                        .http_proxy = Secret(either_case("HTTP_PROXY")),
@@ -87,15 +86,14 @@ ProxyOptions ProxyOptions::from(const Environment& environment) {
 }
 
 Result<std::optional<ProxyTarget>> choose_proxy(const ProxyOptions& options, const Origin& origin) {
-  const auto url =
-      davit::detail::trim((origin.tls ? options.https_proxy : options.http_proxy).reveal());
+  const auto url = text::trim((origin.tls ? options.https_proxy : options.http_proxy).reveal());
   if (url.empty() || list_covers(options.no_proxy, origin) ||
       (options.bypass_loopback && list_covers("localhost,127.0.0.0/8,::1", origin))) {
     return std::nullopt;
   }
   const auto scheme_end = url.find("://");
   const bool has_scheme = scheme_end != std::string_view::npos;
-  const auto scheme = has_scheme ? davit::detail::to_lower(url.substr(0, scheme_end)) : "http";
+  const auto scheme = has_scheme ? text::to_lower(url.substr(0, scheme_end)) : "http";
   const auto rest = url.substr(has_scheme ? scheme_end + 3 : 0);
   const bool socks = scheme == "socks5" || scheme == "socks5h";
   auto proxy = Target::parse(fmt::format("{}://{}", socks ? "http" : scheme, rest));
@@ -106,7 +104,7 @@ Result<std::optional<ProxyTarget>> choose_proxy(const ProxyOptions& options, con
                 origin.tls ? "HTTPS" : "HTTP");
   }
   constexpr int socks_port = 1080;
-  if (socks && !davit::detail::to_lower(rest).contains(proxy->origin.host_and_port()))
+  if (socks && !text::to_lower(rest).contains(proxy->origin.host_and_port()))
     proxy->origin.port = socks_port;
   return ProxyTarget{*std::move(proxy), socks};
 }

@@ -1,7 +1,7 @@
 #include "server_session.hpp"
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "message_reader.hpp"
 #include "message_writer.hpp"
@@ -10,7 +10,7 @@ namespace davit::http {
 namespace {
 
 bool has_field(const Headers& headers, std::string_view name, std::string_view value) {
-  return davit::detail::equal_ignoring_case(headers.get(name).value_or(""), value);
+  return text::equal_ignoring_case(headers.get(name).value_or(""), value);
 }
 
 class ServerSession {

@@ -7,7 +7,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::http {
 namespace {
@@ -21,9 +21,9 @@ Result<void> limit_cipher_suites(SSL_CTX* context, const std::vector<std::string
     const bool is_of_tls_1_3 = name == suite;
     if (!is_of_tls_1_3) names.push_back(name);
   }
-  const bool done = names.empty() ? SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1
-                                  : SSL_CTX_set_cipher_list(
-                                        context, davit::detail::join(names, ":").c_str()) == 1;
+  const bool done = names.empty()
+                        ? SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1
+                        : SSL_CTX_set_cipher_list(context, text::join(names, ":").c_str()) == 1;
   if (!done) return tls_setup_failure();
   return ok();
 }
@@ -37,9 +37,9 @@ Result<void> limit_groups(SSL_CTX* context, const std::vector<std::string>& grou
   ERR_clear_error();
   if (known.empty()) {
     return fail(Code::unsupported, "this OpenSSL has none of the key exchanges {}",
-                davit::detail::join(groups, ", "));
+                text::join(groups, ", "));
   }
-  const auto list = davit::detail::join(known, ":");
+  const auto list = text::join(known, ":");
   if (SSL_CTX_set1_groups_list(context, list.c_str()) != 1) return tls_setup_failure();
   return ok();
 }
@@ -116,7 +116,7 @@ SSL_CTX* ServerTls::context_for(const std::string& host) const {
        {std::pair(host, X509_CHECK_FLAG_NO_WILDCARDS), std::pair(wildcard, 0)}) {
     for (const auto& [context, names] : named_) {
       for (const auto& name : names) {
-        if (davit::detail::equal_ignoring_case(name, pattern)) return context.get();
+        if (text::equal_ignoring_case(name, pattern)) return context.get();
       }
     }
     for (const auto& [context, names] : named_) {

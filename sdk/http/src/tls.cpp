@@ -5,15 +5,15 @@
 
 #include <openssl/x509v3.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 #include "pem.hpp"
 
 namespace davit::http {
 namespace {
 
-bool is_blank(std::string_view pem) { return davit::detail::trim(pem).empty(); }
+bool is_blank(std::string_view pem) { return text::trim(pem).empty(); }
 
 Result<void> expect_name(SSL* ssl, std::string name) {
   // An address is verified as one, and is never sent as a server name.

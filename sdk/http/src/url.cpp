@@ -6,8 +6,7 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url.hpp>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "target.hpp"
@@ -52,8 +51,8 @@ std::optional<urls::url> parse_with_authority(std::string_view text) {
 
 /// Empty if either is malformed. Boost would turn "%2F" into "/", so escapes are hidden from it.
 std::optional<std::string> resolve_link(std::string_view base, std::string_view link) {
-  const auto hidden_base = with_host_as_name(davit::detail::replace_all(base, "%", "%25"));
-  const auto hidden_link = with_host_as_name(davit::detail::replace_all(link, "%", "%25"));
+  const auto hidden_base = with_host_as_name(text::replace_all(base, "%", "%25"));
+  const auto hidden_link = with_host_as_name(text::replace_all(link, "%", "%25"));
   const auto from = urls::parse_uri(hidden_base);
   const auto reference = urls::parse_uri_reference(hidden_link);
   urls::url resolved;
@@ -61,15 +60,14 @@ std::optional<std::string> resolve_link(std::string_view base, std::string_view 
       !urls::resolve(*from, *reference, resolved)) {
     return std::nullopt;
   }
-  return davit::detail::replace_all(davit::detail::replace_all(resolved.buffer(), "%2E", "."),
-                                    "%25", "%");
+  return text::replace_all(text::replace_all(resolved.buffer(), "%2E", "."), "%25", "%");
 }
 
 Result<urls::url> parse_absolute(std::string_view text) {
   const auto refuse = [&](std::string_view cause) {
     return fail(Code::invalid_argument, "URL '{}' {}", printable_url(text), cause);
   };
-  const auto scheme = davit::detail::to_lower(text.substr(0, text.find("://")));
+  const auto scheme = text::to_lower(text.substr(0, text.find("://")));
   if (scheme != "http" && scheme != "https") return refuse("must start with http:// or https://");
   auto url = parse_with_authority(text);
   if (!url) return refuse("is malformed, or holds a character that must be percent-encoded");
@@ -79,7 +77,7 @@ Result<urls::url> parse_absolute(std::string_view text) {
   }
   const std::string_view port = url->port();
   if (!port.empty() &&
-      (port.size() > 5 || davit::detail::parse_number<std::uint16_t>(port).value_or(0) == 0)) {
+      (port.size() > 5 || text::parse_number<std::uint16_t>(port).value_or(0) == 0)) {
     return refuse("has a port outside 1 to 65535");
   }
   return *std::move(url);
@@ -88,7 +86,7 @@ Result<urls::url> parse_absolute(std::string_view text) {
 Origin origin_of(const urls::url_view& url) {
   const bool tls = url.scheme_id() == urls::scheme::https;
   return {.tls = tls,
-          .host = davit::detail::to_lower(url.host_address()),
+          .host = text::to_lower(url.host_address()),
           .port = url.port().empty() ? default_port(tls) : url.port_number()};
 }
 

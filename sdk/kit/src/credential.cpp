@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kit/credential.hpp>
 
 namespace davit::kit {
@@ -22,7 +22,7 @@ Credential Credential::bearer(const Secret& token) {
 }
 
 Credential Credential::basic(const std::string& user, const Secret& password) {
-  const Secret pair(davit::detail::base64_encode(user + ':' + password.reveal()));
+  const Secret pair(text::base64_encode(user + ':' + password.reveal()));
   Credential credential{.secrets = {pair, password}};
   credential.headers.set("Authorization", "Basic " + pair.reveal());
   return credential;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 #include <davit/kit/quote.hpp>
 
@@ -10,15 +10,16 @@ namespace davit::kit {
 namespace {
 
 std::set<std::string> spellings_of(const std::string& plain) {
-  using davit::detail::replace_all;
+  using text::replace_all;
   const auto in_url = http::percent_encode(plain);
   const auto quoted = json::write(json::Value(plain));
   const auto in_json = quoted.substr(1, quoted.size() - 2);
   // Many servers are written in Go, whose JSON escapes these three too.
-  const auto in_go_json = replace_all(
-      replace_all(replace_all(in_json, "&", "\\u0026"), "<", "\\u003c"), ">", "\\u003e");
-  const auto in_form = replace_all(in_url, "%20", "+");
-  return {plain, in_url, in_form, in_json, in_go_json, davit::detail::base64_encode(plain)};
+  const auto in_go_json = text::replace_all(
+      text::replace_all(text::replace_all(in_json, "&", "\\u0026"), "<", "\\u003c"), ">",
+      "\\u003e");
+  const auto in_form = text::replace_all(in_url, "%20", "+");
+  return {plain, in_url, in_form, in_json, in_go_json, text::base64_encode(plain)};
 }
 
 }  // namespace
@@ -55,7 +56,7 @@ std::string quotable(std::string_view text, std::span<const Secret> secrets) {
   constexpr std::size_t searched = std::size_t{256} << 10U;
   auto line = without_secrets(text, secrets, searched);
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' '; }, ' ');
-  return davit::detail::abbreviate(davit::detail::trim(line), longest);
+  return text::abbreviate(text::trim(line), longest);
 }
 
 }  // namespace davit::kit

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <davit/core/backoff.hpp>
-#include <davit/core/detail/number.hpp>
 #include <davit/core/sync.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/cache.hpp>
 
 #include "channel.hpp"
@@ -37,8 +37,8 @@ ObjectKey key_in(json::View metadata) {
 
 /// Versions that are no numbers cannot be compared.
 bool is_older(std::string_view one, std::string_view other) {
-  const auto first = davit::detail::parse_number<std::uint64_t>(one);
-  const auto second = davit::detail::parse_number<std::uint64_t>(other);
+  const auto first = text::parse_number<std::uint64_t>(one);
+  const auto second = text::parse_number<std::uint64_t>(other);
   return first && second && *first < *second;
 }
 

@@ -1,29 +1,27 @@
 #include <algorithm>
 #include <ostream>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/labels.hpp>
 
 namespace davit::kube {
 namespace {
 
-using davit::detail::is_alphanumeric;
-using davit::detail::is_label_character;
-using davit::detail::max_label_length;
+using text::is_alphanumeric;
+using text::is_label_character;
+using text::max_label_length;
 
 constexpr std::size_t max_subdomain_length = 253;
 
 bool is_dns_label(std::string_view text) {
   return !text.empty() && text.front() != '-' && text.back() != '-' &&
-         std::ranges::all_of(text, davit::detail::is_dns_character);
+         std::ranges::all_of(text, text::is_dns_character);
 }
 
 /// Takes a selector apart from the left, skipping white space.
 class SelectorScanner {
  public:
-  explicit SelectorScanner(std::string_view text) : text_(text), rest_(davit::detail::trim(text)) {}
+  explicit SelectorScanner(std::string_view text) : text_(text), rest_(text::trim(text)) {}
 
   [[nodiscard]] bool at_end() const { return rest_.empty(); }
 
@@ -57,7 +55,7 @@ class SelectorScanner {
 
   Result<std::int64_t> bound() {
     const auto found = next_word();
-    const auto number = davit::detail::parse_number<std::int64_t>(found);
+    const auto number = text::parse_number<std::int64_t>(found);
     if (!number || !is_valid_label_value(found)) return expected("a whole number without a sign");
     skip(found.size());
     return *number;
@@ -91,7 +89,7 @@ class SelectorScanner {
     return rest_.substr(0, rest_.find_first_of(" \t\r\n!=,()<>"));
   }
 
-  void skip(std::size_t count) { rest_ = davit::detail::trim(rest_.substr(count)); }
+  void skip(std::size_t count) { rest_ = text::trim(rest_.substr(count)); }
 
   std::string_view text_;
   std::string_view rest_;
@@ -101,7 +99,7 @@ class SelectorScanner {
 
 bool is_valid_object_name(std::string_view name) {
   return !name.empty() && name.size() <= max_subdomain_length &&
-         std::ranges::all_of(davit::detail::split(name, '.'), is_dns_label);
+         std::ranges::all_of(text::split(name, '.'), is_dns_label);
 }
 
 bool is_valid_label_key(std::string_view key) {
@@ -112,7 +110,7 @@ bool is_valid_label_key(std::string_view key) {
   return !key.empty() && is_valid_label_value(key);
 }
 
-bool is_valid_label_value(std::string_view value) { return davit::detail::is_label_value(value); }
+bool is_valid_label_value(std::string_view value) { return text::is_label_value(value); }
 
 std::string to_label_value(std::string_view text) {
   std::string value;
@@ -165,7 +163,7 @@ std::ostream& operator<<(std::ostream& out, const LabelSelector& selector) {
     } else if (values.empty()) {
       out << (negated ? "!" : "") << key;
     } else {
-      out << key << (negated ? " notin (" : " in (") << davit::detail::join(values, ",") << ')';
+      out << key << (negated ? " notin (" : " in (") << text::join(values, ",") << ')';
     }
   }
   return out;
@@ -175,7 +173,7 @@ bool LabelSelector::Requirement::is_met_by(const StringMap& labels) const {
   const auto label = labels.find(key);
   if (label == labels.end()) return negated;
   if (above || below) {
-    const auto number = davit::detail::parse_number<std::int64_t>(label->second);
+    const auto number = text::parse_number<std::int64_t>(label->second);
     return number && (!above || *number > *above) && (!below || *number < *below);
   }
   return (values.empty() || std::ranges::find(values, label->second) != values.end()) != negated;

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/secret.hpp>
 
 #include "json_fields.hpp"
@@ -12,7 +12,7 @@ Result<SecretObject> SecretObject::from_json(json::View view) {
 
   secret.type = view["type"].text();
   for (const auto& [key, value] : view["data"].members()) {
-    auto bytes = davit::detail::base64_decode(value.text());
+    auto bytes = text::base64_decode(value.text());
     if (!bytes) {
       return fail(Code::bad_reply, "key '{}' of Secret {} is not base64", key,
                   secret.metadata.key().to_string());
@@ -27,7 +27,7 @@ json::Object SecretObject::to_json() const {
   object["metadata"] = metadata.to_json();
   detail::put(object, "type", type);
   auto& encoded = object["data"].emplace_object();
-  for (const auto& [key, value] : data) encoded[key] = davit::detail::base64_encode(value.reveal());
+  for (const auto& [key, value] : data) encoded[key] = text::base64_encode(value.reveal());
   return object;
 }
 

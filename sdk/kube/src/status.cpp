@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::kube::detail {
 namespace {
@@ -51,7 +51,7 @@ std::string words_of_status(json::View status, int http_status) {
     const auto field = cause["field"].text();
     words += fmt::format("; {}{}{}", field, field.empty() ? "" : ": ", message);
   }
-  return davit::detail::abbreviate(words, max_status_message);
+  return text::abbreviate(words, max_status_message);
 }
 
 // The body is not quoted: a proxy's error page may echo the request's credentials.
@@ -70,8 +70,8 @@ Error error_without_status(int http_status) {
 
 Result<json::Document> parse_from_server(std::string_view text) {
   auto document = json::Document::parse(text);
-  if (document || davit::detail::is_valid_utf8(text)) return document;
-  return json::Document::parse(davit::detail::to_valid_utf8(text));
+  if (document || text::is_valid_utf8(text)) return document;
+  return json::Document::parse(text::to_valid_utf8(text));
 }
 
 Error error_from_status(json::View status, int http_status) {
@@ -96,7 +96,7 @@ Error error_from_reply(const http::Response& reply, WallTime now) {
 bool is_unserved_path(const http::Response& reply) {
   if (reply.status != 404) return false;
   // An unknown group falls through to Go's own handler.
-  if (davit::detail::trim(reply.body) == "404 page not found") return true;
+  if (text::trim(reply.body) == "404 page not found") return true;
   const auto body = json::Document::parse(reply.body);
   return body && is_status(body->root());
 }
@@ -105,8 +105,7 @@ bool is_unserved_path(const http::Response& reply) {
 std::vector<std::string> warnings_in(const http::Headers& headers) {
   std::vector<std::string> warnings;
   for (const auto& [name, value] : headers.fields()) {
-    if (!davit::detail::equal_ignoring_case(name, "Warning") || !value.starts_with("299 "))
-      continue;
+    if (!text::equal_ignoring_case(name, "Warning") || !value.starts_with("299 ")) continue;
     const auto quote = value.find('"');
     if (quote == std::string::npos) continue;
     std::string text;
@@ -114,7 +113,7 @@ std::vector<std::string> warnings_in(const http::Headers& headers) {
       if (value[at] == '\\' && at + 1 < value.size()) ++at;
       text += value[at];
     }
-    warnings.push_back(davit::detail::abbreviate(text, max_status_message));
+    warnings.push_back(text::abbreviate(text, max_status_message));
   }
   return warnings;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "channel.hpp"
 #include "status.hpp"
@@ -54,7 +54,7 @@ class EventReader {
   }
 
   Result<void> finish() {
-    if (davit::detail::trim(partial_).empty()) return ok();
+    if (text::trim(partial_).empty()) return ok();
     if (!parse_from_server(partial_)) {
       return fail(Code::unavailable, "the stream ended within an event");
     }
@@ -63,7 +63,7 @@ class EventReader {
 
  private:
   Result<void> deliver(std::string_view line) {
-    if (davit::detail::trim(line).empty()) return ok();
+    if (text::trim(line).empty()) return ok();
     DAVIT_TRY(const auto document, parse_from_server(line));
     const auto name = document.root()["type"].as_string().value_or("");
     const auto object = document.root()["object"];

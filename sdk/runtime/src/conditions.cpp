@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <ostream>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/printable.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/conditions.hpp>
 
 namespace davit::runtime {
@@ -17,8 +17,7 @@ std::string_view status_word(std::optional<bool> status) {
 
 void Conditions::set(Condition condition, WallTime now) {
   constexpr std::size_t longest_message = 4096;
-  condition.message =
-      davit::detail::abbreviate(printable(condition.message, "\n\t"), longest_message);
+  condition.message = text::abbreviate(printable(condition.message, "\n\t"), longest_message);
   // The API keeps whole seconds, and a stored condition must equal the one that was set.
   condition.last_transition_time = std::chrono::floor<std::chrono::seconds>(now);
   const auto old = std::ranges::find(conditions_, condition.type, &Condition::type);
@@ -49,7 +48,7 @@ Conditions Conditions::from_json(json::View view) {
   for (const auto& item : view.items()) {
     list.conditions_.push_back(
         {.type = item["type"].text(),
-         .status = davit::detail::parse_bool(item["status"].text()),
+         .status = text::parse_bool(item["status"].text()),
          .reason = item["reason"].text(),
          .message = item["message"].text(),
          .observed_generation = item["observedGeneration"].as_int().value_or(0),

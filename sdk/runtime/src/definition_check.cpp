@@ -1,6 +1,6 @@
 #include "definition_check.hpp"
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "hold.hpp"
 
@@ -22,8 +22,7 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
 Task<std::string> check_definition(kube::Client client, kube::Resource resource,
                                    kube::ObjectMeta object, bool may_lack_one) {
   const auto name = fmt::format("{}.{}", resource.plural, resource.group);
-  const auto found =
-      co_await client.get({.resource = kube::detail::crd_resource, .key = {.name = name}});
+  const auto found = co_await client.get({.resource = kube::crd_resource, .key = {.name = name}});
   if (!found && found.error().code != Code::not_found) co_return fail(found.error());
   if (!found) co_return may_lack_one ? "" : name;
   const auto definition = kube::ObjectMeta::from_json(found->root()["metadata"]);

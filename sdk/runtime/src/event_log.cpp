@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/printable.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::runtime {
 namespace {
@@ -31,7 +31,7 @@ EventLog::EventLog(Context context, bool dry_run)
     : context_(std::move(context)), dry_run_(dry_run) {}
 
 void EventLog::record(const std::string& component, Event event) {
-  event.message = davit::detail::abbreviate(printable(event.message), longest_event_message);
+  event.message = text::abbreviate(printable(event.message), longest_event_message);
   auto& topic = topic_for(component, event);
   const auto series = series_for(topic, component, std::move(event));
   ++series->count;
@@ -78,8 +78,8 @@ std::shared_ptr<EventSeries> EventLog::series_for(Topic& topic, const std::strin
   std::erase_if(topic.series,
                 [&](const auto& series) { return now - series->last > similarity_window; });
   if (topic.series.size() >= most_distinct_messages) {
-    event.message = davit::detail::abbreviate("(combined from similar events): " + event.message,
-                                              longest_event_message);
+    event.message =
+        text::abbreviate("(combined from similar events): " + event.message, longest_event_message);
   }
   if (topic.series.size() > most_distinct_messages) {
     topic.series.back()->event.message = std::move(event.message);

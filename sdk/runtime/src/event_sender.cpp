@@ -2,14 +2,14 @@
 
 #include <davit/core/backoff.hpp>
 #include <davit/core/concurrency.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::runtime {
 namespace {
 
 kube::Target target_of(const EventSeries& series) {
   const auto& ns = series.event.key.ns;
-  return {.resource = kube::detail::event_resource,
+  return {.resource = kube::event_resource,
           .key = {.name = series.name, .ns = ns.empty() ? "default" : ns}};
 }
 

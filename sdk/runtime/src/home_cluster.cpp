@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
@@ -52,8 +52,7 @@ std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta&
 }
 
 Task<std::string> read_cluster_uid(kube::Client client) {
-  const kube::Target target{.resource = kube::detail::namespace_resource,
-                            .key = {.name = "kube-system"}};
+  const kube::Target target{.resource = kube::namespace_resource, .key = {.name = "kube-system"}};
   DAVIT_CO_TRY(const auto found, co_await client.get(target));
   auto uid = found.root()["metadata"]["uid"].text();
   if (uid.empty()) co_return fail(Code::bad_reply, "the namespace kube-system has no UID");

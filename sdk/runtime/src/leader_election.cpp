@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/ascii.hpp>
 #include <davit/core/detail/json.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/labels.hpp>
 
 #include "leader_elector.hpp"
@@ -30,7 +30,7 @@ Result<void> LeaderElection::validate() const {
                 lease_name);
   }
   if (!kube::is_valid_object_name(lease_namespace) || lease_namespace.contains('.') ||
-      lease_namespace.size() > davit::detail::max_label_length) {
+      lease_namespace.size() > text::max_label_length) {
     return fail(
         Code::invalid_argument,
         "leader election: '{}' is no namespace: use up to 63 lower-case letters, digits and '-'",

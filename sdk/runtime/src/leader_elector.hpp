@@ -5,13 +5,13 @@
 #include <string>
 
 #include <davit/kube/api.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/runtime/leader_election.hpp>
 
 namespace davit::runtime {
 
 struct Lease {
-  static constexpr kube::Resource resource = kube::detail::lease_resource;
+  static constexpr kube::Resource resource = kube::lease_resource;
 
   struct Spec {
     std::string holder;

@@ -1,7 +1,7 @@
 #include <map>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/sync.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/on_change_recorder.hpp>
 #include <davit/runtime/owner_guard.hpp>
@@ -28,7 +28,7 @@ bool is_unreadable(const Error& error) {
 std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view annotation) {
   const auto found = metadata.annotations.find(annotation);
   if (found == metadata.annotations.end()) return false;
-  return davit::detail::parse_bool(found->second);
+  return text::parse_bool(found->second);
 }
 
 }  // namespace

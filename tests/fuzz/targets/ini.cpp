@@ -1,5 +1,5 @@
 // INI, and the AWS files: a cloud config, ~/.aws/credentials and ~/.aws/config.
-#include <davit/core/detail/ini.hpp>
+#include <davit/kit/ini.hpp>
 #include <davit/testing/simulation.hpp>
 
 #include "providers/ec2/src/config/settings.hpp"
@@ -9,7 +9,7 @@
 namespace davit::fuzz {
 namespace {
 
-namespace ini = detail::ini;
+namespace ini = kit::ini;
 
 std::string in_gcfg_quotes(std::string_view text) {
   std::string quoted = "\"";

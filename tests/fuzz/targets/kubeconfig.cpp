@@ -1,7 +1,7 @@
 // YAML, one or two kubeconfigs, and what an exec plugin prints. No plugin is run.
-#include <davit/core/detail/text.hpp>
-#include <davit/core/detail/yaml.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/yaml.hpp>
 #include <davit/testing/simulation.hpp>
 
 #include "sandbox.hpp"
@@ -11,7 +11,7 @@
 namespace davit::fuzz {
 namespace {
 
-namespace yaml = detail::yaml;
+namespace yaml = kit::yaml;
 
 /// In flow style with every text quoted, and so without aliases and merges.
 void write_yaml(const yaml::Node& node, std::string& text) {
@@ -67,7 +67,7 @@ bool read_plugin_output(std::string_view text) {
 bool load_kubeconfigs(std::string_view input) {
   Sandbox sandbox(input, {"first", "second"});
   const std::vector<std::string> files(sandbox.files().begin(), sandbox.files().end());
-  const kube::ConfigLocation location{.environment = {{{"KUBECONFIG", detail::join(files, ":")}}}};
+  const kube::ConfigLocation location{.environment = {{{"KUBECONFIG", text::join(files, ":")}}}};
   const auto config = kube::load_config(location);
   if (!config) {
     sandbox.require_no_secret(config.error().message);

@@ -4,7 +4,7 @@
 
 #include <davit/cloud/address.hpp>
 #include <davit/cloud/instance_identifier.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 #include <davit/kube/labels.hpp>
 
@@ -154,12 +154,12 @@ bool try_window(std::string_view text) {
 }
 
 void check_encodings(std::string_view text) {
-  require(detail::base64_decode(detail::base64_encode(text)) == text, "base64 reads back");
-  require(detail::base64_decode(text).value_or("").size() <= text.size(), "base64 shrinks");
-  const auto valid = detail::to_valid_utf8(text);
-  require(detail::is_valid_utf8(text) == (valid == text), "only broken UTF-8 is replaced");
-  const auto cut = detail::abbreviate(valid, 16);
-  require(cut.size() <= 16 && detail::is_valid_utf8(cut), "text is cut between characters");
+  require(text::base64_decode(text::base64_encode(text)) == text, "base64 reads back");
+  require(text::base64_decode(text).value_or("").size() <= text.size(), "base64 shrinks");
+  const auto valid = text::to_valid_utf8(text);
+  require(text::is_valid_utf8(text) == (valid == text), "only broken UTF-8 is replaced");
+  const auto cut = text::abbreviate(valid, 16);
+  require(cut.size() <= 16 && text::is_valid_utf8(cut), "text is cut between characters");
   const auto quoted = json::Document::parse(json::write(json::Value(text)));
   require(quoted && quoted->root().text() == valid, "text stays text in JSON");
 }

@@ -1,7 +1,7 @@
 // The body of a watch, whole and in chunks.
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/client.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/testing/simulation.hpp>
@@ -78,9 +78,8 @@ bool fuzz_watch(std::string_view input) {
     require(whole.error->code != Code::internal, "no exception leaves a task");
     return false;
   }
-  const auto lines = std::ranges::count_if(detail::split(input, '\n'), [](std::string_view line) {
-    return !detail::trim(line).empty();
-  });
+  const auto lines = std::ranges::count_if(
+      text::split(input, '\n'), [](std::string_view line) { return !text::trim(line).empty(); });
   require(std::ssize(whole.events) == lines, "a watch that ends well has lost no event");
   return true;
 }

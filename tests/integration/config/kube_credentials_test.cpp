@@ -1,5 +1,5 @@
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/config.hpp>
 #include <davit/testing/event_loop.hpp>
 #include <davit/testing/matchers.hpp>
@@ -16,9 +16,7 @@ class KubeCredentials : public ::testing::Test {
     return shared;
   }
   static std::string pki(const char* name) { return read_file(bed().pki() / name).value(); }
-  static std::string controller_token() {
-    return std::string(davit::detail::trim(pki("controller.token")));
-  }
+  static std::string controller_token() { return std::string(text::trim(pki("controller.token"))); }
   static std::string account_token(const std::string& name) {
     bed().kubectl({"create", "serviceaccount", name});
     return bed().kubectl({"create", "token", name});

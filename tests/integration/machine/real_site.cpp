@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing {
 
@@ -31,7 +31,7 @@ void RealSite::TearDown() {
   }
   if (!HasFailure() || !kube) return;
   const auto left = kube->kubectl({"get", "davit", "-o", "name"});
-  for (const auto object : davit::detail::split(davit::detail::trim(left), '\n')) {
+  for (const auto object : text::split(text::trim(left), '\n')) {
     patch(std::string(object), R"({"metadata": {"finalizers": null}})");
   }
   kube->kubectl({"delete", "machines,cloudclusters,nodes", "--all"});

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/server.hpp>
 #include <davit/http/url.hpp>
 
@@ -41,7 +41,7 @@ class ManagerEndpoints : public OnRealKubernetes {
 
   static std::string token_of(const std::string& account) {
     bed().try_kubectl({"create", "serviceaccount", account});
-    return std::string(davit::detail::trim(bed().kubectl({"create", "token", account})));
+    return std::string(text::trim(bed().kubectl({"create", "token", account})));
   }
 
   static http::TlsOptions showing(std::string certificate, Secret key) {

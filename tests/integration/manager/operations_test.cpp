@@ -1,7 +1,7 @@
 #include <csignal>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 #include <davit/testing/fake_openstack.hpp>
 
@@ -75,7 +75,7 @@ TEST_F(ManagerOperations, StartsWithUpstreamsArgumentsServesItsEndpointsAndStops
   const auto log = manager.output();
   EXPECT_THAT(log, AllOf(HasSubstr("--use-service-account-credentials has no meaning"),
                          HasSubstr("no 'route' controller"), HasSubstr("stays off")));
-  for (const auto line : davit::detail::split(davit::detail::trim(log), '\n')) {
+  for (const auto line : text::split(text::trim(log), '\n')) {
     EXPECT_TRUE(json::Document::parse(line)) << line;
   }
   EXPECT_EQ(bed().kubectl({"get", "lease", "cloud-controller-manager", "-n", "kube-system",

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "bed/openstack.hpp"
 #include "fixture.hpp"
@@ -93,7 +93,7 @@ TEST_F(ManagerOnOpenStack, InitializesNodesOfEveryKindOfNetworking) {
   auto single = boot({"private"});
   single.name += ".novalocal";
   auto two = boot({"private", "dual"});
-  two.id = davit::detail::to_upper(two.id);
+  two.id = text::to_upper(two.id);
   const auto dual = boot({"dual"});
   const auto provided = boot({"private", "dual"});
   const auto name = openstack.unique_name("node");

@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/testing/node_builder.hpp>
 
@@ -226,7 +226,7 @@ TEST_F(Package, AGeneratedProviderConformsAndInitializesANodeAsAPlugin) {
 
   const auto bytes = read_file(plugin, std::size_t{1} << 30U).value();
   const auto with = [&](std::string_view from, std::string_view to) {
-    return davit::detail::replace_all(bytes, from, to);
+    return text::replace_all(bytes, from, to);
   };
   const std::vector<std::pair<std::string, std::string>> refused{
       {"plain text", "not a shared library"},

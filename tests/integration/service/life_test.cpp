@@ -1,8 +1,8 @@
 #include <csignal>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/kube/secret.hpp>
 #include <davit/service/names.hpp>
@@ -98,8 +98,8 @@ class ServiceLife : public ::testing::TestWithParam<bool> {
   InstalledBed& bed = installed_bed();
   testing::RealTimeLoop loop;
   kube::Client client = bed.client(loop.context());
-  testing::FakeBroker broker{
-      loop.context(), {.authorization = "Basic " + detail::base64_encode("admin:change-me")}};
+  testing::FakeBroker broker{loop.context(),
+                             {.authorization = "Basic " + text::base64_encode("admin:change-me")}};
   http::ServerIdentity identity = http::ServerIdentity::self_signed().value();
   std::unique_ptr<http::Server> server =
       http::Server::listen(loop.context(), {.tls = identity}, broker.handler()).value();
@@ -115,12 +115,12 @@ TEST_P(ServiceLife, RunsFromTheCatalogToTheLastDeletion) {
   EXPECT_THAT(broker.calls(), IsEmpty());
 
   change_spec("servicebroker/data",
-              fmt::format(R"({{"caBundle": "{}"}})", detail::base64_encode(identity.certificate)));
+              fmt::format(R"({{"caBundle": "{}"}})", text::base64_encode(identity.certificate)));
   ASSERT_TRUE(reaches(binding_resource, "orders-app", "Bound"));
   EXPECT_EQ(broker.instances().at(0).parameters["adminPassword"], "change-me-too");
   const std::string password(broker.bindings().at(0).credentials["password"].as_string());
   const auto stored_password = [&] {
-    return detail::base64_decode(
+    return text::base64_decode(
         kubectl({"get", "secret/orders-credentials", "-o", "jsonpath={.data.password}"}));
   };
   EXPECT_EQ(stored_password(), password);

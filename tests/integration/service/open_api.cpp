@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing {
 namespace {
 
 bool fits_template(std::string_view path, const std::vector<std::string>& segments) {
-  return std::ranges::equal(davit::detail::split(path.substr(1), '/'), segments,
+  return std::ranges::equal(text::split(path.substr(1), '/'), segments,
                             [](std::string_view pattern, const std::string& segment) {
                               return pattern.starts_with('{') ? !segment.empty()
                                                               : pattern == segment;
@@ -23,8 +23,7 @@ bool has_type(json::View value, std::string_view type) {
 
 }  // namespace
 
-OpenApi::OpenApi(const std::filesystem::path& file)
-    : root_(davit::detail::yaml::read(file).value()) {}
+OpenApi::OpenApi(const std::filesystem::path& file) : root_(kit::yaml::read(file).value()) {}
 
 OpenApi::Verdict OpenApi::check(const http::Request& request) const {
   const auto url = http::Url::parse(request.url).value();
@@ -32,7 +31,7 @@ OpenApi::Verdict OpenApi::check(const http::Request& request) const {
   const auto path = std::ranges::find_if(
       paths, [&](const Node& node) { return fits_template(node.key, url.segments); });
   if (path == paths.end()) return {.faults = {"no such path"}};
-  const auto method = davit::detail::to_lower(request.method);
+  const auto method = text::to_lower(request.method);
   const auto& operation = (*path)[method];
   if (operation.is_null()) return {.faults = {"no such method"}};
 
@@ -57,7 +56,7 @@ const OpenApi::Node& OpenApi::resolve(const Node& node) const {
   const auto* target = &node;
   if (!reference.empty()) {
     target = &root_;
-    for (const auto key : davit::detail::split(reference.substr(2), '/')) target = &(*target)[key];
+    for (const auto key : text::split(reference.substr(2), '/')) target = &(*target)[key];
   }
   return *target;
 }

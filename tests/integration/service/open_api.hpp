@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <davit/core/detail/yaml.hpp>
 #include <davit/core/json.hpp>
 #include <davit/http/message.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/yaml.hpp>
 
 namespace davit::testing {
 
@@ -26,7 +26,7 @@ class OpenApi {
   [[nodiscard]] Verdict check(const http::Request& request) const;
 
  private:
-  using Node = davit::detail::yaml::Node;
+  using Node = kit::yaml::Node;
 
   [[nodiscard]] const Node& resolve(const Node& node) const;
   void check_parameters(const Node& operation, const http::Request& request, const http::Url& url,

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <iostream>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
 
 namespace davit::testing {
@@ -104,16 +104,16 @@ std::string UpdateCluster::kubeconfig(const std::string& account,
   std::vector<std::string> request{"create", "token", "-n", "kube-system", account};
   request.insert(request.end(), binding.begin(), binding.end());
   const auto token = bed().kubectl(request);
-  return files.write(loop.context().random->uuid(),
-                     fmt::format(R"(apiVersion: v1
+  return files.write(
+      loop.context().random->uuid(),
+      fmt::format(R"(apiVersion: v1
 kind: Config
 current-context: c
 contexts: [{{name: c, context: {{cluster: c, user: u}}}}]
 clusters: [{{name: c, cluster: {{server: "{}", certificate-authority: "{}"}}}}]
 users: [{{name: u, user: {{token: "{}"}}}}]
 )",
-                                 bed().server_url(), (bed().pki() / "ca.crt").string(),
-                                 davit::detail::trim(token)));
+                  bed().server_url(), (bed().pki() / "ca.crt").string(), text::trim(token)));
 }
 
 void UpdateCluster::start_manager() {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing {
 
@@ -32,7 +32,7 @@ std::filesystem::path account_kubeconfig(KubeBed& bed, TempDir& files, const std
           "contexts: [{{name: bed, context: {{cluster: bed, user: account}}}}]\n"
           "clusters: [{{name: bed, cluster: {{server: '{}', certificate-authority: '{}'}}}}]\n"
           "users: [{{name: account, user: {{token: '{}'}}}}]\n",
-          bed.server_url(), (bed.pki() / "ca.crt").string(), davit::detail::trim(token)));
+          bed.server_url(), (bed.pki() / "ca.crt").string(), text::trim(token)));
 }
 
 }  // namespace davit::testing

@@ -7,8 +7,8 @@
 
 #include <sys/file.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing {
 namespace {
@@ -35,7 +35,7 @@ KubeBed::KubeBed(const std::vector<std::string>& server_arguments) {
                             {"HOME", directory_.path().string()},
                             {"KUBE_BIN", binaries},
                             {"KUBE_KEEP_STATE", "1"},
-                            {"KUBE_APISERVER_ARGS", davit::detail::join(server_arguments, " ")}};
+                            {"KUBE_APISERVER_ARGS", text::join(server_arguments, " ")}};
   post_guard();
   start();
 }
@@ -75,8 +75,7 @@ void KubeBed::restart() {
 
 void KubeBed::forget_history() {
   const auto ports = or_throw(read_file(state() / "ports"));
-  const auto endpoint =
-      fmt::format("--endpoints=127.0.0.1:{}", davit::detail::split(ports, ' ').at(1));
+  const auto endpoint = fmt::format("--endpoints=127.0.0.1:{}", text::split(ports, ' ').at(1));
   const auto etcdctl = [&](std::vector<std::string> command) {
     command.insert(command.begin(), {environment_.get("KUBE_BIN") + "/etcdctl", endpoint});
     auto result = run_to_end(
@@ -130,7 +129,7 @@ std::string KubeBed::kubectl(const std::vector<std::string>& arguments, const st
   auto result = try_kubectl(arguments, input);
   if (result.exit_code != 0) {
     throw std::runtime_error(
-        fmt::format("kubectl {}: {}", davit::detail::join(arguments, " "), result.errors));
+        fmt::format("kubectl {}: {}", text::join(arguments, " "), result.errors));
   }
   return std::move(result.output);
 }

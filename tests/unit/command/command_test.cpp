@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
 #include <davit/core/version.hpp>
 
 #include "support/davit_program.hpp"
@@ -41,7 +41,7 @@ TEST(Command, PrintsItsVersionProvidersAndManifests) {
 TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
   const auto all = davit_with({"manifests"}).output;
   std::set<std::string_view> kinds;
-  for (const auto line : davit::detail::split(all, '\n')) {
+  for (const auto line : text::split(all, '\n')) {
     if (line.starts_with("kind: ")) kinds.insert(line.substr(6));
   }
   EXPECT_THAT(kinds, ::testing::IsSubsetOf(
@@ -131,8 +131,7 @@ TEST(Command, TakesEveryFlagOfTheOpenStackAndAwsManagers) {
       "webhook-tls-curve-preferences=23 webhook-tls-min-version=VersionTLS13 "
       "webhook-tls-private-key-file=k webhook-tls-sni-cert-key=c,k webhooks=-a";
   Words words{"manager", "", "--kubeconfig=/no/such/file"};
-  for (const auto flag : davit::detail::split(flags, ' '))
-    words.push_back(fmt::format("--{}", flag));
+  for (const auto flag : text::split(flags, ' ')) words.push_back(fmt::format("--{}", flag));
   // The kubeconfig is read once all else has been accepted.
   EXPECT_THAT(davit_with(words),
               Exits(1, AllOf(HasSubstr("/no/such/file"), HasSubstr("no migration lease is taken"),

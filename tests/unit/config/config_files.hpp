@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/openstack/config.hpp>
 #include <davit/testing/matchers.hpp>
 
@@ -19,7 +19,7 @@ inline std::string pem(std::string_view content) {
 
 inline std::string replaced(const std::string& text, std::string_view from, std::string_view to) {
   EXPECT_THAT(text, ::testing::HasSubstr(std::string(from)));
-  return davit::detail::replace_all(text, from, to);
+  return text::replace_all(text, from, to);
 }
 
 /// ASCII `text` as various editors save it.

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/config.hpp>
 
 #include "config_files.hpp"
@@ -107,7 +107,7 @@ TEST_F(Kubeconfig, WarnsOfAnUnknownKey) {
 TEST_F(Kubeconfig, ReadsPemFromDataOrFromBesideTheFile) {
   const auto bundle = pem("other") + pem("signer");
   files.write("dir/a.pem", bundle);
-  const auto data = davit::detail::base64_encode(bundle);
+  const auto data = text::base64_encode(bundle);
   EXPECT_EQ(load_cluster("certificate-authority: a.pem").value().tls.ca_bundle, bundle);
   EXPECT_EQ(load_cluster("certificate-authority-data: " + data).value().tls.ca_bundle, bundle);
   EXPECT_EQ(load_cluster("certificate-authority-data: ''").value().tls.ca_bundle, "");

@@ -2,14 +2,11 @@ davit_test(core
   SOURCES
     concurrency_test.cpp
     file_test.cpp
-    ini_test.cpp
     json_test.cpp
     pacing_test.cpp
-    process_test.cpp
     reporting_test.cpp
     simulation_test.cpp
     text_test.cpp
     time_test.cpp
     write_fence_test.cpp
-    yaml_test.cpp
-  LIBRARIES Davit::core)
+  LIBRARIES Davit::kit)

@@ -1,15 +1,12 @@
 #include <array>
 
-#include <davit/core/detail/config_text.hpp>
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/stable_hash.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/config_text.hpp>
 #include <davit/testing/matchers.hpp>
 
 namespace davit::testing {
 namespace {
 
-namespace text = davit::detail;
 using ::testing::ElementsAre;
 
 TEST(Text, SplitsJoinsAndTrims) {
@@ -25,9 +22,9 @@ TEST(Text, FlagsTakeGosBooleansAndFilesTakeMore) {
   EXPECT_EQ(text::parse_bool("T"), true);
   EXPECT_EQ(text::parse_bool("0"), false);
   EXPECT_EQ(text::parse_bool("yes"), std::nullopt);
-  EXPECT_EQ(text::parse_switch("YES"), true);
-  EXPECT_EQ(text::parse_switch("Off"), false);
-  EXPECT_EQ(text::parse_switch("ture"), std::nullopt);
+  EXPECT_EQ(kit::parse_switch("YES"), true);
+  EXPECT_EQ(kit::parse_switch("Off"), false);
+  EXPECT_EQ(kit::parse_switch("ture"), std::nullopt);
 }
 
 TEST(Text, ANumberIsAllOfItsTextAndFitsItsType) {
@@ -78,7 +75,7 @@ TEST(Text, SuggestsOnlyANearWord) {
   EXPECT_EQ(text::nearest_word("Pasword", known), "password");
   EXPECT_EQ(text::nearest_word("reigon", known), "region");
   EXPECT_EQ(text::nearest_word("flavor", known), std::nullopt);
-  EXPECT_EQ(text::unknown_name_warning({"f", 3}, "key", "password123", known),
+  EXPECT_EQ(kit::unknown_name_warning({"f", 3}, "key", "password123", known),
             "f:3: unknown key is ignored; did you mean 'password'?");
 }
 

@@ -34,7 +34,7 @@ class Ec2Sources : public ScriptedAws {
     sent[action].push_back(form);
     auto content = fmt::format("<Account>{}</Account>", signer);
     if (action != "GetCallerIdentity") {
-      const auto target = davit::detail::split(form["RoleArn"], ':').at(4);
+      const auto target = text::split(form["RoleArn"], ':').at(4);
       assumed.push_back(fmt::format("{}>{}", signer, target));
       content = fmt::format(
           "<Credentials><AccessKeyId>KEY{}</AccessKeyId><SecretAccessKey>s</SecretAccessKey>"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/ec2/provider.hpp>
 #include <davit/http/url.hpp>
 #include <davit/testing/matchers.hpp>

@@ -15,7 +15,7 @@ struct WrittenRequest {
   explicit WrittenRequest(const std::string& text) {
     const auto head_end = text.find("\n\n");
     if (head_end != std::string::npos) body = text.substr(head_end + 2);
-    const auto lines = davit::detail::split(std::string_view(text).substr(0, head_end), '\n');
+    const auto lines = text::split(std::string_view(text).substr(0, head_end), '\n');
     method = lines[0].substr(0, lines[0].find(' '));
     const auto target = lines[0].substr(method.size() + 1, lines[0].rfind(' ') - method.size() - 1);
     path = target.substr(0, target.find('?'));

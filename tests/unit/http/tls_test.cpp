@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/environment.hpp>
+#include <davit/core/text.hpp>
 
 #include "certificates.hpp"
 #include "loopback.hpp"
@@ -204,7 +204,7 @@ TEST_F(Tls, ANewCertificateIsShownAfterA401OnAKeptConnection) {
 }
 
 TEST_F(Tls, ReadsAKeyUnderAnyHeading) {
-  using davit::detail::replace_all;
+  using text::replace_all;
   const auto pkcs8 = leaf.key.reveal();
   const auto traditional = in_traditional_form(leaf.key).reveal();
   for (const auto& key :

@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <davit/core/detail/process.hpp>
 #include <davit/http/server.hpp>
 #include <davit/http/transport.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/process.hpp>
 #include <davit/testing/event_loop.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/update/updater.hpp>
@@ -129,7 +129,7 @@ TEST_F(PeerLimits, ARequestToOurServer) {
 TEST_F(PeerLimits, AProgramsOutput) {
   const Environment path{{{"PATH", "/usr/bin:/bin"}}};
   const auto outcome =
-      loop.run(davit::detail::run_command(loop.context(), {.program = "yes", .environment = path}));
+      loop.run(kit::run_command(loop.context(), {.program = "yes", .environment = path}));
   EXPECT_THAT(outcome, RefusedFor("limit of 1048576 bytes"));
   const auto updater =
       update::make_program_updater(loop.context(), {.path = "yes", .environment = path});

@@ -1,5 +1,5 @@
 #include <davit/drain/removal.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/machine/orphans.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
@@ -12,7 +12,7 @@ namespace {
 /// A Machine with a Node and a pod, and a bastion.
 class GuardedMachines : public SiteTest {
  protected:
-  static constexpr auto crds = kube::detail::crd_resource;
+  static constexpr auto crds = kube::crd_resource;
 
   GuardedMachines() {
     add_pod("db");
@@ -31,7 +31,7 @@ class GuardedMachines : public SiteTest {
   /// The objects stay, and the cluster around them becomes another.
   void move_to_another_cluster(bool names_its_home = true) {
     crash();
-    server.add_json(kube::detail::namespace_resource,
+    server.add_json(kube::namespace_resource,
                     parse_object(R"({"metadata": {"name": "kube-system"}})"));
     for (auto* object : {&cluster, &worker}) {
       if (!names_its_home) object->annotate(runtime::home_cluster_annotation, false);

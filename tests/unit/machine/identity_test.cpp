@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "site.hpp"
 
@@ -9,7 +9,7 @@ class Identity : public SiteTest {
  protected:
   /// As an editor's search and replace would.
   static json::Object renamed(const Handle& original, std::string_view from, std::string_view to) {
-    return parse_object(davit::detail::replace_all(json::write(original.object()), from, to));
+    return parse_object(text::replace_all(json::write(original.object()), from, to));
   }
 
   Handle worker = add_running_machine(full_instance);

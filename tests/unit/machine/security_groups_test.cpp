@@ -1,6 +1,6 @@
 #include <fmt/ostream.h>
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "site.hpp"
 
@@ -240,7 +240,7 @@ TEST_F(ManagedGroups, SurviveAnUninstall) {
   run_until_ready();
   worker.remove();
   ASSERT_TRUE(await_removal(worker));
-  server.remove(kube::detail::crd_resource, {.name = "cloudclusters.davit.dev"});
+  server.remove(kube::crd_resource, {.name = "cloudclusters.davit.dev"});
   sim.run_for(10min);
   EXPECT_EQ(cluster.reason("Held"), "CRDDeleted");
   EXPECT_EQ(cloud->count(Operation::delete_security_group), 0);

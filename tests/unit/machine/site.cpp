@@ -1,6 +1,6 @@
 #include "site.hpp"
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::testing {
 namespace {
@@ -208,7 +208,7 @@ std::vector<std::string> Site::cloud_ids() const {
 
 std::vector<std::string> Site::event_reasons() const {
   std::vector<std::string> reasons;
-  for (const auto& event : server.list_json(kube::detail::event_resource)) {
+  for (const auto& event : server.list_json(kube::event_resource)) {
     reasons.emplace_back(event.at("reason").as_string());
   }
   return reasons;

@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/node/detail/explain.hpp>
 
 #include "fixture.hpp"
@@ -173,7 +173,7 @@ TEST_F(NodeDeletion, AKubeletThatStillPostsItsStatusKeepsItsNode) {
 }
 
 TEST_F(NodeDeletion, AKubeletThatStillRenewsItsLeaseKeepsItsNodeWhateverItsClock) {
-  constexpr auto leases = kube::detail::lease_resource;
+  constexpr auto leases = kube::lease_resource;
   const kube::ObjectMeta lease{.name = "web", .ns = "kube-node-lease"};
   add_lost("web");
   server.add_json(leases, {{"metadata", lease.to_json()}});

@@ -1,6 +1,6 @@
 #include <support/files.hpp>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "fixture.hpp"
 
@@ -244,7 +244,7 @@ TEST_F(OpenStackSession, SecretsThatACloudEchoesReachNoErrorLogOrMetric) {
   EXPECT_THAT(seen, HasSubstr("[redacted]"));
   EXPECT_THAT(seen, Not(HasSubstr("MARKED")));
   EXPECT_THAT(seen, Not(HasSubstr("fake-token")));
-  EXPECT_THAT(seen, Not(HasSubstr(davit::detail::base64_encode("MARKED"))));
+  EXPECT_THAT(seen, Not(HasSubstr(text::base64_encode("MARKED"))));
 }
 
 TEST_F(OpenStackSession, ADryRunLogsInAndSendsNoChange) {

@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "common.hpp"
 
@@ -18,7 +18,7 @@ TEST_F(EventsTest, RepeatsAreCountedInOneEvent) {
     harness.run_until_idle();
   }
   EXPECT_THAT(harness.events_about("a"), ElementsAre(IsWarningEvent("Stuck", "it is stuck")));
-  EXPECT_EQ(harness.server().list_json(kube::detail::event_resource).at(0).at("count"), 3);
+  EXPECT_EQ(harness.server().list_json(kube::event_resource).at(0).at("count"), 3);
 }
 
 TEST_F(EventsTest, ANameCannotDriveTheReadersTerminal) {

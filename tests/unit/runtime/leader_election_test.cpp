@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "common.hpp"
 
@@ -93,13 +93,13 @@ TEST_F(LeaderElectionTest, AStopDoesNotWaitForAServerThatHangs) {
 TEST_F(LeaderElectionTest, NeedsOnlyClientGosVerbsAndKeepsOthersFields) {
   const kube::ObjectKey key{.name = "test", .ns = "kube-system"};
   server.inject({.match = {.verb = "patch", .resource = "leases"}, .times = ApiFault::always});
-  server.patch_json(kube::detail::lease_resource, key,
+  server.patch_json(kube::lease_resource, key,
                     {{"spec", json::Object{{"strategy", "OldestEmulationVersion"}}}});
   sim.run_for(1min);
   EXPECT_EQ(first.terms, 1);
   first.manager.stop();
   EXPECT_TRUE(second_leads_within(5s));
-  const auto lease = server.list_json(kube::detail::lease_resource).at(0);
+  const auto lease = server.list_json(kube::lease_resource).at(0);
   EXPECT_EQ(lease.at("spec").at("strategy"), "OldestEmulationVersion");
 }
 
@@ -169,7 +169,7 @@ TEST_F(LeaderElectionTest, ALeaseThatGoesWhileAStandbyIsCutOffMakesNoSecondLeade
 
   server.clear_faults();
   server.inject({.match = {.user = "first"}, .times = ApiFault::always});
-  server.remove(kube::detail::lease_resource, {.name = "test", .ns = "kube-system"});
+  server.remove(kube::lease_resource, {.name = "test", .ns = "kube-system"});
   ASSERT_TRUE(second_leads_within(30s));
   EXPECT_FALSE(first.manager.leading());
 }

@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/owner_id.hpp>
@@ -20,7 +20,7 @@ struct EventList final : runtime::EventRecorder {
 
 class Guarded : public ::testing::Test {
  protected:
-  static constexpr auto crds = kube::detail::crd_resource;
+  static constexpr auto crds = kube::crd_resource;
   static constexpr std::string_view finalizer = "example.test/bucket";
 
   Guarded() {
@@ -244,8 +244,7 @@ TEST_F(Guarded, WhatAnEarlierReleaseStoredHereIsAtHome) {
 }
 
 TEST_F(Guarded, NoticesThatTheClusterAtItsAddressIsAnother) {
-  server.add_json(kube::detail::namespace_resource,
-                  {{"metadata", json::Object{{"name", "kube-system"}}}});
+  server.add_json(kube::namespace_resource, {{"metadata", json::Object{{"name", "kube-system"}}}});
   EXPECT_EQ(check(), Access::read_only);
 }
 

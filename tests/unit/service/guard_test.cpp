@@ -1,11 +1,11 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "site.hpp"
 
 namespace davit::service {
 namespace {
 
-constexpr auto definition_resource = kube::detail::crd_resource;
+constexpr auto definition_resource = kube::crd_resource;
 constexpr std::string_view as_replaced =
     R"({"metadata": {"finalizers": null, "annotations": null}})";
 

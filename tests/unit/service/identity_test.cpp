@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/runtime/take_over.hpp>
 
 #include "site.hpp"
@@ -88,7 +88,7 @@ TEST_F(Identity, AnExportOfADeprovisionedInstanceIsProvisionedAgain) {
 }
 
 TEST_F(Identity, InASecondClusterChangesNothingUntilItIsTakenOver) {
-  constexpr auto namespaces = kube::detail::namespace_resource;
+  constexpr auto namespaces = kube::namespace_resource;
   provision_and_bind();
   const auto id = status("id");
   restore(binding_resource, "app", true);

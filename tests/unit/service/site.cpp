@@ -1,7 +1,7 @@
 #include "site.hpp"
 
 #include <davit/core/detail/json.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::service {
 namespace {
@@ -147,7 +147,7 @@ json::Object Site::last_body() const {
 std::string Site::all_that_is_shown() {
   auto text = harness.simulation().logs();
   for (const auto& resource :
-       {instance_resource, binding_resource, broker_resource, kube::detail::event_resource}) {
+       {instance_resource, binding_resource, broker_resource, kube::event_resource}) {
     for (const auto& object : harness.server().list_json(resource)) text += json::write(object);
   }
   return text;

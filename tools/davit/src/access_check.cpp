@@ -1,7 +1,7 @@
 #include "access_check.hpp"
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/client_certificate.hpp>
 
 namespace davit::command {
@@ -35,8 +35,8 @@ kube::Client paced_for_reviews(const kube::Client& client) {
 std::string bearer_token_of(const http::Request& request) {
   constexpr std::string_view scheme = "bearer ";
   const auto value = request.headers.get("Authorization").value_or("");
-  if (!davit::detail::equal_ignoring_case(value.substr(0, scheme.size()), scheme)) return "";
-  return std::string(davit::detail::trim(value.substr(scheme.size())));
+  if (!text::equal_ignoring_case(value.substr(0, scheme.size()), scheme)) return "";
+  return std::string(text::trim(value.substr(scheme.size())));
 }
 
 json::Object user_in_token_review(json::View user) {
@@ -87,7 +87,7 @@ Task<void> AccessCheck::check(http::Request request, std::string path,
                               std::string certificate_chain) {
   DAVIT_CO_TRY(auto spec,
                co_await authenticate(bearer_token_of(request), std::move(certificate_chain)));
-  const auto verb = davit::detail::to_lower(request.method);
+  const auto verb = text::to_lower(request.method);
   spec["nonResourceAttributes"] = json::Object{{"path", path}, {"verb", verb}};
   DAVIT_CO_TRY(const auto answer, co_await ask(Question::access, spec));
   if (!answer.is_refusal) co_return ok();

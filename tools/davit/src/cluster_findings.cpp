@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/runtime/conditions.hpp>
 #include <davit/update/rollout.hpp>
@@ -96,7 +96,7 @@ bool has_lapsed(json::View spec, WallTime now) {
 
 Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection election) {
   auto& clock = *client.context().clock;
-  const kube::Target target{.resource = kube::detail::lease_resource,
+  const kube::Target target{.resource = kube::lease_resource,
                             .key = {.name = election.lease_name, .ns = election.lease_namespace}};
   Finding finding{.subject = "lease " + target.key.to_string(), .detail = "free"};
   const auto read = co_await client.get(target);

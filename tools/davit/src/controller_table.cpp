@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -38,7 +38,7 @@ Result<void> check_name(const std::vector<ControllerEntry>& table, std::string_v
   known.reserve(table.size());
   for (const auto& entry : table) known.push_back(entry.name);
   return fail(Code::invalid_argument, "--controllers: unknown controller '{}'; known ones: {}",
-              name, detail::join(known, ", "));
+              name, text::join(known, ", "));
 }
 
 }  // namespace
@@ -50,8 +50,8 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
   std::set<std::string_view> off;
   bool all = lists.empty();
   for (const auto& list : lists) {
-    for (const auto piece : detail::split(list, ',')) {
-      const auto word = detail::trim(piece);
+    for (const auto piece : text::split(list, ',')) {
+      const auto word = text::trim(piece);
       all = all || word == "*";
       if (word == "*" || word.empty()) continue;
       const bool wanted = !word.starts_with('-');

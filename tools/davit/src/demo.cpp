@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/fake/provider.hpp>
 #include <davit/node/controllers.hpp>
 #include <davit/node/names.hpp>
@@ -29,8 +29,8 @@ std::vector<std::string> node_row(const kube::Node& node) {
   const auto label = [&](std::string_view key) {
     return std::string(kube::value_of(node.metadata.labels, key));
   };
-  return {node.metadata.name,      node.spec.provider_id,        label(node::instance_type_label),
-          label(node::zone_label), detail::join(addresses, ","), detail::join(taints, ",")};
+  return {node.metadata.name,      node.spec.provider_id,      label(node::instance_type_label),
+          label(node::zone_label), text::join(addresses, ","), text::join(taints, ",")};
 }
 
 /// The real controllers between the in-memory API server and the fake cloud, on virtual time.

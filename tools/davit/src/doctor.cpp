@@ -2,7 +2,7 @@
 #include <set>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/node/detail/explain.hpp>
 
@@ -176,7 +176,7 @@ class Examination {
 
   Result<void> end_section(std::string_view name, const Result<void>& examined) {
     if (!examined) DAVIT_CHECK(add_findings(fail(examined.error())));
-    Table table{{davit::detail::to_upper(name)}};
+    Table table{{text::to_upper(name)}};
     json::Array values;
     for (const auto& [subject, detail, problem] : std::exchange(findings_, {})) {
       table.push_back({"  " + subject, flagged(detail, problem)});

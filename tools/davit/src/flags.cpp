@@ -6,8 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -47,7 +46,7 @@ std::string describe_unknown(const CLI::App& command, const std::string& word) {
   for (const auto* option : command.get_options()) known.push_back(option->get_name());
   for (const auto* child : command.get_subcommands(nullptr)) known.push_back(child->get_name());
   const std::vector<std::string_view> views(known.begin(), known.end());
-  const auto nearest = detail::nearest_word(name, views);
+  const auto nearest = text::nearest_word(name, views);
   return fmt::format("{} '{}'{}", is_flag ? "unknown flag" : "unexpected argument", name,
                      nearest ? fmt::format("; did you mean '{}'?", *nearest) : "");
 }
@@ -73,7 +72,7 @@ CLI::Option* add_switch(CLI::App& app, const std::string& names, const std::stri
 
 Result<void> check_choice(const std::vector<std::string>& choices, const std::string& value) {
   if (std::ranges::count(choices, value) > 0) return ok();
-  return fail(Code::invalid_argument, "expected one of {}", detail::join(choices, ", "));
+  return fail(Code::invalid_argument, "expected one of {}", text::join(choices, ", "));
 }
 
 }  // namespace
@@ -143,7 +142,7 @@ void Flags::list(const std::string& names, const std::string& value_name, const 
 
 void Flags::choices(const std::string& names, const std::vector<std::string>& choices,
                     std::vector<std::string>& target, const std::string& help) const {
-  custom(names, detail::join(choices, ","), help + " (repeatable)", "",
+  custom(names, text::join(choices, ","), help + " (repeatable)", "",
          [&target, choices](const std::string& value) -> Result<void> {
            const auto items = split_list(value);
            // An unset variable in a script must not widen the choice to all.
@@ -156,7 +155,7 @@ void Flags::choices(const std::string& names, const std::vector<std::string>& ch
 
 void Flags::choice(const std::string& names, const std::vector<std::string>& choices,
                    std::string& target, const std::string& help) const {
-  custom(names, detail::join(choices, "|"), help, target,
+  custom(names, text::join(choices, "|"), help, target,
          [&target, choices](const std::string& value) -> Result<void> {
            DAVIT_CHECK(check_choice(choices, value));
            target = value;
@@ -171,7 +170,7 @@ void Flags::optional_value(const std::string& names, const std::string& help, Se
 void Flags::boolean(const std::string& names, bool& target, const std::string& help) const {
   optional_value(names, target ? help + " (on unless =false)" : help,
                  [&target](const std::string& value) -> Result<void> {
-                   const auto parsed = detail::parse_bool(value);
+                   const auto parsed = text::parse_bool(value);
                    if (!parsed) return fail(Code::invalid_argument, "expected true or false");
                    target = *parsed;
                    return ok();
@@ -208,7 +207,7 @@ void Flags::count(const std::string& names, std::size_t& target, const std::stri
 void Flags::rate(const std::string& names, double& target, const std::string& help) const {
   custom(names, "RATE", help, fmt::format("{}", target),
          [&target](const std::string& value) -> Result<void> {
-           const auto parsed = davit::detail::parse_number<double>(value);
+           const auto parsed = text::parse_number<double>(value);
            if (!parsed || !std::isfinite(*parsed)) {
              return fail(Code::invalid_argument, "expected a number such as 2.5");
            }
@@ -229,7 +228,7 @@ void Flags::arguments(const std::string& name, const std::vector<std::string>& c
                       std::vector<std::string>& target, const std::string& help) const {
   const auto refuse_others = [choices](const std::string& value) {
     if (std::ranges::count(choices, value) > 0) return std::string();
-    return fmt::format("expected one of {}, not '{}'", detail::join(choices, ", "), value);
+    return fmt::format("expected one of {}, not '{}'", text::join(choices, ", "), value);
   };
   app_->add_option(name, target, help)->check(refuse_others)->type_name("");
 }
@@ -269,21 +268,21 @@ Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::o
   if (!extras.empty()) complaint = describe_unknown(*chosen, extras.front());
   if (complaint) return fail(Code::invalid_argument, "{}\nSee '{} --help'.", *complaint, path);
   if (!shared_->actions[chosen]) {
-    return fail(Code::invalid_argument, "a command is needed\n\n{}", detail::trim(app_->help()));
+    return fail(Code::invalid_argument, "a command is needed\n\n{}", text::trim(app_->help()));
   }
   return Parsed{.action = shared_->actions[chosen], .warnings = shared_->warnings};
 }
 
 std::vector<std::string> split_list(std::string_view text) {
   std::vector<std::string> items;
-  for (const auto piece : detail::split(text, ',')) {
-    if (const auto item = detail::trim(piece); !item.empty()) items.emplace_back(item);
+  for (const auto piece : text::split(text, ',')) {
+    if (const auto item = text::trim(piece); !item.empty()) items.emplace_back(item);
   }
   return items;
 }
 
 std::optional<std::size_t> parse_count(std::string_view text) {
-  return davit::detail::parse_number<std::size_t>(text);
+  return text::parse_number<std::size_t>(text);
 }
 
 }  // namespace davit::command

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/stable_hash.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "output.hpp"
 #include "spec_fingerprint.hpp"
@@ -33,7 +32,7 @@ Result<void> require_no_difference(const InstanceStatus& instance,
   return fail(Code::already_exists,
               "instance {} is named '{}' already, and its spec differs in {}; nothing was changed. "
               "Delete it first, or choose another name",
-              instance.identifier().id, instance.name(), davit::detail::join(flags, ", "));
+              instance.identifier().id, instance.name(), text::join(flags, ", "));
 }
 
 Task<void> require_same_spec(Cloud cloud, InstanceSpec spec, std::string pool,
@@ -62,7 +61,7 @@ owned::Record record_of(const InstanceStatus& instance, const OwnerMark& mark) {
 }  // namespace
 
 OwnerMark mark_for_name(std::string_view name) {
-  return {.cluster = std::string(command_line_cluster), .owner = davit::detail::stable_hash(name)};
+  return {.cluster = std::string(command_line_cluster), .owner = text::stable_hash(name)};
 }
 
 InstanceChanges::InstanceChanges(Cloud cloud, std::shared_ptr<Clock> clock, std::ostream& progress,

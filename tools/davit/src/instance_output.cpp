@@ -1,6 +1,6 @@
 #include "instance_output.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -23,7 +23,7 @@ Table instance_table(const std::vector<InstanceStatus>& instances,
     auto state = fields.state == InstanceState::other ? fields.native_state
                                                       : std::string(to_string(fields.state));
     table.push_back({fields.name, fields.identifier.id, std::move(state), fields.machine_type,
-                     fields.zone, detail::join(ips, ",")});
+                     fields.zone, text::join(ips, ",")});
   }
   return table;
 }

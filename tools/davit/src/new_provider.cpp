@@ -2,8 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "embedded.hpp"
 #include "subcommands.hpp"
@@ -31,8 +30,8 @@ struct NewProviderSettings {
 
 /// It becomes the scheme of providerIDs, and a part of CMake's target names.
 bool is_provider_name(std::string_view name) {
-  return !name.empty() && detail::is_lower(name[0]) &&
-         std::ranges::all_of(name, detail::is_dns_character);
+  return !name.empty() && text::is_lower(name[0]) &&
+         std::ranges::all_of(name, text::is_dns_character);
 }
 
 Result<void> write_project(const std::filesystem::path& directory, std::string_view name) {
@@ -46,9 +45,9 @@ Result<void> write_project(const std::filesystem::path& directory, std::string_v
   }
   for (const auto& file : embedded_provider_template()) {
     const auto path = directory / file.path;
-    const auto text = detail::replace_all(file.text, template_compiler, own_compiler());
+    const auto text = text::replace_all(file.text, template_compiler, own_compiler());
     std::ofstream out(path);
-    if (out << detail::replace_all(text, template_name, name) << std::flush) continue;
+    if (out << text::replace_all(text, template_name, name) << std::flush) continue;
     return fail(Code::internal, "{} could not be written", path.string());
   }
   return ok();

@@ -1,13 +1,13 @@
 #include "node_controllers.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
 
 Result<void> set_deletion_limit(node::DeletionPolicy& policy, const std::string& text) {
   constexpr std::size_t whole = 100;
-  const auto pieces = detail::split(text, ',');
+  const auto pieces = text::split(text, ',');
   policy.limit_count = 0;
   policy.limit_percent = 0;
   bool valid = !pieces.empty();
@@ -25,7 +25,7 @@ void declare_deletion_flags(const Flags& flags, node::DeletionPolicy& policy) {
   flags.custom("--node-deletion", "on|off", "Delete a Node whose instance is gone", "on",
                [&policy](const std::string& value) -> Result<void> {
                  const auto enabled = value == "on" || value == "off" ? std::optional(value == "on")
-                                                                      : detail::parse_bool(value);
+                                                                      : text::parse_bool(value);
                  if (!enabled) return fail(Code::invalid_argument, "expected on or off");
                  policy.enabled = *enabled;
                  return ok();

@@ -6,7 +6,7 @@
 #include <yaml-cpp/null.h>
 
 #include <davit/core/detail/json.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -19,7 +19,7 @@ void emit_yaml(YAML::Emitter& out, const json::Value& value) {
       const std::string key(member.key());
       out << YAML::Key;
       if (printable(key) != key) out << YAML::DoubleQuoted;
-      out << detail::to_valid_utf8(key) << YAML::Value;
+      out << text::to_valid_utf8(key) << YAML::Value;
       emit_yaml(out, member.value());
     }
     out << YAML::EndMap;
@@ -30,7 +30,7 @@ void emit_yaml(YAML::Emitter& out, const json::Value& value) {
     out << YAML::EndSeq;
   } else if (const auto* text = value.if_string()) {
     // Always quoted, so that a name such as "no" or "1e3" stays text.
-    out << YAML::DoubleQuoted << detail::to_valid_utf8(*text);
+    out << YAML::DoubleQuoted << text::to_valid_utf8(*text);
   } else if (value.is_null()) {
     out << YAML::Null;
   } else {
@@ -56,16 +56,16 @@ void print_table(std::ostream& out, const Table& table) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       const bool is_last = column + 1 == row.size();
       auto& cell = row[column];
-      cell = detail::abbreviate(printable(cell.empty() ? "-" : cell),
-                                is_last ? longest_last_cell : longest_padded_cell);
-      if (!is_last) widths[column] = std::max(widths[column], detail::characters_in(cell));
+      cell = text::abbreviate(printable(cell.empty() ? "-" : cell),
+                              is_last ? longest_last_cell : longest_padded_cell);
+      if (!is_last) widths[column] = std::max(widths[column], text::characters_in(cell));
     }
   }
   for (const auto& row : cells) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       out << row[column];
       if (column + 1 == row.size()) break;
-      out << std::string(widths[column] - detail::characters_in(row[column]) + gap, ' ');
+      out << std::string(widths[column] - text::characters_in(row[column]) + gap, ' ');
     }
     out << '\n';
   }
@@ -77,7 +77,7 @@ void OutputFormat::declare(const Flags& flags) {
 
 void OutputFormat::print(std::ostream& out, const Table& table, const json::Value& value) const {
   if (name == "json") {
-    out << printable(detail::trim(davit::detail::write_indented(value)), "\n") << '\n';
+    out << printable(text::trim(davit::detail::write_indented(value)), "\n") << '\n';
   } else if (name == "yaml") {
     YAML::Emitter emitter;
     emit_yaml(emitter, value);

@@ -9,8 +9,8 @@
 
 #include <davit/cloud/plugin.hpp>
 #include <davit/core/detail/exception.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -19,7 +19,7 @@ using BuildSettings = std::map<std::string_view, std::string_view>;
 
 BuildSettings settings_in(std::string_view fingerprint) {
   BuildSettings settings;
-  for (const auto word : detail::split(fingerprint, ' ')) {
+  for (const auto word : text::split(fingerprint, ' ')) {
     const auto name = word.substr(0, word.find('='));
     const auto value = word.substr(std::min(name.size() + 1, word.size()));
     if (value != name) settings[name] = value;
@@ -69,7 +69,7 @@ Result<void> check_fingerprint(std::string_view bytes) {
   return fail(Code::failed_precondition,
               "its build fingerprint differs from this program's ({}); rebuild it against this "
               "release, with the same compiler and settings",
-              detail::join(differences, ", "));
+              text::join(differences, ", "));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "output.hpp"
 #include "subcommands.hpp"
@@ -13,7 +13,7 @@ Task<void> list_providers(Session& session, OutputFormat format) {
     std::vector<std::string> capabilities;
     capabilities.reserve(entry.capabilities.size());
     for (const auto one : entry.capabilities) capabilities.emplace_back(to_string(one));
-    table.push_back({entry.name, detail::join(capabilities, ","), entry.description});
+    table.push_back({entry.name, text::join(capabilities, ","), entry.description});
     values.push_back(
         json::Object{{"name", entry.name},
                      {"capabilities", json::Array(capabilities.begin(), capabilities.end())},

@@ -9,7 +9,7 @@
 #include <davit/command/run.hpp>
 #include <davit/core/background_stream.hpp>
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/core/version.hpp>
 #include <davit/ec2/provider.hpp>
 #include <davit/fake/provider.hpp>
@@ -111,7 +111,7 @@ Result<void> execute(boost::asio::io_context& io, Session& session, const Action
 int complain(std::ostream& err, const Error& error, int status) {
   constexpr std::size_t longest = 16384;
   err.clear();
-  err << "davit: " + printable(davit::detail::abbreviate(error.message, longest), "\n") + '\n';
+  err << "davit: " + printable(text::abbreviate(error.message, longest), "\n") + '\n';
   return status;
 }
 
@@ -128,7 +128,7 @@ int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& pro
   const Flags flags("One set of instance types between Kubernetes controllers and any cloud.");
   flags.optional_value("--version", "Print the version", [&](const std::string& value) {
     // Upstream also takes a version here, which only changes what it calls itself.
-    show_version = davit::detail::parse_bool(value).value_or(!value.starts_with('v'));
+    show_version = text::parse_bool(value).value_or(!value.starts_with('v'));
     return ok();
   });
   flags.texts("--plugin", "FILE", plugins, "Load a provider from this shared library");

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <davit/core/detail/stable_hash.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "flags.hpp"
 
@@ -23,7 +22,7 @@ constexpr const char* parts_key = "x-davit-parts";
 /// Too short to give user data away.
 std::string short_hash(std::string_view value) {
   constexpr std::size_t digits = 6;
-  const auto hash = davit::detail::stable_hash(value);
+  const auto hash = text::stable_hash(value);
   return hash.substr(hash.size() - digits);
 }
 
@@ -73,7 +72,7 @@ InstanceSpec with_fingerprint(InstanceSpec spec, const std::optional<FloatingIpS
                               const std::vector<owned::Slot>& parts) {
   std::vector<std::string> words;
   for (auto& [flag, hash] : hashes_of(spec)) words.push_back(std::move(hash));
-  spec.metadata[fingerprint_key] = davit::detail::join(words, "-");
+  spec.metadata[fingerprint_key] = text::join(words, "-");
   std::map<std::string_view, int> counts;
   for (const auto& part : parts) ++counts[part.kind];
   counts.erase(to_string(ResourceKind::instance));
@@ -83,7 +82,7 @@ InstanceSpec with_fingerprint(InstanceSpec spec, const std::optional<FloatingIpS
   }
   words.clear();
   for (const auto& [kind, count] : counts) words.push_back(fmt::format("{}={}", kind, count));
-  if (!words.empty()) spec.metadata[parts_key] = davit::detail::join(words, ",");
+  if (!words.empty()) spec.metadata[parts_key] = text::join(words, ",");
   return spec;
 }
 
@@ -97,7 +96,7 @@ std::vector<std::string> kinds_made_for(const InstanceStatus& instance) {
   if (stored == fields.metadata.end()) return {};
   constexpr std::size_t most = 1000;  // Anyone may edit metadata.
   std::vector<std::string> kinds;
-  for (const auto word : davit::detail::split(stored->second, ',')) {
+  for (const auto word : text::split(stored->second, ',')) {
     for (const auto kind : {ResourceKind::floating_ip, ResourceKind::port, ResourceKind::volume,
                             ResourceKind::other}) {
       const auto prefix = fmt::format("{}=", to_string(kind));
@@ -127,7 +126,7 @@ std::vector<std::string> differing_flags(const InstanceSpec& spec, const Instanc
     if (!has_zone && !spec.zone.empty()) flags.emplace_back("--zone");
     return flags;
   }
-  const auto then = davit::detail::split(stored->second, '-');
+  const auto then = text::split(stored->second, '-');
   const auto now = hashes_of(spec);
   for (std::size_t at = 0; at < std::min(then.size(), now.size()); ++at) {
     const auto& [flag, hash] = now[at];

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::command {
 namespace {
@@ -69,10 +69,10 @@ constexpr auto ignored_upstream_flags = std::to_array<IgnoredFlags>({
 
 void declare_ignored_upstream_flags(const Flags& flags) {
   for (const auto& [switches, options, consequence] : ignored_upstream_flags) {
-    for (const auto name : davit::detail::split(switches, ' ')) {
+    for (const auto name : text::split(switches, ' ')) {
       flags.ignored(fmt::format("--{}", name), true, consequence);
     }
-    for (const auto name : davit::detail::split(options, ' ')) {
+    for (const auto name : text::split(options, ' ')) {
       flags.ignored(fmt::format("--{}", name), false, consequence);
     }
   }

@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/ini.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/ini.hpp>
 
 namespace davit::ec2 {
 namespace {
 
-using detail::fail_at;
-using detail::same_key;
-using detail::ini::Entry;
+using kit::fail_at;
+using kit::same_key;
+using kit::ini::Entry;
 
 constexpr auto section_names = std::to_array<std::string_view>({"Global", "ServiceOverride"});
 constexpr auto global_keys = std::to_array<std::string_view>(
@@ -43,15 +42,15 @@ std::string region_of_zone(std::string_view zone) {
 
 class CloudConfigReader {
  public:
-  Result<CloudConfig> read(const std::vector<detail::ini::Section>& sections) {
+  Result<CloudConfig> read(const std::vector<kit::ini::Section>& sections) {
     for (const auto& section : sections) {
       if (same_key(section.name, "Global")) {
         for (const auto& entry : section.entries) DAVIT_CHECK(read_global(entry));
       } else if (same_key(section.name, "ServiceOverride")) {
         DAVIT_CHECK(read_override(section));
       } else {
-        config_.warnings.push_back(detail::unknown_name_warning(section.place, "section",
-                                                                section.name, section_names, true));
+        config_.warnings.push_back(
+            kit::unknown_name_warning(section.place, "section", section.name, section_names, true));
       }
     }
     if (config_.region.empty()) config_.region = zone_region_;
@@ -70,7 +69,7 @@ class CloudConfigReader {
     if (is_among(entry.key, known)) return true;
     if (!is_among(entry.key, unused_keys)) {
       config_.warnings.push_back(
-          detail::unknown_name_warning(entry.place, "key", entry.key, known, entry.has_value()));
+          kit::unknown_name_warning(entry.place, "key", entry.key, known, entry.has_value()));
     }
     return false;
   }
@@ -80,7 +79,7 @@ class CloudConfigReader {
     DAVIT_TRY(const auto value, entry.value);
     const auto is = [&](std::string_view key) { return same_key(entry.key, key); };
     if (is("UseInstanceMetadata")) {
-      const auto on = entry.bare ? true : detail::parse_switch(value);
+      const auto on = entry.bare ? true : kit::parse_switch(value);
       if (!on) return fail_at(entry.place, "UseInstanceMetadata must be true or false");
       config_.use_instance_metadata = *on;
     }
@@ -103,9 +102,9 @@ class CloudConfigReader {
     return ok();
   }
 
-  Result<void> read_families(std::string_view value, const detail::Place& place) {
-    for (const auto piece : detail::split(value, ',')) {
-      auto family = detail::to_lower(detail::trim(piece));
+  Result<void> read_families(std::string_view value, const kit::Place& place) {
+    for (const auto piece : text::split(value, ',')) {
+      auto family = text::to_lower(text::trim(piece));
       if (family != "ipv4" && family != "ipv6") {
         return fail_at(place, "NodeIPFamilies must be ipv4 or ipv6");
       }
@@ -114,21 +113,21 @@ class CloudConfigReader {
     return ok();
   }
 
-  Result<void> read_override(const detail::ini::Section& section) {
+  Result<void> read_override(const kit::ini::Section& section) {
     CloudConfig::Override read;
     for (const auto& entry : section.entries) {
       if (!is_known(entry, override_keys)) continue;
       DAVIT_TRY(const auto value, entry.value);
-      if (same_key(entry.key, "Service")) read.service = detail::to_lower(detail::trim(value));
-      if (same_key(entry.key, "Region")) read.region = detail::trim(value);
-      if (same_key(entry.key, "SigningRegion")) read.endpoint.signing_region = detail::trim(value);
+      if (same_key(entry.key, "Service")) read.service = text::to_lower(text::trim(value));
+      if (same_key(entry.key, "Region")) read.region = text::trim(value);
+      if (same_key(entry.key, "SigningRegion")) read.endpoint.signing_region = text::trim(value);
       if (!same_key(entry.key, "URL")) continue;
-      read.endpoint.url = detail::trim(value);
+      read.endpoint.url = text::trim(value);
       const auto url = http::Url::parse(read.endpoint.url);
       if (!url) return fail_at(entry.place, "{}", url.error().message);
     }
     if (read.service.empty() || read.endpoint.url.empty()) {
-      return detail::fail_at(section.place, "a ServiceOverride needs a Service and a URL");
+      return kit::fail_at(section.place, "a ServiceOverride needs a Service and a URL");
     }
     config_.overrides.push_back(std::move(read));
     return ok();
@@ -143,13 +142,13 @@ class CloudConfigReader {
 }  // namespace
 
 bool is_region_name(std::string_view text) {
-  return !text.empty() && davit::detail::is_digit(text.back()) && text.contains('-') &&
+  return !text.empty() && text::is_digit(text.back()) && text.contains('-') &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
 }
 
 Result<CloudConfig> CloudConfig::read(const std::filesystem::path& file) {
   DAVIT_TRY(const auto text, read_text_file(file));
-  DAVIT_TRY(const auto sections, detail::ini::parse(text, file.string()));
+  DAVIT_TRY(const auto sections, kit::ini::parse(text, file.string()));
   return CloudConfigReader().read(sections);
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include <davit/core/detail/config_text.hpp>
 #include <davit/ec2/provider.hpp>
+#include <davit/kit/config_text.hpp>
 
 #include "profile.hpp"
 
@@ -29,7 +29,7 @@ struct CloudConfig {
   std::string ca_file;
   bool use_instance_metadata = false;
   std::vector<Override> overrides;
-  detail::Warnings warnings;
+  kit::Warnings warnings;
 
   static Result<CloudConfig> read(const std::filesystem::path& file);
 };

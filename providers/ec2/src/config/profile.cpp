@@ -1,13 +1,13 @@
 #include "profile.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "shared_file.hpp"
 
 namespace davit::ec2 {
 namespace {
 
-using SharedSections = std::vector<detail::ini::Section>;
+using SharedSections = std::vector<kit::ini::Section>;
 
 Result<std::filesystem::path> shared_file_path(const Environment& environment,
                                                const std::string& variable_name,
@@ -20,7 +20,7 @@ Result<std::filesystem::path> shared_file_path(const Environment& environment,
   std::error_code ignored;
   if ((chosen.value.contains('$') || chosen.value.starts_with('~')) &&
       !std::filesystem::exists(chosen.value, ignored)) {
-    return detail::fail_at(chosen.place, "'$' and '~user' are not expanded; give the whole path");
+    return kit::fail_at(chosen.place, "'$' and '~user' are not expanded; give the whole path");
   }
   return chosen.value;
 }
@@ -39,7 +39,7 @@ Result<bool> add_sections(const SharedSections& sections, std::string_view headi
   bool found = false;
   std::map<std::string, Setting> added;
   for (const auto& section : sections) {
-    if (detail::trim(section.name + " " + section.subsection) != heading) continue;
+    if (text::trim(section.name + " " + section.subsection) != heading) continue;
     found = true;
     for (const auto& entry : section.entries) {
       DAVIT_TRY(auto value, entry.value);
@@ -81,7 +81,7 @@ Setting first_set(std::initializer_list<Setting> candidates) {
 }
 
 Setting variable(const Environment& environment, const std::string& name) {
-  return {std::string(detail::trim(environment.get(name))), {.source = name}};
+  return {std::string(text::trim(environment.get(name))), {.source = name}};
 }
 
 Setting Profile::get(const std::string& key) const {
@@ -112,14 +112,14 @@ Result<Profile> SharedFiles::profile(const Setting& name) const {
   DAVIT_TRY(const bool in_config, add_profile(config_.sections, headings, profile));
   DAVIT_TRY(const bool in_credentials, add_profile(credentials_.sections, {name.value}, profile));
   if (!in_config && !in_credentials && !is_default) {
-    return detail::fail_at(name.place, "there is no profile '{}' in '{}' or '{}'", name.value,
-                           config_.path.string(), credentials_.path.string());
+    return kit::fail_at(name.place, "there is no profile '{}' in '{}' or '{}'", name.value,
+                        config_.path.string(), credentials_.path.string());
   }
   if (const auto services = profile.get("services"); services.is_set()) {
     DAVIT_TRY(const bool found,
               add_sections(config_.sections, "services " + services.value, profile, "services."));
     if (!found) {
-      return detail::fail_at(services.place, "there is no section [services {}]", services.value);
+      return kit::fail_at(services.place, "there is no section [services {}]", services.value);
     }
   }
   return profile;

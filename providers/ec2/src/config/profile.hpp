@@ -6,16 +6,16 @@
 #include <string>
 #include <vector>
 
-#include <davit/core/detail/ini.hpp>
 #include <davit/core/environment.hpp>
 #include <davit/core/file_reader.hpp>
+#include <davit/kit/ini.hpp>
 
 namespace davit::ec2 {
 
 /// A value, and where it was written.
 struct Setting {
   std::string value;
-  detail::Place place;
+  kit::Place place;
 
   [[nodiscard]] bool is_set() const { return !value.empty(); }
 };
@@ -49,7 +49,7 @@ class SharedFiles {
  private:
   struct File {
     std::filesystem::path path;
-    std::vector<detail::ini::Section> sections;
+    std::vector<kit::ini::Section> sections;
   };
 
   File config_;

@@ -1,7 +1,7 @@
 #include "settings.hpp"
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "../credentials/chain.hpp"
@@ -21,10 +21,10 @@ Result<void> choose_region(const SettingSources& from, Config& config) {
     return fail(Code::invalid_argument,
                 "no region: set Region under [Global] in the cloud config, or AWS_REGION");
   }
-  config.region = detail::replace_all(detail::replace_all(region.value, "fips-", ""), "-fips", "");
+  config.region = text::replace_all(text::replace_all(region.value, "fips-", ""), "-fips", "");
   config.use_fips |= config.region != region.value;
   if (is_region_name(config.region)) return ok();
-  return detail::fail_at(region.place, "the region must be a name such as us-east-1");
+  return kit::fail_at(region.place, "the region must be a name such as us-east-1");
 }
 
 Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view service,
@@ -32,11 +32,11 @@ Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view se
   if (auto chosen = from.override_for(service, region)) return *std::move(chosen);
   DAVIT_TRY(const bool ignored, from.is_on("ignore_configured_endpoint_urls"));
   const auto url =
-      first_set({from.variable("AWS_ENDPOINT_URL_" + detail::to_upper(service)),
+      first_set({from.variable("AWS_ENDPOINT_URL_" + text::to_upper(service)),
                  from.variable("AWS_ENDPOINT_URL"), from.profile.endpoint_of(service)});
   if (ignored || !url.is_set()) return Endpoint();
   const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return detail::fail_at(url.place, "{}", parsed.error().message);
+  if (!parsed) return kit::fail_at(url.place, "{}", parsed.error().message);
   return Endpoint{.url = url.value};
 }
 
@@ -44,9 +44,9 @@ Result<void> choose_endpoints(const SettingSources& from, Config& config) {
   DAVIT_TRY(config.ec2, choose_endpoint(from, "ec2", config.region));
   DAVIT_TRY(config.sts, choose_endpoint(from, "sts", config.region));
   const auto style = from.variable_or_key("sts_regional_endpoints");
-  if (!style.is_set() || detail::equal_ignoring_case(style.value, "regional")) return ok();
-  if (!detail::equal_ignoring_case(style.value, "legacy")) {
-    return detail::fail_at(style.place, "sts_regional_endpoints must be regional or legacy");
+  if (!style.is_set() || text::equal_ignoring_case(style.value, "regional")) return ok();
+  if (!text::equal_ignoring_case(style.value, "legacy")) {
+    return kit::fail_at(style.place, "sts_regional_endpoints must be regional or legacy");
   }
   if (config.sts.url.empty()) config.sts = legacy_sts_endpoint(config);
   return ok();
@@ -60,9 +60,9 @@ std::filesystem::path choose_cache_directory(const Environment& environment) {
 }
 
 /// Settings that lose to another, or do nothing alone, and that name another account or endpoint.
-void warn_of_unused_settings(const SettingSources& from, detail::Warnings& warnings) {
+void warn_of_unused_settings(const SettingSources& from, kit::Warnings& warnings) {
   const auto warn = [&](const Setting& setting, std::string_view why) {
-    if (setting.is_set()) warnings.push_back(detail::say_at(setting.place, "not used: {}", why));
+    if (setting.is_set()) warnings.push_back(kit::say_at(setting.place, "not used: {}", why));
   };
   if (const auto other = from.variable("AWS_DEFAULT_PROFILE"); other.value != from.profile.name) {
     warn(other, "AWS_PROFILE or the cloud config names another profile");
@@ -114,7 +114,7 @@ Result<Settings> load_settings(const Context& context, const std::filesystem::pa
     DAVIT_TRY(from.file, CloudConfig::read(file));
   }
   auto settings = combine_settings(context, from, make_transport);
-  if (!settings) return fail(detail::with_warnings(settings.error(), from.file.warnings));
+  if (!settings) return fail(kit::with_warnings(settings.error(), from.file.warnings));
   return settings;
 }
 

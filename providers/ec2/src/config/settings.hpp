@@ -3,15 +3,15 @@
 #include <filesystem>
 #include <memory>
 
-#include <davit/core/detail/config_text.hpp>
 #include <davit/ec2/provider.hpp>
+#include <davit/kit/config_text.hpp>
 
 namespace davit::ec2 {
 
 struct Settings {
   Config config;
   std::shared_ptr<CredentialSource> credentials;
-  detail::Warnings warnings;
+  kit::Warnings warnings;
 };
 
 /// Each setting comes from `file` if there is one, or else the environment, or else the profile.

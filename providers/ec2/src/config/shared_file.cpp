@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2 {
 namespace {
 
-using detail::fail_at;
+using kit::fail_at;
 
 bool is_comment_sign(char c) { return c == '#' || c == ';'; }
 bool is_quote(char c) { return c == '"' || c == '\''; }
@@ -21,10 +20,10 @@ std::string_view without_comment(std::string_view value) {
       if (closing != std::string_view::npos) at = closing;
     } else if (at > 0 && is_comment_sign(value[at]) &&
                (value[at - 1] == ' ' || value[at - 1] == '\t')) {
-      return detail::trim(value.substr(0, at));
+      return text::trim(value.substr(0, at));
     }
   }
-  return detail::trim(value);
+  return text::trim(value);
 }
 
 std::string unquoted(std::string_view value) {
@@ -37,8 +36,8 @@ std::string unquoted(std::string_view value) {
 bool looks_like_key(std::string_view line) {
   const auto end = line.find_first_of("=:");
   if (end == std::string_view::npos || line.substr(end).starts_with("://")) return false;
-  return std::ranges::all_of(detail::trim(line.substr(0, end)), [](char c) {
-    return davit::detail::is_letter(c) || davit::detail::is_digit(c) || c == '_';
+  return std::ranges::all_of(text::trim(line.substr(0, end)), [](char c) {
+    return text::is_letter(c) || text::is_digit(c) || c == '_';
   });
 }
 
@@ -46,15 +45,15 @@ class SharedFileReader {
  public:
   explicit SharedFileReader(const std::string& source) : place_{source, 0} {}
 
-  Result<std::vector<detail::ini::Section>> read(std::string_view text) {
+  Result<std::vector<kit::ini::Section>> read(std::string_view text) {
     for (std::size_t count = 0; !text.empty();) {
       const auto raw = text.substr(0, text.find('\n'));
       text.remove_prefix(std::min(raw.size() + 1, text.size()));
       ++place_.line;
-      const auto line = detail::trim(raw);
+      const auto line = text::trim(raw);
       if (line.empty() || is_comment_sign(line.front())) continue;
-      if (++count > detail::ini::max_entries) {
-        return fail_at(place_, "more than {} keys", detail::ini::max_entries);
+      if (++count > kit::ini::max_entries) {
+        return fail_at(place_, "more than {} keys", kit::ini::max_entries);
       }
       if (line.front() == '[') {
         read_heading(line.substr(1));
@@ -69,10 +68,10 @@ class SharedFileReader {
 
  private:
   void read_heading(std::string_view rest) {
-    const auto heading = detail::trim(rest.substr(0, rest.find(']')));
+    const auto heading = text::trim(rest.substr(0, rest.find(']')));
     const auto name = heading.substr(0, heading.find_first_of(" \t"));
     sections_.push_back({.name = std::string(name),
-                         .subsection = unquoted(detail::trim(heading.substr(name.size()))),
+                         .subsection = unquoted(text::trim(heading.substr(name.size()))),
                          .place = place_});
     key_indent_ = std::string_view::npos;
     if (!rest.contains(']')) add("", fail_at(place_, "expected [section]"));
@@ -93,13 +92,13 @@ class SharedFileReader {
 
   void read_key(const std::string& prefix, std::string_view line) {
     const auto end = line.find_first_of("=:");
-    const auto key = detail::trim(line.substr(0, end));
-    if (end == std::string_view::npos || key.empty() || key.size() > detail::max_key_bytes) {
+    const auto key = text::trim(line.substr(0, end));
+    if (end == std::string_view::npos || key.empty() || key.size() > kit::max_key_bytes) {
       add("", fail_at(place_, "expected 'key = value'"));
-    } else if (const auto plain = detail::check_unquoted(key, place_); !plain) {
+    } else if (const auto plain = kit::check_unquoted(key, place_); !plain) {
       add("", fail(plain.error()));
     } else {
-      const auto name = prefix + detail::to_lower(key);
+      const auto name = prefix + text::to_lower(key);
       const auto value = without_comment(line.substr(end + 1));
       // The shell needs a command's quotes.
       add(name, name == "credential_process" ? std::string(value) : unquoted(value));
@@ -111,8 +110,8 @@ class SharedFileReader {
         {.key = std::move(key), .value = std::move(value), .place = place_});
   }
 
-  detail::Place place_;
-  std::vector<detail::ini::Section> sections_;
+  kit::Place place_;
+  std::vector<kit::ini::Section> sections_;
   /// Of the last key that is not nested. A line that is indented further belongs to it.
   std::size_t key_indent_ = 0;
   /// That key and a dot, if it has no value of its own.
@@ -121,9 +120,9 @@ class SharedFileReader {
 
 }  // namespace
 
-Result<std::vector<detail::ini::Section>> parse_shared_file(std::string_view text,
-                                                            const std::string& source) {
-  DAVIT_CHECK(detail::check_is_text(text, source));
+Result<std::vector<kit::ini::Section>> parse_shared_file(std::string_view text,
+                                                         const std::string& source) {
+  DAVIT_CHECK(kit::check_is_text(text, source));
   return SharedFileReader(source).read(text);
 }
 

@@ -1,6 +1,6 @@
 #include "sources.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::ec2 {
 
@@ -17,14 +17,14 @@ Setting SettingSources::variable(const std::string& name) const {
 }
 
 Setting SettingSources::variable_or_key(const std::string& key) const {
-  return first_set({variable("AWS_" + detail::to_upper(key)), profile.get(key)});
+  return first_set({variable("AWS_" + text::to_upper(key)), profile.get(key)});
 }
 
 Result<bool> SettingSources::is_on(const std::string& key) const {
   const auto setting = variable_or_key(key);
   if (!setting.is_set()) return false;
-  if (const auto on = detail::parse_switch(setting.value)) return *on;
-  return detail::fail_at(setting.place, "{} must be true or false", key);
+  if (const auto on = kit::parse_switch(setting.value)) return *on;
+  return kit::fail_at(setting.place, "{} must be true or false", key);
 }
 
 std::optional<Endpoint> SettingSources::override_for(std::string_view service,

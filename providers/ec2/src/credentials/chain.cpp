@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "../query_client.hpp"
 #include "keys.hpp"
@@ -111,7 +111,7 @@ class CredentialChain final : public CredentialSource {
     const auto keys = reply->document.root()[result_name.c_str()]["Credentials"];
     co_return read_issued_keys({.key_id = keys["AccessKeyId"].text(),
                                 .secret = keys["SecretAccessKey"].text(),
-                                .token = std::string(detail::trim(keys["SessionToken"].text())),
+                                .token = std::string(text::trim(keys["SessionToken"].text())),
                                 .expiration = keys["Expiration"].text()},
                                operation + ": STS");
   }
@@ -123,7 +123,7 @@ class CredentialChain final : public CredentialSource {
       return fail(Code::unauthenticated, "{}: its file cannot be read; give the file's path", what);
     }
     if (!text) return fail(text.error().within(what));
-    const auto token = detail::trim(*text);
+    const auto token = text::trim(*text);
     if (token.empty()) return fail(Code::unauthenticated, "{}: {} is empty", what, file);
     return Secret(std::string(token));
   }

@@ -8,8 +8,8 @@ namespace {
 Result<void> check_key_text(const Setting& setting, std::string_view what) {
   const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '"' && c != '\''; };
   if (std::ranges::all_of(setting.value, is_plain)) return ok();
-  return detail::fail_at(setting.place, "the {} holds a space, a quote or a non-ASCII character",
-                         what);
+  return kit::fail_at(setting.place, "the {} holds a space, a quote or a non-ASCII character",
+                      what);
 }
 
 }  // namespace
@@ -17,10 +17,10 @@ Result<void> check_key_text(const Setting& setting, std::string_view what) {
 Result<Credentials> make_credentials(const Setting& key_id, const Setting& secret,
                                      const Setting& token) {
   if (!key_id.is_set()) {
-    return detail::fail_at(secret.place, "there is a secret access key, but no access key id");
+    return kit::fail_at(secret.place, "there is a secret access key, but no access key id");
   }
   if (!secret.is_set()) {
-    return detail::fail_at(key_id.place, "there is an access key id, but no secret access key");
+    return kit::fail_at(key_id.place, "there is an access key id, but no secret access key");
   }
   DAVIT_CHECK(check_key_text(key_id, "access key id"));
   DAVIT_CHECK(check_key_text(secret, "secret access key"));

@@ -1,9 +1,9 @@
 #include "local_sources.hpp"
 
-#include <davit/core/detail/process.hpp>
-#include <davit/core/detail/text.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
+#include <davit/kit/process.hpp>
 
 #include "keys.hpp"
 
@@ -34,7 +34,7 @@ Task<std::string> ask_local_service(http::Transport& transport, http::Request re
   request.body_limit = most_credential_bytes;
   const auto response = co_await transport.send(request);
   if (!response) co_return fail(response.error().within(fmt::format("{} ({})", service, hint)));
-  const auto body = detail::trim(response->body);
+  const auto body = text::trim(response->body);
   if (response->status == 200 && !body.empty()) co_return std::string(body);
   const auto code = http::code_for_status(response->status);
   co_return fail(is_transient(code) ? code : Code::unauthenticated,
@@ -82,11 +82,11 @@ Task<Credentials> fetch_container_role(http::Transport& transport, std::string u
 Task<Credentials> run_credential_process(Context context, Environment environment,
                                          CredentialProcess process) {
   constexpr std::string_view name = "credential_process";
-  davit::detail::Command command{.program = "/bin/sh",
-                                 .arguments = {"-c", process.command.reveal()},
-                                 .environment = std::move(environment),
-                                 .output_limit = most_credential_bytes};
-  const auto outcome = co_await davit::detail::run_command(std::move(context), std::move(command));
+  kit::Command command{.program = "/bin/sh",
+                       .arguments = {"-c", process.command.reveal()},
+                       .environment = std::move(environment),
+                       .output_limit = most_credential_bytes};
+  const auto outcome = co_await kit::run_command(std::move(context), std::move(command));
   if (!outcome) co_return fail(outcome.error().within(name));
   if (outcome->exit_status != 0) {
     // What it printed may hold a secret, so none of it is shown.

@@ -4,8 +4,7 @@
 #include <array>
 #include <optional>
 
-#include <davit/core/detail/number.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "keys.hpp"
@@ -47,29 +46,29 @@ MaybeBase own_credentials(const Profile& profile) {
   for (const std::string key :
        {"sso_session", "sso_start_url", "sso_account_id", "login_session"}) {
     if (!profile.get(key).is_set()) continue;
-    return detail::fail_at(profile.get(key).place,
-                           "{} is not supported; use another profile, whose credential_process is "
-                           "`aws configure export-credentials --profile {}`",
-                           key, profile.name);
+    return kit::fail_at(profile.get(key).place,
+                        "{} is not supported; use another profile, whose credential_process is "
+                        "`aws configure export-credentials --profile {}`",
+                        key, profile.name);
   }
   return std::nullopt;
 }
 
 Result<Role> role_named(const Setting& arn, const Setting& session_name) {
-  if (!arn.value.starts_with("arn:") || detail::split(arn.value, ':').size() < 6) {
-    return detail::fail_at(arn.place, "the role must be an ARN: arn:aws:iam::ACCOUNT:role/NAME");
+  if (!arn.value.starts_with("arn:") || text::split(arn.value, ':').size() < 6) {
+    return kit::fail_at(arn.place, "the role must be an ARN: arn:aws:iam::ACCOUNT:role/NAME");
   }
   return Role{.arn = arn.value, .session_name = session_name.value};
 }
 
 Result<Role> role_of(const Profile& profile) {
   if (const auto device = profile.get("mfa_serial"); device.is_set()) {
-    return detail::fail_at(device.place, "mfa_serial is not supported: nobody could type the code");
+    return kit::fail_at(device.place, "mfa_serial is not supported: nobody could type the code");
   }
   DAVIT_TRY(auto role, role_named(profile.get("role_arn"), profile.get("role_session_name")));
   const auto duration = profile.get("duration_seconds");
-  if (duration.is_set() && !davit::detail::parse_number<unsigned>(duration.value)) {
-    return detail::fail_at(duration.place, "duration_seconds must be a whole number");
+  if (duration.is_set() && !text::parse_number<unsigned>(duration.value)) {
+    return kit::fail_at(duration.place, "duration_seconds must be a whole number");
   }
   role.duration_seconds = duration.value;
   role.external_id = profile.get("external_id").value;
@@ -79,7 +78,7 @@ Result<Role> role_of(const Profile& profile) {
 Result<BaseCredentials> web_identity(const Setting& token_file, const Setting& arn,
                                      const Setting& session_name) {
   if (!arn.is_set()) {
-    return detail::fail_at(token_file.place, "a web identity token needs AWS_ROLE_ARN or role_arn");
+    return kit::fail_at(token_file.place, "a web identity token needs AWS_ROLE_ARN or role_arn");
   }
   DAVIT_TRY(auto role, role_named(arn, session_name));
   return WebIdentity{.role = std::move(role), .token_file = token_file.value};
@@ -88,7 +87,7 @@ Result<BaseCredentials> web_identity(const Setting& token_file, const Setting& a
 /// Whether plain HTTP to `host` stays on this machine.
 bool is_container_agent(const std::string& host) {
   const auto ip = IpAddress::parse(host);
-  if (!ip) return detail::equal_ignoring_case(host, "localhost");
+  if (!ip) return text::equal_ignoring_case(host, "localhost");
   const auto holds_it = [&](std::string_view text) {
     const auto range = Cidr::parse(text);
     return range && range->contains(*ip);
@@ -101,16 +100,16 @@ bool is_container_agent(const std::string& host) {
 MaybeBase container_endpoint(const SettingSources& from) {
   auto url = from.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
   if (url.is_set()) {
-    if (!url.value.starts_with('/')) return detail::fail_at(url.place, "it must start with '/'");
+    if (!url.value.starts_with('/')) return kit::fail_at(url.place, "it must start with '/'");
     url.value.insert(0, "http://169.254.170.2");
   } else {
     url = from.variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
   }
   if (!url.is_set()) return std::nullopt;
   const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return detail::fail_at(url.place, "it must be an http or https URL");
+  if (!parsed) return kit::fail_at(url.place, "it must be an http or https URL");
   if (parsed->scheme != "https" && !is_container_agent(parsed->host)) {
-    return detail::fail_at(url.place, "use https, or a loopback address, or that of ECS or EKS");
+    return kit::fail_at(url.place, "use https, or a loopback address, or that of ECS or EKS");
   }
   return ContainerEndpoint{
       .url = url.value,
@@ -119,40 +118,40 @@ MaybeBase container_endpoint(const SettingSources& from) {
 }
 
 Result<BaseCredentials> instance_metadata(const SettingSources& from, std::string_view region) {
-  if (detail::parse_switch(from.variable("AWS_EC2_METADATA_DISABLED").value) == true) {
+  if (kit::parse_switch(from.variable("AWS_EC2_METADATA_DISABLED").value) == true) {
     return fail(Code::invalid_argument,
                 "the instance's role is asked for, and AWS_EC2_METADATA_DISABLED forbids it");
   }
   DAVIT_TRY(bool ipv6, from.is_on("imds_use_ipv6"));
   if (const auto mode = from.variable_or_key("ec2_metadata_service_endpoint_mode"); mode.is_set()) {
-    ipv6 = detail::equal_ignoring_case(mode.value, "IPv6");
-    if (!ipv6 && !detail::equal_ignoring_case(mode.value, "IPv4")) {
-      return detail::fail_at(mode.place, "ec2_metadata_service_endpoint_mode must be IPv4 or IPv6");
+    ipv6 = text::equal_ignoring_case(mode.value, "IPv6");
+    if (!ipv6 && !text::equal_ignoring_case(mode.value, "IPv4")) {
+      return kit::fail_at(mode.place, "ec2_metadata_service_endpoint_mode must be IPv4 or IPv6");
     }
   }
   const auto url = first_set({{from.override_for("imds", region).value_or(Endpoint()).url, {}},
                               from.variable_or_key("ec2_metadata_service_endpoint"),
                               {ipv6 ? "http://[fd00:ec2::254]" : "http://169.254.169.254", {}}});
   const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return detail::fail_at(url.place, "{}", parsed.error().message);
+  if (!parsed) return kit::fail_at(url.place, "{}", parsed.error().message);
   return InstanceMetadata{url.value};
 }
 
 Result<BaseCredentials> named_source(const SettingSources& from, const Setting& source,
                                      std::string_view region) {
   const auto is = [&](std::string_view name) {
-    return detail::equal_ignoring_case(source.value, name);
+    return text::equal_ignoring_case(source.value, name);
   };
   if (is("Ec2InstanceMetadata")) return instance_metadata(from, region);
   if (!is("Environment") && !is("EcsContainer")) {
-    return detail::fail_at(
+    return kit::fail_at(
         source.place, "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata");
   }
   DAVIT_TRY(auto base, is("Environment") ? environment_keys(from) : container_endpoint(from));
   if (base) return *std::move(base);
-  return detail::fail_at(source.place, "credential_source needs {}, which is not set",
-                         is("Environment") ? "AWS_ACCESS_KEY_ID"
-                                           : "AWS_CONTAINER_CREDENTIALS_FULL_URI or _RELATIVE_URI");
+  return kit::fail_at(source.place, "credential_source needs {}, which is not set",
+                      is("Environment") ? "AWS_ACCESS_KEY_ID"
+                                        : "AWS_CONTAINER_CREDENTIALS_FULL_URI or _RELATIVE_URI");
 }
 
 /// For a profile that names no source but itself.
@@ -162,14 +161,14 @@ Result<BaseCredentials> own_or_container(const SettingSources& from, const Profi
   for (const std::string name : {"AWS_CREDENTIAL_FILE", "BOTO_CONFIG"}) {
     const auto file = from.variable(name);
     if (!file.is_set() || file.value == "/dev/null") continue;
-    return detail::fail_at(file.place, "not supported; use AWS_SHARED_CREDENTIALS_FILE");
+    return kit::fail_at(file.place, "not supported; use AWS_SHARED_CREDENTIALS_FILE");
   }
   DAVIT_TRY(base, container_endpoint(from));
   if (base) return *std::move(base);
   if (const auto role = profile.get("role_arn"); role.is_set()) {
-    return detail::fail_at(role.place,
-                           "role_arn needs credential_source, web_identity_token_file, or a "
-                           "source_profile that has credentials");
+    return kit::fail_at(role.place,
+                        "role_arn needs credential_source, web_identity_token_file, or a "
+                        "source_profile that has credentials");
   }
   const auto& file = from.shared_files.credentials_path();
   return fail(Code::invalid_argument,
@@ -197,23 +196,23 @@ Result<BaseCredentials> follow_profile(const SettingSources& from, const Profile
     const auto stray = first_set({source_profile, source});
     DAVIT_TRY(const auto own, own_credentials(profile));
     if (stray.is_set() && !own) {
-      return detail::fail_at(stray.place, "source_profile and credential_source need role_arn");
+      return kit::fail_at(stray.place, "source_profile and credential_source need role_arn");
     }
     return own_or_container(from, profile);
   }
   DAVIT_TRY(auto role, role_of(profile));
   roles.insert(roles.begin(), std::move(role));
   if (source.is_set() && source_profile.is_set()) {
-    return detail::fail_at(source.place, "set credential_source or source_profile, not both");
+    return kit::fail_at(source.place, "set credential_source or source_profile, not both");
   }
   if (source.is_set()) return named_source(from, source, region);
   if (!source_profile.is_set() || source_profile.value == profile.name) {
     return own_or_container(from, profile);
   }
   if (roles.size() > most_chained_roles) {
-    return detail::fail_at(source_profile.place,
-                           "source_profile leads in a circle, or through more than {} roles",
-                           most_chained_roles);
+    return kit::fail_at(source_profile.place,
+                        "source_profile leads in a circle, or through more than {} roles",
+                        most_chained_roles);
   }
   DAVIT_TRY(const auto next, from.shared_files.profile(source_profile));
   return follow_profile(from, next, region, roles);
@@ -243,7 +242,7 @@ Result<CredentialPlan> plan_credentials(const SettingSources& from, std::string_
   }
   if (from.file.role_arn.is_set()) {
     DAVIT_TRY(auto role, role_named(from.file.role_arn, {}));
-    role.source_account = detail::split(role.arn, ':')[4];
+    role.source_account = text::split(role.arn, ':')[4];
     role.source_arn = from.file.source_arn;
     plan.roles.push_back(std::move(role));
   }

@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/ini.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/ini.hpp>
 
 #include "settings.hpp"
 
 namespace davit::openstack::configuration {
 namespace {
 
-namespace ini = davit::detail::ini;
-using davit::detail::same_key;
-using davit::detail::unknown_name_warning;
+namespace ini = kit::ini;
+using kit::same_key;
+using kit::unknown_name_warning;
 
 /// All but the first two configure other parts of cloud-provider-openstack.
 constexpr auto section_names = std::to_array<std::string_view>(
@@ -62,9 +62,9 @@ Result<std::vector<Cidr>> read_sort_order(const ini::Entry& entry, Warnings& war
   DAVIT_TRY(const auto list, entry.value);
   std::vector<Cidr> order;
   int position = 0;
-  for (const auto piece : davit::detail::split(list, ',')) {
+  for (const auto piece : text::split(list, ',')) {
     ++position;
-    const auto text = davit::detail::trim(piece);
+    const auto text = text::trim(piece);
     if (const auto cidr = Cidr::parse(text)) {
       order.push_back(*cidr);
     } else if (!text.empty()) {
@@ -86,7 +86,7 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
     DAVIT_TRY(networking.address_sort_order, read_sort_order(entry, warnings));
   } else if (same_key(entry.key, "ipv6-support-disabled")) {
     DAVIT_TRY(const auto text, entry.value);
-    const auto disabled = davit::detail::parse_switch(entry.bare ? "true" : text);
+    const auto disabled = kit::parse_switch(entry.bare ? "true" : text);
     if (!disabled) return fail_at(entry.place, "ipv6-support-disabled must be true or false");
     networking.ipv6_disabled = *disabled;
   } else {

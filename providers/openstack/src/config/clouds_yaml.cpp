@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/text.hpp>
-#include <davit/core/detail/yaml.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/yaml.hpp>
 
 #include "settings.hpp"
 
 namespace davit::openstack::configuration {
 namespace {
 
-namespace yaml = davit::detail::yaml;
+namespace yaml = kit::yaml;
 using std::filesystem::path;
 
 /// Keys that other OpenStack clients use, and that have no bearing on Davit.
@@ -19,10 +19,10 @@ bool is_for_other_clients(std::string_view key) {
        "floating_ip_source", "force_ipv4", "image_api_use_tasks", "image_format", "log_file",
        "log_level", "message", "networks", "operation_log", "requires_floating_ip",
        "secgroup_source", "status", "vendor_hook"});
-  const auto lowered = davit::detail::to_lower(key);
+  const auto lowered = text::to_lower(key);
   return lowered.ends_with("_api_version") || lowered.ends_with("-api-version") ||
-         std::ranges::any_of(
-             names, [&](std::string_view name) { return davit::detail::same_key(name, key); });
+         std::ranges::any_of(names,
+                             [&](std::string_view name) { return kit::same_key(name, key); });
 }
 
 std::vector<path> search_directories(const Environment& environment) {
@@ -94,7 +94,7 @@ Result<yaml::Node> choose_cloud(const yaml::Node& clouds, const std::string& nam
   }
   return fail_at(clouds.place, "{}; set OS_CLOUD, or cloud in cloud.conf, to one of: {}",
                  name.empty() ? "there are several clouds" : fmt::format("no cloud '{}'", name),
-                 davit::detail::join(names, ", "));
+                 text::join(names, ", "));
 }
 
 /// Whether "null" could be meant as the value, where YAML means none.
@@ -111,11 +111,11 @@ Result<std::string> text_or_list(const yaml::Node& node) {
   for (const auto& item : node.children) {
     DAVIT_TRY(items.emplace_back(), item.as_text());
   }
-  return davit::detail::join(items, ",");
+  return text::join(items, ",");
 }
 
 Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings& warnings) {
-  using davit::detail::same_key;
+  using kit::same_key;
   if (same_key(member.key, "regions") || is_for_other_clients(member.key)) return ok();
   if (const auto key = endpoint_key_named(member.key)) {
     DAVIT_TRY(auto value, text_or_list(member));
@@ -137,8 +137,8 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
   if (!key) {
     auto known = key_names(Format::clouds_yaml);
     known.insert(known.end(), {"auth", "regions", "verify"});
-    warnings.push_back(davit::detail::unknown_name_warning(member.place, "key", member.key, known,
-                                                           !member.is_null()));
+    warnings.push_back(
+        kit::unknown_name_warning(member.place, "key", member.key, known, !member.is_null()));
     return ok();
   }
   if (member.is_null() && !member.text.empty() && may_be_any_word(*key)) {
@@ -161,7 +161,7 @@ Result<Settings> read_entry(const yaml::Node& entry, Warnings& warnings) {
   Settings settings{.format = Format::clouds_yaml, .origin = entry.place};
   auto beside_auth = settings;
   for (const auto& member : entry.children) {
-    if (!davit::detail::same_key(member.key, "auth")) {
+    if (!kit::same_key(member.key, "auth")) {
       DAVIT_CHECK(read_setting(member, beside_auth, warnings));
       continue;
     }
@@ -191,7 +191,7 @@ Result<void> apply_regions(const yaml::Node& regions, Settings& settings, Warnin
   }
   if (names.empty()) return ok();
   return fail_at(regions.place, "no region '{}'; choose one of: {}", settings.get(Key::region),
-                 davit::detail::join(names, ", "));
+                 text::join(names, ", "));
 }
 
 struct CloudFiles {
@@ -212,7 +212,7 @@ Result<CloudFiles> locate_files(const path& given, const Environment& environmen
     return fail(Code::not_found,
                 "no clouds.yaml is in {}; name a cloud.conf or a clouds.yaml, or set OS_AUTH_URL "
                 "and the other OS_* variables",
-                davit::detail::join(names, ", "));
+                text::join(names, ", "));
   }
   files.directories.insert(files.directories.begin(), files.clouds.parent_path());
   // A file that was named must not pick up the passwords of whoever runs the program.

@@ -1,6 +1,6 @@
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "settings.hpp"
 
@@ -42,15 +42,15 @@ Result<Named> user_for(const Settings& settings, Key needing) {
 }
 
 Result<Key> secret_of_auth_type(const Settings& settings) {
-  auto type = davit::detail::to_lower(settings.get(Key::auth_type));
+  auto type = text::to_lower(settings.get(Key::auth_type));
   if (type.starts_with("v3")) type.erase(0, 2);
   if (type == "password") return Key::password;
   if (type == "token") return Key::token;
-  if (davit::detail::same_key(type, "applicationcredential")) return Key::credential_secret;
+  if (kit::same_key(type, "applicationcredential")) return Key::credential_secret;
   return fail(Code::unsupported,
               "{}: {} '{}' is not supported; use password, token or v3applicationcredential",
               settings.place(Key::auth_type).to_string(), settings.name(Key::auth_type),
-              davit::detail::abbreviate(settings.get(Key::auth_type), 32));
+              text::abbreviate(settings.get(Key::auth_type), 32));
 }
 
 std::unexpected<Error> missing_secret(const Settings& settings) {

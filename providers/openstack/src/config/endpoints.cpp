@@ -1,6 +1,6 @@
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "settings.hpp"
@@ -24,8 +24,8 @@ constexpr auto endpoint_suffixes = std::to_array<std::pair<std::string_view, Fie
 /// `setting` holds one or more, with commas between them.
 Result<std::vector<std::string>> read_interfaces(const Setting& setting, std::string_view key) {
   std::vector<std::string> interfaces;
-  for (const auto piece : davit::detail::split(setting.value, ',')) {
-    auto name = davit::detail::to_lower(davit::detail::trim(piece));
+  for (const auto piece : text::split(setting.value, ',')) {
+    auto name = text::to_lower(text::trim(piece));
     if (name.ends_with("url")) name.resize(name.size() - 3);
     if (name != "public" && name != "internal" && name != "admin") {
       return fail_at(setting.place, "{} must be public, internal or admin", key);
@@ -39,8 +39,8 @@ Result<void> set_field(Field field, const Setting& setting, const std::string& r
                        EndpointChoice& choice) {
   switch (field) {
     case Field::url:
-      choice.url = davit::detail::replace_all(setting.value, "{region_name}", region);
-      if (http::Url::parse(davit::detail::replace_all(choice.url, "%(project_id)s", "0"))) break;
+      choice.url = text::replace_all(setting.value, "{region_name}", region);
+      if (http::Url::parse(text::replace_all(choice.url, "%(project_id)s", "0"))) break;
       return fail_at(setting.place, "an endpoint must be a URL such as https://example.com:9696");
     case Field::interfaces: {
       DAVIT_TRY(choice.interfaces, read_interfaces(setting, "an interface"));
@@ -64,7 +64,7 @@ Result<void> set_field(Field field, const Setting& setting, const std::string& r
 std::optional<EndpointKey> endpoint_key_named(std::string_view name) {
   for (const auto& type : service_types) {
     for (const auto& [suffix, field] : endpoint_suffixes) {
-      if (davit::detail::same_key(name, fmt::format("{}_{}", type.name, suffix))) {
+      if (kit::same_key(name, fmt::format("{}_{}", type.name, suffix))) {
         return EndpointKey{type.service, field};
       }
     }

@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "settings.hpp"
@@ -9,9 +9,9 @@ namespace {
 
 /// By content, since a mounted secret may have any name.
 bool looks_like_ini(std::string_view text) {
-  if (davit::detail::to_lower(text).contains("\n[global]")) return true;
-  for (const auto untrimmed : davit::detail::split(text, '\n')) {
-    const auto line = davit::detail::trim(untrimmed);
+  if (text::to_lower(text).contains("\n[global]")) return true;
+  for (const auto untrimmed : text::split(text, '\n')) {
+    const auto line = text::trim(untrimmed);
     if (line.empty() || line.starts_with('#')) continue;
     return line.starts_with('[') || line.starts_with(';') || line.find('=') < line.find(':');
   }
@@ -22,7 +22,7 @@ Result<Settings> read_settings(const std::filesystem::path& file, const Environm
                                FileReader& reader, Warnings& warnings) {
   if (!file.empty()) {
     DAVIT_TRY(const auto text, reader.read_text(file));
-    if (davit::detail::trim(text).empty()) return fail_at({file.string()}, "the file is empty");
+    if (text::trim(text).empty()) return fail_at({file.string()}, "the file is empty");
     if (looks_like_ini(text)) {
       return read_cloud_conf(text, file.string(), environment, reader, warnings);
     }
@@ -136,7 +136,7 @@ Result<LoadedConfig> load_config(const std::filesystem::path& file, const Enviro
                                  FileReader& files) {
   configuration::Warnings warnings;
   auto loaded = configuration::read_config(file, environment, files, warnings);
-  if (!loaded) return fail(davit::detail::with_warnings(std::move(loaded).error(), warnings));
+  if (!loaded) return fail(kit::with_warnings(std::move(loaded).error(), warnings));
   return LoadedConfig{*std::move(loaded), std::move(warnings)};
 }
 

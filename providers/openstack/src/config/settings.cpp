@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::openstack::configuration {
 namespace {
@@ -63,7 +63,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Key::profile, "profile", ""},
 });
 
-std::string variable_name(std::string_view key) { return "OS_" + davit::detail::to_upper(key); }
+std::string variable_name(std::string_view key) { return "OS_" + text::to_upper(key); }
 
 }  // namespace
 
@@ -75,7 +75,7 @@ bool is_secret(Key key) {
 std::optional<Key> key_named(std::string_view name) {
   for (const auto& spelling : spellings) {
     for (const auto known : {spelling.clouds_yaml, spelling.cloud_conf}) {
-      if (!known.empty() && davit::detail::same_key(name, known)) return spelling.key;
+      if (!known.empty() && kit::same_key(name, known)) return spelling.key;
     }
   }
   return std::nullopt;
@@ -104,7 +104,7 @@ std::string Settings::name(Key key) const {
 
 Result<bool> Settings::get_switch(Key key) const {
   if (!has(key)) return false;
-  if (const auto value = davit::detail::parse_switch(get(key))) return *value;
+  if (const auto value = kit::parse_switch(get(key))) return *value;
   return fail_at(place(key), "{} must be true or false", name(key));
 }
 
@@ -165,8 +165,7 @@ Settings read_variables(const Environment& environment) {
   }
   for (const auto& [name, value] : environment.variables) {
     const auto key = name.starts_with("OS_") ? endpoint_key_named(name.substr(3)) : std::nullopt;
-    if (key && !value.empty())
-      settings.endpoints[*key] = {std::string(davit::detail::trim(value)), {name}};
+    if (key && !value.empty()) settings.endpoints[*key] = {std::string(text::trim(value)), {name}};
   }
   return settings;
 }

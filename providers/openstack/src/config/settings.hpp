@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/core/detail/config_text.hpp>
+#include <davit/kit/config_text.hpp>
 #include <davit/openstack/config.hpp>
 
 #include "../service.hpp"
@@ -15,10 +15,10 @@
 /// Each source is read into `Settings`, and one function turns those into a `Config`.
 namespace davit::openstack::configuration {
 
-using davit::detail::fail_at;
-using davit::detail::Place;
-using davit::detail::say_at;
-using davit::detail::Warnings;
+using kit::fail_at;
+using kit::Place;
+using kit::say_at;
+using kit::Warnings;
 
 enum class Format { cloud_conf, clouds_yaml, variables };
 

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
@@ -57,7 +57,7 @@ Task<void> evict(kube::Client client, kube::Pod pod, bool unreachable, Report& r
 std::string describe_blocker(const Blocker& blocker) {
   constexpr std::size_t longest_detail = 600;
   const auto pod = blocker.pod.to_string();
-  const auto words = detail::abbreviate(blocker.detail, longest_detail);
+  const auto words = text::abbreviate(blocker.detail, longest_detail);
   switch (blocker.cause) {
     case Blocker::Cause::refused:
       return fmt::format("pod {} may not be evicted yet ({})", pod, words);
@@ -89,7 +89,7 @@ std::string Report::describe() const {
     }
     parts.push_back(describe_blocker(blocker));
   }
-  return detail::join(parts, "; ");
+  return text::join(parts, "; ");
 }
 
 Task<Report> drain_once(kube::Client client, kube::Node node) {

@@ -2,15 +2,15 @@
 
 #include <map>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/kube/api.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::drain {
 namespace {
 
-constexpr kube::Resource daemon_sets = kube::detail::daemon_set_resource;
+constexpr kube::Resource daemon_sets = kube::daemon_set_resource;
 
 /// Of any make, such as OpenKruise's DaemonSet or Datadog's ExtendedDaemonSetReplicaSet. Null if
 /// the pod has none.
@@ -29,7 +29,7 @@ Task<bool> daemon_set_exists(kube::Client client, kube::ObjectKey key) {
 }
 
 Treatment treatment_of(const kube::Pod& pod, bool is_daemon, bool unreachable, WallTime now) {
-  const auto label = detail::to_lower(kube::value_of(pod.metadata.labels, behaviour_label));
+  const auto label = text::to_lower(kube::value_of(pod.metadata.labels, behaviour_label));
   const auto& deadline = pod.metadata.deletion_timestamp;
   const bool abandoned = unreachable && deadline && now - *deadline > std::chrono::seconds(1);
   const bool mirror = pod.metadata.annotations.contains("kubernetes.io/config.mirror");

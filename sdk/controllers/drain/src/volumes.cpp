@@ -1,7 +1,7 @@
 #include <set>
 
 #include <davit/drain/drain.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "pods.hpp"
 
@@ -14,7 +14,7 @@ constexpr kube::Resource claims{.version = "v1",
                                 .namespaced = true};
 constexpr kube::Resource persistent_volumes{
     .version = "v1", .plural = "persistentvolumes", .kind = "PersistentVolume"};
-constexpr kube::Resource attachments = kube::detail::volume_attachment_resource;
+constexpr kube::Resource attachments = kube::volume_attachment_resource;
 
 using Names = std::set<std::string>;
 

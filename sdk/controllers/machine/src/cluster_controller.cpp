@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 
 #include "instance_reconciler.hpp"
@@ -76,7 +76,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (const auto count = names.size(); count > 0) {
       names.resize(std::min<std::size_t>(count, 10));
       const auto message =
-          fmt::format("Delete its Machines first ({} left): {}", count, detail::join(names, ", "));
+          fmt::format("Delete its Machines first ({} left): {}", count, text::join(names, ", "));
       co_return StatusUpdate{.reason = "WaitingForMachines", .message = message};
     }
     DAVIT_CO_CHECK(co_await store_cluster_id(writer));

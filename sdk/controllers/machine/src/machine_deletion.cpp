@@ -1,7 +1,7 @@
 #include "machine_deletion.hpp"
 
 #include <davit/core/detail/json.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/drain/removal.hpp>
 
@@ -159,7 +159,7 @@ Task<Blocker> MachineDeletion::perform(Step step) {
   }
   const bool begins = status.deletion.try_emplace(step, now()).second;
   if (step == Step::pre_drain_hooks || step == Step::pre_terminate_hooks) {
-    const auto hooks = detail::join(facts.hooks, ", ");
+    const auto hooks = text::join(facts.hooks, ", ");
     co_return StatusUpdate{.reason = facts.reason,
                            .message = "Waiting for the removal of " + hooks};
   }
@@ -190,7 +190,7 @@ Task<Blocker> MachineDeletion::drain_node() {
 Task<Blocker> MachineDeletion::await_volumes() {
   const auto volumes = co_await drain::volumes_to_detach(with.client, nodes.front());
   if (!volumes) co_return keep_waiting(Step::volumes, volumes.error().message);
-  const auto names = detail::join(*volumes, ", ");
+  const auto names = text::join(*volumes, ", ");
   if (!volumes->empty()) co_return keep_waiting(Step::volumes, "still attached are " + names);
   writer.announce({.reason = "NodeVolumesDetached", .message = "No volume is left to detach"});
   co_return std::nullopt;

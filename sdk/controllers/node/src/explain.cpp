@@ -1,4 +1,4 @@
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/node/detail/explain.hpp>
 
 #include "instance_match.hpp"
@@ -37,7 +37,7 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
     steps.emplace_back(after->spec.taints.size() > node.spec.taints.size() ? "taint as shut down"
                                                                            : "remove taint");
   }
-  return {.instance = instance, .action = steps.empty() ? "nothing" : detail::join(steps, ", ")};
+  return {.instance = instance, .action = steps.empty() ? "nothing" : text::join(steps, ", ")};
 }
 
 Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup, const Cloud& cloud,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "node_facts.hpp"
 
@@ -51,7 +51,7 @@ Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
 /// Whether one is the other with a domain added, or they are equal. Letter case is ignored.
 bool names_fit(std::string_view one, std::string_view other) {
   if (one.size() > other.size()) std::swap(one, other);
-  return !one.empty() && detail::equal_ignoring_case(one, other.substr(0, one.size())) &&
+  return !one.empty() && text::equal_ignoring_case(one, other.substr(0, one.size())) &&
          (one.size() == other.size() || other[one.size()] == '.');
 }
 
@@ -95,7 +95,7 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
   };
   const auto is_confirmed = [&](const InstanceStatus& one) {
     return (!reported.empty() && lacked_by(one) == reported.end()) ||
-           detail::equal_ignoring_case(node.status.system_uuid, one.identifier().id);
+           text::equal_ignoring_case(node.status.system_uuid, one.identifier().id);
   };
   const auto fits = [&](const InstanceStatus& one) { return has_fitting_name(one, node); };
   const bool any_fits = std::ranges::any_of(candidates, fits);
@@ -108,7 +108,7 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
     ids.reserve(candidates.size());
     for (const auto& one : candidates) ids.push_back(one.identifier().id);
     return fail(Code::ambiguous, "no instance is named '{}', and {} have a similar name: {}; {}",
-                node.metadata.name, ids.size(), detail::join(ids, ", "), name_it_by_id);
+                node.metadata.name, ids.size(), text::join(ids, ", "), name_it_by_id);
   }
   const auto& instance = candidates.front();
   if (const auto lacked = lacked_by(instance); lacked != reported.end()) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "node_facts.hpp"
 
@@ -246,7 +246,7 @@ Result<void> check_kept(const kube::Node& written, const Writes& writes) {
   return fail(Code::failed_precondition,
               "The API server accepted a write, but did not keep {}: check admission policies and "
               "webhooks",
-              detail::join(lost, ", "));
+              text::join(lost, ", "));
 }
 
 }  // namespace davit::node

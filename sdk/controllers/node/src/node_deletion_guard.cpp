@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <davit/kube/api.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "node_facts.hpp"
 
@@ -67,7 +67,7 @@ Task<void> NodeDeletionGuard::note_lease(const kube::Node& node) {
 
 /// Empty if there is no Lease to go by.
 Task<std::string> NodeDeletionGuard::read_lease_renewal(const kube::Node& node) {
-  const kube::Target target{.resource = kube::detail::lease_resource,
+  const kube::Target target{.resource = kube::lease_resource,
                             .key = {node.metadata.name, "kube-node-lease"}};
   const auto lease = co_await client_.get(target);
   if (lease) co_return lease->root()["spec"]["renewTime"].text();

@@ -1,6 +1,6 @@
 #include "node_facts.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::node {
 namespace {
@@ -17,7 +17,7 @@ Task<Lookup> ask_about(Cloud& cloud, Task<Lookup> (Cloud::*ask)(InstanceIdentifi
 bool is_managed(const kube::Node& node, const Options& options) {
   const auto& labels = node.metadata.labels;
   const auto ignore = labels.find(ignore_label);
-  const bool ignored = ignore != labels.end() && detail::parse_bool(ignore->second).value_or(true);
+  const bool ignored = ignore != labels.end() && text::parse_bool(ignore->second).value_or(true);
   return !ignored && options.selector.matches(labels);
 }
 
@@ -25,10 +25,10 @@ bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitializ
 
 Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
   const auto text = kube::value_of(node.metadata.annotations, provided_ip_annotation);
-  const auto pieces = detail::split(text, ',');
+  const auto pieces = text::split(text, ',');
   std::vector<IpAddress> ips;
   for (const auto piece : pieces) {
-    if (const auto ip = IpAddress::parse(detail::trim(piece))) ips.push_back(*ip);
+    if (const auto ip = IpAddress::parse(text::trim(piece))) ips.push_back(*ip);
   }
   const bool one = pieces.size() == 1 && ips.size() == 1;
   const bool pair = pieces.size() == 2 && ips.size() == 2 && ips[0].is_v6() != ips[1].is_v6() &&

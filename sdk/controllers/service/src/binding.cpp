@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <davit/core/detail/ascii.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/runtime/owner_id.hpp>
 
@@ -17,7 +17,7 @@ constexpr std::size_t longest_secret_key = 253;
 
 std::string as_secret_key(std::string_view name) {
   std::string key(name);
-  std::ranges::replace_if(key, [](char c) { return !detail::is_label_character(c); }, '_');
+  std::ranges::replace_if(key, [](char c) { return !text::is_label_character(c); }, '_');
   if (key.empty() || key == "." || key.starts_with("..")) key.insert(0, "_");
   return key.substr(0, longest_secret_key);
 }

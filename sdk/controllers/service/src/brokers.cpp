@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
@@ -16,7 +16,7 @@ namespace {
 Result<void> add_credentials(broker::Endpoint& endpoint, const kube::SecretObject& secret,
                              bool bearer) {
   DAVIT_TRY(const auto first, secret_value(secret, bearer ? "token" : "username"));
-  std::string trimmed(detail::trim(first.reveal()));
+  std::string trimmed(text::trim(first.reveal()));
   if (trimmed.empty()) {
     return fail(Code::invalid_argument, "the {} in Secret {} is empty",
                 bearer ? "token" : "username", secret.metadata.name);
@@ -144,7 +144,7 @@ Result<std::shared_ptr<Brokers::Session>> Brokers::session_for(const kube::Objec
 
 Task<std::shared_ptr<broker::Broker>> Brokers::client_for(std::shared_ptr<Session> session) {
   const auto& spec = session->object->spec;
-  auto ca_bundle = detail::base64_decode(spec.ca_bundle);
+  auto ca_bundle = text::base64_decode(spec.ca_bundle);
   if (!ca_bundle) co_return fail(Code::invalid_argument, "caBundle must be PEM in base64");
   broker::Endpoint endpoint{
       .url = spec.url,

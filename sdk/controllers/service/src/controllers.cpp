@@ -3,7 +3,7 @@
 #include <span>
 #include <stdexcept>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/detail/options.hpp>
 
 #include "dependencies.hpp"
@@ -40,7 +40,7 @@ Dependencies::Dependencies(runtime::Manager& manager, Options given)
 
 std::string list_names(const std::vector<std::string>& names) {
   const auto shown = std::min<std::size_t>(names.size(), 5);
-  const auto text = detail::join(std::span(names).first(shown), ", ");
+  const auto text = text::join(std::span(names).first(shown), ", ");
   return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 

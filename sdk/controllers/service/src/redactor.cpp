@@ -1,6 +1,6 @@
 #include "redactor.hpp"
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/kit/quote.hpp>
 
 namespace davit::service {
@@ -20,7 +20,7 @@ std::string Redactor::clean(std::string_view text) const {
   constexpr std::size_t longest = 1024;
   if (withholding_) return {};
   const auto cleaned = kit::without_secrets(text, secrets_, 2 * longest);
-  return detail::abbreviate(detail::to_valid_utf8(cleaned), longest);
+  return text::abbreviate(text::to_valid_utf8(cleaned), longest);
 }
 
 std::string Redactor::quote(std::string ours, std::string_view theirs) const {

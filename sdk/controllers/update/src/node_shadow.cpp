@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/ascii.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 #include "fields.hpp"
 #include "node_marks.hpp"
@@ -38,23 +37,21 @@ std::optional<State> parse_state(std::string_view text) {
 Result<void> check_version(std::string_view version) {
   constexpr std::size_t longest = 128;
   constexpr std::string_view punctuation = "._+:~-";
-  const auto allowed = [&](char c) {
-    return detail::is_alphanumeric(c) || punctuation.contains(c);
-  };
-  if (!version.empty() && version.size() <= longest && detail::is_alphanumeric(version.front()) &&
+  const auto allowed = [&](char c) { return text::is_alphanumeric(c) || punctuation.contains(c); };
+  if (!version.empty() && version.size() <= longest && text::is_alphanumeric(version.front()) &&
       std::ranges::all_of(version, allowed)) {
     return ok();
   }
   return fail(Code::invalid_argument,
               "'{}' is no version: expected up to {} letters, digits and {}, starting with a "
               "letter or a digit",
-              detail::abbreviate(version, longest), longest, punctuation);
+              text::abbreviate(version, longest), longest, punctuation);
 }
 
 Cause make_cause(std::string reason, std::string_view message, WallTime since) {
   constexpr std::size_t longest = 1024;
   return {.reason = std::move(reason),
-          .message = detail::abbreviate(detail::to_valid_utf8(message), longest),
+          .message = text::abbreviate(text::to_valid_utf8(message), longest),
           .since = since};
 }
 

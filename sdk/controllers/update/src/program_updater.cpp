@@ -1,5 +1,5 @@
-#include <davit/core/detail/process.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/process.hpp>
 #include <davit/update/updater.hpp>
 
 namespace davit::update {
@@ -8,11 +8,11 @@ namespace {
 /// Other lines are skipped, so that a program's tools may chatter and later keys can be added.
 Result<Versions> parse_versions(std::string_view output) {
   Versions versions;
-  for (const auto line : detail::split(output, '\n')) {
+  for (const auto line : text::split(output, '\n')) {
     const auto equals = line.find('=');
     if (equals == std::string_view::npos) continue;
-    const auto key = detail::trim(line.substr(0, equals));
-    const auto value = detail::trim(line.substr(equals + 1));
+    const auto key = text::trim(line.substr(0, equals));
+    const auto value = text::trim(line.substr(equals + 1));
     if (key == "current") versions.current = value;
     if (key == "available") versions.available = value;
     if (key == "boot") versions.boot_id = value;
@@ -24,8 +24,8 @@ Result<Versions> parse_versions(std::string_view output) {
 /// The last line is likeliest to hold the cause, and the rest might hold anything.
 std::string last_words(std::string_view errors) {
   constexpr std::size_t longest = 400;
-  const auto lines = detail::split(detail::trim(errors), '\n');
-  return lines.empty() ? "" : ": " + detail::abbreviate(lines.back(), longest);
+  const auto lines = text::split(text::trim(errors), '\n');
+  return lines.empty() ? "" : ": " + text::abbreviate(lines.back(), longest);
 }
 
 class ProgramUpdater final : public Updater {
@@ -52,14 +52,14 @@ class ProgramUpdater final : public Updater {
     constexpr int first_signal_status = 129;
     // A package manager has much to say, and being cut off for it would leave its work half done.
     constexpr std::size_t output_limit = std::size_t{16} << 20U;
-    detail::Command command{.program = program_.path,
-                            .arguments = program_.arguments,
-                            .environment = program_.environment,
-                            .timeout = Duration::max(),
-                            .output_limit = output_limit};
+    kit::Command command{.program = program_.path,
+                         .arguments = program_.arguments,
+                         .environment = program_.environment,
+                         .timeout = Duration::max(),
+                         .output_limit = output_limit};
     command.arguments.push_back(verb);
     if (!version.empty()) command.arguments.push_back(std::move(version));
-    auto outcome = co_await detail::run_command(context_, std::move(command));
+    auto outcome = co_await kit::run_command(context_, std::move(command));
     if (!outcome) co_return fail(outcome.error().within(verb));
     if (outcome->exit_status == 0) co_return std::move(outcome->output);
     // A shutdown may kill the very program that started it.

@@ -1,14 +1,14 @@
 #include "rollout_creation.hpp"
 
 #include <davit/kube/api.hpp>
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::update {
 namespace {
 
 /// A Lease, since that is a small object which the manager may create. Nobody holds it.
 kube::Target history_lease() {
-  return {.resource = kube::detail::lease_resource, .key = {"davit-node-updates", "kube-system"}};
+  return {.resource = kube::lease_resource, .key = {"davit-node-updates", "kube-system"}};
 }
 
 /// Why the cluster may have had a NodeRollout before. Empty if it has not.

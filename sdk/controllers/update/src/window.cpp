@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <davit/core/detail/ascii.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::update {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::chrono::days whole_day(1);
 Result<std::chrono::minutes> read_time_of_day(json::View window, std::string_view key,
                                               std::string_view latest) {
   const auto text = window[key].text();
-  const auto digit = [&](std::size_t at) { return detail::is_digit(text[at]); };
+  const auto digit = [&](std::size_t at) { return text::is_digit(text[at]); };
   const auto number = [&](std::size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
   if (text.size() != latest.size() || !digit(0) || !digit(1) || text[2] != ':' || !digit(3) ||
       !digit(4) || number(3) >= 60 || text > latest) {

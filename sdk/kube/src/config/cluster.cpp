@@ -1,6 +1,6 @@
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "kubeconfig.hpp"
@@ -12,7 +12,7 @@ Result<void> read_proxy(const yaml::Node& value, Config& config) {
   DAVIT_TRY(const auto url, value.as_text());
   if (url.empty()) return ok();
   const auto scheme_end = url.find("://");
-  const auto scheme = davit::detail::to_lower(url.substr(0, scheme_end));
+  const auto scheme = text::to_lower(url.substr(0, scheme_end));
   if (scheme_end == std::string::npos ||
       !http::Url::parse(scheme == "socks5" ? "http" + url.substr(scheme_end) : url)) {
     return fail_at(value.place,

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/process.hpp>
-#include <davit/core/detail/text.hpp>
-#include <davit/core/detail/yaml.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/process.hpp>
+#include <davit/kit/yaml.hpp>
 
 namespace davit::kube::configuration {
 namespace {
@@ -14,7 +14,7 @@ json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
   if (!config.tls.server_name.empty()) cluster["tls-server-name"] = config.tls.server_name;
   if (config.tls.skip_verification) cluster["insecure-skip-tls-verify"] = true;
   if (!config.tls.ca_bundle.empty()) {
-    cluster["certificate-authority-data"] = davit::detail::base64_encode(config.tls.ca_bundle);
+    cluster["certificate-authority-data"] = text::base64_encode(config.tls.ca_bundle);
   }
   if (!config.proxy.https_proxy.empty() && !config.proxy.bypass_loopback) {
     cluster["proxy-url"] = config.proxy.https_proxy.reveal();
@@ -23,13 +23,13 @@ json::Object cluster_info(const ExecPlugin& plugin, const Config& config) {
   return cluster;
 }
 
-davit::detail::Command plugin_command(const ExecPlugin& plugin, const Config& config) {
+kit::Command plugin_command(const ExecPlugin& plugin, const Config& config) {
   json::Object spec{{"interactive", false}};
   if (plugin.provide_cluster_info) spec["cluster"] = cluster_info(plugin, config);
   const json::Object request{
       {"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}, {"spec", spec}};
 
-  davit::detail::Command command{
+  kit::Command command{
       .program = plugin.command, .arguments = plugin.arguments, .environment = plugin.environment};
   command.environment.variables["KUBERNETES_EXEC_INFO"] = json::write(request);
   return command;
@@ -52,16 +52,16 @@ Result<TimePoint> expiry_of(const std::string& text, const Clock& clock) {
 
 }  // namespace
 
-Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
-                                   const ExecPlugin& plugin, const Clock& clock) {
+Result<Credential> credential_from(const kit::CommandOutcome& outcome, const ExecPlugin& plugin,
+                                   const Clock& clock) {
   // What the plugin printed may hold a secret, so none of it is shown.
   if (outcome.exit_status != 0) {
     return fail(Code::bad_reply, "exit status {}; run it by hand to see why", outcome.exit_status);
   }
   // kubectl takes YAML as well as JSON.
-  namespace yaml = davit::detail::yaml;
+  namespace yaml = kit::yaml;
   DAVIT_TRY(const auto root,
-            yaml::parse(davit::detail::replace_all(outcome.output, "\r\n", "\n"), "its output"));
+            yaml::parse(text::replace_all(outcome.output, "\r\n", "\n"), "its output"));
   const auto text_of = [](const yaml::Node& value) { return value.as_text().value_or(""); };
   if (root["kind"].text != "ExecCredential" || root["apiVersion"].text != plugin.api_version) {
     return fail(Code::bad_reply, "it printed no ExecCredential of {}", plugin.api_version);
@@ -87,9 +87,9 @@ bool has_static_credentials(const Config& config) {
 }
 
 Result<Secret> bearer_token(std::string_view text, std::string_view source) {
-  const auto words = davit::detail::trim(text);
+  const auto words = text::trim(text);
   // The API server reads only the first word.
-  const bool has_scheme = davit::detail::to_lower(words).starts_with("bearer ");
+  const bool has_scheme = text::to_lower(words).starts_with("bearer ");
   const auto token = has_scheme ? words : words.substr(0, words.find(' '));
   if (token.empty()) return fail(Code::invalid_argument, "{}: the token is empty", source);
   if (!std::ranges::all_of(token, [](char one) { return one > ' ' && one <= '~'; })) {
@@ -101,13 +101,13 @@ Result<Secret> bearer_token(std::string_view text, std::string_view source) {
 
 Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config) {
   auto command = plugin_command(plugin, config);
-  const auto outcome = co_await davit::detail::run_command(context, std::move(command));
+  const auto outcome = co_await kit::run_command(context, std::move(command));
   if (!outcome && outcome.error().code == Code::cancelled) co_return fail(outcome.error());
   // Otherwise `unauthenticated`: another code would read as the API server's answer.
   if (!outcome) {
     auto message = outcome.error().message;
     if (outcome.error().code == Code::not_found && !plugin.install_hint.empty()) {
-      message += fmt::format("; {}", davit::detail::trim(plugin.install_hint));
+      message += fmt::format("; {}", text::trim(plugin.install_hint));
     }
     co_return fail(Code::unauthenticated, "exec plugin: {}", message);
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <davit/core/detail/process.hpp>
+#include <davit/kit/process.hpp>
 #include <davit/kube/config.hpp>
 
 namespace davit::kube::configuration {
@@ -23,8 +23,8 @@ bool has_static_credentials(const Config& config);
 Result<Secret> bearer_token(std::string_view text, std::string_view source);
 
 /// Reads the ExecCredential that `plugin` printed. The error quotes none of it.
-Result<Credential> credential_from(const davit::detail::CommandOutcome& outcome,
-                                   const ExecPlugin& plugin, const Clock& clock);
+Result<Credential> credential_from(const kit::CommandOutcome& outcome, const ExecPlugin& plugin,
+                                   const Clock& clock);
 
 /// Runs `plugin` for the cluster of `config`.
 Task<Credential> run_plugin(Context context, ExecPlugin plugin, Config config);

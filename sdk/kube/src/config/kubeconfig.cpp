@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "credentials.hpp"
@@ -47,7 +47,7 @@ class NamedEntries {
     names.reserve(bodies_.size());
     for (const auto& [name, body] : bodies_) names.push_back(name);
     if (names.empty()) return fmt::format("add one under '{}s:'", noun_);
-    return "choose one of: " + davit::detail::join(names, ", ");
+    return "choose one of: " + text::join(names, ", ");
   }
 
  private:
@@ -117,7 +117,7 @@ Result<void> read_kubeconfig(std::span<const std::filesystem::path> files,
   MergedFiles merged;
   for (const auto& file : files) DAVIT_CHECK(merged.add(file, config.warnings));
 
-  const davit::detail::Place first_file{files.front().string()};
+  const kit::Place first_file{files.front().string()};
   auto chosen = merged.current_context;
   if (!location.context.empty()) {
     chosen = {.kind = yaml::Kind::scalar, .text = location.context, .place = first_file};
@@ -156,7 +156,7 @@ Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
   DAVIT_TRY(file, path_of(entry[key]));
   if (!encoded.empty()) {
     if (!file.empty()) return fail_at(data.place, "{0}-data contradicts {0}; remove one", key);
-    auto pem = davit::detail::base64_decode(encoded).value_or("");
+    auto pem = text::base64_decode(encoded).value_or("");
     if (pem.contains(pem_start)) return pem;
     return fail_at(data.place, "{}-data must be a PEM file in base64", key);
   }
@@ -164,7 +164,7 @@ Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
 
   const auto& place = entry[key].place;
   const auto& text = entry[key].text;
-  if (text.contains(pem_start) || text.starts_with(davit::detail::base64_encode("-----BEGI"))) {
+  if (text.contains(pem_start) || text.starts_with(text::base64_encode("-----BEGI"))) {
     return fail_at(place, "{0} takes a file's path; its content goes in {0}-data", key);
   }
   auto pem = read_text_file(file);
@@ -173,7 +173,7 @@ Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
   return pem;
 }
 
-Result<std::string> server_url_of(std::string server, const davit::detail::Place& place) {
+Result<std::string> server_url_of(std::string server, const kit::Place& place) {
   if (!server.contains("://")) server.insert(0, "https://");
   if (http::Url::parse(server)) return server;
   return fail_at(place, "expected a URL such as https://api.example.com:6443");

@@ -3,15 +3,15 @@
 #include <filesystem>
 #include <span>
 
-#include <davit/core/detail/yaml.hpp>
+#include <davit/kit/yaml.hpp>
 #include <davit/kube/config.hpp>
 
 namespace davit::kube::configuration {
 
-namespace yaml = davit::detail::yaml;
-using davit::detail::fail_at;
-using davit::detail::say_at;
-using davit::detail::Warnings;
+namespace yaml = kit::yaml;
+using kit::fail_at;
+using kit::say_at;
+using kit::Warnings;
 
 /// Merges the files and reads the chosen context into `config`, whose warnings outlast an error.
 Result<void> read_kubeconfig(std::span<const std::filesystem::path> files,
@@ -34,6 +34,6 @@ Result<void> check_keys(const yaml::Node& map, std::span<const std::string_view>
                         Warnings& warnings);
 
 /// `server` as a URL, with "https://" if it has no scheme.
-Result<std::string> server_url_of(std::string server, const davit::detail::Place& place);
+Result<std::string> server_url_of(std::string server, const kit::Place& place);
 
 }  // namespace davit::kube::configuration

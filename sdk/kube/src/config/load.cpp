@@ -1,5 +1,5 @@
-#include <davit/core/detail/text.hpp>
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 #include "kubeconfig.hpp"
 
@@ -26,14 +26,14 @@ Result<void> read_service_account(const ConfigLocation& location, Config& config
   config.tls.ca_file = directory / "ca.crt";
   DAVIT_TRY(config.tls.ca_bundle, read_text_file(config.tls.ca_file));
   const auto ns = read_text_file(directory / "namespace").value_or("");
-  if (const auto name = davit::detail::trim(ns); !name.empty()) config.ns = name;
+  if (const auto name = text::trim(ns); !name.empty()) config.ns = name;
   return ok();
 }
 
 Result<void> read_listed_files(std::string_view list, const ConfigLocation& location,
                                Config& config) {
   std::vector<std::filesystem::path> files;
-  for (const auto file : davit::detail::split(list, ':')) {
+  for (const auto file : text::split(list, ':')) {
     if (!file.empty() && is_present(file)) files.emplace_back(file);
   }
   if (files.empty()) return fail(Code::not_found, "KUBECONFIG: no such file: {}", list);
@@ -80,7 +80,7 @@ Result<void> read_config(const ConfigLocation& location, Config& config) {
 Result<Config> load_config(const ConfigLocation& location) {
   Config config;
   if (const auto read = configuration::read_config(location, config); !read) {
-    return fail(davit::detail::with_warnings(read.error(), config.warnings));
+    return fail(kit::with_warnings(read.error(), config.warnings));
   }
   return config;
 }

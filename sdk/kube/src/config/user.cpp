@@ -1,6 +1,6 @@
 #include <array>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 #include "credentials.hpp"
@@ -57,7 +57,7 @@ Result<void> add_variables(const yaml::Node& list, Environment& environment, War
 
 Result<void> check_interactive_mode(const yaml::Node& value, Warnings& warnings) {
   DAVIT_TRY(const auto text, value.as_text());
-  const auto mode = davit::detail::to_lower(text);
+  const auto mode = text::to_lower(text);
   if (mode == "always") {
     warnings.push_back(
         say_at(value.place, "the plugin gets no terminal; log in with kubectl first"));

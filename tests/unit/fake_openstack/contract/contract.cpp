@@ -4,7 +4,7 @@
 #include <ranges>
 #include <stdexcept>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing {
 namespace {
@@ -60,7 +60,7 @@ std::string OpenStackContract::expand(std::string_view text) const {
   std::string expanded(text);
   // Backwards, so that "$port2" is not read as "$port" and "2".
   for (const auto& [name, value] : std::views::reverse(values)) {
-    expanded = davit::detail::replace_all(expanded, "$" + name, value);
+    expanded = text::replace_all(expanded, "$" + name, value);
   }
   return expanded;
 }
@@ -123,9 +123,9 @@ std::string OpenStackContract::show(json::View resource,
     const auto member = resource[key];
     members.push_back(member.as_string() ? member.text() : json::write(member.to_value()));
   }
-  auto text = davit::detail::join(members, " ");
+  auto text = text::join(members, " ");
   for (const auto& [name, value] : values) {
-    if (name != "flavor") text = davit::detail::replace_all(text, value, "$" + name);
+    if (name != "flavor") text = text::replace_all(text, value, "$" + name);
   }
   return text;
 }

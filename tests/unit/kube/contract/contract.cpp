@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 namespace davit::kube {
 
 Contract::Contract() : ns("test-" + loop.context().random->uuid().substr(0, 8)) {
-  EXPECT_THAT(create(detail::namespace_resource, ns), IsOk());
+  EXPECT_THAT(create(kube::namespace_resource, ns), IsOk());
 }
 
 Target Contract::target(const Resource& resource, const std::string& path) const {

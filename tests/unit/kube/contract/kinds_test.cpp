@@ -1,4 +1,4 @@
-#include <davit/kube/detail/resources.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "contract.hpp"
 
@@ -55,7 +55,7 @@ TEST_F(Contract, RefusesBadTaintsAndRepeatedAddresses) {
 }
 
 TEST_F(Contract, LeasesNeedMicrosecondsAndADuration) {
-  const auto& leases = detail::lease_resource;
+  const auto& leases = kube::lease_resource;
   for (const std::string bad :
        {R"("renewTime": "2030-01-01T00:00:00Z")", R"("acquireTime": "2030-01-01T00:00:00.000Z")",
         R"("leaseDurationSeconds": 0)", R"("leaseTransitions": -1)"}) {
@@ -77,7 +77,7 @@ TEST_F(Contract, LeasesNeedMicrosecondsAndADuration) {
 }
 
 TEST_F(Contract, AReplaceNeedsTheLatestVersion) {
-  const auto& leases = detail::lease_resource;
+  const auto& leases = kube::lease_resource;
   auto read = create(leases, "a", R"({"spec": {"holderIdentity": "one"}})").value();
   read["spec"].as_object()["holderIdentity"] = "two";
   const auto replace = [&] { return loop.run(client.replace(target(leases, "a"), read)); };
@@ -94,7 +94,7 @@ TEST_F(Contract, AReplaceNeedsTheLatestVersion) {
 }
 
 TEST_F(Contract, AnEventLivesInItsSubjectsNamespace) {
-  const auto& core_events = detail::event_resource;
+  const auto& core_events = kube::event_resource;
   const auto about = [](const std::string& subject_ns) {
     return R"({"reason": "Seen", "count": 1, "involvedObject": {"kind": "Pod", "name": "p",
         "namespace": ")" +

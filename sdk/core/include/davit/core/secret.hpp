@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 
@@ -20,7 +20,7 @@ class Secret {
 
   /// `text` without this secret, for a server's message that may echo it.
   [[nodiscard]] std::string redact(std::string_view text) const {
-    return detail::replace_all(text, text_, placeholder);
+    return text::replace_all(text, text_, placeholder);
   }
 
   friend bool operator==(const Secret&, const Secret&) = default;

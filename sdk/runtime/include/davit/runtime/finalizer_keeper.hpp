@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/manager.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
@@ -42,7 +42,7 @@ class FinalizerKeeper final : public Reconciler {
 /// that is not being deleted. The object's own controller cannot while it waits for a slow call.
 template <kube::Object T>
 void add_finalizer_keeper(Manager& manager, std::string finalizer) {
-  Controller controller(manager.context(), davit::detail::to_lower(T::resource.kind) + "-finalizer",
+  Controller controller(manager.context(), text::to_lower(T::resource.kind) + "-finalizer",
                         std::make_shared<detail::FinalizerKeeper<T>>(manager, finalizer));
   controller.watch(manager.cache<T>(), [finalizer](const T* before, const T* after) {
     return before != nullptr && after != nullptr && !after->metadata.deletion_timestamp &&

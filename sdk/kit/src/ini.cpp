@@ -1,7 +1,7 @@
-#include <davit/core/detail/ini.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/ini.hpp>
 
-namespace davit::detail::ini {
+namespace davit::kit::ini {
 namespace {
 
 bool is_blank(char character) { return character == ' ' || character == '\t'; }
@@ -59,7 +59,7 @@ class Reader {
       DAVIT_TRY(section.subsection, read_quoted());
       skip_blanks();
     } else {
-      section.subsection = trim(take_until("]\n"));
+      section.subsection = text::trim(take_until("]\n"));
     }
     if (section.name.empty() || peek() != ']') return fail_at(place_, "expected [section]");
     take(1);
@@ -80,7 +80,7 @@ class Reader {
     if (entry.key.empty() || peek() != '=') return fail_at(place_, "expected 'key = value'");
     take(1);
     DAVIT_CHECK(read_value(entry));
-    if (entry.value && !is_valid_utf8(*entry.value)) {
+    if (entry.value && !text::is_valid_utf8(*entry.value)) {
       entry.value = fail_at(entry.place, "not UTF-8; save the file as UTF-8");
     }
     return entry;
@@ -166,4 +166,4 @@ Result<std::vector<Section>> parse(std::string_view text, const std::string& sou
   return Reader(text, source).read_sections();
 }
 
-}  // namespace davit::detail::ini
+}  // namespace davit::kit::ini

@@ -1,10 +1,10 @@
-#include <davit/core/detail/ini.hpp>
+#include <davit/kit/ini.hpp>
 #include <davit/testing/matchers.hpp>
 
 namespace davit::testing {
 namespace {
 
-namespace ini = davit::detail::ini;
+namespace ini = kit::ini;
 
 Result<std::string> ini_value(const std::string& line) {
   DAVIT_TRY(const auto sections, ini::parse("[s]\n" + line, "f"));

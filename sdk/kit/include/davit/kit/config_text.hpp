@@ -10,8 +10,8 @@
 
 #include <davit/core/result.hpp>
 
-// What the readers of configuration files share. Not part of the stable API.
-namespace davit::detail {
+/// What the readers of configuration files share.
+namespace davit::kit {
 
 /// A key may be copied for each value under it, so a long one could multiply a file's size.
 inline constexpr std::size_t max_key_bytes = 1024;
@@ -65,4 +65,4 @@ Result<void> check_plain_spaces(std::string_view text, const Place& place);
 /// Refuses an unquoted value with such a space, or in a word processor's quotes.
 Result<void> check_unquoted(std::string_view value, const Place& place);
 
-}  // namespace davit::detail
+}  // namespace davit::kit

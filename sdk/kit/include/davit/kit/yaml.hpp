@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/core/detail/config_text.hpp>
+#include <davit/kit/config_text.hpp>
 
-// YAML as a plain tree. No error quotes the file, which may hold secrets.
-namespace davit::detail::yaml {
+/// YAML as a plain tree. No error quotes the file, which may hold secrets.
+namespace davit::kit::yaml {
 
 inline constexpr std::size_t max_depth = 64;
 /// These two count what an anchor holds once more for the anchor and for each alias.
@@ -56,4 +56,4 @@ Result<Node> parse_leniently(std::string_view text, const std::string& source, W
 /// `parse` of `read_text_file`, whose size limit applies.
 Result<Node> read(const std::filesystem::path& path);
 
-}  // namespace davit::detail::yaml
+}  // namespace davit::kit::yaml

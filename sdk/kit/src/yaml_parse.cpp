@@ -7,12 +7,12 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
-#include <davit/core/detail/text.hpp>
-#include <davit/core/detail/yaml.hpp>
 #include <davit/core/file.hpp>
 #include <davit/core/json.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/yaml.hpp>
 
-namespace davit::detail::yaml {
+namespace davit::kit::yaml {
 namespace {
 
 /// Throwing is the only way to stop yaml-cpp from within an event.
@@ -67,8 +67,9 @@ class TreeBuilder final : public YAML::EventHandler {
     if (warnings_ != nullptr && tag == "tag:yaml.org,2002:null") return OnNull(mark, anchor);
     const bool is_binary = warnings_ != nullptr && tag == "tag:yaml.org,2002:binary";
     if (!is_binary) check_tag(mark, tag);
-    const auto value = is_binary ? base64_decode(written).value_or(written) : written;
-    if (!is_valid_utf8(value)) throw Refusal(place_of(mark), "not UTF-8; save the file as UTF-8");
+    const auto value = is_binary ? text::base64_decode(written).value_or(written) : written;
+    if (!text::is_valid_utf8(value))
+      throw Refusal(place_of(mark), "not UTF-8; save the file as UTF-8");
     // It would cut short a path, an argument or a variable.
     if (value.contains('\0')) throw Refusal(place_of(mark), "a value holds a NUL character");
     bool quoted = tag == "!" || tag.ends_with(":str");
@@ -120,7 +121,8 @@ class TreeBuilder final : public YAML::EventHandler {
   [[nodiscard]] std::string null_spelling(const YAML::Mark& mark) const {
     const auto rest = text_.substr(std::min(static_cast<std::size_t>(mark.pos), text_.size()));
     const auto word = rest.substr(0, 5).substr(0, rest.substr(0, 5).find_first_of(" \t\n:,]}"));
-    return word == "~" || equal_ignoring_case(word, "null") ? std::string(word) : std::string();
+    return word == "~" || text::equal_ignoring_case(word, "null") ? std::string(word)
+                                                                  : std::string();
   }
 
   void check_tag(const YAML::Mark& mark, std::string_view tag) {
@@ -232,8 +234,8 @@ class TreeBuilder final : public YAML::EventHandler {
 /// yaml-cpp notices an open quote only at the end of the file, so look for where it began.
 int line_of_open_quote(std::string_view text, int from) {
   int number = 0;
-  for (const auto line : split(text, '\n')) {
-    if (++number < from || trim(line).starts_with('#')) continue;
+  for (const auto line : text::split(text, '\n')) {
+    if (++number < from || text::trim(line).starts_with('#')) continue;
     if (std::ranges::count(line, '"') % 2 == 1 || std::ranges::count(line, '\'') % 2 == 1) {
       return number;
     }
@@ -250,7 +252,7 @@ std::unexpected<Error> syntax_error(const YAML::Exception& thrown, std::string_v
     last_read.line = line_of_open_quote(text, last_read.line);
     return fail_at(last_read, "not valid YAML: a quote is not closed");
   }
-  const auto lines = split(text, '\n');
+  const auto lines = text::split(text, '\n');
   const auto index = std::min(static_cast<std::size_t>(thrown.mark.line), lines.size() - 1);
   // After a colon, such a space makes the key a value, and only the next line fails.
   for (auto at = std::min(static_cast<std::size_t>(last_read.line) - 1, index); at <= index; ++at) {
@@ -260,7 +262,7 @@ std::unexpected<Error> syntax_error(const YAML::Exception& thrown, std::string_v
   const auto indentation = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
   std::string_view remedy = "check the indentation, and quote a value with punctuation";
   if (indentation.contains('\t')) remedy = "indent with spaces, not tabs";
-  if (trim(text).starts_with("//") || trim(lines[index]).starts_with("//")) {
+  if (text::trim(text).starts_with("//") || text::trim(lines[index]).starts_with("//")) {
     remedy = "start a comment with '#', not '//'";
   }
   if (cause.contains("escape")) remedy = "put a value with a backslash in single quotes";
@@ -292,7 +294,7 @@ std::string with_surrogates_joined(std::string_view text) {
   for (auto at = text.find('\\'); at != std::string_view::npos; at = text.find('\\')) {
     joined += text.substr(0, at);
     text.remove_prefix(at);
-    const auto start = to_lower(text.substr(0, 4));
+    const auto start = text::to_lower(text.substr(0, 4));
     if (start >= R"(\ud8)" && start <= R"(\udb)") {
       const auto pair = json::Document::parse(fmt::format(R"("{}")", text.substr(0, pair_size)));
       if (pair) {
@@ -343,4 +345,4 @@ Result<Node> read(const std::filesystem::path& path) {
   return parse(text, path.string());
 }
 
-}  // namespace davit::detail::yaml
+}  // namespace davit::kit::yaml

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include <davit/core/detail/yaml.hpp>
+#include <davit/kit/yaml.hpp>
 
-namespace davit::detail::yaml {
+namespace davit::kit::yaml {
 
 const Node& Node::operator[](std::string_view name) const {
   static const Node missing;
@@ -52,4 +52,4 @@ Result<void> Node::check_keys(std::span<const std::string_view> known, Warnings&
   return ok();
 }
 
-}  // namespace davit::detail::yaml
+}  // namespace davit::kit::yaml

@@ -1,11 +1,11 @@
-#include <davit/core/detail/yaml.hpp>
 #include <davit/core/random.hpp>
+#include <davit/kit/yaml.hpp>
 #include <davit/testing/matchers.hpp>
 
 namespace davit::testing {
 namespace {
 
-namespace yaml = davit::detail::yaml;
+namespace yaml = kit::yaml;
 
 Result<std::string> yaml_value(const std::string& text) {
   DAVIT_TRY(const auto root, yaml::parse(text, "f"));

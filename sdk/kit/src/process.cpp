@@ -14,10 +14,10 @@
 #include <unistd.h>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/process.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/process.hpp>
 
-namespace davit::detail {
+namespace davit::kit {
 namespace {
 
 using Descriptor = boost::asio::posix::stream_descriptor;
@@ -33,7 +33,7 @@ Result<std::string> find_program(const Command& command) {
   if (command.program.contains('/')) return command.program;
   auto search_path = command.environment.get("PATH");
   if (search_path.empty()) search_path = "/usr/local/bin:/usr/bin:/bin";
-  for (const auto directory : split(search_path, ':')) {
+  for (const auto directory : text::split(search_path, ':')) {
     // A relative entry would run whatever lies in the working directory.
     if (!directory.starts_with('/')) continue;
     const auto path = std::filesystem::path(directory) / command.program;
@@ -232,4 +232,4 @@ Task<CommandOutcome> run_command(Context context, Command command) {
   co_return outcome;
 }
 
-}  // namespace davit::detail
+}  // namespace davit::kit

@@ -8,8 +8,8 @@
 #include <davit/core/context.hpp>
 #include <davit/core/environment.hpp>
 
-// Running other programs. Not part of the stable API.
-namespace davit::detail {
+/// Running other programs.
+namespace davit::kit {
 
 struct Command {
   /// A path, or a name to find in the `PATH` of `environment`. No shell is involved.
@@ -35,4 +35,4 @@ struct CommandOutcome {
 /// Errors show no argument and no output. It needs a real clock.
 Task<CommandOutcome> run_command(Context context, Command command);
 
-}  // namespace davit::detail
+}  // namespace davit::kit

@@ -2,8 +2,8 @@
 
 #include <davit/kube/object.hpp>
 
-// Built-in kinds that Davit uses without a public type. Not part of the stable API.
-namespace davit::kube::detail {
+// Built-in kinds that have no type of their own. `Client` takes them.
+namespace davit::kube {
 
 inline constexpr Resource event_resource{
     .version = "v1", .plural = "events", .kind = "Event", .namespaced = true};
@@ -33,4 +33,4 @@ inline constexpr Resource volume_attachment_resource{.group = "storage.k8s.io",
                                                      .plural = "volumeattachments",
                                                      .kind = "VolumeAttachment"};
 
-}  // namespace davit::kube::detail
+}  // namespace davit::kube

@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include <davit/core/detail/config_text.hpp>
-#include <davit/core/detail/text.hpp>
+#include <davit/core/text.hpp>
+#include <davit/kit/config_text.hpp>
 
-namespace davit::detail {
+namespace davit::kit {
 namespace {
 
 std::string folded_key(std::string_view key) {
-  auto folded = to_lower(key);
+  auto folded = text::to_lower(key);
   std::erase_if(folded, [](char character) { return character == '-' || character == '_'; });
   return folded;
 }
@@ -35,7 +35,7 @@ std::string Place::to_string() const {
 Error with_warnings(Error error, const Warnings& warnings) {
   constexpr std::size_t most_shown = 5;
   const auto shown = std::span(warnings).first(std::min(warnings.size(), most_shown));
-  if (!shown.empty()) error.message += fmt::format(" (also: {})", join(shown, " | "));
+  if (!shown.empty()) error.message += fmt::format(" (also: {})", text::join(shown, " | "));
   return error;
 }
 
@@ -46,7 +46,7 @@ bool same_key(std::string_view one, std::string_view other) {
 std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
                                  std::span<const std::string_view> known, bool has_value) {
   constexpr std::size_t longest_name = 64;
-  const auto nearest = nearest_word(name.substr(0, longest_name), known);
+  const auto nearest = text::nearest_word(name.substr(0, longest_name), known);
   const bool safe =
       (has_value && is_plain_words(name)) || (nearest && is_slight_misspelling(name, *nearest));
   return say_at(place, "unknown {}{} is ignored{}", noun, safe ? fmt::format(" '{}'", name) : "",
@@ -54,10 +54,10 @@ std::string unknown_name_warning(const Place& place, std::string_view noun, std:
 }
 
 std::optional<bool> parse_switch(std::string_view text) {
-  const auto word = to_lower(text);
+  const auto word = text::to_lower(text);
   if (word == "yes" || word == "y" || word == "on") return true;
   if (word == "no" || word == "n" || word == "off") return false;
-  return parse_bool(word);
+  return text::parse_bool(word);
 }
 
 Result<void> check_is_text(std::string_view text, const std::string& source) {
@@ -92,4 +92,4 @@ Result<void> check_unquoted(std::string_view value, const Place& place) {
   return check_plain_spaces(value, place);
 }
 
-}  // namespace davit::detail
+}  // namespace davit::kit

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/core/detail/config_text.hpp>
+#include <davit/kit/config_text.hpp>
 
-// INI files. No error quotes the file, which may hold secrets.
-namespace davit::detail::ini {
+/// INI files. No error quotes the file, which may hold secrets.
+namespace davit::kit::ini {
 
 /// Sections and keys together.
 inline constexpr std::size_t max_entries = 10'000;
@@ -43,4 +43,4 @@ struct Section {
 /// that continues the line. Lines end in "\n". Sections and keys may repeat, and keep their order.
 Result<std::vector<Section>> parse(std::string_view text, const std::string& source);
 
-}  // namespace davit::detail::ini
+}  // namespace davit::kit::ini

@@ -7,8 +7,8 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include <davit/core/detail/text.hpp>
 #include <davit/core/prometheus.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 
@@ -29,7 +29,7 @@ struct PrometheusMetrics::Impl {
     if (found == nullptr) {
       std::map<std::string, std::string> named;
       // One byte that is no UTF-8 would make Prometheus refuse the whole page.
-      for (const auto& label : labels) named.emplace(label.key, detail::to_valid_utf8(label.value));
+      for (const auto& label : labels) named.emplace(label.key, text::to_valid_utf8(label.value));
       found = &builder()
                    .Name(std::string(metric.name))
                    .Help(std::string(metric.help))

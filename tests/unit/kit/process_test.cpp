@@ -1,5 +1,5 @@
-#include <davit/core/detail/process.hpp>
 #include <davit/core/file.hpp>
+#include <davit/kit/process.hpp>
 #include <davit/testing/event_loop.hpp>
 #include <davit/testing/matchers.hpp>
 
@@ -9,7 +9,7 @@ namespace davit::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using davit::detail::Command;
+using kit::Command;
 
 class Commands : public ::testing::Test {
  protected:
