@@ -81,7 +81,7 @@ class FloatingIps {
                                               OwnerMark owner) = 0;
 };
 
-/// In the order in which they are removed. `other` is for whatever else a provider makes.
+/// `other` is for whatever else a provider makes.
 enum class ResourceKind { floating_ip, instance, port, volume, other };
 
 std::string_view to_string(ResourceKind kind);
@@ -100,6 +100,9 @@ struct OwnedResource {
   /// What the cloud says it was restored or cloned from. If set, it is a user's copy, which is
   /// reported and never used or removed.
   std::string copy_of{};
+  /// It is not as its request made it, as when its name differs from one that the provider stored
+  /// beside the mark. Its mark and name then do not make it ours.
+  bool may_be_copy = false;
 
   friend bool operator==(const OwnedResource&, const OwnedResource&) = default;
 };

@@ -105,10 +105,10 @@ class Cloud {
 
   /// Asks for the deletion, which `find` later confirms. Succeeds if the instance is gone already.
   Task<void> destroy(InstanceIdentifier id) const;
-  /// Advances the removal of `instance` and of the other parts with the mark, in the order of
-  /// `ResourceKind`; call it again while it is `Pending`. Without an instance, this cleans up after
-  /// a create that failed. A user's copy is spared. If `instance` lacks the mark, this fails with
-  /// `Code::failed_precondition`. It never answers `Removed` unless it knows the scope.
+  /// Advances the removal of `instance` and of the other parts with the mark; call it again while
+  /// it is `Pending`. Without an instance, this cleans up after a create that failed. A user's copy
+  /// is spared. If `instance` lacks the mark, this fails with `Code::failed_precondition`. It never
+  /// answers `Removed` unless it knows the scope.
   Task<Removal> remove_all_owned(Ownership ownership,
                                  std::optional<InstanceIdentifier> instance) const;
   /// Every marked resource, instances included, in the order of `ResourceKind`.

@@ -68,6 +68,8 @@ class InstanceStatus {
     std::map<std::string, std::string> metadata;
     /// Those that are not in `addresses`, in any order.
     std::vector<UnlistedAddress> unlisted_addresses;
+    /// As `OwnedResource::may_be_copy`.
+    bool may_be_copy = false;
 
     friend bool operator==(const Fields&, const Fields&) = default;
   };
