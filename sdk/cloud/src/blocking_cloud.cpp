@@ -71,6 +71,14 @@ struct BlockingCloud::Impl {
     cloud = std::make_unique<Cloud>(std::move(opened));
   }
 
+  Result<void> call_on_loop(const std::function<void()>& function) const {
+    // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): we wait for it
+    return run_on_loop([&]() -> Task<void> {
+      function();
+      co_return ok();
+    });
+  }
+
   Result<void> wait_for(const std::stop_token& stop, const Start& start) const {
     if (stop.stop_requested()) return fail(Code::cancelled, "cancelled");
     const auto& executor = cloud->caller()->context().executor;
@@ -165,11 +173,7 @@ Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Clo
 
 Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {
   Result<InstanceIdentifier> read;
-  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): we wait for it
-  DAVIT_CHECK(impl_->run_on_loop([&]() -> Task<void> {
-    read = impl_->cloud->read_provider_id(text);
-    co_return ok();
-  }));
+  DAVIT_CHECK(impl_->call_on_loop([&] { read = impl_->cloud->read_provider_id(text); }));
   return read;
 }
 
@@ -216,8 +220,9 @@ Result<Attachment> BlockingCloud::attach_floating_ip(const InstanceIdentifier& i
 }
 
 Duration BlockingCloud::time_to_settle(const Ownership& ownership) const {
-  // It reads only the options and the system's clock, so it needs no change of thread.
-  return impl_->cloud->time_to_settle(ownership);
+  auto left = impl_->cloud->caller()->settle_time();  // The safe answer, should the call fail.
+  std::ignore = impl_->call_on_loop([&] { left = impl_->cloud->time_to_settle(ownership); });
+  return left;
 }
 
 Result<void> BlockingCloud::destroy(const InstanceIdentifier& id) const {

@@ -43,6 +43,19 @@ TEST(Threads, ShareABlockingCloudWhileAnotherReadsItsMetrics) {
   EXPECT_THAT(metrics->render(), HasSubstr(R"({operation="create",result="ok"} 8)"));
 }
 
+TEST(Threads, AskForTheTimeToSettleAtOnce) {
+  const auto cloud = BlockingCloud::open(fake::provider_entry(), {}).value();
+  const auto ask = [&](const std::string& cluster) {
+    for (int owner = 0; owner < 200; ++owner) {
+      const Ownership ownership{.mark = {cluster, std::to_string(owner)},
+                                .unsettled_attempt = WallTime()};
+      EXPECT_EQ(cloud.time_to_settle(ownership), 2min);
+    }
+  };
+  const std::jthread other(ask, "one");
+  ask("two");
+}
+
 TEST(Threads, ABlockingCloudThatCannotOpenSaysWhy) {
   EXPECT_THAT(
       BlockingCloud::open(fake::provider_entry(), {.config_file = "/no/such"}).error().message,
