@@ -90,7 +90,8 @@ Task<std::vector<OwnedResource>> list_marked(SharedCaller caller, OwnerFilter fi
                          .name = fields.name,
                          .owner = *fields.owner,
                          .scope = instance.scope(),
-                         .created = fields.created});
+                         .created = fields.created,
+                         .may_be_copy = fields.may_be_copy});
   }
   const auto order = [](const OwnedResource& one) { return std::tie(one.kind, one.id); };
   std::ranges::sort(resources, {}, order);

@@ -1,7 +1,10 @@
 #include "direct_calls.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
+
+#include <fmt/ranges.h>
 
 #include <davit/core/text.hpp>
 
@@ -32,16 +35,15 @@ Result<Lookup> check_answer(const InstanceIdentifier& id, Lookup answer) {
 
 }  // namespace
 
-Task<Scope> current_scope(SharedCaller caller) {
-  co_return co_await caller->call("scope", CallKind::cached, &Provider::scope);
+Task<Scope> current_scope(SharedCaller caller, std::optional<Scope> wanted) {
+  DAVIT_CO_TRY(auto scope, co_await caller->call("scope", CallKind::cached, &Provider::scope));
+  const auto foreign = scope_mismatch(wanted, scope);
+  if (foreign) co_return fail(Code::not_mine, "{}", foreign->reason);
+  co_return scope;
 }
 
 Task<void> require_scope(SharedCaller caller, std::optional<Scope> wanted) {
-  if (!wanted) co_return ok();
-  DAVIT_CO_TRY(const auto scope, co_await current_scope(caller));
-  if (const auto foreign = scope_mismatch(wanted, scope)) {
-    co_return fail(Code::not_mine, "{}", foreign->reason);
-  }
+  if (wanted) DAVIT_CO_CHECK(co_await current_scope(caller, wanted));
   co_return ok();
 }
 
@@ -124,14 +126,11 @@ Result<std::optional<InstanceStatus>> choose_by_name(const std::string& name,
   if (std::ranges::any_of(candidates, is_exact)) std::erase_if(candidates, std::not_fn(is_exact));
   if (candidates.empty()) return std::nullopt;
 
-  std::vector<std::string> ids;
-  ids.reserve(candidates.size());
-  for (const auto& one : candidates) ids.push_back(one.identifier().id);
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  std::set<std::string_view> ids;
+  for (const auto& one : candidates) ids.insert(one.identifier().id);
   if (ids.size() == 1) return candidates.front();
   return fail(Code::ambiguous, "{} instances are named '{}': {}", ids.size(), name,
-              text::join(ids, ", "));
+              fmt::join(ids, ", "));
 }
 
 }  // namespace davit::detail

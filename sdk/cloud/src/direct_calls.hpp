@@ -12,8 +12,8 @@ namespace davit::detail {
 
 using SharedCaller = std::shared_ptr<ProviderCaller>;
 
-Task<Scope> current_scope(SharedCaller caller);
-/// Fails with `Code::not_mine` if `wanted` is set and the credentials see another scope.
+/// Each fails with `Code::not_mine` if `wanted` is set and the credentials see another scope.
+Task<Scope> current_scope(SharedCaller caller, std::optional<Scope> wanted = std::nullopt);
 Task<void> require_scope(SharedCaller caller, std::optional<Scope> wanted);
 /// The same, and also for another provider's instance.
 Task<void> require_same_scope(SharedCaller caller, InstanceIdentifier id);

@@ -26,7 +26,8 @@ Part part_of(const InstanceStatus& instance, const OwnerMark& mark) {
           .handle = instance.identifier().provider_id(),
           .created = instance.fields().created,
           .deleting = instance.state() == InstanceState::deleting,
-          .marked = instance.fields().owner == mark};
+          .marked = instance.fields().owner == mark,
+          .evidence = instance.fields().may_be_copy ? Part::Evidence::copy : Part::Evidence::none};
 }
 
 /// What stays of a name in a cloud that spells it in its own way, such as "web-1" for "Web_1".
@@ -41,10 +42,10 @@ std::string letters_of(std::string name) {
 Task<Step::Reply> refuse_copy(Task<Step::Reply> creation, std::string name, WallTime made_after) {
   DAVIT_CO_TRY(auto reply, co_await std::move(creation));
   const auto* part = std::get_if<Part>(&reply);
-  if (part == nullptr || part->name.empty() || letters_of(part->name) == letters_of(name) ||
-      part->created.value_or(WallTime::max()) > made_after) {
-    co_return reply;
-  }
+  if (part == nullptr) co_return reply;
+  const bool fits = part->name.empty() || letters_of(part->name) == letters_of(name) ||
+                    part->created.value_or(WallTime::max()) > made_after;
+  if (fits && part->evidence != Part::Evidence::copy) co_return reply;
   co_return fail(Code::already_exists,
                  "instance {}, named '{}', bears the owner mark and is not known to be ours; "
                  "remove its mark, or delete it",
@@ -57,6 +58,10 @@ std::string kind_name(ResourceKind kind) { return std::string(to_string(kind)); 
 std::string name_stem(const std::string& instance, const std::vector<PartName>& parts) {
   if (parts.empty()) return instance;
   return {instance.begin(), std::ranges::mismatch(instance, parts.front().name).in1};
+}
+
+bool is_recorded(const owned::Record& record, const std::string& id) {
+  return std::ranges::count(record.parts, id, &owned::Entry::id) > 0;
 }
 
 /// Whether it has a part of this kind, and no request for the instance can have made another.
@@ -153,9 +158,7 @@ Task<owned::Observation> InstanceDriver::observe(owned::Record record, owned::De
     const InstanceFilter by_cluster{.owner = OwnerMark{.cluster = record.mark.cluster}};
     DAVIT_CO_TRY(const auto listed, co_await cloud_.list(by_cluster));
     for (const auto& instance : listed) {
-      if (instance.fields().owner != record.mark) continue;
-      instances_.emplace(instance.identifier().id, instance);
-      seen.parts.push_back(part_of(instance, record.mark));
+      if (instance.fields().owner == record.mark) note_listed(instance, record, seen);
     }
   }
   if (depth == owned::Depth::removal || !instances_.empty() || !record.parts.empty()) {
@@ -198,14 +201,12 @@ Task<void> InstanceDriver::search_instances(const owned::Record& record, owned::
     DAVIT_CO_TRY(listed, co_await cloud_.list(by_name));
   }
   for (const auto& instance : listed) {
-    auto part = part_of(instance, record.mark);
+    const auto part = part_of(instance, record.mark);
     const auto known = std::ranges::find(seen.parts, part.id, &Part::id);
     if (known != seen.parts.end()) {
       known->listed = true;
     } else if (part.marked) {
-      if (letters_of(part.name) == letters_of(request_.spec.name)) part.name = request_.spec.name;
-      instances_.emplace(part.id, instance);
-      seen.parts.push_back(std::move(part));
+      note_listed(instance, record, seen);
     } else if (!part.deleting && part.name == request_.spec.name) {
       // The list may be stale.
       DAVIT_CO_TRY(const auto lookup, co_await cloud_.find_directly(instance.identifier()));
@@ -215,15 +216,23 @@ Task<void> InstanceDriver::search_instances(const owned::Record& record, owned::
   co_return ok();
 }
 
+void InstanceDriver::note_listed(const InstanceStatus& instance, const owned::Record& record,
+                                 owned::Observation& seen) {
+  auto& part = seen.parts.emplace_back(part_of(instance, record.mark));
+  if (letters_of(part.name) == letters_of(request_.spec.name)) part.name = request_.spec.name;
+  // What is attached to a copy, or is as old as it, is not ours for that.
+  if (part.evidence != Part::Evidence::copy || is_recorded(record, part.id)) {
+    instances_.emplace(part.id, instance);
+  }
+}
+
 Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Observation& seen) {
   const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
   DAVIT_CO_TRY(auto listed, co_await detail::list_parts(cloud_.caller(), filter));
   for (auto& part : listed) {
     // A volume of ours into which a user has restored a backup is theirs now.
-    const bool overwritten =
-        !part.copy_of.empty() && std::ranges::count(record.parts, part.id, &owned::Entry::id) > 0;
+    const bool overwritten = !part.copy_of.empty() && is_recorded(record, part.id);
     if (overwritten || instances_.contains(part.id)) continue;
-    // Under this name a copy fits no entry, even if it was made while ours was.
     if (!part.copy_of.empty()) part.name += fmt::format(" (a copy of {})", part.copy_of);
     parts_.emplace(part.id, std::move(part));
   }
@@ -246,10 +255,10 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
 Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
                                             const owned::Record& record) const {
   using enum Part::Evidence;
-  if (!part.copy_of.empty()) return not_ours;
+  const bool attached = instances_.contains(part.attached_to);
+  if (!part.copy_of.empty() || (part.may_be_copy && !attached)) return copy;
   if (part.kind == ResourceKind::instance) return ours;
   const auto kind = kind_name(part.kind);
-  const bool attached = instances_.contains(part.attached_to);
   if (part.kind == ResourceKind::floating_ip) {
     return attached || std::ranges::count(record.parts, kind, &owned::Entry::kind) == 0 ? ours
                                                                                         : none;

@@ -7,32 +7,11 @@ namespace davit {
 namespace {
 
 std::string escape_scope_part(std::string_view part) {
-  std::string escaped;
-  for (const char c : part) {
-    if (c == '%') {
-      escaped += "%25";
-    } else if (c == '/') {
-      escaped += "%2F";
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
+  return text::replace_all(text::replace_all(part, "%", "%25"), "/", "%2F");
 }
 
-std::optional<std::string> unescape_scope_part(std::string_view escaped) {
-  std::string part;
-  for (std::size_t at = 0; at < escaped.size(); ++at) {
-    if (escaped[at] != '%') {
-      part += escaped[at];
-      continue;
-    }
-    const auto code = text::to_lower(escaped.substr(at + 1, 2));
-    if (code != "25" && code != "2f") return std::nullopt;
-    part += code == "25" ? '%' : '/';
-    at += code.size();
-  }
-  return part;
+std::string unescape_scope_part(std::string_view part) {
+  return text::replace_all(text::replace_all(part, "%2F", "/"), "%25", "%");
 }
 
 bool is_blank_or_control(char c) { return static_cast<unsigned char>(c) <= ' ' || c == '\x7f'; }
@@ -40,13 +19,10 @@ bool is_blank_or_control(char c) { return static_cast<unsigned char>(c) <= ' ' |
 }  // namespace
 
 Result<Scope> Scope::parse(std::string_view text) {
-  const auto parts = text::split(text, '/');
-  if (parts.size() == 2) {
-    auto region = unescape_scope_part(parts[0]);
-    auto project = unescape_scope_part(parts[1]);
-    if (region && project && !project->empty()) {
-      return Scope{.region = *std::move(region), .project = *std::move(project)};
-    }
+  const auto spelled = text::replace_all(text, "%2f", "%2F");
+  if (const auto parts = text::split(spelled, '/'); parts.size() == 2 && !parts[1].empty()) {
+    Scope scope{.region = unescape_scope_part(parts[0]), .project = unescape_scope_part(parts[1])};
+    if (scope.to_string() == spelled) return scope;
   }
   return fail(Code::invalid_argument, "scope '{}' is not of the form <region>/<project>", text);
 }

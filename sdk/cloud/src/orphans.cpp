@@ -26,7 +26,7 @@ struct OrphanDriver final : InstanceDriver {
     DAVIT_CO_TRY(auto seen, co_await InstanceDriver::observe(std::move(record), depth));
     for (auto& part : seen.parts) {
       if (part.kind == to_string(ResourceKind::volume) && !volumes.contains(part.id)) {
-        part.evidence = owned::Part::Evidence::not_ours;
+        part.evidence = owned::Part::Evidence::copy;
       }
     }
     co_return seen;

@@ -37,40 +37,41 @@ class AddressDriver final : public InstanceDriver {
   FloatingIpSpec spec_;
 };
 
-owned::Times times_now(const ProviderCaller& caller) {
-  const auto now = caller.context().clock->now();
-  return {.asked = now, .now = now, .settle_time = caller.settle_time()};
-}
+/// What this process knows of an `Ownership`, as a record for the engine.
+struct Remembered {
+  Remembered(const ProviderCaller& caller, owned::Memories& memories, const Ownership& ownership)
+      : times(owned::times_of(caller)),
+        memory(memories.of(ownership.mark, times.now)),
+        record(memory->record) {
+    if (!record.scope || (ownership.scope && ownership.scope != record.scope)) {
+      record = {.mark = ownership.mark, .scope = ownership.scope};
+    }
+    for (auto& entry : record.parts) {
+      if (memories.destroyed.contains(entry.id)) entry.state = Entry::State::removed;
+    }
+    if (!ownership.unsettled_attempt) return;
+    attempt = detail::storable(*ownership.unsettled_attempt);
+    time_to_settle = memory->timers.time_to_settle(attempt, times);
+  }
 
-owned::Record record_for(const Ownership& ownership, const owned::Memory& memory,
-                         const owned::Memories& memories) {
-  auto record = memory.record;
-  if (!record.scope || (ownership.scope && ownership.scope != record.scope)) {
-    return {.mark = ownership.mark, .scope = ownership.scope};
+  /// The caller's stored attempt may be of another process, whose request was for `slot`.
+  void note_attempt(const owned::Slot& slot) {
+    if (time_to_settle <= memory->timers.time_to_settle(record, times)) return;
+    const auto known = std::ranges::find(record.parts, slot.kind, &Entry::kind);
+    auto& entry =
+        slot.name.empty() && known != record.parts.end() ? *known : owned::entry_for(record, slot);
+    entry.attempts = {.first = std::min(attempt, entry.attempts ? entry.attempts->first : attempt),
+                      .last = attempt,
+                      .unsettled = true,
+                      .doubted = entry.attempts.has_value()};
   }
-  for (auto& entry : record.parts) {
-    if (memories.destroyed.contains(entry.id)) entry.state = Entry::State::removed;
-  }
-  return record;
-}
 
-/// The caller's stored attempt may be of another process, whose request was for `slot`.
-void note_stored_attempt(const Cloud& cloud, const Ownership& ownership, owned::Memory& memory,
-                         owned::Record& record, const owned::Slot& slot) {
-  const auto left = cloud.time_to_settle(ownership);
-  if (!ownership.unsettled_attempt ||
-      left <= memory.timers.time_to_settle(record, times_now(*cloud.caller()))) {
-    return;
-  }
-  const auto time = detail::storable(*ownership.unsettled_attempt);
-  const auto removed = std::ranges::find(record.parts, slot.kind, &Entry::kind);
-  auto& entry = slot.name.empty() && removed != record.parts.end() ? *removed
-                                                                   : owned::entry_for(record, slot);
-  entry.attempts = {.first = std::min(time, entry.attempts ? entry.attempts->first : time),
-                    .last = time,
-                    .unsettled = true,
-                    .doubted = entry.attempts.has_value()};
-}
+  owned::Times times;
+  std::shared_ptr<owned::Memory> memory;
+  owned::Record record;
+  WallTime attempt;
+  Duration time_to_settle{};
+};
 
 /// The caller has stored its attempt just before the call, so a late request would outlast it.
 Task<Progress> ensure_promptly(Cloud cloud, std::shared_ptr<owned::Driver> driver,
@@ -111,19 +112,15 @@ Result<Pending> pending_for(Result<Progress> progress, const owned::Record& reco
 }  // namespace
 
 Duration Cloud::time_to_settle(const Ownership& ownership) const {
-  if (!ownership.unsettled_attempt) return Duration::zero();
-  const auto times = times_now(*caller());
-  return memories()
-      .of(ownership.mark, times.now)
-      ->timers.time_to_settle(detail::storable(*ownership.unsettled_attempt), times);
+  return Remembered(*caller(), memories(), ownership).time_to_settle;
 }
 
 Task<Creation> Cloud::create(InstanceSpec spec, Ownership ownership) const {
   return [](Cloud self, InstanceSpec spec, Ownership ownership) -> Task<Creation> {
     DAVIT_CO_CHECK(detail::check_supported(*self.caller(), spec, std::nullopt));
-    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
-    auto record = record_for(ownership, *memory, self.memories());
-    note_stored_attempt(self, ownership, *memory, record, {"instance", spec.name});
+    Remembered known(*self.caller(), self.memories(), ownership);
+    auto& record = known.record;
+    known.note_attempt({"instance", spec.name});
     const auto driver = std::make_shared<InstanceDriver>(
         self, InstanceRequest{.spec = std::move(spec),
                               .until = InstanceRequest::Until::created,
@@ -140,13 +137,12 @@ Task<Attachment> Cloud::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec
                                            Ownership ownership) const {
   return [](Cloud self, InstanceIdentifier id, FloatingIpSpec spec,
             Ownership ownership) -> Task<Attachment> {
-    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
-    auto record = record_for(ownership, *memory, self.memories());
+    Remembered known(*self.caller(), self.memories(), ownership);
+    auto& record = known.record;
     if (const auto reach = co_await detail::require_same_scope(self.caller(), id); !reach) {
       co_return pending_for(fail(reach.error()), record);
     }
-    if (spec.address.empty())
-      note_stored_attempt(self, ownership, *memory, record, {"floating_ip"});
+    if (spec.address.empty()) known.note_attempt({"floating_ip"});
     const auto driver = std::make_shared<AddressDriver>(self, std::move(id), std::move(spec));
     const auto progress = co_await ensure_promptly(self, driver, record);
     if (const auto address = IpAddress::parse(driver->floating_ip())) co_return *address;
@@ -162,8 +158,9 @@ Task<Removal> Cloud::remove_all_owned(Ownership ownership,
       DAVIT_CO_CHECK(co_await detail::require_scope(self.caller(), ownership.scope));
       ownership.scope = instance->scope;
     }
-    const auto memory = self.memories().of(ownership.mark, times_now(*self.caller()).now);
-    auto record = record_for(ownership, *memory, self.memories());
+    Remembered known(*self.caller(), self.memories(), ownership);
+    auto& record = known.record;
+    const auto& memory = known.memory;
     if (!memory->searched || !record.scope || record.scope != memory->record.scope) {
       record.recovered = true;
     }
@@ -179,8 +176,8 @@ Task<Removal> Cloud::remove_all_owned(Ownership ownership,
                            std::ranges::all_of(record.parts, [](auto& one) {
                              return one.state == Entry::State::removed;
                            });
-    if (!has_ended) note_stored_attempt(self, ownership, *memory, record, {"instance"});
-    const auto left = self.time_to_settle(ownership);
+    if (!has_ended) known.note_attempt({"instance"});
+    const auto left = known.time_to_settle;
     const auto driver = std::make_shared<InstanceDriver>(self, InstanceRequest());
     const auto progress =
         co_await owned::Engine(self).ensure_removed(driver, record, owned::save_nowhere);

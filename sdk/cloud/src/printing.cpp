@@ -1,8 +1,25 @@
 #include <ostream>
 
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
+
 #include <davit/cloud/cloud.hpp>
 
 namespace davit {
+
+BOOST_DESCRIBE_ENUM(InstanceState, pending, running, stopped, failed, deleting, other)
+BOOST_DESCRIBE_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
+                    user_data, boot_volume, extra_volumes, metadata, options)
+BOOST_DESCRIBE_ENUM(ResourceKind, floating_ip, instance, port, volume)
+BOOST_DESCRIBE_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
+                    diagnostics, network_lookup)
+
+using boost::describe::enum_to_string;
+
+std::string_view to_string(InstanceState state) { return enum_to_string(state, "unknown"); }
+std::string_view to_string(SpecField field) { return enum_to_string(field, "unknown"); }
+std::string_view to_string(ResourceKind kind) { return enum_to_string(kind, "resource"); }
+std::string_view to_string(Capability capability) { return enum_to_string(capability, "unknown"); }
 
 std::string_view to_string(AddressType type) {
   switch (type) {
@@ -16,84 +33,6 @@ std::string_view to_string(AddressType type) {
       return "Hostname";
     case AddressType::external_dns:
       return "ExternalDNS";
-  }
-  return "unknown";
-}
-
-std::string_view to_string(InstanceState state) {
-  switch (state) {
-    case InstanceState::pending:
-      return "pending";
-    case InstanceState::running:
-      return "running";
-    case InstanceState::stopped:
-      return "stopped";
-    case InstanceState::failed:
-      return "failed";
-    case InstanceState::deleting:
-      return "deleting";
-    case InstanceState::other:
-      return "other";
-  }
-  return "unknown";
-}
-
-std::string_view to_string(SpecField field) {
-  switch (field) {
-    case SpecField::zone:
-      return "zone";
-    case SpecField::interfaces:
-      return "interfaces";
-    case SpecField::security_groups:
-      return "security_groups";
-    case SpecField::key_pair:
-      return "key_pair";
-    case SpecField::placement_group:
-      return "placement_group";
-    case SpecField::user_data:
-      return "user_data";
-    case SpecField::boot_volume:
-      return "boot_volume";
-    case SpecField::extra_volumes:
-      return "extra_volumes";
-    case SpecField::metadata:
-      return "metadata";
-    case SpecField::options:
-      return "options";
-  }
-  return "unknown";
-}
-
-std::string_view to_string(ResourceKind kind) {
-  switch (kind) {
-    case ResourceKind::floating_ip:
-      return "floating_ip";
-    case ResourceKind::instance:
-      return "instance";
-    case ResourceKind::port:
-      return "port";
-    case ResourceKind::volume:
-      return "volume";
-    case ResourceKind::other:
-      return "resource";
-  }
-  return "unknown";
-}
-
-std::string_view to_string(Capability capability) {
-  switch (capability) {
-    case Capability::power_control:
-      return "power_control";
-    case Capability::batch_lookup:
-      return "batch_lookup";
-    case Capability::floating_ips:
-      return "floating_ips";
-    case Capability::owned_resources:
-      return "owned_resources";
-    case Capability::diagnostics:
-      return "diagnostics";
-    case Capability::network_lookup:
-      return "network_lookup";
   }
   return "unknown";
 }

@@ -2,7 +2,6 @@
 
 #include <davit/cloud/registry.hpp>
 #include <davit/core/detail/exception.hpp>
-#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -44,11 +43,10 @@ Result<Cloud> Registry::open(std::string_view name, const ProviderSettings& sett
                              const CloudOptions& options) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
-    std::vector<std::string> known;
-    known.reserve(entries_.size());
-    for (const auto& [known_name, entry] : entries_) known.push_back(known_name);
+    std::string known;
+    for (const auto& [other, entry] : entries_) known += (known.empty() ? "" : ", ") + other;
     return fail(Code::invalid_argument, "unknown cloud provider '{}'; known providers: {}", name,
-                known.empty() ? "none" : text::join(known, ", "));
+                known.empty() ? "none" : known);
   }
   auto provider = make_guarded(found->second, settings);
   if (!provider) return fail(provider.error().within(fmt::format("open provider '{}'", name)));

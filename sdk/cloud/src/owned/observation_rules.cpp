@@ -20,6 +20,8 @@ auto duplicate_keep_order(const Part& part) {
 /// address, is not copied.
 bool is_undated(const Part& part) { return !part.created && !part.name.empty(); }
 
+bool is_disowned(const Part& part) { return part.evidence >= Part::Evidence::not_ours; }
+
 /// Whether the outcome of each request for the entry is known.
 bool is_answered(const Entry& entry) {
   return entry.state != expected && entry.attempts && !entry.attempts->unsettled &&
@@ -76,7 +78,7 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
   // Names come first, so that a part with weaker evidence takes no other's place.
   for (const auto& part : parts) {
     forget_reused_id(record, part);
-    if (entry_with_id(record, part.id) || part.evidence == Part::Evidence::not_ours) continue;
+    if (entry_with_id(record, part.id) || is_disowned(part)) continue;
     auto* vacancy = find_entry(record, [&](const Entry& entry) {
       return entry.state == expected && entry.fits(part.kind, part.name) &&
              (entry.handle.empty() || entry.handle == part.handle);
@@ -88,7 +90,7 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     return !entry.id.empty() && !facts.kind(entry.kind).dependent;
   });
   for (const auto& part : parts) {
-    if (entry_with_id(record, part.id)) continue;
+    if (entry_with_id(record, part.id) || part.evidence == Part::Evidence::copy) continue;
     const auto& kind = facts.kind(part.kind);
     const bool proven = part.evidence == Part::Evidence::ours;
     const auto made_it = [&](const Entry& entry) {
@@ -120,7 +122,7 @@ void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
   const auto is_unrecorded = [&](const Slot& slot) {
     const Entry wanted{slot.kind, slot.name};
     return !has_trace(slot) && std::ranges::any_of(parts, [&](const Part& part) {
-      return wanted.fits(part.kind, part.name) && part.evidence != Part::Evidence::not_ours;
+      return wanted.fits(part.kind, part.name) && !is_disowned(part);
     });
   };
   if (!record.recovered && (parts.empty() || !record.parts.empty()) &&
@@ -225,7 +227,8 @@ Duration Timers::note_not_found(const std::string& id, std::optional<WallTime>& 
   auto& [start, timer] = absences[id];
   if (since != start) timer = {};
   since = start = since.value_or(times.wall_now);
-  timer.note_not_found(times.asked, times.now, times.longest_gap);
+  timer.note_not_found(times.asked, times.now,
+                       2 * std::max(times.poll_period, times.missing_period));
   return timer.watched();
 }
 

@@ -17,13 +17,15 @@ Task<Step::Reply> send_before(const Context& context, TimePoint deadline, const 
 
 }  // namespace
 
-Times Shared::times(std::optional<TimePoint> asked) const {
-  const auto& clock = *caller->context().clock;
+Times times_of(const ProviderCaller& caller, const EngineOptions& options,
+               std::optional<TimePoint> asked) {
+  const auto& clock = *caller.context().clock;
   return {.asked = asked.value_or(clock.now()),
           .now = clock.now(),
           .wall_now = davit::detail::storable(clock.wall_now()),
-          .settle_time = caller->settle_time(),
-          .longest_gap = 2 * std::max(options.poll_period, options.missing_period)};
+          .settle_time = caller.settle_time(),
+          .poll_period = options.poll_period,
+          .missing_period = options.missing_period};
 }
 
 Task<Progress> Pass::run(Goal goal) {
@@ -36,21 +38,11 @@ Task<Progress> Pass::run(Goal goal) {
         {{"kind", part.kind}, {"id", part.id}, {"name", part.name}});
   }
   progress.spared = facts_.spared;
-  using enum Progress::State;
-  const auto& options = shared_->options;
-  const auto state = progress.state;
-  const bool unsure = state == done && goal == Goal::present && save_ &&
+  const bool unsure = progress.done() && goal == Goal::present && save_ &&
                       may_have_duplicates(memory_->record, memory_->timers, facts_, times_);
-  if (!progress.retry_after && (state == in_progress || state == settling || unsure)) {
-    progress.retry_after = options.poll_period;
-  } else if (state == missing || (state == not_owned && goal == Goal::removed) ||
-             (state == done && removal_is_due_)) {
-    progress.retry_after = options.missing_period;
-  } else if (!progress.retry_after &&
-             std::ranges::any_of(memory_->record.parts, &Entry::is_unsettled)) {
-    progress.retry_after = std::max(
-        memory_->timers.time_to_settle(memory_->record, shared_->times()), options.poll_period);
-  }
+  progress.retry_after =
+      time_to_retry(progress, goal, unsure, memory_->record, memory_->timers, shared_->times());
+  if (progress.done() && removal_is_due_ && !unsure) progress.retry_after = times_.missing_period;
   co_return progress;
 }
 
@@ -134,8 +126,8 @@ Task<void> Pass::observe(Goal goal) {
   auto& record = memory_->record;
   const auto asked = context().clock->now();
   const auto depth = depth_for(record, memory_->timers, goal, *driver_, shared_->times(asked));
-  DAVIT_CO_TRY(const auto scope, co_await davit::detail::current_scope(shared_->caller));
-  DAVIT_CO_CHECK(co_await davit::detail::require_scope(shared_->caller, record.scope));
+  DAVIT_CO_TRY(const auto scope,
+               co_await davit::detail::current_scope(shared_->caller, record.scope));
   auto scoped = record;
   scoped.scope = scope;
   DAVIT_CO_TRY(auto seen, co_await driver_->observe(std::move(scoped), depth));

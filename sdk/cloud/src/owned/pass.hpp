@@ -7,6 +7,9 @@
 
 namespace davit::owned {
 
+Times times_of(const ProviderCaller& caller, const EngineOptions& options = {},
+               std::optional<TimePoint> asked = std::nullopt);
+
 /// What the calls of one engine share.
 struct Shared {
   davit::detail::SharedCaller caller;
@@ -15,7 +18,9 @@ struct Shared {
   /// Of the last create, if it failed in passing. It tells those that wait why turns are slow.
   std::string last_outage;
 
-  [[nodiscard]] Times times(std::optional<TimePoint> asked = std::nullopt) const;
+  [[nodiscard]] Times times(std::optional<TimePoint> asked = std::nullopt) const {
+    return times_of(*caller, options, asked);
+  }
 };
 
 /// One call of the engine: it observes, asks the rules, saves and sends. It works on the record in

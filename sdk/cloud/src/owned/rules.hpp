@@ -21,7 +21,8 @@ struct Times {
   TimePoint now;
   WallTime wall_now;
   Duration settle_time{};
-  Duration longest_gap{};
+  Duration poll_period{};
+  Duration missing_period{};
 };
 
 /// Waits are measured by this process alone, since a stored time is by another's clock. That time
@@ -94,6 +95,10 @@ Record before_step(Record record, Timers& timers, const Step& step, const Times&
 /// The record after the reply. `before` is the one that `before_step` was given.
 Record after_step(Record record, const Record& before, Timers& timers, const Step& step,
                   const Result<Step::Reply>& reply, const Times& times);
+
+/// When to call again. `unsure` is what `may_have_duplicates` says of a resource that is done.
+std::optional<Duration> time_to_retry(const Progress& progress, Goal goal, bool unsure,
+                                      const Record& record, Timers& timers, const Times& times);
 
 /// The parts to remove now, all of one kind, or else how the removal stands.
 std::variant<Progress, std::vector<Part>> decide_removal(Record& record, Timers& timers,

@@ -226,6 +226,19 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
   return record;
 }
 
+std::optional<Duration> time_to_retry(const Progress& progress, Goal goal, bool unsure,
+                                      const Record& record, Timers& timers, const Times& times) {
+  using enum Progress::State;
+  const auto state = progress.state;
+  if (progress.retry_after) return progress.retry_after;
+  if (state == in_progress || state == settling || unsure) return times.poll_period;
+  if (state == missing || (state == not_owned && goal == Goal::removed)) {
+    return times.missing_period;
+  }
+  if (std::ranges::none_of(record.parts, &Entry::is_unsettled)) return std::nullopt;
+  return std::max(timers.time_to_settle(record, times), times.poll_period);
+}
+
 std::variant<Progress, std::vector<Part>> decide_removal(Record& record, Timers& timers,
                                                          const Facts& facts, const Times& times) {
   if (auto refusal = refuse_unmarked(record, facts)) return *std::move(refusal);

@@ -57,6 +57,8 @@ class InstanceDriver : public owned::Driver {
  private:
   Task<void> look_up(const owned::Record& record, owned::Depth depth, owned::Observation& seen);
   Task<void> search_instances(const owned::Record& record, owned::Observation& seen);
+  void note_listed(const InstanceStatus& instance, const owned::Record& record,
+                   owned::Observation& seen);
   [[nodiscard]] owned::Part::Evidence evidence_for(const OwnedResource& part,
                                                    const owned::Record& record) const;
   [[nodiscard]] std::optional<std::vector<PartName>> part_names() const;

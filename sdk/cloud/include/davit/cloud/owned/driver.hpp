@@ -18,7 +18,14 @@ namespace davit::owned {
 /// Something that the cloud has shown.
 struct Part {
   /// What its driver can tell beyond the mark and the name, which a user's copy has too.
-  enum class Evidence { none, ours, not_ours };
+  enum class Evidence {
+    none,
+    ours,
+    /// Only the time of an attempt can still make it ours.
+    not_ours,
+    /// Only a recorded id can.
+    copy,
+  };
 
   std::string kind;
   std::string name;
