@@ -30,8 +30,9 @@ target_link_libraries(davit_simulate PRIVATE
 target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 
-add_test(NAME simulation.cluster COMMAND davit_simulate --only cluster --seeds 40 --first-seed 7300)
-add_test(NAME simulation.embedder COMMAND davit_simulate --only embedder --seeds 150)
+add_test(NAME simulation.cluster
+  COMMAND davit_simulate --only cluster --seeds 15 --extra-seeds 65 --first-seed 7300)
+add_test(NAME simulation.embedder COMMAND davit_simulate --only embedder --seeds 150 --extra-seeds 300)
 add_test(NAME simulation.replay COMMAND davit_simulate --seed 100 --twice)
 set_tests_properties(simulation.cluster simulation.embedder simulation.replay
   PROPERTIES LABELS unit TIMEOUT 300)

@@ -49,13 +49,11 @@ bool replays_exactly(std::uint64_t seed) {
   return true;
 }
 
-/// Says whether none is zero.
-bool report_tally(std::string_view title, const Tally& tally) {
+void report_tally(std::string_view title, const Tally& tally) {
   fmt::print("\n{}\n", title);
   for (const auto& [name, count] : tally) {
     fmt::print("{:>10}  {}{}\n", count, name, count == 0 ? "  FAILED: never" : "");
   }
-  return std::ranges::none_of(tally, [](const auto& entry) { return entry.second == 0; });
 }
 
 /// What the seeds of one scenario came to.
@@ -64,19 +62,25 @@ struct Totals {
   std::array<std::uint64_t, cloud_names.size()> seeds{};
 };
 
-/// Says whether every fault fired and every required state was reached.
-bool report_coverage(const Scenario& scenario, Outcome& total) {
-  for (const auto* fault : faults::common) total.faults.emplace(fault->name, 0);
-  for (const auto* fault : scenario.own_faults) total.faults.emplace(fault->name, 0);
-  for (const auto state : scenario.required_states) total.states.emplace(state, 0);
-  const bool all_fired = report_tally(fmt::format("Faults fired: {}", scenario.name), total.faults);
-  return report_tally(fmt::format("States reached: {}", scenario.name), total.states) && all_fired;
+/// Whether every fault has fired and every required state has been reached.
+bool is_covered(std::map<const Scenario*, Totals>& totals) {
+  bool covered = true;
+  const auto require = [&](Tally& tally, std::string_view name) {
+    covered = tally.emplace(name, 0).first->second > 0 && covered;
+  };
+  for (auto& [scenario, total] : totals) {
+    for (const auto* fault : faults::common) require(total.outcome.faults, fault->name);
+    for (const auto* fault : scenario->own_faults) require(total.outcome.faults, fault->name);
+    for (const auto state : scenario->required_states) require(total.outcome.states, state);
+  }
+  return covered;
 }
 
-bool sweep(std::uint64_t first, std::uint64_t seeds, const std::string& only) {
+bool sweep(std::uint64_t first, std::uint64_t seeds, std::uint64_t extra, const std::string& only) {
   std::map<const Scenario*, Totals> totals;
   std::uint64_t failures = 0;
-  for (std::uint64_t seed = first, done = 0; done < seeds; ++seed) {
+  std::uint64_t done = 0;
+  for (auto seed = first; done < seeds || (done < seeds + extra && !is_covered(totals)); ++seed) {
     if (!only.empty() && scenario_of(seed).name != only) continue;
     ++done;
     const auto outcome = run_seed(seed, false);
@@ -87,9 +91,10 @@ bool sweep(std::uint64_t first, std::uint64_t seeds, const std::string& only) {
     total.simulated += outcome.simulated;
     ++counts.at(cloud_of(seed));
   }
-  bool covered = true;
-  for (auto& [scenario, total] : totals) {
-    covered = report_coverage(*scenario, total.outcome) && covered;
+  const bool covered = is_covered(totals);
+  for (const auto& [scenario, total] : totals) {
+    report_tally(fmt::format("Faults fired: {}", scenario->name), total.outcome.faults);
+    report_tally(fmt::format("States reached: {}", scenario->name), total.outcome.states);
   }
   fmt::print("\nSeeds run\n");
   for (const auto& [scenario, total] : totals) {
@@ -100,13 +105,14 @@ bool sweep(std::uint64_t first, std::uint64_t seeds, const std::string& only) {
     const std::chrono::duration<double, std::chrono::hours::period> hours = total.outcome.simulated;
     fmt::print("{:>10.1f}  simulated hours of {}\n", hours.count(), scenario->name);
   }
-  fmt::print("\n{} of {} seeds failed\n", failures, seeds);
+  fmt::print("\n{} of {} seeds failed\n", failures, done);
   if (failures > 0) fmt::print("For a seed's history: davit_simulate --seed SEED\n");
   return failures == 0 && covered;
 }
 
 int simulate(int argc, char** argv) {
   std::uint64_t seeds = 100;
+  std::uint64_t extra = 0;
   std::uint64_t first = 1;
   std::uint64_t seed = 0;
   bool twice = false;
@@ -119,12 +125,14 @@ int simulate(int argc, char** argv) {
       ->capture_default_str()
       ->check(CLI::PositiveNumber)
       ->excludes(one);
+  app.add_option("--extra-seeds", extra, "How many more may run, while a fault has yet to fire")
+      ->excludes(one);
   app.add_option("--first-seed", first, "The first of them")->capture_default_str()->excludes(one);
   app.add_option("--only", only, "Passes over the seeds of the other scenario")
       ->check(CLI::IsMember({"cluster", "embedder"}))
       ->excludes(one);
   CLI11_PARSE(app, argc, argv);
-  if (one->count() == 0) return sweep(first, seeds, only) ? 0 : 1;
+  if (one->count() == 0) return sweep(first, seeds, extra, only) ? 0 : 1;
   return (twice ? replays_exactly(seed) : replay(seed)) ? 0 : 1;
 }
 

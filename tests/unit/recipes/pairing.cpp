@@ -6,6 +6,7 @@
 
 #include <davit/core/environment.hpp>
 #include <davit/core/sync.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit::testing::pairing {
 namespace {
@@ -188,9 +189,10 @@ std::shared_ptr<http::Transport> Run::wrap(std::stop_token process,
 
 namespace {
 
-/// Says yes the first time and then each `stride`th, or always with DAVIT_PAIRINGS=all.
+/// Says yes the first time and then each `stride`th, unless DAVIT_PAIRINGS gives another.
 auto sample_of(int stride) {
-  if (Environment::of_process().get("DAVIT_PAIRINGS") == "all") stride = 1;
+  const auto given = Environment::of_process().get("DAVIT_PAIRINGS");
+  stride = given == "all" ? 1 : std::max(text::parse_number<int>(given).value_or(stride), 1);
   return [stride, asked = 0]() mutable { return asked++ % stride == 0; };
 }
 
