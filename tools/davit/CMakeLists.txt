@@ -1,11 +1,11 @@
 include(DavitEmbed)
 davit_embed(embedded_manifests ${PROJECT_SOURCE_DIR}/tools/manifests "*.yaml")
-davit_embed(embedded_provider_template ${PROJECT_SOURCE_DIR}/tools/provider-template "*")
+davit_embed(embedded_templates ${PROJECT_SOURCE_DIR}/tools/templates "*")
 
 davit_library(command
   SOURCES
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
-    ${CMAKE_CURRENT_BINARY_DIR}/embedded_provider_template.cpp
+    ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.cpp
     src/access_check.cpp
     src/agent.cpp
     src/cluster_findings.cpp
@@ -30,6 +30,7 @@ davit_library(command
     src/plugin_loader.cpp
     src/providers.cpp
     src/run.cpp
+    src/scaffold.cpp
     src/service_controllers.cpp
     src/serving_tls.cpp
     src/spec_fingerprint.cpp

@@ -4,13 +4,13 @@ foreach(example list_instances own_manager serve_fake_openstack state_labeler_te
     web_server_test)
   davit_configure(${example})
 endforeach()
-add_library(davit_provider_template OBJECT EXCLUDE_FROM_ALL)
-foreach(name conformance_test main plugin provider)
-  target_sources(davit_provider_template PRIVATE
-    ${PROJECT_SOURCE_DIR}/tools/provider-template/${name}.cpp)
-endforeach()
-target_link_libraries(davit_provider_template PRIVATE Davit::command Davit::conformance)
-davit_configure(davit_provider_template)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/templates/provider*/*.cpp)
+add_library(davit_provider_templates OBJECT EXCLUDE_FROM_ALL ${sources})
+set_target_properties(davit_provider_templates PROPERTIES UNITY_BUILD OFF)
+target_include_directories(davit_provider_templates PRIVATE
+  ${PROJECT_SOURCE_DIR}/tools/templates/provider)
+target_link_libraries(davit_provider_templates PRIVATE Davit::command Davit::conformance Davit::kit)
+davit_configure(davit_provider_templates)
 
 if(NOT DAVIT_INSTALL)
   return()

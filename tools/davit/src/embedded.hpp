@@ -13,7 +13,7 @@ struct EmbeddedFile {
 
 /// Those of tools/manifests.
 std::vector<EmbeddedFile> embedded_manifests();
-/// Those of tools/provider-template.
-std::vector<EmbeddedFile> embedded_provider_template();
+/// Those of tools/templates.
+std::vector<EmbeddedFile> embedded_templates();
 
 }  // namespace davit::command
