@@ -1,10 +1,9 @@
 # The tests build these outside the checkout. Here they are only for the linters.
 add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples examples EXCLUDE_FROM_ALL)
-foreach(example list_instances own_manager serve_fake_openstack state_labeler_test web_server
-    web_server_test)
+foreach(example list_instances own_manager serve_fake_openstack state_labeler_test web_server web_server_test)
   davit_configure(${example})
 endforeach()
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/templates/provider*/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/templates/provider*/*.cpp)
 add_library(davit_provider_templates OBJECT EXCLUDE_FROM_ALL ${sources})
 set_target_properties(davit_provider_templates PROPERTIES UNITY_BUILD OFF)
 target_include_directories(davit_provider_templates PRIVATE
@@ -15,7 +14,10 @@ davit_configure(davit_provider_templates)
 if(NOT DAVIT_INSTALL)
   return()
 endif()
-davit_test(package SOURCES package_test.cpp LIBRARIES Davit::mocks davit_test_program BEDS kube)
+davit_test(package
+  SOURCES package_test.cpp provider_test.cpp
+  LIBRARIES Davit::mocks davit_test_program
+  BEDS kube)
 target_compile_definitions(package_test PRIVATE
   DAVIT_BUILD_DIR="${PROJECT_BINARY_DIR}"
   DAVIT_COMPILER="${CMAKE_CXX_COMPILER}"

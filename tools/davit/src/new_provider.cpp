@@ -9,6 +9,7 @@ namespace {
 struct NewProviderSettings {
   std::string name;
   std::string directory;
+  bool rest = false;
 };
 
 Task<void> run_new_provider(Session& session, NewProviderSettings settings) {
@@ -18,7 +19,8 @@ Task<void> run_new_provider(Session& session, NewProviderSettings settings) {
   }
   co_return write_project(
       session, settings.directory.empty() ? settings.name : settings.directory,
-      {.templates = {"provider", "provider-plain"}, .replacements = {{"acme", settings.name}}});
+      {.templates = {"provider", settings.rest ? "provider-rest" : "provider-plain"},
+       .replacements = {{"acme", settings.name}}});
 }
 
 }  // namespace
@@ -30,6 +32,7 @@ void declare_new_provider(const Flags& davit) {
       [settings](Session& session) { return run_new_provider(session, *settings); });
   flags.argument("NAME", settings->name, "The provider's name");
   flags.text("--directory", "PATH", settings->directory, "Where to write it; by default ./NAME");
+  flags.boolean("--rest", settings->rest, "For a REST API, with a fake server to test against");
 }
 
 }  // namespace davit::command

@@ -7,11 +7,12 @@ endif()
 project(acme-provider LANGUAGES CXX)
 
 if(NOT TARGET Davit::cloud)
-  find_package(Davit REQUIRED COMPONENTS cloud command conformance)
+  find_package(Davit REQUIRED COMPONENTS cloud kit command conformance)
 endif()
 
 add_library(acme-provider STATIC provider.cpp)
-target_link_libraries(acme-provider PUBLIC Davit::cloud)
+target_link_libraries(acme-provider PUBLIC Davit::cloud Davit::kit)
+target_include_directories(acme-provider PUBLIC .)
 set_target_properties(acme-provider PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # For `davit --plugin`.
@@ -24,6 +25,4 @@ add_executable(davit-acme main.cpp)
 target_link_libraries(davit-acme PRIVATE acme-provider Davit::command)
 
 enable_testing()
-add_executable(acme-conformance conformance_test.cpp)
-target_link_libraries(acme-conformance PRIVATE acme-provider Davit::conformance GTest::gtest_main)
-add_test(NAME acme-conformance COMMAND acme-conformance)
+add_subdirectory(tests)
