@@ -1,12 +1,11 @@
-# These need no GoogleTest: `davit demo` runs on them.
+# These need no GoogleTest: the `davit` command runs on them.
 add_subdirectory(simulation)
 add_subdirectory(api_server)
+add_subdirectory(openstack)
 
 if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
   return()
 endif()
-
-add_subdirectory(openstack)
 
 set(davit_needs_googletest TRUE)
 add_subdirectory(matchers)

@@ -19,9 +19,6 @@ target_link_libraries(web_server PRIVATE Davit::cloud Davit::fake)
 add_executable(own_manager own_manager.cpp)
 target_link_libraries(own_manager PRIVATE Davit::node Davit::fake Davit::openstack)
 
-add_executable(serve_fake_openstack serve_fake_openstack.cpp)
-target_link_libraries(serve_fake_openstack PRIVATE Davit::fake_openstack)
-
 find_package(GTest CONFIG)
 if(GTest_FOUND)
   add_executable(state_labeler_test state_labeler_test.cpp)

@@ -3,6 +3,7 @@ davit_library(fake_openstack
     src/api.cpp
     src/boot_request.cpp
     src/cinder.cpp
+    src/control.cpp
     src/exchange.cpp
     src/fake_openstack.cpp
     src/keystone.cpp

@@ -14,6 +14,7 @@ davit_library(command
     src/demo.cpp
     src/doctor.cpp
     src/endpoints.cpp
+    src/fake_openstack.cpp
     src/flags.cpp
     src/instance.cpp
     src/instance_changes.cpp
@@ -44,6 +45,7 @@ davit_library(command
     Davit::api_server
     Davit::ec2
     Davit::fake
+    Davit::fake_openstack
     Davit::machine
     Davit::node
     Davit::openstack

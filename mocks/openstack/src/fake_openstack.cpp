@@ -5,6 +5,7 @@
 #include <davit/testing/fake_openstack.hpp>
 
 #include "cinder.hpp"
+#include "control.hpp"
 #include "neutron.hpp"
 #include "security_groups.hpp"
 #include "servers.hpp"
@@ -36,6 +37,13 @@ json::Object named_with_metadata(std::string_view name,
   auto& entries = body["metadata"].emplace_object();
   for (const auto& [key, value] : metadata) entries[key] = value;
   return body;
+}
+
+/// No fault strikes a request that steers the fake.
+Task<Response> serve_client(FakeOpenStack fake, std::shared_ptr<FakeOpenStack::State> state,
+                            http::Request request) {
+  if (auto reply = serve_control(fake, request)) co_return *std::move(reply);
+  co_return co_await carry(state, std::move(request), Duration::max());
 }
 
 std::string as_json_string(std::string_view text) { return json::write(json::Value(text)); }
@@ -104,8 +112,8 @@ http::TransportFactory FakeOpenStack::transport_factory() const {
 }
 
 http::Server::Handler FakeOpenStack::handler() const {
-  return [state = state_](http::Request request) {
-    return fake_openstack::carry(state, std::move(request), Duration::max());
+  return [self = *this](http::Request request) {
+    return fake_openstack::serve_client(self, self.state_, std::move(request));
   };
 }
 

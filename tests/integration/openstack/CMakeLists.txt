@@ -7,8 +7,5 @@ davit_test(openstack_real SOURCES provider_test.cpp LIBRARIES davit_openstack_be
 
 davit_test(fake_openstack_real
   SOURCES fake_test.cpp
-  LIBRARIES davit_openstack_bed davit_openstack_contract davit_test_beds
+  LIBRARIES davit_openstack_bed davit_openstack_contract davit_test_program
   BEDS openstack)
-add_dependencies(fake_openstack_real_test serve_fake_openstack)
-target_compile_definitions(fake_openstack_real_test PRIVATE
-  DAVIT_FAKE_OPENSTACK="$<TARGET_FILE:serve_fake_openstack>")

@@ -1,6 +1,6 @@
 # The tests build these outside the checkout. Here they are only for the linters.
 add_subdirectory(${PROJECT_SOURCE_DIR}/docs/examples examples EXCLUDE_FROM_ALL)
-foreach(example list_instances own_manager serve_fake_openstack state_labeler_test web_server web_server_test)
+foreach(example list_instances own_manager state_labeler_test web_server web_server_test)
   davit_configure(${example})
 endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/templates/provider*/*.cpp)

@@ -9,5 +9,5 @@ target_link_libraries(davit_openstack_contract PUBLIC Davit::http davit_test_sup
 davit_configure(davit_openstack_contract)
 
 davit_test(fake_openstack
-  SOURCES example_test.cpp faults_test.cpp in_memory_contract.cpp
+  SOURCES control_test.cpp example_test.cpp faults_test.cpp in_memory_contract.cpp
   LIBRARIES davit_openstack_contract Davit::fake_openstack)

@@ -37,6 +37,7 @@ constexpr std::array subcommands{
     declare_providers,     //
     declare_new_provider,  //
     declare_demo,          //
+    declare_fake_openstack,
 };
 
 struct LogSettings {

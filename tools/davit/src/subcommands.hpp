@@ -8,6 +8,7 @@ namespace davit::command {
 void declare_agent(const Flags& davit);
 void declare_demo(const Flags& davit);
 void declare_doctor(const Flags& davit);
+void declare_fake_openstack(const Flags& davit);
 void declare_instance(const Flags& davit);
 void declare_manager(const Flags& davit);
 void declare_manifests(const Flags& davit);

@@ -154,7 +154,8 @@ class FakeOpenStack {
   [[nodiscard]] Result<std::shared_ptr<Provider>> provider() const;
   [[nodiscard]] std::shared_ptr<http::Transport> transport() const;
   [[nodiscard]] http::TransportFactory transport_factory() const;
-  /// For `http::Server`. The catalog then points to that server.
+  /// For `http::Server`. The catalog then points to that server, and requests under "/fake" inject
+  /// faults and change options.
   [[nodiscard]] http::Server::Handler handler() const;
   /// Answers at once, with no fault, override or count.
   [[nodiscard]] http::Response serve(const http::Request& request) const;
