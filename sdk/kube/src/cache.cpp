@@ -6,7 +6,6 @@
 #include <davit/kube/cache.hpp>
 
 #include "channel.hpp"
-#include "store.hpp"
 #include "watch.hpp"
 
 namespace davit::kube {
@@ -46,15 +45,6 @@ bool is_older(std::string_view one, std::string_view other) {
 
 struct CacheBase::Impl {
   using Unreadable = std::map<ObjectKey, UnreadableObject>;
-
-  Impl(const CacheBase& cache, Client api, const Resource& kind, ListOptions selection)
-      : owner(&cache),
-        client(std::move(api)),
-        resource(kind),
-        options(std::move(selection)),
-        store([&cache](const void* object) -> const ObjectMeta& {
-          return cache.metadata_of(object);
-        }) {}
 
   [[nodiscard]] const Context& context() const { return client.context(); }
 
@@ -169,12 +159,10 @@ struct CacheBase::Impl {
     if (type == WatchEventType::bookmark) return ok();
 
     const auto key = key_in(metadata);
-    const auto size_before = store.entries().size();
+    const auto size_before = owner.size();
     unreadable.erase(key);
-    const auto entry =
-        type == WatchEventType::deleted ? nullptr : entry_for(key, object, unreadable);
-    if (entry != store.find(key)) store.set(key, entry);
-    if (store.entries().size() != size_before) publish_size();
+    store.set(key, type == WatchEventType::deleted ? nullptr : entry_for(key, object, unreadable));
+    if (owner.size() != size_before) publish_size();
     return ok();
   }
 
@@ -183,11 +171,9 @@ struct CacheBase::Impl {
   [[nodiscard]] Entry entry_for(const ObjectKey& key, json::View object,
                                 Unreadable& refused) const {
     auto held = store.find(key);
-    if (held && object["metadata"]["uid"].text() != owner->metadata_of(held.get()).uid) {
-      held = nullptr;
-    }
-    auto entry = owner->decode(object);
-    if (entry) return held && is_same(held.get(), entry->get()) ? held : *std::move(entry);
+    if (held && object["metadata"]["uid"].text() != store.metadata(held).uid) held = nullptr;
+    auto entry = owner.decode(object);
+    if (entry) return held && is_same(held, *entry) ? held : *std::move(entry);
 
     auto bad = UnreadableObject::of(resource, object, entry.error());
     context().log->warning(
@@ -198,9 +184,9 @@ struct CacheBase::Impl {
   }
 
   /// The version alone cannot tell, since a restored etcd gives its numbers out again.
-  [[nodiscard]] bool is_same(const void* one, const void* other) const {
-    return owner->metadata_of(one).resource_version == owner->metadata_of(other).resource_version &&
-           owner->json_of(one) == owner->json_of(other);
+  [[nodiscard]] bool is_same(const Entry& one, const Entry& other) const {
+    return store.metadata(one).resource_version == store.metadata(other).resource_version &&
+           owner.json_of(one) == owner.json_of(other);
   }
 
   void note_watch_works() {
@@ -255,16 +241,15 @@ struct CacheBase::Impl {
   }
 
   void publish_size() const {
-    context().metrics->set(cache_objects, {{"resource", label}},
-                           static_cast<double>(store.entries().size()));
+    context().metrics->set(cache_objects, {{"resource", label}}, static_cast<double>(owner.size()));
   }
 
-  const CacheBase* owner;
+  const CacheBase& owner;
+  detail::Store& store;
   Client client;
   Resource resource;
-  std::string label = detail::metric_label({.resource = resource});
   ListOptions options;
-  detail::Store store;
+  std::string label = detail::metric_label({.resource = resource});
   Unreadable unreadable;
 
   /// Where to resume watching; empty if a list must come first.
@@ -289,8 +274,10 @@ struct CacheBase::Impl {
   TimePoint last_failure;
 };
 
-CacheBase::CacheBase(Client client, Resource resource, ListOptions options)
-    : impl_(std::make_unique<Impl>(*this, std::move(client), resource, std::move(options))) {}
+CacheBase::CacheBase(Client client, Resource resource, ListOptions options, detail::Store store)
+    : store_(std::move(store)),
+      impl_(
+          std::make_unique<Impl>(*this, store_, std::move(client), resource, std::move(options))) {}
 
 CacheBase::~CacheBase() = default;
 
@@ -309,35 +296,9 @@ const Resource& CacheBase::resource() const { return impl_->resource; }
 bool CacheBase::announcing_list() const { return impl_->announcing_list; }
 bool CacheBase::synced() const { return impl_->synced; }
 Result<void> CacheBase::health() const { return impl_->health(); }
-std::size_t CacheBase::size() const { return impl_->store.entries().size(); }
 
 const std::map<ObjectKey, UnreadableObject>& CacheBase::unreadable() const {
   return impl_->unreadable;
-}
-
-CacheBase::Entry CacheBase::find_entry(const ObjectKey& key) const {
-  return impl_->store.find(key);
-}
-
-std::vector<CacheBase::Entry> CacheBase::all_entries() const {
-  std::vector<Entry> entries;
-  entries.reserve(size());
-  for (const auto& [key, entry] : impl_->store.entries()) entries.push_back(entry);
-  return entries;
-}
-
-std::vector<CacheBase::Entry> CacheBase::indexed_entries(std::string_view index,
-                                                         std::string_view value) const {
-  return impl_->store.indexed(index, value);
-}
-
-void CacheBase::add_entry_index(std::string name,
-                                std::function<std::vector<std::string>(const void*)> of) {
-  impl_->store.add_index(std::move(name), std::move(of));
-}
-
-void CacheBase::on_entry_change(std::function<void(const void*, const void*)> handler) {
-  impl_->store.on_change(std::move(handler));
 }
 
 }  // namespace davit::kube

@@ -31,12 +31,7 @@ class SelectorScanner {
     return true;
   }
 
-  Result<std::string> key() {
-    const auto found = next_word();
-    if (!is_valid_label_key(found)) return expected("a label key");
-    skip(found.size());
-    return std::string(found);
-  }
+  Result<std::string> key() { return checked_word(is_valid_label_key, "a label key"); }
 
   /// The comparison after a key, if there is one.
   Result<std::vector<std::string>> comparison(bool& negated) {
@@ -67,9 +62,11 @@ class SelectorScanner {
   }
 
  private:
-  Result<std::string> value() {
+  Result<std::string> value() { return checked_word(is_valid_label_value, "a label value"); }
+
+  Result<std::string> checked_word(bool (*is_valid)(std::string_view), std::string_view what) {
     const auto found = next_word();
-    if (!is_valid_label_value(found)) return expected("a label value");
+    if (!is_valid(found)) return expected(what);
     skip(found.size());
     return std::string(found);
   }

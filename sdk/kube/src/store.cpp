@@ -1,6 +1,6 @@
-#include "store.hpp"
-
 #include <stdexcept>
+
+#include <davit/kube/detail/store.hpp>
 
 namespace davit::kube::detail {
 
@@ -9,16 +9,13 @@ Store::Entry Store::find(const ObjectKey& key) const {
   return found == entries_.end() ? nullptr : found->second;
 }
 
-std::vector<Store::Entry> Store::indexed(std::string_view index, std::string_view value) const {
+std::vector<ObjectKey> Store::indexed(std::string_view index, std::string_view value) const {
   const auto named = indexes_.find(index);
   // An empty answer would pass for "there are none".
   if (named == indexes_.end()) throw std::logic_error(fmt::format("no cache index '{}'", index));
-  std::vector<Entry> found;
-  if (const auto filed = named->second.keys.find(value); filed != named->second.keys.end()) {
-    found.reserve(filed->second.size());
-    for (const auto& key : filed->second) found.push_back(entries_.at(key));
-  }
-  return found;
+  const auto filed = named->second.keys.find(value);
+  if (filed == named->second.keys.end()) return {};
+  return {filed->second.begin(), filed->second.end()};
 }
 
 void Store::add_index(std::string name, IndexValues values_of) {
@@ -28,13 +25,12 @@ void Store::add_index(std::string name, IndexValues values_of) {
 }
 
 void Store::set(const ObjectKey& key, const Entry& entry) {
-  Entry before;
+  const auto before = find(key);
+  if (before == entry) return;
   if (entry) {
-    before = std::exchange(entries_[key], entry);
-  } else if (auto removed = entries_.extract(key)) {
-    before = std::move(removed.mapped());
+    entries_[key] = entry;
   } else {
-    return;
+    entries_.erase(key);
   }
   reindex(key, before, entry);
   announce(before, entry);
@@ -76,7 +72,7 @@ void Store::announce(const Entry& before, const Entry& after) const {
   const auto tell = [this](const void* from, const void* to) {
     for (const auto& handler : handlers_) handler(from, to);
   };
-  if (before && after && metadata_of_(before.get()).uid != metadata_of_(after.get()).uid) {
+  if (before && after && metadata(before).uid != metadata(after).uid) {
     tell(before.get(), nullptr);
     tell(nullptr, after.get());
   } else {

@@ -14,42 +14,18 @@ constexpr Metric reconciles{"davit_reconciles_total", "Reconciles, by controller
 constexpr Metric reconcile_duration{"davit_reconcile_duration_seconds", "Time of a reconcile."};
 constexpr Metric queue_depth{"davit_work_queue_depth", "Objects waiting for a worker."};
 
-/// Keeps an object that cannot be read from a reconciler, which would take it for deleted.
-class ReadableOnly final : public Reconciler {
- public:
-  ReadableOnly(std::shared_ptr<Reconciler> reconciler, std::shared_ptr<kube::CacheBase> cache)
-      : reconciler_(std::move(reconciler)), cache_(std::move(cache)) {}
-
-  Task<Requeue> reconcile(kube::ObjectKey key) override {
-    const auto found = cache_->unreadable().find(key);
-    if (found != cache_->unreadable().end()) return refuse(found->second.error);
-    return reconciler_->reconcile(std::move(key));
-  }
-
-  void reset() override { reconciler_->reset(); }
-
- private:
-  static Task<Requeue> refuse(Error error) { co_return fail(std::move(error)); }
-
-  std::shared_ptr<Reconciler> reconciler_;
-  std::shared_ptr<kube::CacheBase> cache_;
-};
+Task<Requeue> refuse_reconcile(Error error) { co_return fail(std::move(error)); }
 
 }  // namespace
 
-struct Controller::Impl {
-  struct Source {
-    std::shared_ptr<kube::CacheBase> cache;
-    std::function<void()> offer_all;
-  };
-
+struct Controller::Impl final : Reconciler {
   static Task<void> run(std::shared_ptr<Impl> self) {
-    for (const auto& source : self->sources) DAVIT_CO_CHECK(co_await self->wait_for(*source.cache));
+    for (const auto& cache : self->caches) DAVIT_CO_CHECK(co_await self->wait_for(*cache));
     const auto queue = std::make_shared<WorkQueue>(self->context, self->options.backoff);
     self->running_queue = queue;
     self->reconciler->reset();
     self->offer_all();
-    Workers workers(self->context, *self->reconciler, self->options.reconcile_timeout,
+    Workers workers(self->context, *self, self->options.reconcile_timeout,
                     [&](const kube::ObjectKey& key, const Result<Requeue>& outcome, Duration took) {
                       self->report(key, outcome, took);
                       schedule_next(*queue, key, outcome);
@@ -76,8 +52,17 @@ struct Controller::Impl {
     co_return co_await cache.wait_until_synced();
   }
 
+  /// Keeps an object that cannot be read from the reconciler, which would take it for deleted.
+  Task<Requeue> reconcile(kube::ObjectKey key) override {
+    for (const auto* cache : reconciled_caches) {
+      const auto found = cache->unreadable().find(key);
+      if (found != cache->unreadable().end()) return refuse_reconcile(found->second.error);
+    }
+    return reconciler->reconcile(std::move(key));
+  }
+
   void offer_all() const {
-    for (const auto& source : sources) source.offer_all();
+    for (const auto& offer : offers) offer();
   }
 
   [[nodiscard]] Task<void> resync(Duration period) const {
@@ -132,17 +117,21 @@ struct Controller::Impl {
   std::string name;
   std::shared_ptr<Reconciler> reconciler;
   ControllerOptions options;
-  std::vector<Source> sources;
+  std::vector<std::shared_ptr<kube::CacheBase>> caches;
+  /// Those of `watch`, whose own keys are reconciled.
+  std::vector<const kube::CacheBase*> reconciled_caches;
+  std::vector<std::function<void()>> offers;
   std::weak_ptr<WorkQueue> running_queue;
 };
 
 Controller::Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
                        ControllerOptions options)
-    : impl_(std::make_shared<Impl>(Impl{.context = std::move(context),
-                                        .name = std::move(name),
-                                        .reconciler = std::move(reconciler),
-                                        .options = options})) {
+    : impl_(std::make_shared<Impl>()) {
   detail::require_positive(options.reconcile_timeout, "reconcile_timeout");
+  impl_->context = std::move(context);
+  impl_->name = std::move(name);
+  impl_->reconciler = std::move(reconciler);
+  impl_->options = options;
 }
 
 void Controller::enqueue(const kube::ObjectKey& key) const { enqueuer()(key); }
@@ -161,20 +150,18 @@ std::function<void(const kube::ObjectKey&)> Controller::enqueuer() const {
 
 const std::string& Controller::name() const { return impl_->name; }
 
-std::vector<std::shared_ptr<kube::CacheBase>> Controller::caches() const {
-  std::vector<std::shared_ptr<kube::CacheBase>> caches;
-  caches.reserve(impl_->sources.size());
-  for (const auto& source : impl_->sources) caches.push_back(source.cache);
-  return caches;
+const std::vector<std::shared_ptr<kube::CacheBase>>& Controller::caches() const {
+  return impl_->caches;
 }
 
-void Controller::skip_unreadable(std::shared_ptr<kube::CacheBase> cache) {
-  impl_->reconciler = std::make_shared<ReadableOnly>(impl_->reconciler, std::move(cache));
+void Controller::skip_unreadable(const kube::CacheBase& cache) {
+  impl_->reconciled_caches.push_back(&cache);
 }
 
 void Controller::add_source(std::shared_ptr<kube::CacheBase> cache,
                             std::function<void()> offer_all) {
-  impl_->sources.push_back({.cache = std::move(cache), .offer_all = std::move(offer_all)});
+  impl_->caches.push_back(std::move(cache));
+  impl_->offers.push_back(std::move(offer_all));
 }
 
 }  // namespace davit::runtime

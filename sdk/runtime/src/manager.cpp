@@ -29,13 +29,6 @@ class ComponentRecorder final : public EventRecorder {
 }  // namespace
 
 struct Manager::Impl {
-  Impl(kube::Client api_client, ManagerOptions manager_options)
-      : client(std::move(api_client)),
-        context(client.context()),
-        options(std::move(manager_options)),
-        event_log(std::make_shared<EventLog>(context, client.options().dry_run)),
-        event_sender(client, event_log) {}
-
   struct ManagedCache {
     std::type_index type;
     std::shared_ptr<kube::CacheBase> cache;
@@ -161,10 +154,11 @@ struct Manager::Impl {
   }
 
   kube::Client client;
-  Context context;
   ManagerOptions options;
-  std::shared_ptr<EventLog> event_log;
-  EventSender event_sender;
+  Context context = client.context();
+  std::shared_ptr<EventLog> event_log =
+      std::make_shared<EventLog>(context, client.options().dry_run);
+  EventSender event_sender{client, event_log};
   /// In order of first use, so that a simulation replays.
   std::vector<ManagedCache> caches;
   /// A deque, since a running task may refer to its function.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <davit/kube/client.hpp>
+#include <davit/kube/detail/store.hpp>
 
 namespace davit::kube {
 
@@ -34,7 +35,7 @@ class CacheBase {
   /// The reason, while the cache is not synced or its watch is broken. Its contents are then
   /// stale, and never emptied. A watch counts as mended once it delivers or ends as asked.
   [[nodiscard]] Result<void> health() const;
-  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t size() const { return store_.entries().size(); }
   /// For a change handler: whether a list has found the change, and not a watch.
   [[nodiscard]] bool announcing_list() const;
   /// The objects whose latest version cannot be decoded. They exist, even if `find` gives null.
@@ -44,21 +45,14 @@ class CacheBase {
   template <Object T>
   friend class Cache;
 
-  using Entry = std::shared_ptr<const void>;
+  using Entry = detail::Store::Entry;
 
-  CacheBase(Client client, Resource resource, ListOptions options);
-
-  [[nodiscard]] Entry find_entry(const ObjectKey& key) const;
-  [[nodiscard]] std::vector<Entry> all_entries() const;
-  [[nodiscard]] std::vector<Entry> indexed_entries(std::string_view index,
-                                                   std::string_view value) const;
-  void add_entry_index(std::string name, std::function<std::vector<std::string>(const void*)> of);
-  void on_entry_change(std::function<void(const void*, const void*)> handler);
+  CacheBase(Client client, Resource resource, ListOptions options, detail::Store store);
 
   [[nodiscard]] virtual Result<Entry> decode(json::View view) const = 0;
-  [[nodiscard]] virtual const ObjectMeta& metadata_of(const void* object) const = 0;
-  [[nodiscard]] virtual json::Object json_of(const void* object) const = 0;
+  [[nodiscard]] virtual json::Object json_of(const Entry& entry) const = 0;
 
+  detail::Store store_;
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
@@ -71,27 +65,32 @@ class Cache final : public CacheBase {
   using Pointer = std::shared_ptr<const T>;
 
   explicit Cache(Client client, ListOptions options = {})
-      : CacheBase(std::move(client), T::resource, std::move(options)) {}
+      : CacheBase(std::move(client), T::resource, std::move(options), detail::Store(metadata_of)) {}
 
   /// Null if there is none.
-  [[nodiscard]] Pointer find(const ObjectKey& key) const {
-    return std::static_pointer_cast<const T>(find_entry(key));
-  }
+  [[nodiscard]] Pointer find(const ObjectKey& key) const { return typed(store_.find(key)); }
 
   /// In the order of their keys.
-  [[nodiscard]] std::vector<Pointer> list() const { return typed(all_entries()); }
+  [[nodiscard]] std::vector<Pointer> list() const {
+    std::vector<Pointer> objects;
+    objects.reserve(size());
+    for (const auto& [key, entry] : store_.entries()) objects.push_back(typed(entry));
+    return objects;
+  }
 
   /// Files each object, present or future, under the values that `values_of` gives for it. It
   /// replaces an index of that name. Names that start with "davit.dev/" are Davit's.
   void add_index(std::string name, std::function<std::vector<std::string>(const T&)> values_of) {
-    add_entry_index(std::move(name), [values_of = std::move(values_of)](const void* object) {
+    store_.add_index(std::move(name), [values_of = std::move(values_of)](const void* object) {
       return values_of(*static_cast<const T*>(object));
     });
   }
 
   /// Throws std::logic_error for an index that was never added.
   [[nodiscard]] std::vector<Pointer> by_index(std::string_view name, std::string_view value) const {
-    return typed(indexed_entries(name, value));
+    std::vector<Pointer> objects;
+    for (const auto& key : store_.indexed(name, value)) objects.push_back(find(key));
+    return objects;
   }
 
   /// Calls `handler` after each change, those found by listing again included. `before` is null
@@ -99,7 +98,7 @@ class Cache final : public CacheBase {
   /// The changes of a list are announced once all of it is in the cache. `handler` is kept for as
   /// long as the cache.
   void on_change(std::function<void(const T* before, const T* after)> handler) {
-    on_entry_change([handler = std::move(handler)](const void* before, const void* after) {
+    store_.on_change([handler = std::move(handler)](const void* before, const void* after) {
       handler(static_cast<const T*>(before), static_cast<const T*>(after));
     });
   }
@@ -110,20 +109,15 @@ class Cache final : public CacheBase {
     return std::make_shared<const T>(std::move(object));
   }
 
-  [[nodiscard]] const ObjectMeta& metadata_of(const void* object) const override {
+  [[nodiscard]] json::Object json_of(const Entry& entry) const override {
+    return typed(entry)->to_json();
+  }
+
+  static const ObjectMeta& metadata_of(const void* object) {
     return static_cast<const T*>(object)->metadata;
   }
 
-  [[nodiscard]] json::Object json_of(const void* object) const override {
-    return static_cast<const T*>(object)->to_json();
-  }
-
-  static std::vector<Pointer> typed(const std::vector<Entry>& entries) {
-    std::vector<Pointer> objects;
-    objects.reserve(entries.size());
-    for (const auto& entry : entries) objects.push_back(std::static_pointer_cast<const T>(entry));
-    return objects;
-  }
+  static Pointer typed(const Entry& entry) { return std::static_pointer_cast<const T>(entry); }
 };
 
 }  // namespace davit::kube

@@ -78,7 +78,7 @@ class Controller {
   template <kube::Object T>
   void watch(std::shared_ptr<kube::Cache<T>> cache,
              std::type_identity_t<Filter<T>> filter = nullptr) {
-    skip_unreadable(cache);
+    skip_unreadable(*cache);
     watch_related(std::move(cache), [filter = std::move(filter)](const T* before, const T* after) {
       std::vector<kube::ObjectKey> keys;
       if (!filter || filter(before, after)) {
@@ -120,8 +120,8 @@ class Controller {
   friend class Manager;
 
   [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] std::vector<std::shared_ptr<kube::CacheBase>> caches() const;
-  void skip_unreadable(std::shared_ptr<kube::CacheBase> cache);
+  [[nodiscard]] const std::vector<std::shared_ptr<kube::CacheBase>>& caches() const;
+  void skip_unreadable(const kube::CacheBase& cache);
   /// `enqueue` for a cache to hold, which must not keep the controller alive.
   [[nodiscard]] std::function<void(const kube::ObjectKey&)> enqueuer() const;
   void add_source(std::shared_ptr<kube::CacheBase> cache, std::function<void()> offer_all);

@@ -11,6 +11,7 @@
 
 #include <davit/kube/object.hpp>
 
+// For `Cache`. Not part of the stable API.
 namespace davit::kube::detail {
 
 /// A cache's contents: objects of any one type, their indexes, and who hears of changes.
@@ -18,22 +19,27 @@ class Store {
  public:
   using Entry = std::shared_ptr<const void>;
   using Entries = std::map<ObjectKey, Entry>;
-  using MetadataOf = std::function<const ObjectMeta&(const void*)>;
+  using MetadataOf = const ObjectMeta& (*)(const void*);
   using IndexValues = std::function<std::vector<std::string>(const void*)>;
   using Handler = std::function<void(const void*, const void*)>;
 
-  explicit Store(MetadataOf metadata_of) : metadata_of_(std::move(metadata_of)) {}
+  explicit Store(MetadataOf metadata_of) : metadata_of_(metadata_of) {}
 
+  [[nodiscard]] const ObjectMeta& metadata(const Entry& entry) const {
+    return metadata_of_(entry.get());
+  }
   [[nodiscard]] const Entries& entries() const { return entries_; }
   [[nodiscard]] Entry find(const ObjectKey& key) const;
-  [[nodiscard]] std::vector<Entry> indexed(std::string_view index, std::string_view value) const;
+  [[nodiscard]] std::vector<ObjectKey> indexed(std::string_view index,
+                                               std::string_view value) const;
 
   void add_index(std::string name, IndexValues values_of);
   void on_change(Handler handler) { handlers_.push_back(std::move(handler)); }
 
+  // In these two, an entry that is already held is no change.
+
   /// A null `entry` removes the object.
   void set(const ObjectKey& key, const Entry& entry);
-  /// An entry that is already held is no change.
   void replace(Entries entries);
 
  private:
