@@ -3,6 +3,7 @@ davit_library(api_server
     src/api_server.cpp
     src/eviction.cpp
     src/fields.cpp
+    src/garbage_collector.cpp
     src/refusal.cpp
     src/rest.cpp
     src/selector.cpp

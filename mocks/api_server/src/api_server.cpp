@@ -4,14 +4,17 @@
 #include <davit/testing/api_server.hpp>
 
 #include "fields.hpp"
+#include "garbage_collector.hpp"
 #include "traffic.hpp"
 #include "writer.hpp"
 
 namespace davit::testing {
 namespace {
 
-std::string accepted(api::Outcome<std::string> outcome) {
+/// Ends a write of the test's own.
+std::string accepted(api::Storage& storage, api::Outcome<std::string> outcome) {
   if (!outcome) throw std::runtime_error("the API server refused: " + outcome.error().message);
+  api::collect_garbage(storage);
   return *std::move(outcome);
 }
 
@@ -71,13 +74,16 @@ void ApiServer::remove(const kube::Resource& resource, const kube::ObjectKey& ke
     patch["metadata"].emplace_object()["finalizers"] = cleanup;
     patch_json(resource, key, patch);
   }
-  accepted(impl_->writer(resource).remove(key, {.grace_period_seconds = 0}));
+  accepted(*impl_->storage, impl_->writer(resource).remove(key, {.grace_period_seconds = 0}));
   if (resource != api::definitions) return;
   for (const auto& table : impl_->storage->tables()) {
     if (definition_name(table.resource()) != key.name) continue;
     std::vector<kube::ObjectKey> keys;
     for (const auto& [position, stored] : table.objects()) keys.push_back(stored->key);
-    for (const auto& object : keys) remove(table.resource(), object);
+    for (const auto& object : keys) {
+      // One may have gone with its owner.
+      if (table.find(object)) remove(table.resource(), object);
+    }
   }
 }
 
@@ -89,8 +95,8 @@ json::Object ApiServer::add_json(const kube::Resource& resource, json::Object ob
       resource == api::definitions || (resource == api::namespaces && key.name == system_namespace);
   if (is_default && find_json(resource, key))
     impl_->storage->erase(impl_->storage->table(resource), key);
-  const auto text =
-      accepted(impl_->writer(resource).create(ns, std::move(object), api::Reach::everything));
+  const auto text = accepted(*impl_->storage, impl_->writer(resource).create(
+                                                  ns, std::move(object), api::Reach::everything));
   return api::parse_object(text).value_or(json::Object());
 }
 
@@ -113,7 +119,7 @@ std::vector<json::Object> ApiServer::list_json(const kube::Resource& resource) c
 
 void ApiServer::patch_json(const kube::Resource& resource, const kube::ObjectKey& key,
                            const json::Object& patch) {
-  accepted(impl_->writer(resource).patch(key, patch, api::Reach::everything));
+  accepted(*impl_->storage, impl_->writer(resource).patch(key, patch, api::Reach::everything));
 }
 
 void ApiServer::inject(ApiFault fault) {
@@ -122,6 +128,7 @@ void ApiServer::inject(ApiFault fault) {
   faults.push_back(std::make_shared<ApiFault>(std::move(fault)));
 }
 
+void ApiServer::collect_garbage(bool collect) { impl_->storage->set_collects_garbage(collect); }
 void ApiServer::clear_faults() { impl_->traffic->faults.clear(); }
 void ApiServer::set_latency(Duration latency) { impl_->traffic->latency = latency; }
 void ApiServer::set_watch_delay(Duration delay) { impl_->storage->set_watch_delay(delay); }

@@ -6,6 +6,7 @@
 
 #include "eviction.hpp"
 #include "fields.hpp"
+#include "garbage_collector.hpp"
 #include "selector.hpp"
 #include "watch_stream.hpp"
 #include "writer.hpp"
@@ -210,6 +211,7 @@ Result<Request> Request::parse(const http::Request& request) {
 
 Reply serve(const std::shared_ptr<Storage>& storage, const Request& request) {
   auto reply = route(storage, request);
+  collect_garbage(*storage);
   if (!reply) return {.response = reply.error().to_response()};
   return *std::move(reply);
 }

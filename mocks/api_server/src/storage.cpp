@@ -106,6 +106,11 @@ StoredPointer Storage::put(Table& table, json::Object object) {
   for (const auto field : selectable_fields(table.resource())) {
     stored->fields.emplace(field, text_at(object, field));
   }
+  for (const auto& owner : objects_at(object, "metadata.ownerReferences")) {
+    stored->owner_uids.push_back(text_at(owner, "uid"));
+  }
+  stored->deleting = value_at(object, "metadata.deletionTimestamp") != nullptr;
+  if (collects_garbage_ && has_lost_an_owner(*stored)) collection_due_ = true;
   stored->text = json::write(std::move(object));
   table.apply({.version = version_,
                .time = context_.clock->now(),
@@ -115,7 +120,17 @@ StoredPointer Storage::put(Table& table, json::Object object) {
 }
 
 void Storage::erase(Table& table, const kube::ObjectKey& key) {
-  table.apply({.version = ++version_, .time = context_.clock->now(), .before = table.find(key)});
+  const auto before = table.find(key);
+  if (collects_garbage_) {
+    deleted_.insert(text_at(before->object(), "metadata.uid"));
+    collection_due_ = true;
+  }
+  table.apply({.version = ++version_, .time = context_.clock->now(), .before = before});
+}
+
+bool Storage::has_lost_an_owner(const Stored& object) const {
+  return std::ranges::any_of(object.owner_uids,
+                             [this](const auto& uid) { return was_deleted(uid); });
 }
 
 bool Storage::can_resume(const Table& table, Version version) const {
@@ -123,13 +138,14 @@ bool Storage::can_resume(const Table& table, Version version) const {
 }
 
 Storage::Contents Storage::contents() const {
-  Contents contents{.version = version_};
+  Contents contents{.version = version_, .deleted = deleted_};
   for (const auto& table : tables_) contents.tables[path_of_table(table)] = table.objects();
   return contents;
 }
 
 void Storage::restore(Contents contents) {
   for (auto& table : tables_) table.reset(std::move(contents.tables[path_of_table(table)]));
+  deleted_ = std::move(contents.deleted);
   version_ = contents.version;
   compacted_at_ = contents.version;
   close_watches();

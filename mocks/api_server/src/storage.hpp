@@ -6,8 +6,11 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <davit/core/context.hpp>
 #include <davit/core/sync.hpp>
@@ -25,6 +28,8 @@ struct Stored {
   kube::StringMap labels;
   /// What field selectors can ask for, beside the key.
   kube::StringMap fields;
+  std::vector<std::string> owner_uids;
+  bool deleting = false;
 
   [[nodiscard]] json::Object object() const;
 };
@@ -87,6 +92,7 @@ class Storage {
     Version version = 0;
     /// By group, version and plural.
     std::map<std::string, Table::Objects> tables;
+    std::set<std::string> deleted;
   };
 
   explicit Storage(Context context);
@@ -104,6 +110,13 @@ class Storage {
   /// Stores `object` under a new version.
   StoredPointer put(Table& table, json::Object object);
   void erase(Table& table, const kube::ObjectKey& key);
+
+  void set_collects_garbage(bool collects) { collects_garbage_ = collects; }
+  /// Only deletions made while it collects garbage are remembered.
+  [[nodiscard]] bool was_deleted(const std::string& uid) const { return deleted_.contains(uid); }
+  [[nodiscard]] bool has_lost_an_owner(const Stored& object) const;
+  /// Whether a write since the last call may have left garbage.
+  bool take_collection_due() { return std::exchange(collection_due_, false); }
 
   /// Whether a list or a watch can still resume from `version`.
   [[nodiscard]] bool can_resume(const Table& table, Version version) const;
@@ -128,6 +141,9 @@ class Storage {
   Version compacted_at_ = 0;
   Duration watch_delay_{};
   std::uint64_t watch_epoch_ = 0;
+  bool collects_garbage_ = false;
+  bool collection_due_ = false;
+  std::set<std::string> deleted_;
 };
 
 }  // namespace davit::testing::api

@@ -77,7 +77,13 @@ Outcome<void> check_finalizers(const Subject& subject, bool needs_domain) {
 }
 
 Outcome<void> check_owners(const Subject& subject) {
+  int controllers = 0;
   for (const auto& owner : objects_at(*subject.object, "metadata.ownerReferences")) {
+    if (const auto* is = value_at(owner, "controller");
+        is != nullptr && *is == true && ++controllers > 1) {
+      return subject.refused("metadata.ownerReferences",
+                             "Only one reference can have Controller set to true");
+    }
     for (const std::string field : {"apiVersion", "kind", "name", "uid"}) {
       if (text_at(owner, field).empty()) {
         return subject.refused("metadata.ownerReferences." + field, "Required value");

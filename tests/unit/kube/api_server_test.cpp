@@ -75,5 +75,40 @@ TEST_F(InMemory, ARestoreBringsBackObjectsWithTheirUidsAndVersions) {
   EXPECT_EQ(create("c").value().metadata.resource_version, lost.metadata.resource_version);
 }
 
+TEST_F(InMemory, CollectsWhatHasLostAllItsOwners) {
+  const auto add = [&](const std::string& name, const std::vector<Node>& owners,
+                       const std::vector<std::string>& finalizers = {}) {
+    Node node{.metadata = {.name = name, .finalizers = finalizers}};
+    for (const auto& owner : owners) {
+      node.metadata.owner_references.push_back(
+          {"v1", "Node", owner.metadata.name, owner.metadata.uid});
+    }
+    return server.add(node);
+  };
+  const auto left = [&] {
+    Lines lines;
+    for (const auto& node : server.list<Node>()) {
+      const auto& meta = node.metadata;
+      lines.push_back(fmt::format("{} {}{}", meta.name, meta.owner_references.size(),
+                                  meta.deletion_timestamp ? " deleting" : ""));
+    }
+    return lines;
+  };
+  server.collect_garbage();
+  const auto root = add("root", {});
+  add("a-grandchild", {add("child", {root})});
+  add("below-held", {add("held", {root}, {"example.test/hold"})});
+  add("shared", {root, add("other", {})});
+  add("stranger", {Node{.metadata = {.name = "never", .uid = "made-up"}}});
+
+  ASSERT_THAT(sim.run(api.remove(root)), IsOk());
+  add("late", {root});
+  EXPECT_THAT(left(),
+              ElementsAre("below-held 1", "held 1 deleting", "other 0", "shared 1", "stranger 1"));
+
+  server.edit<Node>({"held"}, [](Node& held) { held.metadata.finalizers.clear(); });
+  EXPECT_THAT(left(), ElementsAre("other 0", "shared 1", "stranger 1"));
+}
+
 }  // namespace
 }  // namespace davit::kube

@@ -50,6 +50,10 @@ TEST_F(Contract, RefusesBadMetadata) {
       {R"("finalizers": ["example.test/a b"])", "metadata.finalizers"},
       {R"("ownerReferences": [{"apiVersion": "v1", "kind": "Node", "name": "a"}])",
        "metadata.ownerReferences"},
+      {R"("ownerReferences": [
+           {"apiVersion": "v1", "kind": "Node", "name": "a", "uid": "1", "controller": true},
+           {"apiVersion": "v1", "kind": "Node", "name": "b", "uid": "2", "controller": true}])",
+       "Only one reference can have Controller"},
       {R"("namespace": "default")", "namespace"}};
   for (const auto& [member, cause] : cases) {
     EXPECT_THAT(create(config_maps, "a", R"({"metadata": {)" + member + "}}"),

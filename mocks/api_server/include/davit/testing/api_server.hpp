@@ -58,8 +58,8 @@ struct ApiFault {
 };
 
 /// A Kubernetes API server in memory, behind the real client: resource versions, conflicts,
-/// paging, selectors, watches, finalizers, status, dry runs and eviction. It has no schemas,
-/// authorization or garbage collection. Copies share their state.
+/// paging, selectors, watches, finalizers, status, dry runs and eviction. It has no schemas or
+/// authorization. Copies share their state.
 class ApiServer {
  public:
   /// Serves nodes, pods, secrets, config maps, namespaces, events, leases, daemon sets,
@@ -68,6 +68,10 @@ class ApiServer {
 
   /// Serves a custom resource as well, with a status subresource.
   void install(kube::Resource resource);
+
+  /// From now on, an object is deleted as soon as all its owners have been, as by a cluster's
+  /// garbage collector. A reference to an owner that the server never had counts as alive.
+  void collect_garbage(bool collect = true);
 
   [[nodiscard]] kube::Client client(std::string user = "test",
                                     kube::ClientOptions options = {}) const;
