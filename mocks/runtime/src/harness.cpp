@@ -17,11 +17,29 @@ runtime::Event event_from(json::View view) {
           .message = view["message"].text()};
 }
 
+class OffsetClock final : public Clock {
+ public:
+  OffsetClock(std::shared_ptr<Clock> clock, Duration offset)
+      : clock_(std::move(clock)), offset_(offset) {}
+
+  [[nodiscard]] TimePoint now() const override { return clock_->now(); }
+  [[nodiscard]] WallTime wall_now() const override { return clock_->wall_now() + offset_; }
+  std::unique_ptr<Alarm> call_at(TimePoint when, std::function<void()> action) override {
+    return clock_->call_at(when, std::move(action));
+  }
+
+ private:
+  std::shared_ptr<Clock> clock_;
+  Duration offset_;
+};
+
 }  // namespace
 
 struct Harness::Process {
-  Process(const kube::Client& client, std::shared_ptr<Provider> provider)
-      : cloud(client.context(), std::move(provider)), manager(client) {}
+  Process(const kube::Client& client, std::shared_ptr<Provider> provider,
+          const HarnessOptions& options)
+      : cloud(client.context(), std::move(provider), options.cloud),
+        manager(client, options.manager) {}
 
   Cloud cloud;
   runtime::Manager manager;
@@ -29,11 +47,18 @@ struct Harness::Process {
 };
 
 Harness::Harness(Setup setup, std::uint64_t seed)
-    : simulation_(seed),
+    : Harness(std::move(setup), HarnessOptions{.seed = seed}) {}
+
+Harness::Harness(Setup setup, HarnessOptions options)
+    : simulation_(options.seed),
+      options_(std::move(options)),
       server_(simulation_.context()),
       provider_(std::make_shared<fake::FakeProvider>(simulation_.context())),
       provider_in_use_(provider_),
-      setup_(std::move(setup)) {}
+      setup_(std::move(setup)) {
+  for (const auto& resource : options_.resources) server_.install(resource);
+  server_.collect_garbage(options_.collect_garbage);
+}
 
 Harness::~Harness() = default;
 
@@ -43,7 +68,13 @@ void Harness::use_provider(std::shared_ptr<Provider> provider) {
 
 Harness::Process& Harness::process() {
   if (!process_) {
-    process_ = std::make_unique<Process>(server_.client("manager"), provider_in_use_);
+    auto context = simulation_.context();
+    context.clock = std::make_shared<OffsetClock>(context.clock, options_.clock_offset);
+    context.dry_run = options_.dry_run;
+    const kube::Client client(
+        context, options_.transport ? options_.transport : server_.transport("manager"),
+        server_.client().server_url(), options_.client);
+    process_ = std::make_unique<Process>(client, provider_in_use_, options_);
     if (setup_) setup_(process_->manager, process_->cloud);
   }
   return *process_;
@@ -79,6 +110,11 @@ void Harness::run_until_idle() {
   throw std::runtime_error("the controllers are still busy after a simulated hour");
 }
 
+bool Harness::run_until(const std::function<bool()>& condition, Duration limit) {
+  start();
+  return simulation_.run_until(condition, limit);
+}
+
 Result<runtime::Requeue> Harness::step(runtime::Reconciler& reconciler, kube::ObjectKey key) {
   run_for(Duration::zero());
   auto outcome = simulation_.run(reconciler.reconcile(std::move(key)));
@@ -88,15 +124,20 @@ Result<runtime::Requeue> Harness::step(runtime::Reconciler& reconciler, kube::Ob
 
 void Harness::restart() { process_.reset(); }
 
-std::vector<runtime::Event> Harness::events_about(const std::string& name) const {
+std::vector<runtime::Event> Harness::events() const {
   std::vector<runtime::Event> events;
-  // An Event's name ends in its time, so the server's order is that of age.
+  // An Event's name is that of its object and then its time, and the server sorts by name.
   for (const auto& object : server_.list_json(kube::event_resource)) {
     const auto document = json::Document::parse(json::write(object)).value();
-    auto event = event_from(document.root());
-    if (event.key.name == name) events.push_back(std::move(event));
+    events.push_back(event_from(document.root()));
   }
   return events;
+}
+
+std::vector<runtime::Event> Harness::events_about(const std::string& name) const {
+  auto about = events();
+  std::erase_if(about, [&](const runtime::Event& event) { return event.key.name != name; });
+  return about;
 }
 
 }  // namespace davit::testing

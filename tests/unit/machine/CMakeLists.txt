@@ -16,4 +16,4 @@ davit_test(machine
     site.cpp
     upgrade_test.cpp
     waiting_test.cpp
-  LIBRARIES Davit::api_server Davit::drain Davit::fake Davit::machine Davit::node)
+  LIBRARIES Davit::drain Davit::machine Davit::mocks)

@@ -13,7 +13,7 @@ class Deleting : public SiteTest {
  protected:
   /// Lookups take no time, so that a timeout can be checked to the instant.
   Deleting() {
-    cloud_options.batch_window = 0s;
+    harness.options().cloud.batch_window = 0s;
     restart();
     sim.run_for(1s);
   }

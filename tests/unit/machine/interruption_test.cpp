@@ -19,7 +19,7 @@ enum class Mishap { crash_before, crash_after, lost_reply };
 class Telling : public Site {
  public:
   explicit Telling(Story story) : story_(story) {
-    cloud_options = {.request_timeout = 15s, .settle_time = 15s};
+    harness.options().cloud = {.request_timeout = 15s, .settle_time = 15s};
     set_scene();
     cloud->behaviour() = {.latency = call_latency, .lag = 8s, .boot_time = 4s, .deletion_time = 4s};
     server.set_latency(call_latency);

@@ -53,20 +53,20 @@ TEST_F(LateArrival, ADuplicateThatOutlivesItsMachineIsRemoved) {
 
 TEST_F(LateArrival, ANewLeaderWhoseClockIsAheadWaitsTheWholeSettleTime) {
   lose_the_first_create(110s);
-  clock_offset = 1h;
+  harness.options().clock_offset = 1h;
   restart();
   ASSERT_TRUE(await_ready(worker));
   EXPECT_EQ(cloud->count(Operation::create), 1);
 }
 
 TEST_F(LateArrival, AnAttemptStoredADayAheadCostsOnlyTheSettleTime) {
-  clock_offset = 24h;
+  harness.options().clock_offset = 24h;
   cloud->inject({.operation = Operation::create, .kind = Fault::Kind::hang});
   add_cluster();
   start();
   sim.run_for(1s);
   ASSERT_THAT(worker.text("/status/parts/0/lastAttemptTime"), HasSubstr("2030-01-02"));
-  clock_offset = 0s;
+  harness.options().clock_offset = 0s;
   restart();
   sim.run_for(1min);
   EXPECT_THAT(worker.condition("Ready").message, HasSubstr("until 2030-01-01T00:02:01Z"));

@@ -1,7 +1,5 @@
 #include "site.hpp"
 
-#include <davit/kube/resources.hpp>
-
 namespace davit::testing {
 namespace {
 
@@ -18,21 +16,10 @@ json::Object with_spec(const std::string& name, json::Object spec) {
   return object;
 }
 
-class OffsetClock final : public Clock {
- public:
-  OffsetClock(std::shared_ptr<Clock> clock, Duration offset)
-      : clock_(std::move(clock)), offset_(offset) {}
-
-  [[nodiscard]] TimePoint now() const override { return clock_->now(); }
-  [[nodiscard]] WallTime wall_now() const override { return clock_->wall_now() + offset_; }
-  std::unique_ptr<Alarm> call_at(TimePoint when, std::function<void()> action) override {
-    return clock_->call_at(when, std::move(action));
-  }
-
- private:
-  std::shared_ptr<Clock> clock_;
-  Duration offset_;
-};
+void add_both_controllers(runtime::Manager& manager, const Cloud& cloud) {
+  machine::add_machine_controller(manager, cloud);
+  machine::add_cluster_controller(manager, cloud);
+}
 
 }  // namespace
 
@@ -77,26 +64,11 @@ void Handle::lose() {
   remove();
 }
 
-Site::Site() {
-  server.install(machine_resource);
-  server.install(cluster_resource);
-}
+Site::Site() : harness(add_both_controllers, {.resources = {machine_resource, cluster_resource}}) {}
 
 void Site::start(kube::ClientOptions options) {
-  auto context = sim.context();
-  context.clock = std::make_shared<OffsetClock>(context.clock, clock_offset);
-  const kube::Client client(context, api_proxy ? api_proxy : server.transport("davit"),
-                            "https://api-server.invalid", options);
-  manager_ = std::make_unique<runtime::Manager>(client);
-  const Cloud wrapped(context, cloud, cloud_options);
-  machine::add_machine_controller(*manager_, wrapped);
-  machine::add_cluster_controller(*manager_, wrapped);
-  running_ = sim.start(manager_->run());
-}
-
-void Site::crash() {
-  running_.stop();
-  manager_.reset();
+  harness.options().client = options;
+  harness.start();
 }
 
 void Site::restart() {
@@ -208,9 +180,7 @@ std::vector<std::string> Site::cloud_ids() const {
 
 std::vector<std::string> Site::event_reasons() const {
   std::vector<std::string> reasons;
-  for (const auto& event : server.list_json(kube::event_resource)) {
-    reasons.emplace_back(event.at("reason").as_string());
-  }
+  for (const auto& event : harness.events()) reasons.push_back(event.reason);
   return reasons;
 }
 

@@ -7,14 +7,12 @@
 
 #include <gmock/gmock.h>
 
-#include <davit/fake/provider.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/kube/pod.hpp>
 #include <davit/machine/controllers.hpp>
 #include <davit/runtime/conditions.hpp>
-#include <davit/testing/api_server.hpp>
+#include <davit/testing/harness.hpp>
 #include <davit/testing/matchers.hpp>
-#include <davit/testing/simulation.hpp>
 
 #include "support/json.hpp"
 
@@ -66,14 +64,14 @@ class Handle {
   kube::ObjectKey key_;
 };
 
-/// An API server, a cloud and the two controllers, on virtual time.
+/// The two controllers in a `Harness`, with what their tests often do.
 class Site {
  public:
   Site();
 
   /// A new process, which remembers nothing.
   void start(kube::ClientOptions options = {});
-  void crash();
+  void crash() { harness.restart(); }
   void restart();
 
   Handle add_cluster(std::string_view spec = R"({"primaryNetwork": "main"})",
@@ -108,19 +106,10 @@ class Site {
   [[nodiscard]] std::vector<std::string> cloud_ids() const;
   [[nodiscard]] std::vector<std::string> event_reasons() const;
 
-  Simulation sim;
-  ApiServer server{sim.context()};
-  std::shared_ptr<fake::FakeProvider> cloud = std::make_shared<fake::FakeProvider>(sim.context());
-  /// For the next `start`.
-  CloudOptions cloud_options;
-  /// How far the next process's calendar is ahead.
-  Duration clock_offset{};
-  /// Stands between the next process and the API server, if it is set.
-  std::shared_ptr<http::Transport> api_proxy;
-
- private:
-  std::unique_ptr<runtime::Manager> manager_;
-  EventLoop::Background running_;
+  Harness harness;
+  Simulation& sim = harness.simulation();
+  ApiServer& server = harness.server();
+  std::shared_ptr<fake::FakeProvider> cloud = harness.shared_provider();
 };
 
 class SiteTest : public ::testing::Test, public Site {};

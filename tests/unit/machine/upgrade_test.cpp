@@ -118,14 +118,14 @@ TEST_F(Upgrade, OnTheOldCrdsNothingIsMadeAndNothingForgotten) {
   const auto worker = lose_a_create(1h);
   const auto before = cloud_ids();
   const auto second = add_machine("second");
-  api_proxy = std::make_shared<OldSchema>(server.transport("davit"));
+  harness.options().transport = std::make_shared<OldSchema>(server.transport("manager"));
   start();
   sim.run_for(20min);
   EXPECT_EQ(cloud_ids(), before);
   EXPECT_NE(worker.text("/status/createAttemptTime"), "");
   EXPECT_THAT(event_reasons(), Contains("CRDOutdated"));
 
-  api_proxy.reset();
+  harness.options().transport.reset();
   restart();
   EXPECT_TRUE(await_ready(second));
 }

@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include <davit/kube/resources.hpp>
 #include <davit/node/controllers.hpp>
 #include <davit/testing/mocks.hpp>
 
@@ -18,6 +19,24 @@ TEST(HarnessIdleness, OutlastsASlowCloudCall) {
 
   const auto stored = harness.server().find<kube::Node>({"web"});
   EXPECT_EQ(stored.value_or(kube::Node()).spec.provider_id, instance.identifier().provider_id());
+}
+
+TEST(HarnessSettings, ReachEachNewManager) {
+  using namespace std::chrono_literals;
+  constexpr kube::Resource widgets{"example.test", "v1", "widgets", "Widget", true};
+  Harness harness(
+      nullptr, {.resources = {widgets}, .manager = {.leader_election = {{.lease_name = "lock"}}}});
+  EXPECT_THAT(harness.simulation().run(harness.manager().client().serves(widgets)), IsOkAnd(true));
+  EXPECT_TRUE(harness.run_until([&] { return harness.manager().leading(); }));
+  EXPECT_THAT(harness.server().list_json(kube::lease_resource), ::testing::SizeIs(1));
+
+  harness.options().dry_run = true;
+  harness.options().clock_offset = 1h;
+  EXPECT_FALSE(harness.manager().client().options().dry_run);
+  harness.restart();
+  EXPECT_TRUE(harness.manager().client().options().dry_run);
+  EXPECT_EQ(harness.manager().context().clock->wall_now(),
+            harness.simulation().clock().wall_now() + 1h);
 }
 
 }  // namespace

@@ -26,12 +26,14 @@ std::string merged_text(std::string_view base, std::string_view more) {
 }  // namespace
 
 Site::Site()
-    : harness([this](runtime::Manager& manager, const Cloud& /*cloud*/) {
-        setup ? setup(manager) : add_controllers(manager, options);
-      }),
+    : harness(
+          [this](runtime::Manager& manager, const Cloud& /*cloud*/) {
+            setup ? setup(manager) : add_controllers(manager, options);
+          },
+          // The tests must see that the controller itself removes a binding's Secret.
+          {.resources = {site_resources.begin(), site_resources.end()}, .collect_garbage = false}),
       broker(harness.simulation().context(), {.authorization = "Bearer sesame"}) {
   options.connect = [this](const broker::Endpoint& endpoint) { return broker.connect(endpoint); };
-  for (const auto& resource : site_resources) harness.server().install(resource);
   put_secret("login", "token", "sesame\n");
   add(broker_resource, "data",
       R"({"url": "https://broker.test", "auth": {"type": "Bearer", "secretName": "login"}})");

@@ -50,12 +50,12 @@ class Fleet::HostUpdater final : public update::Updater {
 };
 
 Fleet::Fleet()
-    : harness([this](runtime::Manager& manager, const Cloud& /*cloud*/) {
-        update::add_controllers(manager, options);
-      }),
+    : harness([this](runtime::Manager& manager,
+                     const Cloud& /*cloud*/) { update::add_controllers(manager, options); },
+              // The tests must see that the controller itself removes a shadow.
+              {.resources = {update::shadow_resource, update::rollout_resource},
+               .collect_garbage = false}),
       witness_(server().client("witness")) {
-  server().install(update::shadow_resource);
-  server().install(update::rollout_resource);
   // It may lag, but it passes through every state that the server was in.
   witness_.on_change([this](const NodeShadow* /*before*/, const NodeShadow* /*after*/) {
     const std::int64_t updating = std::ranges::count_if(witness_.list(), &NodeShadow::in_progress);
