@@ -11,15 +11,12 @@ davit_library(openstack
     src/config/settings.cpp
     src/create.cpp
     src/diagnose.cpp
-    src/flavors.cpp
     src/floating_ips.cpp
     src/keystone.cpp
     src/lookup.cpp
     src/marked_ports.cpp
     src/marked_servers.cpp
     src/marks.cpp
-    src/nova_limits.cpp
-    src/options.cpp
     src/owned.cpp
     src/page.cpp
     src/ports.cpp
@@ -30,5 +27,6 @@ davit_library(openstack
     src/security_groups.cpp
     src/servers.cpp
     src/session.cpp
+    src/spec_checks.cpp
     src/volumes.cpp
   PUBLIC Davit::cloud Davit::kit)

@@ -1,33 +1,9 @@
-#include "addresses.hpp"
-
-#include <algorithm>
 #include <tuple>
+
+#include "ports.hpp"
 
 namespace davit::openstack {
 namespace {
-
-/// An address, and what Nova and Neutron together know of it.
-struct ReportedAddress {
-  IpAddress ip;
-  std::string network;
-  std::string network_id;
-  int interface_index = 0;
-  bool floating = false;
-
-  [[nodiscard]] InstanceAddress as_address(AddressType type) const {
-    return {.type = type,
-            .address = ip.to_string(),
-            .network = network,
-            .network_id = network_id,
-            .interface_index = interface_index};
-  }
-};
-
-Result<IpAddress> parse_reported_ip(const std::string& text) {
-  const auto ip = IpAddress::parse(text);
-  if (!ip) return fail(Code::bad_reply, "'{}' is no IP address", text);
-  return *ip;
-}
 
 /// Interfaces added after the creation follow those of the spec.
 int interface_index_of(const PortRecord* port, const std::vector<PortRecord>& ports) {
@@ -36,134 +12,157 @@ int interface_index_of(const PortRecord* port, const std::vector<PortRecord>& po
       std::ranges::count_if(ports, [](const auto& other) { return other.position.has_value(); }));
 }
 
-const PortRecord* port_behind(const ServerAddress& entry, const IpAddress& ip,
-                              const std::vector<PortRecord>& ports) {
+/// Whether one of `entries` has that address, in any spelling.
+bool holds_ip(const auto& entries, const std::string& address) {
+  const auto ip = IpAddress::parse(address);
+  return std::ranges::any_of(entries,
+                             [&](auto& one) { return IpAddress::parse(one.address) == ip; });
+}
+
+const PortRecord* port_behind(const ServerAddress& entry, const std::vector<PortRecord>& ports) {
   for (const auto& port : ports) {
     if (!entry.mac.empty() && port.mac != entry.mac) continue;
-    const auto is_it = [&](const auto& fixed) { return IpAddress::parse(fixed.address) == ip; };
-    if (entry.floating ? !entry.mac.empty() : std::ranges::any_of(port.fixed_ips, is_it)) {
-      return &port;
-    }
+    if (entry.floating ? !entry.mac.empty() : holds_ip(port.fixed_ips, entry.address)) return &port;
   }
   return nullptr;
 }
 
-/// The addresses whose network has a name, in the order in which the rules apply.
-Result<std::vector<ReportedAddress>> named_addresses(const ServerRecord& server,
-                                                     const std::vector<PortRecord>& ports,
-                                                     const std::vector<Subport>& subports) {
-  std::vector<ReportedAddress> entries;
-  for (const auto& entry : server.addresses) {
-    DAVIT_TRY(const auto ip, parse_reported_ip(entry.address));
-    const auto* port = port_behind(entry, ip, ports);
-    entries.push_back({.ip = ip,
-                       .network = entry.network,
-                       .network_id = port != nullptr ? port->network_id : "",
-                       .interface_index = interface_index_of(port, ports),
-                       .floating = entry.floating});
-  }
-  for (const auto& [port, network] : subports) {
-    for (const auto& fixed : port.fixed_ips) {
-      DAVIT_TRY(const auto ip, parse_reported_ip(fixed.address));
-      // After every port, so that a trunk never supplies the primary address.
-      entries.push_back({.ip = ip,
-                         .network = network,
-                         .network_id = port.network_id,
-                         .interface_index = static_cast<int>(ports.size())});
-    }
-  }
-  std::ranges::sort(entries, {}, [](const ReportedAddress& reported) {
-    return std::tie(reported.network, reported.ip, reported.floating, reported.network_id);
-  });
-  return entries;
+/// `[Networking]` goes by the names of networks, which come with Nova's addresses. Nova shows none
+/// early in a build, and those of a new port late, so Neutron is asked for the names then.
+bool needs_network_name(const ServerRecord& server, const std::string& address,
+                        const Networking& networking) {
+  return !(networking.internal_networks.empty() && networking.public_networks.empty()) &&
+         !server.partial && !holds_ip(server.addresses, address);
 }
 
-class AddressList {
- public:
-  explicit AddressList(bool ipv6_disabled) : ipv6_disabled_(ipv6_disabled) {}
-
-  /// Replaces an entry of the same type and value that names no network.
-  void add(AddressType type, const ReportedAddress& reported) {
-    if (ipv6_disabled_ && reported.ip.is_v6()) {
-      drop(type, reported, "ipv6-support-disabled");
-      return;
-    }
-    auto address = reported.as_address(type);
-    const auto same = std::ranges::find_if(addresses_, [&](const auto& other) {
-      return other.type == type && other.address == address.address;
-    });
-    if (same == addresses_.end()) {
-      addresses_.push_back(std::move(address));
-    } else if (same->network.empty()) {
-      *same = std::move(address);
-    }
+/// The addresses whose network has a name, in the order in which the rules apply.
+std::vector<InstanceAddress> named_addresses(const ServerRecord& server,
+                                             const std::vector<PortRecord>& ports,
+                                             NetworkDetails& details,
+                                             const Networking& networking) {
+  std::vector<InstanceAddress> named;
+  for (const auto& entry : server.addresses) {
+    const auto* port = port_behind(entry, ports);
+    named.push_back({.type = entry.floating ? AddressType::external_ip : AddressType::internal_ip,
+                     .address = entry.address,
+                     .network = entry.network,
+                     .network_id = port != nullptr ? port->network_id : "",
+                     .interface_index = interface_index_of(port, ports)});
   }
-
-  void remove(const IpAddress& ip) {
-    std::erase_if(addresses_,
-                  [text = ip.to_string()](const auto& entry) { return entry.address == text; });
-  }
-
-  void drop(AddressType type, const ReportedAddress& reported, std::string setting) {
-    remove(reported.ip);
-    auto address = reported.as_address(type);
-    std::erase_if(dropped_,
-                  [&](const auto& one) { return one.address.address == address.address; });
-    dropped_.push_back({.address = std::move(address), .excluded_by = std::move(setting)});
-  }
-
-  DerivedAddresses take() { return {std::move(addresses_), std::move(dropped_)}; }
-
- private:
-  bool ipv6_disabled_;
-  std::vector<InstanceAddress> addresses_;
-  std::vector<UnlistedAddress> dropped_;
-};
-
-void classify(const ReportedAddress& reported, const Networking& networking, AddressList& list) {
-  const auto is_in = [&](const std::vector<std::string>& networks) {
-    return std::ranges::find(networks, reported.network) != networks.end();
+  const auto add = [&](const std::string& address, const std::string& network_id, int index) {
+    named.push_back({.address = address,
+                     .network = details.network_names[network_id],
+                     .network_id = network_id,
+                     .interface_index = index});
   };
-  if (reported.floating) {
-    list.add(AddressType::external_ip, reported);
-  } else if (is_in(networking.public_networks)) {
-    list.remove(reported.ip);
-    list.add(AddressType::external_ip, reported);
-  } else if (networking.internal_networks.empty() || is_in(networking.internal_networks)) {
-    list.add(AddressType::internal_ip, reported);
-  } else {
-    list.drop(AddressType::internal_ip, reported, "internal-network-name");
+  for (const auto& port : ports) {
+    for (const auto& fixed : port.fixed_ips) {
+      if (!needs_network_name(server, fixed.address, networking)) continue;
+      add(fixed.address, port.network_id, interface_index_of(&port, ports));
+    }
+    // After every port, so that a trunk never supplies the primary address.
+    for (const auto& id : port.subport_ids) {
+      const auto& subport = details.subports[id];
+      for (const auto& fixed : subport.fixed_ips) {
+        add(fixed.address, subport.network_id, static_cast<int>(ports.size()));
+      }
+    }
   }
+  std::ranges::sort(named, {}, [](const InstanceAddress& one) {
+    return std::tie(one.network, one.type, one.network_id, one.interface_index);
+  });
+  return named;
+}
+
+/// Applies the rules to one report of an address. It may overrule an earlier one.
+Result<void> add_report(InstanceAddress report, bool is_named, const Networking& networking,
+                        InstanceStatus::Fields& fields) {
+  const auto ip = IpAddress::parse(report.address);
+  if (!ip) return fail(Code::bad_reply, "'{}' is no IP address", report.address);
+  const auto text = report.address = ip->to_string();
+  auto& listed = fields.addresses;
+  const auto is_it = [&](const InstanceAddress& one) { return one.address == text; };
+
+  std::string excluded_by = networking.ipv6_disabled && ip->is_v6() ? "ipv6-support-disabled" : "";
+  if (is_named && report.type == AddressType::internal_ip &&
+      !gives_internal_ip(networking, report.network)) {
+    std::erase_if(listed, is_it);
+    if (is_among(networking.public_networks, report.network)) {
+      report.type = AddressType::external_ip;
+    } else {
+      excluded_by = "internal-network-name";
+    }
+  }
+  const auto same = std::ranges::find_if(
+      listed, [&](const InstanceAddress& one) { return is_it(one) && one.type == report.type; });
+  if (!excluded_by.empty()) {
+    std::erase_if(fields.unlisted_addresses, [&](const auto& one) { return is_it(one.address); });
+    fields.unlisted_addresses.push_back({std::move(report), std::move(excluded_by)});
+  } else if (same == listed.end()) {
+    listed.push_back(std::move(report));
+  } else if (same->network.empty()) {
+    *same = std::move(report);
+  }
+  return ok();
 }
 
 }  // namespace
 
-Result<DerivedAddresses> derive_addresses(const ServerRecord& server,
-                                          const std::vector<PortRecord>& ports,
-                                          const std::vector<Subport>& subports,
-                                          const Networking& networking) {
-  AddressList list(networking.ipv6_disabled);
+bool gives_internal_ip(const Networking& networking, const std::string& network) {
+  return !is_among(networking.public_networks, network) &&
+         (networking.internal_networks.empty() || is_among(networking.internal_networks, network));
+}
+
+Task<NetworkDetails> find_network_details(Client client, const Servers& servers,
+                                          PortsByServer& ports) {
+  std::vector<std::string> subport_ids;
+  std::vector<std::string> network_ids;
+  for (const auto& server : servers) {
+    for (const auto& port : ports[server.id]) {
+      subport_ids.insert(subport_ids.end(), port.subport_ids.begin(), port.subport_ids.end());
+      for (const auto& fixed : port.fixed_ips) {
+        if (!needs_network_name(server, fixed.address, client.config().networking)) continue;
+        network_ids.push_back(port.network_id);
+      }
+    }
+  }
+  NetworkDetails details;
+  const ItemVisitor keep_port = [&](json::View port) {
+    network_ids.push_back(port["network_id"].text());
+    details.subports[port["id"].text()] = PortRecord::read(port);
+  };
+  const ItemVisitor keep_name = [&](json::View network) {
+    details.network_names[network["id"].text()] = network["name"].text();
+  };
+  const auto subports = neutron({"ports"}, PortRecord::fields());
+  const auto networks = neutron({"networks"}, {{"fields", "id"}, {"fields", "name"}});
+  DAVIT_CO_CHECK(co_await list_where(client, subports, "id", subport_ids, keep_port));
+  DAVIT_CO_CHECK(co_await list_where(client, networks, "id", network_ids, keep_name));
+  co_return details;
+}
+
+Result<void> add_addresses(const ServerRecord& server, const std::vector<PortRecord>& ports,
+                           NetworkDetails& details, const Networking& networking,
+                           InstanceStatus::Fields& fields) {
   for (const auto& port : ports) {
     if (!port.active) continue;
     for (const auto& fixed : port.fixed_ips) {
-      DAVIT_TRY(const auto ip, parse_reported_ip(fixed.address));
-      list.add(AddressType::internal_ip, {.ip = ip,
-                                          .network_id = port.network_id,
-                                          .interface_index = interface_index_of(&port, ports)});
+      const InstanceAddress report{.address = fixed.address,
+                                   .network_id = port.network_id,
+                                   .interface_index = interface_index_of(&port, ports)};
+      DAVIT_CHECK(add_report(report, false, networking, fields));
     }
   }
   for (const auto& address : server.access_addresses) {
-    DAVIT_TRY(const auto ip, parse_reported_ip(address));
-    list.add(AddressType::external_ip, {.ip = ip});
+    DAVIT_CHECK(add_report({AddressType::external_ip, address}, false, networking, fields));
   }
-  DAVIT_TRY(const auto entries, named_addresses(server, ports, subports));
-  for (const auto& reported : entries) classify(reported, networking, list);
-
-  auto addresses = list.take();
-  if (!server.hostname.empty()) {
-    addresses.listed.push_back({.type = AddressType::hostname, .address = server.hostname});
+  for (auto& report : named_addresses(server, ports, details, networking)) {
+    DAVIT_CHECK(add_report(std::move(report), true, networking, fields));
   }
-  return addresses;
+  if (const auto name = fields.metadata.find("hostname"); name != fields.metadata.end()) {
+    fields.addresses.push_back({AddressType::hostname, name->second});
+  }
+  return ok();
 }
 
 }  // namespace davit::openstack

@@ -1,9 +1,8 @@
-#include "catalog.hpp"
-
 #include <algorithm>
 
 #include <davit/core/text.hpp>
-#include <davit/http/url.hpp>
+
+#include "keystone.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -113,16 +112,10 @@ std::string with_api_version(Service service, std::string_view endpoint,
 
 }  // namespace
 
-std::string_view without_final_slashes(std::string_view url) {
-  while (url.ends_with('/')) url.remove_suffix(1);
-  return url;
-}
-
 Result<void> choose_endpoints(const Config& config, json::View catalog,
                               const std::string& earlier_region, Token& token) {
   DAVIT_CHECK(choose_region(config, catalog, earlier_region, token));
-  for (const auto service : all_services) {
-    if (service == Service::identity) continue;
+  for (const auto service : catalog_services) {
     const auto choice = choice_for(config, service);
     auto url = choice.url;
     for (const auto& entry : entries_for(catalog, service, choice)) {

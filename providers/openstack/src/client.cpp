@@ -1,7 +1,6 @@
 #include "client.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <davit/core/text.hpp>
 
@@ -47,8 +46,7 @@ bool is_foreign_success(const Call& call, const Reply& reply) {
          (reply.status == 200 && (call.method == "DELETE" || call.path.back() == "action"));
 }
 
-}  // namespace
-
+/// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
 bool confirms_absence(const Call& call, const Refusal& refusal) {
   const bool is_not_found =
       call.service == Service::compute
@@ -58,13 +56,19 @@ bool confirms_absence(const Call& call, const Refusal& refusal) {
          mentions(refusal, call.path.back());
 }
 
+}  // namespace
+
+std::string Call::list_key() const {
+  const auto& collection = path.front();
+  if (collection == "types") return "volume_types";
+  if (collection == "os-availability-zone") return "availabilityZoneInfo";
+  return text::replace_all(collection.substr(collection.starts_with("os-") ? 3 : 0), "-", "_");
+}
+
 Task<Client> Client::begin(std::shared_ptr<Session> session) {
   DAVIT_CO_TRY(auto login, co_await session->login());
-  auto state = std::make_shared<State>();
-  state->session = std::move(session);
-  state->secrets = {credential_of(login->connection->config), login->token.value};
-  state->first_login = std::move(login);
-  co_return Client(std::move(state));
+  std::vector secrets{credential_of(login->connection->config), login->token.value};
+  co_return Client(std::make_shared<State>(std::move(session), login, std::move(secrets)));
 }
 
 Error Client::with_true_outcome(Error error) const {
@@ -89,8 +93,7 @@ Task<int> Client::microversion() const {
   if (known) co_return *known;
 
   const auto nova = rest_client(Service::compute, version_document_url(token()));
-  const kit::Call call{.secrets = secrets()};
-  DAVIT_CO_TRY(const auto reply, co_await nova.send(call));
+  DAVIT_CO_TRY(const auto reply, co_await nova.send({.secrets = secrets()}));
   if (reply.refusal && reply.status != 406 && is_transient(reply.refusal->error.code)) {
     co_return fail(reply.refusal->error);
   }
@@ -100,7 +103,7 @@ Task<int> Client::microversion() const {
 
 Task<kit::Credential> Client::authorize(Service service) const {
   const auto session = state_->session;
-  DAVIT_CO_CHECK(co_await session->await_turn(service));
+  DAVIT_CO_CHECK(co_await session->pause_of(service).wait());
   DAVIT_CO_TRY(const auto login, co_await session->login());
   if (login->token.scope != scope() || login->token.endpoints != token().endpoints) {
     // A token goes only to the endpoints of its own catalog.
@@ -186,8 +189,10 @@ Task<std::optional<json::Document>> Client::fetch_if_exists(Call call) const {
                  call.path.back());
 }
 
-Task<json::Document> Client::create(Call call, std::string key) const {
+Task<json::Document> Client::create(Call call, json::Object members) const {
+  const auto key = call.item_key();
   call.method = "POST";
+  call.body[key] = std::move(members);
   DAVIT_CO_TRY(const auto reply, co_await send(call));
   if (reply.refusal) {
     auto error = reply.refusal->error;
@@ -204,7 +209,15 @@ Task<json::Document> Client::create(Call call, std::string key) const {
   co_return fail(Code::bad_reply, "the reply to {} does not name the new {}", reply.request, key);
 }
 
-Task<void> Client::list(Call call, std::string key, ItemVisitor visit) const {
+Task<bool> Client::remove(Call call) const {
+  call.method = "DELETE";
+  DAVIT_CO_TRY(const auto reply, co_await send(call));
+  if (!reply.refusal || confirms_absence(call, *reply.refusal)) co_return !reply.refusal;
+  co_return fail(reply.refusal->error);
+}
+
+Task<void> Client::list(Call call, ItemVisitor visit) const {
+  const auto key = call.list_key();
   std::set<std::string> seen;
   const ItemVisitor visit_once = [&](json::View item) {
     auto id = item["id"].text();

@@ -24,7 +24,20 @@ struct Call {
   http::Headers headers;
   /// False for a call of Nova that any version answers, and so need not wait for discovery.
   bool needs_microversion = true;
+
+  /// The members of a body that hold the collection's items, and one of them: "server_groups" and
+  /// "server_group" for "os-server-groups".
+  [[nodiscard]] std::string list_key() const;
+  [[nodiscard]] std::string item_key() const { return list_key().substr(0, list_key().size() - 1); }
 };
+
+inline Call neutron(std::vector<std::string> path, http::Query query = {}) {
+  return {.service = Service::network, .path = std::move(path), .query = std::move(query)};
+}
+
+inline Call cinder(std::vector<std::string> path, http::Query query = {}) {
+  return {.service = Service::volume, .path = std::move(path), .query = std::move(query)};
+}
 
 using kit::Reply;
 using ItemVisitor = std::function<void(json::View)>;
@@ -42,7 +55,7 @@ class Client {
   [[nodiscard]] Clock& clock() const { return *state_->session->context().clock; }
   [[nodiscard]] Logger& log() const { return *state_->session->context().log; }
   [[nodiscard]] bool offers(Service service) const { return token().endpoints.contains(service); }
-  [[nodiscard]] std::vector<OwnedResource>& unmarked() const { return state_->session->unmarked(); }
+  [[nodiscard]] std::vector<OwnedResource>& unmarked() const { return state_->session->unmarked; }
 
   /// Keeps `secret` out of this operation's errors.
   void conceal(Secret secret) const { state_->secrets.push_back(std::move(secret)); }
@@ -57,10 +70,12 @@ class Client {
   [[nodiscard]] Task<json::Document> fetch(Call call) const;
   /// Empty if the service itself says that it has nothing under the path's last segment.
   [[nodiscard]] Task<std::optional<json::Document>> fetch_if_exists(Call call) const;
-  /// Shows `visit` each item under `key` once, through every page.
-  [[nodiscard]] Task<void> list(Call call, std::string key, ItemVisitor visit) const;
-  /// Makes a resource, and gives the reply, whose member `key` has an id.
-  [[nodiscard]] Task<json::Document> create(Call call, std::string key) const;
+  /// Shows `visit` each item once, through every page.
+  [[nodiscard]] Task<void> list(Call call, ItemVisitor visit) const;
+  /// Makes a resource of `members`, and gives the reply, whose `item_key` has an id.
+  [[nodiscard]] Task<json::Document> create(Call call, json::Object members) const;
+  /// Deletes it. False where `fetch_if_exists` would be empty.
+  [[nodiscard]] Task<bool> remove(Call call) const;
 
   /// Notes that a change was accepted, but that its reply made no sense.
   void doubt_outcome() const { state_->effects.note_unknown(); }
@@ -88,8 +103,5 @@ class Client {
 
   std::shared_ptr<State> state_;
 };
-
-/// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
-bool confirms_absence(const Call& call, const Refusal& refusal);
 
 }  // namespace davit::openstack

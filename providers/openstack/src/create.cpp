@@ -1,20 +1,8 @@
-#include "create.hpp"
-
-#include <algorithm>
 #include <tuple>
 
 #include <davit/core/text.hpp>
 
-#include "floating_ips.hpp"
-#include "lookup.hpp"
-#include "marked_servers.hpp"
-#include "marks.hpp"
-#include "nova_limits.hpp"
-#include "options.hpp"
-#include "owned.hpp"
-#include "references.hpp"
-#include "servers.hpp"
-#include "volumes.hpp"
+#include "creation.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -22,59 +10,37 @@ namespace {
 Result<void> check_creatable(const Client& client, const InstanceSpec& spec) {
   DAVIT_CHECK(spec.validate());
   DAVIT_CHECK(check_nova_limits(spec));
-  if (has_volumes(spec) && !client.offers(Service::volume)) {
+  if (!volumes_of(spec).empty() && !client.offers(Service::volume)) {
     return fail(Code::unsupported, "{} needs Cinder, which the catalog of region '{}' lacks",
                 spec.boot_volume ? "boot_volume" : "extra_volumes", client.scope().region);
   }
   return ok();
 }
 
-struct Resolved {
-  /// With an id for each reference.
-  InstanceSpec spec;
-  CreateOptions options;
-};
-
-Task<Resolved> resolve_spec(Client client, InstanceSpec spec) {
+/// `spec` with the ids of its references.
+Task<std::pair<InstanceSpec, CreateOptions>> resolve_spec(Client client, InstanceSpec spec) {
   DAVIT_CO_TRY(const int microversion, co_await client.microversion());
   DAVIT_CO_TRY(auto options, read_options(spec, microversion));
   DAVIT_CO_TRY(spec, co_await with_ids(client, spec));
-  co_return Resolved{std::move(spec), std::move(options)};
+  co_return std::pair(std::move(spec), std::move(options));
 }
 
 Task<Creation> creation_of(Client client, ServerRecord server) {
-  std::vector<ServerRecord> servers;
-  servers.push_back(std::move(server));
-  DAVIT_CO_TRY(const auto statuses, co_await statuses_of(client, std::move(servers)));
+  DAVIT_CO_TRY(const auto statuses, co_await statuses_of(client, Servers(1, server)));
   co_return statuses.front();
 }
 
-Call server_create_call(const InstanceSpec& spec, const OwnerMark& owner, json::Object server,
-                        const std::vector<std::string>& port_ids, json::Array mappings) {
+json::Object server_request(const InstanceSpec& spec, const OwnerMark& owner, json::Object server) {
   server["name"] = spec.name;
   server["flavorRef"] = spec.machine_type;
   server["imageRef"] = spec.boot_volume ? "" : spec.image;
   if (!spec.zone.empty()) server["availability_zone"] = spec.zone;
   if (!spec.key_pair.empty()) server["key_name"] = spec.key_pair;
-  if (!spec.user_data.empty()) {
-    server["user_data"] = text::base64_encode(spec.user_data.reveal());
-  }
-  if (!mappings.empty()) server["block_device_mapping_v2"] = std::move(mappings);
-
-  json::Array networks;
-  for (const auto& id : port_ids) networks.emplace_back(json::Object()).as_object()["port"] = id;
-  server["networks"] = std::move(networks);
-
+  if (!spec.user_data.empty()) server["user_data"] = text::base64_encode(spec.user_data.reveal());
   auto metadata = mark_as_metadata(owner);
   for (const auto& [key, value] : spec.metadata) metadata.emplace(key, value);
   server["metadata"] = std::move(metadata);
-
-  Call call{.path = {"servers"}};
-  call.body["server"] = std::move(server);
-  if (!spec.placement_group.empty()) {
-    call.body["os:scheduler_hints"].emplace_object()["group"] = spec.placement_group;
-  }
-  return call;
+  return server;
 }
 
 /// Never fails over a failed read: the caller must learn the id of what now exists.
@@ -106,8 +72,7 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
 /// If a proxy sends the request twice, Nova refuses the second because of what the first has taken.
 Task<Creation> failed_creation(Client client, Error error, InstanceSpec spec, OwnerMark owner) {
   if (is_transient(error.code) || may_have_taken_effect(error.code)) co_return fail(error);
-  const InstanceFilter by_mark{.owner = owner};
-  const auto servers = co_await list_instances(client, by_mark);
+  const auto servers = co_await list_instances(client, {.owner = owner});
   const auto taken = co_await is_any_volume_taken(client, spec, owner);
   if (!servers || !servers->empty() || taken.value_or(true)) {
     client.doubt_outcome();
@@ -116,20 +81,23 @@ Task<Creation> failed_creation(Client client, Error error, InstanceSpec spec, Ow
   co_return fail(error);
 }
 
-Task<Creation> make_parts(Client client, InstanceSpec spec, Resolved resolved, OwnerMark owner,
-                          std::vector<MarkedPort> ports) {
-  auto& [ids, options] = resolved;
-  DAVIT_CO_TRY(const auto port_ids,
-               co_await ensure_ports(client, ids, owner, options.port, std::move(ports)));
-  DAVIT_CO_TRY(auto volumes, co_await ensure_volumes(client, ids, owner));
-  if (volumes.pending) co_return *std::move(volumes.pending);
+Task<Creation> make_all(Client client, InstanceSpec spec, InstanceSpec ids, CreateOptions options,
+                        OwnerMark owner, std::vector<MarkedPort> ports) {
+  auto server = server_request(ids, owner, std::move(options.server));
+  DAVIT_CO_TRY(auto networks, co_await ensure_ports(client, ids, owner, options.port, ports));
+  server["networks"] = std::move(networks);
+  DAVIT_CO_TRY(const auto volumes, co_await ensure_volumes(client, ids, owner));
+  const auto* mappings = std::get_if<json::Array>(&volumes);
+  if (mappings == nullptr) co_return std::get<Pending>(volumes);
+  if (!mappings->empty()) server["block_device_mapping_v2"] = *mappings;
 
-  const auto call = server_create_call(ids, owner, std::move(options.server), port_ids,
-                                       std::move(volumes.mappings));
-  const auto made = co_await client.create(call, "server");
+  Call call{.path = {"servers"}};
+  if (!ids.placement_group.empty()) {
+    call.body["os:scheduler_hints"].emplace_object()["group"] = ids.placement_group;
+  }
+  const auto made = co_await client.create(std::move(call), std::move(server));
   if (!made) co_return co_await failed_creation(client, made.error(), spec, owner);
-  auto id = made->root()["server"]["id"].text();
-  co_return co_await creation_of_new(client, std::move(id), std::move(spec), std::move(owner));
+  co_return co_await creation_of_new(client, made->root()["server"]["id"].text(), spec, owner);
 }
 
 /// Some mistakes, such as a flavor too small for the image, show only when the cloud refuses a
@@ -164,11 +132,12 @@ Task<Creation> advance(Client client, InstanceSpec spec, OwnerMark owner) {
   }
 
   DAVIT_CO_TRY(auto resolved, co_await resolve_spec(client, spec));
+  auto& [ids, options] = resolved;
   DAVIT_CO_TRY(const int microversion, co_await client.microversion());
-  if (microversion >= tags_microversion && add_tag(resolved.options, mark_as_tag(owner))) {
+  if (microversion >= tags_microversion && options.add_tag(mark_as_tag(owner))) {
     note_tagged(client, owner);
   }
-  auto creation = co_await make_parts(client, spec, std::move(resolved), owner, std::move(ports));
+  auto creation = co_await make_all(client, spec, ids, options, owner, std::move(ports));
   if (!creation && creation.error().code == Code::invalid_argument) {
     std::ignore = co_await undo_parts(client, owner, part_names(spec));
   }
@@ -194,7 +163,7 @@ Task<void> check_instance(Client client, InstanceSpec spec,
                           std::optional<FloatingIpSpec> floating_ip) {
   DAVIT_CO_CHECK(check_creatable(client, spec));
   DAVIT_CO_TRY(const auto resolved, co_await resolve_spec(client, spec));
-  if (floating_ip) DAVIT_CO_CHECK(co_await check_address(client, *floating_ip, resolved.spec));
+  if (floating_ip) DAVIT_CO_CHECK(co_await check_address(client, *floating_ip, resolved.first));
   co_return ok();
 }
 

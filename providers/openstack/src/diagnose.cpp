@@ -1,7 +1,3 @@
-#include "diagnose.hpp"
-
-#include <algorithm>
-
 #include <davit/core/text.hpp>
 
 #include "servers.hpp"
@@ -14,7 +10,7 @@ void add_identity(const Token& token, std::vector<Finding>& findings) {
   findings.push_back({"project", fmt::format("{} ({})", token.project_name, token.scope.project)});
   findings.push_back({"roles", text::join(token.roles, ", ")});
   findings.push_back({"region", token.warning.empty() ? token.scope.region : token.warning});
-  for (const auto service : {Service::compute, Service::network, Service::image, Service::volume}) {
+  for (const auto service : catalog_services) {
     Finding finding{.subject = fmt::format("{} endpoint", service_name(service))};
     if (token.endpoints.contains(service)) {
       finding.detail = http::printable_url(token.endpoints.at(service));
@@ -27,57 +23,20 @@ void add_identity(const Token& token, std::vector<Finding>& findings) {
   }
 }
 
-template <class T>
-Finding permission_finding(std::string subject, const Result<T>& outcome) {
-  return {.subject = std::move(subject),
-          .detail = outcome ? "allowed" : outcome.error().message,
-          .problem = !outcome};
-}
-
 /// A cancellation ends the diagnosis, so that its error can name the silent service.
 template <class T>
 Result<void> add_permission(std::vector<Finding>& findings, std::string subject,
                             const Result<T>& outcome) {
   if (!outcome && outcome.error().code == Code::cancelled) return fail(outcome.error());
-  findings.push_back(permission_finding(std::move(subject), outcome));
+  findings.push_back({std::move(subject), outcome ? "allowed" : outcome.error().message, !outcome});
   return ok();
-}
-
-Task<void> check_permissions(Client client, std::vector<Finding>& findings) {
-  const Call list_call{.path = {"servers", "detail"}, .query = {{"limit", "1"}}};
-  const auto listed = co_await client.fetch(list_call);
-  DAVIT_CO_CHECK(add_permission(findings, "list servers", listed));
-
-  // With no server to show, this still proves that Nova's own not-found gets through.
-  std::string id = "00000000-0000-4000-8000-000000000000";
-  if (listed) {
-    for (const auto server : listed->root()["servers"].items()) id = server["id"].text();
-  }
-  const auto shown = co_await get_server(client, id);
-  DAVIT_CO_CHECK(add_permission(findings, "show a server", shown));
-
-  const Call ports_call{
-      .service = Service::network, .path = {"ports"}, .query = {{"device_id", id}}};
-  const auto ports = co_await client.fetch(ports_call);
-  DAVIT_CO_CHECK(add_permission(findings, "list ports", ports));
-  co_return ok();
-}
-
-bool is_among(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, name) > 0;
-}
-
-bool gives_internal_ip(const Networking& networking, const std::string& network) {
-  return !is_among(networking.public_networks, network) &&
-         (networking.internal_networks.empty() || is_among(networking.internal_networks, network));
 }
 
 Task<void> check_network_names(Client client, std::vector<Finding>& findings) {
   const auto& networking = client.config().networking;
   std::vector<std::string> names;
   const ItemVisitor keep = [&](json::View network) { names.push_back(network["name"].text()); };
-  const Call call{.service = Service::network, .path = {"networks"}, .query = {{"fields", "name"}}};
-  const auto listed = co_await client.list(call, "networks", keep);
+  const auto listed = co_await client.list(neutron({"networks"}, {{"fields", "name"}}), keep);
   DAVIT_CO_CHECK(add_permission(findings, "list networks", listed));
   if (!listed) co_return ok();
 
@@ -134,7 +93,17 @@ Task<void> check_services(Client client, std::vector<Finding>& findings) {
   const auto minor = co_await client.microversion();
   DAVIT_CO_CHECK(add_permission(findings, "compute microversion", minor));
   if (minor) findings.back().detail = *minor > 0 ? fmt::format("2.{}", *minor) : "none offered";
-  DAVIT_CO_CHECK(co_await check_permissions(client, findings));
+  const auto listed =
+      co_await client.fetch({.path = {"servers", "detail"}, .query = {{"limit", "1"}}});
+  DAVIT_CO_CHECK(add_permission(findings, "list servers", listed));
+
+  // With no server to show, this still proves that Nova's own not-found gets through.
+  const auto servers = (listed ? listed->root()["servers"] : json::View()).items();
+  const auto id =
+      servers.empty() ? "00000000-0000-4000-8000-000000000000" : servers[0]["id"].text();
+  DAVIT_CO_CHECK(add_permission(findings, "show a server", co_await get_server(client, id)));
+  const auto ports = co_await client.fetch(neutron({"ports"}, {{"device_id", id}}));
+  DAVIT_CO_CHECK(add_permission(findings, "list ports", ports));
 
   const auto& networking = client.config().networking;
   if (networking.public_networks.empty() && networking.internal_networks.empty()) co_return ok();
@@ -150,7 +119,7 @@ Task<std::vector<Finding>> diagnose_session(std::shared_ptr<Session> session) {
   DAVIT_CO_TRY(const auto keystone, identity_endpoint(session->config().auth_url));
   findings.push_back({"identity endpoint", http::printable_url(keystone)});
   if (!client) {
-    findings.push_back(permission_finding("log in", client));
+    findings.push_back({"log in", client.error().message, true});
     co_return findings;
   }
   add_identity(client->token(), findings);

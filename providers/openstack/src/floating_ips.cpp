@@ -1,14 +1,6 @@
-#include "floating_ips.hpp"
-
-#include <algorithm>
-#include <cstdint>
 #include <limits>
 
-#include "marks.hpp"
-#include "owned.hpp"
-#include "ports.hpp"
-#include "references.hpp"
-#include "servers.hpp"
+#include "creation.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -49,10 +41,7 @@ struct AttachTarget {
   }
 
   [[nodiscard]] json::Object association() const {
-    json::Object members;
-    members["port_id"] = port;
-    members["fixed_ip_address"] = fixed_address;
-    return members;
+    return {{"port_id", port}, {"fixed_ip_address", fixed_address}};
   }
 };
 
@@ -105,9 +94,7 @@ Task<Attachment> associate_address(Client client, FloatingIpRecord address, Atta
 Task<FloatingIpRecord> find_users_address(Client client, FloatingIpSpec spec) {
   const auto wanted = IpAddress::parse(spec.address);
   if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", spec.address);
-  const Call call{.service = Service::network,
-                  .path = {"floatingips"},
-                  .query = {{"floating_ip_address", wanted->to_string()}}};
+  const auto call = neutron({"floatingips"}, {{"floating_ip_address", wanted->to_string()}});
   std::string pool;
   if (!spec.pool.empty()) {
     DAVIT_CO_TRY(pool, co_await pool_id_of(client, spec.pool));
@@ -120,45 +107,33 @@ Task<FloatingIpRecord> find_users_address(Client client, FloatingIpSpec spec) {
       found = std::move(address);
     }
   };
-  DAVIT_CO_CHECK(co_await client.list(call, "floatingips", keep));
-  if (!found) {
-    co_return fail(Code::invalid_argument,
-                   "the project has no floating IP {}{}; allocate it, or name no address",
-                   spec.address, pool.empty() ? "" : fmt::format(" from '{}'", spec.pool));
-  }
-  co_return *found;
-}
-
-/// One request allocates, marks and attaches, so an address that cannot be attached is not kept.
-Task<Attachment> allocate_address(Client client, std::string pool, OwnerMark owner,
-                                  AttachTarget target) {
-  DAVIT_CO_TRY(const auto pool_id, co_await pool_id_of(client, std::move(pool)));
-  auto members = target.association();
-  members["floating_network_id"] = pool_id;
-  members["description"] = mark_as_description(owner);
-  Call call{.service = Service::network, .path = {"floatingips"}};
-  call.body["floatingip"] = std::move(members);
-  DAVIT_CO_TRY(const auto made,
-               co_await create_marked(client, ResourceKind::floating_ip, call, owner));
-  auto attached = FloatingIpRecord::read(made.root()["floatingip"]).as_attachment();
-  if (!attached) client.doubt_outcome();
-  co_return attached;
+  DAVIT_CO_CHECK(co_await client.list(call, keep));
+  if (found) co_return *found;
+  co_return fail(Code::invalid_argument,
+                 "the project has no floating IP {}{}; allocate it, or name no address",
+                 spec.address, pool.empty() ? "" : fmt::format(" from '{}'", spec.pool));
 }
 
 Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark owner,
                                     AttachTarget target) {
   std::vector<FloatingIpRecord> marked;
   const ItemVisitor keep = [&](json::View item) { marked.push_back(FloatingIpRecord::read(item)); };
-  DAVIT_CO_CHECK(co_await visit_marked(client, ResourceKind::floating_ip, only(owner), keep));
-  if (marked.empty()) {
-    co_return co_await allocate_address(client, std::move(pool), owner, std::move(target));
-  }
-
+  DAVIT_CO_CHECK(co_await visit_marked(client, neutron({"floatingips"}), only(owner), keep));
   // Of several, the engine removes those that are left over.
   const auto best = std::ranges::min_element(marked, {}, [&](const FloatingIpRecord& address) {
     return std::pair(address.port != target.port, !target.may_take(address));
   });
-  co_return co_await associate_address(client, *best, std::move(target));
+  if (best != marked.end()) co_return co_await associate_address(client, *best, target);
+
+  // One request allocates, marks and attaches, so an address that cannot be attached is not kept.
+  auto request = target.association();
+  DAVIT_CO_TRY(request["floating_network_id"], co_await pool_id_of(client, pool));
+  request["description"] = mark_as_description(owner);
+  DAVIT_CO_TRY(auto made,
+               co_await create_marked(client, ResourceKind::floating_ip, request, owner));
+  auto attached = FloatingIpRecord::read(made.root()["floatingip"]).as_attachment();
+  if (!attached) client.doubt_outcome();
+  co_return attached;
 }
 
 }  // namespace
@@ -178,9 +153,7 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
   }
 
   DAVIT_CO_TRY(auto target, co_await find_attach_target(client, server->id, spec.network));
-  if (spec.address.empty()) {
-    co_return co_await attach_own_address(client, spec.pool, owner, std::move(target));
-  }
+  if (spec.address.empty()) co_return co_await attach_own_address(client, spec.pool, owner, target);
   DAVIT_CO_TRY(const auto address, co_await find_users_address(client, spec));
   if (address.owner && address.owner != owner) {
     co_return fail(Code::failed_precondition,

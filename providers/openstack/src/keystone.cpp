@@ -1,10 +1,6 @@
 #include "keystone.hpp"
 
-#include <davit/core/json.hpp>
 #include <davit/core/text.hpp>
-#include <davit/http/url.hpp>
-
-#include "catalog.hpp"
 
 namespace davit::openstack {
 namespace {

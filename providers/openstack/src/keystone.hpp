@@ -37,6 +37,15 @@ kit::Call login_call(const Config& config);
 Result<Token> read_token(const Config& config, const http::Response& response, WallTime now,
                          const std::string& earlier_region);
 
+/// Sets the region, the endpoints and the warning of `token`, whose project is known. If the
+/// configuration names no region, `earlier_region` is kept while the catalog has it.
+Result<void> choose_endpoints(const Config& config, json::View catalog,
+                              const std::string& earlier_region, Token& token);
+
+inline std::string_view without_final_slashes(std::string_view url) {
+  return url.substr(0, url.find_last_not_of('/') + 1);
+}
+
 /// The password, secret or token that logs in.
 const Secret& credential_of(const Config& config);
 

@@ -1,10 +1,4 @@
-#include "marked_ports.hpp"
-
-#include <algorithm>
-#include <map>
-
-#include "marks.hpp"
-#include "owned.hpp"
+#include "creation.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -38,8 +32,8 @@ bool port_fits(const MarkedPort& marked, const InstanceSpec& spec, std::size_t p
          (groups.empty() || marked.security_groups == groups);
 }
 
-Call port_create_call(const InstanceSpec& spec, std::size_t position, const OwnerMark& owner,
-                      json::Object port) {
+json::Object port_request(const InstanceSpec& spec, std::size_t position, const OwnerMark& owner,
+                          json::Object port) {
   const auto& interface = spec.interfaces[position];
   port["name"] = port_name(spec.name, position);
   port["description"] = mark_as_description(owner);
@@ -53,41 +47,32 @@ Call port_create_call(const InstanceSpec& spec, std::size_t position, const Owne
   if (!spec.security_groups.empty()) {
     port["security_groups"] = json::Array(spec.security_groups.begin(), spec.security_groups.end());
   }
-  Call call{.service = Service::network, .path = {"ports"}};
-  call.body["port"] = std::move(port);
-  return call;
+  return port;
 }
 
 }  // namespace
 
-MarkedPort MarkedPort::read(json::View port) {
-  MarkedPort marked{
-      .record = PortRecord::read(port),
-      .vnic_type = std::string(port["binding:vnic_type"].as_string().value_or("normal")),
-      .port_security = port["port_security_enabled"].as_bool()};
-  for (const auto group : port["security_groups"].items()) {
-    marked.security_groups.insert(group.text());
-  }
-  for (const auto pair : port["allowed_address_pairs"].items()) {
-    marked.allowed_addresses.insert(pair["ip_address"].text());
-  }
-  return marked;
-}
-
 Task<std::vector<MarkedPort>> list_marked_ports(Client client, OwnerMark owner) {
-  std::map<std::pair<std::string, std::string>, MarkedPort> by_age;
-  const ItemVisitor keep = [&](json::View port) {
-    by_age[{port["created_at"].text(), port["id"].text()}] = MarkedPort::read(port);
-  };
-  DAVIT_CO_CHECK(co_await visit_marked(client, ResourceKind::port, only(owner), keep));
   std::vector<MarkedPort> ports;
-  ports.reserve(by_age.size());
-  for (auto& [age, port] : by_age) ports.push_back(std::move(port));
+  const ItemVisitor keep = [&](json::View port) {
+    ports.push_back(
+        {.record = PortRecord::read(port),
+         .created = port["created_at"].text(),
+         .vnic_type = std::string(port["binding:vnic_type"].as_string().value_or("normal")),
+         .port_security = port["port_security_enabled"].as_bool()});
+    auto& marked = ports.back();
+    for (const auto id : port["security_groups"].items()) marked.security_groups.insert(id.text());
+    for (const auto pair : port["allowed_address_pairs"].items()) {
+      marked.allowed_addresses.insert(pair["ip_address"].text());
+    }
+  };
+  DAVIT_CO_CHECK(co_await visit_marked(client, neutron({"ports"}), only(owner), keep));
+  std::ranges::sort(ports, {}, [](auto& port) { return std::tie(port.created, port.record.id); });
   co_return ports;
 }
 
-Task<std::vector<std::string>> ensure_ports(Client client, InstanceSpec spec, OwnerMark owner,
-                                            json::Object options, std::vector<MarkedPort> marked) {
+Task<json::Array> ensure_ports(Client client, InstanceSpec spec, OwnerMark owner,
+                               json::Object options, std::vector<MarkedPort> marked) {
   std::vector<std::string> ids(spec.interfaces.size());
   for (std::size_t position = 0; position < ids.size(); ++position) {
     const auto found = std::ranges::find_if(marked, [&](const MarkedPort& port) {
@@ -101,14 +86,17 @@ Task<std::vector<std::string>> ensure_ports(Client client, InstanceSpec spec, Ow
   for (const auto& spare : marked) {
     DAVIT_CO_CHECK(co_await delete_resource(client, ResourceKind::port, spare.record.id));
   }
+  json::Array networks;
   for (std::size_t position = 0; position < ids.size(); ++position) {
-    if (!ids[position].empty()) continue;
-    const auto call = port_create_call(spec, position, owner, options);
-    const auto made = co_await create_marked(client, ResourceKind::port, call, owner);
-    if (!made) co_return fail(made.error().within(fmt::format("interfaces[{}]", position)));
-    ids[position] = made->root()["port"]["id"].text();
+    if (ids[position].empty()) {
+      const auto request = port_request(spec, position, owner, options);
+      const auto made = co_await create_marked(client, ResourceKind::port, request, owner);
+      if (!made) co_return fail(made.error().within(fmt::format("interfaces[{}]", position)));
+      ids[position] = made->root()["port"]["id"].text();
+    }
+    networks.emplace_back(json::Object{{"port", ids[position]}});
   }
-  co_return ids;
+  co_return networks;
 }
 
 }  // namespace davit::openstack

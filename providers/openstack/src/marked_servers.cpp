@@ -1,15 +1,9 @@
-#include "marked_servers.hpp"
-
-#include <algorithm>
-
-#include "marks.hpp"
-#include "nova_limits.hpp"
-#include "servers.hpp"
+#include "creation.hpp"
 
 namespace davit::openstack {
 namespace {
 
-bool has_server(const std::vector<ServerRecord>& servers, const std::string& id) {
+bool has_server(const Servers& servers, const std::string& id) {
   return std::ranges::count(servers, id, &ServerRecord::id) > 0;
 }
 
@@ -17,8 +11,7 @@ bool may_bear(const ServerRecord& server, const OwnerMark& owner) {
   return server.partial || server.owner == owner;
 }
 
-Task<void> add_listed(Client client, ServerFilter filter, OwnerMark owner,
-                      std::vector<ServerRecord>& servers) {
+Task<void> add_listed(Client client, ServerFilter filter, OwnerMark owner, Servers& servers) {
   filter.keep = [&](const ServerRecord& server) {
     return may_bear(server, owner) && !has_server(servers, server.id);
   };
@@ -27,46 +20,34 @@ Task<void> add_listed(Client client, ServerFilter filter, OwnerMark owner,
   co_return ok();
 }
 
-/// A bound port names its server. Nova binds none while it builds, or if that fails, but the
-/// port's name starts with the server's.
-Task<void> add_behind_port(Client client, PortRecord port, OwnerMark owner,
-                           std::vector<ServerRecord>& servers, std::set<std::string>& names) {
-  if (has_server(servers, port.device_id)) co_return ok();
-  names.insert(port.name.substr(0, port.name.rfind('-')));
-  if (port.device_id.empty()) co_return ok();
-  DAVIT_CO_TRY(auto server, co_await get_server(client, port.device_id));
-  if (server && may_bear(*server, owner) && !of_another_project(client, *server)) {
-    servers.push_back(*std::move(server));
-  }
-  co_return ok();
-}
-
-bool is_known_to_be_tagged(const Client& client, const OwnerMark& owner) {
-  auto& known = client.facts().tagged_until;
-  std::erase_if(known, [&](const auto& entry) { return entry.second < client.clock().now(); });
-  return known.contains(owner);
-}
-
 }  // namespace
 
 void note_tagged(const Client& client, const OwnerMark& owner) {
   client.facts().tagged_until[owner] = client.clock().after(std::chrono::minutes(30));
 }
 
-Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark owner,
-                                                    std::vector<MarkedPort> ports,
-                                                    std::string name) {
+Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<MarkedPort> ports,
+                                  std::string name) {
   DAVIT_CO_TRY(const int microversion, co_await client.microversion());
   const bool has_tags = microversion >= tags_microversion;
-  std::vector<ServerRecord> servers;
+  Servers servers;
   const ServerFilter by_tag{.tag = has_tags ? mark_as_tag(owner) : ""};
   DAVIT_CO_CHECK(co_await add_listed(client, by_tag, owner, servers));
   if (!servers.empty()) note_tagged(client, owner);
 
   std::set<std::string> names;
   if (servers.empty() && !name.empty()) names.insert(std::move(name));
+  // A bound port names its server. Nova binds none while it builds, or if that fails, but the
+  // port's name starts with the server's.
   for (const auto& port : ports) {
-    DAVIT_CO_CHECK(co_await add_behind_port(client, port.record, owner, servers, names));
+    const auto& device = port.record.device_id;
+    if (has_server(servers, device)) continue;
+    names.insert(port.record.name.substr(0, port.record.name.rfind('-')));
+    if (device.empty()) continue;
+    DAVIT_CO_TRY(auto server, co_await get_server(client, device));
+    if (server && may_bear(*server, owner) && !of_another_project(client, *server)) {
+      servers.push_back(*std::move(server));
+    }
   }
   if (!has_tags) names.clear();  // The first list was of the whole project.
   for (const auto& one : names) {
@@ -75,8 +56,10 @@ Task<std::vector<ServerRecord>> list_marked_servers(Client client, OwnerMark own
                                .name_is_prefix = is_cut};
     DAVIT_CO_CHECK(co_await add_listed(client, by_name, owner, servers));
   }
+  auto& tagged = client.facts().tagged_until;
+  std::erase_if(tagged, [&](const auto& entry) { return entry.second < client.clock().now(); });
   // The last resort, for a server with no tag and no bound port that has been renamed.
-  if (!is_known_to_be_tagged(client, owner) && has_tags && servers.empty() && !ports.empty()) {
+  if (!tagged.contains(owner) && has_tags && servers.empty() && !ports.empty()) {
     DAVIT_CO_CHECK(co_await add_listed(client, ServerFilter(), owner, servers));
   }
   for (const auto& server : servers) DAVIT_CO_CHECK(require_cell_up(server));

@@ -27,10 +27,7 @@ std::string dependent_name(std::string_view instance, std::string_view suffix) {
 }  // namespace
 
 json::Object mark_as_metadata(const OwnerMark& mark) {
-  json::Object metadata;
-  metadata[cluster_metadata_key] = mark.cluster;
-  metadata[owner_metadata_key] = mark.owner;
-  return metadata;
+  return {{cluster_metadata_key, mark.cluster}, {owner_metadata_key, mark.owner}};
 }
 
 std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
@@ -51,15 +48,6 @@ std::optional<OwnerMark> mark_in_description(std::string_view description) {
   return mark_if_valid(parts[1], parts[2]);
 }
 
-bool keeps_mark(const json::Object& sent, json::View shown) {
-  if (const auto* description = sent.if_contains("description")) {
-    return shown["description"].to_value() == *description;
-  }
-  return std::ranges::all_of(sent.at("metadata").as_object(), [&](const auto& member) {
-    return shown["metadata"][member.key()].to_value() == member.value();
-  });
-}
-
 std::string port_name(std::string_view instance, std::size_t position) {
   return dependent_name(instance, std::to_string(position));
 }
@@ -72,15 +60,19 @@ std::string volume_name(std::string_view instance, const VolumeSpec& volume) {
   return dependent_name(instance, volume.name.empty() ? "root" : volume.name);
 }
 
+std::vector<VolumeSpec> volumes_of(const InstanceSpec& spec) {
+  auto volumes = spec.extra_volumes;
+  if (spec.boot_volume) volumes.insert(volumes.begin(), *spec.boot_volume);
+  return volumes;
+}
+
 std::vector<PartName> part_names(const InstanceSpec& spec) {
   std::vector<PartName> parts;
   // With no interface, the server gets a port on the project's only network.
   for (std::size_t at = 0; at < std::max<std::size_t>(spec.interfaces.size(), 1); ++at) {
     parts.push_back({ResourceKind::port, port_name(spec.name, at)});
   }
-  auto volumes = spec.extra_volumes;
-  if (spec.boot_volume) volumes.insert(volumes.begin(), *spec.boot_volume);
-  for (const auto& volume : volumes) {
+  for (const auto& volume : volumes_of(spec)) {
     parts.push_back({ResourceKind::volume, volume_name(spec.name, volume)});
   }
   return parts;

@@ -12,6 +12,10 @@
 // is the description.
 namespace davit::openstack {
 
+/// Holds a digest of what was asked for, by which a volume is known again. What Cinder reports
+/// would not do: it names a type that was given by id, and a backend may round the size up.
+inline constexpr std::string_view request_metadata_key = "davit-request";
+
 json::Object mark_as_metadata(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_metadata(json::View metadata);
 
@@ -21,15 +25,14 @@ std::string mark_as_tag(const OwnerMark& mark);
 std::string mark_as_description(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_description(std::string_view description);
 
-/// Whether `shown` has the description that was `sent`, or else its metadata.
-bool keeps_mark(const json::Object& sent, json::View shown);
-
 /// A port's name ends in its position in the spec: "worker-3-0". A long instance name is cut, and
 /// ends in "...".
 std::string port_name(std::string_view instance, std::size_t position);
 std::optional<int> position_in_port_name(std::string_view name);
 
 std::string volume_name(std::string_view instance, const VolumeSpec& volume);
+/// The boot volume first.
+std::vector<VolumeSpec> volumes_of(const InstanceSpec& spec);
 /// The ports and volumes that are made for `spec`.
 std::vector<PartName> part_names(const InstanceSpec& spec);
 

@@ -1,59 +1,21 @@
 #include "owned.hpp"
 
-#include <algorithm>
-#include <map>
-
 #include <davit/cloud/removal_checks.hpp>
 
-#include "marks.hpp"
-#include "ports.hpp"
 #include "servers.hpp"
 
 namespace davit::openstack {
 namespace {
 
-struct ResourceCollection {
-  Service service;
-  const char* plural;
-  const char* singular;
-};
-
-ResourceCollection collection_of(ResourceKind kind) {
-  switch (kind) {
-    case ResourceKind::floating_ip:
-      return {Service::network, "floatingips", "floatingip"};
-    case ResourceKind::instance:
-    case ResourceKind::other:
-      return {Service::compute, "servers", "server"};
-    case ResourceKind::port:
-      return {Service::network, "ports", "port"};
-    case ResourceKind::volume:
-      return {Service::volume, "volumes", "volume"};
-  }
-  std::unreachable();
+Call collection_of(ResourceKind kind) {
+  if (kind == ResourceKind::floating_ip) return neutron({"floatingips"});
+  if (kind == ResourceKind::port) return neutron({"ports"});
+  return kind == ResourceKind::volume ? cinder({"volumes"}) : Call{.path = {"servers"}};
 }
 
-/// None for a resource of another project, which an administrator's token shows too.
-std::optional<OwnerMark> mark_on(const Client& client, Service service, json::View resource) {
-  const auto project = project_of(resource);
-  if (!project.empty() && project != client.scope().project) return std::nullopt;
-  return service == Service::network ? mark_in_description(resource["description"].text())
-                                     : mark_in_metadata(resource["metadata"]);
-}
-
-/// The filters only save work: a service may ignore them.
-Call marked_list_call(const Client& client, ResourceKind kind, const OwnerFilter& filter) {
-  const auto collection = collection_of(kind);
-  const OwnerMark mark{.cluster = filter.cluster, .owner = filter.owner};
-  const bool whole_mark = mark.validate().has_value();
-  Call call{.service = collection.service, .path = {collection.plural}};
-  if (collection.service == Service::network) {
-    call.query.emplace_back("project_id", client.scope().project);
-    if (whole_mark) call.query.emplace_back("description", mark_as_description(mark));
-  } else {
-    call.path.emplace_back("detail");
-    if (whole_mark) call.query.emplace_back("metadata", json::write(mark_as_metadata(mark)));
-  }
+Call call_on(ResourceKind kind, std::string id) {
+  auto call = collection_of(kind);
+  call.path.push_back(std::move(id));
   return call;
 }
 
@@ -74,21 +36,13 @@ OwnedResource read_owned(const Client& client, ResourceKind kind, json::View ite
   return resource;
 }
 
-Task<void> append_owned(Client client, ResourceKind kind, OwnerFilter filter,
-                        std::vector<OwnedResource>& found) {
-  const ItemVisitor keep = [&](json::View item) {
-    found.push_back(read_owned(client, kind, item));
-  };
-  co_return co_await visit_marked(client, kind, std::move(filter), keep);
-}
-
 Task<void> replace_ports_by_servers(Client client, std::vector<OwnedResource>& addresses) {
   std::vector<std::string> port_ids;
   for (const auto& address : addresses) {
     if (!address.attached_to.empty()) port_ids.push_back(address.attached_to);
   }
   std::map<std::string, std::string> servers;
-  const Call call{.service = Service::network, .path = {"ports"}, .query = PortRecord::fields()};
+  const auto call = neutron({"ports"}, PortRecord::fields());
   const ItemVisitor keep = [&](json::View port) {
     servers[port["id"].text()] = port["device_id"].text();
   };
@@ -112,11 +66,10 @@ Task<void> require_unused_port(Client client, std::string id, json::View port) {
 /// Reads one of `Client::unmarked` again. If it has become someone else's, by a mark, a project or
 /// an attachment that it was not made with, it is struck from that list and this gives true.
 Task<bool> spare_if_claimed(Client client, OwnedResource made) {
-  const auto collection = collection_of(made.kind);
-  const Call call{.service = collection.service, .path = {collection.plural, made.id}};
+  const auto call = call_on(made.kind, made.id);
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return false;
-  const auto item = reply->root()[collection.singular];
+  const auto item = reply->root()[call.item_key()];
   const auto now = read_owned(client, made.kind, item);
   const auto project = project_of(item);
   const bool claimed = (now.owner.validate() && now.owner != made.owner) ||
@@ -125,51 +78,61 @@ Task<bool> spare_if_claimed(Client client, OwnedResource made) {
   if (!claimed) co_return false;
   std::erase(client.unmarked(), made);
   client.log().warning("leaving a resource that lacks its owner mark and has been put to other use",
-                       {{"kind", collection.singular}, {"id", made.id}});
+                       {{"kind", call.item_key()}, {"id", made.id}});
   co_return true;
 }
 
 }  // namespace
 
-Task<void> visit_marked(Client client, ResourceKind kind, OwnerFilter filter, ItemVisitor visit) {
-  const auto call = marked_list_call(client, kind, filter);
-  const ItemVisitor if_marked = [&](json::View item) {
+std::optional<OwnerMark> mark_on(const Client& client, Service service, json::View resource) {
+  const auto project = project_of(resource);
+  if (!project.empty() && project != client.scope().project) return std::nullopt;
+  return service == Service::network ? mark_in_description(resource["description"].text())
+                                     : mark_in_metadata(resource["metadata"]);
+}
+
+Task<void> visit_marked(Client client, Call call, OwnerFilter filter, ItemVisitor visit) {
+  // These filters only save work: a service may ignore them.
+  const OwnerMark whole{filter.cluster, filter.owner};
+  if (call.service == Service::network) {
+    call.query.emplace_back("project_id", client.scope().project);
+    if (whole.validate()) call.query.emplace_back("description", mark_as_description(whole));
+  } else {
+    call.path.emplace_back("detail");
+    if (whole.validate()) call.query.emplace_back("metadata", json::write(mark_as_metadata(whole)));
+  }
+  co_return co_await client.list(call, [&](json::View item) {
     const auto mark = mark_on(client, call.service, item);
     if (mark && filter.passes(*mark)) visit(item);
-  };
-  co_return co_await client.list(call, call.path.front(), if_marked);
+  });
 }
 
 Task<bool> delete_resource(Client client, ResourceKind kind, std::string id) {
-  const auto collection = collection_of(kind);
-  const Call call{
-      .service = collection.service, .method = "DELETE", .path = {collection.plural, id}};
-  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (!reply.refusal || confirms_absence(call, *reply.refusal)) {
+  auto found = co_await client.remove(call_on(kind, id));
+  if (found) {
     std::erase_if(client.unmarked(), [&](const OwnedResource& one) { return one.id == id; });
-    co_return !reply.refusal;
+  } else if (kind == ResourceKind::volume && found.error().code == Code::invalid_argument) {
+    found.error().code = Code::failed_precondition;  // It is attached or busy.
   }
-  auto error = reply.refusal->error;
-  // Cinder's answer for a volume that is attached or busy.
-  if (kind == ResourceKind::volume && error.code == Code::invalid_argument) {
-    error.code = Code::failed_precondition;
-  }
-  co_return fail(std::move(error));
+  co_return found;
 }
 
-Task<json::Document> create_marked(Client client, ResourceKind kind, Call call, OwnerMark owner) {
-  const std::string key = collection_of(kind).singular;
-  DAVIT_CO_TRY(auto made, co_await client.create(call, key));
-  const auto shown = made.root()[key];
-  if (!keeps_mark(call.body[key].as_object(), shown)) {
-    // Only a floating IP is made attached.
-    const auto* port = call.body[key].as_object().if_contains("port_id");
-    DAVIT_CO_CHECK(co_await discard_unmarked(
-        client, {.kind = kind,
-                 .id = shown["id"].text(),
-                 .owner = std::move(owner),
-                 .attached_to = port != nullptr ? std::string(port->as_string()) : ""}));
+Task<json::Document> create_marked(Client client, ResourceKind kind, json::Object members,
+                                   OwnerMark owner) {
+  const auto call = collection_of(kind);
+  DAVIT_CO_TRY(auto made, co_await client.create(call, members));
+  const auto shown = made.root()[call.item_key()];
+  if (mark_on(client, call.service, shown) == owner &&
+      (kind != ResourceKind::volume || shown["metadata"][request_metadata_key].exists())) {
+    co_return made;
   }
+  // Only a floating IP is made attached.
+  const auto* port = members.if_contains("port_id");
+  DAVIT_CO_CHECK(co_await discard_unmarked(
+      client, {.kind = kind,
+               .id = shown["id"].text(),
+               .owner = std::move(owner),
+               .attached_to = port != nullptr ? std::string(port->as_string()) : ""}));
   co_return made;
 }
 
@@ -177,7 +140,7 @@ Task<void> discard_unmarked(Client client, OwnedResource made) {
   made.scope = client.scope();
   client.unmarked().push_back(made);
   client.log().warning("deleting a new resource whose owner mark the cloud has dropped",
-                       {{"kind", collection_of(made.kind).singular}, {"id", made.id}});
+                       {{"kind", collection_of(made.kind).item_key()}, {"id", made.id}});
   return discard_earlier_unmarked(std::move(client), std::move(made.owner));
 }
 
@@ -188,11 +151,11 @@ Task<void> discard_earlier_unmarked(Client client, OwnerMark owner) {
   if (found == client.unmarked().end()) co_return ok();
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list changes meanwhile.
   const auto resource = *found;
-  const auto collection = collection_of(resource.kind);
+  const auto call = collection_of(resource.kind);
   const auto cause =
       fmt::format("the {} service made {} {} without the owner mark that was sent in its {}",
-                  service_name(collection.service), collection.singular, resource.id,
-                  collection.service == Service::network ? "description" : "metadata");
+                  service_name(call.service), call.item_key(), resource.id,
+                  call.service == Service::network ? "description" : "metadata");
   const auto not_yet = cause + ", and it is not yet deleted";
   const auto spared = co_await spare_if_claimed(client, resource);
   if (!spared) co_return fail(spared.error().within(not_yet));
@@ -215,11 +178,12 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
     DAVIT_CO_TRY(const bool spared, co_await spare_if_claimed(client, one));
     if (!spared) found.push_back(one);
   }
-  DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::floating_ip, filter, found));
-  DAVIT_CO_CHECK(co_await replace_ports_by_servers(client, found));
-  DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::port, filter, found));
-  if (client.offers(Service::volume)) {
-    DAVIT_CO_CHECK(co_await append_owned(client, ResourceKind::volume, filter, found));
+  for (const auto kind : {ResourceKind::floating_ip, ResourceKind::port, ResourceKind::volume}) {
+    if (kind == ResourceKind::volume && !client.offers(Service::volume)) continue;
+    const auto keep = [&](json::View item) { found.push_back(read_owned(client, kind, item)); };
+    DAVIT_CO_CHECK(co_await visit_marked(client, collection_of(kind), filter, keep));
+    if (kind == ResourceKind::floating_ip)
+      DAVIT_CO_CHECK(co_await replace_ports_by_servers(client, found));
   }
   co_return found;
 }
@@ -228,7 +192,6 @@ Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   if (resource.kind == ResourceKind::other) {
     co_return fail(Code::invalid_argument, "OpenStack lists no owned resource of that kind");
   }
-  const auto collection = collection_of(resource.kind);
   DAVIT_CO_CHECK(require_in_scope(resource, client.scope()));
   const auto unmarked = std::ranges::find(client.unmarked(), resource.id, &OwnedResource::id);
   if (unmarked != client.unmarked().end() && unmarked->owner == resource.owner) {
@@ -239,12 +202,11 @@ Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   if (resource.kind == ResourceKind::instance) {
     co_return co_await delete_server(client, identify_server(client, resource.id), resource.owner);
   }
-  const Call call{.service = collection.service, .path = {collection.plural, resource.id}};
+  const auto call = call_on(resource.kind, resource.id);
   DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
   if (!reply) co_return false;
-  const auto item = reply->root()[collection.singular];
-  DAVIT_CO_CHECK(
-      require_owned(resource, mark_on(client, collection.service, item), source_of(item)));
+  const auto item = reply->root()[call.item_key()];
+  DAVIT_CO_CHECK(require_owned(resource, mark_on(client, call.service, item), source_of(item)));
   if (item["status"].text() == "deleting") co_return true;
   if (resource.kind == ResourceKind::port) {
     DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));

@@ -1,23 +1,9 @@
 #include "ports.hpp"
 
-#include <algorithm>
-
 namespace davit::openstack {
-namespace {
 
-Call port_list_call() {
-  return {.service = Service::network, .path = {"ports"}, .query = PortRecord::fields()};
-}
-
-ItemVisitor group_ports_into(PortsByServer& ports) {
-  return [&ports](json::View item) {
-    if (const auto server = item["device_id"].text(); !server.empty()) {
-      ports[server].push_back(PortRecord::read(item));
-    }
-  };
-}
-
-}  // namespace
+/// Neutron answers 414 to about 170 ids in one URL.
+constexpr std::size_t ids_per_request = 120;
 
 Task<void> list_where(Client client, Call call, std::string field, std::vector<std::string> values,
                       ItemVisitor visit) {
@@ -28,7 +14,7 @@ Task<void> list_where(Client client, Call call, std::string field, std::vector<s
     for (auto at = first; at < std::min(first + ids_per_request, values.size()); ++at) {
       chunk.query.emplace_back(field, values[at]);
     }
-    DAVIT_CO_CHECK(co_await client.list(chunk, call.path.front(), visit));
+    DAVIT_CO_CHECK(co_await client.list(chunk, visit));
   }
   co_return ok();
 }
@@ -37,51 +23,19 @@ bool lists_all_ports(const ProjectFacts& facts, std::size_t count) {
   return count > ids_per_request && count * 3 >= facts.server_count;
 }
 
-Task<PortsByServer> ports_of_project(Client client) {
+Task<PortsByServer> ports_of(Client client, std::optional<std::vector<std::string>> server_ids) {
   PortsByServer ports;
-  const auto call = port_list_call();
-  const auto visit = group_ports_into(ports);
-  DAVIT_CO_CHECK(co_await client.list(call, "ports", visit));
-  co_return ports;
-}
-
-Task<PortsByServer> ports_of(Client client, std::vector<std::string> server_ids) {
-  if (lists_all_ports(client.facts(), server_ids.size())) {
-    co_return co_await ports_of_project(client);
-  }
-  PortsByServer ports;
-  const auto call = port_list_call();
-  const auto visit = group_ports_into(ports);
-  DAVIT_CO_CHECK(co_await list_where(client, call, "device_id", std::move(server_ids), visit));
-  co_return ports;
-}
-
-Task<std::map<std::string, std::string>> network_names(Client client,
-                                                       std::vector<std::string> ids) {
-  std::map<std::string, std::string> names;
-  const Call networks{.service = Service::network,
-                      .path = {"networks"},
-                      .query = {{"fields", "id"}, {"fields", "name"}}};
-  const ItemVisitor keep_name = [&](json::View item) {
-    names[item["id"].text()] = item["name"].text();
+  const auto call = neutron({"ports"}, PortRecord::fields());
+  const ItemVisitor keep = [&](json::View item) {
+    if (const auto server = item["device_id"].text(); !server.empty()) {
+      ports[server].push_back(PortRecord::read(item));
+    }
   };
-  DAVIT_CO_CHECK(co_await list_where(client, networks, "id", std::move(ids), keep_name));
-  co_return names;
-}
-
-Task<std::map<std::string, Subport>> find_subports(Client client, std::vector<std::string> ids) {
-  std::map<std::string, Subport> subports;
-  std::vector<std::string> network_ids;
-  const auto ports = port_list_call();
-  const ItemVisitor keep_port = [&](json::View item) {
-    network_ids.push_back(item["network_id"].text());
-    subports[item["id"].text()].port = PortRecord::read(item);
-  };
-  DAVIT_CO_CHECK(co_await list_where(client, ports, "id", std::move(ids), keep_port));
-
-  DAVIT_CO_TRY(auto names, co_await network_names(client, network_ids));
-  for (auto& [id, subport] : subports) subport.network = names[subport.port.network_id];
-  co_return subports;
+  auto listing = server_ids && !lists_all_ports(client.facts(), server_ids->size())
+                     ? list_where(client, call, "device_id", *std::move(server_ids), keep)
+                     : client.list(call, keep);
+  DAVIT_CO_CHECK(co_await std::move(listing));
+  co_return ports;
 }
 
 }  // namespace davit::openstack

@@ -1,42 +1,10 @@
+#include <davit/cloud/removal_checks.hpp>
 #include <davit/core/text.hpp>
 
-#include "create.hpp"
-#include "diagnose.hpp"
-#include "floating_ips.hpp"
-#include "lookup.hpp"
-#include "marks.hpp"
-#include "owned.hpp"
-#include "references.hpp"
-#include "security_groups.hpp"
-#include "servers.hpp"
+#include "creation.hpp"
 
 namespace davit::openstack {
 namespace {
-
-/// Runs a `query`, once more if the credentials moved to another project under it.
-template <class T, class... Arguments>
-Task<T> run_query(std::shared_ptr<Session> session, Task<T> (*query)(Client, Arguments...),
-                  Arguments... arguments) {
-  for (bool last = false;; last = true) {
-    DAVIT_CO_TRY(const auto client, co_await Client::begin(session));
-    auto result = co_await query(client, arguments...);
-    if (result) co_return result;
-    if (last || result.error().code != Code::not_mine) {
-      co_return fail(client.with_awaited_services(std::move(result).error()));
-    }
-  }
-}
-
-/// Runs a `change`, whose error then tells truly whether it may have taken effect.
-template <class T, class... Arguments>
-Task<T> run_change(std::shared_ptr<Session> session, Task<T> (*change)(Client, Arguments...),
-                   Arguments... arguments) {
-  const auto client = co_await Client::begin(std::move(session));
-  if (!client) co_return fail(kit::EffectTracker().with_true_outcome(client.error()));
-  auto result = co_await change(*client, std::move(arguments)...);
-  if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
-  co_return result;
-}
 
 /// Begins a `Client` for each call, and hands it to the function that does the work.
 class OpenStackProvider final : public Provider,
@@ -45,8 +13,7 @@ class OpenStackProvider final : public Provider,
                                 public SecurityGroups,
                                 public IdListing,
                                 public FloatingIps,
-                                public OwnedResources,
-                                public ConfirmedRemoval,
+                                public ConfirmingOwnedResources,
                                 public SpecCheck,
                                 public NetworkLookup,
                                 public Diagnostics {
@@ -83,79 +50,84 @@ class OpenStackProvider final : public Provider,
     DAVIT_CO_TRY(const auto login, co_await session_->login());
     co_return login->token.scope;
   }
-  Task<Lookup> find(InstanceIdentifier id) override {
-    return run_query(session_, find_instance, std::move(id));
-  }
-  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override {
-    return run_query(session_, list_instances, std::move(filter));
-  }
+  Task<Lookup> find(InstanceIdentifier id) override { return query(find_instance, id); }
+  Task<Statuses> list(InstanceFilter filter) override { return query(list_instances, filter); }
   Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
-    return run_change(session_, create_instance, std::move(spec), std::move(owner));
+    return change(create_instance, std::move(spec), owner);
   }
   Task<void> destroy(InstanceIdentifier id) override {
-    DAVIT_CO_CHECK(co_await run_change(session_, delete_server, id, std::optional<OwnerMark>()));
+    DAVIT_CO_CHECK(co_await change(delete_server, id, std::optional<OwnerMark>()));
     co_return ok();
   }
-  Task<void> start(InstanceIdentifier id) override {
-    return run_change(session_, set_server_power, std::move(id), true);
+  Task<void> start(InstanceIdentifier id) override { return change(set_power, id, true); }
+  Task<void> stop(InstanceIdentifier id) override { return change(set_power, id, false); }
+  Task<double> batch_cost(std::size_t count) override { return query(estimate_batch_cost, count); }
+  Task<Statuses> find_many(LookupBatch batch) override {
+    return query(find_instances, std::move(batch));
   }
-  Task<void> stop(InstanceIdentifier id) override {
-    return run_change(session_, set_server_power, std::move(id), false);
-  }
-  Task<double> batch_cost(std::size_t count) override {
-    return run_query(session_, estimate_batch_cost, count);
-  }
-  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override {
-    return run_query(session_, find_instances, std::move(batch));
-  }
-  Task<std::vector<std::string>> list_ids() override {
-    return run_query(session_, list_server_ids);
-  }
+  Task<std::vector<std::string>> list_ids() override { return query(list_server_ids); }
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override {
-    return run_change(session_, attach_address, std::move(id), std::move(spec), std::move(owner));
+    return change(attach_address, id, std::move(spec), owner);
   }
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
-    return run_query(session_, list_owned_resources, std::move(filter));
+    return query(list_owned_resources, filter);
   }
   Task<bool> remove_if_found(OwnedResource resource) override {
-    return run_change(session_, remove_owned_resource, std::move(resource));
-  }
-  Task<void> remove_owned(OwnedResource resource) override {
-    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
-    co_return ok();
+    return change(remove_owned_resource, resource);
   }
   Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override {
-    return run_query(session_, check_instance, std::move(spec), std::move(floating_ip));
+    return query(check_instance, std::move(spec), floating_ip);
   }
   Task<void> check_network(std::string network) override {
-    DAVIT_CO_CHECK(co_await run_query(session_, network_id_of, std::move(network)));
+    DAVIT_CO_CHECK(co_await query(network_id_of, network));
     co_return ok();
   }
   Task<std::vector<Finding>> diagnose() override { return diagnose_session(session_); }
 
   Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override {
-    return run_query(session_, list_groups, std::move(filter));
+    return query(list_groups, filter);
   }
   Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override {
-    return run_query(session_, find_group, std::move(id));
+    return query(find_group, id);
   }
   Task<SecurityGroupStatus> create_security_group(std::string name, std::string /*network*/,
                                                   OwnerMark owner) override {
-    return run_change(session_, create_group, std::move(name), std::move(owner));
+    return change(create_group, name, owner);
   }
   Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
-    return run_change(session_, add_rules, std::move(group_id), std::move(rules));
+    return change(add_rules, group_id, std::move(rules));
   }
   Task<void> remove_security_rules(std::string /*group_id*/,
                                    std::vector<SecurityRule> rules) override {
-    return run_change(session_, remove_rules, std::move(rules));
+    return change(remove_rules, std::move(rules));
   }
-  Task<bool> delete_security_group(std::string id) override {
-    return run_change(session_, delete_group, std::move(id));
-  }
+  Task<bool> delete_security_group(std::string id) override { return change(delete_group, id); }
 
  private:
+  /// Runs it once more if the credentials moved to another project under it.
+  template <class T, class... Arguments>
+  Task<T> query(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+    for (bool last = false;; last = true) {
+      DAVIT_CO_TRY(const auto client, co_await Client::begin(session_));
+      auto result = co_await operation(client, arguments...);
+      if (result) co_return result;
+      if (last || result.error().code != Code::not_mine) {
+        co_return fail(client.with_awaited_services(std::move(result).error()));
+      }
+    }
+  }
+
+  /// Its error tells truly whether it may have taken effect.
+  template <class T, class... Arguments>
+  Task<T> change(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+    const auto client = co_await Client::begin(session_);
+    if (!client) co_return fail(kit::EffectTracker().with_true_outcome(client.error()));
+    auto result = co_await operation(*client, std::move(arguments)...);
+    if (!result) co_return fail(client->with_true_outcome(std::move(result).error()));
+    co_return result;
+  }
+
   std::shared_ptr<Session> session_;
 };
 
@@ -176,8 +148,9 @@ ConfigSource config_source_for(const ProviderSettings& settings) {
 
 Result<std::shared_ptr<Provider>> make_provider(Context context, ConfigSource source,
                                                 http::TransportFactory make_transport) {
-  DAVIT_TRY(auto session,
-            Session::open(std::move(context), std::move(source), std::move(make_transport)));
+  auto session =
+      std::make_shared<Session>(std::move(context), std::move(source), std::move(make_transport));
+  DAVIT_CHECK(session->read_config());
   return std::make_shared<OpenStackProvider>(std::move(session));
 }
 

@@ -30,7 +30,6 @@ ServerRecord ServerRecord::read(json::View server) {
                       .flavor_id = server["flavor"]["id"].text(),
                       .flavor_name = server["flavor"]["original_name"].text(),
                       .zone = server["OS-EXT-AZ:availability_zone"].text(),
-                      .hostname = server["metadata"]["hostname"].text(),
                       .owner = mark_in_metadata(server["metadata"]),
                       .created = parse_timestamp(server["created"].text())};
   record.partial = record.status == "UNKNOWN" && !server["name"].exists();

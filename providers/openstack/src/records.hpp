@@ -35,7 +35,6 @@ struct ServerRecord {
   std::string flavor_id;
   std::string flavor_name;
   std::string zone;
-  std::string hostname;
   std::vector<std::string> access_addresses;
   std::vector<ServerAddress> addresses;
   std::optional<OwnerMark> owner;
@@ -50,6 +49,8 @@ struct ServerRecord {
   /// `status`, or the task while the power changes, since Nova keeps the old status until then.
   [[nodiscard]] const std::string& native_state() const;
 };
+
+using Servers = std::vector<ServerRecord>;
 
 struct PortRecord {
   struct FixedIp {

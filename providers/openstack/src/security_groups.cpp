@@ -1,7 +1,4 @@
-#include "security_groups.hpp"
-
-#include "marks.hpp"
-#include "records.hpp"
+#include "owned.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -37,53 +34,32 @@ json::Object write_neutron_rule(const std::string& group_id, const SecurityRule&
 SecurityGroupStatus read_group(const Client& client, json::View item) {
   SecurityGroupStatus group{.id = item["id"].text(),
                             .name = item["name"].text(),
+                            .owner = mark_on(client, Service::network, item),
                             .created = parse_timestamp(item["created_at"].text())};
-  // Another project can share a group of any description with this one.
-  if (project_of(item) == client.scope().project) {
-    group.owner = mark_in_description(item["description"].text());
-  }
   for (const auto rule : item["security_group_rules"].items()) {
     group.rules.push_back(read_neutron_rule(rule));
   }
   return group;
 }
 
-Task<bool> delete_in_neutron(Client client, std::string collection, std::string id) {
-  const Call call{.service = Service::network, .method = "DELETE", .path = {collection, id}};
-  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
-  if (!reply.refusal || confirms_absence(call, *reply.refusal)) co_return !reply.refusal;
-  co_return fail(reply.refusal->error);
-}
-
 }  // namespace
 
 Task<std::vector<SecurityGroupStatus>> list_groups(Client client, OwnerFilter filter) {
-  Call call{.service = Service::network,
-            .path = {"security-groups"},
-            .query = {{"project_id", client.scope().project}}};
-  if (const OwnerMark mark{filter.cluster, filter.owner}; mark.validate()) {
-    call.query.emplace_back("description", mark_as_description(mark));
-  }
   std::vector<SecurityGroupStatus> groups;
-  const ItemVisitor keep = [&](json::View item) {
-    auto group = read_group(client, item);
-    if (group.owner && filter.passes(*group.owner)) groups.push_back(std::move(group));
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "security_groups", keep));
+  const ItemVisitor keep = [&](json::View item) { groups.push_back(read_group(client, item)); };
+  DAVIT_CO_CHECK(co_await visit_marked(client, neutron({"security-groups"}), filter, keep));
   co_return groups;
 }
 
 Task<std::optional<SecurityGroupStatus>> find_group(Client client, std::string id) {
-  const Call call{.service = Service::network, .path = {"security-groups", id}};
-  DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(call));
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch_if_exists(neutron({"security-groups", id})));
   if (!reply) co_return std::nullopt;
   co_return read_group(client, reply->root()["security_group"]);
 }
 
 Task<SecurityGroupStatus> create_group(Client client, std::string name, OwnerMark owner) {
-  Call call{.service = Service::network, .path = {"security-groups"}};
-  call.body["security_group"] = {{"name", name}, {"description", mark_as_description(owner)}};
-  DAVIT_CO_TRY(const auto made, co_await client.create(std::move(call), "security_group"));
+  const json::Object group{{"name", name}, {"description", mark_as_description(owner)}};
+  DAVIT_CO_TRY(const auto made, co_await client.create(neutron({"security-groups"}), group));
   co_return read_group(client, made.root()["security_group"]);
 }
 
@@ -101,14 +77,14 @@ Task<void> add_rules(Client client, std::string group_id, std::vector<SecurityRu
 
 Task<void> remove_rules(Client client, std::vector<SecurityRule> rules) {
   for (const auto& rule : rules) {
-    DAVIT_CO_CHECK(co_await delete_in_neutron(client, "security-group-rules", rule.id));
+    DAVIT_CO_CHECK(co_await client.remove(neutron({"security-group-rules", rule.id})));
   }
   co_return ok();
 }
 
 // Neutron deletes the rules that name it, and answers 409 while a port has it.
 Task<bool> delete_group(Client client, std::string id) {
-  return delete_in_neutron(std::move(client), "security-groups", std::move(id));
+  co_return co_await client.remove(neutron({"security-groups", id}));
 }
 
 }  // namespace davit::openstack

@@ -32,14 +32,9 @@ bool is_powered(const ServerRecord& server, bool on) {
   return server.status == (on ? "ACTIVE" : "SHUTOFF");
 }
 
-std::string describe_state(const ServerRecord& server) {
-  return fmt::format("it is {}{}{}", server.status, server.task_state.empty() ? "" : " and ",
-                     server.task_state);
-}
-
 /// Nova's list leaves out the fault of a server that found no host. Each costs a request, so it is
 /// fetched only where someone waits for it: for a marked server, or the one with a given name.
-Task<void> fetch_missing_faults(Client client, std::vector<ServerRecord>& servers, bool by_name) {
+Task<void> fetch_missing_faults(Client client, Servers& servers, bool by_name) {
   for (auto& server : servers) {
     if (server.state() != InstanceState::failed || !server.fault.empty()) continue;
     if (!server.owner && !by_name) continue;
@@ -60,19 +55,11 @@ InstanceIdentifier identify_server(const Client& client, std::string id) {
 }
 
 std::optional<NotMine> out_of_reach(const Client& client, const InstanceIdentifier& id) {
-  const auto& scope = client.scope();
-  if (!id.provider.empty() && id.provider != provider_name) {
-    return NotMine{fmt::format("it belongs to provider '{}'", id.provider)};
-  }
-  if (!id.location.empty() && id.location != scope.region) {
-    return NotMine{fmt::format("it is in region '{}', and the configured region is '{}'",
-                               id.location, scope.region)};
-  }
-  if (id.scope && *id.scope != scope) {
-    return NotMine{fmt::format("it belongs to {}, and the credentials are for {}",
-                               id.scope->to_string(), scope.to_string())};
-  }
-  return std::nullopt;
+  const auto& region = client.scope().region;
+  auto foreign = foreign_to(provider_name, client.scope(), id);
+  if (foreign || id.location.empty() || id.location == region) return foreign;
+  return NotMine{
+      fmt::format("it is in region '{}', and the configured region is '{}'", id.location, region)};
 }
 
 std::optional<NotMine> of_another_project(const Client& client, const ServerRecord& server) {
@@ -109,10 +96,10 @@ Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifi
   co_return fail(Code::not_mine, "server '{}' is not ours: {}", id.id, foreign->reason);
 }
 
-Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter) {
+Task<Servers> list_servers(Client client, ServerFilter filter) {
   const auto& name = filter.name;
   const bool whole = !filter.name_is_prefix;
-  std::vector<ServerRecord> servers;
+  Servers servers;
   if (name && !text::is_valid_utf8(*name)) co_return servers;
   Call call{.path = {"servers", "detail"}};
   if (name) call.query.emplace_back("name", name_pattern(*name) + (whole ? "$" : ""));
@@ -128,7 +115,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter)
     if (of_another_project(client, server) || (filter.keep && !filter.keep(server))) return;
     servers.push_back(std::move(server));
   };
-  DAVIT_CO_CHECK(co_await client.list(call, "servers", visit));
+  DAVIT_CO_CHECK(co_await client.list(call, visit));
   if (malformed) co_return fail(Code::bad_reply, "Nova listed a server with no id or status");
   if (call.query.empty()) {
     client.facts().server_count = count;
@@ -141,7 +128,7 @@ Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter)
 Task<std::vector<std::string>> list_server_ids(Client client) {
   std::vector<std::string> ids;
   const ItemVisitor keep = [&](json::View server) { ids.push_back(server["id"].text()); };
-  DAVIT_CO_CHECK(co_await client.list({.path = {"servers"}}, "servers", keep));
+  DAVIT_CO_CHECK(co_await client.list({.path = {"servers"}}, keep));
   co_return ids;
 }
 
@@ -157,7 +144,7 @@ Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<Own
   co_return co_await delete_resource(client, ResourceKind::instance, server->id);
 }
 
-Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {
+Task<void> set_power(Client client, InstanceIdentifier id, bool on) {
   DAVIT_CO_TRY(auto server, co_await get_own_server(client, id));
   std::string novas_words;
   if (server && !is_powered(*server, on) && server->state() != InstanceState::pending) {
@@ -177,7 +164,8 @@ Task<void> set_server_power(Client client, InstanceIdentifier id, bool on) {
   }
   if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
   if (is_powered(*server, on)) co_return ok();
-  co_return fail(Code::failed_precondition, "{}{}", describe_state(*server), novas_words);
+  co_return fail(Code::failed_precondition, "it is {}{}{}{}", server->status,
+                 server->task_state.empty() ? "" : " and ", server->task_state, novas_words);
 }
 
 }  // namespace davit::openstack

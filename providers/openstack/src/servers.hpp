@@ -1,14 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include <davit/cloud/answers.hpp>
-
-#include "client.hpp"
-#include "records.hpp"
+#include "operations.hpp"
+#include "ports.hpp"
 
 namespace davit::openstack {
 
@@ -38,11 +31,17 @@ struct ServerFilter {
   ServerPredicate keep;
 };
 
-Task<std::vector<ServerRecord>> list_servers(Client client, ServerFilter filter);
-Task<std::vector<std::string>> list_server_ids(Client client);
+Task<Servers> list_servers(Client client, ServerFilter filter);
 
-/// False if Nova says that there is no such server. With an `owner`, it must bear that mark.
-Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<OwnerMark> owner);
-Task<void> set_server_power(Client client, InstanceIdentifier id, bool on);
+/// The servers that bear `owner`, whose ports are `ports`. One with no tag, such as release 0.1
+/// made, is found through those, or by `name` if that is given.
+Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<MarkedPort> ports,
+                                  std::string name);
+/// Notes that the server of `owner` has its tag, or will get it. For a while, ports with no server
+/// then do not make a search list the project.
+void note_tagged(const Client& client, const OwnerMark& owner);
+
+/// Asks Neutron for the servers' ports, and joins the two.
+Task<Statuses> statuses_of(Client client, Servers servers);
 
 }  // namespace davit::openstack

@@ -2,29 +2,19 @@
 
 #include <array>
 #include <string_view>
-#include <utility>
+
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
 
 namespace davit::openstack {
 
-enum class Service { identity, compute, network, image, volume };
+BOOST_DEFINE_ENUM_CLASS(Service, identity, compute, network, image, volume)
 
-inline constexpr std::array all_services{Service::identity, Service::compute, Service::network,
-                                         Service::image, Service::volume};
+inline constexpr std::array catalog_services{Service::compute, Service::network, Service::image,
+                                             Service::volume};
 
-constexpr std::string_view service_name(Service service) {
-  switch (service) {
-    case Service::identity:
-      return "identity";
-    case Service::compute:
-      return "compute";
-    case Service::network:
-      return "network";
-    case Service::image:
-      return "image";
-    case Service::volume:
-      return "volume";
-  }
-  std::unreachable();
+inline std::string_view service_name(Service service) {
+  return boost::describe::enum_to_string(service, "");
 }
 
 struct ServiceType {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <davit/http/url.hpp>
-
 #include "refusal.hpp"
 
 namespace davit::openstack {
@@ -25,19 +23,11 @@ Session::Session(Context context, ConfigSource source, http::TransportFactory ma
     : context_(std::move(context)),
       source_(std::move(source)),
       make_transport_(std::move(make_transport)),
-      login_(context_, "OpenStack", [this] { return log_in(); }) {
-  for (const auto service : all_services) {
-    pauses_.try_emplace(service, context_, fmt::format("the {} service", service_name(service)),
-                        longest_pause_in_place);
-  }
-}
+      login_(context_, "OpenStack", [this] { return log_in(); }) {}
 
-Result<std::shared_ptr<Session>> Session::open(Context context, ConfigSource source,
-                                               http::TransportFactory make_transport) {
-  std::shared_ptr<Session> session(
-      new Session(std::move(context), std::move(source), std::move(make_transport)));
-  DAVIT_CHECK(session->read_config());
-  return session;
+ServicePause& Session::pause_of(Service service) {
+  const auto name = fmt::format("the {} service", service_name(service));
+  return pauses_.try_emplace(service, context_, name, longest_pause_in_place).first->second;
 }
 
 Result<void> Session::read_config() {
@@ -109,7 +99,7 @@ Task<Token> Session::request_token(std::shared_ptr<const Connection> connection)
   DAVIT_CO_TRY(auto url, identity_endpoint(config.auth_url));
   const kit::RestClient keystone(context_, connection->transport,
                                  rest_options(Service::identity, std::move(url)));
-  DAVIT_CO_CHECK(co_await await_turn(Service::identity));
+  DAVIT_CO_CHECK(co_await pause_of(Service::identity).wait());
   DAVIT_CO_TRY(const auto reply, co_await keystone.send(login_call(config)));
   if (reply.refusal) co_return fail(reply.refusal->error);
   const auto previous = login_.latest();
@@ -136,7 +126,7 @@ void Session::note_response(Service service, const kit::Call& call,
       {{"service", service_name(service)}, {"method", call.method}, {"code", code}});
   if (response && response->status >= 400) {
     if (const auto wait = http::retry_after(response->headers, context_.clock->wall_now())) {
-      pauses_.at(service).begin(*wait);
+      pause_of(service).begin(*wait);
     }
   }
 }

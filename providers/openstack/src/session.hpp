@@ -49,8 +49,9 @@ struct Login {
 /// What all calls share: the configuration, the login, and each service's request to wait.
 class Session {
  public:
-  static Result<std::shared_ptr<Session>> open(Context context, ConfigSource source,
-                                               http::TransportFactory make_transport);
+  Session(Context context, ConfigSource source, http::TransportFactory make_transport);
+  /// It must succeed once before any other call.
+  Result<void> read_config();
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const Config& config() const { return connection_->config; }
@@ -60,20 +61,15 @@ class Session {
   /// A service refused this login's token. Does nothing if it has been replaced since.
   void discard(const Login& refused) { login_.reject(refused); }
 
-  /// Waits out a short `Retry-After` of that service, and fails with `Code::throttled` during a
-  /// long one.
-  Task<void> await_turn(Service service) const { return pauses_.at(service).wait(); }
+  ServicePause& pause_of(Service service);
   /// For a client that counts its requests and notes each `Retry-After`, while the session lives.
   kit::RestOptions rest_options(Service service, std::string url);
 
   /// What the cloud made without the mark that was sent, and has not yet agreed to delete. No
   /// search finds these, so each is kept here with the owner that it was meant for.
-  [[nodiscard]] std::vector<OwnedResource>& unmarked() { return unmarked_; }
+  std::vector<OwnedResource> unmarked;
 
  private:
-  Session(Context context, ConfigSource source, http::TransportFactory make_transport);
-
-  Result<void> read_config();
   void refresh_config();
   Task<kit::Grant<Login>> log_in();
   Task<Token> request_token(std::shared_ptr<const Connection> connection);
@@ -89,7 +85,6 @@ class Session {
 
   kit::Login<Login> login_;
   std::map<Service, ServicePause> pauses_;
-  std::vector<OwnedResource> unmarked_;
 };
 
 }  // namespace davit::openstack

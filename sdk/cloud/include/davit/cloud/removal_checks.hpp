@@ -2,8 +2,19 @@
 
 #include <davit/cloud/capabilities.hpp>
 
-// What a provider checks before it deletes `resource`. Each fails with `Code::not_mine`.
+// What a provider checks before it deletes. Each `require_` fails with `Code::not_mine`.
 namespace davit {
+
+/// Why `id` is not for this provider and these credentials, if so. It does not judge the location.
+inline std::optional<NotMine> foreign_to(std::string_view provider, const Scope& credentials,
+                                         const InstanceIdentifier& id) {
+  if (!id.provider.empty() && id.provider != provider) {
+    return NotMine{fmt::format("it belongs to provider '{}'", id.provider)};
+  }
+  if (!id.scope || *id.scope == credentials) return std::nullopt;
+  return NotMine{fmt::format("it belongs to {}, and the credentials are for {}",
+                             id.scope->to_string(), credentials.to_string())};
+}
 
 inline Result<void> require_in_scope(const OwnedResource& resource, const Scope& credentials) {
   if (resource.scope == credentials) return ok();
@@ -22,5 +33,14 @@ inline Result<void> require_owned(const OwnedResource& resource,
   if (copy_of.empty()) return ok();
   return fail(Code::not_mine, "{} is a user's copy of {}", resource.id, copy_of);
 }
+
+/// Both capabilities, with `remove_if_found` standing in for `remove_owned`.
+class ConfirmingOwnedResources : public OwnedResources, public ConfirmedRemoval {
+ public:
+  Task<void> remove_owned(OwnedResource resource) final {
+    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
+    co_return ok();
+  }
+};
 
 }  // namespace davit

@@ -1,14 +1,35 @@
-#include "options.hpp"
-
-#include <array>
-
-#include <davit/cloud/address.hpp>
 #include <davit/core/text.hpp>
 
-#include "nova_limits.hpp"
+#include "creation.hpp"
 
+// What can be told of a spec with no request.
 namespace davit::openstack {
 namespace {
+
+constexpr std::size_t longest_text = 255;
+constexpr std::size_t longest_tag = 60;
+constexpr std::size_t most_tags = 50;
+/// Nova takes 65,535 bytes of base64.
+constexpr std::size_t most_user_data = std::size_t{65'535} / 4 * 3;
+
+/// Nova counts characters, not bytes.
+Result<void> check_length(std::string_view field, std::string_view text, std::size_t longest) {
+  if (!text::is_valid_utf8(text)) return fail(Code::invalid_argument, "{} is not UTF-8", field);
+  const auto length = text::characters_in(text);
+  if (length <= longest) return ok();
+  return fail(Code::invalid_argument, "{} has {} characters, and Nova takes at most {}", field,
+              length, longest);
+}
+
+Result<void> check_printable(std::string_view field, std::string_view text) {
+  DAVIT_CHECK(check_length(field, text, longest_text));
+  const auto is_refused = [](unsigned char byte) {
+    return byte < ' ' || byte == 0x7F || byte >= 0xF0;
+  };
+  if (std::ranges::none_of(text, is_refused)) return ok();
+  return fail(Code::invalid_argument,
+              "{} has a control character or one beyond U+FFFF, and Nova takes neither", field);
+}
 
 Result<json::Value> option_as_text(std::string_view text) { return json::Value(text); }
 
@@ -19,14 +40,23 @@ Result<json::Value> option_as_flag(std::string_view text) {
 }
 
 Result<json::Value> option_as_description(std::string_view text) {
-  DAVIT_CHECK(check_description(text));
+  DAVIT_CHECK(check_printable("it", text));
   return json::Value(text);
 }
 
 Result<json::Value> option_as_tags(std::string_view text) {
   auto tags = text::split(text, ',');
-  for (auto& tag : tags) tag = text::trim(tag);
-  DAVIT_CHECK(check_tags(tags));
+  if (tags.size() > most_tags) {
+    return fail(Code::invalid_argument, "there are {} tags, and Nova takes at most {}", tags.size(),
+                most_tags);
+  }
+  for (auto& tag : tags) {
+    tag = text::trim(tag);
+    if (tag.empty() || tag.contains('/')) {
+      return fail(Code::invalid_argument, "tag '{}' is empty or has a '/'", tag);
+    }
+    DAVIT_CHECK(check_length(fmt::format("tag '{}'", tag), tag, longest_tag));
+  }
   return json::Value(json::Array(tags.begin(), tags.end()));
 }
 
@@ -73,6 +103,28 @@ Result<KnownOption> known_option(std::string_view key) {
 
 }  // namespace
 
+Result<void> check_nova_limits(const InstanceSpec& spec) {
+  DAVIT_CHECK(check_printable("name", spec.name));
+  if (text::trim(spec.name) != spec.name) {
+    return fail(Code::invalid_argument, "name '{}' starts or ends with a space", spec.name);
+  }
+  const auto fits_key = [](char c) { return text::is_label_character(c) || c == ':' || c == ' '; };
+  for (const auto& [key, value] : spec.metadata) {
+    if (key.size() > longest_text || !std::ranges::all_of(key, fits_key)) {
+      return fail(Code::invalid_argument,
+                  "metadata key '{}' must be at most {} letters, digits, spaces, '-', '_', ':' or "
+                  "'.'",
+                  key, longest_text);
+    }
+    DAVIT_CHECK(check_length(fmt::format("metadata '{}'", key), value, longest_text));
+  }
+  if (const auto size = spec.user_data.reveal().size(); size > most_user_data) {
+    return fail(Code::invalid_argument, "user_data has {} bytes, and Nova takes at most {}", size,
+                most_user_data);
+  }
+  return ok();
+}
+
 Result<CreateOptions> read_options(const InstanceSpec& spec, int microversion) {
   CreateOptions options;
   for (const auto& [key, text] : spec.options) {
@@ -96,8 +148,8 @@ Result<CreateOptions> read_options(const InstanceSpec& spec, int microversion) {
   return options;
 }
 
-bool add_tag(CreateOptions& options, std::string_view tag) {
-  auto& tags = options.server.emplace("tags", json::Array()).first->value().as_array();
+bool CreateOptions::add_tag(std::string_view tag) {
+  auto& tags = server.emplace("tags", json::Array()).first->value().as_array();
   if (tags.size() == most_tags) return false;
   tags.emplace_back(tag);
   return true;
