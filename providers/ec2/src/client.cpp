@@ -1,5 +1,6 @@
 #include "client.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <davit/kit/paging.hpp>
@@ -8,14 +9,14 @@ namespace davit::ec2 {
 namespace {
 
 Task<kit::Page> list_page(const Client& client, Call call, const char* set,
-                          const ItemVisitor& visit) {
+                          const PageVisitor& visit) {
   DAVIT_CO_TRY(const auto page, co_await client.send(call));
   if (page.refusal) co_return fail(page.refusal->error);
   const auto root = page.document.root();
   if (!root[set].exists()) {
     co_return fail(Code::bad_reply, "{}: the reply has no {}", call.action(), set);
   }
-  for (const auto item : root[set].items()) DAVIT_CO_CHECK(visit(item));
+  DAVIT_CO_CHECK(visit(page.document));
   co_return kit::Page{.bytes = page.bytes, .next = root["nextToken"].text()};
 }
 
@@ -24,6 +25,10 @@ Task<kit::Page> list_page(const Client& client, Call call, const char* set,
 Task<Client> Client::begin(std::shared_ptr<Session> session, kit::EffectTracker& effects) {
   DAVIT_CO_TRY(auto identity, co_await session->identity());
   co_return Client(std::move(session), std::move(identity), effects);
+}
+
+Memory& Client::memory() const {
+  return session_->memories.try_emplace(scope(), *session_->context().clock).first->second;
 }
 
 Task<Reply> Client::send(Call call) const {
@@ -44,7 +49,24 @@ Task<xml::Document> Client::fetch(Call call) const {
   co_return std::move(reply.document);
 }
 
-Task<void> Client::list(Call call, const char* set, ItemVisitor visit) const {
+Task<bool> Client::send_unless(std::string_view aws_code, Call call) const {
+  DAVIT_CO_TRY(const auto reply, co_await send(std::move(call)));
+  if (!reply.refusal || reply.refused_with(aws_code)) co_return !reply.refusal;
+  co_return fail(reply.refusal->error);
+}
+
+Task<Items> Client::list(Call call, const char* set) const {
+  Items items;
+  const PageVisitor keep = [&](const xml::Document& page) {
+    std::ranges::copy(page.root()[set].items(), std::back_inserter(items));
+    items.pages.push_back(page);
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await list_pages(std::move(call), set, keep));
+  co_return items;
+}
+
+Task<void> Client::list_pages(Call call, const char* set, PageVisitor visit) const {
   // The other listings refuse a page size, or one this large.
   static const std::set<std::string> with_large_pages{"DescribeImages",
                                                       "DescribeInstances",

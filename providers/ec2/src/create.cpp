@@ -1,14 +1,8 @@
-#include "create.hpp"
-
 #include <algorithm>
 
 #include <davit/core/text.hpp>
 
-#include "elastic_ips.hpp"
-#include "instances.hpp"
-#include "launch_request.hpp"
-#include "marks.hpp"
-#include "owned.hpp"
+#include "launch.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -17,16 +11,6 @@ namespace {
 /// series of them. Every process walks that series in the same order.
 constexpr int tokens_per_mark = 32;
 
-Task<Call> prepare_launch(Client client, InstanceSpec spec, OwnerMark owner,
-                          LaunchOptions options) {
-  ImageRecord image{.id = spec.image};
-  if (!is_id(spec.image, "ami") || spec.boot_volume || !spec.extra_volumes.empty()) {
-    DAVIT_CO_TRY(image, co_await resolve_image(client, spec.image, options.image_owners));
-  }
-  DAVIT_CO_TRY(const auto interfaces, co_await place_interfaces(client, spec));
-  co_return launch_request(client.config(), spec, owner, options, image, interfaces);
-}
-
 using TokenUse = TokenHistory::Use;
 
 /// The token was used with other parameters, such as an image name's previous AMI. Its instance
@@ -34,16 +18,16 @@ using TokenUse = TokenHistory::Use;
 Task<std::optional<Creation>> earlier_launch(Client client, std::string token, TokenUse use,
                                              OwnerMark owner) {
   if (use == TokenUse::refused) co_return std::nullopt;
-  DAVIT_CO_TRY(const auto records, co_await describe_launched_with(client, token));
-  for (const auto& record : records) {
+  RecordsById records;
+  DAVIT_CO_CHECK(co_await describe_where(client, "client-token", std::set{token}, records));
+  for (const auto& [id, record] : records) {
     if (!record.status) continue;
-    client.session().launches.add(client.scope(), record.id, *record.status);
+    client.memory().launches.add(id, *record.status);
     co_return Creation(*record.status);
   }
   // One wait outlasts all the requests that earlier processes made for this mark.
   const auto awaited = use == TokenUse::unknown ? owner.cluster + "/" + owner.owner : token;
-  if (records.empty() &&
-      client.session().tokens.time_waited(awaited) < Recent<InstanceStatus>::window) {
+  if (records.empty() && client.session().tokens.time_waited(awaited) < longest_lag) {
     co_return Creation(Pending{"EC2 does not show what an earlier, different request made"});
   }
   co_return std::nullopt;
@@ -62,7 +46,7 @@ TokenUse use_after_failure(TokenUse before, const Error& error, bool is_mismatch
 
 Result<InstanceRecord> read_launched(const Client& client, const Reply& reply) {
   const auto items = reply.document.root()["instancesSet"].items();
-  if (items.size() == 1) return InstanceRecord::read(items[0], client.config(), client.scope());
+  if (items.size() == 1) return InstanceRecord::read(client, items[0]);
   return fail(Code::bad_reply, "RunInstances: the reply shows {} instances", items.size());
 }
 
@@ -70,10 +54,10 @@ Result<InstanceRecord> read_launched(const Client& client, const Reply& reply) {
 /// stopped one that starts again is pending too, but was first launched long ago.
 bool is_just_launched(const Client& client, const InstanceStatus& instance) {
   const auto now = client.session().context().clock->wall_now();
-  return now - instance.fields().created.value_or(now) < Recent<InstanceStatus>::window;
+  return now - instance.fields().created.value_or(now) < longest_lag;
 }
 
-/// Always fails, and says what became of the instance. It stays in `Session::unmarked` until EC2
+/// Always fails, and says what became of the instance. It stays in `Memory::unmarked` until EC2
 /// accepts the termination.
 Task<void> terminate_unmarked(Client client, OwnedResource instance) {
   const auto ended = co_await remove_owned_resource(client, instance);
@@ -84,7 +68,7 @@ Task<void> terminate_unmarked(Client client, OwnedResource instance) {
 /// No later search would find an instance whose tags were dropped, so it is terminated at once.
 Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std::string name,
                                     OwnerMark owner) {
-  auto& launches = client.session().launches;
+  auto& launches = client.memory().launches;
   const auto& id = launched.identifier();
   auto fields = launched.fields();
   fields.name = std::move(name);
@@ -93,7 +77,7 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
   const bool is_marked = launched.fields().owner == owner;
   const bool is_new = launched.state() == InstanceState::pending && !launched.fields().owner &&
                       is_just_launched(client, launched);
-  if (is_marked || is_new) launches.add(client.scope(), id.id, as_requested);
+  if (is_marked || is_new) launches.add(id.id, as_requested);
   if (is_marked) co_return as_requested;
 
   // A reply may leave out tags that the instance has.
@@ -102,15 +86,15 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
   if (shown ? shown->fields().owner == owner : is_new) co_return as_requested;
   if (!record) co_return fail(record.error());
   if (!is_new || shown->fields().owner || !is_just_launched(client, *shown)) {
-    launches.forget(client.scope(), id.id);
+    launches.all().erase(id.id);
     co_return fail(Code::failed_precondition,
                    "an earlier request made instance {}, which lacks the owner mark; restore its "
                    "tags, or terminate it",
                    id.id);
   }
-  client.session().unmarked.push_back(
+  client.memory().unmarked.push_back(
       {.kind = ResourceKind::instance, .id = id.id, .owner = owner, .scope = client.scope()});
-  const auto ended = co_await terminate_unmarked(client, client.session().unmarked.back());
+  const auto ended = co_await terminate_unmarked(client, client.memory().unmarked.back());
   co_return fail(ended.error());
 }
 
@@ -122,8 +106,7 @@ Task<std::optional<Creation>> launch_once(Client client, Call call, std::string 
   auto& history = client.session().tokens;
   const auto before = history.get(token);
   history.set(token, TokenUse::may_have_launched);
-  call.set("ClientToken", token);
-  const auto reply = co_await client.send(std::move(call));
+  const auto reply = co_await client.send(call.set("ClientToken", token));
   if (reply && reply->refused_with("IdempotentInstanceTerminated")) co_return std::nullopt;
   if (!reply || reply->refusal) {
     auto error = reply ? reply->refusal->error : reply.error();
@@ -151,18 +134,15 @@ Task<std::optional<Creation>> launch_once(Client client, Call call, std::string 
 Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
   DAVIT_CO_TRY(const auto options, check_launchable(spec));
-  const auto& unmarked = client.session().unmarked;
-  const auto earlier = std::ranges::find_if(unmarked, [&](const OwnedResource& one) {
-    return one.owner == owner && one.scope == client.scope();
-  });
+  const auto& unmarked = client.memory().unmarked;
+  const auto earlier = std::ranges::find(unmarked, owner, &OwnedResource::owner);
   if (earlier != unmarked.end()) DAVIT_CO_CHECK(co_await terminate_unmarked(client, *earlier));
-  const InstanceFilter filter{.owner = owner};
-  DAVIT_CO_TRY(const auto marked, co_await list_instances(client, filter));
+  DAVIT_CO_TRY(const auto marked, co_await list_instances(client, {.owner = owner}));
   if (marked.size() == 1) co_return marked.front();
   // The engine chooses among them.
   if (!marked.empty()) co_return Pending{"several instances bear the owner mark"};
 
-  DAVIT_CO_TRY(const auto request, co_await prepare_launch(client, spec, owner, options));
+  DAVIT_CO_TRY(const auto request, co_await launch_request(client, spec, owner, options));
   client.conceal(Secret(text::base64_encode(spec.user_data.reveal())));
   client.conceal(spec.user_data);
   for (int number = 0; number < tokens_per_mark; ++number) {
@@ -179,7 +159,7 @@ Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner
 Task<void> check_instance(Client client, InstanceSpec spec,
                           std::optional<FloatingIpSpec> floating_ip) {
   DAVIT_CO_TRY(const auto options, check_launchable(spec));
-  DAVIT_CO_CHECK(co_await prepare_launch(client, spec, OwnerMark(), options));
+  DAVIT_CO_CHECK(co_await launch_request(client, spec, OwnerMark(), options));
   const auto address = floating_ip.value_or(FloatingIpSpec());
   DAVIT_CO_CHECK(co_await check_passed_on(client, std::move(spec), address.pool));
   if (!address.network.empty()) DAVIT_CO_CHECK(co_await require_network(client, address.network));

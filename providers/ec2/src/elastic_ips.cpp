@@ -1,15 +1,9 @@
-#include "elastic_ips.hpp"
-
 #include <algorithm>
 
-#include "instances.hpp"
-#include "marks.hpp"
-#include "references.hpp"
+#include "launch.hpp"
 
 namespace davit::ec2 {
 namespace {
-
-constexpr std::string_view no_such_allocation = "InvalidAllocationID.NotFound";
 
 /// Where an address is to lead.
 struct AddressTarget {
@@ -36,7 +30,8 @@ std::string address_in(xml::Element element) {
 
 Task<std::vector<ElasticIp>> describe_addresses(Client client, Call call) {
   std::vector<ElasticIp> addresses;
-  const ItemVisitor keep = [&](xml::Element item) {
+  DAVIT_CO_TRY(const auto items, co_await client.list(std::move(call), "addressesSet"));
+  for (const auto item : items) {
     addresses.push_back({.allocation_id = item["allocationId"].text(),
                          .address = address_in(item),
                          .owner = mark_in_tags(tags_of(item)),
@@ -45,10 +40,17 @@ Task<std::vector<ElasticIp>> describe_addresses(Client client, Call call) {
                          .interface_id = item["networkInterfaceId"].text(),
                          .instance_id = item["instanceId"].text(),
                          .private_address = item["privateIpAddress"].text()});
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "addressesSet", keep));
+  }
   co_return addresses;
+}
+
+/// `member` is what the filter compares, in case it is ignored.
+Task<std::optional<ElasticIp>> find_address(Client client, std::string filter,
+                                            std::string ElasticIp::* member, std::string value) {
+  const auto call = Call("DescribeAddresses").filter(filter, value);
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, call));
+  const auto found = std::ranges::find(addresses, value, member);
+  co_return found != addresses.end() ? std::optional(*found) : std::nullopt;
 }
 
 Task<AddressTarget> choose_target(Client client, InstanceRecord instance, std::string network) {
@@ -70,17 +72,15 @@ Task<AddressTarget> choose_target(Client client, InstanceRecord instance, std::s
 /// Empty for the region's own zones. The name of any other is the region, "-" and more.
 Task<std::string> border_group_of(Client client, std::string zone) {
   if (!zone.starts_with(client.scope().region + "-")) co_return std::string();
-  Call call("DescribeAvailabilityZones");
-  call.set("ZoneName.1", zone);
-  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
+  const auto call = Call("DescribeAvailabilityZones").set("ZoneName.1", zone);
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(call));
   co_return reply.root()["availabilityZoneInfo"]["item"]["networkBorderGroup"].text();
 }
 
 /// EC2 would silently detach an elastic IP that is there already.
 Task<void> require_vacant(Client client, AddressTarget target, std::string own_allocation) {
-  Call call("DescribeAddresses");
-  call.filter("instance-id", target.instance_id);
-  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
+  const auto call = Call("DescribeAddresses").filter("instance-id", target.instance_id);
+  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, call));
   for (const auto& other : addresses) {
     if (other.allocation_id == own_allocation || !target.holds(other) ||
         other.private_address != target.interface.primary_address) {
@@ -95,13 +95,11 @@ Task<void> require_vacant(Client client, AddressTarget target, std::string own_a
 
 /// No later search would find a new address whose tags were dropped, so it is released at once.
 Task<void> require_marked_address(Client client, ElasticIp address, AddressTarget target) {
-  if (!client.session().allocations.in(client.scope()).contains(address.allocation_id)) {
-    co_return ok();
-  }
+  if (!client.memory().allocations.all().contains(address.allocation_id)) co_return ok();
   DAVIT_CO_TRY(const auto shown, co_await describe_address(client, address.allocation_id));
   if (!shown || shown->owner == address.owner) co_return ok();
   if (shown->owner || (is_attached(*shown) && !target.holds(*shown))) {
-    client.session().allocations.forget(client.scope(), address.allocation_id);
+    client.memory().allocations.all().erase(address.allocation_id);
     co_return fail(Code::failed_precondition,
                    "elastic IP {} lacks its owner mark and has been put to other use, so it stays",
                    address.allocation_id);
@@ -114,8 +112,8 @@ Task<void> require_marked_address(Client client, ElasticIp address, AddressTarge
 
 Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owner,
                                  AddressTarget target) {
-  const OwnerFilter filter{.cluster = owner.cluster, .owner = owner.owner};
-  DAVIT_CO_TRY(const auto marked, co_await list_marked_addresses(client, filter));
+  DAVIT_CO_TRY(const auto marked,
+               co_await list_marked_addresses(client, {owner.cluster, owner.owner}));
   // Of several, the engine releases those that are left over.
   const auto best = std::ranges::min_element(marked, {}, [&](const ElasticIp& one) {
     return std::pair(!target.holds(one), is_attached(one));
@@ -137,7 +135,7 @@ Task<ElasticIp> find_or_allocate(Client client, std::string pool, OwnerMark owne
     client.effects().note_unknown();
     co_return fail(Code::bad_reply, "AllocateAddress: the reply has no allocationId");
   }
-  client.session().allocations.add(client.scope(), address.allocation_id, address);
+  client.memory().allocations.add(address.allocation_id, address);
   co_return address;
 }
 
@@ -170,64 +168,43 @@ Task<Attachment> associate(Client client, ElasticIp address, AddressTarget targe
 }  // namespace
 
 Task<std::vector<ElasticIp>> list_marked_addresses(Client client, OwnerFilter filter) {
-  Call call("DescribeAddresses");
-  filter_by_mark(call, filter);
-  DAVIT_CO_TRY(auto addresses, co_await describe_addresses(client, std::move(call)));
-  auto& allocations = client.session().allocations;
-  auto unseen = allocations.in(client.scope());
-  for (const auto& address : addresses) {
-    // Once EC2 shows it, a later absence may be someone's release.
-    if (unseen.erase(address.allocation_id) > 0) {
-      allocations.forget(client.scope(), address.allocation_id);
-    }
-  }
-  for (auto& [id, address] : unseen) addresses.push_back(std::move(address));
+  const auto call = describe_marked("DescribeAddresses", filter);
+  DAVIT_CO_TRY(auto addresses, co_await describe_addresses(client, call));
+  auto& unseen = client.memory().allocations.all();
+  // Once EC2 shows it, a later absence may be someone's release.
+  for (const auto& address : addresses) unseen.erase(address.allocation_id);
+  for (const auto& [id, address] : unseen) addresses.push_back(address);
   std::erase_if(addresses,
                 [&](const ElasticIp& one) { return !one.owner || !filter.passes(*one.owner); });
   co_return addresses;
 }
 
 Task<std::optional<ElasticIp>> describe_address(Client client, std::string allocation_id) {
-  Call call("DescribeAddresses");
-  call.filter("allocation-id", allocation_id);
-  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
-  const auto found = std::ranges::find(addresses, allocation_id, &ElasticIp::allocation_id);
-  co_return found != addresses.end() ? std::optional(*found) : std::nullopt;
+  co_return co_await find_address(client, "allocation-id", &ElasticIp::allocation_id,
+                                  allocation_id);
 }
 
 Task<ElasticIp> find_users_address(Client client, std::string text) {
-  const auto wanted = IpAddress::parse(text);
-  if (!wanted) co_return fail(Code::invalid_argument, "'{}' is no IP address", text);
-  Call call("DescribeAddresses");
-  call.filter("public-ip", wanted->to_string());
-  DAVIT_CO_TRY(const auto addresses, co_await describe_addresses(client, std::move(call)));
-  const auto found = std::ranges::find(addresses, wanted->to_string(), &ElasticIp::address);
-  if (found == addresses.end()) {
-    co_return fail(Code::invalid_argument,
-                   "the account has no elastic IP {}; allocate it, or name no address", text);
-  }
-  co_return *found;
+  const auto ip = IpAddress::parse(text);
+  if (!ip) co_return fail(Code::invalid_argument, "'{}' is no IP address", text);
+  DAVIT_CO_TRY(const auto found,
+               co_await find_address(client, "public-ip", &ElasticIp::address, ip->to_string()));
+  if (found) co_return *found;
+  co_return fail(Code::invalid_argument,
+                 "the account has no elastic IP {}; allocate it, or name no address", text);
 }
 
 Task<bool> release_address(Client client, ElasticIp address) {
   if (!address.association_id.empty()) {
-    Call detach("DisassociateAddress");
-    detach.set("AssociationId", address.association_id);
-    DAVIT_CO_TRY(const auto detached, co_await client.send(std::move(detach)));
-    if (detached.refusal && !detached.refused_with("InvalidAssociationID.NotFound")) {
-      co_return fail(detached.refusal->error);
-    }
+    const auto detach = Call("DisassociateAddress").set("AssociationId", address.association_id);
+    DAVIT_CO_CHECK(co_await client.send_unless("InvalidAssociationID.NotFound", detach));
   }
   Call call("ReleaseAddress");
   call.set("AllocationId", address.allocation_id).set("NetworkBorderGroup", address.border_group);
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
-  auto& allocations = client.session().allocations;
-  if (!reply.refusal) {
-    allocations.forget(client.scope(), address.allocation_id);
-    co_return true;
-  }
-  if (!reply.refused_with(no_such_allocation)) co_return fail(reply.refusal->error);
-  if (!allocations.in(client.scope()).contains(address.allocation_id)) co_return false;
+  DAVIT_CO_TRY(const bool found, co_await client.send_unless("InvalidAllocationID.NotFound", call));
+  auto& unseen = client.memory().allocations.all();
+  if (found) unseen.erase(address.allocation_id);
+  if (!unseen.contains(address.allocation_id)) co_return found;
   co_return fail(Code::failed_precondition, "EC2 does not yet know the new elastic IP {}",
                  address.address);
 }

@@ -1,11 +1,8 @@
-#include "instance_record.hpp"
-
 #include <algorithm>
 
 #include <davit/core/text.hpp>
 
-#include "marks.hpp"
-#include "session.hpp"
+#include "resources.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -105,12 +102,8 @@ std::optional<WallTime> first_launch(xml::Element item,
 
 }  // namespace
 
-std::string cluster_tag_key(const Config& config) {
-  return "kubernetes.io/cluster/" + config.cluster_id;
-}
-
-Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& config,
-                                            const Scope& scope) {
+Result<InstanceRecord> InstanceRecord::read(const Client& client, xml::Element item) {
+  const auto& config = client.config();
   InstanceRecord record{.id = item["instanceId"].text()};
   const auto state = item["instanceState"]["name"].text();
   if (record.id.empty() || state.empty()) {
@@ -131,7 +124,7 @@ Result<InstanceRecord> InstanceRecord::read(xml::Element item, const Config& con
   InstanceStatus::Fields fields{.identifier = {.provider = std::string(provider_name),
                                                .id = record.id,
                                                .location = zone.empty() ? "" : "/" + zone,
-                                               .scope = scope},
+                                               .scope = client.scope()},
                                 .name = tag_value(tags, "Name"),
                                 .state = state_named(state),
                                 .native_state = state,

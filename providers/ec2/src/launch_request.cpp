@@ -1,11 +1,8 @@
-#include "launch_request.hpp"
-
 #include <algorithm>
 
 #include <davit/core/text.hpp>
 
-#include "instance_record.hpp"
-#include "marks.hpp"
+#include "launch.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -49,10 +46,10 @@ void add_interfaces(Call& call, const InstanceSpec& spec, const LaunchOptions& o
                     const std::vector<PlacedInterface>& interfaces) {
   if (interfaces.empty()) {
     // In the default VPC, EC2 resolves names itself.
-    auto ids = spec.security_groups;
-    auto names = spec.security_groups;
-    std::erase_if(ids, [](const std::string& group) { return !is_id(group, "sg"); });
-    std::erase_if(names, [](const std::string& group) { return is_id(group, "sg"); });
+    std::vector<std::string> ids;
+    std::vector<std::string> names;
+    for (const auto& group : spec.security_groups)
+      (is_id(group, "sg") ? ids : names).push_back(group);
     call.set_list("SecurityGroupId", ids).set_list("SecurityGroup", names);
   }
   for (std::size_t index = 0; index < interfaces.size(); ++index) {
@@ -130,9 +127,13 @@ Result<LaunchOptions> check_launchable(const InstanceSpec& spec) {
   return options;
 }
 
-Result<Call> launch_request(const Config& config, const InstanceSpec& spec, const OwnerMark& owner,
-                            const LaunchOptions& options, const ImageRecord& image,
-                            const std::vector<PlacedInterface>& interfaces) {
+Task<Call> launch_request(Client client, InstanceSpec spec, OwnerMark owner,
+                          LaunchOptions options) {
+  ImageRecord image{.id = spec.image};
+  if (!is_id(spec.image, "ami") || spec.boot_volume || !spec.extra_volumes.empty()) {
+    DAVIT_CO_TRY(image, co_await resolve_image(client, spec.image, options.image_owners));
+  }
+  DAVIT_CO_TRY(const auto interfaces, co_await place_interfaces(client, spec));
   const auto& profile = options.instance_profile;
   const auto& group = spec.placement_group;
   Call call("RunInstances");
@@ -147,14 +148,14 @@ Result<Call> launch_request(const Config& config, const InstanceSpec& spec, cons
            profile)
       .set("UserData", text::base64_encode(spec.user_data.reveal()));
   add_interfaces(call, spec, options, interfaces);
-  DAVIT_CHECK(add_volumes(call, spec, image));
+  DAVIT_CO_CHECK(add_volumes(call, spec, image));
 
   auto tags = mark_as_tags(owner);
   tags["Name"] = spec.name;
   tags.insert(spec.metadata.begin(), spec.metadata.end());
+  const auto& config = client.config();
   if (!config.cluster_id.empty()) tags.emplace(cluster_tag_key(config), "owned");
-  call.tag("instance", tags).tag("volume", tags);
-  return call;
+  co_return call.tag("instance", tags).tag("volume", tags);
 }
 
 }  // namespace davit::ec2

@@ -20,15 +20,16 @@ std::optional<OwnerMark> mark_in_tags(const Tags& tags) {
   return mark;
 }
 
-void filter_by_mark(Call& call, const OwnerFilter& filter) {
-  if (!filter.cluster.empty()) {
+std::string cluster_tag_key(const Config& config) {
+  return "kubernetes.io/cluster/" + config.cluster_id;
+}
+
+Call describe_marked(std::string action, const OwnerFilter& filter) {
+  Call call(std::move(action));
+  if (!filter.cluster.empty())
     call.filter(fmt::format("tag:{}", cluster_tag), pattern_for(filter.cluster));
-  }
-  if (filter.owner.empty()) {
-    call.filter("tag-key", owner_tag);
-  } else {
-    call.filter(fmt::format("tag:{}", owner_tag), pattern_for(filter.owner));
-  }
+  if (filter.owner.empty()) return call.filter("tag-key", owner_tag);
+  return call.filter(fmt::format("tag:{}", owner_tag), pattern_for(filter.owner));
 }
 
 Result<std::string> client_token(const OwnerMark& mark, int number) {

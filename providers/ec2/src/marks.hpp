@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include <davit/cloud/capabilities.hpp>
+#include <davit/ec2/provider.hpp>
 
 #include "query.hpp"
 
@@ -16,8 +13,11 @@ inline constexpr std::string_view tags_were_dropped =
 Tags mark_as_tags(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_tags(const Tags& tags);
 
-/// Narrows `call` to at least the resources whose mark passes.
-void filter_by_mark(Call& call, const OwnerFilter& filter);
+/// "kubernetes.io/cluster/<id>".
+std::string cluster_tag_key(const Config& config);
+
+/// Asks for at least the resources whose mark passes.
+Call describe_marked(std::string action, const OwnerFilter& filter);
 
 /// One of the mark's series of client tokens.
 Result<std::string> client_token(const OwnerMark& mark, int number);

@@ -1,12 +1,8 @@
-#include "owned.hpp"
-
 #include <algorithm>
 
 #include <davit/cloud/removal_checks.hpp>
 
-#include "elastic_ips.hpp"
-#include "instances.hpp"
-#include "marks.hpp"
+#include "resources.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -27,9 +23,8 @@ OwnedResource read_volume(const Client& client, xml::Element item) {
 bool is_going(xml::Element volume) { return volume["status"].text().starts_with("delet"); }
 
 Task<bool> remove_volume(Client client, OwnedResource volume) {
-  Call describe("DescribeVolumes");
-  describe.filter("volume-id", volume.id);
-  DAVIT_CO_TRY(const auto shown, co_await client.fetch(std::move(describe)));
+  const auto describe = Call("DescribeVolumes").filter("volume-id", volume.id);
+  DAVIT_CO_TRY(const auto shown, co_await client.fetch(describe));
   const auto item = shown.root()["volumeSet"]["item"];
   const auto now = read_volume(client, item);
   if (now.id != volume.id) co_return false;
@@ -38,11 +33,8 @@ Task<bool> remove_volume(Client client, OwnedResource volume) {
   if (!now.attached_to.empty()) {
     co_return fail(Code::failed_precondition, "volume {} is in use by {}", now.id, now.attached_to);
   }
-  Call call("DeleteVolume");
-  call.set("VolumeId", volume.id);
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
-  if (!reply.refusal || reply.refused_with("InvalidVolume.NotFound")) co_return !reply.refusal;
-  co_return fail(reply.refusal->error);
+  const auto call = Call("DeleteVolume").set("VolumeId", volume.id);
+  co_return co_await client.send_unless("InvalidVolume.NotFound", call);
 }
 
 Task<bool> remove_address(Client client, OwnedResource address) {
@@ -59,7 +51,7 @@ Task<bool> remove_instance(Client client, OwnedResource instance) {
   const InstanceIdentifier id{.id = instance.id};
   DAVIT_CO_CHECK(check_reach(client, id));
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
-  auto& unmarked = client.session().unmarked;
+  auto& unmarked = client.memory().unmarked;
   const bool tags_dropped = std::ranges::count(unmarked, instance) > 0;
   const auto status = record ? record->status : std::nullopt;
   const auto mark = status ? status->fields().owner : std::nullopt;
@@ -77,15 +69,13 @@ Task<bool> remove_instance(Client client, OwnedResource instance) {
 }  // namespace
 
 Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter filter) {
-  auto resources = client.session().unmarked;
+  auto resources = client.memory().unmarked;
   DAVIT_CO_TRY(const auto addresses, co_await list_marked_addresses(client, filter));
-  const ItemVisitor keep = [&](xml::Element item) {
+  const auto call = describe_marked("DescribeVolumes", filter);
+  DAVIT_CO_TRY(const auto volumes, co_await client.list(call, "volumeSet"));
+  for (const auto item : volumes) {
     if (!is_going(item)) resources.push_back(read_volume(client, item));
-    return ok();
-  };
-  Call call("DescribeVolumes");
-  filter_by_mark(call, filter);
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "volumeSet", keep));
+  }
   for (const auto& address : addresses) {
     resources.push_back({.kind = ResourceKind::floating_ip,
                          .id = address.allocation_id,
@@ -95,7 +85,7 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
                          .attached_to = address.instance_id});
   }
   std::erase_if(resources, [&](const OwnedResource& one) {
-    return one.scope != client.scope() || !one.owner.validate() || !filter.passes(one.owner);
+    return !one.owner.validate() || !filter.passes(one.owner);
   });
   co_return resources;
 }

@@ -1,57 +1,16 @@
 #include <cmath>
 
-#include <davit/ec2/provider.hpp>
+#include <davit/cloud/removal_checks.hpp>
 
 #include "config/settings.hpp"
-#include "create.hpp"
-#include "elastic_ips.hpp"
 #include "endpoints.hpp"
-#include "instances.hpp"
-#include "owned.hpp"
-#include "references.hpp"
-#include "security_groups.hpp"
+#include "operations.hpp"
 
 namespace davit::ec2 {
 namespace {
 
-/// Runs `operation`, and once more if its credentials were refused and the account has new ones.
-template <class T, class... Arguments>
-Task<T> perform_logged_in(std::shared_ptr<Session> session, kit::EffectTracker& effects,
-                          Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
-  DAVIT_CO_TRY(const auto client, co_await Client::begin(session, effects));
-  auto result = co_await operation(client, arguments...);
-  if (result || result.error().code != Code::unauthenticated) co_return result;
-  session->distrust(client.identity());
-  const auto renewed = co_await Client::begin(session, effects);
-  if (!renewed || renewed->scope() != client.scope() ||
-      renewed->identity().credentials == client.identity().credentials) {
-    co_return result;
-  }
-  co_return co_await operation(*renewed, std::move(arguments)...);
-}
-
-/// For what is safe to repeat, whatever came of it.
-template <class T, class... Arguments>
-Task<T> perform(std::shared_ptr<Session> session, Task<T> (*operation)(Client, Arguments...),
-                Arguments... arguments) {
-  kit::EffectTracker effects;
-  co_return co_await perform_logged_in(session, effects, operation, std::move(arguments)...);
-}
-
-/// The error says whether anything may have been made, which its caller would have to wait out.
-template <class T, class... Arguments>
-Task<T> perform_creation(std::shared_ptr<Session> session,
-                         Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
-  kit::EffectTracker effects;
-  auto result = co_await perform_logged_in(session, effects, operation, std::move(arguments)...);
-  if (!result) co_return fail(effects.with_true_outcome(std::move(result).error()));
-  co_return result;
-}
-
 Task<std::vector<Finding>> diagnose_account(Client client) {
-  Call call("DescribeInstances");
-  call.set("MaxResults", "5");
-  const auto listed = co_await client.fetch(std::move(call));
+  const auto listed = co_await client.fetch(Call("DescribeInstances").set("MaxResults", "5"));
   co_return std::vector<Finding>{{.subject = "region", .detail = client.scope().region},
                                  {.subject = "account", .detail = client.scope().project},
                                  {.subject = "identity", .detail = client.identity().arn},
@@ -67,8 +26,7 @@ class Ec2Provider final : public Provider,
                           public BatchLookup,
                           public SecurityGroups,
                           public FloatingIps,
-                          public OwnedResources,
-                          public ConfirmedRemoval,
+                          public ConfirmingOwnedResources,
                           public SpecCheck,
                           public NetworkLookup,
                           public Diagnostics {
@@ -106,77 +64,91 @@ class Ec2Provider final : public Provider,
     DAVIT_CO_TRY(const auto identity, co_await session_->identity());
     co_return identity->scope;
   }
-  Task<Lookup> find(InstanceIdentifier id) override {
-    return perform(session_, find_instance, std::move(id));
-  }
-  Task<std::vector<InstanceStatus>> list(InstanceFilter filter) override {
-    return perform(session_, list_instances, std::move(filter));
-  }
+  Task<Lookup> find(InstanceIdentifier id) override { return run(find_instance, id); }
+  Task<Statuses> list(InstanceFilter filter) override { return run(list_instances, filter); }
   Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
-    return perform_creation(session_, create_instance, std::move(spec), std::move(owner));
+    return make(create_instance, std::move(spec), owner);
   }
   Task<void> destroy(InstanceIdentifier id) override {
-    DAVIT_CO_CHECK(co_await perform(session_, terminate_instance, std::move(id)));
+    DAVIT_CO_CHECK(co_await run(terminate_instance, id));
     co_return ok();
   }
-  Task<void> start(InstanceIdentifier id) override {
-    return perform(session_, set_instance_power, std::move(id), true);
-  }
-  Task<void> stop(InstanceIdentifier id) override {
-    return perform(session_, set_instance_power, std::move(id), false);
-  }
+  Task<void> start(InstanceIdentifier id) override { return run(set_power, id, true); }
+  Task<void> stop(InstanceIdentifier id) override { return run(set_power, id, false); }
   /// EC2 throttles by the request, so a batch costs little more than one lookup.
   Task<double> batch_cost(std::size_t count) override {
     co_return 0.5 + std::ceil(static_cast<double>(count) / most_filter_values);
   }
-  Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override {
-    return perform(session_, find_instances, std::move(batch));
+  Task<Statuses> find_many(LookupBatch batch) override {
+    return run(find_instances, std::move(batch));
   }
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override {
-    return perform_creation(session_, attach_address, std::move(id), std::move(spec),
-                            std::move(owner));
+    return make(attach_address, id, std::move(spec), owner);
   }
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
-    return perform(session_, list_owned_resources, std::move(filter));
+    return run(list_owned_resources, filter);
   }
   Task<bool> remove_if_found(OwnedResource resource) override {
-    return perform(session_, remove_owned_resource, std::move(resource));
-  }
-  Task<void> remove_owned(OwnedResource resource) override {
-    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
-    co_return ok();
+    return run(remove_owned_resource, resource);
   }
   Task<void> check_spec(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip) override {
-    return perform(session_, check_instance, std::move(spec), std::move(floating_ip));
+    return run(check_instance, std::move(spec), floating_ip);
   }
-  Task<void> check_network(std::string network) override {
-    return perform(session_, require_network, std::move(network));
-  }
-  Task<std::vector<Finding>> diagnose() override { return perform(session_, diagnose_account); }
+  Task<void> check_network(std::string network) override { return run(require_network, network); }
+  Task<std::vector<Finding>> diagnose() override { return run(diagnose_account); }
 
   Task<std::vector<SecurityGroupStatus>> list_security_groups(OwnerFilter filter) override {
-    return perform(session_, list_groups, std::move(filter));
+    return run(list_groups, filter);
   }
   Task<std::optional<SecurityGroupStatus>> find_security_group(std::string id) override {
-    return perform(session_, find_group, std::move(id));
+    return run(find_group, id);
   }
   Task<SecurityGroupStatus> create_security_group(std::string name, std::string network,
                                                   OwnerMark owner) override {
-    return perform_creation(session_, create_group, std::move(name), std::move(network),
-                            std::move(owner));
+    return make(create_group, name, network, owner);
   }
   Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
-    return perform(session_, add_rules, std::move(group_id), std::move(rules));
+    return run(add_rules, group_id, std::move(rules));
   }
   Task<void> remove_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
-    return perform(session_, remove_rules, std::move(group_id), std::move(rules));
+    return run(remove_rules, group_id, std::move(rules));
   }
-  Task<bool> delete_security_group(std::string id) override {
-    return perform(session_, delete_group, std::move(id));
-  }
+  Task<bool> delete_security_group(std::string id) override { return run(delete_group, id); }
 
  private:
+  /// Runs `operation`, and once more if its credentials were refused and the account has new ones.
+  template <class T, class... Arguments>
+  Task<T> run_noting(kit::EffectTracker& effects, Task<T> (*operation)(Client, Arguments...),
+                     Arguments... arguments) {
+    DAVIT_CO_TRY(const auto client, co_await Client::begin(session_, effects));
+    auto result = co_await operation(client, arguments...);
+    if (result || result.error().code != Code::unauthenticated) co_return result;
+    session_->distrust(client.identity());
+    const auto renewed = co_await Client::begin(session_, effects);
+    if (!renewed || renewed->scope() != client.scope() ||
+        renewed->identity().credentials == client.identity().credentials) {
+      co_return result;
+    }
+    co_return co_await operation(*renewed, std::move(arguments)...);
+  }
+
+  /// For what is safe to repeat, whatever came of it.
+  template <class T, class... Arguments>
+  Task<T> run(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+    kit::EffectTracker effects;
+    co_return co_await run_noting(effects, operation, std::move(arguments)...);
+  }
+
+  /// The error says whether anything may have been made, which its caller would have to wait out.
+  template <class T, class... Arguments>
+  Task<T> make(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+    kit::EffectTracker effects;
+    auto result = co_await run_noting(effects, operation, std::move(arguments)...);
+    if (!result) co_return fail(effects.with_true_outcome(std::move(result).error()));
+    co_return result;
+  }
+
   std::shared_ptr<Session> session_;
 };
 

@@ -1,17 +1,23 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
-
 #include <davit/ec2/provider.hpp>
 
 #include "query.hpp"
-#include "refusal.hpp"
 
 namespace davit::ec2 {
 
 enum class Service { ec2, sts };
+
+/// A reply that is no success.
+struct Refusal {
+  /// The service's own, such as "InvalidInstanceID.NotFound". Empty if something else answered,
+  /// or if the service itself failed.
+  std::string aws_code;
+  Error error;
+};
+
+/// The error shows none of `secrets`.
+Refusal read_refusal(const http::Response& response, WallTime now, std::span<const Secret> secrets);
 
 struct Reply {
   xml::Document document;
@@ -25,25 +31,17 @@ struct Reply {
 };
 
 /// Signs calls and sends them to one service.
-class QueryClient {
- public:
-  /// `endpoint` must be complete.
-  QueryClient(std::shared_ptr<Clock> clock, std::shared_ptr<http::Transport> transport,
-              Service service, Endpoint endpoint);
+struct QueryClient {
+  std::shared_ptr<Clock> clock;
+  std::shared_ptr<http::Transport> transport;
+  Service service;
+  /// It must be complete.
+  Endpoint endpoint;
 
   /// Unsigned if there are no `credentials`. An error means that no reply was understood. No
   /// message shows the credentials, or any of `secrets`.
   [[nodiscard]] Task<Reply> send(Call call, std::optional<Credentials> credentials,
                                  std::vector<Secret> secrets = {}) const;
-
- private:
-  [[nodiscard]] Result<http::Request> request_for(
-      const Call& call, const std::optional<Credentials>& credentials) const;
-
-  std::shared_ptr<Clock> clock_;
-  std::shared_ptr<http::Transport> transport_;
-  Service service_;
-  Endpoint endpoint_;
 };
 
 }  // namespace davit::ec2

@@ -1,54 +1,37 @@
 #pragma once
 
-#include <chrono>
 #include <map>
-#include <memory>
 #include <string>
 
-#include <davit/cloud/instance_identifier.hpp>
 #include <davit/core/clock.hpp>
 
 namespace davit::ec2 {
 
-/// What this process made a moment ago. EC2 is eventually consistent, and may not show it yet.
+/// EC2 is eventually consistent, and may hide what is new for this long.
+inline constexpr Duration longest_lag = std::chrono::minutes(5);
+
+/// What this process made a moment ago, by id.
 template <class T>
 class Recent {
  public:
-  static constexpr Duration window = std::chrono::minutes(5);
+  explicit Recent(const Clock& clock) : clock_(&clock) {}
 
-  explicit Recent(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
-
-  void add(const Scope& scope, const std::string& id, T value) {
-    std::erase_if(entries_, [&](const auto& entry) { return entry.second.until <= clock_->now(); });
-    entries_.insert_or_assign({scope, id}, Entry{std::move(value), clock_->after(window)});
+  void add(const std::string& id, T value) {
+    all().insert_or_assign(id, std::move(value));
+    until_[id] = clock_->after(longest_lag);
   }
 
-  /// Keeps the latest state of one that is recent, since a later read may miss it again.
-  void update(const Scope& scope, const std::string& id, const T& value) {
-    const auto found = entries_.find({scope, id});
-    if (found != entries_.end()) found->second.value = value;
-  }
-
-  void forget(const Scope& scope, const std::string& id) { entries_.erase({scope, id}); }
-
-  /// By id.
-  [[nodiscard]] std::map<std::string, T> in(const Scope& scope) const {
-    std::map<std::string, T> values;
-    for (const auto& [key, entry] : entries_) {
-      if (key.first == scope && clock_->now() < entry.until)
-        values.emplace(key.second, entry.value);
-    }
-    return values;
+  /// Its entries may be updated or erased.
+  std::map<std::string, T>& all() {
+    std::erase_if(until_, [&](const auto& entry) { return entry.second <= clock_->now(); });
+    std::erase_if(values_, [&](const auto& entry) { return !until_.contains(entry.first); });
+    return values_;
   }
 
  private:
-  struct Entry {
-    T value;
-    TimePoint until;
-  };
-
-  std::shared_ptr<Clock> clock_;
-  std::map<std::pair<Scope, std::string>, Entry> entries_;
+  const Clock* clock_;
+  std::map<std::string, T> values_;
+  std::map<std::string, TimePoint> until_;
 };
 
 }  // namespace davit::ec2

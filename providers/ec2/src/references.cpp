@@ -1,8 +1,8 @@
-#include "references.hpp"
-
 #include <algorithm>
 
 #include <davit/core/text.hpp>
+
+#include "launch.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -13,37 +13,30 @@ struct SubnetRecord {
   std::string zone;
 };
 
-template <class Record>
-Result<Record> only_one(std::vector<Record> matches, std::string_view wanted,
-                        std::string_view remedy = "give the id") {
-  if (matches.empty()) return fail(Code::invalid_argument, "there is no {}", wanted);
-  if (matches.size() == 1) return std::move(matches.front());
+/// The only one of `items`, whose member `id` names them.
+Result<xml::Element> only_one(const Items& items, const char* id, std::string_view wanted,
+                              std::string_view remedy = "give the id") {
+  if (items.empty()) return fail(Code::invalid_argument, "there is no {}", wanted);
+  if (items.size() == 1) return items.front();
   std::vector<std::string> ids;
-  ids.reserve(matches.size());
-  for (const auto& match : matches) ids.push_back(match.id);
+  for (const auto item : items) ids.push_back(item[id].text());
   std::ranges::sort(ids);
   return fail(Code::ambiguous, "there is more than one {} ({}); {}", wanted,
               text::abbreviate(text::join(ids, ", "), 400), remedy);
 }
 
-struct NamedRecord {
-  std::string id;
-  std::string name;
-};
+bool goes_by(xml::Element item, const char* id, const std::string& reference) {
+  return item[id].text() == reference || tag_value(tags_of(item), "Name") == reference;
+}
 
 Task<std::string> find_vpc(Client client, std::string network) {
-  std::vector<NamedRecord> matches;
-  const ItemVisitor keep = [&](xml::Element item) {
-    if (item["vpcId"].text() == network || tag_value(tags_of(item), "Name") == network ||
-        (network == "default" && item["isDefault"].text() == "true")) {
-      matches.push_back({.id = item["vpcId"].text()});
-    }
-    return ok();
-  };
-  const Call call("DescribeVpcs");
-  DAVIT_CO_CHECK(co_await client.list(call, "vpcSet", keep));
-  DAVIT_CO_TRY(const auto vpc, only_one(std::move(matches), fmt::format("VPC '{}'", network)));
-  co_return vpc.id;
+  DAVIT_CO_TRY(auto vpcs, co_await client.list(Call("DescribeVpcs"), "vpcSet"));
+  std::erase_if(vpcs, [&](xml::Element vpc) {
+    return !goes_by(vpc, "vpcId", network) &&
+           !(network == "default" && vpc["isDefault"].text() == "true");
+  });
+  DAVIT_CO_TRY(const auto vpc, only_one(vpcs, "vpcId", fmt::format("VPC '{}'", network)));
+  co_return vpc["vpcId"].text();
 }
 
 bool can_hold(xml::Element subnet, const std::string& address) {
@@ -66,41 +59,31 @@ Task<SubnetRecord> resolve_subnet(Client client, NetworkInterfaceSpec interface,
   if (!zone.empty()) wanted += " in zone " + zone;
   if (!interface.address.empty()) wanted += " that holds " + interface.address;
 
-  std::vector<SubnetRecord> matches;
-  const ItemVisitor keep = [&](xml::Element item) {
-    SubnetRecord subnet{.id = item["subnetId"].text(),
-                        .vpc = item["vpcId"].text(),
-                        .zone = item["availabilityZone"].text()};
-    const bool named = interface.subnet.empty() || interface.subnet == subnet.id ||
-                       interface.subnet == tag_value(tags_of(item), "Name");
-    if (named && (zone.empty() || zone == subnet.zone) && can_hold(item, interface.address)) {
-      matches.push_back(std::move(subnet));
-    }
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "subnetSet", keep));
-  co_return only_one(std::move(matches), wanted, "give the subnet's id, or a zone");
+  DAVIT_CO_TRY(auto subnets, co_await client.list(std::move(call), "subnetSet"));
+  std::erase_if(subnets, [&](xml::Element one) {
+    return (!interface.subnet.empty() && !goes_by(one, "subnetId", interface.subnet)) ||
+           (!zone.empty() && zone != one["availabilityZone"].text()) ||
+           !can_hold(one, interface.address);
+  });
+  DAVIT_CO_TRY(auto one, only_one(subnets, "subnetId", wanted, "give the subnet's id, or a zone"));
+  co_return SubnetRecord{one["subnetId"].text(), one["vpcId"].text(),
+                         one["availabilityZone"].text()};
 }
 
 Task<std::vector<std::string>> resolve_groups(Client client, std::vector<std::string> groups,
                                               std::string vpc) {
   const auto is_group_id = [](const std::string& group) { return is_id(group, "sg"); };
   if (std::ranges::all_of(groups, is_group_id)) co_return groups;
-  Call call("DescribeSecurityGroups");
-  call.filter("vpc-id", vpc);
-  std::vector<NamedRecord> known;
-  const ItemVisitor keep = [&](xml::Element item) {
-    known.push_back({.id = item["groupId"].text(), .name = item["groupName"].text()});
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "securityGroupInfo", keep));
+  const auto call = Call("DescribeSecurityGroups").filter("vpc-id", vpc);
+  DAVIT_CO_TRY(const auto known, co_await client.list(call, "securityGroupInfo"));
   for (auto& group : groups) {
     if (is_group_id(group)) continue;
-    const auto found = std::ranges::find(known, group, &NamedRecord::name);
+    const auto found =
+        std::ranges::find(known, group, [](auto one) { return one["groupName"].text(); });
     if (found == known.end()) {
       co_return fail(Code::invalid_argument, "there is no security group '{}' in {}", group, vpc);
     }
-    group = found->id;
+    group = (*found)["groupId"].text();
   }
   co_return groups;
 }
@@ -119,17 +102,16 @@ Task<void> require_listed(Client client, Reference reference) {
   if (reference.value.empty()) co_return ok();
   Call call(reference.action);
   if (!reference.filter.empty()) call.filter(reference.filter, pattern_for(reference.value));
-  bool found = false;
-  const ItemVisitor look = [&](xml::Element item) {
-    found = found || item[reference.member].text() == reference.value;
-    return ok();
-  };
-  auto listed = co_await client.list(std::move(call), reference.set, look);
-  if (found) co_return ok();
+  const auto listed = co_await client.list(std::move(call), reference.set);
   if (!listed) {
     // A policy may forbid this list, and an emulator may lack it.
     const auto code = listed.error().code;
-    co_return code == Code::permission_denied || code == Code::invalid_argument ? ok() : listed;
+    co_return code == Code::permission_denied || code == Code::invalid_argument
+        ? ok()
+        : fail(listed.error());
+  }
+  for (const auto item : *listed) {
+    if (item[reference.member].text() == reference.value) co_return ok();
   }
   co_return fail(Code::invalid_argument, "there is no {} '{}'", reference.noun, reference.value);
 }
@@ -155,35 +137,25 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
     call.filter("name", pattern_for(image)).set_list("Owner", owners);
     wanted += " owned by " + text::join(owners, " or ");
   }
-  std::vector<ImageRecord> matches;
-  const ItemVisitor keep = [&](xml::Element item) {
-    if (item[by_id ? "imageId" : "name"].text() != image) return ok();
-    matches.push_back({.id = item["imageId"].text(), .root_device = item["rootDeviceName"].text()});
-    for (const auto mapping : item["blockDeviceMapping"].items()) {
-      matches.back().devices.push_back(mapping["deviceName"].text());
-    }
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "imagesSet", keep));
-  co_return only_one(std::move(matches), wanted);
+  DAVIT_CO_TRY(auto images, co_await client.list(std::move(call), "imagesSet"));
+  std::erase_if(images, [&](auto one) { return one[by_id ? "imageId" : "name"].text() != image; });
+  DAVIT_CO_TRY(const auto found, only_one(images, "imageId", wanted));
+  ImageRecord record{.id = found["imageId"].text(), .root_device = found["rootDeviceName"].text()};
+  for (const auto mapping : found["blockDeviceMapping"].items()) {
+    record.devices.push_back(mapping["deviceName"].text());
+  }
+  co_return record;
 }
 
 Task<std::string> resolve_vpc(Client client, std::string network) {
   if (is_id(network, "vpc")) co_return network;
-  if (is_id(network, "subnet")) {
-    const NetworkInterfaceSpec interface{.network = network};
-    DAVIT_CO_TRY(const auto subnet, co_await resolve_subnet(client, interface, ""));
-    co_return subnet.vpc;
-  }
-  co_return co_await find_vpc(client, std::move(network));
+  if (!is_id(network, "subnet")) co_return co_await find_vpc(client, std::move(network));
+  DAVIT_CO_TRY(const auto subnet, co_await resolve_subnet(client, {.network = network}, ""));
+  co_return subnet.vpc;
 }
 
 Task<void> require_network(Client client, std::string network) {
-  if (is_id(network, "subnet")) {
-    DAVIT_CO_CHECK(co_await resolve_subnet(client, {.network = network}, ""));
-  } else {
-    DAVIT_CO_CHECK(co_await find_vpc(client, network));
-  }
+  DAVIT_CO_CHECK(co_await (is_id(network, "vpc") ? find_vpc : resolve_vpc)(client, network));
   co_return ok();
 }
 

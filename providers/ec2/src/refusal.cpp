@@ -1,12 +1,10 @@
-#include "refusal.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include <davit/kit/quote.hpp>
 #include <davit/kit/rest.hpp>
 
-#include "xml.hpp"
+#include "query_client.hpp"
 
 namespace davit::ec2 {
 namespace {

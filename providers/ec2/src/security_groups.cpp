@@ -1,11 +1,8 @@
-#include "security_groups.hpp"
-
 #include <fmt/ostream.h>
 
 #include <davit/core/text.hpp>
 
-#include "marks.hpp"
-#include "references.hpp"
+#include "launch.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -70,30 +67,20 @@ SecurityGroupStatus read_group(xml::Element item) {
   return group;
 }
 
-Task<std::vector<SecurityGroupStatus>> describe_groups(Client client, Call call) {
-  std::vector<SecurityGroupStatus> groups;
-  const ItemVisitor keep = [&](xml::Element item) {
-    groups.push_back(read_group(item));
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(std::move(call), "securityGroupInfo", keep));
-  co_return groups;
-}
-
 }  // namespace
 
 Task<std::vector<SecurityGroupStatus>> list_groups(Client client, OwnerFilter filter) {
-  Call call("DescribeSecurityGroups");
-  filter_by_mark(call, filter);
-  DAVIT_CO_TRY(auto groups, co_await describe_groups(client, std::move(call)));
+  const auto call = describe_marked("DescribeSecurityGroups", filter);
+  DAVIT_CO_TRY(const auto items, co_await client.list(call, "securityGroupInfo"));
+  std::vector<SecurityGroupStatus> groups;
+  for (const auto item : items) groups.push_back(read_group(item));
   std::erase_if(groups, [&](auto& group) { return !group.owner || !filter.passes(*group.owner); });
   co_return groups;
 }
 
 Task<std::optional<SecurityGroupStatus>> find_group(Client client, std::string id) {
-  Call call("DescribeSecurityGroups");
-  call.set("GroupId.1", id);
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  const auto call = Call("DescribeSecurityGroups").set("GroupId.1", id);
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (reply.refused_with("InvalidGroup.NotFound")) co_return std::nullopt;
   if (reply.refusal) co_return fail(reply.refusal->error);
   auto group = read_group(reply.document.root()["securityGroupInfo"]["item"]);
@@ -113,8 +100,9 @@ Task<SecurityGroupStatus> create_group(Client client, std::string name, std::str
     // It may be this very request's, which something on the way has sent twice.
     Call search("DescribeSecurityGroups");
     search.filter("vpc-id", vpc).filter("group-name", pattern_for(name, LetterCase::any));
-    const auto alike = co_await describe_groups(client, std::move(search));
-    for (const auto& group : alike.value_or(std::vector<SecurityGroupStatus>())) {
+    const auto alike = co_await client.list(std::move(search), "securityGroupInfo");
+    for (const auto item : alike.value_or(Items())) {
+      const auto group = read_group(item);
       if (!text::equal_ignoring_case(group.name, name)) continue;
       if (group.owner == owner) co_return group;
       co_return fail(Code::already_exists, "{} has that name in {}, without our owner mark",
@@ -139,11 +127,9 @@ Task<void> add_rules(Client client, std::string group_id, std::vector<SecurityRu
       if (rule.egress == egress) write_permission(call, ++count, rule);
     }
     if (count == 0) continue;
-    DAVIT_CO_TRY(auto reply, co_await client.send(std::move(call)));
-    if (!reply.refusal) continue;
-    auto& error = reply.refusal->error;
-    if (reply.refused_with("InvalidPermission.Duplicate")) error.code = Code::already_exists;
-    co_return fail(error);
+    DAVIT_CO_TRY(const bool added,
+                 co_await client.send_unless("InvalidPermission.Duplicate", call));
+    if (!added) co_return fail(Code::already_exists, "{} has one of the rules already", group_id);
   }
   co_return ok();
 }
@@ -162,20 +148,17 @@ Task<void> remove_rules(Client client, std::string group_id, std::vector<Securit
 }
 
 Task<bool> delete_group(Client client, std::string id) {
-  Call call("DeleteSecurityGroup");
-  call.set("GroupId", id);
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  const auto call = Call("DeleteSecurityGroup").set("GroupId", id);
+  DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (!reply.refusal || reply.refused_with("InvalidGroup.NotFound")) co_return !reply.refusal;
   if (!reply.refused_with("DependencyViolation")) co_return fail(reply.refusal->error);
   // EC2 says the same of a member and of a rule.
-  const ItemVisitor refuse = [&](xml::Element item) -> Result<void> {
-    return fail(Code::failed_precondition, "security group {} is in use by {}", id,
-                item["networkInterfaceId"].text());
-  };
-  Call members("DescribeNetworkInterfaces");
-  members.filter("group-id", id);
-  DAVIT_CO_CHECK(co_await client.list(std::move(members), "networkInterfaceSet", refuse));
-  co_return fail(Code::conflict, "another group's rule names security group {}", id);
+  const auto search = Call("DescribeNetworkInterfaces").filter("group-id", id);
+  DAVIT_CO_TRY(const auto members, co_await client.list(search, "networkInterfaceSet"));
+  if (members.empty())
+    co_return fail(Code::conflict, "another group's rule names security group {}", id);
+  co_return fail(Code::failed_precondition, "security group {} is in use by {}", id,
+                 members.front()["networkInterfaceId"].text());
 }
 
 }  // namespace davit::ec2

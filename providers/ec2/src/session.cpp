@@ -22,8 +22,6 @@ Error as_login_failure(Error error) {
 Session::Session(Context context, Config config, std::shared_ptr<CredentialSource> source,
                  const std::shared_ptr<http::Transport>& transport)
     : ec2(context.clock, transport, Service::ec2, config.ec2),
-      launches(context.clock),
-      allocations(context.clock),
       tokens(context.clock, config.cache_directory.empty()
                                 ? ""
                                 : config.cache_directory / "refused-tokens" / config.region),

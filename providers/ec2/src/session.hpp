@@ -36,6 +36,16 @@ struct ElasticIp {
   std::string private_address;
 };
 
+/// What this process has made in one account, and searches do not show.
+struct Memory {
+  explicit Memory(const Clock& clock) : launches(clock), allocations(clock) {}
+
+  Recent<InstanceStatus> launches;
+  Recent<ElasticIp> allocations;
+  /// Instances that were launched without the tags that were sent, and are not yet terminated.
+  std::vector<OwnedResource> unmarked;
+};
+
 /// What the calls of one provider share.
 class Session {
  public:
@@ -52,11 +62,8 @@ class Session {
   void distrust(const Identity& refused);
 
   QueryClient ec2;
-  Recent<InstanceStatus> launches;
-  Recent<ElasticIp> allocations;
   TokenHistory tokens;
-  /// Instances that were launched without the tags that were sent, and are not yet terminated.
-  std::vector<OwnedResource> unmarked;
+  std::map<Scope, Memory> memories;
 
  private:
   Task<kit::Grant<Identity>> log_in();

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "resources.hpp"
 
-#include "client.hpp"
-
-// From the names in a spec to ids. Names match exactly, and one that is ambiguous is an error.
+// From a spec to a request. Names match exactly, and one that is ambiguous is an error.
 namespace davit::ec2 {
 
 struct ImageRecord {
@@ -21,9 +18,6 @@ Task<ImageRecord> resolve_image(Client client, std::string image, std::vector<st
 /// By id or Name tag, or "default", or by the id of one of its subnets.
 Task<std::string> resolve_vpc(Client client, std::string network);
 
-/// Succeeds if `network` names one VPC or subnet.
-Task<void> require_network(Client client, std::string network);
-
 struct PlacedInterface {
   std::string subnet;
   std::string address;
@@ -35,5 +29,17 @@ Task<std::vector<PlacedInterface>> place_interfaces(Client client, InstanceSpec 
 /// Checks the references that a create passes on for EC2 to judge, where the credentials may read
 /// their lists.
 Task<void> check_passed_on(Client client, InstanceSpec spec, std::string pool);
+
+/// `InstanceSpec::options`.
+struct LaunchOptions {
+  std::string instance_profile;
+  std::optional<bool> public_ip;
+  std::vector<std::string> image_owners{"self", "amazon"};
+};
+
+/// Refuses, by name, whatever EC2 could not honour. It makes no call.
+Result<LaunchOptions> check_launchable(const InstanceSpec& spec);
+/// RunInstances, without its client token. The same input and references give the same request.
+Task<Call> launch_request(Client client, InstanceSpec spec, OwnerMark owner, LaunchOptions options);
 
 }  // namespace davit::ec2
