@@ -1,8 +1,3 @@
 davit_library(fake
-  SOURCES
-    src/entry.cpp
-    src/provider.cpp
-    src/security_groups.cpp
-    src/traffic.cpp
-    src/world.cpp
+  SOURCES src/provider.cpp src/security_groups.cpp src/world.cpp
   PUBLIC Davit::cloud)

@@ -1,99 +1,37 @@
-#include <algorithm>
+#include <davit/core/text.hpp>
 
-#include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
-
-#include <davit/core/sync.hpp>
-#include <davit/fake/provider.hpp>
-
-#include "security_groups.hpp"
-#include "traffic.hpp"
 #include "world.hpp"
 
+// What each request does to the fake's instances and their parts.
 namespace davit::fake {
+namespace {
 
-struct FakeProvider::Impl {
-  std::shared_ptr<Clock> clock;
-  World world;
-  Traffic traffic;
-  GroupStore groups;
+Result<void> require_known(std::string_view noun, const std::vector<std::string>& known,
+                           const std::string& name) {
+  if (known.empty() || std::ranges::count(known, name) > 0) return ok();
+  return fail(Code::invalid_argument, "there is no {} '{}'", noun, name);
+}
 
-  /// Half of the latency passes before the effect and half after, so that a caller who gives up
-  /// cannot know which.
-  template <class T>
-  Task<T> serve(Operation operation, std::string subject, std::function<Result<T>()> effect) {
-    const auto fault = traffic.admit({operation, std::move(subject), clock->now()},
-                                     world.behaviour.calls_per_second);
-    const auto latency = operation == Operation::scope ? Duration::zero() : world.behaviour.latency;
-    if (fault && fault->kind == Fault::Kind::hang) {
-      const Signal never;
-      DAVIT_CO_CHECK(co_await never.wait());
-    }
-    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
-    if (fault && fault->kind == Fault::Kind::fail) co_return fail(fault->error);
-    if (operation == Operation::create || operation == Operation::attach_floating_ip) {
-      // Even with no latency, another call can come between the search and the change.
-      co_await boost::asio::post(boost::asio::use_awaitable);
-    }
-    auto result = effect();
-    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
-    if (fault) co_return fail(fault->error);
-    co_return result;
+Result<void> check_references(const Behaviour& behaviour, const InstanceSpec& spec) {
+  DAVIT_CHECK(require_known("image", behaviour.images, spec.image));
+  for (const auto& interface : spec.interfaces) {
+    DAVIT_CHECK(require_known("network", behaviour.networks, interface.network));
   }
-};
-
-FakeProvider::FakeProvider(Context context)
-    : impl_(std::make_unique<Impl>(Impl{.clock = context.clock, .world = World(context.clock)})) {}
-
-FakeProvider::~FakeProvider() = default;
-
-InstanceStatus FakeProvider::add_instance(std::string name) {
-  return impl_->world.add_running(std::move(name));
+  return ok();
 }
 
-InstanceStatus FakeProvider::add_instance(InstanceStatus::Fields fields) {
-  return impl_->world.add(std::move(fields));
+std::vector<PartName> part_names(const InstanceSpec& spec) {
+  std::vector<PartName> parts;
+  const auto need = [&](ResourceKind kind, const auto& suffix) {
+    parts.push_back({kind, fmt::format("{}-{}", spec.name, suffix)});
+  };
+  for (std::size_t at = 0; at < spec.interfaces.size(); ++at) need(ResourceKind::port, at);
+  if (spec.boot_volume) need(ResourceKind::volume, "root");
+  for (const auto& volume : spec.extra_volumes) need(ResourceKind::volume, volume.name);
+  return parts;
 }
 
-void FakeProvider::edit_instance(const std::string& id,
-                                 const std::function<void(InstanceStatus::Fields&)>& edit) {
-  impl_->world.edit(id, edit);
-}
-
-void FakeProvider::erase_instance(const std::string& id) { impl_->world.erase(id); }
-
-std::string FakeProvider::copy(const std::string& id, std::string name) {
-  return impl_->world.copy(id, std::move(name), "");
-}
-
-std::string FakeProvider::restore(const std::string& id, std::string name) {
-  return impl_->world.copy(id, std::move(name), id);
-}
-
-void FakeProvider::hide(const std::string& id, Duration time) {
-  impl_->world.hidden_until[id] = impl_->clock->after(time);
-}
-
-void FakeProvider::hide(ResourceKind kind, Duration time) {
-  impl_->world.hidden_until[kind] = impl_->clock->after(time);
-}
-
-void FakeProvider::set_scope(Scope scope) { impl_->world.scope = std::move(scope); }
-
-Behaviour& FakeProvider::behaviour() { return impl_->world.behaviour; }
-void FakeProvider::inject(Fault fault) { impl_->traffic.faults.push_back(std::move(fault)); }
-void FakeProvider::clear_faults() { impl_->traffic.faults.clear(); }
-
-std::vector<InstanceStatus> FakeProvider::instances() const { return impl_->world.all_instances(); }
-std::vector<OwnedResource> FakeProvider::resources() const { return impl_->world.all_resources(); }
-
-const std::vector<Call>& FakeProvider::calls() const { return impl_->traffic.calls; }
-
-int FakeProvider::count(Operation operation) const {
-  return static_cast<int>(std::ranges::count(calls(), operation, &Call::operation));
-}
-
-void FakeProvider::clear_calls() { impl_->traffic.calls.clear(); }
+}  // namespace
 
 std::string FakeProvider::name() const { return std::string(provider_name); }
 
@@ -103,137 +41,229 @@ std::set<SpecField> FakeProvider::supported_fields() const {
           SpecField::boot_volume, SpecField::extra_volumes,   SpecField::metadata};
 }
 
+std::optional<std::vector<PartName>> FakeProvider::parts_of(const InstanceSpec& spec) const {
+  return part_names(spec);
+}
+
 Task<Scope> FakeProvider::scope() {
-  return impl_->serve<Scope>(Operation::scope, "", [this] { return impl_->world.scope; });
+  return world_->serve(Operation::scope, "", [this] { return Result<Scope>(world_->scope); });
 }
 
 Task<Lookup> FakeProvider::find(InstanceIdentifier id) {
-  return impl_->serve<Lookup>(Operation::find, id.id, [this, id] { return impl_->world.find(id); });
-}
-
-Task<std::vector<InstanceStatus>> FakeProvider::list(InstanceFilter filter) {
-  return impl_->serve<std::vector<InstanceStatus>>(
-      Operation::list, filter.owner ? filter.owner->owner : filter.name.value_or(""),
-      [this, filter] { return impl_->world.list(filter); });
-}
-
-Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
-  const auto searched = impl_->world.revision();
-  return impl_->serve<Creation>(Operation::create, spec.name, [this, spec, owner, searched] {
-    return impl_->world.create(spec, owner, searched);
+  return world_->serve(Operation::find, id.id, [&world = *world_, id]() -> Result<Lookup> {
+    if (const auto reach = world.require_reach(id); !reach) return NotMine{reach.error().message};
+    if (const auto* instance = world.visible_instance(id.id)) return instance->status;
+    return Absent{.scope = world.scope, .reason = world.behaviour.absence_reason};
   });
 }
 
+Task<std::vector<InstanceStatus>> FakeProvider::list(InstanceFilter filter) {
+  const auto subject = filter.owner ? filter.owner->owner : filter.name.value_or("");
+  return world_->serve(Operation::list, subject, [this, filter] {
+    return Result<std::vector<InstanceStatus>>(world_->list(filter));
+  });
+}
+
+Task<double> FakeProvider::batch_cost(std::size_t /*count*/) { co_return behaviour().batch_cost; }
+
+Task<std::vector<InstanceStatus>> FakeProvider::find_many(LookupBatch batch) {
+  return world_->serve(Operation::find_many, "", [this, batch = std::move(batch)] {
+    const std::set<std::string> ids(batch.ids.begin(), batch.ids.end());
+    std::set<std::string> names;
+    for (const auto& name : batch.names) names.insert(text::to_lower(name));
+    const auto is_named = [&](const auto& name) { return names.contains(text::to_lower(name)); };
+    Result<std::vector<InstanceStatus>> found = world_->list({});
+    std::erase_if(*found, [&](const InstanceStatus& one) {
+      return !ids.contains(one.identifier().id) && !is_named(one.name()) &&
+             std::ranges::none_of(one.fields().aliases, is_named);
+    });
+    return found;
+  });
+}
+
+InstanceStatus FakeProvider::boot(const InstanceSpec& spec, const OwnerMark& owner) {
+  InstanceStatus::Fields fields{.name = spec.name,
+                                .state = InstanceState::pending,
+                                .machine_type = spec.machine_type,
+                                .zone = spec.zone.empty() ? "zone-a" : spec.zone,
+                                .owner = owner,
+                                .metadata = spec.metadata};
+  auto interfaces = spec.interfaces;
+  if (interfaces.empty()) interfaces.push_back({.network = "private"});
+  for (const auto& interface : interfaces) {
+    fields.addresses.push_back(
+        {.address = interface.address.empty() ? world_->next_address("10") : interface.address,
+         .network = interface.network,
+         .interface_index = static_cast<int>(fields.addresses.size())});
+  }
+  const auto id = add_instance(std::move(fields)).identifier().id;
+  world_->instances.at(id).security_groups = spec.security_groups;
+  world_->change_later(id, behaviour().boot_time, [this, id, fault = behaviour().boot_fault] {
+    edit_instance(id, [&](InstanceStatus::Fields& booted) {
+      booted.fault = fault;
+      booted.state = fault.empty() ? InstanceState::running : InstanceState::failed;
+    });
+  });
+  world_->advance();
+  return world_->instances.at(id).status;
+}
+
+Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
+  const auto effect = [this, spec, owner, searched = world_->revision]() -> Result<Creation> {
+    auto marked = world_->list({.owner = owner});
+    std::erase_if(marked, [&](const InstanceStatus& one) {
+      return world_->instances.at(one.identifier().id).revision > searched;
+    });
+    if (marked.size() == 1) return marked.front();
+    if (!marked.empty()) return Pending{"several instances bear the owner mark"};
+    DAVIT_CHECK(check_references(behaviour(), spec));
+
+    std::vector<World::Resource*> parts;
+    for (const auto& part : part_names(spec)) {
+      parts.push_back(&world_->find_or_add_part(part, owner, searched));
+    }
+    for (const auto* part : parts) {
+      if (part->ready_at <= world_->clock->now()) continue;
+      return Pending{fmt::format("volume '{}' is being prepared", part->facts.name)};
+    }
+    const auto instance = boot(spec, owner);
+    for (auto* part : parts) {
+      auto& holder = part->facts.attached_to;
+      if (holder.empty() && behaviour().boot_fault.empty()) holder = instance.identifier().id;
+    }
+    return instance;
+  };
+  return world_->serve(Operation::create, spec.name, effect);
+}
+
+Result<void> FakeProvider::begin_deletion(const InstanceIdentifier& id) {
+  DAVIT_CHECK(world_->require_reach(id));
+  const auto* instance = world_->visible_instance(id.id);
+  if (instance == nullptr || instance->status.state() == InstanceState::deleting) return ok();
+  edit_instance(id.id, [](auto& fields) { fields.state = InstanceState::deleting; });
+  world_->change_later(id.id, behaviour().deletion_time, [this, id] { erase_instance(id.id); });
+  return ok();
+}
+
 Task<void> FakeProvider::destroy(InstanceIdentifier id) {
-  return impl_->serve<void>(Operation::destroy, id.id,
-                            [this, id] { return impl_->world.destroy(id); });
+  return world_->serve(Operation::destroy, id.id, [this, id] { return begin_deletion(id); });
+}
+
+Result<void> FakeProvider::set_power(const InstanceIdentifier& id, bool on) {
+  DAVIT_CHECK(world_->require_reach(id));
+  const auto* instance = world_->visible_instance(id.id);
+  if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
+  const auto goal = on ? InstanceState::running : InstanceState::stopped;
+  const auto* task = on ? "powering-on" : "powering-off";
+  const auto& now = instance->status.fields();
+  if (now.state == goal || now.native_state == task) return ok();
+  if (now.state != (on ? InstanceState::stopped : InstanceState::running)) {
+    return fail(Code::failed_precondition, "it is {}", now.native_state);
+  }
+  edit_instance(id.id, [&](InstanceStatus::Fields& fields) {
+    fields.state = InstanceState::other;
+    fields.native_state = task;
+  });
+  world_->change_later(id.id, behaviour().power_time, [this, id, goal] {
+    edit_instance(id.id, [&](InstanceStatus::Fields& fields) { fields.state = goal; });
+  });
+  return ok();
 }
 
 Task<void> FakeProvider::start(InstanceIdentifier id) {
-  return impl_->serve<void>(Operation::start, id.id,
-                            [this, id] { return impl_->world.set_power(id, true); });
+  return world_->serve(Operation::start, id.id, [this, id] { return set_power(id, true); });
 }
 
 Task<void> FakeProvider::stop(InstanceIdentifier id) {
-  return impl_->serve<void>(Operation::stop, id.id,
-                            [this, id] { return impl_->world.set_power(id, false); });
-}
-
-Task<double> FakeProvider::batch_cost(std::size_t /*count*/) {
-  co_return impl_->world.behaviour.batch_cost;
-}
-
-Task<std::vector<InstanceStatus>> FakeProvider::find_many(LookupBatch batch) {
-  return impl_->serve<std::vector<InstanceStatus>>(
-      Operation::find_many, "",
-      [this, batch = std::move(batch)] { return impl_->world.find_many(batch); });
+  return world_->serve(Operation::stop, id.id, [this, id] { return set_power(id, false); });
 }
 
 Task<Attachment> FakeProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                                   OwnerMark owner) {
-  const auto searched = impl_->world.revision();
-  return impl_->serve<Attachment>(
-      Operation::attach_floating_ip, id.id,
-      [this, id, spec, owner, searched] { return impl_->world.attach(id, spec, owner, searched); });
+  const auto effect = [=, this, searched = world_->revision]() -> Result<Attachment> {
+    auto& world = *world_;
+    const auto* instance = world.visible_instance(id.id);
+    if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
+    if (instance->status.state() == InstanceState::pending)
+      return Pending{"the instance is booting"};
+
+    OwnedResource* owned = nullptr;
+    for (auto& [resource_id, resource] : world.resources) {
+      if (resource.facts.kind == ResourceKind::floating_ip && resource.facts.owner == owner &&
+          world.is_visible(resource) && resource.revision <= searched) {
+        owned = &resource.facts;
+      }
+    }
+    if (spec.address.empty() && owned == nullptr) {
+      owned =
+          &world.add_resource(ResourceKind::floating_ip, world.next_address("100"), owner).facts;
+    }
+    const auto text = spec.address.empty() ? owned->name : spec.address;
+    const auto address = IpAddress::parse(text);
+    if (!address) return fail(Code::invalid_argument, "'{}' is no IP address", text);
+    for (const auto& [other_id, other] : world.instances) {
+      const auto& its = other.status.fields().addresses;
+      if (other_id == id.id || std::ranges::count(its, text, &InstanceAddress::address) == 0)
+        continue;
+      return fail(Code::failed_precondition, "{} is attached to instance {}", text, other_id);
+    }
+    if (spec.address.empty()) owned->attached_to = id.id;
+    edit_instance(id.id, [&](InstanceStatus::Fields& fields) {
+      fields.addresses.push_back({.type = AddressType::external_ip, .address = text});
+    });
+    return *address;
+  };
+  return world_->serve(Operation::attach_floating_ip, id.id, effect);
 }
 
 Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
-  return impl_->serve<std::vector<OwnedResource>>(
-      Operation::list_owned, filter.owner,
-      [this, filter] { return impl_->world.list_owned(filter); });
-}
-
-Task<void> FakeProvider::remove_owned(OwnedResource resource) {
-  DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
-  co_return ok();
-}
-
-std::optional<std::vector<PartName>> FakeProvider::parts_of(const InstanceSpec& spec) const {
-  return World::parts_of(spec);
+  return world_->serve(Operation::list_owned, filter.owner, [this, filter] {
+    Result<std::vector<OwnedResource>> found;
+    for (const auto& [id, one] : world_->resources) {
+      if (world_->is_visible(one) && filter.passes(one.facts.owner)) found->push_back(one.facts);
+    }
+    return found;
+  });
 }
 
 Task<bool> FakeProvider::remove_if_found(OwnedResource resource) {
   const auto operation =
       resource.kind == ResourceKind::instance ? Operation::destroy : Operation::remove_owned;
-  return impl_->serve<bool>(operation, resource.id,
-                            [this, resource] { return impl_->world.remove(resource); });
+  return world_->serve(operation, resource.id, [this, resource]() -> Result<bool> {
+    DAVIT_CHECK(require_in_scope(resource, world_->scope));
+    if (const auto* instance = world_->visible_instance(resource.id)) {
+      DAVIT_CHECK(require_owned(resource, instance->status.fields().owner));
+      DAVIT_CHECK(begin_deletion({.id = resource.id}));
+      return true;
+    }
+    const auto found = world_->resources.find(resource.id);
+    if (found == world_->resources.end() || !world_->is_visible(found->second)) return false;
+    const auto& facts = found->second.facts;
+    DAVIT_CHECK(require_owned(resource, facts.owner, facts.copy_of));
+    if (facts.kind == ResourceKind::volume &&
+        (!facts.attached_to.empty() || found->second.ready_at > world_->clock->now())) {
+      return fail(Code::failed_precondition, "volume '{}' is in use or busy", facts.name);
+    }
+    if (facts.kind == ResourceKind::floating_ip && !facts.attached_to.empty()) {
+      edit_instance(facts.attached_to, [&](InstanceStatus::Fields& fields) {
+        std::erase_if(fields.addresses, [&](const auto& one) { return one.address == facts.name; });
+      });
+    }
+    world_->resources.erase(found);
+    return true;
+  });
 }
 
 Task<void> FakeProvider::check_spec(InstanceSpec spec,
                                     std::optional<FloatingIpSpec> /*floating_ip*/) {
-  return impl_->serve<void>(Operation::check_spec, spec.name,
-                            [this, spec] { return impl_->world.check_spec(spec); });
+  return world_->serve(Operation::check_spec, spec.name,
+                       [this, spec] { return check_references(behaviour(), spec); });
 }
 
 Task<void> FakeProvider::check_network(std::string network) {
-  return impl_->serve<void>(Operation::check_network, network,
-                            [this, network] { return impl_->world.check_network(network); });
-}
-
-std::vector<SecurityGroupStatus> FakeProvider::security_groups() const {
-  return impl_->groups.all();
-}
-
-std::vector<std::string> FakeProvider::security_groups_of(const std::string& instance) const {
-  return impl_->world.security_groups[instance];
-}
-
-Task<std::vector<SecurityGroupStatus>> FakeProvider::list_security_groups(OwnerFilter filter) {
-  return impl_->serve<std::vector<SecurityGroupStatus>>(
-      Operation::list_security_groups, filter.owner,
-      [this, filter] { return impl_->groups.list(impl_->world, filter); });
-}
-
-Task<std::optional<SecurityGroupStatus>> FakeProvider::find_security_group(std::string id) {
-  return impl_->serve<std::optional<SecurityGroupStatus>>(
-      Operation::find_security_group, id,
-      [this, id] { return impl_->groups.find(impl_->world, id); });
-}
-
-Task<SecurityGroupStatus> FakeProvider::create_security_group(std::string name,
-                                                              std::string /*network*/,
-                                                              OwnerMark owner) {
-  return impl_->serve<SecurityGroupStatus>(
-      Operation::create_security_group, name,
-      [this, name, owner] { return impl_->groups.create(impl_->world, name, owner); });
-}
-
-Task<void> FakeProvider::add_security_rules(std::string group_id, std::vector<SecurityRule> rules) {
-  return impl_->serve<void>(Operation::add_security_rules, group_id, [this, group_id, rules] {
-    return impl_->groups.add_rules(impl_->world, group_id, rules);
+  return world_->serve(Operation::check_network, network, [this, network] {
+    return require_known("network", behaviour().networks, network);
   });
-}
-
-Task<void> FakeProvider::remove_security_rules(std::string group_id,
-                                               std::vector<SecurityRule> rules) {
-  return impl_->serve<void>(Operation::remove_security_rules, group_id, [this, group_id, rules] {
-    return impl_->groups.remove_rules(impl_->world, group_id, rules);
-  });
-}
-
-Task<bool> FakeProvider::delete_security_group(std::string id) {
-  return impl_->serve<bool>(Operation::delete_security_group, id,
-                            [this, id] { return impl_->groups.remove(impl_->world, id); });
 }
 
 }  // namespace davit::fake

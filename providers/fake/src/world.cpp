@@ -1,17 +1,16 @@
 #include "world.hpp"
 
-#include <algorithm>
-#include <set>
 #include <stdexcept>
 
-#include <davit/cloud/removal_checks.hpp>
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
+
+#include <davit/core/file.hpp>
 #include <davit/core/text.hpp>
 
+// The state of the fake, and what a test may do to it.
 namespace davit::fake {
 namespace {
-
-constexpr std::string_view powering_on = "powering-on";
-constexpr std::string_view powering_off = "powering-off";
 
 /// A status that the test itself has got wrong is an exception.
 InstanceStatus status_from(InstanceStatus::Fields fields) {
@@ -20,206 +19,131 @@ InstanceStatus status_from(InstanceStatus::Fields fields) {
   return *status;
 }
 
-bool has_address(const InstanceStatus& instance, std::string_view address) {
-  return std::ranges::count(instance.fields().addresses, address, &InstanceAddress::address) > 0;
+Result<std::shared_ptr<Provider>> make_from_settings(const ProviderSettings& settings) {
+  auto provider = std::make_shared<FakeProvider>(settings.context);
+  if (settings.config_file.empty()) return provider;
+  DAVIT_TRY(const auto text, read_text_file(settings.config_file));
+  for (const auto line : text::split(text, '\n')) {
+    const auto name = text::trim(line);
+    if (!name.empty() && !name.starts_with('#')) provider->add_instance(std::string(name));
+  }
+  return provider;
 }
 
 }  // namespace
 
-InstanceStatus World::add(InstanceStatus::Fields fields) {
-  auto& identifier = fields.identifier;
-  if (identifier.provider.empty()) identifier.provider = provider_name;
-  if (identifier.id.empty()) identifier.id = fmt::format("vm-{:05}", ++instances_made_);
-  if (!identifier.scope) identifier.scope = scope;
-  if (!fields.created) fields.created = clock_->wall_now();
-  auto status = status_from(std::move(fields));
-  instances_.insert_or_assign(
-      status.identifier().id,
-      Instance{
-          .status = status, .visible_at = clock_->after(behaviour.lag), .revision = ++revision_});
-  return status;
+BOOST_DESCRIBE_ENUM(Operation, scope, find, find_many, list, create, destroy, start, stop,
+                    attach_floating_ip, list_owned, remove_owned, list_security_groups,
+                    find_security_group, create_security_group, add_security_rules,
+                    remove_security_rules, delete_security_group, check_network, check_spec)
+
+std::string_view to_string(Operation operation) {
+  return boost::describe::enum_to_string(operation, "unknown");
 }
 
-InstanceStatus World::add_running(std::string name) {
-  return add({.name = std::move(name),
-              .state = InstanceState::running,
-              .machine_type = "small",
-              .zone = "zone-a",
-              .addresses = {{.address = next_address("10"), .network = "private"}}});
-}
-
-void World::edit(const std::string& id,
-                 const std::function<void(InstanceStatus::Fields&)>& change) {
-  const auto found = instances_.find(id);
-  if (found == instances_.end()) throw std::invalid_argument("the fake has no instance " + id);
-  auto& status = found->second.status;
-  auto fields = status.fields();
-  change(fields);
-  if (fields.state != status.state() && fields.native_state == status.fields().native_state) {
-    fields.native_state.clear();
+std::optional<Fault> FakeProvider::World::admit(const Call& call) {
+  const bool counts = call.operation != Operation::scope;
+  if (counts) {
+    calls.push_back(call);
+    if (call.time >= second_ends_at) {
+      second_ends_at = call.time + std::chrono::seconds(1);
+      calls_this_second = 0;
+    }
+    if (behaviour.calls_per_second > 0 && ++calls_this_second > behaviour.calls_per_second) {
+      return Fault{.error = {Code::throttled, "too many calls", second_ends_at - call.time}};
+    }
   }
-  status = status_from(std::move(fields));
-}
-
-void World::erase(const std::string& id) {
-  for (auto& [resource_id, resource] : resources_) {
-    if (resource.facts.attached_to == id) resource.facts.attached_to.clear();
-  }
-  security_groups.erase(id);
-  instances_.erase(id);
-}
-
-std::string World::copy(const std::string& id, std::string name, std::string copy_of) {
-  advance();
-  if (const auto found = resources_.find(id); found != resources_.end()) {
-    const auto& original = found->second.facts;
-    if (original.kind == ResourceKind::floating_ip) name = next_address("100");
-    auto& made = add_resource(original.kind, name.empty() ? original.name : name, original.owner);
-    made.facts.copy_of = std::move(copy_of);
-    return made.facts.id;
-  }
-  const auto found = instances_.find(id);
-  if (found == instances_.end()) throw std::invalid_argument("the fake has nothing with id " + id);
-  const auto& original = found->second.status.fields();
-  return add({.name = name.empty() ? original.name : name,
-              .state = InstanceState::running,
-              .machine_type = original.machine_type,
-              .zone = original.zone,
-              .addresses = {{.address = next_address("10"), .network = "private"}},
-              .owner = original.owner,
-              .metadata = original.metadata})
-      .identifier()
-      .id;
-}
-
-void World::advance() {
-  const auto now = clock_->now();
-  if (now < next_change_) return;
-  next_change_ = TimePoint::max();
-  std::vector<std::string> gone;
-  for (auto& entry : instances_) {
-    auto& instance = entry.second;
-    if (instance.changes_at > now) {
-      next_change_ = std::min(next_change_, instance.changes_at);
+  for (auto& fault : faults) {
+    if (fault.times == 0 || !(fault.operation ? *fault.operation == call.operation : counts) ||
+        (!fault.subject.empty() && fault.subject != call.subject)) {
       continue;
     }
-    instance.changes_at = TimePoint::max();
-    if (instance.status.state() == InstanceState::deleting) gone.push_back(entry.first);
-    if (const auto task = instance.status.fields().native_state;
-        task == powering_on || task == powering_off) {
-      edit(entry.first, [&](InstanceStatus::Fields& fields) {
-        fields.state = task == powering_on ? InstanceState::running : InstanceState::stopped;
-      });
+    if (fault.skip > 0) {
+      --fault.skip;
+      continue;
     }
-    if (instance.status.state() != InstanceState::pending) continue;
-    edit(entry.first, [&](InstanceStatus::Fields& fields) {
-      fields.fault = instance.boot_fault;
-      fields.state = fields.fault.empty() ? InstanceState::running : InstanceState::failed;
-    });
+    if (fault.times != Fault::always) --fault.times;
+    return fault;
   }
-  for (const auto& id : gone) erase(id);
+  return std::nullopt;
 }
 
-std::vector<InstanceStatus> World::all_instances() {
-  advance();
-  std::vector<InstanceStatus> all;
-  all.reserve(instances_.size());
-  for (const auto& [id, instance] : instances_) all.push_back(instance.status);
-  return all;
+void FakeProvider::World::advance() {
+  while (!agenda.empty() && agenda.begin()->first <= clock->now()) {
+    agenda.extract(agenda.begin()).mapped()();
+  }
 }
 
-std::vector<OwnedResource> World::all_resources() {
-  advance();
-  std::vector<OwnedResource> all;
-  all.reserve(resources_.size());
-  for (const auto& [id, resource] : resources_) all.push_back(resource.facts);
-  return all;
+void FakeProvider::World::change_later(const std::string& id, Duration time,
+                                       std::function<void()> change) {
+  const auto state = instances.at(id).status.state();
+  agenda.emplace(clock->after(time), [this, id, state, change = std::move(change)] {
+    if (instances.contains(id) && instances.at(id).status.state() == state) change();
+  });
 }
 
-bool World::in_reach(const InstanceIdentifier& id) const {
-  return (id.location.empty() || id.location == scope.region) && id.scope.value_or(scope) == scope;
+Result<void> FakeProvider::World::require_reach(const InstanceIdentifier& id) const {
+  const bool in_region = id.location.empty() || id.location == scope.region;
+  if (in_region && id.scope.value_or(scope) == scope) return ok();
+  return fail(Code::not_mine, "{} is outside scope {}", id.provider_id(), scope.to_string());
 }
 
-bool World::is_hidden(ResourceKind kind, const std::string& id) const {
+bool FakeProvider::World::is_hidden(ResourceKind kind, const std::string& id) const {
   const auto lasts = [&](auto entry) {
-    return entry != hidden_until.end() && entry->second > clock_->now();
+    return entry != hidden_until.end() && entry->second > clock->now();
   };
   return behaviour.false_absence || lasts(hidden_until.find(kind)) || lasts(hidden_until.find(id));
 }
 
-bool World::is_visible(const Instance& instance) const {
+bool FakeProvider::World::is_visible(const Instance& instance) const {
   return !is_hidden(ResourceKind::instance, instance.status.identifier().id) &&
-         instance.status.scope() == scope && instance.visible_at <= clock_->now();
+         instance.status.scope() == scope && instance.visible_at <= clock->now();
 }
 
-bool World::is_visible(const Resource& resource) const {
+bool FakeProvider::World::is_visible(const Resource& resource) const {
   return !is_hidden(resource.facts.kind, resource.facts.id) && resource.facts.scope == scope &&
-         resource.visible_at <= clock_->now();
+         resource.visible_at <= clock->now();
 }
 
-World::Instance* World::visible_instance(const std::string& id) {
-  advance();
-  const auto found = instances_.find(id);
-  return found != instances_.end() && is_visible(found->second) ? &found->second : nullptr;
+auto FakeProvider::World::visible_instance(const std::string& id) -> Instance* {
+  const auto found = instances.find(id);
+  return found != instances.end() && is_visible(found->second) ? &found->second : nullptr;
 }
 
-Result<Lookup> World::find(const InstanceIdentifier& id) {
-  if (!in_reach(id)) {
-    return NotMine{fmt::format("{} is outside scope {}", id.provider_id(), scope.to_string())};
-  }
-  if (const auto* instance = visible_instance(id.id)) return instance->status;
-  return Absent{.scope = scope, .reason = behaviour.absence_reason};
-}
-
-Result<std::vector<InstanceStatus>> World::find_many(const LookupBatch& batch) {
-  const std::set<std::string> ids(batch.ids.begin(), batch.ids.end());
-  std::set<std::string> names;
-  for (const auto& name : batch.names) names.insert(text::to_lower(name));
-  const auto is_named = [&](const std::string& name) {
-    return names.contains(text::to_lower(name));
-  };
-  DAVIT_TRY(auto found, list({}));
-  std::erase_if(found, [&](const InstanceStatus& one) {
-    return !ids.contains(one.identifier().id) && !is_named(one.name()) &&
-           std::ranges::none_of(one.fields().aliases, is_named);
-  });
-  return found;
-}
-
-Result<std::vector<InstanceStatus>> World::list(const InstanceFilter& filter) {
-  advance();
+std::vector<InstanceStatus> FakeProvider::World::list(const InstanceFilter& filter) const {
   std::vector<InstanceStatus> found;
-  for (const auto& [id, instance] : instances_) {
+  for (const auto& [id, instance] : instances) {
     if (is_visible(instance) && filter.passes(instance.status)) found.push_back(instance.status);
   }
   return found;
 }
 
-std::string World::next_address(std::string_view first_byte) {
+std::string FakeProvider::World::next_address(std::string_view first_byte) {
   constexpr unsigned hosts = 250;
-  const auto number = addresses_made_++;
+  const auto number = made["address"]++;
   return fmt::format("{}.{}.{}.{}", first_byte, 64 + (number / hosts / 256), number / hosts % 256,
                      (number % hosts) + 1);
 }
 
-World::Resource& World::add_resource(ResourceKind kind, std::string name, const OwnerMark& owner) {
-  const auto id = fmt::format("res-{:05}", ++resources_made_);
+auto FakeProvider::World::add_resource(ResourceKind kind, std::string name, const OwnerMark& owner)
+    -> Resource& {
+  const auto id = fmt::format("res-{:05}", ++made["resource"]);
   const auto preparation = kind == ResourceKind::volume ? behaviour.boot_time : Duration::zero();
-  return resources_[id] = {.facts = {.kind = kind,
-                                     .id = id,
-                                     .name = std::move(name),
-                                     .owner = owner,
-                                     .scope = scope,
-                                     .created = clock_->wall_now()},
-                           .visible_at = clock_->after(behaviour.lag),
-                           .ready_at = clock_->after(preparation),
-                           .revision = ++revision_};
+  return resources[id] = {.facts = {.kind = kind,
+                                    .id = id,
+                                    .name = std::move(name),
+                                    .owner = owner,
+                                    .scope = scope,
+                                    .created = clock->wall_now()},
+                          .visible_at = clock->after(behaviour.lag),
+                          .ready_at = clock->after(preparation),
+                          .revision = ++revision};
 }
 
 // Lag hides nothing here: a create that answered `Pending` is repeated at once.
-World::Resource& World::find_or_add_part(const PartName& part, const OwnerMark& owner,
-                                         Revision searched) {
-  for (auto& [id, resource] : resources_) {
+auto FakeProvider::World::find_or_add_part(const PartName& part, const OwnerMark& owner,
+                                           Revision searched) -> Resource& {
+  for (auto& [id, resource] : resources) {
     const auto& facts = resource.facts;
     if (resource.revision > searched || is_hidden(facts.kind, id) || facts.scope != scope) continue;
     if (PartName{facts.kind, facts.name} == part && facts.owner == owner && facts.copy_of.empty()) {
@@ -229,176 +153,122 @@ World::Resource& World::find_or_add_part(const PartName& part, const OwnerMark& 
   return add_resource(part.kind, part.name, owner);
 }
 
-std::vector<PartName> World::parts_of(const InstanceSpec& spec) {
-  std::vector<PartName> parts;
-  const auto need = [&](ResourceKind kind, const auto& suffix) {
-    parts.push_back({kind, fmt::format("{}-{}", spec.name, suffix)});
-  };
-  for (std::size_t index = 0; index < spec.interfaces.size(); ++index) {
-    need(ResourceKind::port, index);
-  }
-  if (spec.boot_volume) need(ResourceKind::volume, "root");
-  for (const auto& volume : spec.extra_volumes) need(ResourceKind::volume, volume.name);
-  return parts;
+FakeProvider::FakeProvider(Context context) : world_(std::make_unique<World>(context.clock)) {}
+FakeProvider::~FakeProvider() = default;
+
+InstanceStatus FakeProvider::add_instance(std::string name) {
+  return add_instance(
+      {.name = std::move(name),
+       .state = InstanceState::running,
+       .machine_type = "small",
+       .zone = "zone-a",
+       .addresses = {{.address = world_->next_address("10"), .network = "private"}}});
 }
 
-InstanceStatus World::boot(const InstanceSpec& spec, const OwnerMark& owner) {
-  InstanceStatus::Fields fields{.name = spec.name,
-                                .state = InstanceState::pending,
-                                .machine_type = spec.machine_type,
-                                .zone = spec.zone.empty() ? "zone-a" : spec.zone,
-                                .owner = owner,
-                                .metadata = spec.metadata};
-  auto interfaces = spec.interfaces;
-  if (interfaces.empty()) interfaces.push_back({.network = "private"});
-  for (const auto& interface : interfaces) {
-    fields.addresses.push_back(
-        {.address = interface.address.empty() ? next_address("10") : interface.address,
-         .network = interface.network,
-         .interface_index = static_cast<int>(fields.addresses.size())});
-  }
-  auto& instance = instances_.at(add(std::move(fields)).identifier().id);
-  security_groups[instance.status.identifier().id] = spec.security_groups;
-  instance.boot_fault = behaviour.boot_fault;
-  instance.changes_at = clock_->after(behaviour.boot_time);
-  next_change_ = std::min(next_change_, instance.changes_at);
-  advance();
-  return instance.status;
+InstanceStatus FakeProvider::add_instance(InstanceStatus::Fields fields) {
+  auto& world = *world_;
+  auto& identifier = fields.identifier;
+  if (identifier.provider.empty()) identifier.provider = provider_name;
+  if (identifier.id.empty()) identifier.id = fmt::format("vm-{:05}", ++world.made["instance"]);
+  if (!identifier.scope) identifier.scope = world.scope;
+  if (!fields.created) fields.created = world.clock->wall_now();
+  auto status = status_from(std::move(fields));
+  const World::Instance instance{status, world.clock->after(world.behaviour.lag), ++world.revision};
+  world.instances.insert_or_assign(status.identifier().id, instance);
+  return status;
 }
 
-Result<Creation> World::create(const InstanceSpec& spec, const OwnerMark& owner,
-                               Revision searched) {
-  DAVIT_TRY(auto marked, list({.owner = owner}));
-  std::erase_if(marked, [&](const InstanceStatus& one) {
-    return instances_.at(one.identifier().id).revision > searched;
-  });
-  if (marked.size() == 1) return marked.front();
-  if (!marked.empty()) return Pending{"several instances bear the owner mark"};
-  DAVIT_CHECK(check_spec(spec));
-
-  std::vector<Resource*> parts;
-  for (const auto& part : parts_of(spec)) parts.push_back(&find_or_add_part(part, owner, searched));
-  for (const auto* part : parts) {
-    if (part->ready_at <= clock_->now()) continue;
-    return Pending{fmt::format("volume '{}' is being prepared", part->facts.name)};
+void FakeProvider::edit_instance(const std::string& id,
+                                 const std::function<void(InstanceStatus::Fields&)>& edit) {
+  const auto found = world_->instances.find(id);
+  if (found == world_->instances.end())
+    throw std::invalid_argument("the fake has no instance " + id);
+  auto& status = found->second.status;
+  auto fields = status.fields();
+  edit(fields);
+  if (fields.state != status.state() && fields.native_state == status.fields().native_state) {
+    fields.native_state.clear();
   }
-  const auto instance = boot(spec, owner);
-  for (auto* part : parts) {
-    auto& holder = part->facts.attached_to;
-    if (holder.empty() && behaviour.boot_fault.empty()) holder = instance.identifier().id;
-  }
-  return instance;
+  status = status_from(std::move(fields));
 }
 
-Result<void> World::destroy(const InstanceIdentifier& id) {
-  if (!in_reach(id)) return fail(Code::not_mine, "it is outside scope {}", scope.to_string());
-  auto* instance = visible_instance(id.id);
-  if (instance == nullptr || instance->status.state() == InstanceState::deleting) return ok();
-  edit(id.id, [](InstanceStatus::Fields& fields) { fields.state = InstanceState::deleting; });
-  instance->changes_at = clock_->after(behaviour.deletion_time);
-  next_change_ = std::min(next_change_, instance->changes_at);
-  return ok();
+void FakeProvider::erase_instance(const std::string& id) {
+  for (auto& [resource_id, resource] : world_->resources) {
+    if (resource.facts.attached_to == id) resource.facts.attached_to.clear();
+  }
+  world_->instances.erase(id);
 }
 
-Result<void> World::set_power(const InstanceIdentifier& id, bool on) {
-  if (!in_reach(id)) return fail(Code::not_mine, "it is outside scope {}", scope.to_string());
-  auto* instance = visible_instance(id.id);
-  if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
-  const auto [from, to] = on ? std::pair(InstanceState::stopped, InstanceState::running)
-                             : std::pair(InstanceState::running, InstanceState::stopped);
-  const auto task = on ? powering_on : powering_off;
-  const auto current = instance->status;
-  if (current.state() == to || current.fields().native_state == task) return ok();
-  if (current.state() != from) {
-    return fail(Code::failed_precondition, "it is {}", current.fields().native_state);
+std::string FakeProvider::copy(const std::string& id, std::string name) {
+  auto& world = *world_;
+  world.advance();
+  if (const auto found = world.resources.find(id); found != world.resources.end()) {
+    const auto& original = found->second.facts;
+    if (original.kind == ResourceKind::floating_ip) name = world.next_address("100");
+    auto& made =
+        world.add_resource(original.kind, name.empty() ? original.name : name, original.owner);
+    return made.facts.id;
   }
-  edit(id.id, [task](InstanceStatus::Fields& fields) {
-    fields.state = InstanceState::other;
-    fields.native_state = task;
-  });
-  instance->changes_at = clock_->after(behaviour.power_time);
-  next_change_ = std::min(next_change_, instance->changes_at);
-  return ok();
+  const auto found = world.instances.find(id);
+  if (found == world.instances.end())
+    throw std::invalid_argument("the fake has nothing with id " + id);
+  const auto& original = found->second.status.fields();
+  const auto made =
+      add_instance({.name = name.empty() ? original.name : name,
+                    .state = InstanceState::running,
+                    .machine_type = original.machine_type,
+                    .zone = original.zone,
+                    .addresses = {{.address = world.next_address("10"), .network = "private"}},
+                    .owner = original.owner,
+                    .metadata = original.metadata});
+  return made.identifier().id;
 }
 
-Result<void> World::check_network(const std::string& network) const {
-  if (behaviour.networks.empty() || std::ranges::count(behaviour.networks, network) > 0)
-    return ok();
-  return fail(Code::invalid_argument, "there is no network '{}'", network);
+std::string FakeProvider::restore(const std::string& id, std::string name) {
+  auto made = copy(id, std::move(name));
+  if (world_->resources.contains(made)) world_->resources[made].facts.copy_of = id;
+  return made;
 }
 
-Result<void> World::check_spec(const InstanceSpec& spec) const {
-  if (!behaviour.images.empty() && std::ranges::count(behaviour.images, spec.image) == 0) {
-    return fail(Code::invalid_argument, "there is no image '{}'", spec.image);
-  }
-  for (const auto& interface : spec.interfaces) DAVIT_CHECK(check_network(interface.network));
-  return ok();
+void FakeProvider::hide(const std::string& id, Duration time) {
+  world_->hidden_until[id] = world_->clock->after(time);
 }
 
-Result<Attachment> World::attach(const InstanceIdentifier& id, const FloatingIpSpec& spec,
-                                 const OwnerMark& owner, Revision searched) {
-  const auto* instance = visible_instance(id.id);
-  if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
-  if (instance->status.state() == InstanceState::pending) return Pending{"the instance is booting"};
-
-  Resource* owned = nullptr;
-  for (auto& [resource_id, resource] : resources_) {
-    const auto& facts = resource.facts;
-    if (facts.kind == ResourceKind::floating_ip && facts.owner == owner && is_visible(resource) &&
-        resource.revision <= searched) {
-      owned = &resource;
-    }
-  }
-  if (spec.address.empty() && owned == nullptr) {
-    owned = &add_resource(ResourceKind::floating_ip, next_address("100"), owner);
-  }
-  const auto text = spec.address.empty() ? owned->facts.name : spec.address;
-  const auto address = IpAddress::parse(text);
-  if (!address) return fail(Code::invalid_argument, "'{}' is no IP address", text);
-  for (const auto& [other_id, other] : instances_) {
-    if (other_id == id.id || !has_address(other.status, text)) continue;
-    return fail(Code::failed_precondition, "{} is attached to instance {}", text, other_id);
-  }
-  if (spec.address.empty()) owned->facts.attached_to = id.id;
-  edit(id.id, [&](InstanceStatus::Fields& fields) {
-    fields.addresses.push_back({.type = AddressType::external_ip, .address = text});
-  });
-  return *address;
+void FakeProvider::hide(ResourceKind kind, Duration time) {
+  world_->hidden_until[kind] = world_->clock->after(time);
 }
 
-Result<std::vector<OwnedResource>> World::list_owned(const OwnerFilter& filter) {
-  advance();
-  std::vector<OwnedResource> found;
-  for (const auto& [id, resource] : resources_) {
-    if (is_visible(resource) && filter.passes(resource.facts.owner)) {
-      found.push_back(resource.facts);
-    }
-  }
-  return found;
+void FakeProvider::set_scope(Scope scope) { world_->scope = std::move(scope); }
+Behaviour& FakeProvider::behaviour() { return world_->behaviour; }
+void FakeProvider::inject(Fault fault) { world_->faults.push_back(std::move(fault)); }
+void FakeProvider::clear_faults() { world_->faults.clear(); }
+
+std::vector<InstanceStatus> FakeProvider::instances() const {
+  world_->advance();
+  std::vector<InstanceStatus> all;
+  for (const auto& [id, instance] : world_->instances) all.push_back(instance.status);
+  return all;
 }
 
-Result<bool> World::remove(const OwnedResource& resource) {
-  DAVIT_CHECK(require_in_scope(resource, scope));
-  if (const auto* instance = visible_instance(resource.id)) {
-    DAVIT_CHECK(require_owned(resource, instance->status.fields().owner));
-    DAVIT_CHECK(destroy({.id = resource.id}));
-    return true;
-  }
-  const auto found = resources_.find(resource.id);
-  if (found == resources_.end() || !is_visible(found->second)) return false;
-  const auto& facts = found->second.facts;
-  DAVIT_CHECK(require_owned(resource, facts.owner, facts.copy_of));
-  if (facts.kind == ResourceKind::volume &&
-      (!facts.attached_to.empty() || found->second.ready_at > clock_->now())) {
-    return fail(Code::failed_precondition, "volume '{}' is in use or busy", facts.name);
-  }
-  if (facts.kind == ResourceKind::floating_ip && !facts.attached_to.empty()) {
-    edit(facts.attached_to, [&](InstanceStatus::Fields& fields) {
-      std::erase_if(fields.addresses, [&](const auto& one) { return one.address == facts.name; });
-    });
-  }
-  resources_.erase(found);
-  return true;
+std::vector<OwnedResource> FakeProvider::resources() const {
+  world_->advance();
+  std::vector<OwnedResource> all;
+  for (const auto& [id, resource] : world_->resources) all.push_back(resource.facts);
+  return all;
+}
+
+const std::vector<Call>& FakeProvider::calls() const { return world_->calls; }
+void FakeProvider::clear_calls() { world_->calls.clear(); }
+
+int FakeProvider::count(Operation operation) const {
+  return static_cast<int>(std::ranges::count(calls(), operation, &Call::operation));
+}
+
+ProviderEntry provider_entry() {
+  return {.name = std::string(provider_name),
+          .description = "A cloud in memory, which lasts as long as the process",
+          .capabilities = capabilities_of<FakeProvider>(),
+          .make = make_from_settings};
 }
 
 }  // namespace davit::fake

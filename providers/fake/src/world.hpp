@@ -1,65 +1,29 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
-#include <optional>
-#include <string>
 #include <variant>
-#include <vector>
 
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <davit/core/sync.hpp>
 #include <davit/fake/provider.hpp>
 
 namespace davit::fake {
 
 inline constexpr std::string_view provider_name = "fake";
 
-/// What exists in the fake cloud, and what each request does to it.
-class World {
- public:
-  explicit World(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
-
-  [[nodiscard]] Clock& clock() const { return *clock_; }
-
-  /// By the instance's id.
-  std::map<std::string, std::vector<std::string>> security_groups;
-  Behaviour behaviour;
-  Scope scope{.region = "region-1", .project = "project-1"};
-  /// By id or by kind.
-  std::map<std::variant<std::string, ResourceKind>, TimePoint> hidden_until;
-
+/// What exists in the fake cloud, and the way to it.
+struct FakeProvider::World {
   /// Counts what has been made. A call whose search ran at one revision misses all later ones.
   using Revision = unsigned;
-  [[nodiscard]] Revision revision() const { return revision_; }
-  static std::vector<PartName> parts_of(const InstanceSpec& spec);
 
-  InstanceStatus add(InstanceStatus::Fields fields);
-  InstanceStatus add_running(std::string name);
-  void edit(const std::string& id, const std::function<void(InstanceStatus::Fields&)>& change);
-  void erase(const std::string& id);
-  std::string copy(const std::string& id, std::string name, std::string copy_of);
-  std::vector<InstanceStatus> all_instances();
-  std::vector<OwnedResource> all_resources();
-
-  Result<Lookup> find(const InstanceIdentifier& id);
-  Result<std::vector<InstanceStatus>> find_many(const LookupBatch& batch);
-  Result<std::vector<InstanceStatus>> list(const InstanceFilter& filter);
-  Result<Creation> create(const InstanceSpec& spec, const OwnerMark& owner, Revision searched);
-  Result<void> destroy(const InstanceIdentifier& id);
-  Result<void> set_power(const InstanceIdentifier& id, bool on);
-  [[nodiscard]] Result<void> check_network(const std::string& network) const;
-  [[nodiscard]] Result<void> check_spec(const InstanceSpec& spec) const;
-  Result<Attachment> attach(const InstanceIdentifier& id, const FloatingIpSpec& spec,
-                            const OwnerMark& owner, Revision searched);
-  Result<std::vector<OwnedResource>> list_owned(const OwnerFilter& filter);
-  Result<bool> remove(const OwnedResource& resource);
-
- private:
   struct Instance {
     InstanceStatus status;
     TimePoint visible_at;
-    /// When its boot, deletion or change of power ends.
-    TimePoint changes_at = TimePoint::max();
-    std::string boot_fault;
     Revision revision = 0;
+    std::vector<std::string> security_groups;
   };
 
   struct Resource {
@@ -69,27 +33,75 @@ class World {
     Revision revision = 0;
   };
 
-  /// Ends the changes that are due.
+  struct Group {
+    SecurityGroupStatus status;
+    Scope scope;
+    TimePoint visible_at;
+  };
+
+  /// Half of the latency passes before the effect and half after, so that a caller who gives up
+  /// cannot know which.
+  template <class Effect>
+  boost::asio::awaitable<std::invoke_result_t<Effect>> serve(Operation operation,
+                                                             std::string subject, Effect effect) {
+    const auto fault = admit({operation, std::move(subject), clock->now()});
+    const auto latency = operation == Operation::scope ? Duration::zero() : behaviour.latency;
+    if (fault && fault->kind == Fault::Kind::hang) {
+      const Signal never;
+      DAVIT_CO_CHECK(co_await never.wait());
+    }
+    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
+    if (fault && fault->kind == Fault::Kind::fail) co_return fail(fault->error);
+    if (operation == Operation::create || operation == Operation::attach_floating_ip) {
+      // Even with no latency, another call can come between the search and the change.
+      co_await boost::asio::post(boost::asio::use_awaitable);
+    }
+    advance();
+    auto result = effect();
+    if (latency > Duration::zero()) DAVIT_CO_CHECK(co_await clock->sleep_for(latency / 2));
+    if (fault) co_return fail(fault->error);
+    co_return result;
+  }
+  /// Logs the call, and gives what strikes it, if anything does.
+  std::optional<Fault> admit(const Call& call);
+
+  /// Makes the changes that are due.
   void advance();
-  [[nodiscard]] bool in_reach(const InstanceIdentifier& id) const;
+  /// The change is dropped if the instance has left its present state by then.
+  void change_later(const std::string& id, Duration time, std::function<void()> change);
+
+  [[nodiscard]] Result<void> require_reach(const InstanceIdentifier& id) const;
   [[nodiscard]] bool is_hidden(ResourceKind kind, const std::string& id) const;
   [[nodiscard]] bool is_visible(const Instance& instance) const;
   [[nodiscard]] bool is_visible(const Resource& resource) const;
-  /// Null if the credentials cannot see it.
+  /// Each is null if the credentials cannot see it.
   Instance* visible_instance(const std::string& id);
+  SecurityGroupStatus* visible_group(const std::string& id);
+  [[nodiscard]] std::vector<InstanceStatus> list(const InstanceFilter& filter) const;
+
+  std::string next_address(std::string_view first_byte);
   Resource& add_resource(ResourceKind kind, std::string name, const OwnerMark& owner);
   Resource& find_or_add_part(const PartName& part, const OwnerMark& owner, Revision searched);
-  std::string next_address(std::string_view first_byte);
-  InstanceStatus boot(const InstanceSpec& spec, const OwnerMark& owner);
 
-  std::shared_ptr<Clock> clock_;
-  std::map<std::string, Instance> instances_;
-  std::map<std::string, Resource> resources_;
-  TimePoint next_change_ = TimePoint::max();
-  Revision revision_ = 0;
-  unsigned instances_made_ = 0;
-  unsigned resources_made_ = 0;
-  unsigned addresses_made_ = 0;
+  std::shared_ptr<Clock> clock;
+  Behaviour behaviour;
+  Scope scope{.region = "region-1", .project = "project-1"};
+
+  /// Each by id.
+  std::map<std::string, Instance> instances;
+  std::map<std::string, Resource> resources;
+  std::map<std::string, Group> groups;
+  /// By id or by kind.
+  std::map<std::variant<std::string, ResourceKind>, TimePoint> hidden_until;
+  std::multimap<TimePoint, std::function<void()>> agenda;
+  Revision revision = 0;
+  /// How many ids or addresses of each kind have been given out.
+  std::map<std::string_view, unsigned> made;
+
+  std::vector<Call> calls;
+  std::vector<Fault> faults;
+  TimePoint second_ends_at = TimePoint::min();
+  int calls_this_second = 0;
 };
 
 }  // namespace davit::fake

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <davit/cloud/registry.hpp>
+#include <davit/cloud/removal_checks.hpp>
 #include <davit/cloud/security_group.hpp>
 
 namespace davit::fake {
@@ -101,8 +102,7 @@ class FakeProvider final : public Provider,
                            public BatchLookup,
                            public SecurityGroups,
                            public FloatingIps,
-                           public OwnedResources,
-                           public ConfirmedRemoval,
+                           public ConfirmingOwnedResources,
                            public SpecCheck,
                            public NetworkLookup {
  public:
@@ -160,7 +160,6 @@ class FakeProvider final : public Provider,
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override;
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override;
-  Task<void> remove_owned(OwnedResource resource) override;
   [[nodiscard]] std::optional<std::vector<PartName>> parts_of(
       const InstanceSpec& spec) const override;
   Task<bool> remove_if_found(OwnedResource resource) override;
@@ -175,8 +174,12 @@ class FakeProvider final : public Provider,
   Task<bool> delete_security_group(std::string id) override;
 
  private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
+  InstanceStatus boot(const InstanceSpec& spec, const OwnerMark& owner);
+  Result<void> begin_deletion(const InstanceIdentifier& id);
+  Result<void> set_power(const InstanceIdentifier& id, bool on);
+
+  struct World;
+  std::unique_ptr<World> world_;
 };
 
 /// Its configuration file, if there is one, names a running instance on each line.
