@@ -64,6 +64,7 @@ TEST_F(MarksOnEc2, ReleasedOnesAreAdoptedAndDeleted) {
     moto.call("RunInstances", tagged(sample, "instance",
                                      {{"ImageId", moto.image_id},
                                       {"InstanceType", "m5.large"},
+                                      {"ClientToken", sample["clientToken"].text()},
                                       {"MinCount", "1"},
                                       {"MaxCount", "1"}}));
     moto.call("CreateVolume",

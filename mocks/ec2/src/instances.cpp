@@ -39,10 +39,10 @@ std::string instance_item(const Account& account, const Instance& instance) {
   auto xml = fmt::format(
       "<item><instanceId>{}</instanceId><instanceState><name>{}</name></instanceState>"
       "<launchTime>{}</launchTime><placement><availabilityZone>{}</availabilityZone></placement>"
-      "{}{}{}{}",
+      "{}<clientToken>{}</clientToken>{}{}",
       instance.id, instance.state, launched, zone, element("instanceType", instance.type),
-      element("clientToken", instance.client_token),
-      element("privateDnsName", dns_name_of(instance)), tag_set(instance.tags));
+      instance.client_token, element("privateDnsName", dns_name_of(instance)),
+      tag_set(instance.tags));
   if (instance.state != "pending" && instance.state != "running") {
     xml +=
         "<stateReason><code>Client.UserInitiatedShutdown</code><message>"
@@ -116,7 +116,8 @@ void add_volumes(Account& account, const Parameters& request, const std::string&
         request.get(mapping + "Ebs.DeleteOnTermination") != "false";
   }
   for (const auto& [device, deleted] : deleted_with_it) {
-    const Volume volume{account.new_resource("vol", request.tags_for("volume")), instance, deleted};
+    const Volume volume{account.new_resource("vol", request.tags_for("volume")), instance, deleted,
+                        device == root_device ? "snap-0000000a" : ""};
     account.inventory.volumes.emplace(volume.id, volume);
   }
 }
@@ -251,7 +252,8 @@ std::string describe_network_interfaces(Account& account, const Parameters& requ
 }
 
 std::string create_volume(Account& account, const Parameters& request) {
-  const Volume volume{account.new_resource("vol", request.tags_for("volume"))};
+  Volume volume{account.new_resource("vol", request.tags_for("volume"))};
+  volume.snapshot = request.get("SnapshotId");
   account.inventory.volumes.emplace(volume.id, volume);
   return element("volumeId", volume.id);
 }
@@ -261,12 +263,15 @@ std::string describe_volumes(Account& account, const Parameters& request) {
   for (const auto* one : select(account, request, account.inventory.volumes, "VolumeId",
                                 no_such_volume, volume_attribute)) {
     const bool attached = !one->instance.empty();
-    items.push_back(fmt::format(
-        "<volumeId>{}</volumeId><status>{}</status><createTime>{}</createTime>"
-        "<attachmentSet>{}</attachmentSet>{}",
-        one->id, attached ? "in-use" : "available", format_timestamp(one->created),
-        attached ? fmt::format("<item><instanceId>{}</instanceId></item>", one->instance) : "",
-        tag_set(one->tags)));
+    const auto attachment =
+        element("instanceId", one->instance) +
+        element("attachTime", format_timestamp(one->attached.value_or(one->created)));
+    items.push_back(
+        fmt::format("<volumeId>{}</volumeId><status>{}</status><createTime>{}</createTime>"
+                    "<attachmentSet>{}</attachmentSet>{}{}",
+                    one->id, attached ? "in-use" : "available", format_timestamp(one->created),
+                    attached ? fmt::format("<item>{}</item>", attachment) : "",
+                    element("snapshotId", one->snapshot), tag_set(one->tags)));
   }
   return page_of(account, request, "volumeSet", items);
 }

@@ -7,10 +7,6 @@
 namespace davit::ec2 {
 namespace {
 
-/// A client token stays spent for a day or more after its instance has ended, so a mark has a
-/// series of them. Every process walks that series in the same order.
-constexpr int tokens_per_mark = 32;
-
 using TokenUse = TokenHistory::Use;
 
 /// The token was used with other parameters, such as an image name's previous AMI. Its instance

@@ -133,6 +133,10 @@ Result<InstanceRecord> InstanceRecord::read(const Client& client, xml::Element i
                                 .owner = mark_in_tags(tags),
                                 .created = first_launch(item, interfaces),
                                 .metadata = tags};
+  // A copy takes the tags along, but never the token. An emulator may show none.
+  if (const auto token = item["clientToken"]; token.exists() && fields.owner) {
+    fields.may_be_copy = !is_client_token_of(*fields.owner, token.text());
+  }
   for (auto& address : all_addresses_of(item, interfaces)) {
     add_address(std::move(address), config, fields);
   }

@@ -36,4 +36,11 @@ Result<std::string> client_token(const OwnerMark& mark, int number) {
   return sha256_hex(fmt::format("davit/{}/{}/{}", mark.cluster, mark.owner, number));
 }
 
+bool is_client_token_of(const OwnerMark& mark, std::string_view token) {
+  for (int number = 0; number < tokens_per_mark; ++number) {
+    if (client_token(mark, number) == token) return true;
+  }
+  return false;
+}
+
 }  // namespace davit::ec2

@@ -19,7 +19,11 @@ std::string cluster_tag_key(const Config& config);
 /// Asks for at least the resources whose mark passes.
 Call describe_marked(std::string action, const OwnerFilter& filter);
 
-/// One of the mark's series of client tokens.
+/// A client token stays spent for a day or more after its instance has ended, so a mark has a
+/// series of them. Every process walks that series in the same order.
+inline constexpr int tokens_per_mark = 32;
+
 Result<std::string> client_token(const OwnerMark& mark, int number);
+bool is_client_token_of(const OwnerMark& mark, std::string_view token);
 
 }  // namespace davit::ec2

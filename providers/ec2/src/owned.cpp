@@ -7,7 +7,14 @@
 namespace davit::ec2 {
 namespace {
 
-/// Its `snapshotId` says nothing, since every root volume comes from a snapshot.
+/// A root volume comes from a snapshot, as a user's copy does. But a launch makes it attached.
+bool may_be_restored(xml::Element volume) {
+  const auto created = parse_timestamp(volume["createTime"].text());
+  const auto attached = parse_timestamp(volume["attachmentSet"]["item"]["attachTime"].text());
+  const bool made_attached = created && attached && *attached <= *created + std::chrono::seconds(5);
+  return !volume["snapshotId"].text().empty() && !made_attached;
+}
+
 OwnedResource read_volume(const Client& client, xml::Element item) {
   const auto tags = tags_of(item);
   return {.kind = ResourceKind::volume,
@@ -17,7 +24,8 @@ OwnedResource read_volume(const Client& client, xml::Element item) {
           .scope = client.scope(),
           .attached_to = item["attachmentSet"]["item"]["instanceId"].text(),
           .created = parse_timestamp(item["createTime"].text()),
-          .copy_of = item["sourceVolumeId"].text()};
+          .copy_of = item["sourceVolumeId"].text(),
+          .may_be_copy = may_be_restored(item)};
 }
 
 bool is_going(xml::Element volume) { return volume["status"].text().starts_with("delet"); }

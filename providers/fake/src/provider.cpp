@@ -98,6 +98,7 @@ InstanceStatus FakeProvider::boot(const InstanceSpec& spec, const OwnerMark& own
   }
   const auto id = add_instance(std::move(fields)).identifier().id;
   world_->instances.at(id).security_groups = spec.security_groups;
+  world_->instances.at(id).made_as = spec.name;
   world_->change_later(id, behaviour().boot_time, [this, id, fault = behaviour().boot_fault] {
     edit_instance(id, [&](InstanceStatus::Fields& booted) {
       booted.fault = fault;

@@ -186,6 +186,8 @@ void FakeProvider::edit_instance(const std::string& id,
   auto& status = found->second.status;
   auto fields = status.fields();
   edit(fields);
+  const auto& made_as = found->second.made_as;
+  if (!made_as.empty() && fields.name != status.name()) fields.may_be_copy = fields.name != made_as;
   if (fields.state != status.state() && fields.native_state == status.fields().native_state) {
     fields.native_state.clear();
   }
@@ -207,6 +209,8 @@ std::string FakeProvider::copy(const std::string& id, std::string name) {
     if (original.kind == ResourceKind::floating_ip) name = world.next_address("100");
     auto& made =
         world.add_resource(original.kind, name.empty() ? original.name : name, original.owner);
+    made.facts.may_be_copy = original.kind == ResourceKind::volume &&
+                             (original.may_be_copy || made.facts.name != original.name);
     return made.facts.id;
   }
   const auto found = world.instances.find(id);
@@ -214,14 +218,18 @@ std::string FakeProvider::copy(const std::string& id, std::string name) {
     throw std::invalid_argument("the fake has nothing with id " + id);
   const auto& original = found->second.status.fields();
   const auto made =
-      add_instance({.name = name.empty() ? original.name : name,
+      add_instance({.name = original.name,
                     .state = InstanceState::running,
                     .machine_type = original.machine_type,
                     .zone = original.zone,
                     .addresses = {{.address = world.next_address("10"), .network = "private"}},
                     .owner = original.owner,
-                    .metadata = original.metadata});
-  return made.identifier().id;
+                    .metadata = original.metadata,
+                    .may_be_copy = original.may_be_copy});
+  const auto& made_id = made.identifier().id;
+  world.instances.at(made_id).made_as = found->second.made_as;
+  if (!name.empty()) edit_instance(made_id, [&](auto& fields) { fields.name = name; });
+  return made_id;
 }
 
 std::string FakeProvider::restore(const std::string& id, std::string name) {

@@ -24,6 +24,8 @@ struct FakeProvider::World {
     TimePoint visible_at;
     Revision revision = 0;
     std::vector<std::string> security_groups;
+    /// The name that `create` stored beside the mark, if it did. A copy takes it along.
+    std::string made_as;
   };
 
   struct Resource {

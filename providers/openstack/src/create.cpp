@@ -37,7 +37,7 @@ json::Object server_request(const InstanceSpec& spec, const OwnerMark& owner, js
   if (!spec.zone.empty()) server["availability_zone"] = spec.zone;
   if (!spec.key_pair.empty()) server["key_name"] = spec.key_pair;
   if (!spec.user_data.empty()) server["user_data"] = text::base64_encode(spec.user_data.reveal());
-  auto metadata = mark_as_metadata(owner);
+  auto metadata = mark_as_metadata(owner, spec.name);
   for (const auto& [key, value] : spec.metadata) metadata.emplace(key, value);
   server["metadata"] = std::move(metadata);
   return server;

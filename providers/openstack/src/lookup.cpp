@@ -58,7 +58,8 @@ Result<InstanceStatus> make_status(const Client& client, ServerRecord server,
                                 .zone = server.zone,
                                 .owner = server.owner,
                                 .created = server.created,
-                                .metadata = std::move(server.metadata)};
+                                .metadata = std::move(server.metadata),
+                                .may_be_copy = server.may_be_copy};
   if (!server.fault.empty()) fields.fault = kit::quotable(server.fault, client.secrets());
   // Neutron's half alone would be a shorter list, and one that `[Networking]` cannot filter.
   if (server.partial) return InstanceStatus::make(std::move(fields));

@@ -30,6 +30,17 @@ json::Object mark_as_metadata(const OwnerMark& mark) {
   return {{cluster_metadata_key, mark.cluster}, {owner_metadata_key, mark.owner}};
 }
 
+json::Object mark_as_metadata(const OwnerMark& mark, std::string_view name) {
+  auto metadata = mark_as_metadata(mark);
+  metadata[name_metadata_key] = text::stable_hash(text::trim(name));  // A service may trim it.
+  return metadata;
+}
+
+bool has_another_name(json::View resource) {
+  const auto digest = resource["metadata"][name_metadata_key].as_string();
+  return digest && *digest != text::stable_hash(text::trim(resource["name"].text()));
+}
+
 std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
   return mark_if_valid(metadata[cluster_metadata_key].text(), metadata[owner_metadata_key].text());
 }

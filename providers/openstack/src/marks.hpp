@@ -16,7 +16,15 @@ namespace davit::openstack {
 /// would not do: it names a type that was given by id, and a backend may round the size up.
 inline constexpr std::string_view request_metadata_key = "davit-request";
 
+/// Holds a digest of the name that a server or a volume was made with. A copy under another name
+/// takes it along, and so gives itself away.
+inline constexpr std::string_view name_metadata_key = "davit-name";
+
 json::Object mark_as_metadata(const OwnerMark& mark);
+/// The same, for a new server or volume of that name.
+json::Object mark_as_metadata(const OwnerMark& mark, std::string_view name);
+/// False if it has no such digest, like what release 0.1 made.
+bool has_another_name(json::View resource);
 std::optional<OwnerMark> mark_in_metadata(json::View metadata);
 
 /// A server's tag, since Nova cannot filter by metadata. It only narrows a search.

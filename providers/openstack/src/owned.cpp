@@ -29,7 +29,8 @@ OwnedResource read_owned(const Client& client, ResourceKind kind, json::View ite
       .scope = client.scope(),
       .attached_to = item[kind == ResourceKind::floating_ip ? "port_id" : "device_id"].text(),
       .created = parse_timestamp(item["created_at"].text()),
-      .copy_of = kind == ResourceKind::volume ? source_of(item) : ""};
+      .copy_of = kind == ResourceKind::volume ? source_of(item) : "",
+      .may_be_copy = has_another_name(item)};
   for (const auto attachment : item["attachments"].items()) {
     resource.attached_to = attachment["server_id"].text();
   }

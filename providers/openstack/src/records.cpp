@@ -31,11 +31,12 @@ ServerRecord ServerRecord::read(json::View server) {
                       .flavor_name = server["flavor"]["original_name"].text(),
                       .zone = server["OS-EXT-AZ:availability_zone"].text(),
                       .owner = mark_in_metadata(server["metadata"]),
-                      .created = parse_timestamp(server["created"].text())};
+                      .created = parse_timestamp(server["created"].text()),
+                      .may_be_copy = has_another_name(server)};
   record.partial = record.status == "UNKNOWN" && !server["name"].exists();
   if (record.partial && record.zone == "UNKNOWN") record.zone.clear();
   for (const auto& [key, value] : server["metadata"].members()) {
-    record.metadata.emplace(key, value.text());
+    if (key != name_metadata_key) record.metadata.emplace(key, value.text());
   }
   for (const auto* key : {"accessIPv4", "accessIPv6"}) {
     if (auto address = server[key].text(); !address.empty()) {

@@ -40,6 +40,7 @@ struct ServerRecord {
   std::optional<OwnerMark> owner;
   std::optional<WallTime> created;
   std::map<std::string, std::string> metadata;
+  bool may_be_copy = false;
   /// Its cell is down, so Nova knows little more than that it exists.
   bool partial = false;
 

@@ -49,7 +49,8 @@ Task<std::vector<VolumeRecord>> list_marked_volumes(Client client, OwnerMark own
   std::vector<VolumeRecord> volumes;
   const ItemVisitor keep = [&](json::View item) {
     auto volume = VolumeRecord::read(item);
-    if (volume.status.ends_with("deleting") || !source_of(item).empty()) return;
+    if (volume.status.ends_with("deleting") || !source_of(item).empty() || has_another_name(item))
+      return;
     if (std::ranges::count(names, PartName{ResourceKind::volume, volume.name}) == 0) return;
     volumes.push_back(std::move(volume));
   };
@@ -64,7 +65,7 @@ Task<VolumeRecord> make_volume(Client client, WantedVolume wanted, std::string i
                                OwnerMark owner) {
   const auto& spec = wanted.spec;
   const auto name = volume_name(instance, spec);
-  auto metadata = mark_as_metadata(owner);
+  auto metadata = mark_as_metadata(owner, name);
   metadata[request_metadata_key] = wanted.digest();
   json::Object volume{{"name", name}, {"size", spec.size_gib}, {"metadata", metadata}};
   if (!spec.type.empty()) volume["volume_type"] = spec.type;

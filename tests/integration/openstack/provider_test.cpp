@@ -413,6 +413,34 @@ TEST_F(RealOpenStack, ACloneOfAVolumeIsSparedAndReported) {
                    parse_object(R"({"metadata":{}})")));
 }
 
+TEST_F(RealOpenStack, WithNoRecordAndNoSpecCopiesUnderOtherNamesStay) {
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  const auto made = create_until(InstanceState::running);
+  const auto volume = must(loop.run(cloud.list_owned({.cluster = name}))).back().id;
+  const auto shown_volume = must(bed.request("GET", "volumev3", "/volumes/" + volume));
+  const auto shown = must(bed.request("GET", "compute", "/servers/" + made.identifier().id));
+  const auto server = shown.root()["server"];
+  const auto volume_copy =
+      make("volumev3", "/volumes",
+           fmt::format(R"({{"volume":{{"name":"{}-data-kept","size":1,"metadata":{}}}}})", name,
+                       json::write(shown_volume.root()["volume"]["metadata"].to_value())));
+  const auto server_copy = must(bed.boot(name + "-clone"));
+  must(bed.request("PUT", "compute", "/servers/" + server_copy + "/metadata",
+                   {{"metadata", server["metadata"].to_value()}}));
+
+  cloud = Cloud(loop.context(), must(bed.provider()));
+  EXPECT_THAT(poll([&]() -> Result<bool> {
+                DAVIT_TRY(const auto removal,
+                          loop.run(cloud.remove_all_owned({mark, made.scope()}, std::nullopt)));
+                return std::holds_alternative<Removed>(removal);
+              }),
+              IsOk());
+  const auto left = must(loop.run(cloud.list_owned({.cluster = name})));
+  EXPECT_THAT(left, ElementsAre(Field(&OwnedResource::id, server_copy),
+                                Field(&OwnedResource::id, volume_copy)));
+  EXPECT_THAT(left, Each(Field(&OwnedResource::may_be_copy, true)));
+}
+
 TEST_F(RealOpenStack, NovaTakesASpecAtEveryLimit) {
   const auto accents = [](std::size_t count) {
     std::string text;

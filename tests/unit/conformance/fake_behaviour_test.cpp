@@ -51,10 +51,27 @@ TEST_F(FakeTroubles, ACopyBearsTheMarkAndIsYounger) {
   EXPECT_EQ(clone.name(), "clone");
   EXPECT_EQ(clone.fields().owner, mark);
   EXPECT_GT(clone.fields().created, original.fields().created);
+  EXPECT_FALSE(original.fields().may_be_copy);
+  EXPECT_TRUE(clone.fields().may_be_copy);
   const auto parts = provider.resources();
   EXPECT_EQ(parts.at(1).name, "web-0");
   EXPECT_EQ(parts.at(1).copy_of, parts.at(0).id);
   EXPECT_THAT(sim.run(provider.remove_if_found(parts.at(1))), FailsWith(Code::not_mine));
+}
+
+TEST_F(FakeTroubles, OnlyAVolumeUnderAnotherNameMayBeACopy) {
+  spec = {.name = "web",
+          .image = "linux",
+          .machine_type = "small",
+          .boot_volume = VolumeSpec{.size_gib = 1}};
+  ASSERT_THAT(sim.run(create()), IsOk());
+  const auto root = provider.resources().at(0).id;
+  provider.copy(root);
+  provider.copy(root, "kept");
+
+  std::vector<bool> flags;
+  for (const auto& volume : provider.resources()) flags.push_back(volume.may_be_copy);
+  EXPECT_THAT(flags, ::testing::ElementsAre(false, false, true));
 }
 
 TEST_F(FakeTroubles, WhatIsHiddenIsNotFoundUntilItsTimeIsUp) {

@@ -93,5 +93,44 @@ TEST_F(Ec2Owned, EveryVolumeGoesEvenWithNoRecordButACopyStays) {
   EXPECT_THAT(ec2.inventory().volumes, ::testing::ElementsAre(::testing::Key(copy.id)));
 }
 
+TEST_F(Ec2Owned, WithNoRecordAndNoSpecCopiesStayEvenUnderTheSameName) {
+  const auto made = std::get<InstanceStatus>(create().value());
+  auto& held = ec2.inventory();
+  const auto copy = [&](auto& all, auto original, const char* id) -> auto& {
+    original.id = id;
+    return all[id] = original;
+  };
+  const auto instance = held.instances.begin()->second;
+  const auto root = held.volumes.begin()->second;
+  copy(held.instances, instance, "i-0000c0de").client_token = "the-consoles";
+  copy(held.instances, instance, "i-0001c0de").client_token = "";
+  copy(held.volumes, root, "vol-0000c0de").instance = "";
+  auto& in_use = copy(held.volumes, root, "vol-0001c0de");
+  in_use.instance = "i-0000000f";
+  in_use.attached = root.created + 1min;
+  sim.run_for(1h);
+
+  const Cloud cloud(sim.context(), ec2.provider(sim.context()));
+  const Ownership ownership{.mark = mark, .scope = made.scope()};
+  const auto removal = [&] { return sim.run(cloud.remove_all_owned(ownership, std::nullopt)); };
+  for (int call = 0; call < 20 && removal() != Removal(Removed()); ++call) sim.run_for(20s);
+  EXPECT_EQ(removal(), Removal(Removed()));
+  std::vector<std::string> left;
+  const auto listed = sim.run(cloud.list_owned({})).value();
+  for (const auto& one : listed) left.push_back(one.id);
+  EXPECT_THAT(left,
+              ::testing::ElementsAre("i-0000c0de", "i-0001c0de", "vol-0000c0de", "vol-0001c0de"));
+}
+
+TEST_F(Ec2Owned, AnInstanceOfALaterTokenOfItsMarkIsNoCopy) {
+  for (int life = 0; life < 3; ++life) {
+    const auto made = std::get<InstanceStatus>(create().value());
+    EXPECT_FALSE(made.fields().may_be_copy);
+    ASSERT_THAT(sim.run(provider->destroy(made.identifier())), IsOk());
+    sim.run_for(10min);
+  }
+  EXPECT_EQ(ec2.inventory().instances.size(), 3);
+}
+
 }  // namespace
 }  // namespace davit::testing

@@ -79,7 +79,8 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
   // The digest must stay as it is, or an upgrade would discard the volumes of creates under way.
   EXPECT_EQ(posted("volumes")[0], parse_object(R"({"volume":{"name":"worker-root","size":20,
       "volume_type":"ssd","availability_zone":"az3","imageRef":"image-id","metadata":
-      {"davit-cluster":"cluster","davit-owner":"machine","davit-request":"c52488afbd3509b0"}}})"));
+      {"davit-cluster":"cluster","davit-owner":"machine","davit-request":"c52488afbd3509b0",
+      "davit-name":"38aa1e87e81c117a"}}})"));
 
   const auto id = [&](const char* collection, std::size_t at) {
     return json::write(fake.items(collection).at(at).at("id"));
@@ -88,7 +89,8 @@ TEST_F(OpenStackCreate, SendsEveryFieldAndTheMarkWithEachRequest) {
       R"({{"os:scheduler_hints":{{"group":"group-id"}},"server":{{"name":"worker","flavorRef":"2",
       "imageRef":"","availability_zone":"az2","key_name":"operator","user_data":"/wA=",
       "config_drive":true,"description":"davit:x:y","tags":["a","b","{5}"],
-      "metadata":{{"davit-cluster":"cluster","davit-owner":"machine","role":"worker"}},
+      "metadata":{{"davit-cluster":"cluster","davit-owner":"machine","role":"worker",
+      "davit-name":"a51a677d5b590177"}},
       "networks":[{{"port":{0}}},{{"port":{1}}}],"block_device_mapping_v2":[
       {{"uuid":{2},"boot_index":0,{4}}},{{"uuid":{3},"boot_index":-1,{4}}}]}}}})",
       id("ports", 0), id("ports", 1), id("volumes", 0), id("volumes", 1),

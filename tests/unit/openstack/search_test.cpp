@@ -218,6 +218,47 @@ TEST_F(OpenStackSearch, ACopyOfAVolumeIsNeitherUsedNorDeletedAndIsReported) {
   EXPECT_EQ(fake.items("volumes"), before);
 }
 
+TEST_F(OpenStackSearch, WithNoRecordAndNoSpecACopyUnderAnotherNameStays) {
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  for (const bool original_is_gone : {false, true}) {
+    mark.owner = fmt::format("m{:d}", original_is_gone);
+    const auto made = created();
+    EXPECT_FALSE(made.fields().may_be_copy);
+    EXPECT_FALSE(made.fields().metadata.contains("davit-name"));
+    const std::string volume(fake.items("volumes").back().at("id").as_string());
+    const auto server_copy = fake.copy("servers", made.identifier().id, "clone");
+    const auto volume_copy = fake.copy("volumes", volume, "worker-data-kept");
+    if (original_is_gone) fake.remove_server(made.identifier().id);
+    restart();
+
+    const Ownership ownership{.mark = mark, .scope = made.scope()};
+    const auto removal = [&] { return sim.run(cloud.remove_all_owned(ownership, std::nullopt)); };
+    for (int call = 0; call < 20 && removal() != Removal(Removed()); ++call) sim.run_for(20s);
+    EXPECT_THAT(removal(), IsRemoved());
+    EXPECT_THAT(sim.run(cloud.list_owned({.owner = mark.owner})),
+                IsOkAnd(ElementsAre(Field(&OwnedResource::id, server_copy),
+                                    Field(&OwnedResource::id, volume_copy))));
+  }
+}
+
+TEST_F(OpenStackSearch, ARenamedServerAndVolumeStillGoByTheirRecord) {
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  drive(false);
+  drive(false);
+  fake.rename("servers", record.find("instance")->id, "renamed");
+  fake.rename("volumes", record.find("volume")->id, "renamed");
+  EXPECT_THAT(drive(true).spared, IsEmpty());
+  EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
+}
+
+TEST_F(OpenStackSearch, WhatHasNoDigestOfItsNameIsNotCalledACopy) {
+  const std::map<std::string, std::string> old{{"davit-cluster", "c"}, {"davit-owner", "old"}};
+  EXPECT_FALSE(status_of(fake.add_server("old", old)).fields().may_be_copy);
+  fake.add_volume("old-root", old);
+  EXPECT_THAT(sim.run(resources().list_owned({})),
+              IsOkAnd(ElementsAre(Field(&OwnedResource::may_be_copy, false))));
+}
+
 TEST_F(OpenStackSearch, ARecordedVolumeThatABackupWasRestoredIntoStaysAndHoldsUpNothing) {
   spec.extra_volumes = {{.name = "data", .size_gib = 1}};
   drive(false);

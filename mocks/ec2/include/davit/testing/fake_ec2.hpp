@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,10 @@ struct Volume : Resource {
   /// Empty while it is detached.
   std::string instance;
   bool delete_on_termination = false;
+  /// What it was made from, as a root volume is.
+  std::string snapshot;
+  /// Empty if it was made attached.
+  std::optional<WallTime> attached;
 };
 
 /// An elastic IP. Its id is that of the allocation.
