@@ -104,8 +104,8 @@ class UnreliableFake final : public Provider,
     co_return reply->value_or(fail(Code::internal, "no reply"));
   }
 
-  template <class T, class... Args>
-  Task<T> relay(CloudRequest request, Task<T> (Fake::*method)(Args...), const Args&... args) {
+  template <class T, class Base, class... Args>
+  Task<T> relay(CloudRequest request, Task<T> (Base::*method)(Args...), const Args&... args) {
     return call<T>(link_, std::move(request), std::bind_front(method, fake_, args...));
   }
 

@@ -55,8 +55,8 @@ class TroubledProvider final : public Provider,
   }
 
  private:
-  template <class T, class... Arguments>
-  Task<T> pass(OutsideCall call, Task<T> (Fake::*method)(Arguments...), Arguments... arguments) {
+  template <class T, class Base, class... Arguments>
+  Task<T> pass(OutsideCall call, Task<T> (Base::*method)(Arguments...), Arguments... arguments) {
     return run_->pass<T>(process_, std::move(call),
                          [=, inner = inner_] { return (inner->*method)(arguments...); });
   }
