@@ -1,10 +1,10 @@
 #include <algorithm>
+#include <stdexcept>
 
 #include <davit/core/concurrency.hpp>
 #include <davit/runtime/controller.hpp>
-#include <davit/runtime/detail/options.hpp>
-#include <davit/runtime/detail/work_queue.hpp>
 
+#include "work_queue.hpp"
 #include "workers.hpp"
 
 namespace davit::runtime {
@@ -17,6 +17,11 @@ constexpr Metric queue_depth{"davit_work_queue_depth", "Objects waiting for a wo
 Task<Requeue> refuse_reconcile(Error error) { co_return fail(std::move(error)); }
 
 }  // namespace
+
+void require_positive(Duration period, std::string_view name) {
+  if (period > Duration::zero()) return;
+  throw std::invalid_argument(fmt::format("the option {} must be positive", name));
+}
 
 struct Controller::Impl final : Reconciler {
   static Task<void> run(std::shared_ptr<Impl> self) {
@@ -127,7 +132,7 @@ struct Controller::Impl final : Reconciler {
 Controller::Controller(Context context, std::string name, std::shared_ptr<Reconciler> reconciler,
                        ControllerOptions options)
     : impl_(std::make_shared<Impl>()) {
-  detail::require_positive(options.reconcile_timeout, "reconcile_timeout");
+  require_positive(options.reconcile_timeout, "reconcile_timeout");
   impl_->context = std::move(context);
   impl_->name = std::move(name);
   impl_->reconciler = std::move(reconciler);

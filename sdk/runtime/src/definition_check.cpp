@@ -1,8 +1,6 @@
-#include "definition_check.hpp"
-
 #include <davit/kube/resources.hpp>
 
-#include "hold.hpp"
+#include "hold_checks.hpp"
 
 namespace davit::runtime {
 namespace {

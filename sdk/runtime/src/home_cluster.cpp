@@ -1,38 +1,12 @@
-#include "home_cluster.hpp"
-
 #include <algorithm>
 
 #include <davit/kube/resources.hpp>
-#include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
-#include "hold.hpp"
+#include "hold_checks.hpp"
 
 namespace davit::runtime {
-namespace {
-
-bool has_id_in_annotations(const kube::Resource& resource, const kube::ObjectMeta& metadata) {
-  const auto suffix = detail::id_suffix(resource, metadata.key());
-  return std::ranges::any_of(metadata.annotations,
-                             [&](const auto& entry) { return entry.second.contains(suffix); });
-}
-
-/// A restore makes the object anew, so a status that it brings along predates the object.
-bool are_older_than_object(const Conditions& conditions, const kube::ObjectMeta& metadata) {
-  return !conditions.all().empty() &&
-         std::ranges::all_of(conditions.all(), [&](const Condition& condition) {
-           return condition.last_transition_time + timestamp_tolerance <
-                  metadata.creation_timestamp;
-         });
-}
-
-}  // namespace
-
-std::string home_value(const kube::Resource& resource, const kube::ObjectKey& key,
-                       std::string_view cluster_uid) {
-  return std::string(cluster_uid) + detail::id_suffix(resource, key);
-}
 
 std::string_view recorded_home(const kube::Resource& resource, const kube::ObjectMeta& metadata) {
   const auto value = kube::value_of(metadata.annotations, home_cluster_annotation);
@@ -46,8 +20,15 @@ std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta&
   // An edit that drops the annotations must not count as a take-over.
   const auto* held = conditions.find(held_condition);
   if (held != nullptr && held->reason == other_cluster_reason) return unknown_home;
-  const bool restored = has_id_in_annotations(resource, metadata) &&
-                        (!has_status || are_older_than_object(conditions, metadata));
+  const auto suffix = id_suffix(resource, metadata.key());
+  const auto has_id = [&](const auto& annotation) { return annotation.second.contains(suffix); };
+  // A restore makes the object anew, so a status that it brings along predates the object.
+  const auto is_older = [&](const Condition& condition) {
+    return condition.last_transition_time + timestamp_tolerance < metadata.creation_timestamp;
+  };
+  const auto& all = conditions.all();
+  const bool restored = std::ranges::any_of(metadata.annotations, has_id) &&
+                        (!has_status || (!all.empty() && std::ranges::all_of(all, is_older)));
   return restored ? unknown_home : "";
 }
 
@@ -87,7 +68,7 @@ Task<std::vector<kube::ObjectKey>> take_over(kube::Client client, kube::Resource
     auto& changed = patch["metadata"].emplace_object();
     changed["uid"] = metadata.uid;
     changed["annotations"].emplace_object()[home_cluster_annotation] =
-        home_value(resource, key, here);
+        here + id_suffix(resource, key);
     const auto written = co_await client.merge_patch({.resource = resource, .key = key}, patch);
     if (!written && written.error().code == Code::not_found) continue;
     if (!written) co_return fail(written.error());

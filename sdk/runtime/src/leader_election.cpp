@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/detail/json.hpp>
 #include <davit/core/text.hpp>
 #include <davit/kube/labels.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "leader_elector.hpp"
 
@@ -16,6 +16,16 @@ kube::Client unthrottled(const kube::Client& client) {
   options.rate_limit = {};
   options.max_throttle_wait = Duration::zero();
   return client.with_options(options);
+}
+
+Result<Lease> read_lease(json::View view) {
+  if (!view.is_object()) return fail(Code::bad_reply, "a Lease is no JSON object");
+  const auto spec = view["spec"];
+  return Lease{.holder = spec["holderIdentity"].text(),
+               .duration_seconds = spec["leaseDurationSeconds"].as_int().value_or(0),
+               .acquire_time = spec["acquireTime"].text(),
+               .renew_time = spec["renewTime"].text(),
+               .transitions = spec["leaseTransitions"].as_int().value_or(0)};
 }
 
 }  // namespace
@@ -47,43 +57,18 @@ Result<void> LeaderElection::validate() const {
   return ok();
 }
 
-Result<Lease> Lease::from_json(json::View view) {
-  if (!view.is_object()) return fail(Code::bad_reply, "a Lease is no JSON object");
-  const auto spec = view["spec"];
-  return Lease{.metadata = kube::ObjectMeta::from_json(view["metadata"]),
-               .spec = {.holder = spec["holderIdentity"].text(),
-                        .duration_seconds = spec["leaseDurationSeconds"].as_int().value_or(0),
-                        .acquire_time = spec["acquireTime"].text(),
-                        .renew_time = spec["renewTime"].text(),
-                        .transitions = spec["leaseTransitions"].as_int().value_or(0)},
-               .whole = view.to_value().get_object()};
-}
-
-json::Object Lease::to_json() const {
-  auto object = whole;
-  if (object.empty()) object["metadata"] = metadata.to_json();
-  auto& member = object["spec"];
-  auto& fields = member.is_object() ? member.get_object() : member.emplace_object();
-  fields["holderIdentity"] = spec.holder;
-  fields["leaseDurationSeconds"] = spec.duration_seconds;
-  davit::detail::put(fields, "acquireTime", spec.acquire_time);
-  davit::detail::put(fields, "renewTime", spec.renew_time);
-  fields["leaseTransitions"] = spec.transitions;
-  return object;
-}
-
 LeaderElector::LeaderElector(const kube::Client& client, LeaderElection options)
     : context_(client.context()),
       client_(unthrottled(client)),
-      leases_(client_),
       options_(std::move(options)),
-      key_{.name = options_.lease_name, .ns = options_.lease_namespace} {
+      target_{.resource = kube::lease_resource,
+              .key = {options_.lease_name, options_.lease_namespace}} {
   if (options_.identity.empty()) options_.identity = context_.random->uuid();
 }
 
 Task<WriteFence::Deadline> LeaderElector::acquire() {
   context_.log->info("waiting to become the leader",
-                     {{"lease", key_.to_string()}, {"identity", options_.identity}});
+                     {{"lease", target_.key.to_string()}, {"identity", options_.identity}});
   for (;;) {
     const auto won = co_await claim_within(options_.renew_deadline / 2);
     if (won.value_or(false)) {
@@ -114,11 +99,12 @@ Task<void> LeaderElector::hold(WriteFence::Deadline deadline) {
 
 Task<void> LeaderElector::release() {
   if (!observed_) co_return ok();
-  DAVIT_CO_TRY(auto lease, co_await leases_.get(key_));
-  if (lease.spec.holder != options_.identity) co_return ok();
-  lease.spec.holder.clear();
-  lease.spec.duration_seconds = 1;
-  DAVIT_CO_CHECK(co_await store(std::move(lease)));
+  DAVIT_CO_TRY(const auto found, co_await client_.get(target_));
+  DAVIT_CO_TRY(auto lease, read_lease(found.root()));
+  if (lease.holder != options_.identity) co_return ok();
+  lease.holder.clear();
+  lease.duration_seconds = 1;
+  DAVIT_CO_CHECK(co_await store(found.root(), std::move(lease)));
   co_return ok();
 }
 
@@ -131,78 +117,75 @@ Task<bool> LeaderElector::claim_within(Duration limit) {
       won.error().code != Code::already_exists) {
     health_ = fail(won.error());
     context_.log->warning("the lease could not be claimed",
-                          {{"lease", key_.to_string()}, {"error", won.error().message}});
+                          {{"lease", target_.key.to_string()}, {"error", won.error().message}});
   }
   co_return won;
 }
 
 Task<bool> LeaderElector::claim() {
-  auto lease = co_await leases_.get(key_);
-  if (!lease && lease.error().code != Code::not_found) co_return fail(lease.error());
-  if (lease) {
-    observe(*lease);
-    if (!is_free(*lease)) co_return false;
-    auto ours = claimed(*std::move(lease));
-    lease = co_await store(std::move(ours));
-  } else {
-    Lease fresh{.metadata = {.name = key_.name, .ns = key_.ns}};
-    // Whoever held a lease that is gone may still be acting on it, and may have renewed it since we
-    // last looked. So its going counts as a change.
-    fresh.spec = observed_.value_or(Lease::Spec());
-    fresh.spec.renew_time.clear();
-    if (observed_) observe(fresh);
-    if (!is_free(fresh)) co_return false;
-    const auto ours = claimed(std::move(fresh));
-    lease = co_await leases_.create(ours);
+  const auto found = co_await client_.get(target_);
+  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
+  // Whoever held a lease that is gone may still be acting on it, and may have renewed it since we
+  // last looked. So its going counts as a change.
+  auto lease = observed_.value_or(Lease());
+  lease.renew_time.clear();
+  if (found) {
+    DAVIT_CO_TRY(lease, read_lease(found->root()));
   }
-  if (!lease) co_return fail(lease.error());
-  observe(*lease);
+  if (found || observed_) observe(lease);
+  if (!is_free(lease)) co_return false;
+
+  lease.renew_time = format_timestamp_micros(context_.clock->wall_now());
+  lease.duration_seconds = std::chrono::ceil<std::chrono::seconds>(options_.lease_duration).count();
+  if (std::exchange(lease.holder, options_.identity) != options_.identity) {
+    lease.acquire_time = lease.renew_time;
+    if (observed_) ++lease.transitions;
+  }
+  DAVIT_CO_TRY(lease, co_await store(found ? found->root() : json::View(), std::move(lease)));
+  observe(lease);
   co_return true;
 }
 
-// Not a patch: the roles that were written for client-go's election allow only an update.
-Task<Lease> LeaderElector::store(Lease lease) {
-  const kube::Target target{.resource = Lease::resource, .key = key_};
-  DAVIT_CO_TRY(const auto stored, co_await client_.replace(target, lease.to_json()));
-  co_return Lease::from_json(stored.root());
+Task<Lease> LeaderElector::store(json::View read, Lease lease) {
+  auto object = read.exists() ? read.to_value().get_object() : json::Object();
+  object.emplace("metadata",
+                 kube::ObjectMeta{.name = target_.key.name, .ns = target_.key.ns}.to_json());
+  auto& spec =
+      object["spec"].is_object() ? object["spec"].get_object() : object["spec"].emplace_object();
+  spec["holderIdentity"] = lease.holder;
+  spec["leaseDurationSeconds"] = lease.duration_seconds;
+  if (!lease.acquire_time.empty()) spec["acquireTime"] = lease.acquire_time;
+  if (!lease.renew_time.empty()) spec["renewTime"] = lease.renew_time;
+  spec["leaseTransitions"] = lease.transitions;
+  // Not a patch: the roles that were written for client-go's election allow only an update.
+  auto request = read.exists() ? client_.replace(target_, object) : client_.create(target_, object);
+  DAVIT_CO_TRY(const auto stored, co_await std::move(request));
+  co_return read_lease(stored.root());
 }
 
 bool LeaderElector::is_free(const Lease& lease) const {
   if (context_.clock->now() < no_claim_before_) return false;
   const auto unchanged_for = context_.clock->now() - observed_at_;
-  return lease.spec.holder.empty() || lease.spec.holder == options_.identity ||
-         std::chrono::floor<std::chrono::seconds>(unchanged_for).count() >=
-             lease.spec.duration_seconds;
-}
-
-Lease LeaderElector::claimed(Lease lease) const {
-  auto& spec = lease.spec;
-  spec.renew_time = format_timestamp_micros(context_.clock->wall_now());
-  spec.duration_seconds = std::chrono::ceil<std::chrono::seconds>(options_.lease_duration).count();
-  if (spec.holder != options_.identity) {
-    spec.holder = options_.identity;
-    spec.acquire_time = spec.renew_time;
-    if (observed_) ++spec.transitions;
-  }
-  return lease;
+  return lease.holder.empty() || lease.holder == options_.identity ||
+         std::chrono::floor<std::chrono::seconds>(unchanged_for).count() >= lease.duration_seconds;
 }
 
 void LeaderElector::observe(const Lease& lease) {
-  if (observed_ == lease.spec) {
+  if (observed_ == lease) {
     // While we could not look, another may have claimed it, and a restore of etcd undone that.
     // Wait only once, so that a flaky server cannot keep the lease from ever being claimed.
-    if (!health_ && no_claim_before_ <= observed_at_ && lease.spec.holder != options_.identity &&
+    if (!health_ && no_claim_before_ <= observed_at_ && lease.holder != options_.identity &&
         is_free(lease)) {
       no_claim_before_ = context_.clock->after(options_.renew_deadline);
     }
     return;
   }
   // After a restore of etcd the lease may name us, or nobody, while another still leads.
-  if (observed_ && lease.spec.transitions < observed_->transitions &&
+  if (observed_ && lease.transitions < observed_->transitions &&
       observed_->holder != options_.identity) {
     no_claim_before_ = context_.clock->after(options_.lease_duration);
   }
-  observed_ = lease.spec;
+  observed_ = lease;
   observed_at_ = context_.clock->now();
 }
 

@@ -4,32 +4,20 @@
 #include <optional>
 #include <string>
 
-#include <davit/kube/api.hpp>
-#include <davit/kube/resources.hpp>
+#include <davit/kube/client.hpp>
 #include <davit/runtime/leader_election.hpp>
 
 namespace davit::runtime {
 
+/// The fields of a Lease's spec that an election uses.
 struct Lease {
-  static constexpr kube::Resource resource = kube::lease_resource;
+  std::string holder;
+  std::int64_t duration_seconds = 0;
+  std::string acquire_time;
+  std::string renew_time;
+  std::int64_t transitions = 0;
 
-  struct Spec {
-    std::string holder;
-    std::int64_t duration_seconds = 0;
-    std::string acquire_time;
-    std::string renew_time;
-    std::int64_t transitions = 0;
-
-    friend bool operator==(const Spec&, const Spec&) = default;
-  };
-
-  kube::ObjectMeta metadata;
-  Spec spec;
-  /// As it was read, so that a write keeps the fields that are not modelled.
-  json::Object whole;
-
-  static Result<Lease> from_json(json::View view);
-  [[nodiscard]] json::Object to_json() const;
+  friend bool operator==(const Lease&, const Lease&) = default;
 };
 
 class LeaderElector {
@@ -50,17 +38,16 @@ class LeaderElector {
   /// Takes or renews the lease within `limit`. False if another holds it.
   Task<bool> claim_within(Duration limit);
   Task<bool> claim();
-  Task<Lease> store(Lease lease);
+  /// Replaces the Lease that was `read`, or creates one if that is missing.
+  Task<Lease> store(json::View read, Lease lease);
   [[nodiscard]] bool is_free(const Lease& lease) const;
-  [[nodiscard]] Lease claimed(Lease lease) const;
   void observe(const Lease& lease);
 
   Context context_;
   kube::Client client_;
-  kube::Api<Lease> leases_;
   LeaderElection options_;
-  kube::ObjectKey key_;
-  std::optional<Lease::Spec> observed_;
+  kube::Target target_;
+  std::optional<Lease> observed_;
   /// On our own clock: the times in a lease come from another machine's.
   TimePoint observed_at_;
   /// When the last claim that succeeded was begun.

@@ -7,17 +7,40 @@
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
-#include "definition_check.hpp"
-#include "hold.hpp"
-#include "home_cluster.hpp"
+#include "hold_checks.hpp"
 
 namespace davit::runtime {
 namespace {
 
-/// An answer that asking again at once will not change. A webhook that is down gives a 500.
-bool is_refusal(const Error& error) {
-  return error.code == Code::permission_denied || error.code == Code::invalid_argument ||
-         (error.code == Code::unavailable && error.message.contains("webhook"));
+/// Between tries of what the API server has refused.
+constexpr Duration recheck_period = std::chrono::seconds(10);
+
+/// What a person is told about an object that is held back.
+struct Hold {
+  std::string_view reason;
+  std::string message;
+  Requeue next;
+};
+
+std::string how_to_keep() {
+  return fmt::format("To let go of this object and keep what it owns, annotate it {}=true.",
+                     abandon_annotation);
+}
+
+std::string how_to_keep_or_remove() {
+  return fmt::format(
+      "{} To manage that again, save the object first, and create it from the copy afterwards. To "
+      "remove what it owns, annotate it {}=true.",
+      how_to_keep(), confirm_deletion_annotation);
+}
+
+Hold hold_for_unreadable(std::string_view what, const Error& error, std::string_view remedy) {
+  return {
+      .reason = "CheckFailed",
+      .message = fmt::format("Nothing outside is changed or removed until {} can be read; apply "
+                             "the roles of `davit manifests`. {} The cause: {}",
+                             what, remedy, error.message),
+      .next = Requeue::after(recheck_period)};
 }
 
 /// The account is deleted along with the roles, and its token then fails too.
@@ -34,13 +57,6 @@ std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view a
 }  // namespace
 
 struct OwnerGuard::Impl {
-  /// What is known of one object, to spare requests.
-  struct Memory {
-    /// A deletion that was found to be meant stays so, whatever becomes of the CRD.
-    std::optional<WallTime> cleared_deletion;
-    TimePoint used;
-  };
-
   Task<Clearance> check_live(Subject& subject) {
     const auto here = co_await cluster_uid(!subject.has_status);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
@@ -58,9 +74,7 @@ struct OwnerGuard::Impl {
 
   Task<Clearance> check_deleted(Subject& subject) {
     if (!has_finalizer(subject.metadata, finalizer)) co_return Clearance();
-    if (is_abandoned(subject.metadata) == true) {
-      co_return Clearance{.access = Access::abandon};
-    }
+    if (is_abandoned(subject.metadata) == true) co_return Clearance{.access = Access::abandon};
     DAVIT_CO_TRY(const auto hold, co_await find_deletion_hold(subject));
     DAVIT_CO_CHECK(co_await show(subject, hold));
     co_return hold ? Clearance{.next = hold->next} : Clearance{.access = Access::full};
@@ -68,7 +82,7 @@ struct OwnerGuard::Impl {
 
   Task<std::optional<Hold>> find_deletion_hold(const Subject& subject) {
     const auto& metadata = subject.metadata;
-    const bool cleared = memory_of(metadata).cleared_deletion == metadata.deletion_timestamp;
+    const bool cleared = cleared_deletion(metadata) == metadata.deletion_timestamp;
     const auto here = co_await cluster_uid(!cleared);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
     if (auto hold = check_home(subject, here)) co_return hold;
@@ -89,7 +103,7 @@ struct OwnerGuard::Impl {
                                             "outside is removed. {}",
                                             *definition, how_to_keep_or_remove())};
     }
-    memory_of(metadata).cleared_deletion = metadata.deletion_timestamp;
+    cleared_deletion(metadata) = metadata.deletion_timestamp;
     co_return std::nullopt;
   }
 
@@ -101,9 +115,19 @@ struct OwnerGuard::Impl {
     const bool deleting = subject.metadata.deletion_timestamp.has_value();
     const auto home = home_in(subject);
     if (home.empty() || (here && home == *here)) return std::nullopt;
-    if (here || home == unknown_home) return hold_for_other_cluster(home, deleting);
-    return hold_for_unreadable("the namespace kube-system", here.error(),
-                               deleting ? how_to_keep() : "It tells which cluster this is.");
+    if (!here && home != unknown_home) {
+      return hold_for_unreadable("the namespace kube-system", here.error(),
+                                 deleting ? how_to_keep() : "It tells which cluster this is.");
+    }
+    const auto* whose = home == unknown_home
+                            ? "It comes from a backup, and does not say which cluster made it"
+                            : "Another Kubernetes cluster made it";
+    return Hold{
+        .reason = other_cluster_reason,
+        .message = fmt::format("{}, so nothing outside is {}. Once no other cluster manages "
+                               "it, run `davit take-over`{}",
+                               whose, deleting ? "removed" : "changed or removed",
+                               deleting ? ", and the deletion goes on. " + how_to_keep() : ".")};
   }
 
   /// All reconciles share one read. A manager can outlive its cluster, so a new object or deletion
@@ -128,11 +152,6 @@ struct OwnerGuard::Impl {
       return !home.empty() && recorded_home(subject.resource, subject.metadata) != home;
     };
     const auto lacks_finalizer = [&] { return !has_finalizer(subject.metadata, finalizer); };
-    const auto home_change = [&] {
-      return json::Object{
-          {home_cluster_annotation, home_value(subject.resource, subject.metadata.key(), home)}};
-    };
-
     json::Object changes;
     if (lacks_finalizer()) {
       const auto& present = subject.metadata.finalizers;
@@ -140,7 +159,10 @@ struct OwnerGuard::Impl {
       finalizers.emplace_back(finalizer);
       changes["finalizers"] = std::move(finalizers);
     }
-    if (lacks_home()) changes["annotations"] = home_change();
+    if (lacks_home()) {
+      changes["annotations"].emplace_object()[home_cluster_annotation] =
+          home + id_suffix(subject.resource, subject.metadata.key());
+    }
     if (changes.empty()) co_return std::nullopt;
     auto written = co_await write(subject, changes, json::Object());
     if (!written && !is_refusal(written.error())) co_return fail(written.error());
@@ -160,10 +182,10 @@ struct OwnerGuard::Impl {
                      .next = Requeue::after(recheck_period)};
     }
     if (lacks_home()) {
-      refusals.about(subject.resource, subject.metadata, EventType::warning, "AnnotationRefused",
-                     fmt::format("A backup of this object cannot be restored safely, since the "
-                                 "annotation {} cannot be stored: {}",
-                                 home_cluster_annotation, cause));
+      events.about(subject.resource, subject.metadata, EventType::warning, "AnnotationRefused",
+                   fmt::format("A backup of this object cannot be restored safely, since the "
+                               "annotation {} cannot be stored: {}",
+                               home_cluster_annotation, cause));
     }
     co_return std::nullopt;
   }
@@ -173,8 +195,10 @@ struct OwnerGuard::Impl {
     const auto& metadata = subject.metadata;
     auto conditions = subject.conditions;
     if (hold) {
-      holds.about(subject.resource, metadata, EventType::warning, std::string(hold->reason),
-                  hold->message);
+      if (events.note(metadata.uid, "hold", hold->message)) {
+        events.always().about(subject.resource, metadata, EventType::warning,
+                              std::string(hold->reason), hold->message);
+      }
       const auto set = [&](std::string_view type, bool status) {
         conditions.set({.type = std::string(type),
                         .status = status,
@@ -186,7 +210,7 @@ struct OwnerGuard::Impl {
       set(held_condition, true);
       if (metadata.deletion_timestamp) set("Ready", false);  // For `kubectl get`.
     } else if (conditions.find(held_condition) != nullptr) {
-      holds.forget(metadata.uid);
+      events.note(metadata.uid, "hold", "");
       conditions.remove(held_condition);
     }
     if (conditions == subject.conditions || client.options().dry_run) co_return ok();
@@ -194,7 +218,7 @@ struct OwnerGuard::Impl {
         co_await write(subject, json::Object(), json::Object{{"conditions", conditions.to_json()}});
     // A hold stands although it cannot be shown, as when the roles are gone.
     if (written || (hold && hold->next.delay && is_refusal(written.error()))) co_return ok();
-    warn_if_refused(refusals, subject.resource, metadata, written.error());
+    events.warn_if_refused(subject.resource, metadata, written.error());
     co_return written;
   }
 
@@ -216,34 +240,32 @@ struct OwnerGuard::Impl {
     co_return ok();
   }
 
-  /// Nothing says when an object is gone, so what has not been used for a day is dropped.
-  Memory& memory_of(const kube::ObjectMeta& metadata) {
-    constexpr Duration kept_for = std::chrono::days(1);
-    const auto now = client.context().clock->now();
-    if (now >= next_sweep) {
-      next_sweep = now + kept_for;
-      std::erase_if(memories, [&](const auto& one) { return now - one.second.used > kept_for; });
+  /// The deletion that was found to be meant. It stays so, whatever becomes of the CRD. Nothing
+  /// says when an object is gone, so what has not been used for a day or two is dropped.
+  std::optional<WallTime>& cleared_deletion(const kube::ObjectMeta& metadata) {
+    if (auto& clock = *client.context().clock; clock.now() >= next_sweep) {
+      next_sweep = clock.after(std::chrono::days(1));
+      cleared_earlier = std::exchange(cleared_lately, {});
     }
-    auto& memory = memories[metadata.uid];
-    memory.used = now;
-    return memory;
+    cleared_lately.insert(cleared_earlier.extract(metadata.uid));
+    return cleared_lately[metadata.uid];
   }
 
   kube::Client client;
-  std::shared_ptr<EventRecorder> events;
+  OnChangeRecorder events;
   std::string finalizer;
-  OnChangeRecorder holds{client.context(), events};
-  OnChangeRecorder refusals{client.context(), events};
   Result<std::string> uid = fail(Code::internal, "not read yet");
   std::optional<TimePoint> uid_read_at;
   Semaphore uid_reads{1};
-  std::map<std::string, Memory> memories;
+  /// By UID.
+  std::map<std::string, std::optional<WallTime>> cleared_lately, cleared_earlier;
   TimePoint next_sweep;
 };
 
-OwnerGuard::OwnerGuard(kube::Client client, std::shared_ptr<EventRecorder> events,
+OwnerGuard::OwnerGuard(const kube::Client& client, std::shared_ptr<EventRecorder> events,
                        std::string finalizer)
-    : impl_(std::make_shared<Impl>(std::move(client), std::move(events), std::move(finalizer))) {}
+    : impl_(std::make_shared<Impl>(client, OnChangeRecorder(client.context(), std::move(events)),
+                                   std::move(finalizer))) {}
 
 Task<Clearance> OwnerGuard::check_subject(Subject& subject) const {
   return subject.metadata.deletion_timestamp ? impl_->check_deleted(subject)
@@ -257,12 +279,6 @@ std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
 std::string why_held(const Conditions& conditions) {
   const auto* held = conditions.find(held_condition);
   return held != nullptr ? held->message : std::string();
-}
-
-void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
-                     const kube::ObjectMeta& metadata, const Error& error) {
-  if (!is_refusal(error)) return;
-  events.about(resource, metadata, EventType::warning, "WriteRefused", error.message);
 }
 
 }  // namespace davit::runtime

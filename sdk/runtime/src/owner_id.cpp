@@ -1,42 +1,36 @@
 #include <array>
-#include <cstdint>
 #include <span>
 
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
-#include <davit/runtime/detail/owner_id.hpp>
-
-namespace davit::runtime::detail {
-
-std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key) {
-  return "." + digest_of(fmt::format("{}/{}", resource.kind, key.to_string()));
-}
-
-std::string digest_of(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::uint64_t leading = 0;
-  for (const auto byte : std::span(digest).first<8>()) leading = leading << 8U | byte;
-  return fmt::format("{:016x}", leading);
-}
-
-}  // namespace davit::runtime::detail
+#include <davit/runtime/owner_id.hpp>
 
 namespace davit::runtime {
 namespace {
 
 std::string kind_tag(const kube::Resource& resource) {
-  return detail::digest_of(fmt::format("{}/{}", resource.group, resource.kind)).substr(0, 8);
+  return digest_of(fmt::format("{}/{}", resource.group, resource.kind)).substr(0, 8);
 }
 
 }  // namespace
 
+std::string digest_of(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(std::span(digest).first<8>(), ""));
+}
+
+std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key) {
+  return "." + digest_of(fmt::format("{}/{}", resource.kind, key.to_string()));
+}
+
 std::string derive_owner_id(const kube::Resource& resource, const kube::ObjectMeta& metadata,
                             std::int64_t serial) {
-  const auto high = detail::digest_of(fmt::format("high:{}/{}", metadata.uid, serial));
-  const auto low = detail::digest_of(fmt::format("low:{}/{}", metadata.uid, serial));
+  const auto high = digest_of(fmt::format("high:{}/{}", metadata.uid, serial));
+  const auto low = digest_of(fmt::format("low:{}/{}", metadata.uid, serial));
   return fmt::format("{}-{}-8{}-{}-{}{}", kind_tag(resource), high.substr(0, 4), high.substr(4, 3),
-                     low.substr(0, 4), low.substr(4), detail::id_suffix(resource, metadata.key()));
+                     low.substr(0, 4), low.substr(4), id_suffix(resource, metadata.key()));
 }
 
 bool may_be_id_of(const kube::Resource& resource, std::string_view id) {
@@ -49,7 +43,7 @@ bool may_be_id_of(const kube::Resource& resource, std::string_view id) {
 }
 
 bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id) {
-  return id.ends_with(detail::id_suffix(resource, key));
+  return id.ends_with(id_suffix(resource, key));
 }
 
 }  // namespace davit::runtime

@@ -29,25 +29,28 @@ json::Object only_status(json::Object object) {
   return part;
 }
 
+/// What an event tells of. Other words are no change.
+std::string state_of(std::optional<bool> status, std::string_view reason) {
+  return fmt::format("{} {}", status ? fmt::to_string(*status) : "unknown", reason);
+}
+
 }  // namespace
 
-StatusWriterBase::StatusWriterBase(kube::Client client, std::shared_ptr<EventRecorder> events,
-                                   kube::Resource resource, Conditions stored)
+StatusWriterBase::StatusWriterBase(kube::Client client, std::shared_ptr<OnChangeRecorder> events,
+                                   kube::Resource resource, const std::string& uid,
+                                   const Conditions& stored)
     : client_(std::move(client)),
       events_(std::move(events)),
       resource_(resource),
-      announced_(std::move(stored)) {}
+      announced_(client_.context(), events_) {
+  for (const auto& one : stored.all())
+    announced_.note(uid, one.type, state_of(one.status, one.reason));
+}
 
-bool StatusWriterBase::show(std::string_view type, const StatusUpdate& update) {
-  if (update.reason.empty()) return false;
+void StatusWriterBase::show(std::string_view type, const StatusUpdate& update) {
+  if (update.reason.empty()) return;
   set_condition(type, update.status, update.reason, update.message);
-  changes_.erase(std::string(type));
-  const auto* known = announced_.find(type);
-  const bool same =
-      known != nullptr && known->status == update.status && known->reason == update.reason;
-  if ((same && !update.repeat_event) || update.severity == Severity::quiet) return false;
-  changes_.emplace(type, update);
-  return true;
+  changes_.insert_or_assign(std::string(type), update);
 }
 
 void StatusWriterBase::set_condition(std::string_view type, std::optional<bool> status,
@@ -99,7 +102,7 @@ Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::O
       "the server drops {} of {} '{}', so nothing outside is changed: its CRD is outdated; {}",
       dropped, resource_.kind, key.to_string(),
       resource_.group == "davit.dev" ? "apply `davit manifests`" : "add the field to its schema");
-  send({.reason = "CRDOutdated", .message = message, .severity = Severity::warning});
+  events_->about(resource_, metadata(), EventType::warning, "CRDOutdated", message);
   co_return fail(Code::failed_precondition, "{}", message);
 }
 
@@ -107,13 +110,15 @@ Task<void> StatusWriterBase::write(Task<void> request) {
   DAVIT_CO_CHECK(state_);
   state_ = co_await std::move(request);
   if (!state_) {
-    warn_if_refused(*events_, resource_, metadata(), state_.error());
+    events_->warn_if_refused(resource_, metadata(), state_.error());
     co_return state_;
   }
   for (const auto& update : std::exchange(news_, {})) send(update);
   for (const auto& [type, update] : std::exchange(changes_, {})) {
-    announced_.set({.type = type, .status = update.status, .reason = update.reason}, WallTime());
-    send(update);
+    if (update.severity == Severity::quiet) continue;
+    const bool is_new =
+        announced_.note(metadata().uid, type, state_of(update.status, update.reason));
+    if (is_new || update.repeat_event) send(update);
   }
   co_return ok();
 }
@@ -121,7 +126,7 @@ Task<void> StatusWriterBase::write(Task<void> request) {
 void StatusWriterBase::send(const StatusUpdate& update) const {
   if (update.reason.empty() || update.severity == Severity::quiet) return;
   const auto type = update.severity == Severity::warning ? EventType::warning : EventType::normal;
-  events_->about(resource_, metadata(), type, update.reason, update.message);
+  events_->always().about(resource_, metadata(), type, update.reason, update.message);
 }
 
 }  // namespace davit::runtime

@@ -45,10 +45,11 @@ TEST(RealStatusWriter, ACommitFailsOnAStaleCopyAndOnAnOutdatedCrd) {
   RealTimeLoop loop;
   const auto client = bed.client(loop.context());
   const auto events = std::make_shared<::testing::StrictMock<MockEventRecorder>>();
+  const auto changes = std::make_shared<runtime::OnChangeRecorder>(loop.context(), events);
   kube::Api<Bucket> api(client);
   const auto made = loop.run(api.create({.metadata = {.name = "logs", .ns = "default"}})).value();
 
-  runtime::StatusWriter<Bucket> stale(client, events, made, made.status);
+  runtime::StatusWriter<Bucket> stale(client, changes, made, made.status);
   stale.set_condition("Ready", false, "Creating", "");
   ASSERT_THAT(loop.run(stale.commit_before_call()), IsOk());
   const auto version = stale.metadata().resource_version;
@@ -60,7 +61,7 @@ TEST(RealStatusWriter, ACommitFailsOnAStaleCopyAndOnAnOutdatedCrd) {
   EXPECT_EQ(refused.error().code, Code::conflict);
 
   const auto fresh = loop.run(api.get(made.metadata.key())).value();
-  runtime::StatusWriter<Bucket> pruned(client, events, fresh, fresh.status);
+  runtime::StatusWriter<Bucket> pruned(client, changes, fresh, fresh.status);
   pruned.status().id = "bucket-1";
   EXPECT_CALL(*events, record(Field(&runtime::Event::reason, "CRDOutdated")));
   const auto dropped = loop.run(pruned.commit_before_call());
@@ -68,6 +69,11 @@ TEST(RealStatusWriter, ACommitFailsOnAStaleCopyAndOnAnOutdatedCrd) {
   EXPECT_THAT(dropped.error().message, HasSubstr("drops status.id of Bucket 'default/logs'"));
   EXPECT_THAT(dropped.error().message, HasSubstr("its CRD is outdated"));
   EXPECT_FALSE(loop.run(pruned.write_result()));
+
+  const auto same = loop.run(api.get(made.metadata.key())).value();
+  runtime::StatusWriter<Bucket> retry(client, changes, same, same.status);
+  retry.status().id = "bucket-1";
+  EXPECT_FALSE(loop.run(retry.commit_before_call())) << "and sends no second event";
 }
 
 }  // namespace

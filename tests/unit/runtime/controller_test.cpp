@@ -1,7 +1,7 @@
 #include <davit/kube/pod.hpp>
-#include <davit/runtime/detail/work_queue.hpp>
 
 #include "common.hpp"
+#include "work_queue.hpp"
 
 namespace davit::testing {
 namespace {

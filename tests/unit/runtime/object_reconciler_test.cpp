@@ -93,8 +93,13 @@ class Operated : public ::testing::Test {
     return all;
   }
 
+  auto on_change(std::shared_ptr<runtime::EventRecorder> events) {
+    return std::make_shared<runtime::OnChangeRecorder>(harness.manager().context(),
+                                                       std::move(events));
+  }
+
   runtime::StatusWriter<Bucket> writer(kube::ClientOptions options = {}) {
-    return {server.client("test", options), harness.manager().events("test"), bucket(),
+    return {server.client("test", options), on_change(harness.manager().events("test")), bucket(),
             bucket().status};
   }
 
@@ -259,16 +264,32 @@ TEST_F(Operated, AnEventWaitsForItsWriteAndIsRepeatedOnlyOnRequest) {
   add();
   annotate(runtime::paused_annotation);
   const auto recorder = std::make_shared<::testing::StrictMock<MockEventRecorder>>();
-  runtime::StatusWriter<Bucket> status(server.client(), recorder, bucket(), bucket().status);
+  runtime::StatusWriter<Bucket> status(server.client(), on_change(recorder), bucket(),
+                                       bucket().status);
   StatusUpdate update{.reason = "Full"};
-  EXPECT_TRUE(status.show("Ready", update));
+  status.show("Ready", update);
   EXPECT_CALL(*recorder, record(Field(&runtime::Event::reason, "Full"))).Times(2);
   EXPECT_TRUE(harness.simulation().run(status.commit_before_call()));
   update.message = "Other words are no change";
-  EXPECT_FALSE(status.show("Ready", update));
+  status.show("Ready", update);
+  EXPECT_TRUE(harness.simulation().run(status.commit_before_call()));
   update.repeat_event = true;
-  EXPECT_TRUE(status.show("Ready", update));
+  status.show("Ready", update);
   EXPECT_TRUE(harness.simulation().run(status.write_result()));
+}
+
+TEST_F(Operated, AWriteThatStaysRefusedIsReportedOnceInHalfAnHour) {
+  add();
+  annotate(runtime::paused_annotation);
+  const auto recorder = std::make_shared<::testing::StrictMock<MockEventRecorder>>();
+  const auto events = on_change(recorder);
+  server.inject({.match = {.verb = "patch"}, .status = 403, .times = ApiFault::always});
+  EXPECT_CALL(*recorder, record(Field(&runtime::Event::reason, "WriteRefused"))).Times(2);
+  for (int retry = 0; retry < 5; ++retry) {
+    runtime::StatusWriter<Bucket> status(server.client(), events, bucket(), bucket().status);
+    EXPECT_FALSE(harness.simulation().run(status.commit_before_call()));
+    harness.run_for(10min);
+  }
 }
 
 struct MockBucketService : ::example::BucketService {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include <davit/runtime/detail/owner_id.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 #include "site.hpp"
 
@@ -355,7 +355,7 @@ TEST_F(UnseenBinding, KeepsItsBrokerAndSoCanBeDeletedWithoutItsInstance) {
 TEST_F(Restart, FindsTheDigestThatEarlierReleasesStored) {
   provision(R"({"parameters": {"ratio": 0.5}})");
   EXPECT_THAT(json::write(stored(instance_resource, "db")),
-              HasSubstr(runtime::detail::digest_of(R"({"ratio":5E-1})")));
+              HasSubstr(runtime::digest_of(R"({"ratio":5E-1})")));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <davit/core/text.hpp>
-#include <davit/runtime/detail/owner_id.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 #include "instance_reconciler.hpp"
 
@@ -14,7 +14,7 @@ constexpr std::string_view retired_hash = "retired";
 enum class Bastion { unwanted, missing, current, outdated };
 
 std::string bastion_hash(const CloudCluster::Spec& spec) {
-  return spec.bastion ? runtime::detail::digest_of(spec.bastion->canonical_text) : std::string();
+  return spec.bastion ? runtime::digest_of(spec.bastion->canonical_text) : std::string();
 }
 
 /// Starts its owner id, so that a bastion whose record is lost still shows what it was made from.

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include <davit/runtime/detail/options.hpp>
 #include <davit/runtime/object_reconciler.hpp>
 
 #include "identity.hpp"
@@ -81,9 +80,9 @@ inline InstanceRecord record_for(const OwnedResource& resource) {
 }
 
 inline runtime::ControllerOptions controller_options(const Options& options) {
-  runtime::detail::require_positive(options.poll_period, "poll_period");
-  runtime::detail::require_positive(options.retry_period, "retry_period");
-  runtime::detail::require_positive(options.sync_period, "sync_period");
+  runtime::require_positive(options.poll_period, "poll_period");
+  runtime::require_positive(options.retry_period, "retry_period");
+  runtime::require_positive(options.sync_period, "sync_period");
   // Lookups are cheapest all together. The engine bounds the creates.
   return {.max_concurrent_reconciles = std::numeric_limits<std::size_t>::max(),
           .backoff = {.first = std::chrono::seconds(1), .limit = options.sync_period},

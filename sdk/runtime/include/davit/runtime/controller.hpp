@@ -44,6 +44,9 @@ class Reconciler {
   virtual void reset() {}
 };
 
+/// For a controller's options: throws std::invalid_argument for a period that would make it spin.
+void require_positive(Duration period, std::string_view name);
+
 struct ControllerOptions {
   /// How many objects are reconciled at once. Zero counts as one.
   std::size_t max_concurrent_reconciles = 16;

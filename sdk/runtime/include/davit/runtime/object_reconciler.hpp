@@ -52,6 +52,7 @@ class ObjectReconciler : public Reconciler {
         client_(manager.client()),
         cache_(manager.cache<T>()),
         events_(events ? std::move(events) : manager.events(name_ + "-controller")),
+        changes_(std::make_shared<OnChangeRecorder>(client_.context(), events_)),
         guard_(client_, events_, finalizer_) {}
 
   Task<Requeue> reconcile(kube::ObjectKey key) final {
@@ -139,6 +140,8 @@ class ObjectReconciler : public Reconciler {
   [[nodiscard]] const kube::Client& client() const { return client_; }
   [[nodiscard]] const std::shared_ptr<kube::Cache<T>>& cache() const { return cache_; }
   [[nodiscard]] const std::shared_ptr<EventRecorder>& events() const { return events_; }
+  /// For a warning that every retry would repeat.
+  [[nodiscard]] OnChangeRecorder& changes() const { return *changes_; }
 
  private:
   template <class Derived>
@@ -164,7 +167,7 @@ class ObjectReconciler : public Reconciler {
       newest = object.metadata.resource_version;
       co_return clearance.next;
     }
-    Writer writer(client_, events_, object, own_status(object),
+    Writer writer(client_, changes_, object, own_status(object),
                   [this](T& written) { mirror_status(written); });
     const auto next = co_await act(writer, clearance.access);
     if (!writer.failed()) newest = writer.metadata().resource_version;
@@ -212,6 +215,7 @@ class ObjectReconciler : public Reconciler {
   kube::Client client_;
   std::shared_ptr<kube::Cache<T>> cache_;
   std::shared_ptr<EventRecorder> events_;
+  std::shared_ptr<OnChangeRecorder> changes_;
   OwnerGuard guard_;
   /// The last version that we read or wrote, until the cache shows it. Empty if it is unknown.
   std::map<kube::ObjectKey, std::string> newest_;

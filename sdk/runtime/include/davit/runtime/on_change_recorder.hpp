@@ -11,40 +11,50 @@
 
 namespace davit::runtime {
 
+/// Whether the API server has refused a write, so that asking again at once will not help.
+bool is_refusal(const Error& error);
+
 /// For what a controller finds again on every period or retry. It passes an event on only if its
 /// reason or message is new for the object. A lasting one is sent again every 30 minutes, since the
-/// API server keeps an Event for an hour. `StatusWriter` sends the events of conditions.
+/// API server keeps an Event for an hour.
 class OnChangeRecorder final : public EventRecorder {
  public:
   OnChangeRecorder(const Context& context, std::shared_ptr<EventRecorder> events)
       : clock_(context.clock), events_(std::move(events)) {}
 
-  void record(Event event) override { record_with(std::move(event), {}); }
+  void record(Event event) override;
 
   /// `detail` ends the message, and may differ without being a change, as a request's id does.
   template <kube::Object T>
-  void warning(const T& object, std::string reason, std::string message,
-               std::string_view detail = {}) {
-    record_with({.resource = T::resource,
-                 .key = object.metadata.key(),
-                 .uid = object.metadata.uid,
-                 .type = EventType::warning,
-                 .reason = std::move(reason),
-                 .message = std::move(message)},
-                detail);
+  void warning(const T& object, std::string reason, const std::string& message,
+               const std::string& detail = {}) {
+    if (!note(object.metadata.uid, reason, message)) return;
+    events_->warning(object, std::move(reason), message + detail);
   }
 
+  /// Records the Warning `WriteRefused` if `error`, from a write of the object, `is_refusal`. No
+  /// condition can tell of a status that cannot be written.
+  void warn_if_refused(const kube::Resource& resource, const kube::ObjectMeta& metadata,
+                       const Error& error);
+
+  /// Notes what users now know about one topic of an object, and says whether that is news.
+  bool note(const std::string& uid, const std::string& topic, std::string state);
   /// The object has recovered, so its next event is new.
-  void forget(const std::string& uid) { sent_.erase(uid); }
+  void forget(const std::string& uid) { noted_.erase(uid); }
+  /// For an event that is always news.
+  [[nodiscard]] EventRecorder& always() const { return *events_; }
 
  private:
-  void record_with(Event event, std::string_view detail);
+  struct Note {
+    std::string state;
+    TimePoint expiry = TimePoint::min();
+  };
 
   std::shared_ptr<Clock> clock_;
   std::shared_ptr<EventRecorder> events_;
-  /// Messages, by UID and reason.
-  std::map<std::string, std::map<std::string, std::string>> sent_;
-  TimePoint next_reminder_ = TimePoint::min();
+  /// By UID and topic.
+  std::map<std::string, std::map<std::string, Note>> noted_;
+  TimePoint next_sweep_ = TimePoint::min();
 };
 
 }  // namespace davit::runtime

@@ -56,7 +56,8 @@ concept Owner = kube::Object<T> && std::regular<decltype(T::status)> && requires
 /// deletions back without that.
 class OwnerGuard {
  public:
-  OwnerGuard(kube::Client client, std::shared_ptr<EventRecorder> events, std::string finalizer);
+  OwnerGuard(const kube::Client& client, std::shared_ptr<EventRecorder> events,
+             std::string finalizer);
 
   /// Call it first in each reconcile, before any pause or wait, on the very copy that the
   /// reconcile acts on. It stores the finalizer and the home cluster, keeps the condition `Held`
@@ -95,10 +96,5 @@ class OwnerGuard {
 std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata);
 /// The message of the condition `Held`. Empty if the object is not held.
 std::string why_held(const Conditions& conditions);
-
-/// Records the Warning `WriteRefused` if `error`, from a write of the object, is a refusal such as
-/// that of an admission policy. No condition can tell of a status that cannot be written.
-void warn_if_refused(EventRecorder& events, const kube::Resource& resource,
-                     const kube::ObjectMeta& metadata, const Error& error);
 
 }  // namespace davit::runtime

@@ -23,4 +23,9 @@ bool may_be_id_of(const kube::Resource& resource, std::string_view id);
 /// Whether `id` was made for an object of this kind, namespace and name.
 bool is_id_of(const kube::Resource& resource, const kube::ObjectKey& key, std::string_view id);
 
+/// The end of an id, which binds it to its object's kind, namespace and name.
+std::string id_suffix(const kube::Resource& resource, const kube::ObjectKey& key);
+/// Sixteen hexadecimal digits of SHA-256, as for a status to tell whether a spec has changed.
+std::string digest_of(std::string_view text);
+
 }  // namespace davit::runtime

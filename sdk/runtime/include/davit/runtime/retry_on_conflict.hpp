@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <davit/core/backoff.hpp>
 #include <davit/kube/api.hpp>
 
 namespace davit::runtime {
@@ -14,6 +15,15 @@ namespace davit::runtime {
 template <class T>
 using Modifier = std::function<Result<void>(T&)>;
 
+/// The modifier of a change that cannot fail.
+template <class T>
+Modifier<T> as_modifier(std::function<void(T&)> change) {
+  return [change = std::move(change)](T& object) {
+    change(object);
+    return ok();
+  };
+}
+
 /// One request's worth of changes.
 template <class T>
 struct Write {
@@ -21,13 +31,14 @@ struct Write {
   std::vector<Modifier<T>> modifiers;
 };
 
-namespace detail {
-
-/// Waits before the next try, or fails with `conflict` once there have been too many.
-Task<void> pause_after_conflict(Context context, int conflicts, Error conflict);
-Result<void> check_same_object(const kube::ObjectMeta& wanted, const kube::ObjectMeta& found);
-
-}  // namespace detail
+/// `object` as it would be after the writes.
+template <class T>
+Result<T> preview(T object, const std::vector<Write<T>>& writes) {
+  for (const auto& write : writes) {
+    for (const auto& modifier : write.modifiers) DAVIT_CHECK(modifier(object));
+  }
+  return object;
+}
 
 /// Makes the writes in order, each only if it changes something, and gives the final object.
 ///
@@ -37,6 +48,10 @@ Result<void> check_same_object(const kube::ObjectMeta& wanted, const kube::Objec
 /// at the twentieth conflict.
 template <kube::Object T>
 Task<T> retry_on_conflict(kube::Client client, T object, std::vector<Write<T>> writes) {
+  using std::chrono::milliseconds;
+  constexpr Backoff backoff{.first = milliseconds(5), .limit = milliseconds(200), .jitter = 0.5};
+  constexpr int most_conflicts = 20;
+  const auto& context = client.context();
   kube::Api<T> api(client);
   int conflicts = 0;
   for (std::size_t next = 0; next < writes.size();) {
@@ -48,11 +63,13 @@ Task<T> retry_on_conflict(kube::Client client, T object, std::vector<Write<T>> w
       ++next;
       continue;
     }
-    if (written.error().code != Code::conflict) co_return written;
-    DAVIT_CO_CHECK(
-        co_await detail::pause_after_conflict(client.context(), ++conflicts, written.error()));
+    if (written.error().code != Code::conflict || ++conflicts == most_conflicts) co_return written;
+    DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(conflicts, *context.random)));
     DAVIT_CO_TRY(auto fresh, co_await api.get(object.metadata.key()));
-    DAVIT_CO_CHECK(detail::check_same_object(object.metadata, fresh.metadata));
+    if (fresh.metadata.uid != object.metadata.uid) {
+      co_return fail(Code::not_found, "'{}' was deleted, and another object has taken its name",
+                     object.metadata.key().to_string());
+    }
     object = std::move(fresh);
     next = 0;
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/on_change_recorder.hpp>
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
@@ -40,8 +41,7 @@ class StatusWriterBase {
   virtual ~StatusWriterBase() = default;
 
   /// Sets a condition. If its status or reason is new, an event follows the next write.
-  /// Returns whether one will.
-  bool show(std::string_view type, const StatusUpdate& update);
+  void show(std::string_view type, const StatusUpdate& update);
   /// Sets a condition, with no event.
   void set_condition(std::string_view type, std::optional<bool> status, std::string_view reason,
                      std::string message);
@@ -77,8 +77,8 @@ class StatusWriterBase {
   [[nodiscard]] virtual const kube::ObjectMeta& metadata() const = 0;
 
  protected:
-  StatusWriterBase(kube::Client client, std::shared_ptr<EventRecorder> events,
-                   kube::Resource resource, Conditions stored);
+  StatusWriterBase(kube::Client client, std::shared_ptr<OnChangeRecorder> events,
+                   kube::Resource resource, const std::string& uid, const Conditions& stored);
 
   [[nodiscard]] const kube::Client& client() const { return client_; }
   /// Writes the difference between the two objects' statuses, even if there is none.
@@ -94,10 +94,10 @@ class StatusWriterBase {
   void send(const StatusUpdate& update) const;
 
   kube::Client client_;
-  std::shared_ptr<EventRecorder> events_;
+  std::shared_ptr<OnChangeRecorder> events_;
   kube::Resource resource_;
-  /// What users have been told of: the stored conditions, and the events sent since.
-  Conditions announced_;
+  /// It starts from the stored conditions, which outlast a restart and need no reminder.
+  OnChangeRecorder announced_;
   /// The events that wait for a write. Changes are by the type of their condition.
   std::map<std::string, StatusUpdate, std::less<>> changes_;
   std::vector<StatusUpdate> news_;
@@ -112,10 +112,12 @@ class StatusWriter final : public StatusWriterBase {
   /// Brings the rest of the object, such as its annotations, in line with its status.
   using Mirror = std::function<void(T&)>;
 
-  /// It starts from `status`. A write that the server refuses is reported to `events`.
-  StatusWriter(kube::Client client, std::shared_ptr<EventRecorder> events, T object, Status status,
-               Mirror mirror = nullptr)
-      : StatusWriterBase(std::move(client), std::move(events), T::resource, status.conditions),
+  /// It starts from `status`. Keep one `events` for all reconciles, so that a write that the server
+  /// keeps refusing is reported once.
+  StatusWriter(kube::Client client, std::shared_ptr<OnChangeRecorder> events, T object,
+               Status status, Mirror mirror = nullptr)
+      : StatusWriterBase(std::move(client), std::move(events), T::resource, object.metadata.uid,
+                         status.conditions),
         object_(std::move(object)),
         status_(std::move(status)),
         mirror_(std::move(mirror)) {}
@@ -148,12 +150,8 @@ class StatusWriter final : public StatusWriterBase {
       fresh.status = status_;
       return ok();
     };
-    const Modifier<T> mirror = [this](T& fresh) {
-      if (mirror_) mirror_(fresh);
-      return ok();
-    };
-    const std::vector<Write<T>> writes{{.part = kube::Part::status, .modifiers = {replace}},
-                                       {.modifiers = {mirror}}};
+    std::vector<Write<T>> writes{{.part = kube::Part::status, .modifiers = {replace}}};
+    if (mirror_) writes.push_back({.modifiers = {as_modifier<T>(mirror_)}});
     DAVIT_CO_TRY(object_, co_await retry_on_conflict(client(), object_, writes));
     co_return ok();
   }
