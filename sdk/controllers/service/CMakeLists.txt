@@ -8,13 +8,6 @@ davit_library(service
     src/identity.cpp
     src/instance.cpp
     src/parameters.cpp
-    src/reconciler.cpp
-    src/reconciliation.cpp
-    src/reconciliation_checks.cpp
     src/record.cpp
-    src/redactor.cpp
     src/resources.cpp
-    src/status_update.cpp
-    src/transitions.cpp
-    src/transitions_polling.cpp
   PUBLIC Davit::broker Davit::runtime)

@@ -22,7 +22,26 @@ std::set<std::string> spellings_of(const std::string& plain) {
   return {plain, in_url, in_form, in_json, in_go_json, text::base64_encode(plain)};
 }
 
+void add_leaves(std::vector<Secret>& secrets, json::View view) {
+  for (const auto& member : view.members()) add_leaves(secrets, member.second);
+  for (const auto& item : view.items()) add_leaves(secrets, item);
+  if (view.as_string()) {
+    secrets.emplace_back(view.text());
+  } else if (const auto whole = view.as_int()) {
+    secrets.emplace_back(std::to_string(*whole));
+  } else if (const auto real = view.as_double()) {
+    secrets.emplace_back(fmt::format("{}", *real));
+    secrets.emplace_back(json::write(view.to_value()));
+  }
+}
+
 }  // namespace
+
+void add_json_secret(std::vector<Secret>& secrets, const Secret& secret) {
+  secrets.push_back(secret);
+  if (const auto document = json::Document::parse(secret.reveal()))
+    add_leaves(secrets, document->root());
+}
 
 std::string without_secrets(std::string_view text, std::span<const Secret> secrets,
                             std::size_t limit) {

@@ -2,7 +2,7 @@
 #include <davit/testing/mock_broker.hpp>
 #include <davit/testing/mock_runtime.hpp>
 
-#include "managed.hpp"
+#include "dependencies.hpp"
 #include "site.hpp"
 
 namespace davit::service {

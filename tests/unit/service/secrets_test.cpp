@@ -1,4 +1,4 @@
-#include "redactor.hpp"
+#include "history.hpp"
 #include "site.hpp"
 
 namespace davit::service {
@@ -162,19 +162,21 @@ TEST_F(Secrets, OfABrokerCanBeRotatedAndSwapped) {
   EXPECT_THAT(secret("basic").metadata.finalizers, SizeIs(1));
 }
 
-TEST(Redactor, FindsOverlappingEscapedAndCutSecrets) {
-  Redactor redactor;
-  redactor.hide({Secret("abc"), Secret("cde"), Secret("x\"y z"), Secret("")});
-  EXPECT_EQ(redactor.clean(R"(abcde, x\"y z, x%22y%20z)"), "[redacted], [redacted], [redacted]");
-  EXPECT_THAT(redactor.clean(std::string(1019, '-') + "abcde" + std::string(5000, '-')),
-              Not(HasSubstr("ab")));
+TEST(KnownSecrets, AreFoundOverlappingEscapedAndCut) {
+  const KnownSecrets secrets{{Secret("abc"), Secret("cde"), Secret("x\"y z"), Secret("")}};
+  EXPECT_EQ(secrets.quote("No", R"(abcde, x\"y z, x%22y%20z)"),
+            "No: [redacted], [redacted], [redacted]");
+  for (std::size_t before = 590; before < 600; ++before) {
+    EXPECT_THAT(secrets.quote("No", std::string(before, '-') + "abcde" + std::string(5000, '-')),
+                ::testing::AllOf(Not(HasSubstr("ab")), SizeIs(604)));
+  }
 }
 
-TEST(Redactor, KnowsGosSpellingsAndTheLeavesOfANestedCredential) {
-  Redactor redactor;
-  redactor.hide_credential(Secret(R"({"db": {"password": "a&b <c>"}})"));
-  EXPECT_EQ(redactor.clean("a&b <c>, a\\u0026b \\u003cc\\u003e, a%26b+%3Cc%3E"),
-            "[redacted], [redacted], [redacted]");
+TEST(KnownSecrets, IncludeGosSpellingsAndTheLeavesOfANestedCredential) {
+  KnownSecrets secrets;
+  kit::add_json_secret(secrets.values, Secret(R"({"db": {"password": "a&b <c>"}})"));
+  EXPECT_EQ(secrets.quote("No", "a&b <c>, a\\u0026b \\u003cc\\u003e, a%26b+%3Cc%3E"),
+            "No: [redacted], [redacted], [redacted]");
 }
 
 }  // namespace

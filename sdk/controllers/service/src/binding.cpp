@@ -2,10 +2,8 @@
 
 #include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
-#include <davit/runtime/owner_id.hpp>
 
-#include "identity.hpp"
-#include "managed.hpp"
+#include "reconciler.hpp"
 
 namespace davit::service {
 namespace {
@@ -41,32 +39,34 @@ broker::Credentials as_secret_data(const broker::Credentials& credentials) {
   return data;
 }
 
-class ManagedBinding final : public Managed {
+class BindingReconciliation final : public Reconciliation<ServiceBinding> {
  public:
-  ManagedBinding(Dependencies& deps, const ServiceBinding& binding, const Record& record)
-      : deps_(deps), binding_(binding), record_(record), secrets_(deps.client) {}
+  using Reconciliation::Reconciliation;
 
-  Task<Dependents> find_dependents(Redactor& redactor) override {
-    secret_ = co_await read_secret(deps_.client, binding_.metadata.ns, binding_.spec.secret_name);
-    if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
-    if (const auto instance = deps_.instances->find(binding_.instance_key())) {
-      deps_.instance_secrets.hide_in(redactor, binding_.instance_key(), instance->status);
-    }
-    if (has_own_secret()) {
-      for (const auto& entry : secret_->data) redactor.hide_credential(entry.second);
-    }
-    co_return Dependents{.has_credentials = has_own_secret()};
+  static void add_watches(runtime::Controller& controller, const Dependencies& deps) {
+    controller.watch_related(deps.instances,
+                             dependents<ServiceInstance>(deps.bindings, by_instance));
   }
 
-  // The API has no update of a binding, so once it is made its parameters no longer count.
-  [[nodiscard]] SpecDrift drift(const Result<Parameters>& parameters,
-                                const Dependents& dependents) const override {
+ private:
+  [[nodiscard]] auto find_instance() const { return deps_.instances->find(object_.instance_key()); }
+
+  Task<SpecDrift> observe_drift() override {
+    secret_ = co_await read_secret(deps_.client, object_.metadata.ns, object_.spec.secret_name);
+    if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
+    if (const auto instance = find_instance()) {
+      const auto& known = deps_.instance_histories;
+      const auto found = known.find(object_.instance_key());
+      secrets_.add_sent(instance->status, found != known.end() ? found->second : History());
+    }
+    if (has_own_secret()) hide(secret_->data);
+    // The API has no update of a binding, so once it is made its parameters no longer count.
     if (record_.established())
-      return dependents.has_credentials ? SpecDrift::none : SpecDrift::credentials;
-    if (!parameters) return SpecDrift::unreadable;
-    auto wanted = parameters->config;
+      co_return has_own_secret() ? SpecDrift::none : SpecDrift::credentials;
+    if (!parameters_) co_return SpecDrift::unreadable;
+    auto wanted = parameters_->config;
     wanted.plan = record_.attempted.plan;
-    return record_.drift_to(wanted);
+    co_return record_.drift_to(wanted);
   }
 
   Task<ResolvedPlan> resolve_plan() override {
@@ -82,7 +82,7 @@ class ManagedBinding final : public Managed {
       }
       co_return fail(Code::failed_precondition,
                      "ServiceInstance {} has been replaced; delete this binding and make it again",
-                     binding_.spec.instance_name);
+                     object_.spec.instance_name);
     }
     if (!instance.plan().bindable) {
       co_return fail(Code::failed_precondition, "plan '{}' is not bindable", instance.plan().name);
@@ -93,12 +93,13 @@ class ManagedBinding final : public Managed {
   }
 
   Task<ResolvedPlan> locate() override {
-    if (!record_.owner.empty()) co_return ResolvedPlan::of(record_);
-    const auto instance = deps_.instances->find(binding_.instance_key());
+    const auto instance = find_instance();
     if (!instance) co_return fail(Code::not_found, "its ServiceInstance does not exist");
     const auto status = own_record(*instance);
-    const auto managed = manage(deps_, *instance, status);
-    DAVIT_CO_TRY(auto found, co_await managed->locate());
+    auto found = ResolvedPlan::of(status);
+    if (status.owner.empty()) {
+      DAVIT_CO_TRY(found, co_await look_up_plan(deps_, *instance, status));
+    }
     found.placement.instance_owner =
         status.owner.empty() ? runtime::derive_owner_id(instance_resource, instance->metadata)
                              : status.owner;
@@ -106,8 +107,8 @@ class ManagedBinding final : public Managed {
   }
 
   [[nodiscard]] bool broker_has_answered() const override {
-    const auto instance = deps_.instances->find(binding_.instance_key());
-    return instance && manage(deps_, *instance, instance->status)->broker_has_answered();
+    const auto instance = find_instance();
+    return instance && has_catalog(deps_, *instance);
   }
 
   Task<bool> is_retrievable() override { co_return record_.placement.bindings_retrievable; }
@@ -118,7 +119,7 @@ class ManagedBinding final : public Managed {
                             .service_id = record_.placement.service_id,
                             .plan_id = record_.plan().id};
     // A deletion names the instance's present plan. A bind must stay as it was first sent.
-    const auto instance = deps_.instances->find(binding_.instance_key());
+    const auto instance = find_instance();
     if (work_of(record_.phase) == Work::remove && instance && instance->status.established() &&
         instance->status.owner == record_.placement.instance_owner) {
       subject.plan_id = instance->status.plan().id;
@@ -126,40 +127,79 @@ class ManagedBinding final : public Managed {
     return subject;
   }
 
+  // A broker that cannot fetch a binding answers a repeat of the bind with the credentials.
+  Task<Outcome> fetch_credentials() override {
+    const bool retrievable = record_.placement.bindings_retrievable;
+    if (!retrievable && record_.conditions.is_true(runtime::held_condition))
+      co_return held(Work::create);
+    if (!retrievable && !parameters_) co_return retry_blocked(Work::create, parameters_.error());
+    const auto free = check_secret_is_free();
+    if (!free) co_return retry_blocked(Work::create, free.error());
+    const auto permit = co_await open_broker();
+    if (!permit) co_return retry_blocked(Work::create, permit.error());
+    transitions_.note_call();
+    DAVIT_CO_CHECK(co_await writer_.commit_before_call());
+
+    auto& broker = *permit->broker;
+    const auto reply = reply_or_failure(
+        co_await (retrievable ? broker.fetch_binding(subject()) : send(broker, Work::create)));
+    if (const auto* done = std::get_if<broker::Done>(&reply)) {
+      co_return co_await store_credentials(done->credentials);
+    }
+    broker::Failure failure{.error = {.message = "the broker is still working on the binding"}};
+    if (const auto* refusal = std::get_if<broker::Failure>(&reply)) failure = *refusal;
+    co_return conclude(transitions_.on_credentials_lost(failure.error, failure.words));
+  }
+
+  Task<Outcome> store_credentials(broker::Credentials given) override {
+    if (given.empty() && record_.had_credentials && !has_own_secret()) {
+      co_return conclude(transitions_.on_credentials_lost(
+          {.message = "the broker does not hand them over again; make a new binding"}));
+    }
+    if (!given.empty()) record_.had_credentials = true;
+    hide(given);
+    const auto stored = co_await write_secret(std::move(given));
+    if (stored) co_return conclude(transitions_.at_rest(SpecDrift::none));
+    co_return conclude(transitions_.on_credentials_lost({.message = "the Secret was not written"},
+                                                        stored.error().message));
+  }
+
   // Both writes fail if the Secret has appeared or changed since it was found to be ours or free.
-  Task<void> store_credentials(broker::Credentials credentials) override {
+  Task<void> write_secret(broker::Credentials credentials) {
     DAVIT_CO_CHECK(check_secret_is_free());
     auto secret = secret_.value_or(kube::SecretObject());
-    secret.metadata.name = binding_.spec.secret_name;
-    secret.metadata.ns = binding_.metadata.ns;
+    secret.metadata.name = object_.spec.secret_name;
+    secret.metadata.ns = object_.metadata.ns;
     secret.metadata.annotations[std::string(binding_id_annotation)] = external_id(record_.owner);
     secret.metadata.owner_references = {{.api_version = binding_resource.api_version(),
                                          .kind = std::string(binding_resource.kind),
-                                         .name = binding_.metadata.name,
-                                         .uid = binding_.metadata.uid,
+                                         .name = object_.metadata.name,
+                                         .uid = object_.metadata.uid,
                                          .controller = true}};
     // A broker that is asked again may leave out what it handed over the first time.
     if (!credentials.empty()) secret.data = as_secret_data(credentials);
-    auto write = secret_ ? secrets_.update(*secret_, secret) : secrets_.create(secret);
-    DAVIT_CO_CHECK(co_await std::move(write));
+    DAVIT_CO_CHECK(co_await (secret_ ? api_.update(*secret_, secret) : api_.create(secret)));
     co_return ok();
   }
 
-  Task<void> clean_up() override {
+  Task<void> remove_credentials() override {
     if (!has_own_secret()) co_return ok();
-    const auto removed = co_await secrets_.remove(*secret_);
+    const auto removed = co_await api_.remove(*secret_);
     if (!removed && removed.error().code != Code::not_found) co_return removed;
     co_return ok();
   }
 
- private:
+  void hide(const broker::Credentials& credentials) {
+    for (const auto& entry : credentials) kit::add_json_secret(secrets_.values, entry.second);
+  }
+
   [[nodiscard]] bool has_own_secret() const {
     if (!secret_ || record_.owner.empty()) return false;
     const auto& metadata = secret_->metadata;
     return kube::value_of(metadata.annotations, binding_id_annotation) ==
                external_id(record_.owner) ||
            std::ranges::any_of(metadata.owner_references, [this](const auto& owner) {
-             return owner.uid == binding_.metadata.uid && owner.controller.value_or(false);
+             return owner.uid == object_.metadata.uid && owner.controller.value_or(false);
            });
   }
 
@@ -167,13 +207,13 @@ class ManagedBinding final : public Managed {
     if (!secret_) return secret_.error().code == Code::not_found ? ok() : fail(secret_.error());
     if (has_own_secret()) return ok();
     return fail(Code::already_exists, "Secret {} exists, and does not belong to this binding",
-                binding_.spec.secret_name);
+                object_.spec.secret_name);
   }
 
   [[nodiscard]] Result<Record> ready_instance() const {
-    const auto instance = deps_.instances->find(binding_.instance_key());
+    const auto instance = find_instance();
     const auto refusal = [this](std::string_view why) {
-      return fail(Code::failed_precondition, "ServiceInstance {} {}", binding_.spec.instance_name,
+      return fail(Code::failed_precondition, "ServiceInstance {} {}", object_.spec.instance_name,
                   why);
     };
     if (!instance) return refusal("does not exist");
@@ -184,19 +224,17 @@ class ManagedBinding final : public Managed {
     return status;
   }
 
-  Dependencies& deps_;
-  const ServiceBinding& binding_;
-  const Record& record_;
-  kube::Api<kube::SecretObject> secrets_;
-  /// As `find_dependents` found it.
+  kube::Api<kube::SecretObject> api_{deps_.client};
+  /// As `observe_drift` found it.
   Result<kube::SecretObject> secret_;
 };
 
 }  // namespace
 
-std::unique_ptr<Managed> manage(Dependencies& deps, const ServiceBinding& binding,
-                                const Record& record) {
-  return std::make_unique<ManagedBinding>(deps, binding, record);
+std::shared_ptr<runtime::ObjectReconciler<ServiceBinding>> make_binding_reconciler(
+    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps) {
+  return std::make_shared<ServiceReconciler<BindingReconciliation>>(manager, deps,
+                                                                    deps->binding_histories);
 }
 
 }  // namespace davit::service

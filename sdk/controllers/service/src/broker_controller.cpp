@@ -1,7 +1,6 @@
 #include <set>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/runtime/on_change_recorder.hpp>
 
 #include "dependencies.hpp"
 
@@ -47,8 +46,7 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
  public:
   BrokerReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps)
       : ObjectReconciler(manager, "service-broker", std::string(finalizer), deps->events),
-        deps_(deps),
-        refusals_(manager.context(), deps->events) {}
+        deps_(deps) {}
 
  private:
   using SharedCatalog = Result<std::shared_ptr<const broker::Catalog>>;
@@ -168,8 +166,8 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
     for (const auto& name : unwanted) {
       const auto freed = co_await deps_->brokers.set_secret_finalizer(key, name, false);
       if (freed || freed.error().code == Code::not_found) continue;
-      runtime::warn_if_refused(refusals_, broker_resource, writer.metadata(),
-                               freed.error().within("remove the finalizer of Secret " + name));
+      changes().warn_if_refused(broker_resource, writer.metadata(),
+                                freed.error().within("remove the finalizer of Secret " + name));
       co_return fail(freed.error());
     }
     if (std::exchange(writer.status().held_secret, wanted) != wanted ||
@@ -179,14 +177,13 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
     if (wanted.empty()) co_return runtime::Requeue::never();
     const auto held = co_await deps_->brokers.set_secret_finalizer(key, wanted, true);
     if (held) co_return runtime::Requeue::after(secret_check_period);
-    runtime::warn_if_refused(refusals_, broker_resource, writer.metadata(),
-                             held.error().within("add a finalizer to Secret " + wanted));
+    changes().warn_if_refused(broker_resource, writer.metadata(),
+                              held.error().within("add a finalizer to Secret " + wanted));
     if (is_transient(held.error().code)) co_return fail(held.error());
     co_return runtime::Requeue::after(deps_->options.retry_period);
   }
 
   std::shared_ptr<Dependencies> deps_;
-  runtime::OnChangeRecorder refusals_;
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
-#include <davit/runtime/detail/owner_id.hpp>
 #include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/owner_id.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
 #include "parameters.hpp"
@@ -49,10 +49,6 @@ std::string describe_wait(Duration wait) {
   return fmt::format(" (the broker asks for a wait of {})", format_duration(wait));
 }
 
-Brokers::Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache,
-                 Options options)
-    : client_(std::move(client)), cache_(std::move(cache)), options_(std::move(options)) {}
-
 Task<BrokerPermit> Brokers::open(kube::ObjectKey key) {
   DAVIT_CO_TRY(const auto session, session_for(key));
   auto turn = co_await with_deadline(*client_.context().clock, options_.request_timeout,
@@ -70,9 +66,15 @@ Task<BrokerPermit> Brokers::open(kube::ObjectKey key) {
 Task<std::shared_ptr<const broker::Catalog>> Brokers::catalog(kube::ObjectKey key,
                                                               Duration max_age) {
   DAVIT_CO_TRY(const auto session, session_for(key));
-  if (is_fresh(*session, max_age)) co_return session->catalog;
+  const auto is_fresh = [&] {
+    const auto& last = session->catalog;
+    const auto limit =
+        last ? max_age : std::max(options_.retry_period, bounded_wait(last.error().retry_after));
+    return session->catalog_time && client_.context().clock->now() - *session->catalog_time < limit;
+  };
+  if (is_fresh()) co_return session->catalog;
   DAVIT_CO_TRY(const auto lock, co_await session->catalog_lock.acquire());
-  if (is_fresh(*session, max_age)) co_return session->catalog;
+  if (is_fresh()) co_return session->catalog;
 
   const auto client = co_await client_for(session);
   if (!client) co_return fail(about_broker(key, client.error()));
@@ -110,7 +112,7 @@ Task<Semaphore::Permit> Brokers::lock_users(kube::ObjectKey key) {
 
 Task<void> Brokers::set_secret_finalizer(kube::ObjectKey key, std::string name, bool held) {
   // One for each broker, since several may share a Secret.
-  const auto ours = "davit.dev/broker-" + runtime::detail::digest_of(key.name);
+  const auto ours = "davit.dev/broker-" + runtime::digest_of(key.name);
   const runtime::Modifier<kube::SecretObject> change = [&](kube::SecretObject& secret) {
     if (held) return runtime::add_finalizer(secret.metadata, ours);
     runtime::remove_finalizer(secret.metadata, ours);
@@ -119,14 +121,6 @@ Task<void> Brokers::set_secret_finalizer(kube::ObjectKey key, std::string name, 
   DAVIT_CO_TRY(const auto secret, co_await read_secret(client_, key.ns, name));
   DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client_, secret, kube::Part::main, change));
   co_return ok();
-}
-
-bool Brokers::is_fresh(const Session& session, Duration max_age) const {
-  if (!session.catalog_time) return false;
-  if (!session.catalog) {
-    max_age = std::max(options_.retry_period, bounded_wait(session.catalog.error().retry_after));
-  }
-  return client_.context().clock->now() - *session.catalog_time < max_age;
 }
 
 Result<std::shared_ptr<Brokers::Session>> Brokers::session_for(const kube::ObjectKey& key) {

@@ -26,7 +26,8 @@ struct BrokerPermit {
 /// The clients and catalogs of the ServiceBrokers. Its errors name the broker.
 class Brokers {
  public:
-  Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache, Options options);
+  Brokers(kube::Client client, std::shared_ptr<kube::Cache<ServiceBroker>> cache, Options options)
+      : client_(std::move(client)), cache_(std::move(cache)), options_(std::move(options)) {}
 
   /// Reads the broker's Secret each time, so that new credentials count at once. Callers wait
   /// for each broker apart, so one that hangs holds up no other. Fails after the request
@@ -59,7 +60,6 @@ class Brokers {
 
   Result<std::shared_ptr<Session>> session_for(const kube::ObjectKey& key);
   Task<std::shared_ptr<broker::Broker>> client_for(std::shared_ptr<Session> session);
-  [[nodiscard]] bool is_fresh(const Session& session, Duration max_age) const;
 
   kube::Client client_;
   std::shared_ptr<kube::Cache<ServiceBroker>> cache_;

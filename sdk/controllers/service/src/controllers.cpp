@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include <davit/core/text.hpp>
-#include <davit/runtime/detail/options.hpp>
 
 #include "dependencies.hpp"
 
@@ -46,11 +45,11 @@ std::string list_names(const std::vector<std::string>& names) {
 
 void add_controllers(runtime::Manager& manager, Options options) {
   if (options.cluster_id.empty()) throw std::invalid_argument("the option cluster_id is empty");
-  runtime::detail::require_positive(options.request_timeout, "request_timeout");
-  runtime::detail::require_positive(options.poll_period, "poll_period");
-  runtime::detail::require_positive(options.max_polling_duration, "max_polling_duration");
-  runtime::detail::require_positive(options.retry_period, "retry_period");
-  runtime::detail::require_positive(options.sync_period, "sync_period");
+  runtime::require_positive(options.request_timeout, "request_timeout");
+  runtime::require_positive(options.poll_period, "poll_period");
+  runtime::require_positive(options.max_polling_duration, "max_polling_duration");
+  runtime::require_positive(options.retry_period, "retry_period");
+  runtime::require_positive(options.sync_period, "sync_period");
   const auto deps = std::make_shared<Dependencies>(manager, std::move(options));
   // `Brokers` bounds the calls, for each broker apart.
   const runtime::ControllerOptions pace{

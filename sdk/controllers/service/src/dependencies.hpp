@@ -8,7 +8,7 @@
 #include <davit/runtime/object_reconciler.hpp>
 
 #include "brokers.hpp"
-#include "redactor.hpp"
+#include "history.hpp"
 #include "status_update.hpp"
 
 namespace davit::service {
@@ -24,10 +24,6 @@ struct Dependencies {
   /// Adds the indexes.
   Dependencies(runtime::Manager& manager, Options given);
 
-  SentSecrets& sent_secrets(const Traits& traits) {
-    return traits.is_binding ? binding_secrets : instance_secrets;
-  }
-
   kube::Client client;
   Options options;
   std::shared_ptr<runtime::EventRecorder> events;
@@ -35,9 +31,22 @@ struct Dependencies {
   std::shared_ptr<kube::Cache<ServiceInstance>> instances;
   std::shared_ptr<kube::Cache<ServiceBinding>> bindings;
   Brokers brokers;
-  SentSecrets instance_secrets;
-  SentSecrets binding_secrets;
+  Histories instance_histories;
+  Histories binding_histories;
 };
+
+struct ResolvedPlan {
+  Placement placement;
+  broker::Plan plan;
+
+  static ResolvedPlan of(const Record& record) { return {record.placement, record.plan()}; }
+};
+
+/// The plan that the instance asks for, in a recent catalog.
+Task<ResolvedPlan> look_up_plan(Dependencies& deps, const ServiceInstance& instance,
+                                const Record& record);
+/// Whether the instance's ServiceBroker has ever shown a catalog.
+bool has_catalog(const Dependencies& deps, const ServiceInstance& instance);
 
 std::shared_ptr<runtime::ObjectReconciler<ServiceBroker>> make_broker_reconciler(
     runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps);

@@ -1,6 +1,6 @@
 #include "identity.hpp"
 
-#include <davit/runtime/detail/owner_id.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 namespace davit::service {
 namespace {
@@ -69,8 +69,8 @@ void mirror_record(kube::ObjectMeta& metadata, const Record& record) {
 }
 
 std::string external_id(std::string_view owner) {
-  const auto high = runtime::detail::digest_of(fmt::format("high:{}", owner));
-  const auto low = runtime::detail::digest_of(fmt::format("low:{}", owner));
+  const auto high = runtime::digest_of(fmt::format("high:{}", owner));
+  const auto low = runtime::digest_of(fmt::format("low:{}", owner));
   return fmt::format("{}-{}-4{}-8{}-{}", high.substr(0, 8), high.substr(8, 4), high.substr(13),
                      low.substr(1, 3), low.substr(4));
 }

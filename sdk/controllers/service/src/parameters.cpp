@@ -2,44 +2,11 @@
 
 #include <boost/json/serialize.hpp>
 
+#include <davit/kit/quote.hpp>
 #include <davit/kube/api.hpp>
-#include <davit/runtime/detail/owner_id.hpp>
+#include <davit/runtime/owner_id.hpp>
 
 namespace davit::service {
-
-void collect_leaves(json::View view, std::vector<Secret>& leaves) {
-  for (const auto& member : view.members()) collect_leaves(member.second, leaves);
-  for (const auto& item : view.items()) collect_leaves(item, leaves);
-  if (view.as_string()) {
-    leaves.emplace_back(view.text());
-  } else if (const auto whole = view.as_int()) {
-    leaves.emplace_back(std::to_string(*whole));
-  } else if (const auto real = view.as_double()) {
-    leaves.emplace_back(fmt::format("{}", *real));
-    leaves.emplace_back(json::write(view.to_value()));
-  }
-}
-
-namespace {
-
-Result<void> merge_source(Parameters& parameters, const ParameterSpec::Source& source,
-                          const Secret& text) {
-  const auto document = json::Document::parse(text.reveal());
-  if (!document || !document->root().is_object()) {
-    return fail(Code::invalid_argument, "key '{}' of Secret {} must hold a JSON object", source.key,
-                source.secret);
-  }
-  for (const auto& [name, value] : document->root().members()) {
-    if (!parameters.values.emplace(name, value.to_value()).second) {
-      return fail(Code::invalid_argument, "parameter '{}' is given again in key '{}' of Secret {}",
-                  name, source.key, source.secret);
-    }
-  }
-  collect_leaves(document->root(), parameters.secrets);
-  return ok();
-}
-
-}  // namespace
 
 Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec) {
   Parameters parameters;
@@ -47,16 +14,25 @@ Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterS
   // digests depend on how Boost.JSON spells a fraction.
   DAVIT_CO_TRY(const auto alone, json::Document::parse(json::write(spec.values)));
   parameters.config.parameters_digest =
-      runtime::detail::digest_of(boost::json::serialize(alone.root().to_value()));
+      runtime::digest_of(boost::json::serialize(alone.root().to_value()));
   parameters.values = std::move(spec.values);
   auto& digest = parameters.config.secrets_digest;
   for (const auto& source : spec.sources) {
     DAVIT_CO_TRY(const auto secret, co_await read_secret(client, ns, source.secret));
     DAVIT_CO_TRY(const auto text, secret_value(secret, source.key));
-    DAVIT_CO_CHECK(merge_source(parameters, source, text));
+    const auto place = fmt::format("key '{}' of Secret {}", source.key, source.secret);
+    const auto document = json::Document::parse(text.reveal());
+    if (!document || !document->root().is_object()) {
+      co_return fail(Code::invalid_argument, "{} must hold a JSON object", place);
+    }
+    for (const auto& [name, value] : document->root().members()) {
+      if (parameters.values.emplace(name, value.to_value()).second) continue;
+      co_return fail(Code::invalid_argument, "parameter '{}' is given again in {}", name, place);
+    }
+    kit::add_json_secret(parameters.secrets, text);
     // The Secret's UID is a salt: who may read only the status cannot test guesses against it.
-    digest = runtime::detail::digest_of(
-        fmt::format("{}/{}/{}", digest, secret.metadata.uid, text.reveal()));
+    digest =
+        runtime::digest_of(fmt::format("{}/{}/{}", digest, secret.metadata.uid, text.reveal()));
   }
   co_return parameters;
 }

@@ -21,9 +21,6 @@ struct Parameters {
 
 Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterSpec spec);
 
-/// Adds each string and number in `view`, at any depth.
-void collect_leaves(json::View view, std::vector<Secret>& leaves);
-
 /// Its errors name the Secret.
 Task<kube::SecretObject> read_secret(kube::Client client, std::string ns, std::string name);
 Result<Secret> secret_value(const kube::SecretObject& secret, std::string_view key);

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <davit/core/secret.hpp>
 
@@ -12,6 +13,9 @@ namespace davit::kit {
 /// form or base64 spells it. Secrets may overlap, or reach past the limit.
 std::string without_secrets(std::string_view text, std::span<const Secret> secrets,
                             std::size_t limit = std::string_view::npos);
+
+/// Adds `secret` and, if it is JSON, each string and number in it: a service may quote one alone.
+void add_json_secret(std::vector<Secret>& secrets, const Secret& secret);
 
 /// A service's text, made fit for an error: one short line `without_secrets`.
 std::string quotable(std::string_view text, std::span<const Secret> secrets);

@@ -1,10 +1,8 @@
-#include <map>
+#pragma once
 
-#include "identity.hpp"
 #include "reconciliation.hpp"
 
 namespace davit::service {
-namespace {
 
 /// Maps a changed object to those that `index` files under it.
 template <class Changed, class T>
@@ -12,7 +10,7 @@ runtime::Controller::Mapper<Changed> dependents(std::shared_ptr<kube::Cache<T>> 
                                                 std::string_view index) {
   return [cache = std::move(cache), index](const Changed* before, const Changed* after) {
     Keys keys;
-    if (before != nullptr && after != nullptr && !runtime::intent_changed(before, after) &&
+    if (!runtime::intent_changed(before, after) &&
         before->status.conditions == after->status.conditions) {
       return keys;
     }
@@ -22,19 +20,17 @@ runtime::Controller::Mapper<Changed> dependents(std::shared_ptr<kube::Cache<T>> 
   };
 }
 
-Keys instance_if_unblocked(const ServiceBinding* before, const ServiceBinding* after) {
-  if (after != nullptr && !runtime::is_released(after->metadata, finalizer)) return {};
-  return {(after != nullptr ? after : before)->instance_key()};
-}
-
-/// The controller of instances or of bindings.
-template <class T>
+/// The controller of instances or of bindings. `Kind` is their `Reconciliation`.
+template <class Kind, class T = typename Kind::Object>
 class ServiceReconciler final : public runtime::ObjectReconciler<T> {
  public:
-  ServiceReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps)
-      : runtime::ObjectReconciler<T>(manager, fmt::format("service-{}", traits.noun()),
+  /// `histories` is a member of `deps`.
+  ServiceReconciler(runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps,
+                    Histories& histories)
+      : runtime::ObjectReconciler<T>(manager, fmt::format("service-{}", traits_of<T>.noun),
                                      std::string(finalizer), deps->events),
-        deps_(deps) {}
+        deps_(deps),
+        histories_(histories) {}
 
   void reset() override {
     histories_.clear();
@@ -45,8 +41,8 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
 
  private:
   using Writer = runtime::StatusWriter<T>;
-  static constexpr const Traits& traits =
-      std::same_as<T, ServiceBinding> ? binding_traits : instance_traits;
+
+  Kind begin(Writer& writer) { return {*deps_, writer, histories_[writer.metadata().key()]}; }
 
   Task<StatusUpdate> apply(Writer& writer) override {
     DAVIT_CO_TRY(const auto outcome, co_await begin(writer).run());
@@ -56,14 +52,30 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   // One state machine serves all three: it sees a deletion and a hold for itself.
   Task<StatusUpdate> observe(Writer& writer) override { return apply(writer); }
   Task<Outcome> clean_up(Writer& writer) override { co_return co_await begin(writer).run(); }
-  Task<void> log_dry_run(Writer& writer) override { co_return co_await begin(writer).log_action(); }
 
-  Task<StatusUpdate> abandon(Writer& writer) override { co_return abandoned(writer.status()); }
+  Task<void> log_dry_run(Writer& writer) override {
+    DAVIT_CO_TRY(auto seen, co_await begin(writer).observe());
+    seen.check_due = false;
+    if (const auto action = decide(seen); calls_broker(action)) {
+      deps_->client.context().log->info("dry run: would call the broker",
+                                        {{"action", to_string(action)},
+                                         {"kind", T::resource.kind},
+                                         {"object", writer.metadata().key().to_string()}});
+    }
+    co_return ok();
+  }
+
+  Task<StatusUpdate> abandon(Writer& writer) override {
+    const auto& record = writer.status();
+    if (!record.broker_may_hold_it()) co_return StatusUpdate();
+    co_return warning("Abandoned", fmt::format("ServiceBroker {} may still hold {}",
+                                               record.placement.broker, external_id(record.owner)));
+  }
 
   void show(Writer& writer, const StatusUpdate& update) override {
     // The broker's confirmation stays on show.
     if (update.severity == Severity::quiet && writer.status().phase == Phase::gone) return;
-    set_conditions(writer, writer.status(), traits, update);
+    set_conditions(writer, update);
   }
 
   // Such errors are the API server's, and say nothing of the resource.
@@ -72,10 +84,11 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   void mirror_status(T& object) const override { mirror_record(object.metadata, object.status); }
 
   void forget(const kube::ObjectKey& key) override {
-    deps_->sent_secrets(traits).forget(key);
-    // One that left its resource behind is remembered: a restore may bring it back looking new.
     const auto found = histories_.find(key);
-    if (found != histories_.end() && !found->second.may_be_in_use()) histories_.erase(found);
+    if (found == histories_.end()) return;
+    found->second.sent_secrets.clear();
+    // One that left its resource behind is remembered: a restore may bring it back looking new.
+    if (!found->second.may_be_in_use()) histories_.erase(found);
   }
 
   /// Waits are stored, so our own writes cannot cut one short.
@@ -86,38 +99,13 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   }
 
   void add_watches(runtime::Controller& controller) override {
-    const auto& own = this->cache();
-    controller.watch_related(deps_->broker_objects, dependents<ServiceBroker>(own, by_broker));
-    if constexpr (traits.is_binding) {
-      controller.watch_related(deps_->instances, dependents<ServiceInstance>(own, by_instance));
-    } else {
-      controller.watch_related(deps_->bindings, instance_if_unblocked);
-    }
-  }
-
-  Reconciliation begin(Writer& writer) {
-    const auto& object = writer.object();
-    auto& record = writer.status();
-    auto& history = histories_[writer.metadata().key()];
-    history.catch_up(writer.metadata().uid, record);
-    return {*deps_, traits, manage(*deps_, object, record), object.spec.parameters, writer,
-            record, history};
+    controller.watch_related(deps_->broker_objects,
+                             dependents<ServiceBroker>(this->cache(), by_broker));
+    Kind::add_watches(controller, *deps_);
   }
 
   std::shared_ptr<Dependencies> deps_;
-  std::map<kube::ObjectKey, History> histories_;
+  Histories& histories_;
 };
-
-}  // namespace
-
-std::shared_ptr<runtime::ObjectReconciler<ServiceInstance>> make_instance_reconciler(
-    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps) {
-  return std::make_shared<ServiceReconciler<ServiceInstance>>(manager, deps);
-}
-
-std::shared_ptr<runtime::ObjectReconciler<ServiceBinding>> make_binding_reconciler(
-    runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps) {
-  return std::make_shared<ServiceReconciler<ServiceBinding>>(manager, deps);
-}
 
 }  // namespace davit::service
