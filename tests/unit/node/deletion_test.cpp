@@ -1,5 +1,4 @@
 #include <davit/kube/resources.hpp>
-#include <davit/node/detail/explain.hpp>
 
 #include "fixture.hpp"
 

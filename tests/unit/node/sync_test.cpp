@@ -91,10 +91,13 @@ TEST_F(NodeSync, AnOrderThatIsConfiguredLaterAppliesToAnUnchangedSet) {
 }
 
 TEST(NodeWrites, WhatTheServerDidNotKeepIsNamed) {
+  Simulation simulation;
+  const Cloud cloud(simulation.context(),
+                    std::make_shared<fake::FakeProvider>(simulation.context()));
   const auto instance = InstanceBuilder("vm").build();
-  const node::Writes writes{
-      {.modifiers = {node::set_scope(instance), node::set_type_labels(instance)}}};
-  auto written = node::preview(NodeBuilder("web").build(), writes).value();
+  const node::Options options;
+  const node::Writes writes{node::initialization(cloud, instance, options).back()};
+  auto written = runtime::preview(NodeBuilder("web").build(), writes).value();
   EXPECT_THAT(node::check_kept(written, writes), IsOk());
 
   written.metadata.annotations.clear();

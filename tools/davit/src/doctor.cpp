@@ -4,7 +4,7 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
-#include <davit/node/detail/explain.hpp>
+#include <davit/node/controllers.hpp>
 
 #include "cluster_findings.hpp"
 #include "manager_settings.hpp"

@@ -1,10 +1,6 @@
-#include <davit/core/text.hpp>
-#include <davit/node/detail/explain.hpp>
-
 #include "instance_match.hpp"
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"
-#include "node_facts.hpp"
 
 namespace davit::node {
 namespace {
@@ -13,7 +9,7 @@ Explanation explain_joining(const Cloud& cloud, const kube::Node& node,
                             const Result<InstanceStatus>& instance, const Options& options) {
   const auto stuck = [](const Error& error) { return "leave uninitialized: " + error.message; };
   if (!instance) return {.action = stuck(instance.error()), .problem = true};
-  const auto after = preview(node, initialization(cloud, *instance, options));
+  const auto after = runtime::preview(node, initialization(cloud, *instance, options));
   if (!after) return {.instance = *instance, .action = stuck(after.error()), .problem = true};
   return {.instance = *instance, .action = "initialize"};
 }
@@ -21,8 +17,8 @@ Explanation explain_joining(const Cloud& cloud, const kube::Node& node,
 Explanation explain_present(const kube::Node& node, const InstanceStatus& instance,
                             LifecycleAction action, const Cloud& cloud, const Options& options,
                             Running running) {
-  auto after =
-      preview(node, running.init_and_sync ? synchronization(cloud, instance, options) : Writes());
+  auto after = runtime::preview(
+      node, running.init_and_sync ? synchronization(cloud, instance, options) : Writes());
   if (!after) {
     return {
         .instance = instance, .action = "cannot sync: " + after.error().message, .problem = true};
@@ -43,9 +39,7 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
 Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup, const Cloud& cloud,
                            const Options& options, Running running) {
   const bool has_scope = recorded_scope(node).has_value();
-  const auto action = decide({.answer = classify(lookup),
-                              .has_scope = has_scope,
-                              .deletion_enabled = options.deletion.enabled && running.lifecycle});
+  const auto action = decide(node, lookup, options.deletion.enabled && running.lifecycle, false);
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};
   };

@@ -1,20 +1,12 @@
 #include <algorithm>
 
-#include <davit/core/sync.hpp>
-#include <davit/drain/removal.hpp>
-#include <davit/runtime/detail/options.hpp>
-#include <davit/runtime/on_change_recorder.hpp>
-
 #include "absence_ledger.hpp"
 #include "lifecycle_decision.hpp"
-#include "modifiers.hpp"
 #include "node_deletion_guard.hpp"
-#include "node_facts.hpp"
+#include "node_reconciler.hpp"
 
 namespace davit::node {
 namespace {
-
-using runtime::Requeue;
 
 constexpr Metric absent_nodes{"davit_nodes_absent",
                               "Nodes with an absent instance that count towards the limit."};
@@ -23,20 +15,15 @@ constexpr Metric deletions_held{"davit_node_deletions_held",
 constexpr Metric deleted_nodes{"davit_nodes_deleted_total",
                                "Nodes deleted because their instance was gone."};
 
-class LifecycleReconciler final : public runtime::Reconciler {
+class LifecycleReconciler final : public NodeReconciler {
  public:
   LifecycleReconciler(runtime::Manager& manager, Cloud cloud, Options options)
-      : client_(manager.client()),
-        nodes_(manager.cache<kube::Node>()),
-        events_(manager.context(), manager.events("cloud-node-lifecycle-controller")),
-        cloud_(std::move(cloud)),
-        options_(std::move(options)),
-        deletion_guard_(manager, cloud_, options_),
-        ledger_(options_.deletion, options_.monitor_period),
-        writers_(std::max<std::size_t>(options_.max_concurrent_writes, 1)) {}
+      : NodeReconciler(manager, std::move(cloud), std::move(options),
+                       "cloud-node-lifecycle-controller"),
+        deletion_guard_(manager, cloud_, options_) {}
 
   /// A Node that turns NotReady waits for the next period, where it shares a batch.
-  bool on_node_change(const kube::Node* before, const kube::Node* after) {
+  bool on_node_change(const kube::Node* before, const kube::Node* after) override {
     if (before != nullptr &&
         (after == nullptr || !is_watched(*after) || !same_binding(*before, *after))) {
       forget(before->metadata.uid);
@@ -59,9 +46,8 @@ class LifecycleReconciler final : public runtime::Reconciler {
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
     if (node->is_ready()) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
-    } else if (is_watched(*node) &&
-               ledger_.is_due(node->metadata.uid, client_.context().clock->now())) {
-      const auto lookup = co_await poll_instance(cloud_, *node);
+    } else if (is_watched(*node) && ledger_.is_due(node->metadata.uid, now())) {
+      const auto lookup = co_await look_up(cloud_, *node, &Cloud::poll);
       const auto current = nodes_->find(key);
       if (current && is_watched(*current) && same_binding(*node, *current)) {
         DAVIT_CO_CHECK(co_await act(*current, lookup));
@@ -75,29 +61,28 @@ class LifecycleReconciler final : public runtime::Reconciler {
     return !node.is_ready() && is_managed(node, options_) && !node.metadata.deletion_timestamp;
   }
 
-  LifecycleObservation observe(const kube::Node& node, Answer answer) {
+  [[nodiscard]] TimePoint now() const { return client_.context().clock->now(); }
+
+  void note_answer(const kube::Node& node, const Result<Lookup>& lookup) {
     const auto& uid = node.metadata.uid;
-    const auto now = client_.context().clock->now();
-    const auto scope = recorded_scope(node);
-    if (answer == Answer::absent) {
-      if (scope) count_nodes(*scope, now);
-      // One that can never be deleted must not hold the others back for good.
-      ledger_.confirm_absent(uid, scope && !drain::is_being_removed(node), now);
-    } else if (answer == Answer::cannot_tell) {
+    if (!lookup) {
       ledger_.restart_wait(uid);
+    } else if (std::holds_alternative<Absent>(*lookup)) {
+      const auto scope = recorded_scope(node);
+      if (scope) count_nodes(*scope);
+      // One that can never be deleted must not hold the others back for good.
+      ledger_.confirm_absent(uid, scope && !drain::is_being_removed(node), now());
     } else {
       ledger_.clear(uid);
     }
     publish_metrics();
-    return {.answer = answer,
-            .has_scope = scope.has_value(),
-            .deletion_enabled = options_.deletion.enabled,
-            .absence_is_ripe = ledger_.is_ripe(uid, now)};
   }
 
   Task<void> act(const kube::Node& node, const Result<Lookup>& lookup) {
     if (!lookup && lookup.error().code == Code::cancelled) co_return fail(lookup.error());
-    const auto action = decide(observe(node, classify(lookup)));
+    note_answer(node, lookup);
+    const bool ripe = ledger_.is_ripe(node.metadata.uid, now());
+    const auto action = decide(node, lookup, options_.deletion.enabled, ripe);
     const auto gone = [&](std::string_view consequence) {
       return fmt::format("The instance {} is gone, {}", node.spec.provider_id, consequence);
     };
@@ -148,25 +133,12 @@ class LifecycleReconciler final : public runtime::Reconciler {
       apply_power_taints(fresh, action, options_);
       return ok();
     };
-    DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
-    const auto written =
-        co_await runtime::retry_on_conflict(client_, node, kube::Part::main, set_taints);
+    const auto written = co_await write(node, {{.modifiers = {set_taints}}});
     if (!written) {
-      const auto code = written.error().code;
-      if (code == Code::not_found || code == no_longer_ours) co_return ok();
-      if (code != Code::cancelled) {
-        events_.warning(node, "TaintingFailed",
-                        "The Node's taints were not changed: " + written.error().message);
-      }
+      warn(node, "TaintingFailed", "The Node's taints were not changed: ", written.error());
       co_return fail(written.error());
     }
-    if (const auto kept = check_kept(*written, {{.modifiers = {set_taints}}});
-        !kept && !client_.options().dry_run) {
-      events_.warning(node, "WriteAltered", kept.error().message);
-      co_return ok();
-    }
-    // A dry run leaves the Node as it was, and would say the same on every period.
-    if (!client_.options().dry_run) events_.forget(node.metadata.uid);
+    if (!*written || !(*written)->kept) co_return ok();
     if (action == LifecycleAction::mark_stopped) {
       events_.normal(node, "InstanceStopped", "The instance is stopped: the Node is tainted");
     } else {
@@ -177,29 +149,30 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
   Task<void> delete_node(const kube::Node& node) {
     const auto& uid = node.metadata.uid;
-    const auto& context = client_.context();
     // One at a time, so that nothing queues between the last check and the delete.
     DAVIT_CO_TRY(const auto permit, co_await deleting_.acquire());
-    if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
+    if (!ledger_.is_ripe(uid, now())) co_return ok();
     const auto live = co_await deletion_guard_.confirm(node);
     if (!live) {
       if (live.error().code == Code::cancelled) co_return fail(live.error());
       ledger_.restart_wait(uid);
-      events_.warning(node, "NodeDeletionPostponed",
-                      "The Node is kept, and its wait starts again: " + live.error().message);
+      warn(node, "NodeDeletionPostponed",
+           "The Node is kept, and its wait starts again: ", live.error());
       co_return ok();
     }
-    if (!ledger_.is_ripe(uid, context.clock->now())) co_return ok();
+    if (!ledger_.is_ripe(uid, now())) co_return ok();
 
     events_.normal(node, "DeletingNode",
                    fmt::format("Deleting the Node because its instance {} no longer exists",
                                node.spec.provider_id));
-    const auto removed = co_await deletion_guard_.remove(*live);
+    const auto removed =
+        co_await client_.remove({.resource = kube::Node::resource, .key = live->metadata.key()},
+                                {.uid = uid, .resource_version = live->metadata.resource_version});
     if (removed) {
-      if (!client_.options().dry_run) context.metrics->count(deleted_nodes, {});
+      if (!dry_run()) client_.context().metrics->count(deleted_nodes, {});
       ledger_.restart_wait(uid);
-    } else if (removed.error().code != Code::not_found && removed.error().code != Code::cancelled) {
-      events_.warning(node, "DeletingNodeFailed", removed.error().message);
+    } else if (removed.error().code != Code::not_found) {
+      warn(node, "DeletingNodeFailed", "", removed.error());
     }
     co_return ok();
   }
@@ -221,12 +194,12 @@ class LifecycleReconciler final : public runtime::Reconciler {
   }
 
   /// Counts the Nodes that could be absent with this one, once a period at most.
-  void count_nodes(const Scope& scope, TimePoint now) {
+  void count_nodes(const Scope& scope) {
     if (last_count_ && last_count_->first == scope &&
-        now - last_count_->second < options_.monitor_period) {
+        now() - last_count_->second < options_.monitor_period) {
       return;
     }
-    last_count_.emplace(scope, now);
+    last_count_.emplace(scope, now());
     const auto provider = cloud_.provider_name();
     ledger_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
       const auto id = identifier_of(cloud_, *node);
@@ -249,15 +222,9 @@ class LifecycleReconciler final : public runtime::Reconciler {
     metrics.set(deletions_held, {}, options_.deletion.enabled && ledger_.over_limit() ? 1 : 0);
   }
 
-  kube::Client client_;
-  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
-  runtime::OnChangeRecorder events_;
-  Cloud cloud_;
-  Options options_;
   NodeDeletionGuard deletion_guard_;
-  AbsenceLedger ledger_;
+  AbsenceLedger ledger_{options_.deletion, options_.monitor_period};
   std::optional<std::pair<Scope, TimePoint>> last_count_;
-  Semaphore writers_;
   Semaphore deleting_{1};
 };
 
@@ -265,15 +232,11 @@ class LifecycleReconciler final : public runtime::Reconciler {
 
 void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options) {
   const auto period = options.monitor_period;
-  runtime::detail::require_positive(period, "monitor_period");
-  const auto reconciler =
-      std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options));
-  runtime::Controller controller(manager.context(), "cloud-node-lifecycle", reconciler,
-                                 {.max_concurrent_reconciles = every_node_at_once,
-                                  .backoff = {.first = period, .limit = period, .jitter = 0},
-                                  .resync_period = period});
-  controller.watch(manager.cache<kube::Node>(), change_filter(reconciler));
-  manager.add(controller);
+  runtime::require_positive(period, "monitor_period");
+  add_node_controller(
+      manager, "cloud-node-lifecycle",
+      std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options)),
+      {.backoff = {.first = period, .limit = period}, .resync_period = period});
 }
 
 }  // namespace davit::node

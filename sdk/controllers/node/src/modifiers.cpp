@@ -1,6 +1,7 @@
 #include "modifiers.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <tuple>
 
@@ -91,24 +92,13 @@ std::unexpected<Error> no_ip_address(const InstanceStatus& instance) {
               instance.identifier().provider_id(), instance.fields().native_state, cause);
 }
 
-Modifier require_initialized(bool wanted) {
-  return [wanted](kube::Node& node) -> Result<void> {
-    if (is_initialized(node) == wanted) return ok();
-    return fail(no_longer_ours, "another writer has changed the uninitialized taint");
-  };
-}
-
-}  // namespace
-
-Modifier require_managed(const Options& options) {
-  return [&options](kube::Node& node) -> Result<void> {
-    if (is_managed(node, options)) return ok();
-    return fail(no_longer_ours, "the Node is now to be left alone");
-  };
-}
-
-Modifier require_instance(const Cloud& cloud, const InstanceStatus& instance) {
-  return [&cloud, instance](kube::Node& node) -> Result<void> {
+/// Changes nothing. It fails if the Node is not to be written, or names another instance.
+Modifier guard(const Cloud& cloud, const InstanceStatus& instance, const Options& options,
+               bool initialized) {
+  return [&cloud, &instance, &options, initialized](kube::Node& node) -> Result<void> {
+    if (!is_managed(node, options) || is_initialized(node) != initialized) {
+      return fail(no_longer_ours, "the Node's labels or its uninitialized taint have changed");
+    }
     const auto& id = instance.identifier();
     if (node.spec.provider_id.empty()) {
       // A providerID can never be changed, so none is written that cannot be read back.
@@ -124,50 +114,36 @@ Modifier require_instance(const Cloud& cloud, const InstanceStatus& instance) {
   };
 }
 
-Modifier set_provider_id(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) {
-    if (node.spec.provider_id.empty()) node.spec.provider_id = instance.identifier().provider_id();
-    return ok();
-  };
+/// What is kept current.
+void set_scope_and_type(const InstanceStatus& instance, kube::Node& node) {
+  node.metadata.annotations[std::string(scope_annotation)] = instance.scope().to_string();
+  set_label_pair(node, instance_type_label, "beta.kubernetes.io/instance-type",
+                 type_label_value(instance.fields()));
 }
 
-Modifier set_scope(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) {
-    node.metadata.annotations[std::string(scope_annotation)] = instance.scope().to_string();
-    return ok();
-  };
+/// What is written once. It overwrites no providerID, and no label with one of the provider's own.
+void initialize(const InstanceStatus& instance, kube::Node& node) {
+  if (node.spec.provider_id.empty()) node.spec.provider_id = instance.identifier().provider_id();
+  set_label_pair(node, zone_label, "failure-domain.beta.kubernetes.io/zone",
+                 kube::to_label_value(instance.fields().zone));
+  set_label_pair(node, region_label, "failure-domain.beta.kubernetes.io/region",
+                 kube::to_label_value(instance.scope().region));
+  for (const auto& [key, value] : instance.fields().labels) {
+    if (!kube::is_valid_label_key(key) || is_reserved_label(key)) continue;
+    node.metadata.labels.try_emplace(key, kube::to_label_value(value));
+  }
+  std::erase_if(node.spec.taints,
+                [](const auto& taint) { return taint.key == uninitialized_taint; });
 }
 
-Modifier set_type_labels(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) {
-    set_label_pair(node, instance_type_label, "beta.kubernetes.io/instance-type",
-                   type_label_value(instance.fields()));
-    return ok();
-  };
+Modifier from(const InstanceStatus& instance, void (*change)(const InstanceStatus&, kube::Node&)) {
+  return runtime::as_modifier<kube::Node>(std::bind_front(change, std::cref(instance)));
 }
 
-Modifier set_topology_labels(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) {
-    set_label_pair(node, zone_label, "failure-domain.beta.kubernetes.io/zone",
-                   kube::to_label_value(instance.fields().zone));
-    set_label_pair(node, region_label, "failure-domain.beta.kubernetes.io/region",
-                   kube::to_label_value(instance.scope().region));
-    return ok();
-  };
-}
-
-Modifier add_extra_labels(const InstanceStatus& instance) {
-  return [instance](kube::Node& node) {
-    for (const auto& [key, value] : instance.fields().labels) {
-      if (!kube::is_valid_label_key(key) || is_reserved_label(key)) continue;
-      node.metadata.labels.try_emplace(key, kube::to_label_value(value));
-    }
-    return ok();
-  };
-}
+}  // namespace
 
 Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& preference) {
-  return [instance, preference](kube::Node& node) -> Result<void> {
+  return [&instance, preference](kube::Node& node) -> Result<void> {
     DAVIT_TRY(const auto chosen, preference_for(node, preference));
     const auto network = InstanceNetworkStatus::of(instance, chosen);
     if (!network) {
@@ -186,44 +162,24 @@ Modifier set_addresses(const InstanceStatus& instance, const AddressPreference& 
   };
 }
 
-Modifier remove_taint(std::string_view key) {
-  return [key = std::string(key)](kube::Node& node) {
-    std::erase_if(node.spec.taints, [&](const kube::Taint& taint) { return taint.key == key; });
-    return ok();
-  };
-}
-
 Writes initialization(const Cloud& cloud, const InstanceStatus& instance, const Options& options) {
-  // The second write needs no guards: it goes through only on the version that the first left.
+  // The second write needs no guard: it goes through only on the version that the first left.
   return {{.part = kube::Part::status,
-           .modifiers = {require_managed(options), require_initialized(false),
-                         require_instance(cloud, instance),
+           .modifiers = {guard(cloud, instance, options, false),
                          set_addresses(instance, cloud.address_preference())}},
-          {.part = kube::Part::main,
-           .modifiers = {set_provider_id(instance), set_scope(instance), set_type_labels(instance),
-                         set_topology_labels(instance), add_extra_labels(instance),
-                         remove_taint(uninitialized_taint)}}};
+          {.modifiers = {from(instance, set_scope_and_type), from(instance, initialize)}}};
 }
 
 Writes synchronization(const Cloud& cloud, const InstanceStatus& instance, const Options& options) {
   // The scope goes first: it is worth recording even if the addresses are refused.
-  Writes writes{{.part = kube::Part::main,
-                 .modifiers = {require_managed(options), require_initialized(true),
-                               require_instance(cloud, instance), set_scope(instance),
-                               set_type_labels(instance)}}};
+  Writes writes{
+      {.modifiers = {guard(cloud, instance, options, true), from(instance, set_scope_and_type)}}};
   // A stopped or shelved instance may show fewer addresses than it will come back with.
   if (instance.state() == InstanceState::running && !instance.fields().addresses.empty()) {
     writes.push_back({.part = kube::Part::status,
                       .modifiers = {set_addresses(instance, cloud.address_preference())}});
   }
   return writes;
-}
-
-Result<kube::Node> preview(kube::Node node, const Writes& writes) {
-  for (const auto& write : writes) {
-    for (const auto& modifier : write.modifiers) DAVIT_CHECK(modifier(node));
-  }
-  return node;
 }
 
 Result<void> check_kept(const kube::Node& written, const Writes& writes) {

@@ -111,10 +111,12 @@ class Transitions {
   /// The broker did not show that the resource is unused.
   StatusUpdate on_mitigation_blocked(std::optional<Duration> retry_after = std::nullopt) {
     const auto why = back_off(retry_after, options_.request_timeout);
-    return traits_.verb(Work::mitigate).blocked(fmt::format(
-        "The {} is kept, since the broker does not show that it was never in use. If it holds no "
-        "data, delete this object to remove it; if it does, change the spec to adopt it. {}{}",
-        traits_.noun, record_.last_failure, why));
+    return traits_.verb(Work::mitigate)
+        .blocked(fmt::format(
+            "The {} is kept, since the broker does not show that it was never in use. If it holds "
+            "no "
+            "data, delete this object to remove it; if it does, change the spec to adopt it. {}{}",
+            traits_.noun, record_.last_failure, why));
   }
 
   StatusUpdate on_credentials_lost(const Error& error, std::string_view words = {}) {

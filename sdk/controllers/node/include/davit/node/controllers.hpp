@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include <davit/cloud/cloud.hpp>
 #include <davit/kube/labels.hpp>
@@ -48,5 +50,23 @@ void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options
 
 /// Taints the Node of a stopped instance, and deletes that of one which is gone.
 void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+
+/// What the three controllers would make of a Node, as `davit doctor` shows it.
+struct Explanation {
+  std::optional<InstanceStatus> instance;
+  /// For people: "initialize", "nothing", "delete after 2m0s if it stays absent".
+  std::string action;
+  /// Whether an operator should look into it.
+  bool problem = false;
+};
+
+/// Which of the controllers run.
+struct Running {
+  bool init_and_sync = true;
+  bool lifecycle = true;
+};
+
+/// Looks the instance up and changes nothing. A failed lookup is a problem, not an error.
+Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running);
 
 }  // namespace davit::node
