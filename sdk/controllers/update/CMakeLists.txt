@@ -1,16 +1,11 @@
 davit_library(update
   SOURCES
-    src/admission.cpp
     src/agent.cpp
-    src/agent_decision.cpp
-    src/cordon_decision.cpp
-    src/node_marks.cpp
     src/node_rollout.cpp
     src/node_shadow.cpp
     src/program_updater.cpp
     src/rollout.cpp
     src/rollout_controller.cpp
-    src/rollout_creation.cpp
     src/shadow_controller.cpp
     src/shadow_decision.cpp
     src/window.cpp

@@ -24,15 +24,47 @@ enum class AgentAction {
 };
 
 /// `unspent_claim` is the one that this process has written and not yet acted on.
-AgentAction next_action(const NodeShadow& shadow, std::string_view unspent_claim);
+inline AgentAction next_action(const NodeShadow& shadow, std::string_view unspent_claim) {
+  const auto& status = shadow.status;
+  if (!shadow.in_progress()) return AgentAction::check;
+  if (status.attempt != shadow.spec.attempt) {
+    return shadow.spec.state == State::staged ? AgentAction::stage : AgentAction::give_up;
+  }
+  if (status.failed || shadow.reached()) return AgentAction::wait;
+  switch (shadow.spec.state) {
+    case State::idle:
+      return AgentAction::wait;
+    case State::draining:
+      return status.recheck == shadow.spec.recheck ? AgentAction::wait : AgentAction::recheck;
+    case State::staged:
+      return AgentAction::stage;
+    case State::rebooted:
+      if (status.reboot_claim.empty()) return AgentAction::claim_reboot;
+      return status.reboot_claim == unspent_claim ? AgentAction::reboot : AgentAction::await_boot;
+    case State::monitoring:
+      return AgentAction::check_health;
+  }
+  std::unreachable();
+}
 
 /// The agent's own reports must not wake it: they would hurry its polls. Either may be null.
-bool is_new_order(const NodeShadow* before, const NodeShadow* after);
-
-/// Fails for what the shadow could not hold.
-Result<Versions> validated(Versions versions);
+inline bool is_new_order(const NodeShadow* before, const NodeShadow* after) {
+  return before == nullptr || after == nullptr || before->spec.state != after->spec.state ||
+         before->spec.attempt != after->spec.attempt || before->spec.recheck != after->spec.recheck;
+}
 
 /// Why an order whose reboot has not begun was meant for the Node as it no longer is.
-std::optional<std::string> why_outdated(const NodeShadow& shadow, const Versions& versions);
+inline std::optional<std::string> why_outdated(const NodeShadow& shadow, const Versions& versions) {
+  const auto& status = shadow.status;
+  if (status.attempt == shadow.spec.attempt && !status.boot_id.empty() &&
+      !versions.boot_id.empty()) {
+    if (versions.boot_id == status.boot_id) return std::nullopt;
+    return "the Node has booted since the version was staged, and runs " + versions.current;
+  }
+  const bool changed =
+      !status.current_version.empty() && versions.current != status.current_version;
+  if (!changed && versions.current != shadow.spec.version) return std::nullopt;
+  return fmt::format("the Node already runs {}", versions.current);
+}
 
 }  // namespace davit::update

@@ -4,7 +4,6 @@
 #include <davit/update/rollout.hpp>
 
 #include "rollout_creation.hpp"
-#include "wiring.hpp"
 
 namespace davit::update {
 namespace {
@@ -38,23 +37,19 @@ NodeProgress progress_of(const NodeShadow& shadow, const NodeRollout& rollout) {
 
 /// Creates the NodeRollout if need be, already changed, so that a first pause has no gap.
 Task<void> edit_rollout(kube::Client client, std::vector<runtime::Write<NodeRollout>> writes) {
-  NodeRollout fresh;
-  DAVIT_CO_TRY(const auto found, co_await kube::Api<NodeRollout>(client).find(NodeRollout::key()));
-  if (found) {
-    fresh = *found;
-  } else {
+  kube::Api<NodeRollout> api(client);
+  auto found = co_await api.get(NodeRollout::key());
+  if (!found && found.error().code == Code::not_found) {
     DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list_readable());
-    DAVIT_CO_TRY(fresh, co_await new_rollout(client, !shadows.objects.empty()));
-    for (const auto& write : writes) {
-      for (const auto& modifier : write.modifiers) DAVIT_CO_CHECK(modifier(fresh));
-    }
-    kube::Api<NodeRollout> api(client);
+    DAVIT_CO_TRY(auto fresh, co_await new_rollout(client, !shadows.objects.empty()));
+    DAVIT_CO_TRY(fresh, runtime::preview(fresh, writes));
     const auto created = co_await api.create(fresh);
     if (created) co_return ok();
     if (created.error().code != Code::already_exists) co_return fail(created.error());
-    DAVIT_CO_TRY(fresh, co_await api.get(NodeRollout::key()));
+    found = co_await api.get(NodeRollout::key());
   }
-  DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client, fresh, std::move(writes)));
+  DAVIT_CO_CHECK(found);
+  DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client, *found, std::move(writes)));
   co_return ok();
 }
 

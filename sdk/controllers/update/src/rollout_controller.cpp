@@ -1,9 +1,5 @@
-#include <davit/runtime/owner_guard.hpp>
-
 #include "admission.hpp"
-#include "node_marks.hpp"
-#include "rollout_creation.hpp"
-#include "wiring.hpp"
+#include "update_reconciler.hpp"
 
 namespace davit::update {
 namespace {
@@ -16,16 +12,9 @@ constexpr std::chrono::milliseconds least_gap(200);
 /// For what only time changes: windows, and slots that are kept for a while.
 constexpr std::chrono::seconds pass_period(5);
 
-class RolloutReconciler final : public runtime::Reconciler {
+class RolloutReconciler final : public UpdateReconciler {
  public:
-  RolloutReconciler(runtime::Manager& manager, Options options)
-      : client_(manager.client()),
-        nodes_(manager.cache<kube::Node>()),
-        shadows_(manager.cache<NodeShadow>()),
-        rollouts_(manager.cache<NodeRollout>()),
-        events_(manager.events(std::string(event_source))),
-        changes_(manager.context(), events_),
-        options_(std::move(options)) {}
+  using UpdateReconciler::UpdateReconciler;
 
   /// Whether a change to a Node or its shadow cannot wait for the next regular pass.
   [[nodiscard]] bool holds_slot(const std::string& node) const {
@@ -33,37 +22,36 @@ class RolloutReconciler final : public runtime::Reconciler {
     return rollout && rollout->slot_of(node) != nullptr;
   }
 
-  Task<runtime::Requeue> reconcile(kube::ObjectKey /*key*/) override {
-    const auto started = clock().now();
-    if (started < next_pass_) co_return runtime::Requeue::after(next_pass_ - started);
+  Task<Requeue> reconcile(kube::ObjectKey /*key*/) override {
+    const auto started = client_.context().clock->now();
+    if (started < next_pass_) co_return Requeue::after(next_pass_ - started);
     next_pass_ = started + least_gap;
 
     if (const auto rollout = rollouts_->find(NodeRollout::key())) {
       if (!history_recorded_) DAVIT_CO_CHECK(co_await record_history());
       if (const auto passed = co_await pass(*rollout); !passed) {
-        runtime::warn_if_refused(changes_, NodeRollout::resource, rollout->metadata,
-                                 passed.error());
+        events_.warn_if_refused(NodeRollout::resource, rollout->metadata, passed.error());
         co_return fail(passed.error());
       }
     } else if (shadows_->size() > 0) {
-      DAVIT_CO_CHECK(co_await create_rollout(client_, true, *events_));
+      DAVIT_CO_CHECK(co_await create_rollout());
     }
     // A dry run changes nothing, so each pass would say the same again.
-    if (client_.options().dry_run) co_return runtime::Requeue::after(std::chrono::minutes(5));
-    co_return runtime::Requeue::after(pass_period);
+    if (client_.options().dry_run) co_return Requeue::after(std::chrono::minutes(5));
+    co_return Requeue::after(pass_period);
   }
 
  private:
-  [[nodiscard]] Clock& clock() const { return *client_.context().clock; }
-
   /// No failure holds the rollout up, and only one that may pass is tried again.
   Task<void> record_history() {
-    const auto recorded = co_await record_rollout_history(client_);
-    if (!recorded && recorded.error().code == Code::cancelled) co_return recorded;
-    history_recorded_ = recorded || !is_transient(recorded.error().code);
-    if (!recorded) {
+    const auto lease = history_lease();
+    const kube::ObjectMeta metadata{.name = lease.key.name, .ns = lease.key.ns};
+    const auto created = co_await client_.create(lease, {{"metadata", metadata.to_json()}});
+    if (!created && created.error().code == Code::cancelled) co_return fail(created.error());
+    history_recorded_ = created || !is_transient(created.error().code);
+    if (!created && created.error().code != Code::already_exists) {
       client_.context().log->warning("cannot record that the cluster has a NodeRollout",
-                                     {{"error", recorded.error().message}});
+                                     {{"error", created.error().message}});
     }
     co_return ok();
   }
@@ -74,45 +62,33 @@ class RolloutReconciler final : public runtime::Reconciler {
       after.status.version = after.spec.version;
       after.status.failures = 0;
     }
-    DAVIT_CO_CHECK(co_await review_slots(after));
-    const auto admitted = admit(after, fleet(), options_, clock().wall_now());
+    for (auto& slot : std::exchange(after.status.slots, {})) {
+      NodeAndShadow seen{.shadow = shadows_->find({.name = slot.node})};
+      if (!is_under_way(slot, seen.shadow.get())) {
+        DAVIT_CO_TRY(seen, co_await read_node_and_shadow({.name = slot.node}));
+      }
+      auto kept = review_slot(std::move(slot), seen, after.spec.timeouts, options_,
+                              after.status.failures, now());
+      if (kept) after.status.slots.push_back(*std::move(kept));
+    }
+    std::vector<NodeAndShadow> fleet;
+    for (const auto& shadow : shadows_->list()) {
+      fleet.push_back({.node = nodes_->find(shadow->metadata.key()), .shadow = shadow});
+    }
+    const auto admitted = admit(after, fleet, options_, now());
     for (const auto& shadow : admitted) DAVIT_CO_CHECK(co_await confirm_current(*shadow));
-    DAVIT_CO_CHECK(
-        co_await kube::Api<NodeRollout>(client_).update(before, after, kube::Part::status));
+    DAVIT_CO_CHECK(co_await write(before, after, kube::Part::status));
 
     for (const auto& shadow : admitted) {
-      events_->normal(after, "NodeAdmitted",
-                      fmt::format("{} may update to {}", shadow->metadata.name,
-                                  shadow->target(after.spec.version)));
+      events_.always().normal(after, "NodeAdmitted",
+                              fmt::format("{} may update to {}", shadow->metadata.name,
+                                          shadow->target(after.spec.version)));
     }
-    report(after);
+    auto& metrics = *client_.context().metrics;
+    metrics.set(slots_metric, {}, static_cast<double>(after.status.slots.size()));
+    metrics.set(halted_metric, {}, after.halted() ? 1 : 0);
+    warn_if_blocked(after, "No update starts: ", after.status.blocked);
     co_return ok();
-  }
-
-  Task<void> review_slots(NodeRollout& rollout) {
-    auto& status = rollout.status;
-    auto slots = std::exchange(status.slots, {});
-    for (auto& slot : slots) {
-      const kube::ObjectKey key{.name = slot.node};
-      NodeAndShadow seen{.shadow = shadows_->find(key)};
-      if (!is_under_way(slot, seen.shadow.get())) {
-        DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, slot.node));
-      }
-      auto kept = review_slot(std::move(slot), seen, rollout.spec.timeouts, options_,
-                              status.failures, clock().wall_now());
-      if (kept) status.slots.push_back(*std::move(kept));
-    }
-    co_return ok();
-  }
-
-  [[nodiscard]] std::vector<NodeAndShadow> fleet() const {
-    std::vector<NodeAndShadow> members;
-    members.reserve(shadows_->size());
-    for (auto& shadow : shadows_->list()) {
-      auto node = nodes_->find(shadow->metadata.key());
-      members.push_back({.node = std::move(node), .shadow = std::move(shadow)});
-    }
-    return members;
   }
 
   /// A stale shadow would give its slot the number of an attempt that is already over.
@@ -126,28 +102,12 @@ class RolloutReconciler final : public runtime::Reconciler {
     co_return fail(Code::conflict, "the cached shadow of {} is stale", cached.metadata.name);
   }
 
-  void report(const NodeRollout& rollout) {
-    auto& metrics = *client_.context().metrics;
-    metrics.set(slots_metric, {}, static_cast<double>(rollout.status.slots.size()));
-    metrics.set(halted_metric, {}, rollout.halted() ? 1 : 0);
-    warn_if_blocked(changes_, rollout, "No update starts: ", rollout.status.blocked);
-  }
-
-  kube::Client client_;
-  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
-  std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
-  std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
-  std::shared_ptr<runtime::EventRecorder> events_;
-  runtime::OnChangeRecorder changes_;
-  Options options_;
   TimePoint next_pass_ = TimePoint::min();
   bool history_recorded_ = false;
 };
 
 std::vector<kube::ObjectKey> rollout_key_if(bool wanted) {
-  std::vector<kube::ObjectKey> keys;
-  if (wanted) keys.push_back(NodeRollout::key());
-  return keys;
+  return wanted ? std::vector{NodeRollout::key()} : std::vector<kube::ObjectKey>();
 }
 
 }  // namespace
@@ -157,9 +117,7 @@ void add_rollout_controller(runtime::Manager& manager, const Options& options) {
   runtime::Controller controller(manager.context(), "node-rollout", reconciler,
                                  {.backoff = {.first = least_gap, .limit = pass_period}});
   controller.watch_related(manager.cache<NodeRollout>(),
-                           [](const NodeRollout* /*before*/, const NodeRollout* /*after*/) {
-                             return rollout_key_if(true);
-                           });
+                           [](auto...) { return rollout_key_if(true); });
   // Deleting a shadow that has no slot costs no pass, which keeps a mass clean-up linear.
   controller.watch_related(
       manager.cache<NodeShadow>(), [reconciler](const NodeShadow* before, const NodeShadow* after) {

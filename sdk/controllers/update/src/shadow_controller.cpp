@@ -3,11 +3,9 @@
 #include <tuple>
 
 #include <davit/drain/drain.hpp>
-#include <davit/runtime/owner_guard.hpp>
 
 #include "node_marks.hpp"
-#include "rollout_creation.hpp"
-#include "wiring.hpp"
+#include "update_reconciler.hpp"
 
 namespace davit::update {
 namespace {
@@ -21,65 +19,52 @@ bool has_own_node(const NodeAndShadow& seen) {
   return seen.node && seen.shadow->belongs_to(*seen.node);
 }
 
-class ShadowReconciler final : public runtime::Reconciler {
+/// Creates, advances and removes each Node's shadow.
+class ShadowReconciler final : public UpdateReconciler {
  public:
-  ShadowReconciler(runtime::Manager& manager, Options options)
-      : client_(manager.client()),
-        nodes_(manager.cache<kube::Node>()),
-        shadows_(manager.cache<NodeShadow>()),
-        rollouts_(manager.cache<NodeRollout>()),
-        events_(manager.events(std::string(event_source))),
-        changes_(manager.context(), events_),
-        options_(std::move(options)) {}
+  using UpdateReconciler::UpdateReconciler;
 
   void reset() override { first_seen_.clear(); }
 
-  Task<runtime::Requeue> reconcile(kube::ObjectKey key) override {
+  Task<Requeue> reconcile(kube::ObjectKey key) override {
     NodeAndShadow seen{.node = nodes_->find(key), .shadow = shadows_->find(key)};
-    auto rollout = or_default(rollouts_->find(NodeRollout::key()));
-    auto step = next_step(seen, first_seen(key.name, seen.shadow.get()), *rollout, options_, now());
+    auto rollout = rollouts_->find(NodeRollout::key());
+    const auto policy = [&]() -> const NodeRollout& {
+      return rollout ? *rollout : default_rollout_;
+    };
+    auto step = next_step(seen, first_seen(key.name, seen.shadow.get()), policy(), options_, now());
 
     // The caches say whether there is work. What it is, only the server may say.
     const bool caches_show_work = step.action != Step::Action::rest;
     if (caches_show_work) {
-      DAVIT_CO_TRY(seen, co_await read_node_and_shadow(client_, key.name));
+      DAVIT_CO_TRY(seen, co_await read_node_and_shadow(key));
       if (seen.paired(options_)) {
         DAVIT_CO_TRY(rollout, co_await kube::Api<NodeRollout>(client_).find(NodeRollout::key()));
-        rollout = or_default(std::move(rollout));
       }
-      step = next_step(seen, first_seen(key.name, seen.shadow.get()), *rollout, options_, now());
+      step = next_step(seen, first_seen(key.name, seen.shadow.get()), policy(), options_, now());
     }
 
-    const auto done = co_await carry_out(step, seen, *rollout);
+    const auto done = co_await carry_out(step, seen, policy());
     if (!done) {
-      if (seen.node) {
-        runtime::warn_if_refused(changes_, kube::Node::resource, seen.node->metadata, done.error());
-      }
+      if (seen.node)
+        events_.warn_if_refused(kube::Node::resource, seen.node->metadata, done.error());
       const auto code = done.error().code;
       if (code != Code::not_found && code != Code::already_exists) co_return fail(done.error());
       // A change should be on its way to the caches. If none comes, a slot must not wait for it.
-      co_return runtime::Requeue::after(std::chrono::seconds(5));
+      co_return Requeue::after(std::chrono::seconds(5));
     }
     if (caches_show_work && !client_.options().dry_run) {
       // A cache that lists again hears nothing of a shadow that came and went in between.
       const auto recheck = now() + recheck_delay;
       step.wake = std::min(step.wake.value_or(recheck), recheck);
     }
-    if (!step.wake) co_return runtime::Requeue::never();
-    co_return runtime::Requeue::after(std::max(*step.wake - now(), Duration::zero()));
+    if (!step.wake) co_return Requeue::never();
+    co_return Requeue::after(std::max(*step.wake - now(), Duration::zero()));
   }
 
  private:
   /// A shadow's UID, attempt and state.
   using Phase = std::tuple<std::string, std::int64_t, State>;
-
-  [[nodiscard]] WallTime now() const { return client_.context().clock->wall_now(); }
-
-  [[nodiscard]] std::shared_ptr<const NodeRollout> or_default(
-      std::shared_ptr<const NodeRollout> rollout) const {
-    if (rollout) return rollout;
-    return default_rollout_;
-  }
 
   /// Notes the shadow if its attempt or state is new.
   FirstSeen first_seen(const std::string& name, const NodeShadow* shadow) {
@@ -99,35 +84,30 @@ class ShadowReconciler final : public runtime::Reconciler {
   Task<void> carry_out(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
     switch (step.action) {
       case Step::Action::rest:
-        return nothing();
+        co_return ok();
       case Step::Action::create:
-        return create(*seen.node);
+        co_return co_await create(*seen.node);
       case Step::Action::write_spec:
-        return write_spec(step, seen);
+        co_return co_await write_spec(step, seen);
       case Step::Action::drain:
-        return drain_and_advance(step, seen, rollout);
+        co_return co_await drain_and_advance(step, seen, rollout);
       case Step::Action::drop_void_marks:
-        return edit_node(*seen.node, drop_void_marks);
+        co_return co_await write(*seen.node, without_void_marks(*seen.node));
       case Step::Action::mark_unhealthy:
-        return keep_cordoned(*seen.node);
+        co_return co_await keep_cordoned(*seen.node);
       case Step::Action::restore_node:
-        return edit_node(*seen.node, restore);
+        co_return co_await write(*seen.node, restored(*seen.node));
       case Step::Action::remove:
-        return remove(seen);
+        co_return co_await remove(seen);
     }
     std::unreachable();
   }
 
-  static Task<void> nothing() { co_return ok(); }
-
   Task<void> create(const kube::Node& node) {
     // Before the first shadow: one that is older than the NodeRollout shows that a policy was lost.
-    if (!rollouts_->find(NodeRollout::key())) {
-      DAVIT_CO_CHECK(co_await create_rollout(client_, shadows_->size() > 0, *events_));
-    }
-    const auto shadow = NodeShadow::for_node(node);
-    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).create(shadow));
-    events_->normal(node, "ShadowCreated", "The Node has opted in to updates");
+    if (!rollouts_->find(NodeRollout::key())) DAVIT_CO_CHECK(co_await create_rollout());
+    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).create(NodeShadow::for_node(node)));
+    events_.always().normal(node, "ShadowCreated", "The Node has opted in to updates");
     co_return ok();
   }
 
@@ -140,30 +120,24 @@ class ShadowReconciler final : public runtime::Reconciler {
   }
 
   Task<void> keep_cordoned(const kube::Node& node) {
-    DAVIT_CO_CHECK(co_await edit_node(node, mark_unhealthy));
-    changes_.warning(node, "AwaitingHealth",
-                     has_opted_in(node, options_)
-                         ? "The Node stays cordoned until the updater's health check passes, or "
-                           "someone uncordons it"
-                         : "The Node has opted out, and no health check has passed since its "
-                           "reboot. It stays cordoned: uncordon it, or opt it in again");
-    co_return ok();
-  }
-
-  /// A conflict is not retried here, since the change may no longer be the right one.
-  Task<void> edit_node(const kube::Node& node, void (*change)(kube::Node&)) {
-    auto changed = node;
-    change(changed);
-    DAVIT_CO_CHECK(co_await kube::Api<kube::Node>(client_).update(node, changed));
+    auto marked = node;
+    marked.metadata.annotations[std::string(unhealthy_annotation)] = "true";
+    DAVIT_CO_CHECK(co_await write(node, marked));
+    events_.warning(node, "AwaitingHealth",
+                    has_opted_in(node, options_)
+                        ? "The Node stays cordoned until the updater's health check passes, or "
+                          "someone uncordons it"
+                        : "The Node has opted out, and no health check has passed since its "
+                          "reboot. It stays cordoned: uncordon it, or opt it in again");
     co_return ok();
   }
 
   Task<void> write_spec(const Step& step, const NodeAndShadow& seen) {
     auto changed = *seen.shadow;
     changed.spec = step.spec;
-    DAVIT_CO_CHECK(co_await kube::Api<NodeShadow>(client_).update(*seen.shadow, changed));
+    DAVIT_CO_CHECK(co_await write(*seen.shadow, changed));
     if (step.spec.state != seen.shadow->spec.state) report_state(step, seen);
-    if (seen.node) warn_if_blocked(changes_, *seen.node, "Updates wait: ", step.spec.blocked);
+    if (seen.node) warn_if_blocked(*seen.node, "Updates wait: ", step.spec.blocked);
     co_return ok();
   }
 
@@ -194,9 +168,9 @@ class ShadowReconciler final : public runtime::Reconciler {
   void tell(const NodeAndShadow& seen, EventType type, std::string reason,
             std::string message) const {
     const bool on_node = has_own_node(seen);
-    events_->about(on_node ? kube::Node::resource : NodeShadow::resource,
-                   on_node ? seen.node->metadata : seen.shadow->metadata, type, std::move(reason),
-                   std::move(message));
+    events_.always().about(on_node ? kube::Node::resource : NodeShadow::resource,
+                           on_node ? seen.node->metadata : seen.shadow->metadata, type,
+                           std::move(reason), std::move(message));
   }
 
   Task<void> drain_and_advance(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
@@ -219,11 +193,10 @@ class ShadowReconciler final : public runtime::Reconciler {
   /// What still keeps the Node from rebooting.
   Task<std::optional<Cause>> drain_pass(kube::Node node, const NodeShadow& shadow,
                                         Duration load_balancer_wait) {
-    auto cordoned = node;
-    cordon_for_update(cordoned, load_balancer_wait > Duration::zero(), now());
+    const auto cordoned = cordoned_for_update(node, load_balancer_wait > Duration::zero(), now());
     // No retry on a conflict: the Node may have opted out.
     DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).update(node, cordoned));
-    auto excluded = excluded_by_us_since(node);
+    auto excluded = parse_timestamp(kube::value_of(node.metadata.annotations, excluded_annotation));
     if (!excluded && shadow.spec.excluded) excluded = shadow.spec.since;
     if (excluded && now() < *excluded + load_balancer_wait) {
       co_return make_cause("LoadBalancerWait", "load balancers are dropping the Node", now());
@@ -242,21 +215,12 @@ class ShadowReconciler final : public runtime::Reconciler {
       const bool recent = slot.reboot_ordered && now() < *slot.reboot_ordered + recent_span;
       if (slot.node == node && !recent) slot.reboot_ordered = now();
     }
-    DAVIT_CO_CHECK(
-        co_await kube::Api<NodeRollout>(client_).update(rollout, changed, kube::Part::status));
-    co_return ok();
+    co_return co_await write(rollout, changed, kube::Part::status);
   }
 
-  kube::Client client_;
-  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
-  std::shared_ptr<kube::Cache<NodeShadow>> shadows_;
-  std::shared_ptr<kube::Cache<NodeRollout>> rollouts_;
-  std::shared_ptr<runtime::EventRecorder> events_;
-  runtime::OnChangeRecorder changes_;
-  Options options_;
   /// By name, for shadows in progress.
   std::map<std::string, std::pair<Phase, FirstSeen>> first_seen_;
-  std::shared_ptr<const NodeRollout> default_rollout_ = std::make_shared<const NodeRollout>();
+  const NodeRollout default_rollout_{};
 };
 
 std::vector<kube::ObjectKey> nodes_affected(const NodeRollout* before, const NodeRollout* after,
@@ -280,7 +244,7 @@ std::vector<kube::ObjectKey> nodes_affected(const NodeRollout* before, const Nod
 
 }  // namespace
 
-void add_shadow_controller(runtime::Manager& manager, const Options& options) {
+void add_controllers(runtime::Manager& manager, const Options& options) {
   const auto shadows = manager.cache<NodeShadow>();
   runtime::Controller controller(
       manager.context(), "node-update", std::make_shared<ShadowReconciler>(manager, options),
@@ -295,10 +259,6 @@ void add_shadow_controller(runtime::Manager& manager, const Options& options) {
                              return nodes_affected(before, after, *shadows);
                            });
   manager.add(controller);
-}
-
-void add_controllers(runtime::Manager& manager, const Options& options) {
-  add_shadow_controller(manager, options);
   add_rollout_controller(manager, options);
 }
 

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include <davit/drain/removal.hpp>
-
 #include "cordon_decision.hpp"
-#include "node_marks.hpp"
 
 namespace davit::update {
 namespace {
@@ -259,7 +256,7 @@ Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const Nod
     return wait_idle(node, shadow, rollout, now);
   }
 
-  if (has_void_marks(node)) return {.action = Step::Action::drop_void_marks};
+  if (without_void_marks(node) != node) return {.action = Step::Action::drop_void_marks};
   const auto& status = shadow.status;
   if (status.attempt == shadow.spec.attempt && status.failed) {
     const auto problem = status.problem.value_or(Cause{.reason = "AgentFailed"});
@@ -276,10 +273,8 @@ Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const Nod
 
 void record_cordon(NodeShadow::Spec& spec, const kube::Node& node, const NodeRollout& rollout) {
   if (!node.spec.unschedulable) spec.cordoned = true;
-  if (rollout.spec.load_balancer_wait > Duration::zero() &&
-      !node.metadata.labels.contains(exclusion_label)) {
+  if (rollout.spec.load_balancer_wait > Duration::zero() && !is_excluded(node))
     spec.excluded = true;
-  }
 }
 
 Step step_after_drain(const NodeShadow& shadow, const FirstSeen& first_seen,
