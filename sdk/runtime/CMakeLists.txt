@@ -3,7 +3,6 @@ davit_library(runtime
     src/conditions.cpp
     src/controller.cpp
     src/definition_check.cpp
-    src/event_log.cpp
     src/home_cluster.cpp
     src/leader_election.cpp
     src/manager.cpp

@@ -2,8 +2,6 @@
 #include <tuple>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/text.hpp>
-#include <davit/drain/drain.hpp>
 #include <davit/runtime/retry_on_conflict.hpp>
 
 #include "pods.hpp"
@@ -12,11 +10,6 @@ namespace davit::drain {
 namespace {
 
 constexpr Duration eviction_time_limit = std::chrono::seconds(10);
-
-Result<void> cordon(kube::Node& node) {
-  node.spec.unschedulable = true;
-  return ok();
-}
 
 json::Object eviction_of(const kube::Pod& pod, bool unreachable) {
   json::Object options;
@@ -98,6 +91,8 @@ Task<Report> drain_once(kube::Client client, kube::Node node) {
     co_return fail(Code::invalid_argument, "drain: the Node has no name");
   }
   Report report;
+  const auto cordon =
+      runtime::as_modifier<kube::Node>([](auto& fresh) { fresh.spec.unschedulable = true; });
   auto cordoned = co_await runtime::retry_on_conflict(client, node, kube::Part::main, cordon);
   if (!cordoned && cordoned.error().code == Code::not_found) co_return report;
   DAVIT_CO_TRY(node, std::move(cordoned));
@@ -105,19 +100,12 @@ Task<Report> drain_once(kube::Client client, kube::Node node) {
 
   std::vector<Task<void>> evictions;
   for (auto& [pod, treatment] : residents) {
-    switch (treatment) {
-      case Treatment::leave:
-        break;
-      case Treatment::evict:
-        evictions.push_back(evict(client, std::move(pod), is_unreachable(node), report));
-        break;
-      case Treatment::await_completion:
-        report.blockers.push_back(
-            {.pod = pod.metadata.key(), .cause = Blocker::Cause::not_completed});
-        break;
-      case Treatment::await_termination:
-        report.blockers.push_back({.pod = pod.metadata.key()});
-        break;
+    if (treatment == Treatment::evict) {
+      evictions.push_back(evict(client, std::move(pod), is_unreachable(node), report));
+    } else if (treatment != Treatment::leave) {
+      using enum Blocker::Cause;
+      const auto cause = treatment == Treatment::await_completion ? not_completed : terminating;
+      report.blockers.push_back({.pod = pod.metadata.key(), .cause = cause});
     }
   }
   DAVIT_CO_CHECK(co_await run_all(std::move(evictions)));

@@ -1,8 +1,5 @@
 #include <set>
 
-#include <davit/drain/drain.hpp>
-#include <davit/kube/resources.hpp>
-
 #include "pods.hpp"
 
 namespace davit::drain {
@@ -14,27 +11,17 @@ constexpr kube::Resource claims{.version = "v1",
                                 .namespaced = true};
 constexpr kube::Resource persistent_volumes{
     .version = "v1", .plural = "persistentvolumes", .kind = "PersistentVolume"};
-constexpr kube::Resource attachments = kube::volume_attachment_resource;
 
 using Names = std::set<std::string>;
 
-/// The document's root is missing if the object is.
-Task<json::Document> get_if_present(kube::Client client, kube::Target target) {
-  auto found = co_await client.get(std::move(target));
-  if (!found && found.error().code == Code::not_found) co_return json::Document();
-  co_return found;
-}
-
 /// A volume has one name in a VolumeAttachment, and another in a Node's status.
 Task<void> erase_claimed(kube::Client client, kube::ObjectKey key, Names& names) {
-  const kube::Target claim_target{.resource = claims, .key = std::move(key)};
-  DAVIT_CO_TRY(const auto claim, co_await get_if_present(client, claim_target));
+  DAVIT_CO_TRY(const auto claim, co_await get_if_present(client, {claims, std::move(key)}));
   const auto name = claim.root()["spec"]["volumeName"].text();
   if (name.empty()) co_return ok();
   names.erase(name);
 
-  const kube::Target volume_target{.resource = persistent_volumes, .key = {.name = name}};
-  DAVIT_CO_TRY(const auto volume, co_await get_if_present(client, volume_target));
+  DAVIT_CO_TRY(const auto volume, co_await get_if_present(client, {persistent_volumes, {name}}));
   const auto csi = volume.root()["spec"]["csi"];
   names.erase(
       fmt::format("kubernetes.io/csi/{}^{}", csi["driver"].text(), csi["volumeHandle"].text()));
@@ -52,8 +39,7 @@ Task<Names> attached_to(kube::Client client, kube::Node node) {
     }
     return ok();
   };
-  const kube::ListOptions all;
-  DAVIT_CO_CHECK(co_await client.list(attachments, all, note));
+  DAVIT_CO_CHECK(co_await client.list(kube::volume_attachment_resource, {}, note));
   co_return names;
 }
 
@@ -68,11 +54,10 @@ Task<std::vector<std::string>> volumes_to_detach(kube::Client client, kube::Node
   if (names.empty()) co_return std::vector<std::string>();
 
   DAVIT_CO_TRY(const auto residents, co_await residents_of(client, node));
-  for (const auto& resident : residents) {
-    if (resident.treatment != Treatment::leave) continue;
-    for (const auto& claim : resident.pod.spec.claims) {
-      const kube::ObjectKey key{.name = claim, .ns = resident.pod.metadata.ns};
-      DAVIT_CO_CHECK(co_await erase_claimed(client, key, names));
+  for (const auto& [pod, treatment] : residents) {
+    if (treatment != Treatment::leave) continue;
+    for (const auto& claim : pod.spec.claims) {
+      DAVIT_CO_CHECK(co_await erase_claimed(client, {claim, pod.metadata.ns}, names));
     }
   }
   co_return std::vector<std::string>(names.begin(), names.end());

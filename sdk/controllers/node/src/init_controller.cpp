@@ -10,13 +10,6 @@ constexpr Metric initialized_nodes{"davit_nodes_initialized_total", "Nodes that 
 
 constexpr const char* by_short_name = "davit.dev/by-short-name";
 
-/// Loose searches share no batch, so those that keep finding nothing become rare.
-bool is_loose_search_due(int misses) {
-  constexpr int first_tries = 8;
-  constexpr int then_every = 10;
-  return misses < first_tries || misses % then_every == 0;
-}
-
 class InitReconciler final : public NodeReconciler {
  public:
   InitReconciler(runtime::Manager& manager, Cloud cloud, Options options)
@@ -36,7 +29,7 @@ class InitReconciler final : public NodeReconciler {
     const bool changed =
         !same_binding(*before, *after) || !same_annotation(*before, *after, provided_ip_annotation);
     const auto entry = history_.find(after->metadata.uid);
-    if (changed && entry != history_.end()) entry->second.misses = 0;
+    if (changed && entry != history_.end()) entry->second->misses = 0;
     return changed;
   }
 
@@ -45,14 +38,17 @@ class InitReconciler final : public NodeReconciler {
   Task<Requeue> reconcile(kube::ObjectKey key) override {
     auto node = nodes_->find(key);
     if (!node || !needs_work(*node)) co_return Requeue::never();
-    if (history_[node->metadata.uid].finished) {
+    const auto history =
+        history_.try_emplace(node->metadata.uid, std::make_shared<History>()).first->second;
+    if (history->finished) {
       // The cache has not seen our write yet, or the taint has been put back.
       DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).find(key));
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
     auto match = co_await find_exact_match(cloud_, *node);
-    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node);
-    const auto outcome = match ? co_await initialize_on(*match, *node) : fail(match.error());
+    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node, *history);
+    const auto outcome =
+        match ? co_await initialize_on(*match, *node, *history) : fail(match.error());
     if (outcome) co_return Requeue::never();
     if (history_.contains(node->metadata.uid)) {
       warn(*node,
@@ -74,30 +70,30 @@ class InitReconciler final : public NodeReconciler {
     return !is_initialized(node) && is_managed(node, options_);
   }
 
-  Task<InstanceStatus> match_loosely(const kube::Node& node) {
-    auto entry = history_.find(node.metadata.uid);
-    if (entry != history_.end() && !is_loose_search_due(entry->second.misses)) {
-      ++entry->second.misses;
-      co_return fail(entry->second.last_miss);
+  /// Loose searches share no batch, so those that keep finding nothing become rare.
+  Task<InstanceStatus> match_loosely(const kube::Node& node, History& history) {
+    constexpr int first_tries = 8;
+    constexpr int then_every = 10;
+    if (history.misses < first_tries || history.misses % then_every == 0) {
+      auto peers = nodes_->by_index(by_short_name, short_name_of(node.metadata.name));
+      auto match = co_await find_loose_match(cloud_, node, std::move(peers));
+      if (match || match.error().code != Code::not_found) {
+        history.misses = 0;
+        co_return match;
+      }
+      history.last_miss = match.error();
     }
-    auto peers = nodes_->by_index(by_short_name, short_name_of(node.metadata.name));
-    auto match = co_await find_loose_match(cloud_, node, std::move(peers));
-    entry = history_.find(node.metadata.uid);
-    if (entry == history_.end()) co_return match;
-    const bool missed = !match && match.error().code == Code::not_found;
-    entry->second.misses = missed ? entry->second.misses + 1 : 0;
-    if (missed) entry->second.last_miss = match.error();
-    co_return match;
+    ++history.misses;
+    co_return fail(history.last_miss);
   }
 
-  Task<void> initialize_on(const InstanceStatus& instance, const kube::Node& node) {
+  Task<void> initialize_on(const InstanceStatus& instance, const kube::Node& node,
+                           History& history) {
     DAVIT_CO_TRY(const auto written,
                  co_await write(node, initialization(cloud_, instance, options_)));
     // A successor of the same name gets a reconcile of its own.
     if (!written) co_return ok();
-    if (const auto entry = history_.find(node.metadata.uid); entry != history_.end()) {
-      entry->second.finished = true;
-    }
+    history.finished = true;
     client_.context().metrics->count(initialized_nodes, {});
     events_.always().normal(node, "Synced", "Node synced successfully");
     if (dry_run()) {
@@ -109,7 +105,7 @@ class InitReconciler final : public NodeReconciler {
   }
 
   /// By UID, for as long as the cache shows the Node as needing work.
-  std::map<std::string, History> history_;
+  std::map<std::string, std::shared_ptr<History>> history_;
 };
 
 }  // namespace

@@ -9,16 +9,6 @@
 
 namespace davit::service {
 
-kube::ObjectKey broker_of(const ServiceInstance& instance) {
-  const auto& status = instance.status;
-  return {.name = status.broker_may_hold_it() ? status.placement.broker : instance.spec.broker_name,
-          .ns = instance.metadata.ns};
-}
-
-kube::ObjectKey broker_of(const ServiceBinding& binding) {
-  return {.name = binding.status.placement.broker, .ns = binding.metadata.ns};
-}
-
 Dependencies::Dependencies(runtime::Manager& manager, Options given)
     : client(manager.client()),
       options(std::move(given)),

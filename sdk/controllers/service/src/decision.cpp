@@ -103,25 +103,9 @@ bool calls_broker(Action action) {
 }
 
 Work work_of(Phase phase) {
-  switch (phase) {
-    case Phase::pending:
-    case Phase::failed:
-    case Phase::creating:
-    case Phase::awaiting_creation:
-      return Work::create;
-    case Phase::ready:
-    case Phase::updating:
-    case Phase::awaiting_update:
-      return Work::update;
-    case Phase::mitigating:
-    case Phase::awaiting_mitigation:
-      return Work::mitigate;
-    case Phase::deleting:
-    case Phase::awaiting_deletion:
-    case Phase::gone:
-      return Work::remove;
-  }
-  std::unreachable();
+  if (phase < Phase::ready) return Work::create;
+  if (phase < Phase::mitigating) return Work::update;
+  return phase < Phase::deleting ? Work::mitigate : Work::remove;
 }
 
 WorkPhases phases_of(Work work) {

@@ -7,7 +7,7 @@
 namespace davit::service {
 
 /// Each call has two phases. The first is stored before the call is sent, so it means that the
-/// broker may have acted. The `awaiting` one follows a 202.
+/// broker may have acted. The `awaiting` one follows a 202. `work_of` relies on their order.
 enum class Phase {
   /// As far as its answers tell, the broker holds nothing.
   pending,

@@ -55,8 +55,15 @@ std::shared_ptr<runtime::ObjectReconciler<ServiceInstance>> make_instance_reconc
 std::shared_ptr<runtime::ObjectReconciler<ServiceBinding>> make_binding_reconciler(
     runtime::Manager& manager, const std::shared_ptr<Dependencies>& deps);
 
-kube::ObjectKey broker_of(const ServiceInstance& instance);
-kube::ObjectKey broker_of(const ServiceBinding& binding);
+inline kube::ObjectKey broker_of(const ServiceInstance& instance) {
+  const auto& status = instance.status;
+  return {.name = status.broker_may_hold_it() ? status.placement.broker : instance.spec.broker_name,
+          .ns = instance.metadata.ns};
+}
+
+inline kube::ObjectKey broker_of(const ServiceBinding& binding) {
+  return {.name = binding.status.placement.broker, .ns = binding.metadata.ns};
+}
 
 /// Whether an instance or a binding still needs its ServiceBroker. One that was refused does too,
 /// since its deletion may have leftovers to remove.
