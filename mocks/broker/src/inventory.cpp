@@ -181,8 +181,11 @@ http::Response Inventory::create(const Key& key, const Demand& demand) {
     if (old->second.subject != resource.subject || old->second.parameters != resource.parameters) {
       return error_reply(409, "it exists with other attributes");
     }
-    if (!is_busy(key)) return resource_reply(200, old->second);
-    return operations_.at(key).result && incomplete_.contains(key) ? accepted(key) : busy_reply();
+    if (is_busy(key)) {
+      return operations_.at(key).result && incomplete_.contains(key) ? accepted(key) : busy_reply();
+    }
+    // 200 is only for what is complete. After a failure, the repeat tries again.
+    if (!incomplete_.contains(key)) return resource_reply(200, old->second);
   }
   if (!is_offered(resource.subject)) return error_reply(400, "no such service or plan");
   if (!key.second.empty()) {

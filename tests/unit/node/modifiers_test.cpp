@@ -65,7 +65,7 @@ TEST(NodeModifiers, EachAppliedTwiceEqualsItAppliedOnce) {
   const Cloud cloud(simulation.context(),
                     std::make_shared<fake::FakeProvider>(simulation.context()));
   int changes = 0;
-  for (unsigned seed = 0; seed < 1000; ++seed) {
+  for (unsigned seed = 0; seed < 1200; ++seed) {
     RandomCase drawn(seed);
     const auto instance = drawn.instance();
     auto writes = node::initialization(cloud, instance, options);

@@ -152,6 +152,11 @@ TEST(AFailedOperation, IsMitigatedAfterARestartOrElseWaitsForAPerson) {
       site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_operation});
       site.add_instance();
       while (site.status() != phases) site.run(100ms);
+      if (phases == "Mitigating") {
+        // Against the specification, some brokers answer so to the repeat of a failed provision.
+        site.broker.inject(
+            {.verb = Api::provision, .status = 200, .body = "{}", .times = Fault::always});
+      }
       site.harness.restart();
       site.run(2min);
       if (retrievable) {
@@ -164,6 +169,19 @@ TEST(AFailedOperation, IsMitigatedAfterARestartOrElseWaitsForAPerson) {
       EXPECT_THAT(site.broker.instances(), IsEmpty());
     }
   }
+}
+
+TEST(AFailedOperation, NeedsNoPersonIfTheBrokerAcceptsItsRepeat) {
+  Site site;
+  site.set_retrievable(false);
+  site.broker.options().operation_time = 20s;
+  site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_operation});
+  site.add_instance();
+  while (site.status() != "Mitigating") site.run(100ms);
+  site.harness.restart();
+  site.run(2min);
+  EXPECT_EQ(site.status(), "Failed");
+  EXPECT_THAT(site.broker.instances(), IsEmpty());
 }
 
 TEST(AFailedUpdate, IsNotTakenForTheFailureOfARestoredCreation) {
