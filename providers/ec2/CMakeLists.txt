@@ -2,13 +2,11 @@ davit_library(ec2
   SOURCES
     src/client.cpp
     src/config/cloud_config.cpp
-    src/config/profile.cpp
     src/config/settings.cpp
     src/config/shared_file.cpp
     src/config/sources.cpp
     src/create.cpp
     src/credentials/chain.cpp
-    src/credentials/keys.cpp
     src/credentials/local_sources.cpp
     src/credentials/plan.cpp
     src/elastic_ips.cpp

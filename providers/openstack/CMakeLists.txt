@@ -18,7 +18,6 @@ davit_library(openstack
     src/marked_servers.cpp
     src/marks.cpp
     src/owned.cpp
-    src/page.cpp
     src/ports.cpp
     src/provider.cpp
     src/records.cpp

@@ -9,7 +9,6 @@ davit_library(core
     src/environment.cpp
     src/error.cpp
     src/file.cpp
-    src/file_reader.cpp
     src/json_opaque.cpp
     src/json_read.cpp
     src/json_write.cpp

@@ -1,7 +1,6 @@
 davit_library(http
   SOURCES
     src/client_certificate.cpp
-    src/client_slots.cpp
     src/connection.cpp
     src/dial.cpp
     src/exchange.cpp

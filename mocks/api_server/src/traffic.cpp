@@ -3,8 +3,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include <davit/http/detail/whole_body.hpp>
-
 #include "refusal.hpp"
 #include "rest.hpp"
 
@@ -113,8 +111,7 @@ Task<http::StreamedResponse> streamed_reply(Task<Reply> exchange) {
   http::StreamedResponse streamed{.status = reply.response.status,
                                   .headers = std::move(reply.response.headers),
                                   .body = std::move(reply.stream)};
-  if (!streamed.body)
-    streamed.body = std::make_unique<http::detail::WholeBody>(std::move(reply.response.body));
+  if (!streamed.body) streamed.body = http::BodyStream::of(std::move(reply.response.body));
   co_return streamed;
 }
 

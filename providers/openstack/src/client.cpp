@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include <davit/core/text.hpp>
-
-#include "page.hpp"
+#include <davit/kit/paging.hpp>
 
 namespace davit::openstack {
 namespace {
@@ -30,6 +29,14 @@ std::string version_document_url(const Token& token) {
   auto url = token.endpoints.at(Service::compute);
   if (url.ends_with("/" + token.scope.project)) url.resize(url.rfind('/'));
   return url + "/";
+}
+
+Result<std::string> next_marker(json::View page, std::string_view key) {
+  auto link = page["next"].as_string();
+  for (const auto candidate : page[fmt::format("{}_links", key)].items()) {
+    if (candidate["rel"].text() == "next") link = candidate["href"].as_string().value_or("");
+  }
+  return link ? kit::cursor_in_link(*link, "marker") : std::string();
 }
 
 /// Glance shows a resource bare, and the others wrap it in one member.
@@ -219,14 +226,16 @@ Task<bool> Client::remove(Call call) const {
 Task<void> Client::list(Call call, ItemVisitor visit) const {
   const auto key = call.list_key();
   std::set<std::string> seen;
-  const ItemVisitor visit_once = [&](json::View item) {
+  const auto visit_once = [&](json::View item) -> Result<void> {
+    if (!item.is_object()) return fail(Code::bad_reply, "'{}' is no list of objects", key);
     auto id = item["id"].text();
     if (id.empty() || seen.insert(std::move(id)).second) visit(item);
+    return ok();
   };
-  const auto read = [&](const Reply& page) { return read_page(page.body, key, visit_once); };
+  const auto next = [&](json::View page, const http::Headers&) { return next_marker(page, key); };
   DAVIT_CO_TRY(const auto rest, rest_client(call.service));
   DAVIT_CO_TRY(auto prepared, co_await prepare(std::move(call)));
-  co_return co_await rest.list_pages(std::move(prepared), "marker", read);
+  co_return co_await rest.list(std::move(prepared), {key, "marker", next}, visit_once);
 }
 
 }  // namespace davit::openstack

@@ -100,10 +100,6 @@ bool ReplyReader::is_brokers(int status) const {
   return status_ == status && (empty_body_ || is_brokers_error());
 }
 
-bool ReplyReader::is_gateways_failure() const {
-  return status_ == 502 || status_ == 504 || (status_ >= 500 && !is_brokers_error());
-}
-
 bool ReplyReader::is_rejection() const { return status_ >= 300 && !effect_.outcome_unknown(); }
 
 std::optional<Done> ReplyReader::done() const {
@@ -157,13 +153,14 @@ Error ReplyReader::error() const {
 }
 
 Failure ReplyReader::failure(Aftermath aftermath) const {
-  return {.error = error(),
-          .words = words(),
-          .aftermath = aftermath,
-          .repeatable = status_ != 400 || !is_brokers_error(),
-          .instance_usable = body_["instance_usable"].as_bool().value_or(true),
-          .may_be_running = is_gateways_failure(),
-          .empty_body = empty_body_};
+  return {
+      .error = error(),
+      .words = words(),
+      .aftermath = aftermath,
+      .repeatable = status_ != 400 || !is_brokers_error(),
+      .instance_usable = body_["instance_usable"].as_bool().value_or(true),
+      .may_be_running = status_ == 502 || status_ == 504 || (status_ >= 500 && !is_brokers_error()),
+      .empty_body = empty_body_};
 }
 
 }  // namespace davit::broker

@@ -24,7 +24,6 @@ class ReplyReader {
  private:
   [[nodiscard]] bool is_brokers_error() const;
   [[nodiscard]] bool is_brokers(int status) const;
-  [[nodiscard]] bool is_gateways_failure() const;
   [[nodiscard]] bool is_rejection() const;
   [[nodiscard]] std::optional<Done> done() const;
   [[nodiscard]] std::optional<Accepted> accepted() const;

@@ -8,9 +8,9 @@
 
 #include <unistd.h>
 
-#include <davit/core/background_stream.hpp>
+#include <davit/core/detail/background_stream.hpp>
 
-namespace davit {
+namespace davit::detail {
 namespace {
 
 /// Shared with the thread, which may be stuck in a write and so outlive the stream.
@@ -82,20 +82,16 @@ class QueueingBuffer final : public std::stringbuf {
     std::thread([queue = queue_, descriptor] { queue->write_until_closed(descriptor); }).detach();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
-  QueueingBuffer(const QueueingBuffer&) = delete;
-  QueueingBuffer& operator=(const QueueingBuffer&) = delete;
   ~QueueingBuffer() override {
-    hand_over();
+    QueueingBuffer::sync();
     queue_->close();
   }
 
  private:
-  int sync() override { return hand_over() ? 0 : -1; }
-
-  bool hand_over() {
+  int sync() override {
     auto text = str();
     str("");
-    return text.empty() || queue_->push(std::move(text));
+    return text.empty() || queue_->push(std::move(text)) ? 0 : -1;
   }
 
   std::shared_ptr<WriteQueue> queue_ = std::make_shared<WriteQueue>();
@@ -108,4 +104,4 @@ BackgroundStream::BackgroundStream(int descriptor)
   rdbuf(buffer_.get());
 }
 
-}  // namespace davit
+}  // namespace davit::detail

@@ -16,8 +16,6 @@ namespace davit {
 namespace asio = boost::asio;
 
 struct detail::JobState {
-  static Job handle(std::shared_ptr<JobState> state) { return Job(std::move(state)); }
-
   asio::cancellation_signal cancellation;
   bool started = false;
   bool cancelled = false;
@@ -81,15 +79,7 @@ Task<void> race(TaskGroup& group, Task<void> one, Task<void> other, bool& won) {
   co_return co_await then_stop(group, std::move(one), won);
 }
 
-Task<void> note_success(Task<void> task, bool& succeeded) {
-  auto result = co_await std::move(task);
-  succeeded = result.has_value();
-  co_return result;
-}
-
 }  // namespace
-
-Job::Job(std::shared_ptr<detail::JobState> state) : state_(std::move(state)) {}
 
 Job& Job::operator=(Job&& other) noexcept {
   if (this != &other) {
@@ -111,7 +101,8 @@ void Job::detach() { state_.reset(); }
 bool Job::running() const { return state_ && !state_->finished; }
 
 Job spawn(const Executor& executor, Task<void> task, std::function<void(Result<void>)> on_done) {
-  auto state = std::make_shared<detail::JobState>();
+  Job job;
+  auto state = job.state_ = std::make_shared<detail::JobState>();
   // An `io_context` that is destroyed drops the handler uncalled. That ends the job too, and a
   // later `cancel` must not reach into the freed task.
   const std::shared_ptr<detail::JobState> alive(
@@ -127,7 +118,7 @@ Job spawn(const Executor& executor, Task<void> task, std::function<void(Result<v
     auto whole = end_quietly(std::move(task), *finish.job);
     asio::co_spawn(executor, std::move(whole), std::move(finish));
   });
-  return detail::JobState::handle(std::move(state));
+  return job;
 }
 
 struct TaskGroup::State {
@@ -208,16 +199,12 @@ Task<void> run_first(Task<void> one, Task<void> other) {
 Task<void> detail::limit_time(Clock& clock, Duration limit, Task<void> task) {
   TaskGroup group;
   bool expired = false;
-  bool succeeded = false;
   const auto alarm = clock.call_at(clock.after(limit), [&] {
     expired = true;
     group.stop();
   });
-  auto result = co_await group.run(note_success(std::move(task), succeeded));
-  // A result that arrived while we were giving up still counts: its effect has happened.
-  if (succeeded) co_return ok();
+  auto result = co_await group.run(std::move(task));
   if (expired) co_return fail(Code::deadline_exceeded, "no answer in {}", format_duration(limit));
-  if (result) co_return fail(Code::cancelled, "cancelled");
   co_return result;
 }
 

@@ -1,5 +1,7 @@
 #include <ostream>
 
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
 #include <fmt/format.h>
 
 #include <davit/core/detail/exception.hpp>
@@ -23,49 +25,12 @@ bool may_have_taken_effect(Code code) {
          code == Code::bad_reply || code == Code::internal;
 }
 
-std::string_view to_string(Code code) {
-  switch (code) {
-    case Code::internal:
-      return "internal";
-    case Code::invalid_argument:
-      return "invalid_argument";
-    case Code::ambiguous:
-      return "ambiguous";
-    case Code::not_found:
-      return "not_found";
-    case Code::not_mine:
-      return "not_mine";
-    case Code::already_exists:
-      return "already_exists";
-    case Code::conflict:
-      return "conflict";
-    case Code::failed_precondition:
-      return "failed_precondition";
-    case Code::expired:
-      return "expired";
-    case Code::unauthenticated:
-      return "unauthenticated";
-    case Code::permission_denied:
-      return "permission_denied";
-    case Code::quota_exceeded:
-      return "quota_exceeded";
-    case Code::throttled:
-      return "throttled";
-    case Code::unreachable:
-      return "unreachable";
-    case Code::unavailable:
-      return "unavailable";
-    case Code::deadline_exceeded:
-      return "deadline_exceeded";
-    case Code::cancelled:
-      return "cancelled";
-    case Code::bad_reply:
-      return "bad_reply";
-    case Code::unsupported:
-      return "unsupported";
-  }
-  return "unknown";
-}
+BOOST_DESCRIBE_ENUM(Code, internal, invalid_argument, ambiguous, not_found, not_mine,
+                    already_exists, conflict, failed_precondition, expired, unauthenticated,
+                    permission_denied, quota_exceeded, throttled, unreachable, unavailable,
+                    deadline_exceeded, cancelled, bad_reply, unsupported)
+
+std::string_view to_string(Code code) { return boost::describe::enum_to_string(code, "unknown"); }
 
 std::ostream& operator<<(std::ostream& out, Code code) { return out << to_string(code); }
 

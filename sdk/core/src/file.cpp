@@ -3,12 +3,9 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
-#include <utility>
-
-#include <boost/locale/encoding_utf.hpp>
-#include <sys/stat.h>
 
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -25,36 +22,6 @@ std::unexpected<Error> too_large(const std::filesystem::path& path, std::size_t 
               limit);
 }
 
-Result<std::string> from_utf16(std::string_view bytes, const std::filesystem::path& path) {
-  namespace conv = boost::locale::conv;
-  const std::size_t high = bytes.starts_with('\xFE') ? 0 : 1;
-  std::u16string units;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    units += static_cast<char16_t>(static_cast<unsigned char>(bytes[at + high]) * 256 +
-                                   static_cast<unsigned char>(bytes[at + 1 - high]));
-  }
-  const auto broken = [&] {
-    return fail(Code::invalid_argument, "read {}: broken UTF-16; save it as UTF-8", path.string());
-  };
-  if (bytes.size() % 2 != 0) return broken();
-  try {
-    return conv::utf_to_utf<char>(units, conv::stop);
-  } catch (const conv::conversion_error&) {
-    return broken();
-  }
-}
-
-std::string with_unix_line_ends(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
-  char previous = 0;
-  for (const char character : text) {
-    if (character != '\n' || previous != '\r') result += character == '\r' ? '\n' : character;
-    previous = character;
-  }
-  return result;
-}
-
 }  // namespace
 
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit) {
@@ -66,11 +33,8 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
                                                              &std::fclose);
   if (!file) return file_error(path, errno);
   // A pipe or a device has no size, and is read up to the limit.
-  struct stat status{};
-  if (fstat(fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode) &&
-      std::cmp_greater(status.st_size, limit)) {
-    return too_large(path, limit);
-  }
+  std::error_code no_size;
+  if (file_size(path, no_size) > limit && !no_size) return too_large(path, limit);
   std::string bytes;
   std::array<char, 8192> buffer{};
   while (const auto size = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
@@ -84,11 +48,25 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t limit) {
   DAVIT_TRY(auto text, read_file(path, limit));
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    DAVIT_TRY(text, from_utf16(text, path));
-  } else if (text.starts_with("\xEF\xBB\xBF")) {
-    text.erase(0, 3);
+    return fail(Code::invalid_argument, "read {}: it is UTF-16; save it as UTF-8", path.string());
   }
-  return with_unix_line_ends(text);
+  if (text.starts_with("\uFEFF")) text.erase(0, 3);
+  return text::replace_all(text::replace_all(text, "\r\n", "\n"), "\r", "\n");
+}
+
+Result<std::string> FileReader::read_text(const std::filesystem::path& path) {
+  const auto [entry, first] = seen_.try_emplace(path);
+  auto& kept = entry->second;
+  std::error_code unreadable;
+  if (!std::filesystem::is_other(path, unreadable)) {
+    // A named pipe is often removed once it has been read.
+    if (kept && !std::filesystem::is_regular_file(path, unreadable)) return *kept;
+    return read_text_file(path);
+  }
+  if (first) kept = read_text_file(path);
+  if (kept) return *kept;
+  return fail(Code::failed_precondition, "read {}: it has become a pipe or a device",
+              path.string());
 }
 
 }  // namespace davit

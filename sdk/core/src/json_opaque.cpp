@@ -4,6 +4,7 @@
 #include <charconv>
 #include <limits>
 
+#include <boost/json/parse.hpp>
 #include <simdjson.h>
 
 namespace davit::json {
@@ -12,26 +13,9 @@ namespace {
 /// No JSON text reads as an infinity, so no input can pass for an opaque value.
 constexpr double opaque_tag = std::numeric_limits<double>::infinity();
 
-bool is_json_number(std::string_view text) {
-  const auto skip = [&](std::string_view one_of) {
-    if (text.empty() || !one_of.contains(text.front())) return false;
-    text.remove_prefix(1);
-    return true;
-  };
-  const auto skip_digits = [&] {
-    const auto size = text.size();
-    while (skip("0123456789")) {
-    }
-    return text.size() < size;
-  };
-  skip("-");
-  if (!skip("0") && !skip_digits()) return false;
-  if (skip(".") && !skip_digits()) return false;
-  if (skip("eE")) {
-    skip("+-");
-    if (!skip_digits()) return false;
-  }
-  return text.empty();
+bool is_json_number(std::string_view token) {
+  boost::system::error_code error;
+  return boost::json::parse(token, error).is_number();
 }
 
 std::string significant_digits(std::string_view number) {
@@ -127,7 +111,7 @@ Rewritten rewrite_opaque(std::string_view text, std::size_t depth_limit) {
     } else if (token.starts_with('"')) {
       out += token.starts_with(R"("\u0000)") && !is_key() ? R"("\u0000)" : "\"";
       append_without_lone_surrogates(out, token.substr(1));
-    } else if (token.size() > 1 && is_json_number(token) && !fits_64_bits(token) && !is_key()) {
+    } else if (token.size() > 1 && !fits_64_bits(token) && is_json_number(token) && !is_key()) {
       out += marked_string(token);
     } else {
       out += token;

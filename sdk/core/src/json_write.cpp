@@ -12,34 +12,6 @@
 namespace davit::json {
 namespace {
 
-void append_indented(std::string& out, const Value& value, std::size_t depth) {
-  const auto* object = value.if_object();
-  const auto* array = value.if_array();
-  bool first = true;
-  const auto next_line = [&] {
-    out += std::exchange(first, false) ? "\n" : ",\n";
-    out.append(2 * (depth + 1), ' ');
-  };
-  if (object != nullptr && !object->empty()) {
-    out += '{';
-    for (const auto& member : *object) {
-      next_line();
-      out += write(member.key()) + ": ";
-      append_indented(out, member.value(), depth + 1);
-    }
-    out.append("\n").append(2 * depth, ' ') += '}';
-  } else if (array != nullptr && !array->empty() && !opaque_text(value)) {
-    out += '[';
-    for (const auto& item : *array) {
-      next_line();
-      append_indented(out, item, depth + 1);
-    }
-    out.append("\n").append(2 * depth, ' ') += ']';
-  } else {
-    out += write(value);
-  }
-}
-
 bool holds_double(const Value& value) {
   if (const auto* object = value.if_object()) {
     return std::ranges::any_of(*object, holds_double,
@@ -56,26 +28,33 @@ std::string spell_double(double real) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-/// Boost.JSON would write 0.5 as 5E-1, and knows no opaque value.
-std::string compact_text(const Value& value) {
-  if (!holds_double(value)) return boost::json::serialize(value);
+/// Boost.JSON would write 0.5 as 5E-1, and knows no opaque value. `line_start` is a line break with
+/// the indentation of `value`, or empty for compact text.
+std::string spell(const Value& value, const std::string& line_start) {
+  const bool compact = line_start.empty();
   if (value.is_double()) return spell_double(value.get_double());
   if (const auto opaque = opaque_text(value)) return std::string(*opaque);
+  if (value.is_primitive() || (compact && !holds_double(value))) {
+    return boost::json::serialize(value);
+  }
+  const auto inner = compact ? "" : line_start + "  ";
   std::vector<std::string> parts;
   if (const auto* array = value.if_array()) {
-    for (const auto& item : *array) parts.push_back(compact_text(item));
-    return '[' + text::join(parts, ",") + ']';
+    for (const auto& item : *array) parts.push_back(inner + spell(item, inner));
+  } else {
+    for (const auto& member : value.get_object()) {
+      parts.push_back(inner + spell(member.key(), "") + (compact ? ":" : ": ") +
+                      spell(member.value(), inner));
+    }
   }
-  for (const auto& member : value.get_object()) {
-    parts.push_back(compact_text(member.key()) + ':' + compact_text(member.value()));
-  }
-  return '{' + text::join(parts, ",") + '}';
+  const auto content = parts.empty() ? "" : text::join(parts, ",") + line_start;
+  return value.is_array() ? '[' + content + ']' : '{' + content + '}';
 }
 
 }  // namespace
 
 std::string write(const Value& value) {
-  auto text = compact_text(value);
+  auto text = spell(value, "");
   if (!text::is_valid_utf8(text)) text = text::to_valid_utf8(text);
   return text;
 }
@@ -102,9 +81,7 @@ Object merge_patch_between(const Object& before, const Object& after) {
 namespace davit::detail {
 
 std::string write_indented(const json::Value& value) {
-  std::string text;
-  json::append_indented(text, value, 0);
-  return text;
+  return text::to_valid_utf8(json::spell(value, "\n"));
 }
 
 void apply_merge_patch(json::Value& target, const json::Value& patch) {

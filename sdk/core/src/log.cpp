@@ -3,10 +3,12 @@
 #include <mutex>
 #include <optional>
 
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
 #include <unistd.h>
 
-#include <davit/core/background_stream.hpp>
 #include <davit/core/clock.hpp>
+#include <davit/core/detail/background_stream.hpp>
 #include <davit/core/json.hpp>
 #include <davit/core/log.hpp>
 #include <davit/core/printable.hpp>
@@ -81,7 +83,7 @@ class StreamLogger final : public Logger {
     return line + '\n';
   }
 
-  std::optional<BackgroundStream> standard_error_;
+  std::optional<detail::BackgroundStream> standard_error_;
   std::ostream* out_;
   std::shared_ptr<const Clock> clock_;
   LogLevel level_;
@@ -90,28 +92,7 @@ class StreamLogger final : public Logger {
   std::size_t dropped_ = 0;
 };
 
-void write_if_enabled(Logger& logger, LogLevel level, std::string_view message,
-                      Logger::Fields fields) {
-  if (logger.enabled(level)) logger.write(level, message, {fields.begin(), fields.size()});
-}
-
 }  // namespace
-
-void Logger::trace(std::string_view message, Fields fields) {
-  write_if_enabled(*this, LogLevel::trace, message, fields);
-}
-void Logger::debug(std::string_view message, Fields fields) {
-  write_if_enabled(*this, LogLevel::debug, message, fields);
-}
-void Logger::info(std::string_view message, Fields fields) {
-  write_if_enabled(*this, LogLevel::info, message, fields);
-}
-void Logger::warning(std::string_view message, Fields fields) {
-  write_if_enabled(*this, LogLevel::warning, message, fields);
-}
-void Logger::error(std::string_view message, Fields fields) {
-  write_if_enabled(*this, LogLevel::error, message, fields);
-}
 
 std::shared_ptr<Logger> make_stream_logger(std::ostream& out, std::shared_ptr<const Clock> clock,
                                            LogLevel level, LogFormat format) {
@@ -120,20 +101,10 @@ std::shared_ptr<Logger> make_stream_logger(std::ostream& out, std::shared_ptr<co
 
 std::shared_ptr<Logger> make_null_logger() { return std::make_shared<NullLogger>(); }
 
+BOOST_DESCRIBE_ENUM(LogLevel, trace, debug, info, warning, error)
+
 std::string_view to_string(LogLevel level) {
-  switch (level) {
-    case LogLevel::trace:
-      return "trace";
-    case LogLevel::debug:
-      return "debug";
-    case LogLevel::info:
-      return "info";
-    case LogLevel::warning:
-      return "warning";
-    case LogLevel::error:
-      return "error";
-  }
-  return "unknown";
+  return boost::describe::enum_to_string(level, "unknown");
 }
 
 }  // namespace davit

@@ -1,42 +1,20 @@
 #include <algorithm>
-#include <numeric>
 
+#include <boost/beast/core/detail/base64.hpp>
 #include <boost/locale/utf.hpp>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <simdjson.h>
 
 #include <davit/core/text.hpp>
 
 namespace davit::text {
 namespace {
 
+namespace base64 = boost::beast::detail::base64;
+
 constexpr std::string_view white_space = " \t\r\n\f\v";
-constexpr std::string_view base64_alphabet =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
-/// The size of the character that starts `text`, or 0 if that is no UTF-8.
-std::size_t character_size(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  const auto* end = text.begin();
-  const auto point = utf::utf_traits<char>::decode(end, text.end());
-  if (point == utf::illegal || point == utf::incomplete) return 0;
-  return static_cast<std::size_t>(end - text.begin());
-}
-
-std::size_t edit_distance(std::string_view one, std::string_view other) {
-  std::vector<std::size_t> row(other.size() + 1);
-  std::iota(row.begin(), row.end(), std::size_t{0});
-  for (const char character : one) {
-    auto diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const auto replaced = diagonal + (as_lower(character) == as_lower(other[at - 1]) ? 0 : 1);
-      diagonal = row[at];
-      row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
-    }
-  }
-  return row.back();
-}
 
 }  // namespace
 
@@ -74,12 +52,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  std::string joined;
-  for (const auto& piece : pieces) {
-    if (&piece != pieces.data()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -102,29 +75,21 @@ std::optional<bool> parse_bool(std::string_view text) {
   return std::nullopt;
 }
 
-bool is_valid_utf8(std::string_view text) {
-  const bool is_ascii =
-      std::accumulate(text.begin(), text.end(), 0U,
-                      [](unsigned bits, unsigned char byte) { return bits | byte; }) < 0x80U;
-  if (is_ascii) return true;
-  while (!text.empty()) {
-    const auto size = character_size(text);
-    if (size == 0) return false;
-    text.remove_prefix(size);
-  }
-  return true;
-}
+bool is_valid_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
 std::size_t characters_in(std::string_view utf8) {
   return utf8.size() - static_cast<std::size_t>(std::ranges::count_if(utf8, continues_character));
 }
 
+// Boost's whole-text converters lose the byte after a broken character, which may close a string.
 std::string to_valid_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
   std::string valid;
-  while (!text.empty()) {
-    const auto size = character_size(text);
-    valid += size == 0 ? std::string_view("\xEF\xBF\xBD") : text.substr(0, size);
-    text.remove_prefix(std::max<std::size_t>(size, 1));
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto* start = next;
+    const bool whole = utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()));
+    valid += whole ? std::string_view(start, next) : "\uFFFD";
+    if (!whole) next = start + 1;
   }
   return valid;
 }
@@ -138,36 +103,18 @@ std::string abbreviate(std::string_view text, std::size_t limit) {
 }
 
 std::string base64_encode(std::string_view bytes) {
-  std::string text;
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char byte : bytes) {
-    bits = (bits << 8U) | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) text += base64_alphabet[(bits >> (count - 6)) & 63U];
-  }
-  if (count > 0) text += base64_alphabet[(bits << (6 - count)) & 63U];
-  text.append((4 - text.size() % 4) % 4, '=');
+  std::string text(base64::encoded_size(bytes.size()), '=');
+  base64::encode(text.data(), bytes.data(), bytes.size());
   return text;
 }
 
 std::optional<std::string> base64_decode(std::string_view text) {
-  std::string bytes;
-  unsigned bits = 0;
-  unsigned count = 0;
-  bool padded = false;
-  for (const char character : text) {
-    padded = padded || character == '=';
-    if (character == '=' || white_space.contains(character)) continue;
-    const auto digit = base64_alphabet.find(character);
-    if (padded || digit == std::string_view::npos) return std::nullopt;
-    bits = (bits << 6U) | static_cast<unsigned>(digit);
-    count += 6;
-    if (count >= 8) {
-      count -= 8;
-      bytes += static_cast<char>((bits >> count) & 255U);
-    }
-  }
-  if (count == 6) return std::nullopt;
+  std::string digits(text);
+  std::erase_if(digits, [](char c) { return white_space.contains(c); });
+  digits.erase(digits.find_last_not_of('=') + 1);
+  std::string bytes(digits.size() * 3 / 4, 0);
+  const auto read = base64::decode(bytes.data(), digits.data(), digits.size()).second;
+  if (read < digits.size() || read % 4 == 1) return std::nullopt;
   return bytes;
 }
 
@@ -175,19 +122,6 @@ std::string stable_hash(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return fmt::format("{:016x}", hash);
-}
-
-std::optional<std::string_view> nearest_word(std::string_view word,
-                                             std::span<const std::string_view> known) {
-  std::optional<std::string_view> nearest;
-  auto limit = std::max<std::size_t>(2, word.size() / 3) + 1;
-  for (const auto candidate : known) {
-    if (const auto distance = edit_distance(word, candidate); distance < limit) {
-      nearest = candidate;
-      limit = distance;
-    }
-  }
-  return nearest;
 }
 
 }  // namespace davit::text

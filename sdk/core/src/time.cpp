@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <limits>
+#include <ctime>
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 #include <davit/core/text.hpp>
 #include <davit/core/time.hpp>
@@ -77,30 +77,8 @@ std::string decimal(std::uint64_t value, std::uint64_t scale) {
   return fmt::format("{}{}{}", value / scale, fraction.empty() ? "" : ".", fraction);
 }
 
-/// A number of exactly `width` digits followed by one of `separators`, or -1.
-int take_field(std::string_view& text, std::size_t width, std::string_view separators = "") {
-  const auto digits = take_digits(text);
-  if (digits.size() != width || !(separators.empty() || take_one_of(text, separators))) return -1;
-  return text::parse_number<int>(digits).value_or(-1);
-}
-
-std::optional<chrono::minutes> zone_offset(std::string_view text) {
-  if (text.empty() || text == "Z" || text == "z") return chrono::minutes(0);
-  const int sign = text.front() == '-' ? -1 : 1;
-  if (!take_one_of(text, "+-")) return std::nullopt;
-  const int hours = take_field(text, 2, ":");
-  const int minutes = take_field(text, 2);
-  if (hours < 0 || hours > 23 || minutes < 0 || minutes > 59 || !text.empty()) return std::nullopt;
-  return chrono::minutes(sign * (hours * 60 + minutes));
-}
-
-std::string date_and_time(WallTime time) {
-  const auto day = chrono::floor<chrono::days>(time);
-  const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss of_day(chrono::floor<chrono::seconds>(time) - day);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     of_day.hours().count(), of_day.minutes().count(), of_day.seconds().count());
+std::string date_and_time(chrono::sys_seconds time) {
+  return fmt::format("{:%FT%T}", fmt::gmtime(time.time_since_epoch().count()));
 }
 
 }  // namespace
@@ -136,32 +114,32 @@ std::string format_duration(Duration duration) {
 }
 
 std::optional<WallTime> parse_timestamp(std::string_view text) {
-  const int year = take_field(text, 4, "-");
-  const int month = take_field(text, 2, "-");
-  const int day = take_field(text, 2, "Tt ");
-  const int hour = take_field(text, 2, ":");
-  const int minute = take_field(text, 2, ":");
-  const int second = take_field(text, 2);
+  constexpr auto size = std::string_view("2030-01-02T03:04:05").size();
+  const auto start = text::replace_all(text::to_upper(take_prefix(text, size)), " ", "T");
   const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view("0");
-  const auto offset = zone_offset(text);
-  if (std::min({year, month, day, hour, minute, second}) < 0 || hour > 23 || minute > 59 ||
-      second > 60 || fraction.empty() || !offset) {
+  const auto whole = start + (text.empty() ? "Z" : text::to_upper(text));
+  std::tm fields{};
+  if (::strptime(whole.c_str(), "%FT%T%z", &fields) != whole.c_str() + whole.size()) {
     return std::nullopt;
   }
-  const auto date = chrono::year(year) / month / day;
-  if (!date.ok()) return std::nullopt;
-  const auto time = chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) -
-                    *offset + chrono::seconds(second);
-  if (time < first_timestamp || time >= end_of_timestamps) return std::nullopt;
+  const chrono::seconds offset(fields.tm_gmtoff);
+  const chrono::sys_seconds local(chrono::seconds(::timegm(&fields)));
+  const auto time = local - offset;
+  // Printing it again refuses what strptime lets pass, such as 30 February.
+  if (date_and_time(local) != start || fraction.empty() || time < first_timestamp ||
+      time >= end_of_timestamps) {
+    return std::nullopt;
+  }
   return time + Duration(fraction_of(second_ns, fraction));
 }
 
-std::string format_timestamp(WallTime time) { return date_and_time(time) + "Z"; }
+std::string format_timestamp(WallTime time) {
+  return date_and_time(chrono::floor<chrono::seconds>(time)) + "Z";
+}
 
 std::string format_timestamp_micros(WallTime time) {
-  const auto micros =
-      chrono::floor<chrono::microseconds>(time) - chrono::floor<chrono::seconds>(time);
-  return fmt::format("{}.{:06}Z", date_and_time(time), micros.count());
+  const auto seconds = chrono::floor<chrono::seconds>(time);
+  return fmt::format("{}.{:06}Z", date_and_time(seconds), (time - seconds).count() / 1000);
 }
 
 }  // namespace davit

@@ -23,13 +23,6 @@ std::vector<std::string> subject_values(X509* certificate, int attribute) {
   return values;
 }
 
-/// Borrows the certificates.
-Owned<STACK_OF(X509)> as_stack(const std::vector<Owned<X509>>& certificates) {
-  Owned<STACK_OF(X509)> stack(sk_X509_new_null());
-  for (const auto& certificate : certificates) sk_X509_push(stack.get(), certificate.get());
-  return stack;
-}
-
 }  // namespace
 
 Result<CertificateSubject> verify_client_certificate(std::string_view chain,

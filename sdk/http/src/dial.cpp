@@ -1,15 +1,13 @@
 #include "dial.hpp"
 
-#include <algorithm>
-#include <optional>
 #include <vector>
 
+#include <boost/asio/ip/network_v6.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <davit/core/concurrency.hpp>
 #include <davit/core/sync.hpp>
-#include <davit/http/transport.hpp>
 
 namespace davit::http {
 namespace {
@@ -72,9 +70,8 @@ bool is_link_local(std::string_view address) {
   const auto parsed = ip::make_address(address.substr(0, address.find('%')), not_an_address);
   if (not_an_address) return false;
   const auto v6 = parsed.is_v6() ? parsed.to_v6() : make_address_v6(ip::v4_mapped, parsed.to_v4());
-  const auto within = [bytes = v6.to_bytes()](const char* network, std::size_t bits) {
-    return std::equal(bytes.begin(), bytes.begin() + bits / 8,
-                      ip::make_address_v6(network).to_bytes().begin());
+  const auto within = [&](const char* network, unsigned short bits) {
+    return ip::network_v6(v6, bits).network() == ip::make_address_v6(network);
   };
   // IPv4's range as mapped, as compatible and behind NAT64; then EC2's and Google's.
   return v6.is_link_local() || within("::ffff:169.254.0.0", 112) || within("::169.254.0.0", 112) ||

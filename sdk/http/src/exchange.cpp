@@ -6,7 +6,6 @@
 
 #include "dial.hpp"
 #include "message_writer.hpp"
-#include "socks.hpp"
 
 namespace davit::http {
 namespace {
@@ -84,7 +83,6 @@ Task<std::string> Exchange::read_some() {
 }
 
 Task<void> Exchange::deliver() {
-  drop_connection();
   connection_ = network_->pool.take(target_.origin);
   if (connection_) {
     auto outcome = co_await write_and_read_head();
@@ -92,7 +90,7 @@ Task<void> Exchange::deliver() {
     const bool repeat = !outcome && outcome.error().code == Code::unavailable && !reply().begun &&
                         only_reads(request_.method);
     if (!repeat) co_return outcome;
-    drop_connection();
+    connection_.reset();
   }
   DAVIT_CO_CHECK(co_await connect());
   DAVIT_CO_CHECK(co_await write_and_read_head());
@@ -210,11 +208,6 @@ void Exchange::release() {
   if (reusable_ && reply().keep_alive) {
     network_->pool.put(target_.origin, std::move(connection), reply().headers);
   }
-}
-
-void Exchange::drop_connection() {
-  reader_.reset();
-  connection_.reset();
 }
 
 Error Exchange::explain(Error error) const {

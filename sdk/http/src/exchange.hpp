@@ -53,7 +53,6 @@ class Exchange {
   Task<void> write_and_read_head();
   [[nodiscard]] std::string request_head() const;
   [[nodiscard]] std::optional<std::string> redirect();
-  void drop_connection();
 
   std::shared_ptr<Network> network_;
   Request request_;

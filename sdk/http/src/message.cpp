@@ -2,9 +2,7 @@
 #include <array>
 #include <cstdint>
 #include <ctime>
-#include <iomanip>
-#include <locale>
-#include <sstream>
+#include <ostream>
 
 #include <davit/core/text.hpp>
 #include <davit/http/message.hpp>
@@ -21,11 +19,8 @@ constexpr std::chrono::seconds longest_retry_wait = std::chrono::hours(1);
 std::optional<std::chrono::sys_seconds> parse_http_date(std::string_view text) {
   for (const char* format :
        {"%a, %d %b %Y %H:%M:%S GMT", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"}) {
-    std::istringstream in{std::string(text)};
-    in.imbue(std::locale::classic());
     std::tm fields{};
-    in >> std::get_time(&fields, format);
-    if (in.fail() || fields.tm_year == 0) continue;
+    if (::strptime(std::string(text).c_str(), format, &fields) == nullptr) continue;
     return std::chrono::sys_seconds(std::chrono::seconds(timegm(&fields)));
   }
   return std::nullopt;
@@ -79,33 +74,16 @@ std::ostream& operator<<(std::ostream& out, const Response& response) {
 }
 
 Code code_for_status(int status) {
-  switch (status) {
-    case 401:
-    case 407:
-      return Code::unauthenticated;
-    case 403:
-      return Code::permission_denied;
-    case 404:
-      return Code::not_found;
-    case 405:
-    case 406:
-    case 415:
-    case 501:
-      return Code::unsupported;
-    case 408:
-      return Code::unavailable;
-    case 409:
-      return Code::conflict;
-    case 410:
-      return Code::expired;
-    case 412:
-      return Code::failed_precondition;
-    case 429:
-      return Code::throttled;
-    default:
-      if (status >= 500) return Code::unavailable;
-      return status >= 400 ? Code::invalid_argument : Code::bad_reply;
-  }
+  if (status == 401 || status == 407) return Code::unauthenticated;
+  if (status == 403) return Code::permission_denied;
+  if (status == 404) return Code::not_found;
+  if (status == 405 || status == 406 || status == 415 || status == 501) return Code::unsupported;
+  if (status == 409) return Code::conflict;
+  if (status == 410) return Code::expired;
+  if (status == 412) return Code::failed_precondition;
+  if (status == 429) return Code::throttled;
+  if (status == 408 || status >= 500) return Code::unavailable;
+  return status >= 400 ? Code::invalid_argument : Code::bad_reply;
 }
 
 std::optional<Duration> retry_after(const Headers& headers, WallTime now) {

@@ -116,8 +116,6 @@ std::unexpected<Error> refuse_size(Incoming& message, std::string_view part, std
 
 MessageReader::MessageReader(Connection& connection, Kind kind, std::size_t head_limit)
     : connection_(&connection), kind_(kind), head_limit_(head_limit), parser_(make_parser(kind)) {}
-MessageReader::MessageReader(MessageReader&&) noexcept = default;
-MessageReader& MessageReader::operator=(MessageReader&&) noexcept = default;
 MessageReader::~MessageReader() = default;
 
 Incoming& MessageReader::message() { return parser_->message; }

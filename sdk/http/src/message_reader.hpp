@@ -42,8 +42,6 @@ class MessageReader {
   enum class Kind { request, reply, reply_without_body };
 
   MessageReader(Connection& connection, Kind kind, std::size_t head_limit = header_limit);
-  MessageReader(MessageReader&&) noexcept;
-  MessageReader& operator=(MessageReader&&) noexcept;
   ~MessageReader();
 
   [[nodiscard]] Incoming& message();

@@ -10,10 +10,14 @@
 namespace davit::http {
 namespace {
 
-std::unexpected<Error> report_failure(const Exchange& exchange, Error cause) {
-  auto error = exchange.explain(std::move(cause));
+/// Runs one step of an exchange, and explains its failure.
+template <class T>
+Task<T> run_step(Exchange& exchange, Duration limit, Task<T> step) {
+  auto outcome = co_await with_deadline(*exchange.context().clock, limit, std::move(step));
+  if (outcome) co_return outcome;
+  auto error = exchange.explain(std::move(outcome).error());
   exchange.context().log->trace("HTTP exchange failed", {{"error", error.message}});
-  return fail(std::move(error));
+  co_return fail(std::move(error));
 }
 
 class NetworkBody final : public BodyStream {
@@ -24,8 +28,6 @@ class NetworkBody final : public BodyStream {
 
  private:
   struct State {
-    explicit State(Exchange started) : exchange(std::move(started)) {}
-
     Exchange exchange;
     /// Kept, so that a second read cannot take a broken stream's end for a clean one.
     std::optional<Error> fault;
@@ -33,33 +35,24 @@ class NetworkBody final : public BodyStream {
 
   static Task<std::string> read_from(std::shared_ptr<State> state, Duration silence) {
     if (state->fault) co_return fail(*state->fault);
-    auto& exchange = state->exchange;
-    auto bytes = co_await with_deadline(*exchange.context().clock, silence, exchange.read_some());
+    auto bytes = co_await run_step(state->exchange, silence, state->exchange.read_some());
     if (bytes) co_return bytes;
-    const auto failure = report_failure(exchange, std::move(bytes).error());
-    const auto code = failure.error().code;
-    if (code != Code::deadline_exceeded && code != Code::cancelled) state->fault = failure.error();
-    co_return failure;
+    const auto code = bytes.error().code;
+    if (code != Code::deadline_exceeded && code != Code::cancelled) state->fault = bytes.error();
+    co_return bytes;
   }
 
   std::shared_ptr<State> state_;
 };
 
-Task<Response> send_over(std::shared_ptr<Network> network, Request request) {
-  const auto timeout = request.timeout;
-  Exchange exchange(std::move(network), std::move(request));
-  auto outcome = co_await with_deadline(*exchange.context().clock, timeout, exchange.run());
-  if (!outcome) co_return report_failure(exchange, std::move(outcome).error());
+Task<Response> send_whole(Exchange exchange) {
+  DAVIT_CO_CHECK(co_await run_step(exchange, exchange.request().timeout, exchange.run()));
   auto& reply = exchange.reply();
-  co_return Response{
-      .status = reply.status, .headers = std::move(reply.headers), .body = std::move(reply.body)};
+  co_return Response{reply.status, std::move(reply.headers), std::move(reply.body)};
 }
 
-Task<StreamedResponse> open_over(std::shared_ptr<Network> network, Request request) {
-  const auto timeout = request.timeout;
-  Exchange exchange(std::move(network), std::move(request));
-  auto outcome = co_await with_deadline(*exchange.context().clock, timeout, exchange.start());
-  if (!outcome) co_return report_failure(exchange, std::move(outcome).error());
+Task<StreamedResponse> open_stream(Exchange exchange) {
+  DAVIT_CO_CHECK(co_await run_step(exchange, exchange.request().timeout, exchange.start()));
   exchange.release();
   StreamedResponse response{.status = exchange.reply().status, .headers = exchange.reply().headers};
   response.body = std::make_unique<NetworkBody>(std::move(exchange));
@@ -68,13 +61,13 @@ Task<StreamedResponse> open_over(std::shared_ptr<Network> network, Request reque
 
 class NetworkTransport final : public Transport {
  public:
-  explicit NetworkTransport(Network network)
-      : network_(std::make_shared<Network>(std::move(network))) {}
+  explicit NetworkTransport(std::shared_ptr<Network> network) : network_(std::move(network)) {}
 
-  Task<Response> send(Request request) override { return send_over(network_, std::move(request)); }
-
+  Task<Response> send(Request request) override {
+    return send_whole({network_, std::move(request)});
+  }
   Task<StreamedResponse> open(Request request) override {
-    return open_over(network_, std::move(request));
+    return open_stream({network_, std::move(request)});
   }
 
  private:
@@ -87,11 +80,8 @@ Result<std::shared_ptr<Transport>> make_transport(Context context, TransportOpti
   DAVIT_TRY(auto tls, ClientTls::make(options.tls));
   Pool pool(context.clock, options.max_idle_connections);
   return std::make_shared<NetworkTransport>(
-      Network{.context = std::move(context),
-              .tls = std::move(tls),
-              .proxy = std::move(options.proxy),
-              .pool = std::move(pool),
-              .refuse_link_local = options.refuse_link_local});
+      std::make_shared<Network>(std::move(context), std::move(tls), std::move(options.proxy),
+                                std::move(pool), options.refuse_link_local));
 }
 
 }  // namespace davit::http

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include <openssl/ssl.h>
@@ -26,6 +27,13 @@ using Owned = std::unique_ptr<T, OpensslDeleter>;
 
 /// The root cause among this thread's OpenSSL errors, which it then clears.
 std::string take_openssl_error();
+
+/// Borrows the certificates.
+inline Owned<STACK_OF(X509)> as_stack(std::span<const Owned<X509>> certificates) {
+  Owned<STACK_OF(X509)> stack(sk_X509_new_null());
+  for (const auto& certificate : certificates) sk_X509_push(stack.get(), certificate.get());
+  return stack;
+}
 
 inline std::string contents_of(BIO* memory) {
   char* bytes = nullptr;

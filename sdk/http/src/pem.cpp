@@ -1,6 +1,5 @@
 #include "pem.hpp"
 
-#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -52,8 +51,9 @@ std::vector<PemBlock> blocks_of(std::string_view pem) {
   return blocks;
 }
 
-/// Null for an entry that is damaged. Parsing is slow, so entries in `seen` are left out.
-std::vector<Owned<X509>> certificates_in(std::string_view pem, std::set<std::string>& seen) {
+/// Null for an entry that is damaged. Parsing is slow, so one that repeats is left out.
+std::vector<Owned<X509>> certificates_in(std::string_view pem) {
+  std::set<std::string> seen;
   std::vector<Owned<X509>> certificates;
   for (const auto& block : blocks_of(pem)) {
     if (!block.heading.ends_with("CERTIFICATE") || !seen.insert(block.der).second) continue;
@@ -65,29 +65,15 @@ std::vector<Owned<X509>> certificates_in(std::string_view pem, std::set<std::str
   return certificates;
 }
 
-std::vector<std::filesystem::path> system_authority_files() {
-  const auto environment = Environment::of_process();
-  const auto bundle = environment.get("SSL_CERT_FILE");
-  std::vector<std::filesystem::path> files{bundle.empty() ? X509_get_default_cert_file() : bundle};
-  auto directories = environment.get("SSL_CERT_DIR");
-  if (directories.empty()) {
-    directories = fmt::format("/etc/ssl/certs:/etc/pki/tls/certs:{}", X509_get_default_cert_dir());
-  }
-  for (const auto directory : text::split(directories, ':')) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
-         entry.increment(error)) {
-      files.push_back(entry->path());
-    }
-  }
-  return files;
+std::string text_of_regular_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored) ? read_text_file(path).value_or("") + '\n' : "";
 }
 
 }  // namespace
 
 Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::string_view subject) {
-  std::set<std::string> seen;
-  auto certificates = certificates_in(pem, seen);
+  auto certificates = certificates_in(pem);
   if (certificates.empty()) {
     return fail(Code::invalid_argument, "the {} holds no PEM certificate", subject);
   }
@@ -99,26 +85,28 @@ Result<std::vector<Owned<X509>>> read_certificates(std::string_view pem, std::st
 }
 
 Result<std::vector<Owned<X509>>> read_authorities(std::string_view pem) {
-  std::set<std::string> seen;
-  auto authorities = certificates_in(pem, seen);
+  auto authorities = certificates_in(pem);
   std::erase(authorities, nullptr);
   if (authorities.empty()) return read_certificates(pem, "CA bundle");
   return authorities;
 }
 
 std::vector<Owned<X509>> read_system_authorities() {
-  std::vector<Owned<X509>> authorities;
-  std::set<std::filesystem::path> files_read;
-  std::set<std::string> seen;
-  for (const auto& link : system_authority_files()) {
-    std::error_code error;
-    const auto file = canonical(link, error);
-    if (!is_regular_file(file, error) || !files_read.insert(file).second) continue;
-    std::ranges::move(certificates_in(read_file(file).value_or(""), seen),
-                      std::back_inserter(authorities));
+  const auto environment = Environment::of_process();
+  const auto bundle = environment.get("SSL_CERT_FILE");
+  auto pem = text_of_regular_file(bundle.empty() ? X509_get_default_cert_file() : bundle);
+  auto directories = environment.get("SSL_CERT_DIR");
+  if (directories.empty()) {
+    directories = fmt::format("/etc/ssl/certs:/etc/pki/tls/certs:{}", X509_get_default_cert_dir());
   }
-  std::erase(authorities, nullptr);
-  return authorities;
+  for (const auto directory : text::split(directories, ':')) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
+         entry.increment(error)) {
+      pem += text_of_regular_file(entry->path());
+    }
+  }
+  return read_authorities(pem).value_or(std::vector<Owned<X509>>());
 }
 
 Result<Owned<EVP_PKEY>> read_key(const Secret& pem, std::string_view owner) {

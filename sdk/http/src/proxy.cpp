@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/network_v4.hpp>
+#include <boost/asio/ip/network_v6.hpp>
 
 #include <davit/core/text.hpp>
 
@@ -11,37 +12,16 @@ namespace {
 
 namespace ip = boost::asio::ip;
 
-/// An IPv4 address is mapped into IPv6, so that one comparison serves both.
-std::optional<ip::address_v6::bytes_type> address_bytes(std::string_view text) {
-  boost::system::error_code error;
-  const auto address = ip::make_address(std::string(text), error);
-  if (error) return std::nullopt;
-  if (address.is_v6()) return address.to_v6().to_bytes();
-  return ip::make_address_v6(ip::v4_mapped, address.to_v4()).to_bytes();
-}
-
 /// `network` is a CIDR or a single address.
-bool network_holds(std::string_view network, std::string_view host) {
-  constexpr unsigned all_bits = 128;
-  constexpr unsigned mapped_prefix_bits = 96;
-  const auto slash = network.find('/');
-  const auto base = address_bytes(network.substr(0, slash));
-  const auto address = address_bytes(host);
-  if (!base || !address) return false;
-
-  unsigned bits = all_bits;
-  if (slash != std::string_view::npos) {
-    const auto length = text::parse_number<unsigned>(network.substr(slash + 1));
-    if (!length || *length > all_bits) return false;
-    bits = *length;
-    if (network.contains(':') != host.contains(':')) return false;
-    if (!network.contains(':')) bits += mapped_prefix_bits;
+bool network_holds(std::string_view network, const ip::address& host) {
+  boost::system::error_code error;
+  if (!network.contains('/')) return ip::make_address(network, error) == host && !error;
+  if (host.is_v4()) {
+    const auto range = ip::make_network_v4(network, error).canonical();
+    return !error && ip::network_v4(host.to_v4(), range.prefix_length()).canonical() == range;
   }
-  if (bits > all_bits) return false;
-  for (unsigned bit = 0; bit < bits; ++bit) {
-    if ((((*base)[bit / 8] ^ (*address)[bit / 8]) & (0x80U >> (bit % 8))) != 0) return false;
-  }
-  return true;
+  const auto range = ip::make_network_v6(network, error).canonical();
+  return !error && ip::network_v6(host.to_v6(), range.prefix_length()).canonical() == range;
 }
 
 /// As in Go, "a.test" covers itself and what is under it, and ".a.test" only the latter.
@@ -60,8 +40,9 @@ bool entry_covers(std::string_view entry, const Origin& origin) {
     entry = entry.substr(0, colon);
   }
   if (entry.starts_with('[') && entry.ends_with(']')) entry = entry.substr(1, entry.size() - 2);
-  return address_bytes(origin.host) ? network_holds(entry, origin.host)
-                                    : domain_holds(entry, origin.host);
+  boost::system::error_code is_name;
+  const auto address = ip::make_address(origin.host, is_name);
+  return is_name ? domain_holds(entry, origin.host) : network_holds(entry, address);
 }
 
 bool list_covers(std::string_view list, const Origin& origin) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -12,11 +13,6 @@
 
 namespace davit::http {
 namespace {
-
-struct Listener {
-  Site site;
-  Tcp::acceptor acceptor;
-};
 
 Result<Tcp::acceptor> bind_acceptor(const Executor& executor, const ServerOptions& options) {
   boost::system::error_code error;
@@ -46,35 +42,36 @@ std::string reachable_host(const boost::asio::ip::address& address) {
   return address.is_v6() ? "::1" : "127.0.0.1";
 }
 
-void log_dropped_client(Logger& log, const Error& error) {
-  if (error.code == Code::internal) {
-    log.error("HTTP handler failed", {{"cause", error.message}});
-  } else {
-    log.debug("HTTP connection dropped", {{"cause", error.message}});
-  }
+using ClientSlots = std::vector<std::weak_ptr<ClientSlot>>;
+
+/// Shuts down the client that has kept the server waiting longest, so that idle and slow clients
+/// cannot lock others out. Says whether there is room already.
+bool make_room(ClientSlots& slots, std::size_t most) {
+  std::erase_if(slots, [](const auto& slot) { return slot.expired(); });
+  if (slots.size() < most) return true;
+  const auto since = [](const auto& slot) { return slot.lock()->waited_for_since; };
+  const auto oldest = std::ranges::min(slots, {}, since).lock();
+  if (oldest->waited_for_since != TimePoint::max()) ::shutdown(oldest->socket, SHUT_RDWR);
+  return false;
 }
 
-/// Never fails, since that would end the other clients too.
-Task<void> serve_in_slot(const Site& site, Tcp::socket socket,
-                         std::unique_ptr<ClientSlots::Slot> slot) {
-  const auto outcome = co_await serve_client(site, std::move(socket), std::move(slot));
-  if (!outcome && outcome.error().code != Code::cancelled) {
-    log_dropped_client(*site.context.log, outcome.error());
-  }
-  co_return ok();
-}
-
-Task<void> accept_clients(Listener& listener, TaskGroup& clients) {
-  const auto& context = listener.site.context;
-  const auto slots = std::make_shared<ClientSlots>(listener.site.options.max_connections);
+Task<void> accept_clients(Site& site, TaskGroup& clients) {
+  const auto& context = site.context;
+  ClientSlots slots;
+  const Signal may_have_room;
   while (true) {
     Tcp::socket socket(context.executor);
     boost::system::error_code error;
     auto token = boost::asio::redirect_error(boost::asio::use_awaitable, error);
-    co_await listener.acceptor.async_accept(socket, token);
+    co_await site.acceptor.async_accept(socket, token);
     if (!error) {
-      DAVIT_CO_TRY(auto slot, co_await slots->admit(socket.native_handle()));
-      clients.add(serve_in_slot(listener.site, std::move(socket), std::move(slot)));
+      while (!make_room(slots, site.options.max_connections)) {
+        DAVIT_CO_CHECK(co_await may_have_room.wait());
+      }
+      const auto slot =
+          std::make_shared<ClientSlot>(socket.native_handle(), may_have_room, context.clock->now());
+      slots.push_back(slot);
+      clients.add(serve_client(site, std::move(socket), slot));
     } else if (error != boost::asio::error::operation_aborted) {
       // Most likely we are out of descriptors, and only time helps.
       context.log->warning("HTTP accept failed", {{"cause", error.message()}});
@@ -83,31 +80,29 @@ Task<void> accept_clients(Listener& listener, TaskGroup& clients) {
   }
 }
 
-Task<void> serve_until_cancelled(std::shared_ptr<Listener> listener) {
+Task<void> serve_until_cancelled(std::shared_ptr<Site> site) {
   TaskGroup clients;
-  co_return co_await clients.run(accept_clients(*listener, clients));
+  co_return co_await clients.run(accept_clients(*site, clients));
 }
 
 class NetworkServer final : public Server {
  public:
-  explicit NetworkServer(Listener listener)
-      : listener_(std::make_shared<Listener>(std::move(listener))) {}
+  explicit NetworkServer(Site site) : site_(std::make_shared<Site>(std::move(site))) {}
 
-  [[nodiscard]] std::string url() const override { return listener_->site.origin.url(); }
-  Task<void> run() override { return serve_until_cancelled(listener_); }
+  [[nodiscard]] std::string url() const override { return site_->origin.url(); }
+  Task<void> run() override { return serve_until_cancelled(site_); }
 
   Result<void> replace_identities(const ServerIdentity& identity,
                                   const std::vector<NamedIdentity>& named) override {
-    auto& site = listener_->site;
-    if (!site.tls) return Server::replace_identities(identity, named);
-    auto options = site.options;
+    if (!site_->tls) return Server::replace_identities(identity, named);
+    auto options = site_->options;
     options.named_identities = named;
-    DAVIT_TRY(site.tls, ServerTls::make(identity, options, site.asks_for_certificate));
+    DAVIT_TRY(site_->tls, ServerTls::make(identity, options, site_->asks_for_certificate));
     return ok();
   }
 
  private:
-  std::shared_ptr<Listener> listener_;
+  std::shared_ptr<Site> site_;
 };
 
 Result<std::unique_ptr<Server>> open_site(Site site) {
@@ -120,12 +115,11 @@ Result<std::unique_ptr<Server>> open_site(Site site) {
   } else if (!options.client_ca_bundle.empty() || site.asks_for_certificate) {
     return fail(Code::invalid_argument, "client certificates need a server with TLS");
   }
-  DAVIT_TRY(auto acceptor, bind_acceptor(site.context.executor, options));
-  const auto bound = acceptor.local_endpoint();
+  DAVIT_TRY(site.acceptor, bind_acceptor(site.context.executor, options));
+  const auto bound = site.acceptor.local_endpoint();
   site.origin = {
       .tls = site.tls != nullptr, .host = reachable_host(bound.address()), .port = bound.port()};
-  return std::make_unique<NetworkServer>(
-      Listener{.site = std::move(site), .acceptor = std::move(acceptor)});
+  return std::make_unique<NetworkServer>(std::move(site));
 }
 
 }  // namespace

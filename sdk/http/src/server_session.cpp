@@ -15,7 +15,7 @@ bool has_field(const Headers& headers, std::string_view name, std::string_view v
 
 class ServerSession {
  public:
-  ServerSession(const Site& site, Tcp::socket socket, std::unique_ptr<ClientSlots::Slot> slot)
+  ServerSession(const Site& site, Tcp::socket socket, std::shared_ptr<ClientSlot> slot)
       : site_(site), tls_(site.tls), connection_(std::move(socket)), slot_(std::move(slot)) {}
 
   Task<void> run() {
@@ -55,14 +55,14 @@ class ServerSession {
       if (request.error().code == Code::bad_reply) DAVIT_CO_CHECK(co_await refuse(incoming));
       co_return fail(std::move(request).error());
     }
-    slot_->begin_handling();
+    slot_->waited_for_since = TimePoint::max();
     DAVIT_CO_TRY(const auto response,
                  co_await within(site_.options.handler_timeout, handle(*std::move(request))));
-    slot_->end_handling();
+    slot_->waited_for_since = site_.context.clock->now();
     const bool keep_alive =
         incoming.keep_alive && !has_field(response.headers, "Connection", "close");
     DAVIT_CO_CHECK(co_await reply(response, incoming.method, keep_alive));
-    slot_->replied();
+    slot_->may_be_free.notify_all();
     co_return keep_alive;
   }
 
@@ -138,16 +138,20 @@ class ServerSession {
   const Site& site_;
   std::shared_ptr<const ServerTls> tls_;
   Connection connection_;
-  std::unique_ptr<ClientSlots::Slot> slot_;
+  std::shared_ptr<ClientSlot> slot_;
   std::string client_chain_;
 };
 
 }  // namespace
 
-Task<void> serve_client(const Site& site, Tcp::socket socket,
-                        std::unique_ptr<ClientSlots::Slot> slot) {
+Task<void> serve_client(const Site& site, Tcp::socket socket, std::shared_ptr<ClientSlot> slot) {
   ServerSession session(site, std::move(socket), std::move(slot));
-  co_return co_await session.run();
+  const auto outcome = co_await session.run();
+  if (outcome || outcome.error().code == Code::cancelled) co_return ok();
+  const bool our_fault = outcome.error().code == Code::internal;
+  site.context.log->log(our_fault ? LogLevel::error : LogLevel::debug, "HTTP connection dropped",
+                        {{"cause", outcome.error().message}});
+  co_return ok();
 }
 
 }  // namespace davit::http

@@ -1,4 +1,4 @@
-#include "socks.hpp"
+#include "proxy.hpp"
 
 namespace davit::http {
 namespace {

@@ -93,17 +93,14 @@ void ClientTls::expire_system_roots(TimePoint now) {
   has_system_roots_ = false;
 }
 
-Result<void> ClientTls::prepare() {
+Result<TlsChannel> ClientTls::open(int socket, const Origin& origin) {
   if (!context_) {
     DAVIT_TRY(context_, new_client_context(options_));
   }
-  if (has_system_roots_ || options_.skip_verification || !is_blank(options_.ca_bundle)) return ok();
-  has_system_roots_ = true;
-  return trust(context_.get(), read_system_authorities());
-}
-
-Result<TlsChannel> ClientTls::open(int socket, const Origin& origin) {
-  DAVIT_CHECK(prepare());
+  if (!has_system_roots_ && !options_.skip_verification && is_blank(options_.ca_bundle)) {
+    has_system_roots_ = true;
+    DAVIT_CHECK(trust(context_.get(), read_system_authorities()));
+  }
   DAVIT_TRY(auto channel, new_channel(context_.get(), socket));
   SSL_set_connect_state(channel.ssl.get());
   const auto& name = options_.server_name;

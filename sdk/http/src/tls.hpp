@@ -27,8 +27,6 @@ class ClientTls {
   void remember(const Origin& origin, Owned<SSL_SESSION> session);
 
  private:
-  Result<void> prepare();
-
   Owned<SSL_CTX> context_;
   TlsOptions options_;
   /// What the files last held, usable or not.

@@ -48,12 +48,8 @@ Result<void> use_identity(SSL_CTX* context, std::string_view certificate_pem, co
     ERR_clear_error();
     return fail(Code::invalid_argument, "the {0} key does not match the {0} certificate", owner);
   }
-  bool accepted = SSL_CTX_use_certificate(context, chain.front().get()) == 1 &&
-                  SSL_CTX_use_PrivateKey(context, key.get()) == 1;
-  for (std::size_t i = 1; accepted && i < chain.size(); ++i) {
-    accepted = SSL_CTX_add1_chain_cert(context, chain[i].get()) == 1;
-  }
-  if (accepted) return ok();
+  const auto rest = as_stack(std::span(chain).subspan(1));
+  if (SSL_CTX_use_cert_and_key(context, chain[0].get(), key.get(), rest.get(), 1) == 1) return ok();
   return fail(Code::invalid_argument, "the {} certificate cannot be used: {}", owner,
               take_openssl_error());
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <davit/core/text.hpp>
+#include <davit/http/url.hpp>
 #include <davit/kit/config_text.hpp>
 
 namespace davit::kit {
@@ -12,16 +13,11 @@ std::string folded_key(std::string_view key) {
   return folded;
 }
 
-bool is_slight_misspelling(std::string_view name, std::string_view nearest) {
-  return name.size() <= nearest.size() + 2 &&
-         folded_key(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
-}
-
 /// Such as "ipv6-only" or "RoleARN", and unlike most secrets.
 bool is_plain_words(std::string_view name) {
   constexpr std::size_t longest = 48;
   auto rest = folded_key(name);
-  const auto digits = std::erase_if(rest, [](char c) { return c >= '0' && c <= '9'; });
+  const auto digits = std::erase_if(rest, text::is_digit);
   return name.size() <= longest && digits <= 1 && !rest.empty() &&
          rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz.") == std::string::npos;
 }
@@ -30,6 +26,17 @@ bool is_plain_words(std::string_view name) {
 
 std::string Place::to_string() const {
   return line > 0 ? fmt::format("{}:{}", source, line) : source;
+}
+
+Result<bool> Setting::as_switch(std::string_view name) const {
+  if (const auto on = parse_switch(is_set() ? value : "false")) return *on;
+  return fail_at(place, "{} must be true or false", name);
+}
+
+Result<std::string> Setting::as_url() const {
+  const auto url = http::Url::parse(value);
+  if (!url) return fail_at(place, "{}", url.error().message);
+  return value;
 }
 
 Error with_warnings(Error error, const Warnings& warnings) {
@@ -43,14 +50,15 @@ bool same_key(std::string_view one, std::string_view other) {
   return folded_key(one) == folded_key(other);
 }
 
+bool is_among(std::string_view key, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return same_key(key, name); });
+}
+
 std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
-                                 std::span<const std::string_view> known, bool has_value) {
-  constexpr std::size_t longest_name = 64;
-  const auto nearest = text::nearest_word(name.substr(0, longest_name), known);
-  const bool safe =
-      (has_value && is_plain_words(name)) || (nearest && is_slight_misspelling(name, *nearest));
-  return say_at(place, "unknown {}{} is ignored{}", noun, safe ? fmt::format(" '{}'", name) : "",
-                nearest ? fmt::format("; did you mean '{}'?", *nearest) : "");
+                                 bool has_value) {
+  if (has_value && is_plain_words(name))
+    return say_at(place, "unknown {} '{}' is ignored", noun, name);
+  return say_at(place, "unknown {} is ignored", noun);
 }
 
 std::optional<bool> parse_switch(std::string_view text) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <davit/core/text.hpp>
 #include <davit/kit/ini.hpp>
 
@@ -160,6 +162,33 @@ class Reader {
 };
 
 }  // namespace
+
+Result<bool> Entry::as_switch() const {
+  DAVIT_TRY(auto text, value);
+  return Setting{bare ? "true" : std::move(text), place}.as_switch(key);
+}
+
+std::string Entry::unknown_key_warning() const {
+  // A bare word or a line of base64, which ends in '=', may be a stray secret.
+  const bool has_value = value.value_or("").find_first_not_of('=') != std::string::npos;
+  return unknown_name_warning(place, "key", key, has_value);
+}
+
+Result<std::vector<Entry>> Section::read(
+    std::initializer_list<std::pair<std::string_view, Setting*>> targets) const {
+  std::vector<Entry> others;
+  for (const auto& entry : entries) {
+    const auto* target = std::ranges::find_if(
+        targets, [&](const auto& one) { return same_key(one.first, entry.key); });
+    if (target == targets.end()) {
+      others.push_back(entry);
+      continue;
+    }
+    DAVIT_TRY(auto value, entry.value);
+    if (!value.empty()) *target->second = {std::move(value), entry.place};
+  }
+  return others;
+}
 
 Result<std::vector<Section>> parse(std::string_view text, const std::string& source) {
   DAVIT_CHECK(check_is_text(text, source));

@@ -6,8 +6,7 @@
 #include <system_error>
 
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/read.hpp>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -55,180 +54,120 @@ Result<std::vector<char*>> c_strings(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// A pipe from the program, and what came through it.
-class Capture {
- public:
-  enum class Excess { fails, drops_oldest };
-
-  Capture(const Executor& executor, std::size_t limit, Excess excess)
-      : reader_(executor), writer_(executor), limit_(limit), excess_(excess) {}
+/// A pipe from the program.
+struct Pipe {
+  explicit Pipe(const Executor& executor) : reader(executor), writer(executor) {}
 
   Result<void> open() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return process_error(errno);
-    reader_.assign(ends[0]);
-    writer_.assign(ends[1]);
-    reader_.non_blocking(true);
+    reader.assign(ends[0]);
+    writer.assign(ends[1]);
+    reader.non_blocking(true);
     return ok();
   }
 
-  int write_end() { return writer_.native_handle(); }
-  std::string take_text() { return std::move(text_); }
-
-  Task<void> follow() {
-    writer_.close();
-    boost::system::error_code error;
-    auto token = boost::asio::redirect_error(boost::asio::use_awaitable, error);
-    while (!ended_) {
-      co_await reader_.async_wait(Descriptor::wait_read, token);
-      if (error) co_return fail(Code::cancelled, "cancelled");
-      DAVIT_CO_CHECK(read_available());
-    }
-    co_return ok();
+  /// Says whether there was anything. It takes no more than a pipe can hold, so that a flood cannot
+  /// hold up the executor.
+  bool read_into(std::string& text) {
+    constexpr std::size_t most = std::size_t{1} << 20U;
+    boost::system::error_code no_more;
+    return boost::asio::read(reader, boost::asio::dynamic_buffer(text, text.size() + most),
+                             no_more) > 0;
   }
 
-  /// Reads no more than a pipe can hold, so that a flood cannot hold up the executor.
-  Result<void> read_available() {
-    constexpr int most_reads = 64;
-    std::array<char, 16384> buffer{};
-    boost::system::error_code error;
-    for (int reads = 0; reads < most_reads && !error; ++reads) {
-      text_.append(buffer.data(), reader_.read_some(boost::asio::buffer(buffer), error));
-      if (text_.size() <= limit_) continue;
-      if (excess_ == Excess::fails) {
-        return fail(Code::bad_reply, "printed more than the limit of {} bytes", limit_);
-      }
-      text_.erase(0, text_.size() - limit_);
-    }
-    ended_ = error && error != boost::asio::error::would_block;
-    return ok();
-  }
-
- private:
-  Descriptor reader_;
-  Descriptor writer_;
-  std::size_t limit_;
-  Excess excess_;
-  std::string text_;
-  bool ended_ = false;
+  Descriptor reader;
+  Descriptor writer;
 };
 
-/// Gives a program a process group of its own, default signals and none of our other files.
-struct SpawnOptions {
-  SpawnOptions(int output, int error_output) {
-    ::posix_spawn_file_actions_init(&files);
-    ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&files, error_output, STDERR_FILENO);
-    ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-
-    ::posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    ::posix_spawnattr_setflags(
-        &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+/// Gives the program a process group of its own, default signals and none of our other files.
+Result<pid_t> spawn_program(const Command& command, Descriptor output, Descriptor error_output) {
+  DAVIT_TRY(const auto path, find_program(command));
+  auto arguments = command.arguments;
+  arguments.insert(arguments.begin(), command.program);
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : command.environment.variables) {
+    variables.push_back(fmt::format("{}={}", name, value));
   }
-  SpawnOptions(const SpawnOptions&) = delete;
-  SpawnOptions& operator=(const SpawnOptions&) = delete;
-  ~SpawnOptions() {
-    ::posix_spawnattr_destroy(&attributes);
-    ::posix_spawn_file_actions_destroy(&files);
-  }
+  DAVIT_TRY(const auto argv, c_strings(arguments));
+  DAVIT_TRY(const auto envp, c_strings(variables));
 
   posix_spawn_file_actions_t files{};
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, output.native_handle(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, error_output.native_handle(), STDERR_FILENO);
+  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
   posix_spawnattr_t attributes{};
-};
+  ::posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::posix_spawnattr_setflags(
+      &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-/// A program that does not outlive this object.
-class Child {
- public:
-  Child(const Executor& executor, std::size_t output_limit)
-      : output_(executor, output_limit, Capture::Excess::fails),
-        error_output_(executor, output_limit, Capture::Excess::drops_oldest) {}
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  pid_t pid = 0;
+  const int error =
+      ::posix_spawn(&pid, path.c_str(), &files, &attributes, argv.data(), envp.data());
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return process_error(error);
+  return pid;
+}
 
+/// A program that does not outlive this object, unless `pid` is set to zero.
+struct Child {
   ~Child() {
-    if (pid_ == 0) return;
-    ::kill(-pid_, SIGKILL);
-    ::kill(pid_, SIGKILL);  // It may have left its group.
-    while (::waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    if (pid == 0) return;
+    ::kill(-pid, SIGKILL);
+    ::kill(pid, SIGKILL);  // It may have left its group.
+    while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
 
-  Result<void> start(const Command& command) {
-    DAVIT_TRY(const auto path, find_program(command));
-    auto arguments = command.arguments;
-    arguments.insert(arguments.begin(), command.program);
-    std::vector<std::string> variables;
-    for (const auto& [name, value] : command.environment.variables) {
-      variables.push_back(fmt::format("{}={}", name, value));
-    }
-    DAVIT_TRY(const auto argv, c_strings(arguments));
-    DAVIT_TRY(const auto envp, c_strings(variables));
-    DAVIT_CHECK(output_.open());
-    DAVIT_CHECK(error_output_.open());
-
-    const SpawnOptions options(output_.write_end(), error_output_.write_end());
-    pid_t pid = 0;
-    const int error = ::posix_spawn(&pid, path.c_str(), &options.files, &options.attributes,
-                                    argv.data(), envp.data());
-    if (error != 0) return process_error(error);
-    pid_ = pid;
-    return ok();
-  }
-
-  Task<CommandOutcome> finish(Clock& clock) {
-    TaskGroup group;
-    DAVIT_CO_CHECK(co_await group.run(follow_until_exit(group, clock)));
-    DAVIT_CO_CHECK(output_.read_available());
-    DAVIT_CO_CHECK(error_output_.read_available());
-    CommandOutcome outcome;
-    outcome.exit_status = WIFEXITED(status_) ? WEXITSTATUS(status_) : 128 + WTERMSIG(status_);
-    outcome.output = output_.take_text();
-    outcome.error_output = error_output_.take_text();
-    co_return outcome;
-  }
-
- private:
-  /// Polls, since SIGCHLD belongs to the host, and a daemon left behind may keep the pipes open.
-  Task<void> follow_until_exit(TaskGroup& group, Clock& clock) {
-    constexpr Duration longest_pause = std::chrono::milliseconds(50);
-    group.add(output_.follow());
-    group.add(error_output_.follow());
-    Duration pause = std::chrono::milliseconds(1);
-    pid_t reaped = 0;
-    while (reaped == 0) {
-      DAVIT_CO_CHECK(co_await clock.sleep_for(pause));
-      pause = std::min(pause * 2, longest_pause);
-      reaped = ::waitpid(pid_, &status_, WNOHANG);
-    }
-    pid_ = 0;
-    if (reaped < 0) co_return process_error(errno);
-    group.stop();
-    co_return ok();
-  }
-
-  Capture output_;
-  Capture error_output_;
-  pid_t pid_ = 0;
-  int status_ = 0;
+  pid_t pid = 0;
 };
+
+/// Polls, since SIGCHLD belongs to the host, and a daemon left behind may keep the pipes open.
+Task<CommandOutcome> run_to_exit(Context context, Command command) {
+  constexpr Duration shortest_pause = std::chrono::milliseconds(1);
+  constexpr Duration longest_pause = std::chrono::milliseconds(50);
+  Pipe output(context.executor);
+  Pipe errors(context.executor);
+  DAVIT_CO_CHECK(output.open());
+  DAVIT_CO_CHECK(errors.open());
+  Child child;
+  DAVIT_CO_TRY(child.pid,
+               spawn_program(command, std::move(output.writer), std::move(errors.writer)));
+
+  const auto limit = command.output_limit;
+  CommandOutcome outcome;
+  int status = 0;
+  for (auto pause = shortest_pause; child.pid != 0;) {
+    DAVIT_CO_CHECK(co_await context.clock->sleep_for(pause));
+    const auto reaped = ::waitpid(child.pid, &status, WNOHANG);
+    if (reaped != 0) child.pid = 0;
+    if (reaped < 0) co_return process_error(errno);
+    pause = std::min(pause * 2, longest_pause);
+    if (output.read_into(outcome.output)) pause = shortest_pause;
+    if (errors.read_into(outcome.error_output)) pause = shortest_pause;
+    if (outcome.output.size() > limit) {
+      co_return fail(Code::bad_reply, "printed more than the limit of {} bytes", limit);
+    }
+    outcome.error_output.erase(0, std::max(outcome.error_output.size(), limit) - limit);
+  }
+  outcome.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  co_return outcome;
+}
 
 }  // namespace
 
 Task<CommandOutcome> run_command(Context context, Command command) {
-  const auto operation = "run " + command.program;
-  Child child(context.executor, command.output_limit);
-  if (const auto started = child.start(command); !started) {
-    co_return fail(started.error().within(operation));
-  }
   auto outcome =
-      co_await with_deadline(*context.clock, command.timeout, child.finish(*context.clock));
-  if (!outcome) co_return fail(outcome.error().within(operation));
+      co_await with_deadline(*context.clock, command.timeout, run_to_exit(context, command));
+  if (!outcome) co_return fail(outcome.error().within("run " + command.program));
   co_return outcome;
 }
 

@@ -15,10 +15,9 @@ std::set<std::string> spellings_of(const std::string& plain) {
   const auto quoted = json::write(json::Value(plain));
   const auto in_json = quoted.substr(1, quoted.size() - 2);
   // Many servers are written in Go, whose JSON escapes these three too.
-  const auto in_go_json = text::replace_all(
-      text::replace_all(text::replace_all(in_json, "&", "\\u0026"), "<", "\\u003c"), ">",
-      "\\u003e");
-  const auto in_form = text::replace_all(in_url, "%20", "+");
+  const auto in_go_json = replace_all(
+      replace_all(replace_all(in_json, "&", "\\u0026"), "<", "\\u003c"), ">", "\\u003e");
+  const auto in_form = replace_all(in_url, "%20", "+");
   return {plain, in_url, in_form, in_json, in_go_json, text::base64_encode(plain)};
 }
 

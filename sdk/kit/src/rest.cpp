@@ -5,6 +5,9 @@
 namespace davit::kit {
 namespace {
 
+/// A record costs far more memory than the "{}" that can stand for it.
+constexpr std::size_t most_items = 250'000;
+
 Task<json::Document> fetch_document(RestClient client, Call call) {
   DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (reply.refusal || !call.is_change()) co_return reply.document();
@@ -133,7 +136,11 @@ Task<void> RestClient::list(Call call, Paging paging,
     const auto items = paging.items.empty() ? page.root() : page.root()[paging.items];
     // Some other JSON from a proxy must not pass for an empty list.
     if (!items.is_array()) return fail(Code::bad_reply, "it has no list '{}'", paging.items);
-    for (const auto item : items.items()) DAVIT_CHECK(visit(item));
+    const auto all = items.items();
+    if (all.size() > most_items) {
+      return fail(Code::bad_reply, "a page has more than the limit of {} items", most_items);
+    }
+    for (const auto item : all) DAVIT_CHECK(visit(item));
     return paging.next ? paging.next(page.root(), reply.headers) : std::string();
   };
   return list_pages(std::move(call), std::move(paging.parameter), read);

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <map>
+#include <functional>
 
 #include <davit/kit/yaml.hpp>
 
@@ -36,17 +36,16 @@ Result<bool> Node::as_switch() const {
   return fail_at(place, "expected true or false");
 }
 
-Result<void> Node::check_keys(std::span<const std::string_view> known, Warnings& warnings) const {
+Result<void> Node::check_keys(std::initializer_list<std::string_view> known,
+                              Warnings& warnings) const {
   DAVIT_CHECK(expect(Kind::map));
-  std::map<std::string_view, int> lines;
   for (const auto& child : children) {
-    const auto name =
-        std::ranges::find_if(known, [&](std::string_view one) { return same_key(one, child.key); });
+    const auto* name = std::ranges::find_if(known, std::bind_front(same_key, child.key));
     if (name == known.end()) {
+      warnings.push_back(unknown_name_warning(child.place, "key", child.key, !child.is_null()));
+    } else if (const auto& used = (*this)[*name]; &used != &child) {
       warnings.push_back(
-          unknown_name_warning(child.place, "key", child.key, known, !child.is_null()));
-    } else if (const auto [first, fresh] = lines.emplace(*name, child.place.line); !fresh) {
-      return fail_at(child.place, "'{}' repeats line {}; keep one", *name, first->second);
+          say_at(child.place, "'{}' repeats line {}; keep one", *name, used.place.line));
     }
   }
   return ok();

@@ -6,7 +6,6 @@
 #include <davit/kube/cache.hpp>
 
 #include "channel.hpp"
-#include "watch.hpp"
 
 namespace davit::kube {
 namespace {

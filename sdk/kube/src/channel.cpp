@@ -1,6 +1,6 @@
 #include "channel.hpp"
 
-#include <algorithm>
+#include <boost/describe/enum_to_string.hpp>
 
 #include "status.hpp"
 
@@ -16,37 +16,15 @@ constexpr int max_throttled_retries = 10;
 constexpr Duration notable_pause = std::chrono::seconds(5);
 constexpr std::size_t max_error_body = std::size_t{64} << 10U;
 
-struct VerbSpelling {
-  std::string_view name;
-  std::string_view method;
-};
-
-VerbSpelling spelling_of(Verb verb) {
-  switch (verb) {
-    case Verb::get:
-      return {.name = "get", .method = "GET"};
-    case Verb::list:
-      return {.name = "list", .method = "GET"};
-    case Verb::watch:
-      return {.name = "watch", .method = "GET"};
-    case Verb::create:
-      return {.name = "create", .method = "POST"};
-    case Verb::update:
-      return {.name = "update", .method = "PUT"};
-    case Verb::patch:
-      return {.name = "patch", .method = "PATCH"};
-    case Verb::remove:
-      return {.name = "delete", .method = "DELETE"};
-    case Verb::discover:
-      return {.name = "discover", .method = "GET"};
-  }
-  std::unreachable();
+std::string_view name_of(Verb verb) {
+  return verb == Verb::remove ? "delete" : boost::describe::enum_to_string(verb, "");
 }
 
-std::string resource_label(const Target& target) {
-  std::string label(target.resource.plural);
-  if (!target.subresource.empty()) label.append("/").append(target.subresource);
-  return label;
+std::string method_of(Verb verb) {
+  if (verb == Verb::create) return "POST";
+  if (verb == Verb::update) return "PUT";
+  if (verb == Verb::patch) return "PATCH";
+  return verb == Verb::remove ? "DELETE" : "GET";
 }
 
 /// The server decodes a path before it routes, so even an escaped "/" would lead elsewhere.
@@ -94,17 +72,6 @@ std::string without_echo(std::string words, int status) {
                      status, by_admission ? " from admission control" : "");
 }
 
-class InProgress {
- public:
-  explicit InProgress(std::size_t& count) : count_(&count) { ++*count_; }
-  InProgress(const InProgress&) = delete;
-  InProgress& operator=(const InProgress&) = delete;
-  ~InProgress() { --*count_; }
-
- private:
-  std::size_t* count_;
-};
-
 /// As much of a refusal as can be had; its status counts even if its body is lost.
 Task<std::string> read_error_body(http::BodyStream& stream, Duration silence) {
   std::string body;
@@ -116,10 +83,60 @@ Task<std::string> read_error_body(http::BodyStream& stream, Duration silence) {
   co_return body;
 }
 
+Result<http::Request> encode(const Channel& channel, const Call& call) {
+  const auto path = path_of(call);
+  if (!path) return call.failed(path.error());
+  auto url = http::make_url(channel.server_url, *path, call.query);
+  if (!url) return call.failed(url.error());
+
+  http::Request request{.method = method_of(call.verb),
+                        .url = *std::move(url),
+                        .body = call.body,
+                        .timeout = channel.options.request_timeout};
+  request.headers.add("Accept", "application/json");
+  if (!call.body.empty()) {
+    request.headers.add("Content-Type", call.verb == Verb::patch ? "application/merge-patch+json"
+                                                                 : "application/json");
+  }
+  return request;
+}
+
+/// `status` is zero if there was no reply.
+void record(const Context& context, const Call& call, int status, TimePoint start) {
+  const auto verb = name_of(call.verb);
+  const auto resource = metric_label(call.target);
+  const auto code = status == 0 ? "error" : std::to_string(status);
+  const std::chrono::duration<double> taken = context.clock->now() - start;
+  context.metrics->count(kube_requests, {{"verb", verb}, {"resource", resource}, {"code", code}});
+  context.metrics->observe(kube_request_duration, {{"verb", verb}, {"resource", resource}},
+                           taken.count());
+  context.log->trace(
+      "Kubernetes request",
+      {{"verb", verb}, {"resource", resource}, {"name", call.target.key.name}, {"code", code}});
+}
+
+/// Holds back every request if the reply asks for that, and gives the wait that it names.
+std::optional<Duration> pause_if_throttled(Channel& channel, const Call& call,
+                                           const http::Response& reply) {
+  // An eviction's 429 speaks of one disruption budget, not of the server's load.
+  if (reply.status != 429 || call.target.subresource == "eviction") return std::nullopt;
+  const auto refusal = error_from_reply(reply, channel.context.clock->wall_now());
+  const auto wait = refusal.retry_after;
+  // This one speaks of one resource, whose cache in the server may never fill.
+  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return std::nullopt;
+  const auto pause = std::min(*wait, channel.options.max_throttle_wait);
+  channel.context.log->log(pause >= notable_pause ? LogLevel::warning : LogLevel::debug,
+                           "the Kubernetes API asks for a pause",
+                           {{"wait", format_duration(pause)}, {"error", refusal.message}});
+  channel.limiter.pause_for(pause);
+  return wait;
+}
+
 }  // namespace
 
 std::string Call::operation() const {
-  auto text = fmt::format("{} {}", spelling_of(verb).name, resource_label(target));
+  auto text = fmt::format("{} {}", name_of(verb), target.resource.plural);
+  if (!target.subresource.empty()) text.append("/").append(target.subresource);
   if (!target.key.name.empty()) return fmt::format("{} '{}'", text, target.key.to_string());
   return target.key.ns.empty() ? text : fmt::format("{} in '{}'", text, target.key.ns);
 }
@@ -146,41 +163,32 @@ Call collection_call(Verb verb, const Resource& resource, const ListOptions& opt
   return call;
 }
 
-Channel::Channel(Context context, std::shared_ptr<http::Transport> transport,
-                 std::string server_url, ClientOptions options)
-    : context_(std::move(context)),
-      transport_(std::move(transport)),
-      server_url_(std::move(server_url)),
-      options_(options),
-      limiter_(context_.clock, options.rate_limit),
-      slots_(std::max<std::size_t>(options.max_concurrent_requests, 1)) {}
-
 Task<http::Response> Channel::send(const Call& call) {
-  const InProgress counted(in_progress_);
+  const auto counted = co_await in_progress.acquire();
   // The slot comes first, so that a pause also holds those who queued before it began.
-  DAVIT_CO_TRY(const auto slot, co_await slots_.acquire());
+  DAVIT_CO_TRY(const auto slot, co_await slots.acquire());
   Duration waited{};
   for (int retries = 0;; ++retries) {
-    DAVIT_CO_TRY(auto request, encode(call));
-    DAVIT_CO_CHECK(co_await limiter_.wait());
+    DAVIT_CO_TRY(auto request, encode(*this, call));
+    DAVIT_CO_CHECK(co_await limiter.wait());
     if (request.method != "GET") {
-      if (const auto may = context_.check_may_write(); !may) co_return call.failed(may.error());
+      if (const auto may = context.check_may_write(); !may) co_return call.failed(may.error());
     }
-    const auto start = context_.clock->now();
-    auto reply = co_await transport_->send(std::move(request));
-    record(call, reply ? reply->status : 0, start);
+    const auto start = context.clock->now();
+    auto reply = co_await transport->send(std::move(request));
+    record(context, call, reply ? reply->status : 0, start);
     if (!reply) co_return call.failed(reply.error());
     // A 429 has had no effect, so even a write is safe to repeat.
-    const auto wait = pause_if_throttled(call, *reply);
+    const auto wait = pause_if_throttled(*this, call, *reply);
     if (!wait || retries == max_throttled_retries) co_return reply;
     waited += *wait;
-    if (waited > options_.max_throttle_wait) co_return reply;
+    if (waited > options.max_throttle_wait) co_return reply;
   }
 }
 
 Result<json::Document> Channel::decode(const Call& call, const http::Response& reply) const {
   if (!is_http_success(reply.status)) {
-    auto error = error_from_reply(reply, context_.clock->wall_now());
+    auto error = error_from_reply(reply, context.clock->wall_now());
     if (call.target.resource.plural == "secrets" && !call.body.empty()) {
       error.message = without_echo(std::move(error.message), reply.status);
     }
@@ -195,67 +203,17 @@ Result<json::Document> Channel::decode(const Call& call, const http::Response& r
 }
 
 Task<std::unique_ptr<http::BodyStream>> Channel::open(const Call& call) {
-  DAVIT_CO_TRY(auto request, encode(call));
-  DAVIT_CO_CHECK(co_await limiter_.wait());
-  const auto start = context_.clock->now();
-  auto reply = co_await transport_->open(std::move(request));
-  record(call, reply ? reply->status : 0, start);
+  DAVIT_CO_TRY(auto request, encode(*this, call));
+  DAVIT_CO_CHECK(co_await limiter.wait());
+  const auto start = context.clock->now();
+  auto reply = co_await transport->open(std::move(request));
+  record(context, call, reply ? reply->status : 0, start);
   if (!reply) co_return call.failed(reply.error());
   if (is_http_success(reply->status)) co_return std::move(reply->body);
 
   http::Response refusal{.status = reply->status, .headers = std::move(reply->headers)};
-  DAVIT_CO_TRY(refusal.body, co_await read_error_body(*reply->body, options_.request_timeout));
-  co_return call.failed(error_from_reply(refusal, context_.clock->wall_now()));
-}
-
-Result<http::Request> Channel::encode(const Call& call) const {
-  const auto path = path_of(call);
-  if (!path) return call.failed(path.error());
-  auto url = http::make_url(server_url_, *path, call.query);
-  if (!url) return call.failed(url.error());
-
-  http::Request request{.method = std::string(spelling_of(call.verb).method),
-                        .url = *std::move(url),
-                        .body = call.body,
-                        .timeout = options_.request_timeout};
-  request.headers.add("Accept", "application/json");
-  if (!call.body.empty()) {
-    request.headers.add("Content-Type", call.verb == Verb::patch ? "application/merge-patch+json"
-                                                                 : "application/json");
-  }
-  return request;
-}
-
-void Channel::record(const Call& call, int status, TimePoint start) const {
-  const auto verb = spelling_of(call.verb).name;
-  const auto resource = metric_label(call.target);
-  const auto code = status == 0 ? "error" : std::to_string(status);
-  const std::chrono::duration<double> taken = context_.clock->now() - start;
-  context_.metrics->count(kube_requests, {{"verb", verb}, {"resource", resource}, {"code", code}});
-  context_.metrics->observe(kube_request_duration, {{"verb", verb}, {"resource", resource}},
-                            taken.count());
-  context_.log->trace(
-      "Kubernetes request",
-      {{"verb", verb}, {"resource", resource}, {"name", call.target.key.name}, {"code", code}});
-}
-
-std::optional<Duration> Channel::pause_if_throttled(const Call& call, const http::Response& reply) {
-  // An eviction's 429 speaks of one disruption budget, not of the server's load.
-  if (reply.status != 429 || call.target.subresource == "eviction") return std::nullopt;
-  const auto refusal = error_from_reply(reply, context_.clock->wall_now());
-  const auto wait = refusal.retry_after;
-  // This one speaks of one resource, whose cache in the server may never fill.
-  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return std::nullopt;
-  const auto pause = std::min(*wait, options_.max_throttle_wait);
-  const auto length = format_duration(pause);
-  const Logger::Fields fields{{"wait", length}, {"error", refusal.message}};
-  if (pause >= notable_pause) {
-    context_.log->warning("the Kubernetes API asks for a pause", fields);
-  } else {
-    context_.log->debug("the Kubernetes API asks for a pause", fields);
-  }
-  limiter_.pause_for(pause);
-  return wait;
+  DAVIT_CO_TRY(refusal.body, co_await read_error_body(*reply->body, options.request_timeout));
+  co_return call.failed(error_from_reply(refusal, context.clock->wall_now()));
 }
 
 }  // namespace davit::kube::detail

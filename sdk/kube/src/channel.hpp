@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include <boost/describe/enum.hpp>
 
 #include <davit/core/sync.hpp>
 #include <davit/http/url.hpp>
@@ -11,7 +12,7 @@
 
 namespace davit::kube::detail {
 
-enum class Verb { get, list, watch, create, update, patch, remove, discover };
+BOOST_DEFINE_ENUM_CLASS(Verb, get, list, watch, create, update, patch, remove, discover)
 
 /// One request to the API, before it is encoded.
 struct Call {
@@ -32,18 +33,20 @@ std::string metric_label(const Target& target);
 /// A list or a watch of what `options` select.
 Call collection_call(Verb verb, const Resource& resource, const ListOptions& options);
 
+/// When the server is asked to end a watch.
+std::chrono::seconds watch_timeout(const ListOptions& options, Random& random);
+
 /// What the copies of a client share: the way to the server and the limits on it. Callers keep
 /// the channel and the call alive while they await.
-class Channel {
- public:
-  Channel(Context context, std::shared_ptr<http::Transport> transport, std::string server_url,
-          ClientOptions options);
-
-  [[nodiscard]] const Context& context() const { return context_; }
-  [[nodiscard]] const std::shared_ptr<http::Transport>& transport() const { return transport_; }
-  [[nodiscard]] const std::string& server_url() const { return server_url_; }
-  [[nodiscard]] const ClientOptions& options() const { return options_; }
-  [[nodiscard]] std::size_t in_progress() const { return in_progress_; }
+struct Channel {
+  Context context;
+  std::shared_ptr<http::Transport> transport;
+  std::string server_url;
+  ClientOptions options;
+  RateLimiter limiter{context.clock, options.rate_limit};
+  Semaphore slots{std::max<std::size_t>(options.max_concurrent_requests, 1)};
+  /// Counts the requests that hold a slot or wait for one.
+  Semaphore in_progress{SIZE_MAX};
 
   /// The reply, of any status, once throttling has been waited out.
   Task<http::Response> send(const Call& call);
@@ -51,21 +54,6 @@ class Channel {
   [[nodiscard]] Result<json::Document> decode(const Call& call, const http::Response& reply) const;
   /// The body of a successful reply, as it arrives.
   Task<std::unique_ptr<http::BodyStream>> open(const Call& call);
-
- private:
-  [[nodiscard]] Result<http::Request> encode(const Call& call) const;
-  /// `status` is zero if there was no reply.
-  void record(const Call& call, int status, TimePoint start) const;
-  /// Holds back every request if the reply asks for that, and gives the wait that it names.
-  std::optional<Duration> pause_if_throttled(const Call& call, const http::Response& reply);
-
-  Context context_;
-  std::shared_ptr<http::Transport> transport_;
-  std::string server_url_;
-  ClientOptions options_;
-  RateLimiter limiter_;
-  Semaphore slots_;
-  std::size_t in_progress_ = 0;
 };
 
 }  // namespace davit::kube::detail

@@ -6,7 +6,6 @@
 #include "channel.hpp"
 #include "json_fields.hpp"
 #include "status.hpp"
-#include "watch.hpp"
 
 namespace davit::kube {
 namespace {
@@ -30,7 +29,7 @@ void log_warnings(Logger& log, const Target& target, const http::Headers& header
 
 Task<json::Document> perform(std::shared_ptr<Channel> channel, Call call) {
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
-  log_warnings(*channel->context().log, call.target, reply.headers);
+  log_warnings(*channel->context.log, call.target, reply.headers);
   co_return channel->decode(call, reply);
 }
 
@@ -104,7 +103,7 @@ struct ListReader {
       co_return co_await read_page(std::move(token));
     }
     if (!document) co_return fail(document.error());
-    log_warnings(*channel.context().log, call.target, reply->headers);
+    log_warnings(*channel.context.log, call.target, reply->headers);
 
     const auto page = document->root();
     if (!is_list_page(page)) co_return no_list(call);
@@ -196,13 +195,13 @@ Client::Client(Context context, std::shared_ptr<http::Transport> transport, std:
                                        std::move(server_url), options);
 }
 
-const Context& Client::context() const { return channel_->context(); }
-const std::string& Client::server_url() const { return channel_->server_url(); }
-const ClientOptions& Client::options() const { return channel_->options(); }
-std::size_t Client::requests_in_progress() const { return channel_->in_progress(); }
+const Context& Client::context() const { return channel_->context; }
+const std::string& Client::server_url() const { return channel_->server_url; }
+const ClientOptions& Client::options() const { return channel_->options; }
+std::size_t Client::requests_in_progress() const { return channel_->in_progress.in_use(); }
 
 Client Client::with_options(ClientOptions options) const {
-  return {context(), channel_->transport(), server_url(), options};
+  return {context(), channel_->transport, server_url(), options};
 }
 
 Task<json::Document> Client::get(Target target) const {
@@ -236,7 +235,7 @@ Task<json::Document> Client::replace(Target target, json::Object body) const {
 }
 
 Task<void> Client::remove(Target target, DeleteOptions options) const {
-  auto body = json::write(delete_body(options, channel_->options().dry_run));
+  auto body = json::write(delete_body(options, channel_->options.dry_run));
   return ignore_reply(perform(
       channel_, {.verb = Verb::remove, .target = std::move(target), .body = std::move(body)}));
 }
@@ -248,12 +247,6 @@ Task<std::string> Client::list(Resource resource, ListOptions options,
 
 Task<std::string> Client::latest_version(Resource resource, ListOptions options) const {
   return version_of_list(channel_, detail::collection_call(Verb::list, resource, options));
-}
-
-Task<void> Client::watch(Resource resource, ListOptions options, std::string resource_version,
-                         WatchHandlers handlers) const {
-  return detail::watch(channel_, resource, std::move(options), std::move(resource_version),
-                       std::move(handlers));
 }
 
 Task<bool> Client::serves(Resource resource) const { return is_served(channel_, resource); }

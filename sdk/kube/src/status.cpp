@@ -1,6 +1,8 @@
 #include "status.hpp"
 
 #include <algorithm>
+#include <iomanip>
+#include <sstream>
 
 #include <davit/core/text.hpp>
 
@@ -31,8 +33,6 @@ Code code_of_status(json::View status, int http_status) {
     case 409:
       return status["reason"].as_string() == "AlreadyExists" ? Code::already_exists
                                                              : Code::conflict;
-    case 410:
-      return Code::expired;
     case 422:
       // A patch that names the UID of a replaced object is refused as a change of that field.
       return has_cause(status, "field", "metadata.uid") ? Code::conflict : Code::invalid_argument;
@@ -109,10 +109,7 @@ std::vector<std::string> warnings_in(const http::Headers& headers) {
     const auto quote = value.find('"');
     if (quote == std::string::npos) continue;
     std::string text;
-    for (auto at = quote + 1; at < value.size() && value[at] != '"'; ++at) {
-      if (value[at] == '\\' && at + 1 < value.size()) ++at;
-      text += value[at];
-    }
+    std::istringstream(value.substr(quote)) >> std::quoted(text);
     warnings.push_back(text::abbreviate(text, max_status_message));
   }
   return warnings;

@@ -46,7 +46,7 @@ struct PrometheusMetrics::Impl {
   Known<prometheus::Gauge> gauges;
   Known<prometheus::Histogram> histograms;
   std::string key;
-  prometheus::Histogram::BucketBoundaries buckets{0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 60};
+  prometheus::Histogram::BucketBoundaries buckets = histogram_bounds;
 };
 
 PrometheusMetrics::PrometheusMetrics()

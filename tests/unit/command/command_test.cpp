@@ -60,8 +60,8 @@ TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
 TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
   const std::vector<std::pair<Words, std::string>> cases{
       {{}, "a command is needed"},
-      {{"manger"}, "did you mean 'manager'"},
-      {{"manager", "--leder-elect"}, "unknown flag '--leder-elect'; did you mean '--leader-elect'"},
+      {{"manger"}, "unexpected argument 'manger'"},
+      {{"manager", "--leder-elect"}, "unknown flag '--leder-elect'"},
       {{"manager", "--leader-elect=maybe"}, "--leader-elect is 'maybe': expected true or false"},
       {{"manager", "--leader-elect", "false"}, "unexpected argument 'false'"},
       {{"manager", "--node-monitor-period=5"}, "expected a duration"},

@@ -73,11 +73,11 @@ TEST_F(CloudConf, WarnsOfWhatItIgnoresWithoutShowingAStraySecret) {
   EXPECT_EQ(config.value().region, "south");
   EXPECT_THAT(
       warnings,
-      ElementsAre(EndsWith(":8: unknown key 'reigon' is ignored; did you mean 'region'?"),
+      ElementsAre(EndsWith(":8: unknown key 'reigon' is ignored"),
                   EndsWith(":9: unknown key is ignored"),
                   EndsWith(":10: public-network-name is ignored; it belongs in [Networking]"),
                   EndsWith(":11: region replaces the value on line 7"),
-                  EndsWith("did you mean 'Networking'?"),
+                  EndsWith(":12: unknown section 'Networkng' is ignored"),
                   EndsWith(":13: a named [Global] section is ignored")));
 }
 
@@ -173,10 +173,11 @@ TEST_F(CloudConf, ErrorsNameThePlaceAndTheCause) {
   EXPECT_THAT(load_changed("domain-name=Default", ""),
               IsRefusedAt("cloud.conf:3", "needs user-domain-name"));
   EXPECT_THAT(load_changed("password", "pasword"),
-              IsRefusedAt("cloud.conf:4", "did you mean 'password'"));
+              IsRefusedAt("cloud.conf:4", "unknown key 'pasword'"));
   EXPECT_THAT(load_changed("[Global]\n", ""), IsRefusedAt("cloud.conf:1", "[section]"));
   EXPECT_THAT(load("Our cloud\n" + clean), IsRefusedAt("cloud.conf:1", "[section]"));
   EXPECT_THAT(load("```ini\n" + clean), IsRefusedAt("cloud.conf:1", "Markdown fence"));
+  EXPECT_THAT(load(std::string("\xFF\xFE[\0", 4)), IsRefusedAt("cloud.conf", "save it as UTF-8"));
   EXPECT_THAT(load("\n"), IsRefusedAt("cloud.conf", "the file is empty"));
   EXPECT_THAT(load(std::string(5U << 20U, '#')),
               IsRefusedAt("cloud.conf", "larger than the limit"));

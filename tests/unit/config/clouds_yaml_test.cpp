@@ -163,9 +163,7 @@ TEST_F(CloudsYaml, OnlyAnExplicitFalseTurnsVerificationOff) {
   EXPECT_TRUE(load(clean + "    verify: false").value().tls.skip_verification);
   EXPECT_FALSE(load(clean + "    verify:").value().tls.skip_verification);
   EXPECT_FALSE(load(clean + "    verfy: false").value().tls.skip_verification);
-  EXPECT_THAT(
-      warnings,
-      ElementsAre(HasSubstr(":10: unknown key 'verfy' is ignored; did you mean 'verify'?")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr(":10: unknown key 'verfy' is ignored")));
   EXPECT_THAT(load(clean + "    verify: /ca.pem"), IsRefusedAt("clouds.yaml:10", "No such file"));
   EXPECT_THAT(load(clean + "    verify: flase"), IsRefusedAt("clouds.yaml:10", "true or false"));
 }
@@ -173,7 +171,7 @@ TEST_F(CloudsYaml, OnlyAnExplicitFalseTurnsVerificationOff) {
 TEST_F(CloudsYaml, ErrorsNameThePlaceAndTheCause) {
   EXPECT_THAT(load(clean + "  dev: {}"), IsRefusedAt("clouds.yaml:1", "one of: prod, dev"));
   EXPECT_THAT(load_changed("clouds", "cluods"),
-              IsRefusedAt("clouds.yaml:1", "did you mean 'clouds'"));
+              IsRefusedAt("clouds.yaml:1", "unknown key 'cluods'"));
   EXPECT_THAT(load_changed("owl", "[owl]"), IsRefusedAt("clouds.yaml:6", "quote the value"));
   EXPECT_THAT(load_changed("username: ", "username:\u00A0"),
               IsRefusedAt("clouds.yaml:5", "non-breaking"));

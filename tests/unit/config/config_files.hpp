@@ -25,10 +25,7 @@ inline std::string replaced(const std::string& text, std::string_view from, std:
 /// ASCII `text` as various editors save it.
 inline std::vector<std::string> saved_forms(const std::string& text) {
   const auto windows = replaced(text, "\n", "\r\n");
-  std::string utf16 = "\xFF\xFE";
-  for (const char character : windows) utf16.append({character, '\0'});
   return {windows,
-          utf16,
           "\uFEFF" + windows,
           replaced(text, "\n", "\r"),
           replaced(text, "\n", " \n\n"),

@@ -99,9 +99,8 @@ TEST_F(Kubeconfig, ReadsWhatKubectlConnectsWith) {
 }
 
 TEST_F(Kubeconfig, WarnsOfAnUnknownKey) {
-  EXPECT_THAT(
-      load_user("tokn: owl").value().warnings,
-      ElementsAre(HasSubstr("config:11: unknown key 'tokn' is ignored; did you mean 'token'?")));
+  EXPECT_THAT(load_user("tokn: owl").value().warnings,
+              ElementsAre(HasSubstr("config:11: unknown key 'tokn' is ignored")));
 }
 
 TEST_F(Kubeconfig, ReadsPemFromDataOrFromBesideTheFile) {
@@ -167,7 +166,7 @@ TEST_F(Kubeconfig, ErrorsNameThePlaceAndTheCause) {
               IsRefusedAt("config:9", "contradicts"));
   EXPECT_THAT(load_cluster("proxy-url: socks4://u:owl@p.test"), IsRefusedAt("config:8", "socks5"));
   EXPECT_THAT(load_changed("https://", "ftp://u:owl@"), IsRefusedAt("config:7", "expected a URL"));
-  EXPECT_THAT(load_changed("server", "sever"), IsRefusedAt("config:7", "did you mean 'server'"));
+  EXPECT_THAT(load_changed("server", "sever"), IsRefusedAt("config:7", "unknown key 'sever'"));
   EXPECT_THAT(load_changed("user: ops", "user: dev").value().warnings,
               ElementsAre(HasSubstr("config:3: no user 'dev'; choose one of: ops")));
   EXPECT_THAT(load(clean + "- name: ops"), IsRefusedAt("config:12", "repeats line 9"));

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <davit/core/file.hpp>
-#include <davit/core/file_reader.hpp>
 #include <davit/testing/matchers.hpp>
 
 #include "support/files.hpp"
@@ -17,8 +16,7 @@ using namespace std::string_view_literals;
 TEST(Files, TextIsTheSameHoweverItWasSaved) {
   TempDir files;
   for (const auto bytes :
-       {"\u00E9\n\nz"sv, "\u00E9\r\n\r\nz"sv, "\u00E9\r\rz"sv, "\uFEFF\u00E9\r\n\nz"sv,
-        "\xFF\xFE\xE9\0\r\0\n\0\n\0z\0"sv, "\xFE\xFF\0\xE9\0\n\0\n\0z"sv}) {
+       {"\u00E9\n\nz"sv, "\u00E9\r\n\r\nz"sv, "\u00E9\r\rz"sv, "\uFEFF\u00E9\r\n\nz"sv}) {
     EXPECT_THAT(read_text_file(files.write("f", bytes)), IsOkAnd("\u00E9\n\nz"));
     EXPECT_THAT(read_file(files.path() / "f"), IsOkAnd(bytes));
   }
@@ -28,9 +26,9 @@ TEST(Files, ErrorsNameThePathAndTheCause) {
   TempDir files;
   EXPECT_THAT(read_file(files.path() / "gone"), FailsWith(Code::not_found, "/gone: No such file"));
   EXPECT_THAT(read_file(files.path()), FailsWith(Code::invalid_argument, "Is a directory"));
-  for (const auto bytes : {"\xFF\xFEz"sv, "\xFF\xFE\0\xD8"sv}) {
+  for (const auto bytes : {"\xFF\xFEz\0"sv, "\xFE\xFF\0z"sv}) {
     EXPECT_THAT(read_text_file(files.write("f", bytes)),
-                FailsWith(Code::invalid_argument, "/f: broken UTF-16"));
+                FailsWith(Code::invalid_argument, "/f: it is UTF-16; save it as UTF-8"));
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include <davit/core/background_stream.hpp>
+#include <davit/core/detail/background_stream.hpp>
 #include <davit/core/printable.hpp>
 #include <davit/core/prometheus.hpp>
 #include <davit/core/secret.hpp>
@@ -72,7 +72,7 @@ TEST_F(Logs, CountWhatTheStreamRefusedAndResume) {
 TEST(BackgroundStream, RefusesTextWhileThePipeIsFullAndLosesNoneThatItTook) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe(ends.data()), 0);
-  BackgroundStream stream(ends[1]);
+  davit::detail::BackgroundStream stream(ends[1]);
   std::size_t taken = 0;
   while (stream << std::string(1000, 'x') << std::flush) taken += 1000;
   EXPECT_LT(taken, 3U << 20U);
@@ -122,6 +122,22 @@ TEST(Errors, KeepTheirCodeAndWaitWithinAnOperation) {
   const Error error{.code = Code::throttled, .message = "slow down", .retry_after = Duration(5)};
   EXPECT_EQ(::testing::PrintToString(error.within("list")), "throttled: list: slow down");
   EXPECT_EQ(error.within("list").retry_after, Duration(5));
+}
+
+TEST(Metrics, ASimulationShowsThemAsPrometheusDoes) {
+  const Simulation sim;
+  PrometheusMetrics real;
+  for (auto* metrics : {static_cast<Metrics*>(&real), sim.context().metrics.get()}) {
+    metrics->count({"calls_total", "Calls."}, {{"b", "\"\n"}, {"a", "1"}});
+    metrics->set({"depth", "Depth."}, {}, 4);
+    for (const double seconds : {0.25, 64.0}) {
+      metrics->observe({"wait_seconds", "Waits."}, {{"z", "1"}}, seconds);
+    }
+  }
+  const auto expected = real.render();
+  const auto shown = sim.metrics();
+  EXPECT_THAT(text::split(shown, '\n'),
+              ::testing::UnorderedElementsAreArray(text::split(expected, '\n')));
 }
 
 }  // namespace

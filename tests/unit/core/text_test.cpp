@@ -1,5 +1,3 @@
-#include <array>
-
 #include <davit/core/text.hpp>
 #include <davit/kit/config_text.hpp>
 #include <davit/testing/matchers.hpp>
@@ -68,15 +66,6 @@ TEST(Text, Base64FollowsRfc4648) {
   EXPECT_EQ(text::base64_decode("Zm9v\r\n Yg"), "foob");
   for (const auto* broken : {"Z", "Zg==Zg==", "Zm9*"})
     EXPECT_EQ(text::base64_decode(broken), std::nullopt);
-}
-
-TEST(Text, SuggestsOnlyANearWord) {
-  constexpr auto known = std::to_array<std::string_view>({"region", "password", "user-id"});
-  EXPECT_EQ(text::nearest_word("Pasword", known), "password");
-  EXPECT_EQ(text::nearest_word("reigon", known), "region");
-  EXPECT_EQ(text::nearest_word("flavor", known), std::nullopt);
-  EXPECT_EQ(kit::unknown_name_warning({"f", 3}, "key", "password123", known),
-            "f:3: unknown key is ignored; did you mean 'password'?");
 }
 
 }  // namespace

@@ -51,9 +51,9 @@ TEST(Durations, ReadBackWhatIsPrinted) {
 
 TEST(Timestamps, ReadZonesAndFractions) {
   const WallTime noon(1709208000s);
-  for (const auto* text :
-       {"2024-02-29T12:00:00Z", "2024-02-29t12:00:00z", "2024-02-29 12:00:00",
-        "2024-02-29T12:00:00.000000", "2024-02-29T17:30:00+05:30", "2024-02-28T23:00:00-13:00"}) {
+  for (const auto* text : {"2024-02-29T12:00:00Z", "2024-02-29t12:00:00z", "2024-02-29 12:00:00",
+                           "2024-02-29T12:00:00.000000", "2024-02-29T17:30:00+05:30",
+                           "2024-02-29T13:00:00+0100", "2024-02-28T23:00:00-13:00"}) {
     EXPECT_EQ(parse_timestamp(text), noon) << text;
   }
   EXPECT_EQ(parse_timestamp("2024-02-29T12:00:00.1234567899Z"), noon + 123456789ns);

@@ -65,7 +65,7 @@ SigningRegion = signed-1
   EXPECT_EQ(settings.config.ip_families, ec2::IpFamilies::ipv6_then_ipv4);
   EXPECT_EQ(settings.config.ec2.url, "http://127.0.0.1:2");
   EXPECT_EQ(settings.config.ec2.signing_region, "signed-1");
-  EXPECT_THAT(settings.warnings, ElementsAre(AllOf(HasSubstr(":7"), HasSubstr("'Region'"))));
+  EXPECT_THAT(settings.warnings, ElementsAre(AllOf(HasSubstr(":7"), HasSubstr("'Regoin'"))));
 }
 
 TEST_F(Ec2Settings, SaysWhereACloudConfigIsWrong) {

@@ -1,5 +1,6 @@
 #include <boost/asio/post.hpp>
 
+#include "dial.hpp"
 #include "loopback.hpp"
 #include "message_reader.hpp"
 

@@ -1,8 +1,11 @@
 // The code of docs/kit.md.
 #include <davit/kit/rest.hpp>
+#include <davit/kit/yaml.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/scripted_transport.hpp>
 #include <davit/testing/simulation.hpp>
+
+#include "support/files.hpp"
 
 namespace davit::acme {
 namespace {
@@ -49,6 +52,24 @@ Task<Server> create_server(kit::RestClient api, std::string name, Secret user_da
                        .body = json::Object{{"name", name}, {"user_data", user_data.reveal()}},
                        .secrets = {user_data}};
   co_return co_await api.fetch_as<Server>(call);
+}
+
+Result<Secret> read_token(const std::filesystem::path& file, kit::Warnings& warnings) {
+  DAVIT_TRY(const auto root, kit::yaml::read(file));
+  DAVIT_CHECK(root.check_keys({"token", "region"}, warnings));
+  DAVIT_TRY(auto token, root["token"].as_text());
+  if (token.empty()) return kit::fail_at({file.string()}, "add 'token'");
+  return Secret(std::move(token));
+}
+
+TEST(KitExample, ReadsAFile) {
+  testing::TempDir files;
+  kit::Warnings warnings;
+  EXPECT_EQ(read_token(files.write("a", "Token: 0123\nreigon: x"), warnings), Secret("0123"));
+  EXPECT_THAT(warnings,
+              ::testing::ElementsAre(::testing::EndsWith("a:2: unknown key 'reigon' is ignored")));
+  EXPECT_THAT(read_token(files.write("a", ""), warnings),
+              testing::FailsWith(Code::invalid_argument, "a: add 'token'"));
 }
 
 TEST(KitExample, ListsAndCreates) {

@@ -150,9 +150,11 @@ TEST_F(ReplyLimits, Ec2Pages) {
 }
 
 TEST_F(ReplyLimits, OpenStackItemsInAPage) {
-  EXPECT_THAT(list_openstack_ports(
-                  [](int) { return R"({"ports": [)" + repeated("{},", 20'000'000) + "{}]}"; }),
-              RefusedFor("limit of 250000 items"));
+  const auto page_of = [](std::size_t items) {
+    return [items](int) { return R"({"ports": [)" + repeated("{},", items - 1) + "{}]}"; };
+  };
+  EXPECT_THAT(list_openstack_ports(page_of(250'001)), RefusedFor("limit of 250000 items"));
+  EXPECT_THAT(list_openstack_ports(page_of(20'000'000)), RefusedFor("limit of 4000000 values"));
 }
 
 TEST_F(ReplyLimits, ABrokersReplies) {

@@ -3,6 +3,7 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 #include <davit/http/client_certificate.hpp>
+#include <davit/kit/quote.hpp>
 
 namespace davit::command {
 namespace {
@@ -166,7 +167,7 @@ Task<AnswerCache::Answer> AccessCheck::ask(Question question, json::Object spec)
     const Secret token(question == Question::token ? std::string(spec["token"].as_string()) : "");
     context_.log->warning(
         "cannot ask who may read the metrics; 'davit manifests rbac' prints the roles for that",
-        {{"error", token.redact(answer.error().message)}});
+        {{"error", kit::quotable(answer.error().message, {&token, 1})}});
   }
   co_return fail(Code::unavailable, "the API server could not be asked who may read this");
 }

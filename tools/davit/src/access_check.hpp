@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include <davit/core/file_reader.hpp>
+#include <davit/core/file.hpp>
 #include <davit/core/sync.hpp>
 #include <davit/kube/client.hpp>
 

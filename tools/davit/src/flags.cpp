@@ -39,16 +39,10 @@ std::vector<std::string> respell(const std::vector<std::string>& words) {
   return respelled;
 }
 
-std::string describe_unknown(const CLI::App& command, const std::string& word) {
-  const auto name = word.substr(0, word.find('='));
-  const bool is_flag = name.starts_with('-');
-  std::vector<std::string> known;
-  for (const auto* option : command.get_options()) known.push_back(option->get_name());
-  for (const auto* child : command.get_subcommands(nullptr)) known.push_back(child->get_name());
-  const std::vector<std::string_view> views(known.begin(), known.end());
-  const auto nearest = text::nearest_word(name, views);
-  return fmt::format("{} '{}'{}", is_flag ? "unknown flag" : "unexpected argument", name,
-                     nearest ? fmt::format("; did you mean '{}'?", *nearest) : "");
+/// A flag's value is left out, since it may be a secret.
+std::string describe_unknown(const std::string& word) {
+  const auto* what = word.starts_with('-') ? "unknown flag" : "unexpected argument";
+  return fmt::format("{} '{}'", what, word.substr(0, word.find('=')));
 }
 
 /// Throws, since CLI11 knows no other way to refuse a value.
@@ -265,7 +259,7 @@ Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::o
   std::erase(extras, "--");
   // Charts leave empty words behind, and upstream takes them.
   std::erase(extras, "");
-  if (!extras.empty()) complaint = describe_unknown(*chosen, extras.front());
+  if (!extras.empty()) complaint = describe_unknown(extras.front());
   if (complaint) return fail(Code::invalid_argument, "{}\nSee '{} --help'.", *complaint, path);
   if (!shared_->actions[chosen]) {
     return fail(Code::invalid_argument, "a command is needed\n\n{}", text::trim(app_->help()));

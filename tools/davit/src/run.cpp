@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <davit/command/run.hpp>
-#include <davit/core/background_stream.hpp>
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/background_stream.hpp>
 #include <davit/core/text.hpp>
 #include <davit/core/version.hpp>
 #include <davit/ec2/provider.hpp>
@@ -120,7 +120,7 @@ int complain(std::ostream& err, const Error& error, int status) {
 
 int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& providers) {
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
-  BackgroundStream err(STDERR_FILENO);
+  davit::detail::BackgroundStream err(STDERR_FILENO);
   err << std::unitbuf;
   err.tie(&std::cout);
   bool show_version = false;

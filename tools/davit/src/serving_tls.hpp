@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <davit/core/file_reader.hpp>
+#include <davit/core/file.hpp>
 #include <davit/http/server.hpp>
 
 #include "flags.hpp"

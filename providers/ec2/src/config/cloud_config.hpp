@@ -1,32 +1,34 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
+#include <vector>
 
-#include <davit/ec2/provider.hpp>
 #include <davit/kit/config_text.hpp>
 
-#include "profile.hpp"
-
 namespace davit::ec2 {
+
+using kit::fail_at;
+using kit::Setting;
 
 /// The file that `--cloud-config` names, in the format of Kubernetes's AWS cloud provider.
 struct CloudConfig {
   struct Override {
-    std::string service;
-    /// Empty for any.
-    std::string region;
-    Endpoint endpoint;
+    Setting service;
+    /// Unset for any.
+    Setting region;
+    Setting url;
+    Setting signing_region;
   };
 
-  std::string region;
-  std::string cluster_id;
-  std::optional<IpFamilies> ip_families;
+  Setting region;
+  Setting cluster_id;
+  /// "ipv4" and "ipv6", in the order of their first mention.
+  std::vector<std::string> ip_families;
   Setting profile;
   Setting role_arn;
-  std::string source_arn;
-  std::string ca_file;
+  Setting source_arn;
+  Setting ca_file;
   bool use_instance_metadata = false;
   std::vector<Override> overrides;
   kit::Warnings warnings;

@@ -2,9 +2,8 @@
 
 #include <davit/core/file.hpp>
 #include <davit/core/text.hpp>
-#include <davit/http/url.hpp>
 
-#include "../credentials/chain.hpp"
+#include "../credentials/plan.hpp"
 #include "../endpoints.hpp"
 #include "sources.hpp"
 
@@ -13,10 +12,8 @@ namespace {
 
 /// For AWS's tools, "fips-us-east-1" and "us-east-1-fips" ask for FIPS endpoints in "us-east-1".
 Result<void> choose_region(const SettingSources& from, Config& config) {
-  const auto region = first_set({{from.file.region, {}},
-                                 from.variable("AWS_REGION"),
-                                 from.variable("AWS_DEFAULT_REGION"),
-                                 from.profile.get("region")});
+  const auto region = first_set({from.file.region, from.variable("AWS_REGION"),
+                                 from.variable("AWS_DEFAULT_REGION"), from.profile.get("region")});
   if (!region.is_set()) {
     return fail(Code::invalid_argument,
                 "no region: set Region under [Global] in the cloud config, or AWS_REGION");
@@ -24,20 +21,21 @@ Result<void> choose_region(const SettingSources& from, Config& config) {
   config.region = text::replace_all(text::replace_all(region.value, "fips-", ""), "-fips", "");
   config.use_fips |= config.region != region.value;
   if (is_region_name(config.region)) return ok();
-  return kit::fail_at(region.place, "the region must be a name such as us-east-1");
+  return fail_at(region.place, "the region must be a name such as us-east-1");
 }
 
 Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view service,
                                  std::string_view region) {
-  if (auto chosen = from.override_for(service, region)) return *std::move(chosen);
+  auto chosen = from.override_for(service, region);
+  if (!chosen.url.empty()) return chosen;
   DAVIT_TRY(const bool ignored, from.is_on("ignore_configured_endpoint_urls"));
-  const auto url =
-      first_set({from.variable("AWS_ENDPOINT_URL_" + text::to_upper(service)),
-                 from.variable("AWS_ENDPOINT_URL"), from.profile.endpoint_of(service)});
-  if (ignored || !url.is_set()) return Endpoint();
-  const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return kit::fail_at(url.place, "{}", parsed.error().message);
-  return Endpoint{.url = url.value};
+  const auto url = first_set({from.variable("AWS_ENDPOINT_URL_" + text::to_upper(service)),
+                              from.variable("AWS_ENDPOINT_URL"),
+                              from.profile.get(fmt::format("services.{}.endpoint_url", service)),
+                              from.profile.get("endpoint_url")});
+  if (ignored || !url.is_set()) return chosen;
+  DAVIT_TRY(chosen.url, url.as_url());
+  return chosen;
 }
 
 Result<void> choose_endpoints(const SettingSources& from, Config& config) {
@@ -46,10 +44,16 @@ Result<void> choose_endpoints(const SettingSources& from, Config& config) {
   const auto style = from.variable_or_key("sts_regional_endpoints");
   if (!style.is_set() || text::equal_ignoring_case(style.value, "regional")) return ok();
   if (!text::equal_ignoring_case(style.value, "legacy")) {
-    return kit::fail_at(style.place, "sts_regional_endpoints must be regional or legacy");
+    return fail_at(style.place, "sts_regional_endpoints must be regional or legacy");
   }
   if (config.sts.url.empty()) config.sts = legacy_sts_endpoint(config);
   return ok();
+}
+
+IpFamilies ip_families_of(const std::vector<std::string>& names) {
+  const bool ipv6_first = !names.empty() && names[0] == "ipv6";
+  if (names.size() < 2) return ipv6_first ? IpFamilies::ipv6 : IpFamilies::ipv4;
+  return ipv6_first ? IpFamilies::ipv6_then_ipv4 : IpFamilies::ipv4_then_ipv6;
 }
 
 std::filesystem::path choose_cache_directory(const Environment& environment) {
@@ -88,12 +92,12 @@ Result<Settings> combine_settings(const Context& context, SettingSources from,
   DAVIT_TRY(config.use_dual_stack, from.is_on("use_dualstack_endpoint"));
   DAVIT_CHECK(choose_region(from, config));
   DAVIT_CHECK(choose_endpoints(from, config));
-  config.cluster_id = from.file.cluster_id;
-  config.ip_families = from.file.ip_families.value_or(IpFamilies::ipv4);
-  config.only_ip_families = from.file.ip_families.has_value();
+  config.cluster_id = from.file.cluster_id.value;
+  config.ip_families = ip_families_of(from.file.ip_families);
+  config.only_ip_families = !from.file.ip_families.empty();
   config.proxy = http::ProxyOptions::from(from.environment);
   config.cache_directory = choose_cache_directory(from.environment);
-  const auto ca_file = first_set({{from.file.ca_file, {}}, from.variable_or_key("ca_bundle")});
+  const auto ca_file = first_set({from.file.ca_file, from.variable_or_key("ca_bundle")});
   if (ca_file.is_set()) {
     DAVIT_TRY(config.tls.ca_bundle, read_text_file(ca_file.value));
     config.tls.ca_file = ca_file.value;

@@ -1,5 +1,3 @@
-#include "chain.hpp"
-
 #include <optional>
 
 #include <davit/core/text.hpp>
@@ -24,7 +22,8 @@ class CredentialChain final : public CredentialSource {
 
   Task<Credentials> fetch() override {
     if (plan_.follows_files) DAVIT_CO_CHECK(update_plan());
-    DAVIT_CO_TRY(auto credentials, co_await base_credentials());
+    const auto fetch_base = [this](const auto& base) { return this->fetch_from(base); };
+    DAVIT_CO_TRY(auto credentials, co_await std::visit(fetch_base, plan_.base));
     for (const auto& role : plan_.roles) {
       Call call("AssumeRole");
       call.set("ExternalId", role.external_id).set("DurationSeconds", role.duration_seconds);
@@ -51,10 +50,6 @@ class CredentialChain final : public CredentialSource {
     }
     plan_ = std::move(plan);
     return ok();
-  }
-
-  Task<Credentials> base_credentials() {
-    return std::visit([this](const auto& base) { return this->fetch_from(base); }, plan_.base);
   }
 
   static Task<Credentials> fetch_from(Credentials keys) { co_return keys; }
@@ -109,11 +104,7 @@ class CredentialChain final : public CredentialSource {
     if (!reply) co_return fail(reply.error().within(operation));
     if (reply->refusal) co_return fail(reply->refusal->error.within(operation));
     const auto keys = reply->document.root()[result_name.c_str()]["Credentials"];
-    co_return read_issued_keys({.key_id = keys["AccessKeyId"].text(),
-                                .secret = keys["SecretAccessKey"].text(),
-                                .token = std::string(text::trim(keys["SessionToken"].text())),
-                                .expiration = keys["Expiration"].text()},
-                               operation + ": STS");
+    co_return read_issued_keys(keys, "SessionToken", operation + ": STS");
   }
 
   Result<Secret> read_token(const std::string& file, std::string_view what) {

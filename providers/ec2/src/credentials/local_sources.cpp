@@ -12,19 +12,10 @@ namespace {
 
 constexpr std::size_t most_credential_bytes = std::size_t{64} << 10U;
 
-Result<Credentials> read_json_keys(json::View root, std::string_view token_key,
-                                   std::string_view issuer) {
-  return read_issued_keys({.key_id = root["AccessKeyId"].text(),
-                           .secret = root["SecretAccessKey"].text(),
-                           .token = root[token_key].text(),
-                           .expiration = root["Expiration"].text()},
-                          issuer);
-}
-
 Result<Credentials> read_role_reply(std::string_view body, std::string_view service) {
   const auto document = json::Document::parse(body);
   if (!document) return fail(document.error().within(service));
-  return read_json_keys(document->root(), "Token", service);
+  return read_issued_keys(document->root(), "Token", service);
 }
 
 /// The body of a success. An error starts with `service`, and ends with `hint`.
@@ -99,7 +90,7 @@ Task<Credentials> run_credential_process(Context context, Environment environmen
   if (!document || document->root()["Version"].as_int() != 1) {
     co_return fail(Code::unauthenticated, R"({} must print a JSON object with "Version": 1)", name);
   }
-  co_return read_json_keys(document->root(), "SessionToken", name);
+  co_return read_issued_keys(document->root(), "SessionToken", name);
 }
 
 }  // namespace davit::ec2

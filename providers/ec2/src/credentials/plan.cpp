@@ -19,8 +19,14 @@ using MaybeBase = Result<std::optional<BaseCredentials>>;
 
 MaybeBase keys_if_set(const Setting& key_id, const Setting& secret, const Setting& token) {
   if (!key_id.is_set() && !secret.is_set()) return std::nullopt;
-  DAVIT_TRY(auto keys, make_credentials(key_id, secret, token));
-  return keys;
+  if (!key_id.is_set()) return fail_at(secret.place, "a secret access key, but no access key id");
+  if (!secret.is_set()) return fail_at(key_id.place, "an access key id, but no secret access key");
+  for (const auto& part : {key_id, secret, token}) {
+    if (is_key_text(part.value)) continue;
+    return fail_at(part.place,
+                   "a key or token cannot hold a space, a quote or a non-ASCII character");
+  }
+  return Credentials{key_id.value, Secret(secret.value), Secret(token.value)};
 }
 
 MaybeBase environment_keys(const SettingSources& from) {
@@ -46,29 +52,29 @@ MaybeBase own_credentials(const Profile& profile) {
   for (const std::string key :
        {"sso_session", "sso_start_url", "sso_account_id", "login_session"}) {
     if (!profile.get(key).is_set()) continue;
-    return kit::fail_at(profile.get(key).place,
-                        "{} is not supported; use another profile, whose credential_process is "
-                        "`aws configure export-credentials --profile {}`",
-                        key, profile.name);
+    return fail_at(profile.get(key).place,
+                   "{} is not supported; use another profile, whose credential_process is "
+                   "`aws configure export-credentials --profile {}`",
+                   key, profile.name);
   }
   return std::nullopt;
 }
 
 Result<Role> role_named(const Setting& arn, const Setting& session_name) {
   if (!arn.value.starts_with("arn:") || text::split(arn.value, ':').size() < 6) {
-    return kit::fail_at(arn.place, "the role must be an ARN: arn:aws:iam::ACCOUNT:role/NAME");
+    return fail_at(arn.place, "the role must be an ARN: arn:aws:iam::ACCOUNT:role/NAME");
   }
   return Role{.arn = arn.value, .session_name = session_name.value};
 }
 
 Result<Role> role_of(const Profile& profile) {
   if (const auto device = profile.get("mfa_serial"); device.is_set()) {
-    return kit::fail_at(device.place, "mfa_serial is not supported: nobody could type the code");
+    return fail_at(device.place, "mfa_serial is not supported: nobody could type the code");
   }
   DAVIT_TRY(auto role, role_named(profile.get("role_arn"), profile.get("role_session_name")));
   const auto duration = profile.get("duration_seconds");
   if (duration.is_set() && !text::parse_number<unsigned>(duration.value)) {
-    return kit::fail_at(duration.place, "duration_seconds must be a whole number");
+    return fail_at(duration.place, "duration_seconds must be a whole number");
   }
   role.duration_seconds = duration.value;
   role.external_id = profile.get("external_id").value;
@@ -78,7 +84,7 @@ Result<Role> role_of(const Profile& profile) {
 Result<BaseCredentials> web_identity(const Setting& token_file, const Setting& arn,
                                      const Setting& session_name) {
   if (!arn.is_set()) {
-    return kit::fail_at(token_file.place, "a web identity token needs AWS_ROLE_ARN or role_arn");
+    return fail_at(token_file.place, "a web identity token needs AWS_ROLE_ARN or role_arn");
   }
   DAVIT_TRY(auto role, role_named(arn, session_name));
   return WebIdentity{.role = std::move(role), .token_file = token_file.value};
@@ -100,16 +106,16 @@ bool is_container_agent(const std::string& host) {
 MaybeBase container_endpoint(const SettingSources& from) {
   auto url = from.variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
   if (url.is_set()) {
-    if (!url.value.starts_with('/')) return kit::fail_at(url.place, "it must start with '/'");
+    if (!url.value.starts_with('/')) return fail_at(url.place, "it must start with '/'");
     url.value.insert(0, "http://169.254.170.2");
   } else {
     url = from.variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
   }
   if (!url.is_set()) return std::nullopt;
   const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return kit::fail_at(url.place, "it must be an http or https URL");
+  if (!parsed) return fail_at(url.place, "it must be an http or https URL");
   if (parsed->scheme != "https" && !is_container_agent(parsed->host)) {
-    return kit::fail_at(url.place, "use https, or a loopback address, or that of ECS or EKS");
+    return fail_at(url.place, "use https, or a loopback address, or that of ECS or EKS");
   }
   return ContainerEndpoint{
       .url = url.value,
@@ -126,15 +132,14 @@ Result<BaseCredentials> instance_metadata(const SettingSources& from, std::strin
   if (const auto mode = from.variable_or_key("ec2_metadata_service_endpoint_mode"); mode.is_set()) {
     ipv6 = text::equal_ignoring_case(mode.value, "IPv6");
     if (!ipv6 && !text::equal_ignoring_case(mode.value, "IPv4")) {
-      return kit::fail_at(mode.place, "ec2_metadata_service_endpoint_mode must be IPv4 or IPv6");
+      return fail_at(mode.place, "ec2_metadata_service_endpoint_mode must be IPv4 or IPv6");
     }
   }
-  const auto url = first_set({{from.override_for("imds", region).value_or(Endpoint()).url, {}},
-                              from.variable_or_key("ec2_metadata_service_endpoint"),
-                              {ipv6 ? "http://[fd00:ec2::254]" : "http://169.254.169.254", {}}});
-  const auto parsed = http::Url::parse(url.value);
-  if (!parsed) return kit::fail_at(url.place, "{}", parsed.error().message);
-  return InstanceMetadata{url.value};
+  const auto chosen = first_set({{from.override_for("imds", region).url, {}},
+                                 from.variable_or_key("ec2_metadata_service_endpoint"),
+                                 {ipv6 ? "http://[fd00:ec2::254]" : "http://169.254.169.254", {}}});
+  DAVIT_TRY(auto url, chosen.as_url());
+  return InstanceMetadata{std::move(url)};
 }
 
 Result<BaseCredentials> named_source(const SettingSources& from, const Setting& source,
@@ -144,14 +149,14 @@ Result<BaseCredentials> named_source(const SettingSources& from, const Setting& 
   };
   if (is("Ec2InstanceMetadata")) return instance_metadata(from, region);
   if (!is("Environment") && !is("EcsContainer")) {
-    return kit::fail_at(
-        source.place, "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata");
+    return fail_at(source.place,
+                   "credential_source must be Environment, EcsContainer or Ec2InstanceMetadata");
   }
   DAVIT_TRY(auto base, is("Environment") ? environment_keys(from) : container_endpoint(from));
   if (base) return *std::move(base);
-  return kit::fail_at(source.place, "credential_source needs {}, which is not set",
-                      is("Environment") ? "AWS_ACCESS_KEY_ID"
-                                        : "AWS_CONTAINER_CREDENTIALS_FULL_URI or _RELATIVE_URI");
+  return fail_at(source.place, "credential_source needs {}, which is not set",
+                 is("Environment") ? "AWS_ACCESS_KEY_ID"
+                                   : "AWS_CONTAINER_CREDENTIALS_FULL_URI or _RELATIVE_URI");
 }
 
 /// For a profile that names no source but itself.
@@ -161,16 +166,16 @@ Result<BaseCredentials> own_or_container(const SettingSources& from, const Profi
   for (const std::string name : {"AWS_CREDENTIAL_FILE", "BOTO_CONFIG"}) {
     const auto file = from.variable(name);
     if (!file.is_set() || file.value == "/dev/null") continue;
-    return kit::fail_at(file.place, "not supported; use AWS_SHARED_CREDENTIALS_FILE");
+    return fail_at(file.place, "not supported; use AWS_SHARED_CREDENTIALS_FILE");
   }
   DAVIT_TRY(base, container_endpoint(from));
   if (base) return *std::move(base);
   if (const auto role = profile.get("role_arn"); role.is_set()) {
-    return kit::fail_at(role.place,
-                        "role_arn needs credential_source, web_identity_token_file, or a "
-                        "source_profile that has credentials");
+    return fail_at(role.place,
+                   "role_arn needs credential_source, web_identity_token_file, or a "
+                   "source_profile that has credentials");
   }
-  const auto& file = from.shared_files.credentials_path();
+  const auto& file = from.credentials_file.path;
   return fail(Code::invalid_argument,
               "no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, put "
               "aws_access_key_id and aws_secret_access_key under [{}] in {}, or set "
@@ -196,25 +201,25 @@ Result<BaseCredentials> follow_profile(const SettingSources& from, const Profile
     const auto stray = first_set({source_profile, source});
     DAVIT_TRY(const auto own, own_credentials(profile));
     if (stray.is_set() && !own) {
-      return kit::fail_at(stray.place, "source_profile and credential_source need role_arn");
+      return fail_at(stray.place, "source_profile and credential_source need role_arn");
     }
     return own_or_container(from, profile);
   }
   DAVIT_TRY(auto role, role_of(profile));
   roles.insert(roles.begin(), std::move(role));
   if (source.is_set() && source_profile.is_set()) {
-    return kit::fail_at(source.place, "set credential_source or source_profile, not both");
+    return fail_at(source.place, "set credential_source or source_profile, not both");
   }
   if (source.is_set()) return named_source(from, source, region);
   if (!source_profile.is_set() || source_profile.value == profile.name) {
     return own_or_container(from, profile);
   }
   if (roles.size() > most_chained_roles) {
-    return kit::fail_at(source_profile.place,
-                        "source_profile leads in a circle, or through more than {} roles",
-                        most_chained_roles);
+    return fail_at(source_profile.place,
+                   "source_profile leads in a circle, or through more than {} roles",
+                   most_chained_roles);
   }
-  DAVIT_TRY(const auto next, from.shared_files.profile(source_profile));
+  DAVIT_TRY(const auto next, from.profile_named(source_profile));
   return follow_profile(from, next, region, roles);
 }
 
@@ -243,7 +248,7 @@ Result<CredentialPlan> plan_credentials(const SettingSources& from, std::string_
   if (from.file.role_arn.is_set()) {
     DAVIT_TRY(auto role, role_named(from.file.role_arn, {}));
     role.source_account = text::split(role.arn, ':')[4];
-    role.source_arn = from.file.source_arn;
+    role.source_arn = from.file.source_arn.value;
     plan.roles.push_back(std::move(role));
   }
   return plan;

@@ -64,4 +64,8 @@ struct CredentialPlan {
 /// Chooses as AWS's SDK for Go does. It reads no file and makes no request.
 Result<CredentialPlan> plan_credentials(const SettingSources& from, std::string_view region);
 
+/// Follows the plan for `from`. It fetches nothing yet. `config` must be complete.
+Result<std::shared_ptr<CredentialSource>> make_credential_chain(
+    Context context, Config config, SettingSources from, http::TransportFactory make_transport);
+
 }  // namespace davit::ec2

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <array>
-
 #include <davit/core/text.hpp>
 #include <davit/kit/ini.hpp>
 
@@ -11,28 +8,16 @@ namespace {
 
 namespace ini = kit::ini;
 using kit::same_key;
-using kit::unknown_name_warning;
 
-/// All but the first two configure other parts of cloud-provider-openstack.
-constexpr auto section_names = std::to_array<std::string_view>(
-    {"Global", "Networking", "LoadBalancer", "LoadBalancerClass", "Route", "Metadata",
-     "BlockStorage", "KeyManager", "Instances"});
-
-constexpr auto networking_keys =
-    std::to_array<std::string_view>({"public-network-name", "internal-network-name",
-                                     "address-sort-order", "ipv6-support-disabled"});
-
-/// A stray line of base64 ends in one or two '='.
 Result<void> read_global(const ini::Entry& entry, Settings& settings, Warnings& warnings) {
   const auto key = key_named(entry.key);
   if (!key) {
-    auto known = key_names(Format::cloud_conf);
-    const auto* misplaced = std::ranges::find_if(
-        networking_keys, [&](std::string_view name) { return same_key(name, entry.key); });
+    const bool misplaced =
+        kit::is_among(entry.key, {"public-network-name", "internal-network-name",
+                                  "address-sort-order", "ipv6-support-disabled"});
     warnings.push_back(
-        misplaced == networking_keys.end()
-            ? unknown_name_warning(entry.place, "key", entry.key, known, entry.has_value())
-            : say_at(entry.place, "{} is ignored; it belongs in [Networking]", *misplaced));
+        misplaced ? say_at(entry.place, "{} is ignored; it belongs in [Networking]", entry.key)
+                  : entry.unknown_key_warning());
     return ok();
   }
   DAVIT_TRY(auto value, entry.value);
@@ -85,41 +70,39 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
   if (same_key(entry.key, "address-sort-order")) {
     DAVIT_TRY(networking.address_sort_order, read_sort_order(entry, warnings));
   } else if (same_key(entry.key, "ipv6-support-disabled")) {
-    DAVIT_TRY(const auto text, entry.value);
-    const auto disabled = kit::parse_switch(entry.bare ? "true" : text);
-    if (!disabled) return fail_at(entry.place, "ipv6-support-disabled must be true or false");
-    networking.ipv6_disabled = *disabled;
+    DAVIT_TRY(networking.ipv6_disabled, entry.as_switch());
   } else {
-    warnings.push_back(
-        unknown_name_warning(entry.place, "key", entry.key, networking_keys, entry.has_value()));
+    warnings.push_back(entry.unknown_key_warning());
   }
   return ok();
 }
 
 Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
-  const auto is = [&](std::string_view name) { return same_key(section.name, name); };
-  if (std::ranges::none_of(section_names, is)) {
-    warnings.push_back(
-        unknown_name_warning(section.place, "section", section.name, section_names, true));
+  // These configure other parts of cloud-provider-openstack.
+  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Route", "Metadata",
+                                   "BlockStorage", "KeyManager", "Instances"}))
+    return ok();
+  const bool is_global = same_key(section.name, "Global");
+  if (!is_global && !same_key(section.name, "Networking")) {
+    warnings.push_back(kit::unknown_name_warning(section.place, "section", section.name, true));
+    return ok();
   }
-  if (!is("Global") && !is("Networking")) return ok();
   if (!section.subsection.empty()) {
     warnings.push_back(say_at(section.place, "a named [{}] section is ignored", section.name));
     return ok();
   }
   for (const auto& entry : section.entries) {
-    DAVIT_CHECK(is("Global") ? read_global(entry, settings, warnings)
-                             : read_networking(entry, settings.networking, warnings));
+    DAVIT_CHECK(is_global ? read_global(entry, settings, warnings)
+                          : read_networking(entry, settings.networking, warnings));
   }
   return ok();
 }
 
-Result<void> fill_from_clouds_yaml(Settings& settings, const Environment& environment,
-                                   FileReader& reader, Warnings& warnings) {
-  const CloudChoice choice{.file = settings.get_path(Key::clouds_file, environment),
+Result<void> fill_from_clouds_yaml(Settings& settings, Load& load) {
+  const CloudChoice choice{.file = settings.get_path(Key::clouds_file, load.environment),
                            .cloud = settings.get(Key::cloud),
-                           .region = settings.get(Key::region)};
-  auto cloud = read_clouds_yaml(choice, environment, reader, warnings);
+                           .region = settings.get(Key::region_name)};
+  auto cloud = read_clouds_yaml(choice, load);
   if (!cloud) return fail(cloud.error().within(settings.place(Key::use_clouds).to_string()));
   // A secret in cloud.conf decides how to log in, so another kind must not contradict it.
   const auto holds_secret = [](const auto& entry) { return is_secret(entry.first); };
@@ -133,18 +116,16 @@ Result<void> fill_from_clouds_yaml(Settings& settings, const Environment& enviro
 
 }  // namespace
 
-Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
-                                 const Environment& environment, FileReader& reader,
-                                 Warnings& warnings) {
+Result<Settings> read_cloud_conf(std::string_view text, const std::string& source, Load& load) {
   DAVIT_TRY(const auto sections, ini::parse(text, source));
   Settings settings{.format = Format::cloud_conf, .origin = {source}};
-  for (const auto& section : sections) DAVIT_CHECK(read_section(section, settings, warnings));
+  for (const auto& section : sections) DAVIT_CHECK(read_section(section, settings, load.warnings));
 
   DAVIT_TRY(const bool use_clouds, settings.get_switch(Key::use_clouds));
   if (use_clouds) {
-    DAVIT_CHECK(fill_from_clouds_yaml(settings, environment, reader, warnings));
+    DAVIT_CHECK(fill_from_clouds_yaml(settings, load));
   } else if (settings.has(Key::clouds_file)) {
-    warnings.push_back(
+    load.warnings.push_back(
         say_at(settings.place(Key::clouds_file), "clouds-file is ignored without use-clouds=true"));
   }
   return settings;

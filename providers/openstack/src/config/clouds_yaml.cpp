@@ -14,15 +14,13 @@ using std::filesystem::path;
 
 /// Keys that other OpenStack clients use, and that have no bearing on Davit.
 bool is_for_other_clients(std::string_view key) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"allow_reauth", "api_timeout", "cache", "description", "disable_vendor_agent",
-       "floating_ip_source", "force_ipv4", "image_api_use_tasks", "image_format", "log_file",
-       "log_level", "message", "networks", "operation_log", "requires_floating_ip",
-       "secgroup_source", "status", "vendor_hook"});
   const auto lowered = text::to_lower(key);
   return lowered.ends_with("_api_version") || lowered.ends_with("-api-version") ||
-         std::ranges::any_of(names,
-                             [&](std::string_view name) { return kit::same_key(name, key); });
+         kit::is_among(
+             key, {"allow_reauth", "api_timeout", "cache", "description", "disable_vendor_agent",
+                   "floating_ip_source", "force_ipv4", "image_api_use_tasks", "image_format",
+                   "log_file", "log_level", "message", "networks", "operation_log",
+                   "requires_floating_ip", "secgroup_source", "status", "vendor_hook"});
 }
 
 std::vector<path> search_directories(const Environment& environment) {
@@ -56,25 +54,15 @@ path find_file(std::string_view stem, const std::vector<path>& directories) {
   return {};
 }
 
-/// The map `section` of a file's root. Other top-level keys often only hold anchors.
-Result<yaml::Node> section_of(const yaml::Node& root, std::string_view section,
-                              Warnings& warnings) {
-  DAVIT_CHECK(root.expect(yaml::Kind::map));
-  DAVIT_CHECK(root[section].expect(yaml::Kind::map));
-  if (root[section].is_null()) {
-    const std::array known{section};
-    DAVIT_CHECK(root.check_keys(known, warnings));
-  }
-  return root[section];
-}
-
-/// Null if `file` is empty.
-Result<yaml::Node> read_yaml_section(const path& file, std::string_view section, FileReader& reader,
-                                     Warnings& warnings) {
+/// The map `section` of a file's root. Null if `file` is empty.
+Result<yaml::Node> read_yaml_section(const path& file, std::string_view section, Load& load) {
   if (file.empty()) return yaml::Node();
-  DAVIT_TRY(const auto text, reader.read_text(file));
-  DAVIT_TRY(const auto root, yaml::parse_leniently(text, file.string(), warnings));
-  return section_of(root, section, warnings);
+  DAVIT_TRY(const auto text, load.files.read_text(file));
+  DAVIT_TRY(const auto root, yaml::parse_leniently(text, file.string(), load.warnings));
+  // Beside the section, other keys often only hold anchors.
+  if (root[section].is_null()) DAVIT_CHECK(root.check_keys({section}, load.warnings));
+  DAVIT_CHECK(root[section].expect(yaml::Kind::map));
+  return root[section];
 }
 
 /// The names of clouds are data, so unlike keys they must match exactly.
@@ -99,8 +87,9 @@ Result<yaml::Node> choose_cloud(const yaml::Node& clouds, const std::string& nam
 
 /// Whether "null" could be meant as the value, where YAML means none.
 bool may_be_any_word(Key key) {
-  constexpr std::array names{Key::user_name,   Key::project_name,     Key::credential_name,
-                             Key::domain_name, Key::user_domain_name, Key::project_domain_name};
+  constexpr std::array names{
+      Key::username,    Key::project_name,     Key::application_credential_name,
+      Key::domain_name, Key::user_domain_name, Key::project_domain_name};
   return is_secret(key) || std::ranges::find(names, key) != names.end();
 }
 
@@ -123,7 +112,7 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
     return ok();
   }
   if (same_key(member.key, "verify") && member.text.find_first_of("/.") != std::string::npos) {
-    settings.values.emplace(Key::ca_file, Setting{member.text, member.place});
+    settings.values.emplace(Key::cacert, Setting{member.text, member.place});
     return ok();
   }
   if (same_key(member.key, "verify")) {
@@ -135,20 +124,18 @@ Result<void> read_setting(const yaml::Node& member, Settings& settings, Warnings
   // Here "cloud" is the old name of "profile".
   const auto key = key_named(same_key(member.key, "cloud") ? "profile" : member.key);
   if (!key) {
-    auto known = key_names(Format::clouds_yaml);
-    known.insert(known.end(), {"auth", "regions", "verify"});
     warnings.push_back(
-        kit::unknown_name_warning(member.place, "key", member.key, known, !member.is_null()));
+        kit::unknown_name_warning(member.place, "key", member.key, !member.is_null()));
     return ok();
   }
   if (member.is_null() && !member.text.empty() && may_be_any_word(*key)) {
     warnings.push_back(say_at(member.place, "{} is unset; quote it if that is the text itself",
                               settings.name(*key)));
   }
-  const bool may_be_list = key == Key::interface || key == Key::region;
+  const bool may_be_list = key == Key::interface || key == Key::region_name;
   DAVIT_TRY(auto value, may_be_list ? text_or_list(member) : member.as_text());
   // An old way to list regions, of which the first is the default.
-  if (key == Key::region) value = value.substr(0, value.find(','));
+  if (key == Key::region_name) value = value.substr(0, value.find(','));
   // A block scalar ends in a line break that nobody means.
   if (value.ends_with('\n')) value.pop_back();
   settings.set(*key, {std::move(value), member.place}, warnings);
@@ -179,8 +166,8 @@ Result<void> apply_regions(const yaml::Node& regions, Settings& settings, Warnin
   for (const auto& region : regions.children) {
     DAVIT_TRY(auto name, (region.kind == yaml::Kind::map ? region["name"] : region).as_text());
     if (name.empty()) return fail_at(region.place, "a region needs a name");
-    settings.values.emplace(Key::region, Setting{name, region.place});
-    if (name == settings.get(Key::region)) {
+    settings.values.emplace(Key::region_name, Setting{name, region.place});
+    if (name == settings.get(Key::region_name)) {
       DAVIT_TRY(auto values, read_entry(region["values"], warnings));
       values.fill_from(settings);
       settings.values = std::move(values.values);
@@ -190,7 +177,7 @@ Result<void> apply_regions(const yaml::Node& regions, Settings& settings, Warnin
     names.push_back(std::move(name));
   }
   if (names.empty()) return ok();
-  return fail_at(regions.place, "no region '{}'; choose one of: {}", settings.get(Key::region),
+  return fail_at(regions.place, "no region '{}'; choose one of: {}", settings.get(Key::region_name),
                  text::join(names, ", "));
 }
 
@@ -223,16 +210,15 @@ Result<CloudFiles> locate_files(const path& given, const Environment& environmen
   return files;
 }
 
-Result<yaml::Node> find_profile(const Settings& settings, const CloudFiles& files,
-                                FileReader& reader, Warnings& warnings) {
+Result<yaml::Node> find_profile(const Settings& settings, const CloudFiles& files, Load& load) {
   if (!settings.has(Key::profile)) return yaml::Node();
   const auto file = find_file("clouds-public", files.directories);
-  DAVIT_TRY(const auto profiles, read_yaml_section(file, "public-clouds", reader, warnings));
+  DAVIT_TRY(const auto profiles, read_yaml_section(file, "public-clouds", load));
   auto profile = entry_named(profiles, settings.get(Key::profile));
   if (profile.is_null()) {
-    warnings.push_back(say_at(settings.place(Key::profile),
-                              "profile '{}' is in no clouds-public.yaml, and none is built in",
-                              settings.get(Key::profile)));
+    load.warnings.push_back(say_at(settings.place(Key::profile),
+                                   "profile '{}' is in no clouds-public.yaml, and none is built in",
+                                   settings.get(Key::profile)));
   }
   return profile;
 }
@@ -248,7 +234,8 @@ void apply_variables(Settings variables, bool chosen_by_variable, Settings& sett
   const auto ignore = [&](const Setting& setting) {
     warnings.push_back(say_at(setting.place, "is ignored for {}", settings.origin.to_string()));
   };
-  for (const auto key : {Key::region, Key::interface, Key::profile}) variables.values.erase(key);
+  for (const auto key : {Key::region_name, Key::interface, Key::profile})
+    variables.values.erase(key);
   // The command reads these only when there is no file.
   for (const auto& [key, setting] : std::exchange(variables.endpoints, {})) ignore(setting);
   if (const auto insecure = variables.values.extract(Key::insecure)) ignore(insecure.mapped());
@@ -263,20 +250,14 @@ void apply_variables(Settings variables, bool chosen_by_variable, Settings& sett
   }
 }
 
-void expand_region_in_url(Settings& settings) {
-  constexpr std::string_view placeholder = "{region_name}";
-  const auto at = settings.get(Key::auth_url).find(placeholder);
-  if (at == std::string::npos || !settings.has(Key::region)) return;
-  settings.values[Key::auth_url].value.replace(at, placeholder.size(), settings.get(Key::region));
-}
-
 }  // namespace
 
-Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
-                                  FileReader& reader, Warnings& warnings) {
+Result<Settings> read_clouds_yaml(const CloudChoice& choice, Load& load) {
+  const auto& environment = load.environment;
+  auto& warnings = load.warnings;
   DAVIT_TRY(const auto files, locate_files(choice.file, environment));
-  DAVIT_TRY(auto clouds, read_yaml_section(files.clouds, "clouds", reader, warnings));
-  DAVIT_TRY(const auto secure_clouds, read_yaml_section(files.secure, "clouds", reader, warnings));
+  DAVIT_TRY(auto clouds, read_yaml_section(files.clouds, "clouds", load));
+  DAVIT_TRY(const auto secure_clouds, read_yaml_section(files.secure, "clouds", load));
   const auto name = choice.cloud.empty() ? environment.get("OS_CLOUD") : choice.cloud;
   // A cloud may be in secure.yaml alone.
   if (const auto hidden = entry_named(secure_clouds, name); !hidden.is_null()) {
@@ -289,26 +270,29 @@ Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& 
   DAVIT_TRY(const auto own, read_entry(cloud, warnings));
   settings.origin = cloud.place;
   settings.fill_from(own);
-  DAVIT_TRY(const auto profile, find_profile(settings, files, reader, warnings));
+  DAVIT_TRY(const auto profile, find_profile(settings, files, load));
   DAVIT_TRY(auto inherited, read_entry(profile, warnings));
 
   const auto* lister = secure["regions"].is_null() ? &cloud : &secure;
   if ((*lister)["regions"].is_null()) {
     lister = &profile;
   } else {
-    inherited.values.erase(Key::region);
+    inherited.values.erase(Key::region_name);
   }
   settings.fill_from(inherited);
 
   const auto variables = read_variables(environment);
-  override_from_variable(Key::region, variables, settings);
-  if (!choice.region.empty()) settings.values[Key::region] = {choice.region, cloud.place};
+  override_from_variable(Key::region_name, variables, settings);
+  if (!choice.region.empty()) settings.values[Key::region_name] = {choice.region, cloud.place};
   DAVIT_CHECK(apply_regions((*lister)["regions"], settings, warnings));
   override_from_variable(Key::interface, variables, settings);
   if (choice.takes_variables) {
     apply_variables(variables, !environment.get("OS_CLOUD").empty(), settings, warnings);
   }
-  expand_region_in_url(settings);
+  if (settings.has(Key::auth_url) && settings.has(Key::region_name)) {
+    auto& url = settings.values[Key::auth_url].value;
+    url = text::replace_all(url, "{region_name}", settings.get(Key::region_name));
+  }
   return settings;
 }
 

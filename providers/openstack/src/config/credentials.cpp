@@ -34,10 +34,10 @@ Result<Named> named_of(const Settings& settings, Key id, Key name, Key domain_id
 }
 
 Result<Named> user_for(const Settings& settings, Key needing) {
-  if (!settings.has(Key::user_id) && !settings.has(Key::user_name)) {
-    return needs(settings, needing, Key::user_name, Key::user_id);
+  if (!settings.has(Key::user_id) && !settings.has(Key::username)) {
+    return needs(settings, needing, Key::username, Key::user_id);
   }
-  return named_of(settings, Key::user_id, Key::user_name, Key::user_domain_id,
+  return named_of(settings, Key::user_id, Key::username, Key::user_domain_id,
                   Key::user_domain_name);
 }
 
@@ -46,7 +46,7 @@ Result<Key> secret_of_auth_type(const Settings& settings) {
   if (type.starts_with("v3")) type.erase(0, 2);
   if (type == "password") return Key::password;
   if (type == "token") return Key::token;
-  if (kit::same_key(type, "applicationcredential")) return Key::credential_secret;
+  if (kit::same_key(type, "applicationcredential")) return Key::application_credential_secret;
   return fail(Code::unsupported,
               "{}: {} '{}' is not supported; use password, token or v3applicationcredential",
               settings.place(Key::auth_type).to_string(), settings.name(Key::auth_type),
@@ -58,15 +58,16 @@ std::unexpected<Error> missing_secret(const Settings& settings) {
     return fail_at(settings.place(present), "{} has no secret; add {}", settings.name(present),
                    settings.name(secret));
   };
-  for (const auto key : {Key::credential_id, Key::credential_name}) {
-    if (settings.has(key)) return add(key, Key::credential_secret);
+  for (const auto key : {Key::application_credential_id, Key::application_credential_name}) {
+    if (settings.has(key)) return add(key, Key::application_credential_secret);
   }
-  for (const auto key : {Key::user_name, Key::user_id}) {
+  for (const auto key : {Key::username, Key::user_id}) {
     if (settings.has(key)) return add(key, Key::password);
   }
   return fail_at(settings.origin, "no credentials; add {} and {}, or {} and {}",
-                 settings.name(Key::credential_id), settings.name(Key::credential_secret),
-                 settings.name(Key::user_name), settings.name(Key::password));
+                 settings.name(Key::application_credential_id),
+                 settings.name(Key::application_credential_secret), settings.name(Key::username),
+                 settings.name(Key::password));
 }
 
 /// The key of the secret to log in with.
@@ -78,9 +79,10 @@ Result<Key> choose_secret(const Settings& settings, Warnings& warnings) {
                    settings.name(Key::auth_type), settings.name(key));
   }
   // The order of the client whose file this is.
-  const auto order = settings.format == Format::cloud_conf
-                         ? std::array{Key::token, Key::password, Key::credential_secret}
-                         : std::array{Key::password, Key::credential_secret, Key::token};
+  const auto order =
+      settings.format == Format::cloud_conf
+          ? std::array{Key::token, Key::password, Key::application_credential_secret}
+          : std::array{Key::password, Key::application_credential_secret, Key::token};
   std::optional<Key> chosen;
   for (const auto key : order) {
     if (!settings.has(key)) continue;
@@ -102,14 +104,16 @@ Result<ApplicationCredentialAuth> application_credential(const Settings& setting
                    "an application credential cannot use {}; remove one",
                    settings.name(Key::trust_id));
   }
-  ApplicationCredentialAuth auth{.id = settings.get(Key::credential_id),
-                                 .name = settings.get(Key::credential_name),
-                                 .secret = Secret(settings.get(Key::credential_secret))};
+  ApplicationCredentialAuth auth{
+      .id = settings.get(Key::application_credential_id),
+      .name = settings.get(Key::application_credential_name),
+      .secret = Secret(settings.get(Key::application_credential_secret))};
   if (!auth.id.empty()) return auth;
   if (auth.name.empty()) {
-    return needs(settings, Key::credential_secret, Key::credential_id, Key::credential_name);
+    return needs(settings, Key::application_credential_secret, Key::application_credential_id,
+                 Key::application_credential_name);
   }
-  DAVIT_TRY(auth.user, user_for(settings, Key::credential_name));
+  DAVIT_TRY(auth.user, user_for(settings, Key::application_credential_name));
   return auth;
 }
 
@@ -123,7 +127,7 @@ Settings with_trustee_as_user(Settings settings, Warnings& warnings) {
                                 settings.name(trustee), settings.name(Key::trust_id)));
       continue;
     }
-    settings.values[user] = settings.values.at(trustee);
+    settings.values[user] = settings.at(trustee);
   }
   return settings;
 }
@@ -143,7 +147,7 @@ Result<void> apply_credentials(const Settings& given, Config& config, Warnings& 
   }
   const auto settings = with_trustee_as_user(given, warnings);
   DAVIT_TRY(const auto secret, choose_secret(settings, warnings));
-  if (secret == Key::credential_secret) {
+  if (secret == Key::application_credential_secret) {
     DAVIT_TRY(config.auth, application_credential(settings));
     return ok();
   }

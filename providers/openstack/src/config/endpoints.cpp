@@ -8,17 +8,15 @@
 namespace davit::openstack::configuration {
 namespace {
 
-using Field = EndpointKey::Field;
-
-/// Each follows a service's type: "network_endpoint_override".
-constexpr auto endpoint_suffixes = std::to_array<std::pair<std::string_view, Field>>({
-    {"endpoint_override", Field::url},
-    {"endpoint", Field::url},
-    {"interface", Field::interfaces},
-    {"endpoint_type", Field::interfaces},
-    {"region_name", Field::region},
-    {"service_type", Field::service_type},
-    {"service_name", Field::service_name},
+/// Each follows a service's type, as in "network_endpoint_override", and means the second.
+constexpr auto endpoint_suffixes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"endpoint_override", "endpoint"},
+    {"endpoint", "endpoint"},
+    {"interface", "interface"},
+    {"endpoint_type", "interface"},
+    {"region_name", "region_name"},
+    {"service_type", "service_type"},
+    {"service_name", "service_name"},
 });
 
 /// `setting` holds one or more, with commas between them.
@@ -35,28 +33,10 @@ Result<std::vector<std::string>> read_interfaces(const Setting& setting, std::st
   return interfaces;
 }
 
-Result<void> set_field(Field field, const Setting& setting, const std::string& region,
-                       EndpointChoice& choice) {
-  switch (field) {
-    case Field::url:
-      choice.url = text::replace_all(setting.value, "{region_name}", region);
-      if (http::Url::parse(text::replace_all(choice.url, "%(project_id)s", "0"))) break;
-      return fail_at(setting.place, "an endpoint must be a URL such as https://example.com:9696");
-    case Field::interfaces: {
-      DAVIT_TRY(choice.interfaces, read_interfaces(setting, "an interface"));
-      break;
-    }
-    case Field::region:
-      choice.region = setting.value;
-      break;
-    case Field::service_type:
-      choice.service_type = setting.value;
-      break;
-    case Field::service_name:
-      choice.service_name = setting.value;
-      break;
-  }
-  return ok();
+Result<std::string> read_endpoint_url(const Setting& setting, std::string_view region) {
+  auto url = text::replace_all(setting.value, "{region_name}", region);
+  if (http::Url::parse(text::replace_all(url, "%(project_id)s", "0"))) return url;
+  return fail_at(setting.place, "an endpoint must be a URL such as https://example.com:9696");
 }
 
 }  // namespace
@@ -75,13 +55,21 @@ std::optional<EndpointKey> endpoint_key_named(std::string_view name) {
 Result<void> apply_endpoints(const Settings& settings, Config& config) {
   if (settings.has(Key::interface)) {
     DAVIT_TRY(const auto interfaces,
-              read_interfaces(settings.values.at(Key::interface), settings.name(Key::interface)));
+              read_interfaces(settings.at(Key::interface), settings.name(Key::interface)));
     config.interface = interfaces.front();
     config.fallback_interfaces.assign(interfaces.begin() + 1, interfaces.end());
   }
   for (const auto& [key, setting] : settings.endpoints) {
-    auto& choice = config.endpoints[std::string(service_name(key.service))];
-    DAVIT_CHECK(set_field(key.field, setting, config.region, choice));
+    const auto [service, field] = key;
+    auto& choice = config.endpoints[std::string(service_name(service))];
+    if (field == "region_name") choice.region = setting.value;
+    if (field == "service_type") choice.service_type = setting.value;
+    if (field == "service_name") choice.service_name = setting.value;
+    if (field == "interface") {
+      DAVIT_TRY(choice.interfaces, read_interfaces(setting, "an interface"));
+    } else if (field == "endpoint") {
+      DAVIT_TRY(choice.url, read_endpoint_url(setting, config.region));
+    }
   }
   return ok();
 }

@@ -18,21 +18,19 @@ bool looks_like_ini(std::string_view text) {
   return true;
 }
 
-Result<Settings> read_settings(const std::filesystem::path& file, const Environment& environment,
-                               FileReader& reader, Warnings& warnings) {
+Result<Settings> read_settings(const std::filesystem::path& file, Load& load) {
+  const auto& environment = load.environment;
   if (!file.empty()) {
-    DAVIT_TRY(const auto text, reader.read_text(file));
+    DAVIT_TRY(const auto text, load.files.read_text(file));
     if (text::trim(text).empty()) return fail_at({file.string()}, "the file is empty");
-    if (looks_like_ini(text)) {
-      return read_cloud_conf(text, file.string(), environment, reader, warnings);
-    }
+    if (looks_like_ini(text)) return read_cloud_conf(text, file.string(), load);
   } else if (const auto cloud = environment.get("OS_CLOUD");
              cloud.empty() || cloud == "envvars" || cloud == environment.get("OS_CLOUD_NAME")) {
     // These are the `openstack` command's names for the cloud that the variables describe.
     auto variables = read_variables(environment);
     if (variables.has(Key::auth_url)) return variables;
   }
-  return read_clouds_yaml({.file = file, .takes_variables = true}, environment, reader, warnings);
+  return read_clouds_yaml({.file = file, .takes_variables = true}, load);
 }
 
 /// The `openstack` command's HTTP library reads these.
@@ -42,7 +40,7 @@ void add_ca_from_variables(const Environment& environment, Settings& settings) {
   }
   for (const std::string name : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
     if (auto file = environment.get(name); !file.empty()) {
-      settings.values.emplace(Key::ca_file, Setting{std::move(file), {name}});
+      settings.values.emplace(Key::cacert, Setting{std::move(file), {name}});
     }
   }
 }
@@ -61,18 +59,17 @@ Result<std::string> auth_url_of(const Settings& settings) {
   return url;
 }
 
-Result<std::string> read_pem(const Settings& settings, Key key, const Environment& environment,
-                             FileReader& reader) {
+Result<std::string> read_pem(const Settings& settings, Key key, Load& load) {
   if (!settings.has(key)) return std::string();
   if (settings.get(key).contains("-----BEGIN")) {
     return fail_at(settings.place(key), "{} takes a file's path, not its content",
                    settings.name(key));
   }
-  const auto file = settings.get_path(key, environment);
-  auto pem = reader.read_text(file);
+  const auto file = settings.get_path(key, load.environment);
+  auto pem = load.files.read_text(file);
   if (!pem) {
     // What stands in place of a key's path may be the key.
-    if (key == Key::key_file) pem.error().message = "the file is missing or cannot be read";
+    if (key == Key::key) pem.error().message = "the file is missing or cannot be read";
     return fail(pem.error().within(say_at(settings.place(key), "{}", settings.name(key))));
   }
   if (!pem->contains("-----BEGIN")) {
@@ -81,20 +78,19 @@ Result<std::string> read_pem(const Settings& settings, Key key, const Environmen
   return pem;
 }
 
-Result<http::TlsOptions> tls_of(const Settings& settings, const Environment& environment,
-                                FileReader& reader, Warnings& warnings) {
+Result<http::TlsOptions> tls_of(const Settings& settings, Load& load) {
   http::TlsOptions tls;
   DAVIT_TRY(tls.skip_verification, settings.get_switch(Key::insecure));
-  DAVIT_TRY(tls.ca_bundle, read_pem(settings, Key::ca_file, environment, reader));
-  DAVIT_TRY(tls.client_certificate, read_pem(settings, Key::certificate_file, environment, reader));
-  DAVIT_TRY(auto key, read_pem(settings, Key::key_file, environment, reader));
+  DAVIT_TRY(tls.ca_bundle, read_pem(settings, Key::cacert, load));
+  DAVIT_TRY(tls.client_certificate, read_pem(settings, Key::cert, load));
+  DAVIT_TRY(auto key, read_pem(settings, Key::key, load));
   if (key.empty() && tls.client_certificate.contains("PRIVATE KEY-----")) {
     key = tls.client_certificate;
   }
   if (key.empty() != tls.client_certificate.empty()) {
-    warnings.push_back(say_at(settings.place(key.empty() ? Key::certificate_file : Key::key_file),
-                              "{} and {} go together, so no client certificate is used",
-                              settings.name(Key::certificate_file), settings.name(Key::key_file)));
+    load.warnings.push_back(say_at(settings.place(key.empty() ? Key::cert : Key::key),
+                                   "{} and {} go together, so no client certificate is used",
+                                   settings.name(Key::cert), settings.name(Key::key)));
     tls.client_certificate.clear();
     return tls;
   }
@@ -102,23 +98,23 @@ Result<http::TlsOptions> tls_of(const Settings& settings, const Environment& env
   return tls;
 }
 
-Result<Config> read_config(const std::filesystem::path& file, const Environment& environment,
-                           FileReader& reader, Warnings& warnings) {
-  DAVIT_TRY(auto settings, read_settings(file, environment, reader, warnings));
+Result<Config> read_config(const std::filesystem::path& file, Load& load) {
+  const auto& environment = load.environment;
+  DAVIT_TRY(auto settings, read_settings(file, load));
   add_ca_from_variables(environment, settings);
-  Config result{.region = settings.get(Key::region),
+  Config result{.region = settings.get(Key::region_name),
                 .networking = settings.networking,
                 .proxy = http::ProxyOptions::from(environment)};
   DAVIT_TRY(result.auth_url, auth_url_of(settings));
-  DAVIT_CHECK(apply_credentials(settings, result, warnings));
+  DAVIT_CHECK(apply_credentials(settings, result, load.warnings));
   DAVIT_CHECK(apply_endpoints(settings, result));
-  DAVIT_TRY(result.tls, tls_of(settings, environment, reader, warnings));
+  DAVIT_TRY(result.tls, tls_of(settings, load));
 
   // A providerID is for ever, so only the spelling that upstream obeys may change its form.
   const auto regional = environment.get("OS_CCM_REGIONAL");
   result.regional_provider_ids = regional == "true";
   if (!regional.empty() && regional != "true" && regional != "false") {
-    warnings.emplace_back("OS_CCM_REGIONAL: only 'true' turns regional providerIDs on");
+    load.warnings.emplace_back("OS_CCM_REGIONAL: only 'true' turns regional providerIDs on");
   }
   return result;
 }
@@ -134,10 +130,10 @@ Result<LoadedConfig> load_config(const std::filesystem::path& file,
 
 Result<LoadedConfig> load_config(const std::filesystem::path& file, const Environment& environment,
                                  FileReader& files) {
-  configuration::Warnings warnings;
-  auto loaded = configuration::read_config(file, environment, files, warnings);
-  if (!loaded) return fail(kit::with_warnings(std::move(loaded).error(), warnings));
-  return LoadedConfig{*std::move(loaded), std::move(warnings)};
+  configuration::Load load{.environment = environment, .files = files};
+  auto loaded = configuration::read_config(file, load);
+  if (!loaded) return fail(kit::with_warnings(std::move(loaded).error(), load.warnings));
+  return LoadedConfig{*std::move(loaded), std::move(load.warnings)};
 }
 
 }  // namespace davit::openstack

@@ -3,109 +3,70 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/describe/enum_to_string.hpp>
+
 #include <davit/core/text.hpp>
 
 namespace davit::openstack::configuration {
 namespace {
 
-struct Spelling {
-  Key key;
-  /// Also the variable's name, in upper case after "OS_".
-  std::string_view clouds_yaml;
-  std::string_view cloud_conf;
-};
+using Spellings = std::vector<std::pair<Key, std::string_view>>;
+
+/// Those that differ from clouds.yaml's by more than '-' for '_'.
+Spellings cloud_conf_spellings() {
+  return {{Key::project_id, "tenant-id"},
+          {Key::project_name, "tenant-name"},
+          {Key::project_domain_id, "tenant-domain-id"},
+          {Key::project_domain_name, "tenant-domain-name"},
+          {Key::region_name, "region"},
+          {Key::interface, "os-endpoint-type"},
+          {Key::cacert, "ca-file"},
+          {Key::cert, "cert-file"},
+          {Key::key, "key-file"},
+          {Key::insecure, "tls-insecure"}};
+}
 
 /// A key's usual spelling comes before its older ones.
-constexpr auto spellings = std::to_array<Spelling>({
-    {Key::auth_url, "auth_url", "auth-url"},
-    {Key::auth_type, "auth_type", ""},
-    {Key::auth_type, "auth_plugin", ""},
-    {Key::user_id, "user_id", "user-id"},
-    {Key::user_id, "userid", ""},
-    {Key::user_name, "username", "username"},
-    {Key::user_name, "user_name", ""},
-    {Key::password, "password", "password"},
-    {Key::token, "token", "token"},
-    {Key::token, "auth_token", ""},
-    {Key::project_id, "project_id", "tenant-id"},
-    {Key::project_id, "tenant_id", ""},
-    {Key::project_name, "project_name", "tenant-name"},
-    {Key::project_name, "tenant_name", ""},
-    {Key::domain_id, "domain_id", "domain-id"},
-    {Key::domain_name, "domain_name", "domain-name"},
-    {Key::default_domain, "default_domain", ""},
-    {Key::default_domain, "default_domain_id", ""},
-    {Key::default_domain_name, "default_domain_name", ""},
-    {Key::user_domain_id, "user_domain_id", "user-domain-id"},
-    {Key::user_domain_name, "user_domain_name", "user-domain-name"},
-    {Key::project_domain_id, "project_domain_id", "tenant-domain-id"},
-    {Key::project_domain_name, "project_domain_name", "tenant-domain-name"},
-    {Key::credential_id, "application_credential_id", "application-credential-id"},
-    {Key::credential_name, "application_credential_name", "application-credential-name"},
-    {Key::credential_secret, "application_credential_secret", "application-credential-secret"},
-    {Key::trust_id, "trust_id", "trust-id"},
-    {Key::trustee_id, "", "trustee-id"},
-    {Key::trustee_password, "", "trustee-password"},
-    {Key::system_scope, "system_scope", ""},
-    {Key::passcode, "passcode", ""},
-    {Key::service_provider, "service_provider", ""},
-    {Key::endpoint, "endpoint", ""},
-    {Key::region, "region_name", "region"},
-    {Key::interface, "interface", "os-endpoint-type"},
-    {Key::interface, "endpoint_type", ""},
-    {Key::ca_file, "cacert", "ca-file"},
-    {Key::certificate_file, "cert", "cert-file"},
-    {Key::key_file, "key", "key-file"},
-    {Key::insecure, "insecure", "tls-insecure"},
-    {Key::use_clouds, "", "use-clouds"},
-    {Key::clouds_file, "", "clouds-file"},
-    {Key::cloud, "", "cloud"},
-    {Key::profile, "profile", ""},
-});
+Spellings clouds_yaml_spellings() {
+  Spellings all{{Key::auth_type, "auth_plugin"},
+                {Key::user_id, "userid"},
+                {Key::username, "user_name"},
+                {Key::token, "auth_token"},
+                {Key::project_id, "tenant_id"},
+                {Key::project_name, "tenant_name"},
+                {Key::default_domain, "default_domain_id"},
+                {Key::interface, "endpoint_type"}};
+  boost::mp11::mp_for_each<boost::describe::describe_enumerators<Key>>(
+      [&](auto usual) { all.emplace(all.begin(), usual.value, usual.name); });
+  return all;
+}
 
 std::string variable_name(std::string_view key) { return "OS_" + text::to_upper(key); }
 
 }  // namespace
 
 bool is_secret(Key key) {
-  return key == Key::password || key == Key::token || key == Key::credential_secret ||
+  return key == Key::password || key == Key::token || key == Key::application_credential_secret ||
          key == Key::trustee_password;
 }
 
 std::optional<Key> key_named(std::string_view name) {
-  for (const auto& spelling : spellings) {
-    for (const auto known : {spelling.clouds_yaml, spelling.cloud_conf}) {
-      if (!known.empty() && kit::same_key(name, known)) return spelling.key;
+  for (const auto& spellings : {clouds_yaml_spellings(), cloud_conf_spellings()}) {
+    for (const auto& [key, spelling] : spellings) {
+      if (kit::same_key(name, spelling)) return key;
     }
   }
   return std::nullopt;
 }
 
-std::vector<std::string_view> key_names(Format format) {
-  std::vector<std::string_view> names;
-  for (const auto& spelling : spellings) {
-    const auto name = format == Format::cloud_conf ? spelling.cloud_conf : spelling.clouds_yaml;
-    if (!name.empty()) names.push_back(name);
-  }
-  return names;
-}
-
-std::string Settings::get(Key key) const { return has(key) ? values.at(key).value : std::string(); }
-
-const Place& Settings::place(Key key) const { return has(key) ? values.at(key).place : origin; }
-
 std::string Settings::name(Key key) const {
-  const auto& spelling = *std::ranges::find(spellings, key, &Spelling::key);
-  if (format == Format::variables) return variable_name(spelling.clouds_yaml);
-  const bool as_in_cloud_conf = spelling.clouds_yaml.empty() ||
-                                (format == Format::cloud_conf && !spelling.cloud_conf.empty());
-  return std::string(as_in_cloud_conf ? spelling.cloud_conf : spelling.clouds_yaml);
-}
-
-Result<bool> Settings::get_switch(Key key) const {
-  if (!has(key)) return false;
-  if (const auto value = kit::parse_switch(get(key))) return *value;
-  return fail_at(place(key), "{} must be true or false", name(key));
+  const auto* usual = boost::describe::enum_to_string(key, "");
+  if (format == Format::variables) return variable_name(usual);
+  if (format == Format::clouds_yaml) return usual;
+  for (const auto& [spelled, spelling] : cloud_conf_spellings()) {
+    if (spelled == key) return std::string(spelling);
+  }
+  return text::replace_all(usual, "_", "-");
 }
 
 std::filesystem::path Settings::get_path(Key key, const Environment& environment) const {
@@ -155,13 +116,13 @@ bool Settings::has_secret() const {
 
 Settings read_variables(const Environment& environment) {
   Settings settings{.format = Format::variables, .origin = {"the environment"}};
-  for (const auto& spelling : spellings) {
-    if (spelling.clouds_yaml.empty()) continue;
-    const auto name = variable_name(spelling.clouds_yaml);
+  for (const auto& [key, spelling] : clouds_yaml_spellings()) {
+    if (key >= Key::trustee_id) continue;
+    const auto name = variable_name(spelling);
     auto value = environment.get(name);
     // Left by sourcing an openrc file that has Windows line ends.
     if (value.ends_with('\r')) value.pop_back();
-    if (!value.empty()) settings.values.emplace(spelling.key, Setting{std::move(value), {name}});
+    if (!value.empty()) settings.values.emplace(key, Setting{std::move(value), {name}});
   }
   for (const auto& [name, value] : environment.variables) {
     const auto key = name.starts_with("OS_") ? endpoint_key_named(name.substr(3)) : std::nullopt;

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <boost/describe/enum.hpp>
+
 #include <davit/kit/config_text.hpp>
 #include <davit/openstack/config.hpp>
 
@@ -18,69 +20,29 @@ namespace davit::openstack::configuration {
 using kit::fail_at;
 using kit::Place;
 using kit::say_at;
+using kit::Setting;
 using kit::Warnings;
 
 enum class Format { cloud_conf, clouds_yaml, variables };
 
-enum class Key {
-  auth_url,
-  auth_type,
-  user_id,
-  user_name,
-  password,
-  token,
-  project_id,
-  project_name,
-  domain_id,
-  domain_name,
-  default_domain,
-  default_domain_name,
-  user_domain_id,
-  user_domain_name,
-  project_domain_id,
-  project_domain_name,
-  credential_id,
-  credential_name,
-  credential_secret,
-  trust_id,
-  trustee_id,
-  trustee_password,
-  system_scope,
-  passcode,
-  service_provider,
-  endpoint,
-  region,
-  interface,
-  ca_file,
-  certificate_file,
-  key_file,
-  insecure,
-  use_clouds,
-  clouds_file,
-  cloud,
-  profile,
-};
+/// Named as in clouds.yaml, and so as the variables are after "OS_". Those from `trustee_id` on are
+/// of cloud.conf alone.
+BOOST_DEFINE_ENUM_CLASS(Key, auth_url, auth_type, user_id, username, password, token, project_id,
+                        project_name, domain_id, domain_name, default_domain, default_domain_name,
+                        user_domain_id, user_domain_name, project_domain_id, project_domain_name,
+                        application_credential_id, application_credential_name,
+                        application_credential_secret, trust_id, system_scope, passcode,
+                        service_provider, endpoint, region_name, interface, cacert, cert, key,
+                        insecure, profile, trustee_id, trustee_password, use_clouds, clouds_file,
+                        cloud)
 
-/// What a key such as `network_endpoint_override` sets.
-struct EndpointKey {
-  enum class Field { url, interfaces, region, service_type, service_name };
-  Service service = Service::compute;
-  Field field = Field::url;
-
-  friend auto operator<=>(const EndpointKey&, const EndpointKey&) = default;
-};
+/// Such as `network_endpoint_override`: a service, and the usual spelling of the rest.
+using EndpointKey = std::pair<Service, std::string_view>;
 
 std::optional<EndpointKey> endpoint_key_named(std::string_view name);
 bool is_secret(Key key);
 /// The key that `name` spells in any of the formats.
 std::optional<Key> key_named(std::string_view name);
-/// The usual names of the keys of a file format.
-std::vector<std::string_view> key_names(Format format);
-
-struct Setting {
-  std::string value;
-  Place place;
-};
 
 struct Settings {
   /// Messages spell keys as this format does, and name this place for one that is missing.
@@ -92,10 +54,13 @@ struct Settings {
   Networking networking;
 
   [[nodiscard]] bool has(Key key) const { return values.contains(key); }
-  [[nodiscard]] std::string get(Key key) const;
-  [[nodiscard]] const Place& place(Key key) const;
+  [[nodiscard]] Setting at(Key key) const {
+    return has(key) ? values.at(key) : Setting{"", origin};
+  }
+  [[nodiscard]] std::string get(Key key) const { return at(key).value; }
+  [[nodiscard]] Place place(Key key) const { return at(key).place; }
   [[nodiscard]] std::string name(Key key) const;
-  [[nodiscard]] Result<bool> get_switch(Key key) const;
+  [[nodiscard]] Result<bool> get_switch(Key key) const { return at(key).as_switch(name(key)); }
   /// A relative path is beside the file that names it if it exists there, else left as it is.
   [[nodiscard]] std::filesystem::path get_path(Key key, const Environment& environment) const;
 
@@ -109,11 +74,15 @@ struct Settings {
   [[nodiscard]] bool has_secret() const;
 };
 
-Settings read_variables(const Environment& environment);
+/// What one load reads from, and warns to.
+struct Load {
+  const Environment& environment;
+  FileReader& files;
+  Warnings warnings;
+};
 
-Result<Settings> read_cloud_conf(std::string_view text, const std::string& source,
-                                 const Environment& environment, FileReader& reader,
-                                 Warnings& warnings);
+Settings read_variables(const Environment& environment);
+Result<Settings> read_cloud_conf(std::string_view text, const std::string& source, Load& load);
 
 struct CloudChoice {
   /// If empty: `OS_CLIENT_CONFIG_FILE`, else the first that the search finds.
@@ -126,8 +95,7 @@ struct CloudChoice {
   bool takes_variables = false;
 };
 
-Result<Settings> read_clouds_yaml(const CloudChoice& choice, const Environment& environment,
-                                  FileReader& reader, Warnings& warnings);
+Result<Settings> read_clouds_yaml(const CloudChoice& choice, Load& load);
 
 /// Sets the credentials and the scope of `config`.
 Result<void> apply_credentials(const Settings& given, Config& config, Warnings& warnings);

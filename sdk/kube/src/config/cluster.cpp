@@ -1,5 +1,3 @@
-#include <array>
-
 #include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
@@ -45,10 +43,10 @@ json::Value json_of(const yaml::Node& node) {
 }  // namespace
 
 Result<void> read_cluster(const yaml::Node& cluster, Config& config) {
-  constexpr auto known = std::to_array<std::string_view>(
+  DAVIT_CHECK(cluster.check_keys(
       {"server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority",
-       "certificate-authority-data", "proxy-url", "disable-compression", "extensions"});
-  DAVIT_CHECK(check_keys(cluster, known, config.warnings));
+       "certificate-authority-data", "proxy-url", "disable-compression", "extensions"},
+      config.warnings));
   DAVIT_TRY(const auto server, cluster["server"].as_text());
   if (!server.empty()) {
     DAVIT_TRY(config.server, server_url_of(server, cluster["server"].place));

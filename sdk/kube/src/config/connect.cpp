@@ -1,7 +1,7 @@
 #include <memory>
 
 #include <davit/core/concurrency.hpp>
-#include <davit/core/file_reader.hpp>
+#include <davit/core/file.hpp>
 #include <davit/http/url.hpp>
 #include <davit/kit/credential.hpp>
 

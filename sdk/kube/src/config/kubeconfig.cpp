@@ -1,6 +1,5 @@
 #include "kubeconfig.hpp"
 
-#include <array>
 #include <map>
 
 #include <davit/core/file.hpp>
@@ -19,10 +18,9 @@ class NamedEntries {
 
   Result<void> add(const yaml::Node& list, Warnings& warnings) {
     DAVIT_CHECK(list.expect(yaml::Kind::list));
-    const auto known = std::to_array<std::string_view>({"name", noun_});
     std::map<std::string, int> lines;
     for (const auto& item : list.children) {
-      DAVIT_CHECK(check_keys(item, known, warnings));
+      DAVIT_CHECK(item.check_keys({"name", noun_}, warnings));
       DAVIT_TRY(const auto name, item["name"].as_text());
       if (const auto [first, fresh] = lines.emplace(name, item.place.line); !fresh) {
         return fail_at(item.place, "{} '{}' repeats line {}", noun_, name, first->second);
@@ -62,12 +60,11 @@ struct MergedFiles {
   yaml::Node current_context;
 
   Result<void> add(const std::filesystem::path& file, Warnings& warnings) {
-    constexpr auto known =
-        std::to_array<std::string_view>({"apiVersion", "kind", "preferences", "extensions",
-                                         "clusters", "users", "contexts", "current-context"});
     DAVIT_TRY(const auto text, read_text_file(file));
     DAVIT_TRY(const auto root, yaml::parse_leniently(text, file.string(), warnings));
-    DAVIT_CHECK(check_keys(root, known, warnings));
+    DAVIT_CHECK(root.check_keys({"apiVersion", "kind", "preferences", "extensions", "clusters",
+                                 "users", "contexts", "current-context"},
+                                warnings));
     DAVIT_CHECK(clusters.add(root["clusters"], warnings));
     DAVIT_CHECK(users.add(root["users"], warnings));
     DAVIT_CHECK(contexts.add(root["contexts"], warnings));
@@ -79,9 +76,7 @@ struct MergedFiles {
 
 Result<void> read_context(const yaml::Node& context, const MergedFiles& merged,
                           const ConfigLocation& location, Config& config) {
-  constexpr auto known =
-      std::to_array<std::string_view>({"cluster", "user", "namespace", "extensions"});
-  DAVIT_CHECK(check_keys(context, known, config.warnings));
+  DAVIT_CHECK(context.check_keys({"cluster", "user", "namespace", "extensions"}, config.warnings));
   DAVIT_TRY(const auto ns, context["namespace"].as_text());
   if (!ns.empty()) config.ns = ns;
 
@@ -137,15 +132,6 @@ Result<std::filesystem::path> path_of(const yaml::Node& value) {
   // Absolute, since it may be used after the working directory has changed.
   std::error_code ignored;
   return absolute(std::filesystem::path(value.place.source).parent_path() / text, ignored);
-}
-
-Result<void> check_keys(const yaml::Node& map, std::span<const std::string_view> known,
-                        Warnings& warnings) {
-  DAVIT_CHECK(map.expect(yaml::Kind::map));
-  if (const auto once = map.check_keys(known, warnings); !once) {
-    warnings.push_back(once.error().message);
-  }
-  return ok();
 }
 
 Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,

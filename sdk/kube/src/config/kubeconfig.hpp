@@ -29,9 +29,6 @@ Result<std::filesystem::path> path_of(const yaml::Node& value);
 /// Empty with neither.
 Result<std::string> pem_of(const yaml::Node& entry, std::string_view key,
                            std::filesystem::path& file);
-/// `Node::check_keys`, but a key in two spellings only draws a warning: kubectl reads just one.
-Result<void> check_keys(const yaml::Node& map, std::span<const std::string_view> known,
-                        Warnings& warnings);
 
 /// `server` as a URL, with "https://" if it has no scheme.
 Result<std::string> server_url_of(std::string server, const kit::Place& place);

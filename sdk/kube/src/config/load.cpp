@@ -66,11 +66,9 @@ Result<void> read_first_source(const ConfigLocation& location, Config& config) {
 }
 
 Result<void> read_config(const ConfigLocation& location, Config& config) {
-  config.proxy = http::ProxyOptions::from(location.environment);
   DAVIT_CHECK(read_first_source(location, config));
-  if (!location.server.empty()) {
-    DAVIT_TRY(config.server, server_url_of(location.server, {"the API server's address"}));
-  }
+  if (location.server.empty()) return ok();
+  DAVIT_TRY(config.server, server_url_of(location.server, {"the API server's address"}));
   return ok();
 }
 
@@ -78,7 +76,7 @@ Result<void> read_config(const ConfigLocation& location, Config& config) {
 }  // namespace configuration
 
 Result<Config> load_config(const ConfigLocation& location) {
-  Config config;
+  Config config{.proxy = http::ProxyOptions::from(location.environment)};
   if (const auto read = configuration::read_config(location, config); !read) {
     return fail(kit::with_warnings(read.error(), config.warnings));
   }

@@ -1,5 +1,3 @@
-#include <array>
-
 #include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
@@ -42,10 +40,9 @@ Result<void> read_auth_provider(const yaml::Node& provider, Config& config) {
 }
 
 Result<void> add_variables(const yaml::Node& list, Environment& environment, Warnings& warnings) {
-  constexpr auto known = std::to_array<std::string_view>({"name", "value"});
   DAVIT_CHECK(list.expect(yaml::Kind::list));
   for (const auto& item : list.children) {
-    DAVIT_CHECK(check_keys(item, known, warnings));
+    DAVIT_CHECK(item.check_keys({"name", "value"}, warnings));
     DAVIT_TRY(const auto name, item["name"].as_text());
     if (name.empty()) {
       return fail_at(item.place, "a variable needs a 'name' and a 'value'");
@@ -69,10 +66,9 @@ Result<void> check_interactive_mode(const yaml::Node& value, Warnings& warnings)
 
 Result<ExecPlugin> read_exec(const yaml::Node& exec, const Environment& environment,
                              Warnings& warnings) {
-  constexpr auto known =
-      std::to_array<std::string_view>({"apiVersion", "command", "args", "env", "installHint",
-                                       "provideClusterInfo", "interactiveMode"});
-  DAVIT_CHECK(check_keys(exec, known, warnings));
+  DAVIT_CHECK(exec.check_keys({"apiVersion", "command", "args", "env", "installHint",
+                               "provideClusterInfo", "interactiveMode"},
+                              warnings));
   ExecPlugin plugin{.environment = environment};
   DAVIT_TRY(plugin.api_version, exec["apiVersion"].as_text());
   if (plugin.api_version != "client.authentication.k8s.io/v1" &&
@@ -149,11 +145,11 @@ Result<void> read_static_credentials(const yaml::Node& user, Config& config) {
 }  // namespace
 
 Result<void> read_user(const yaml::Node& user, const Environment& environment, Config& config) {
-  constexpr auto known = std::to_array<std::string_view>(
+  DAVIT_CHECK(user.check_keys(
       {"client-certificate", "client-certificate-data", "client-key", "client-key-data", "token",
        "tokenFile", "as", "as-uid", "as-groups", "as-user-extra", "username", "password",
-       "auth-provider", "exec", "extensions"});
-  DAVIT_CHECK(check_keys(user, known, config.warnings));
+       "auth-provider", "exec", "extensions"},
+      config.warnings));
   DAVIT_CHECK(read_static_credentials(user, config));
   DAVIT_CHECK(read_auth_provider(user["auth-provider"], config));
   DAVIT_TRY(config.impersonation, impersonation_of(user));

@@ -8,7 +8,7 @@
 
 #include <davit/cloud/address.hpp>
 #include <davit/core/environment.hpp>
-#include <davit/core/file_reader.hpp>
+#include <davit/core/file.hpp>
 #include <davit/core/secret.hpp>
 #include <davit/http/transport.hpp>
 
@@ -117,7 +117,7 @@ struct Config {
 /// What `load_config` read.
 struct LoadedConfig {
   Config config;
-  /// Each names the file and line, such as an unknown key with the nearest known one.
+  /// Each names the file and line, such as that of an unknown key.
   std::vector<std::string> warnings;
 };
 

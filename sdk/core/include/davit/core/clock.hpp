@@ -21,6 +21,8 @@ class Clock {
 
   [[nodiscard]] virtual TimePoint now() const = 0;
   [[nodiscard]] virtual WallTime wall_now() const = 0;
+  /// Whether time jumps ahead when no task can go on. It would not wait for another thread.
+  [[nodiscard]] virtual bool is_virtual() const { return false; }
 
   /// Calls `action` on the executor at `when`, and never from within this call.
   [[nodiscard]] virtual std::unique_ptr<Alarm> call_at(TimePoint when,

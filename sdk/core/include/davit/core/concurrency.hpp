@@ -42,8 +42,7 @@ class Job {
   [[nodiscard]] bool running() const;
 
  private:
-  friend struct detail::JobState;
-  explicit Job(std::shared_ptr<detail::JobState> state);
+  friend Job spawn(const Executor&, Task<void>, std::function<void(Result<void>)>);
 
   std::shared_ptr<detail::JobState> state_;
 };
@@ -84,9 +83,11 @@ Task<void> run_first(Task<void> one, Task<void> other);
 template <class T>
 Task<T> with_deadline(Clock& clock, Duration limit, Task<T> task) {
   std::optional<Result<T>> slot;
-  DAVIT_CO_CHECK(
-      co_await detail::limit_time(clock, limit, detail::store_result(std::move(task), slot)));
-  co_return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
+  const auto ended =
+      co_await detail::limit_time(clock, limit, detail::store_result(std::move(task), slot));
+  // A result that arrived while we were giving up still counts: its effect has happened.
+  if (slot && *slot) co_return *std::move(slot);
+  co_return ended ? fail(Code::cancelled, "cancelled") : fail(ended.error());
 }
 
 }  // namespace davit

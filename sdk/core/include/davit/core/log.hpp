@@ -28,11 +28,15 @@ class Logger {
   virtual void write(LogLevel level, std::string_view message,
                      std::span<const LogField> fields) = 0;
 
-  void trace(std::string_view message, Fields fields = {});
-  void debug(std::string_view message, Fields fields = {});
-  void info(std::string_view message, Fields fields = {});
-  void warning(std::string_view message, Fields fields = {});
-  void error(std::string_view message, Fields fields = {});
+  /// `write`, if that level is enabled.
+  void log(LogLevel level, std::string_view text, Fields fields = {}) {
+    if (enabled(level)) write(level, text, {fields.begin(), fields.size()});
+  }
+  void trace(std::string_view text, Fields fields = {}) { log(LogLevel::trace, text, fields); }
+  void debug(std::string_view text, Fields fields = {}) { log(LogLevel::debug, text, fields); }
+  void info(std::string_view text, Fields fields = {}) { log(LogLevel::info, text, fields); }
+  void warning(std::string_view text, Fields fields = {}) { log(LogLevel::warning, text, fields); }
+  void error(std::string_view text, Fields fields = {}) { log(LogLevel::error, text, fields); }
 };
 
 enum class LogFormat { text, json };
@@ -41,7 +45,7 @@ enum class LogFormat { text, json };
 /// `clock`, times are the system's.
 ///
 /// Lines that `out` refuses are dropped, and counted in a warning once it takes lines again.
-/// `std::cerr` is written as a `BackgroundStream`, so a full pipe there holds nothing up.
+/// `std::cerr` is written by a thread of its own, so a full pipe there holds nothing up.
 std::shared_ptr<Logger> make_stream_logger(std::ostream& out, std::shared_ptr<const Clock> clock,
                                            LogLevel level, LogFormat format);
 std::shared_ptr<Logger> make_null_logger();

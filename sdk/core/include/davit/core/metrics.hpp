@@ -17,6 +17,9 @@ struct MetricLabel {
   std::string_view value;
 };
 
+/// The buckets of every histogram, in seconds.
+inline constexpr auto histogram_bounds = {0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0};
+
 /// Where measurements go. This base class drops them; see `PrometheusMetrics`.
 class Metrics {
  public:

@@ -80,8 +80,4 @@ std::optional<std::string> base64_decode(std::string_view text);
 /// which rules out `std::hash`. It does not resist an attacker.
 std::string stable_hash(std::string_view bytes);
 
-/// The entry of `known` that `word` most likely misspells, if any is close.
-std::optional<std::string_view> nearest_word(std::string_view word,
-                                             std::span<const std::string_view> known);
-
 }  // namespace davit::text

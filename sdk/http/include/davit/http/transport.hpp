@@ -22,6 +22,9 @@ class BodyStream {
   /// The next bytes, or an empty string at the body's clean end. Fails with
   /// `Code::deadline_exceeded` if nothing comes for `silence`.
   virtual Task<std::string> read(Duration silence) = 0;
+
+  /// For a body that has arrived already.
+  static std::unique_ptr<BodyStream> of(std::string body);
 };
 
 struct StreamedResponse {
@@ -81,15 +84,10 @@ struct TransportOptions {
   ProxyOptions proxy;
   /// Idle connections kept for each origin.
   std::size_t max_idle_connections = 64;
-  /// For URLs that users give: a host that resolves to an address for which `is_link_local` holds
+  /// For URLs that users give: a host that resolves to a link-local or metadata address
   /// fails with `Code::invalid_argument`, and is not contacted.
   bool refuse_link_local = false;
 };
-
-/// Whether `address` is an IP address in the ranges where clouds serve instance metadata:
-/// 169.254.0.0/16, also within an IPv6 address; fe80::/10; and the IPv6 addresses of EC2's and
-/// Google's services.
-bool is_link_local(std::string_view address);
 
 /// HTTP/1.1 over the network, with verified TLS and keep-alive pools. It follows a redirect of a
 /// GET within one origin and no other. It repeats only a GET, HEAD or OPTIONS, when an idle

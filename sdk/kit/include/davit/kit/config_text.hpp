@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +38,18 @@ template <class... Args>
                     .message = say_at(place, format, std::forward<Args>(args)...)});
 }
 
+/// A value, and where it was written. An empty one is unset.
+struct Setting {
+  std::string value;
+  Place place;
+
+  [[nodiscard]] bool is_set() const { return !value.empty(); }
+  /// By `parse_switch`, and false if it is unset. `name` is for the error.
+  [[nodiscard]] Result<bool> as_switch(std::string_view name) const;
+  /// Fails unless it is an http or https URL.
+  [[nodiscard]] Result<std::string> as_url() const;
+};
+
 using Warnings = std::vector<std::string>;
 
 /// `error` followed by `warnings`, since a misspelt key is often why a value is missing.
@@ -47,11 +58,12 @@ Error with_warnings(Error error, const Warnings& warnings);
 /// Compares without regard to case, '-' or '_'.
 bool same_key(std::string_view one, std::string_view other);
 
-/// Warns of the unknown `noun` `name` and suggests the nearest of `known`. A stray secret looks
-/// like a key, so `name` is shown only if it is a slight misspelling, or `has_value` and is made of
-/// plain words.
+/// Whether `key` is one of `names`, by `same_key`.
+bool is_among(std::string_view key, std::initializer_list<std::string_view> names);
+
+/// A stray secret looks like a key, so `name` is shown only if it `has_value` and is plain words.
 std::string unknown_name_warning(const Place& place, std::string_view noun, std::string_view name,
-                                 std::span<const std::string_view> known, bool has_value = false);
+                                 bool has_value);
 
 /// True, yes, on, 1 and their opposites, in any case.
 std::optional<bool> parse_switch(std::string_view text);

@@ -25,10 +25,10 @@ struct Entry {
   bool ends_at_comment = false;
   Place place;
 
-  /// False for a bare word or a line of base64, either of which may be a stray secret.
-  [[nodiscard]] bool has_value() const {
-    return !bare && value.value_or("").find_first_not_of('=') != std::string::npos;
-  }
+  /// A bare key is true. Errors show the key, so call it only for one that you know.
+  [[nodiscard]] Result<bool> as_switch() const;
+  /// The warning for a key that you do not know.
+  [[nodiscard]] std::string unknown_key_warning() const;
 };
 
 /// `[name]`, `[name "subsection"]` or `[name subsection]`.
@@ -37,6 +37,10 @@ struct Section {
   std::string subsection;
   Place place;
   std::vector<Entry> entries;
+
+  /// Gives each target the last value of its key that is not empty. Returns the other entries.
+  [[nodiscard]] Result<std::vector<Entry>> read(
+      std::initializer_list<std::pair<std::string_view, Setting*>> targets) const;
 };
 
 /// Reads Go's gcfg, as in cloud.conf: double quotes, escapes within them, and a final backslash

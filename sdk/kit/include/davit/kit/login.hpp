@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 
+#include <davit/core/backoff.hpp>
 #include <davit/core/context.hpp>
 #include <davit/core/sync.hpp>
 
@@ -20,38 +22,6 @@ struct Grant {
   TimePoint expires_at = TimePoint::max();
 };
 
-namespace detail {
-
-/// `Login` without its type.
-class AnyLogin {
- public:
-  using Fetch = std::function<Task<Grant<void>>()>;
-
-  AnyLogin(Context context, std::string service, Fetch fetch);
-
-  Task<std::shared_ptr<const void>> get();
-  [[nodiscard]] const std::shared_ptr<const void>& latest() const { return grant_.value; }
-  void reject(const void* value);
-  void reset();
-
- private:
-  [[nodiscard]] bool usable_before(TimePoint limit) const;
-  void back_off(const Error& error);
-
-  Context context_;
-  std::string service_;
-  Fetch fetch_;
-  Semaphore lock_{1};
-  Grant<void> grant_;
-  bool rejected_ = false;
-  int resets_ = 0;
-  int failures_ = 0;
-  Error failure_;
-  TimePoint next_fetch_ = TimePoint::min();
-};
-
-}  // namespace detail
-
 /// One login for all the callers of a service. They share each request for it, it is renewed before
 /// it expires, and after a failure they all get that error until a back-off has passed.
 template <class T>
@@ -61,33 +31,74 @@ class Login {
 
   /// `service`, such as "OpenStack", is for logs and errors.
   Login(Context context, std::string service, Fetch fetch)
-      : login_(std::move(context), std::move(service),
-               [fetch = std::move(fetch)] { return without_type(fetch()); }) {}
+      : context_(std::move(context)), service_(std::move(service)), fetch_(std::move(fetch)) {}
 
   /// A value that has not expired, and has not been rejected.
   Task<std::shared_ptr<const T>> get() {
-    DAVIT_CO_TRY(auto value, co_await login_.get());
-    co_return std::static_pointer_cast<const T>(std::move(value));
+    const bool being_renewed = lock_.in_use() > 0;
+    if (usable_before(being_renewed ? grant_.expires_at : grant_.renew_at)) co_return grant_.value;
+
+    // If the holder is cancelled, the next in line logs in instead.
+    DAVIT_CO_TRY(const auto turn, co_await lock_.acquire());
+    while (!usable_before(grant_.renew_at) && context_.clock->now() >= next_fetch_) {
+      const int resets = resets_;
+      auto grant = co_await fetch_();
+      if (!grant && grant.error().code == Code::cancelled) co_return fail(grant.error());
+      if (resets != resets_) continue;
+      if (grant) {
+        grant_ = *std::move(grant);
+        rejected_ = false;
+        failures_ = 0;
+        co_return grant_.value;
+      }
+      back_off(grant.error());
+    }
+    if (usable_before(grant_.expires_at)) co_return grant_.value;
+
+    auto error = failure_;
+    if (error.retry_after) error.retry_after = next_fetch_ - context_.clock->now();
+    co_return fail(std::move(error));
   }
 
   /// The last value that was fetched, usable or not. Null before the first, and after `reset`.
-  [[nodiscard]] std::shared_ptr<const T> latest() const {
-    return std::static_pointer_cast<const T>(login_.latest());
-  }
+  [[nodiscard]] std::shared_ptr<const T> latest() const { return grant_.value; }
 
   /// The service refused this value. Does nothing if it has been replaced since.
-  void reject(const T& value) { login_.reject(&value); }
+  void reject(const T& value) { rejected_ |= grant_.value.get() == &value; }
 
   /// The credentials have changed: forgets the value, the back-off and any fetch under way.
-  void reset() { login_.reset(); }
-
- private:
-  static Task<Grant<void>> without_type(Task<Grant<T>> fetch) {
-    DAVIT_CO_TRY(auto grant, co_await std::move(fetch));
-    co_return Grant<void>{std::move(grant.value), grant.renew_at, grant.expires_at};
+  void reset() {
+    ++resets_;
+    grant_ = {};
+    failures_ = 0;
+    next_fetch_ = TimePoint::min();
   }
 
-  detail::AnyLogin login_;
+ private:
+  [[nodiscard]] bool usable_before(TimePoint limit) const {
+    return grant_.value && !rejected_ && context_.clock->now() < std::min(limit, grant_.expires_at);
+  }
+
+  void back_off(const Error& error) {
+    using namespace std::chrono_literals;
+    // Services lock an account after a few wrong passwords.
+    const auto backoff = is_transient(error.code) ? Backoff{50ms, 15s} : Backoff{2s, 1min};
+    const auto delay = backoff.delay(++failures_, *context_.random);
+    next_fetch_ = context_.clock->after(std::max(delay, error.retry_after.value_or(delay)));
+    failure_ = error.within("log in to " + service_);
+    context_.log->warning("cannot log in to " + service_, {{"error", failure_.message}});
+  }
+
+  Context context_;
+  std::string service_;
+  Fetch fetch_;
+  Semaphore lock_{1};
+  Grant<T> grant_;
+  bool rejected_ = false;
+  int resets_ = 0;
+  int failures_ = 0;
+  Error failure_;
+  TimePoint next_fetch_ = TimePoint::min();
 };
 
 }  // namespace davit::kit

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,8 +42,8 @@ struct Node {
   /// Null is false.
   [[nodiscard]] Result<bool> as_switch() const;
 
-  /// Expects a map that has each of `known` once at most, and warns of any other key.
-  [[nodiscard]] Result<void> check_keys(std::span<const std::string_view> known,
+  /// Expects a map. Warns of each key that is not `known`, or that it has in two spellings.
+  [[nodiscard]] Result<void> check_keys(std::initializer_list<std::string_view> known,
                                         Warnings& warnings) const;
 };
 

@@ -17,7 +17,7 @@
 namespace davit::kube {
 
 namespace detail {
-class Channel;
+struct Channel;
 }  // namespace detail
 
 struct ClientOptions {

@@ -39,7 +39,7 @@ struct Config {
   std::optional<ExecPlugin> exec;
   /// `Impersonate-*` headers, sent with every request.
   http::Headers impersonation;
-  /// Each names the file and line, such as an unknown key with the nearest known one.
+  /// Each names the file and line, such as that of an unknown key.
   std::vector<std::string> warnings;
   /// For basic authentication, which a proxy before the API server may ask for. A token wins.
   std::string username;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <ostream>
 
-namespace davit {
+namespace davit::detail {
 
 /// A stream to a file descriptor that never holds its writer up, for logs.
 ///
@@ -18,4 +18,4 @@ class BackgroundStream : public std::ostream {
   std::unique_ptr<std::streambuf> buffer_;
 };
 
-}  // namespace davit
+}  // namespace davit::detail
