@@ -7,7 +7,6 @@ if(NOT (DAVIT_BUILD_MOCKS OR DAVIT_BUILD_TESTS))
   return()
 endif()
 
-set(davit_needs_googletest TRUE)
 add_subdirectory(matchers)
 add_subdirectory(http)
 add_subdirectory(broker)

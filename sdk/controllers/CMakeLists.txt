@@ -1,5 +1,5 @@
-add_subdirectory(node)
 add_subdirectory(drain)
+add_subdirectory(node)
 add_subdirectory(machine)
 add_subdirectory(update)
 add_subdirectory(service)

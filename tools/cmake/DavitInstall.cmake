@@ -1,29 +1,27 @@
 include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/Davit)
 
-# The libraries that need GoogleTest are exported apart, so that the others load without it.
+# Each library is exported apart, so that it loads without what only others need.
 get_property(libraries GLOBAL PROPERTY DAVIT_LIBRARIES)
-get_property(test_libraries GLOBAL PROPERTY DAVIT_TEST_LIBRARIES)
+set(imports "")
 foreach(library IN LISTS libraries)
-  set(export DavitLibraries)
-  if(library IN_LIST test_libraries)
-    set(export DavitTestLibraries)
-  endif()
-  install(TARGETS ${library} EXPORT ${export})
+  get_target_property(name ${library} EXPORT_NAME)
   get_target_property(directory ${library} SOURCE_DIR)
+  install(TARGETS ${library} EXPORT Davit-${name})
+  install(EXPORT Davit-${name} NAMESPACE Davit:: DESTINATION ${package_directory})
   install(DIRECTORY ${directory}/include/ TYPE INCLUDE)
+  get_property(needs GLOBAL PROPERTY DAVIT_NEEDS_${name})
+  string(APPEND imports "davit_import(${name} ${needs})\n")
 endforeach()
+file(CONFIGURE OUTPUT DavitLibraries.cmake CONTENT "${imports}")
 install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/ TYPE INCLUDE)
-install(EXPORT DavitLibraries NAMESPACE Davit:: DESTINATION ${package_directory})
-if(test_libraries)
-  install(EXPORT DavitTestLibraries NAMESPACE Davit:: DESTINATION ${package_directory})
-endif()
 if(TARGET davit)
   install(TARGETS davit)
 endif()
 
 write_basic_package_version_file(DavitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES tools/cmake/DavitConfig.cmake ${PROJECT_BINARY_DIR}/DavitConfigVersion.cmake
+install(FILES tools/cmake/DavitConfig.cmake tools/cmake/DavitNeeds.cmake
+  ${PROJECT_BINARY_DIR}/DavitConfigVersion.cmake ${PROJECT_BINARY_DIR}/DavitLibraries.cmake
   DESTINATION ${package_directory})
 set(manual_directory ${CMAKE_INSTALL_DATAROOTDIR}/doc/davit)
 install(FILES LICENSE README.md DESTINATION ${manual_directory})

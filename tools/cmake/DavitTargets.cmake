@@ -1,4 +1,5 @@
 include(GNUInstallDirs)
+include(DavitNeeds)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -27,18 +28,42 @@ function(davit_configure target)
   endif()
 endfunction()
 
-# Notes a library for installation.
-function(davit_publish target)
-  set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES ${target})
-  if(davit_needs_googletest)
-    set_property(GLOBAL APPEND PROPERTY DAVIT_TEST_LIBRARIES ${target})
-  endif()
+# Gives the other projects' targets that a library depends on, also by way of our own libraries.
+function(davit_external_needs result)
+  set(needs "")
+  list(FILTER ARGN EXCLUDE REGEX "BUILD_INTERFACE")
+  foreach(dependency IN LISTS ARGN)
+    if(dependency MATCHES "^Davit::(.*)")
+      get_property(dependency GLOBAL PROPERTY DAVIT_NEEDS_${CMAKE_MATCH_1})
+      if(NOT dependency)
+        message(FATAL_ERROR "Add Davit::${CMAKE_MATCH_1} before the libraries that link it.")
+      endif()
+    endif()
+    list(APPEND needs ${dependency})
+  endforeach()
+  list(REMOVE_DUPLICATES needs)
+  set(${result} ${needs} PARENT_SCOPE)
 endfunction()
 
 # Defines Davit::<name>, whose public headers are in include/ and private ones in src/. Without
-# SOURCES it is only headers.
-function(davit_library name)
+# SOURCES it is only headers. If it needs what is not installed, the calling file ends here.
+macro(davit_library name)
+  davit_define_library(${name} ${ARGN})
+  if(NOT TARGET davit_${name})
+    return()
+  endif()
+endmacro()
+
+function(davit_define_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  davit_external_needs(needs ${arg_PUBLIC} ${arg_PRIVATE})
+  set_property(GLOBAL PROPERTY DAVIT_NEEDS_${name} ${needs})
+  davit_why_left_out(reason ${name} ${needs})
+  if(reason)
+    message(STATUS "${reason}")
+    return()
+  endif()
+
   set(target davit_${name})
   if(arg_SOURCES)
     set(reach PUBLIC)
@@ -56,7 +81,7 @@ function(davit_library name)
   target_include_directories(${target} ${reach}
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  davit_publish(${target})
+  set_property(GLOBAL APPEND PROPERTY DAVIT_LIBRARIES ${target})
 endfunction()
 
 # Defines the GoogleTest program <name>_test. BEDS names the real servers that it needs (kube,

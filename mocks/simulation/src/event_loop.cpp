@@ -4,8 +4,9 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
-#include <davit/core/prometheus.hpp>
 #include <davit/testing/event_loop.hpp>
+
+#include "recorded_metrics.hpp"
 
 namespace davit::testing {
 
@@ -16,7 +17,7 @@ struct EventLoop::Parts {
   std::ostringstream logs;
   boost::asio::io_context io{1};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work{io.get_executor()};
-  std::shared_ptr<PrometheusMetrics> metrics = std::make_shared<PrometheusMetrics>();
+  std::shared_ptr<RecordedMetrics> metrics = std::make_shared<RecordedMetrics>();
   Context context;
   TimePoint start;
   Duration patience{};

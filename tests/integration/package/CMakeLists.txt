@@ -14,6 +14,7 @@ davit_configure(davit_provider_templates)
 if(NOT DAVIT_INSTALL)
   return()
 endif()
+add_subdirectory(components)
 davit_test(package
   SOURCES package_test.cpp provider_test.cpp
   LIBRARIES Davit::mocks davit_test_program

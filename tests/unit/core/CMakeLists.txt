@@ -9,4 +9,4 @@ davit_test(core
     text_test.cpp
     time_test.cpp
     write_fence_test.cpp
-  LIBRARIES Davit::kit)
+  LIBRARIES Davit::kit Davit::prometheus)
