@@ -26,6 +26,8 @@ Result<void> check_complete(const InstanceIdentifier& identifier) {
 /// `address_of` gives an entry's `InstanceAddress`.
 template <class Entry, class Projection>
 Result<void> normalize(std::vector<Entry>& addresses, Projection address_of) {
+  std::erase_if(addresses,
+                [&](const Entry& entry) { return std::invoke(address_of, entry).address.empty(); });
   for (auto& entry : addresses) {
     auto& one = std::invoke(address_of, entry);
     if (one.type == AddressType::internal_ip || one.type == AddressType::external_ip) {
@@ -34,8 +36,6 @@ Result<void> normalize(std::vector<Entry>& addresses, Projection address_of) {
       one.address = ip->to_string();
     }
   }
-  std::erase_if(addresses,
-                [&](const Entry& entry) { return std::invoke(address_of, entry).address.empty(); });
   std::ranges::sort(addresses, {}, [&](const Entry& entry) {
     const auto& one = std::invoke(address_of, entry);
     return std::tie(one.type, one.interface_index, one.network, one.network_id, one.address,
@@ -52,8 +52,9 @@ Result<InstanceStatus> InstanceStatus::make(Fields fields) {
   if (checked) checked = normalize(fields.addresses, std::identity());
   if (checked) checked = normalize(fields.unlisted_addresses, &UnlistedAddress::address);
   if (!checked) {
-    return fail(
-        checked.error().within(fmt::format("status of instance '{}'", fields.identifier.id)));
+    // After a create, another code would say that nothing was made.
+    return fail(Code::bad_reply, "status of instance '{}': {}", fields.identifier.id,
+                checked.error().message);
   }
   std::ranges::sort(fields.aliases);
   if (fields.native_state.empty()) fields.native_state = to_string(fields.state);

@@ -37,10 +37,12 @@ TEST(InstanceStatus, CannotBeHalfFilled) {
   auto fields = InstanceBuilder("vm").fields();
   fields.identifier.scope.reset();
 
-  EXPECT_THAT(InstanceStatus::make({}), FailsWith(Code::invalid_argument));
-  EXPECT_THAT(InstanceStatus::make(fields), FailsWith(Code::invalid_argument, "scope"));
+  EXPECT_THAT(InstanceStatus::make({}), FailsWith(Code::bad_reply));
+  EXPECT_THAT(InstanceStatus::make(fields), FailsWith(Code::bad_reply, "scope"));
   EXPECT_THAT(InstanceStatus::make(InstanceBuilder("vm").internal_ip("10.0.0").fields()),
-              FailsWith(Code::invalid_argument, "10.0.0"));
+              FailsWith(Code::bad_reply, "10.0.0"));
+  const auto unaddressed = InstanceStatus::make(InstanceBuilder("vm").internal_ip("").fields());
+  EXPECT_TRUE(unaddressed.value().fields().addresses.empty());
 }
 
 TEST(InstanceSpec, NamesTheFieldThatIsWrongAndPrintsNoUserData) {

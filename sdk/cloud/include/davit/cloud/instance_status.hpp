@@ -74,8 +74,8 @@ class InstanceStatus {
     friend bool operator==(const Fields&, const Fields&) = default;
   };
 
-  /// Fails unless the identifier is complete and each IP address parses. Spells addresses
-  /// canonically and sorts them, so that equal instances compare equal.
+  /// Fails with `Code::bad_reply` unless the identifier is complete and each IP address parses. It
+  /// drops empty addresses, and spells and sorts the others so that equal instances compare equal.
   static Result<InstanceStatus> make(Fields fields);
 
   // Copied, never moved from, so that no status is ever empty.
