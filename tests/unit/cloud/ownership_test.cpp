@@ -82,6 +82,29 @@ TEST_F(CloudOwnership, AfterARestartRemovalOutlastsAFalseAbsenceAndSparesCopies)
   for (const auto& part : parts) EXPECT_THAT(provider->resources(), Not(Contains(HasId(part.id))));
 }
 
+TEST_F(CloudOwnership, AfterARestartRemovalSparesCopiesThatHaveOutlivedTheirOriginals) {
+  const auto id = create().identifier();
+  const auto parts = provider->resources();
+  const auto copy = provider->copy(id.id, "web-copy");
+  provider->edit_instance(copy, [](InstanceStatus::Fields& fields) { fields.may_be_copy = true; });
+  std::vector<std::string> copies;
+  for (const auto& part : parts) {
+    if (part.kind == ResourceKind::volume)
+      copies.push_back(provider->copy(part.id, part.name + "2"));
+  }
+  ASSERT_THAT(sim.run(cloud.remove_all_owned(ownership, id)), IsOk());
+  sim.run_for(1h);
+
+  cloud = Cloud(sim.context(), provider);
+  for (int call = 0; call < 30; ++call) {
+    ASSERT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsOk());
+    sim.run_for(5s);
+  }
+  EXPECT_THAT(sim.run(cloud.remove_all_owned(ownership, std::nullopt)), IsRemoved());
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(copy)));
+  EXPECT_THAT(provider->resources(), ElementsAre(HasId(copies.at(0))));
+}
+
 TEST_F(CloudOwnership, AfterARestartASearchThatFailsMakesNoEmptyOneBelievable) {
   create();
   cloud = Cloud(sim.context(), provider, {.attempts = 1});
