@@ -20,6 +20,7 @@ davit_library(core
     src/sync.cpp
     src/text.cpp
     src/time.cpp
+    src/type_table.cpp
     src/write_fence.cpp
   PUBLIC Boost::headers Boost::json fmt::fmt Threads::Threads
   PRIVATE simdjson::simdjson)

@@ -10,6 +10,7 @@ davit_library(kube
     src/config/kubeconfig.cpp
     src/config/load.cpp
     src/config/user.cpp
+    src/crd.cpp
     src/labels.cpp
     src/node.cpp
     src/object.cpp

@@ -1,6 +1,7 @@
 add_subdirectory(config)
 add_subdirectory(conformance)
 add_subdirectory(core)
+add_subdirectory(declare)
 add_subdirectory(ec2)
 add_subdirectory(fake_openstack)
 add_subdirectory(http)

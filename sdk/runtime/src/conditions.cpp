@@ -3,6 +3,7 @@
 
 #include <davit/core/printable.hpp>
 #include <davit/core/text.hpp>
+#include <davit/kube/crd.hpp>
 #include <davit/runtime/conditions.hpp>
 
 namespace davit::runtime {
@@ -12,6 +13,21 @@ std::string_view status_word(std::optional<bool> status) {
   if (!status) return "Unknown";
   return *status ? "True" : "False";
 }
+
+struct StoredCondition {
+  DAVIT_STRUCT(StoredCondition);
+  std::string DAVIT_FIELD(type, "What the condition is about.", .required = true);
+  std::string DAVIT_FIELD(status, "Whether it holds.", .required = true,
+                          .values = {"True", "False", "Unknown"});
+  std::string DAVIT_FIELD(reason, "The cause, in one word.", .required = true);
+  std::string DAVIT_FIELD(message, "The cause, for people.", .omit_empty = false);
+  std::int64_t DAVIT_FIELD(observed_generation, "The generation that it is about.") = 0;
+  WallTime DAVIT_FIELD(last_transition_time, "When its status last changed.", .required = true,
+                       .whole_seconds = true);
+
+  /// Built-in kinds, and other writers, leave some of these out.
+  void on_read_error(const Error& /*error*/) {}
+};
 
 }  // namespace
 
@@ -46,32 +62,29 @@ bool Conditions::is_true(std::string_view type) const {
 Conditions Conditions::from_json(json::View view) {
   Conditions list;
   for (const auto& item : view.items()) {
-    list.conditions_.push_back(
-        {.type = item["type"].text(),
-         .status = text::parse_bool(item["status"].text()),
-         .reason = item["reason"].text(),
-         .message = item["message"].text(),
-         .observed_generation = item["observedGeneration"].as_int().value_or(0),
-         .last_transition_time =
-             parse_timestamp(item["lastTransitionTime"].text()).value_or(WallTime())});
+    auto [type, status, reason, message, generation, time] =
+        StoredCondition::from_json(item).value();
+    list.conditions_.push_back({std::move(type), text::parse_bool(status), std::move(reason),
+                                std::move(message), generation, time});
   }
   return list;
 }
 
 json::Array Conditions::to_json() const {
   json::Array items;
-  for (const auto& condition : conditions_) {
-    json::Object item{{"type", condition.type},
-                      {"status", status_word(condition.status)},
-                      {"reason", condition.reason},
-                      {"message", condition.message},
-                      {"lastTransitionTime", format_timestamp(condition.last_transition_time)}};
-    if (condition.observed_generation != 0) {
-      item["observedGeneration"] = condition.observed_generation;
-    }
-    items.emplace_back(std::move(item));
+  for (const auto& [type, status, reason, message, generation, time] : conditions_) {
+    items.push_back(json::to_value(StoredCondition{type, std::string(status_word(status)), reason,
+                                                   message, generation, time}));
   }
   return items;
+}
+
+json::Object Conditions::json_schema() {
+  return {{"description", "What holds of the object, such as whether it is Ready."},
+          {"type", "array"},
+          {"x-kubernetes-list-type", "map"},
+          {"x-kubernetes-list-map-keys", json::Array{"type"}},
+          {"items", kube::schema_of<StoredCondition>()}};
 }
 
 std::ostream& operator<<(std::ostream& out, const Condition& condition) {

@@ -42,6 +42,7 @@ class Conditions {
 
   static Conditions from_json(json::View view);
   [[nodiscard]] json::Array to_json() const;
+  static json::Object json_schema();
 
   friend bool operator==(const Conditions&, const Conditions&) = default;
 

@@ -7,24 +7,27 @@
 
 #include <davit/cloud/instance_identifier.hpp>
 #include <davit/cloud/owner_mark.hpp>
-#include <davit/core/json.hpp>
+#include <davit/core/declare.hpp>
 
 namespace davit::owned {
 
 /// The requests that may have made a part, by this side's clock.
 struct Attempts {
-  WallTime first;
-  WallTime last;
-  /// The outcome of the last is unknown, and its request may still land.
-  bool unsettled = false;
-  /// The outcome of one never became known, so what it made may show at any time.
-  bool doubted = false;
-
-  friend bool operator==(const Attempts&, const Attempts&) = default;
+  DAVIT_STRUCT(Attempts);
+  WallTime DAVIT_FIELD(first, "The first request that may have made it.",
+                       .name = "firstAttemptTime", .omit_empty = false);
+  WallTime DAVIT_FIELD(last, "The last request that may have made it.", .name = "lastAttemptTime",
+                       .omit_empty = false);
+  bool DAVIT_FIELD(unsettled, "The last request may still take effect.") = false;
+  bool DAVIT_FIELD(
+      doubted,
+      "The outcome of a request never became known, so what it made may show at any time.") = false;
 };
 
 /// One part of an owned resource, such as a server or its port.
 struct Entry {
+  DAVIT_STRUCT(Entry);
+
   enum class State {
     /// It may have been made, and its id is not known.
     expected,
@@ -38,19 +41,19 @@ struct Entry {
     /// The cloud has accepted its deletion, or it has been given up.
     removed,
   };
+  BOOST_DESCRIBE_NESTED_ENUM(State, expected, created, present, lost, duplicate, removed)
 
-  std::string kind;
-  /// Empty for any.
-  std::string name;
-  std::string id;
-  /// What else its driver knows it by: an instance's providerID, a floating IP's address.
-  std::string handle;
-  State state = State::expected;
-  /// By the cloud's clock.
-  std::optional<WallTime> created;
+  std::string DAVIT_FIELD(kind, "Such as instance, port or volume.");
+  std::string DAVIT_FIELD(name, "Its name in the cloud. Empty for any.");
+  std::string DAVIT_FIELD(id, "Its id in the cloud, once that is known.");
+  std::string DAVIT_FIELD(handle, "What else it is known by: a providerID or an IP address.");
+  State DAVIT_FIELD(state, "What is known of it.", .omit_empty = false,
+                    .schema_default = false) = State::expected;
+  std::optional<WallTime> DAVIT_FIELD(created, "When it was made, by the cloud's clock.",
+                                      .name = "createTime");
   /// Dropped once they can have made nothing else.
-  std::optional<Attempts> attempts;
-  std::optional<WallTime> absent_since;
+  std::optional<Attempts> DAVIT_FIELD(attempts, "", .inlined = true);
+  std::optional<WallTime> DAVIT_FIELD(absent_since, "Since when the cloud answers not-found.");
 
   /// Whether it is the one to keep of its kind and name, and its id is known.
   [[nodiscard]] bool is_kept() const {
@@ -61,30 +64,27 @@ struct Entry {
   [[nodiscard]] bool fits(std::string_view other_kind, std::string_view other_name) const {
     return kind == other_kind && (name.empty() || other_name.empty() || name == other_name);
   }
-
-  friend bool operator==(const Entry&, const Entry&) = default;
+  [[nodiscard]] Result<void> after_read(json::View view) const;
 };
 
 /// All that is stored about one owned resource. Start with only a `mark` that nothing has borne.
+/// `from_json` ignores other members, so the record can share an object with them.
 struct Record {
+  DAVIT_STRUCT(Record);
   OwnerMark mark;
+  DAVIT_FIELD_AT(mark.cluster, "The first half of the owner mark.", .name = "clusterID");
+  DAVIT_FIELD_AT(mark.owner, "The second half of the owner mark.", .name = "ownerID");
   /// Under credentials of another scope, every call fails with `Code::not_mine`.
-  std::optional<Scope> scope;
-  std::vector<Entry> parts;
-  /// Set it in a record that stands in for a lost one, so that `parts` may lack something. The
-  /// next search then takes the oldest of each expected name, and a removal waits for the others.
-  bool recovered = false;
-  /// Since when a removal has found nothing, although a part is unaccounted for.
-  std::optional<WallTime> empty_since;
+  std::optional<Scope> DAVIT_FIELD(scope, "The region and project that hold the parts.");
+  std::vector<Entry> DAVIT_FIELD(parts, "What has been made in the cloud, or may have been.");
+  /// Set it in a record that stands in for a lost one. The next search then takes the oldest of
+  /// each expected name, and a removal waits for the others.
+  bool DAVIT_FIELD(recovered, "Rebuilt, as from a backup, so parts may lack some.") = false;
+  std::optional<WallTime> DAVIT_FIELD(empty_since,
+                                      "Since when a removal has found less than it expected.");
 
   /// The first part that `is_kept` and `fits`, or null.
   [[nodiscard]] const Entry* find(std::string_view kind, std::string_view name = {}) const;
-
-  /// It ignores other members, so the record can share an object with them.
-  static Result<Record> from_json(json::View view);
-  [[nodiscard]] json::Object to_json() const;
-
-  friend bool operator==(const Record&, const Record&) = default;
 };
 
 }  // namespace davit::owned
