@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <ostream>
-#include <set>
 
 #include <fmt/ostream.h>
 
@@ -57,50 +56,25 @@ Result<SecurityRule> with_canonical_ports(SecurityRule rule) {
   return rule;
 }
 
-bool is_rule_member(std::string_view key, json::View value) {
-  static const std::set<std::string_view> texts{"name",         "description", "direction",
-                                                "etherType",    "protocol",    "remoteIPPrefix",
-                                                "remoteGroupID"};
-  if (key == "portRangeMin" || key == "portRangeMax") return value.as_int().has_value();
-  if (key == "remoteManagedGroups") return value.is_array();
-  return texts.contains(key) && value.as_string();
-}
-
-Result<std::vector<SecurityRule>> read_security_rule(json::View view) {
-  // A member that is passed over would read as any port, protocol or address.
-  for (const auto& [key, value] : view.members()) {
-    if (is_rule_member(key, value)) continue;
-    return fail(Code::invalid_argument, "'{}' is unknown or of the wrong type", key);
-  }
-  const auto direction = view["direction"].text();
-  if (direction != "ingress" && direction != "egress") {
-    return fail(Code::invalid_argument, "direction must be ingress or egress");
-  }
-  const auto port = [&](std::string_view key) {
-    return view[key].as_int().transform([](std::int64_t number) {
-      return static_cast<int>(std::clamp<std::int64_t>(number, -1, 65536));
-    });
-  };
-  const auto family = view["etherType"].text();
-  SecurityRule rule{
-      .egress = direction == "egress",
-      .ipv6 = family == "IPv6",
-      .protocol = view["protocol"].text(),
-      .port_min = port("portRangeMin"),
-      .port_max = port("portRangeMax"),
-      .remote_cidr = view["remoteIPPrefix"].text(),
-      .remote_group = view["remoteGroupID"].text(),
-      .description = view[view["description"].exists() ? "description" : "name"].text()};
-  if (!family.empty() && !rule.ipv6 && (family != "IPv4" || rule.remote_cidr.contains(':'))) {
+Result<std::vector<SecurityRule>> rules_of(const SecurityRuleSpec& spec) {
+  DAVIT_CHECK(spec.readable);
+  SecurityRule rule{.egress = spec.direction == "egress",
+                    .ipv6 = spec.ether_type == "IPv6",
+                    .protocol = spec.protocol,
+                    .port_min = spec.port_range_min,
+                    .port_max = spec.port_range_max,
+                    .remote_cidr = spec.remote_cidr.value_or(""),
+                    .remote_group = spec.remote_group.value_or(""),
+                    .description = spec.description.value_or(spec.name)};
+  if (spec.ether_type == "IPv4" && rule.remote_cidr.contains(':')) {
     return fail(Code::invalid_argument, "etherType must be IPv4 or IPv6, as remoteIPPrefix is");
   }
   std::vector<SecurityRule> rules;
-  for (const auto key : view["remoteManagedGroups"].items()) {
-    rules.emplace_back(rule).remote_managed_group = key.text();
+  for (const auto& key : spec.remote_managed_groups.value_or(std::vector<std::string>())) {
+    rules.emplace_back(rule).remote_managed_group = key;
   }
   if (rules.empty()) rules.push_back(std::move(rule));
-  const bool names_remote = view["remoteIPPrefix"].exists() || view["remoteGroupID"].exists() ||
-                            view["remoteManagedGroups"].exists();
+  const bool names_remote = spec.remote_cidr || spec.remote_group || spec.remote_managed_groups;
   for (auto& one : rules) {
     // A template that left it blank must not open the port to everyone.
     if (names_remote && (one.remote_cidr + one.remote_group + one.remote_managed_group).empty()) {
@@ -138,11 +112,11 @@ std::ostream& operator<<(std::ostream& out, const SecurityRule& rule) {
   return out << (rule.ipv6 && rule.remote_cidr.empty() ? " IPv6" : "");
 }
 
-Result<std::vector<SecurityRule>> read_security_rules(json::View list) {
+Result<std::vector<SecurityRule>> to_security_rules(const std::vector<SecurityRuleSpec>& list) {
   std::vector<SecurityRule> all;
-  for (const auto item : list.items()) {
-    const auto rules = read_security_rule(item);
-    if (!rules) return fail(rules.error().within(fmt::format("rule '{}'", item["name"].text())));
+  for (const auto& item : list) {
+    const auto rules = rules_of(item);
+    if (!rules) return fail(rules.error().within(fmt::format("rule '{}'", item.name)));
     all.insert(all.end(), rules->begin(), rules->end());
   }
   return all;

@@ -170,6 +170,7 @@ Result<void> read_struct(const Type& type, void* target, View view, const Path& 
   for (const auto& member : (type.options->strict ? view : View()).members()) {
     const Path place{&path, member.first};
     if (!has_field(type, member.first)) keep_first(first, place.refuse("there is no such field"));
+    if (!member.second.exists()) keep_first(first, place.refuse("it is null"));
   }
   if (!first && type.on_read_error != nullptr) {
     type.on_read_error(target, std::exchange(first, ok()).error());

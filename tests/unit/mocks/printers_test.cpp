@@ -90,7 +90,7 @@ TEST(Printers, NameFieldsAndEnumerators) {
             R"(Pod::Status{phase: "Running"})");
   EXPECT_EQ(PrintToString(broker::Progress::State::gone), "gone");
   EXPECT_EQ(PrintToString(update::Cause{.reason = "Paused", .since = WallTime(24h)}),
-            R"(Cause{reason: "Paused", message: "", since: 1970-01-02T00:00:00Z})");
+            R"({"reason":"Paused","message":"","since":"1970-01-02T00:00:00Z"})");
 }
 
 TEST(Printers, ReachIntoResultsAndContainers) {

@@ -7,7 +7,8 @@ namespace {
 std::string read_rule(std::string_view members, std::string_view direction = "ingress") {
   const auto document = json::Document::parse(
       fmt::format(R"([{{"name": "r", "direction": "{}", {}}}])", direction, members));
-  const auto rules = read_security_rules(document.value().root());
+  const auto rules =
+      to_security_rules(json::read<std::vector<SecurityRuleSpec>>(document.value().root()).value());
   if (!rules) return rules.error().message;
   std::string text;
   for (const auto& rule : *rules) {
@@ -39,14 +40,14 @@ TEST(SecurityRules, AreRefusedByName) {
       {R"("protocol": "256")", "'256' is no protocol"},
       {R"("protocol": "0")", "'0' is no protocol"},
       {R"("protocol": "hopopt")", "'hopopt' is no protocol"},
-      {R"("protocol": 112)", "'protocol' is unknown or of the wrong type"},
-      {R"("protocol": "tcp", "portRangeMin": "22")", "'portRangeMin' is unknown or"},
-      {R"("remoteIpPrefix": "10.0.0.0/8")", "'remoteIpPrefix' is unknown or"},
-      {R"("remoteIPPrefix": null)", "'remoteIPPrefix' is unknown or"},
+      {R"("protocol": 112)", "protocol: expected a string"},
+      {R"("protocol": "tcp", "portRangeMin": "22")", "portRangeMin: expected a whole number"},
+      {R"("remoteIpPrefix": "10.0.0.0/8")", "remoteIpPrefix: there is no such field"},
+      {R"("remoteIPPrefix": null)", "remoteIPPrefix: it is null"},
       {R"("portRangeMin": 22)", "ports need a protocol"},
       {R"("protocol": "tcp", "portRangeMax": 22)", "a range within"},
       {R"("protocol": "tcp", "portRangeMin": 23, "portRangeMax": 22)", "a range within"},
-      {R"("protocol": "tcp", "portRangeMin": 4294967318)", "a range within"},
+      {R"("protocol": "tcp", "portRangeMin": 4294967318)", "from 0 to 65535"},
       {R"("protocol": "icmp", "portRangeMax": 1)", "a type and a code"},
       {R"("remoteIPPrefix": "10.0.0.1")", "'10.0.0.1' is no CIDR"},
       {R"("remoteIPPrefix": "10.0.0.0/8", "etherType": "IPv6")", "is no IPv6 CIDR"},

@@ -1,5 +1,3 @@
-#include "decision.hpp"
-
 #include <algorithm>
 #include <array>
 #include <initializer_list>
@@ -8,6 +6,8 @@
 #include <vector>
 
 #include <gtest/gtest.h>
+
+#include "record.hpp"
 
 namespace davit::service {
 namespace {
@@ -151,7 +151,11 @@ TEST(Decide, ReachesEveryActionAndReadsEveryPhaseBack) {
   std::set<Action> reached;
   for (const auto& seen : every_observation()) {
     reached.insert(decide(seen));
-    ASSERT_EQ(parse_phase(to_string(seen.phase)), seen.phase);
+  }
+  for (int at = 0; at <= std::to_underlying(Phase::gone); ++at) {
+    const Record record{.phase = static_cast<Phase>(at), .object_uid = "uid"};
+    const auto stored = json::Document::parse(json::write(record.to_json())).value();
+    EXPECT_EQ(Record::from_json(stored.root()), record);
   }
   EXPECT_EQ(std::ssize(reached), std::to_underlying(Action::release) + 1);
 }

@@ -2,6 +2,11 @@
 #include <array>
 #include <set>
 
+#include <davit/kube/crd.hpp>
+#include <davit/machine/names.hpp>
+#include <davit/service/names.hpp>
+#include <davit/update/names.hpp>
+
 #include "embedded.hpp"
 #include "subcommands.hpp"
 
@@ -12,7 +17,6 @@ namespace {
 constexpr std::array<std::string_view, 3> manifest_parts{"crds", "rbac", "deployment"};
 
 std::string_view part_of(const EmbeddedFile& manifest) {
-  if (manifest.path.contains("crd")) return "crds";
   return manifest.path == "deployment.yaml" ? "deployment" : "rbac";
 }
 
@@ -21,9 +25,10 @@ struct ManifestChoice {
   /// The folders to print, beside what all controllers share. Empty for all.
   std::vector<std::string> only;
 
-  [[nodiscard]] bool covers(const EmbeddedFile& manifest) const {
-    const auto folder = manifest.path.substr(0, manifest.path.find('/'));
-    return only.empty() || !manifest.path.contains('/') || std::ranges::count(only, folder) > 0;
+  /// A path in tools/manifests.
+  [[nodiscard]] bool covers(std::string_view path) const {
+    const auto folder = path.substr(0, path.find('/'));
+    return only.empty() || !path.contains('/') || std::ranges::count(only, folder) > 0;
   }
 };
 
@@ -36,13 +41,30 @@ std::vector<std::string> manifest_folders() {
   return {folders.begin(), folders.end()};
 }
 
+void print_crds(std::ostream& out, const ManifestChoice& choice) {
+  // Deleting a CRD deletes its objects, so no installer may prune one.
+  const json::Object keep{{"helm.sh/resource-policy", "keep"},
+                          {"argocd.argoproj.io/sync-options", "Prune=false,Delete=false"},
+                          {"kustomize.toolkit.fluxcd.io/prune", "disabled"}};
+  for (const auto& [folder, crds] :
+       {std::pair("machines/", &machine::crds), std::pair("services/", &service::crds),
+        std::pair("updates/", &update::crds)}) {
+    if (!choice.covers(folder)) continue;
+    for (auto& crd : crds()) {
+      crd.at("metadata").as_object()["annotations"] = keep;
+      out << kube::to_yaml(crd);
+    }
+  }
+}
+
 Task<void> print_manifests(Session& session, ManifestChoice choice) {
   auto& parts = choice.parts;
   if (parts.empty()) parts = {"crds", "rbac"};
   for (const auto part : manifest_parts) {
     if (std::ranges::count(parts, part) == 0) continue;
+    if (part == "crds") print_crds(session.out, choice);
     for (const auto& manifest : embedded_manifests()) {
-      if (part_of(manifest) == part && choice.covers(manifest))
+      if (part_of(manifest) == part && choice.covers(manifest.path))
         session.out << "---\n" << manifest.text;
     }
   }

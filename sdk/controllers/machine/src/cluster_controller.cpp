@@ -14,7 +14,8 @@ constexpr std::string_view retired_hash = "retired";
 enum class Bastion { unwanted, missing, current, outdated };
 
 std::string bastion_hash(const CloudCluster::Spec& spec) {
-  return spec.bastion ? runtime::digest_of(spec.bastion->canonical_text) : std::string();
+  if (!spec.has_bastion()) return {};
+  return runtime::digest_of(spec.bastion->wanted.canonical_text(spec.primary_network));
 }
 
 /// Starts its owner id, so that a bastion whose record is lost still shows what it was made from.
@@ -23,8 +24,8 @@ std::string id_prefix(const CloudCluster::Spec& spec) {
 }
 
 Bastion bastion_of(const CloudCluster::Spec& spec, const InstanceRecord& record) {
-  if (!record.has_mark()) return spec.bastion ? Bastion::missing : Bastion::unwanted;
-  if (!spec.bastion || record.spec_hash == retired_hash) return Bastion::outdated;
+  if (!record.has_mark()) return spec.has_bastion() ? Bastion::missing : Bastion::unwanted;
+  if (!spec.has_bastion() || record.spec_hash == retired_hash) return Bastion::outdated;
   const bool same =
       record.spec_hash == bastion_hash(spec) || record.mark.owner.starts_with(id_prefix(spec));
   return same ? Bastion::current : Bastion::outdated;
@@ -41,8 +42,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     auto& record = writer.status().bastion;
     // Of an earlier spec only the name is known, and that it had a port.
     InstanceTemplate made_from{{{.name = writer.object().bastion_name(), .interfaces = {{}}}}};
-    if (spec.bastion && bastion_of(spec, record) == Bastion::current) made_from = *spec.bastion;
-    if (spec.groups) made_from.join(writer.status().groups, "bastion");
+    if (bastion_of(spec, record) == Bastion::current) made_from = writer.object().bastion();
+    if (spec.groups) made_from.join(writer.status().groups.ids, "bastion");
     return {with_, writer, record, std::move(made_from)};
   }
 
@@ -91,7 +92,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   Task<void> log_dry_run(Writer& writer) override {
     const auto& record = writer.status().bastion;
     const bool removing = may_remove(writer.object());
-    if (removing ? record.has_mark() : writer.object().spec.bastion && record.provider_id.empty()) {
+    const bool creating = writer.object().spec.has_bastion() && record.provider_id.empty();
+    if (removing ? record.has_mark() : creating) {
       client().context().log->info(
           removing ? "dry run: would delete the bastion" : "dry run: would create a bastion",
           {{"cluster", writer.metadata().key().to_string()}});
@@ -161,11 +163,10 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   /// A working bastion is not given up for one that cannot be made.
   Task<Blocker> check_replacement(Writer& writer) {
     DAVIT_CO_TRY(auto blocker, co_await instance_of(writer).check_removal());
-    const auto& wanted = writer.object().spec.bastion;
-    if (blocker || !wanted) co_return blocker;
+    if (blocker || !writer.object().spec.has_bastion()) co_return blocker;
     InstanceRecord none;
-    OwnedInstance next{with_, writer, none, *wanted};
-    if (writer.object().spec.groups) next.wanted.join(writer.status().groups, "bastion");
+    OwnedInstance next{with_, writer, none, writer.object().bastion()};
+    if (writer.object().spec.groups) next.wanted.join(writer.status().groups.ids, "bastion");
     DAVIT_CO_TRY(blocker, co_await next.prepare_create());
     if (blocker) co_return blocker;
     const auto checked = co_await with_.cloud.check_spec(next.wanted.spec, next.wanted.floating_ip);

@@ -37,7 +37,7 @@ void mirror_record(kube::ObjectMeta& metadata, const std::string& cluster_id,
 
 Machine::Status own_status(const Machine& machine) {
   auto status = machine.status;
-  if (!status.instance.parts.empty()) status.instance.legacy.clear();
+  if (!status.instance.parts.empty()) status.instance.legacy = {};
   if (is_own_id(machine, status.instance.mark.owner)) return status;
   if (status.instance.has_mark()) status = {};
   status.instance = record_in_annotations(machine);
@@ -46,7 +46,7 @@ Machine::Status own_status(const Machine& machine) {
 
 CloudCluster::Status own_status(const CloudCluster& cluster) {
   auto status = cluster.status;
-  if (!status.bastion.parts.empty()) status.bastion.legacy.clear();
+  if (!status.bastion.parts.empty()) status.bastion.legacy = {};
   if (is_own_id(cluster, status.cluster_id)) return status;
   // Conditions beside no id are not a copy's: they say why the cluster is held.
   if (!status.cluster_id.empty()) status = {};

@@ -13,7 +13,7 @@ std::string_view cluster_trouble(const CloudCluster* cluster) {
 }
 
 std::string phase_of(const Machine::Status& status, const runtime::Condition& instance) {
-  if (instance.status == true) return status.node_name.empty() ? "Provisioned" : "Running";
+  if (instance.status == true) return status.node_ref.name.empty() ? "Provisioned" : "Running";
   if (status.instance.is_lost() || instance.reason == "InstanceStateError") return "Failed";
   // Trouble does not take a Machine back to the start of its life.
   if (status.phase == "Provisioned" || status.phase == "Running") return status.phase;
@@ -36,14 +36,14 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
  private:
   OwnedInstance instance_of(Writer& writer) override {
     const auto cluster = clusters_->find(writer.object().cluster_key());
-    auto wanted =
-        writer.object().spec.wanted.on_network(cluster ? cluster->spec.primary_network : "");
+    auto wanted = writer.object().spec.wanted.resolve(writer.metadata().name,
+                                                      cluster ? cluster->spec.primary_network : "");
     // Without its cluster the network is unknown, but the default port must still be removed.
     if (!cluster && wanted.spec.interfaces.empty()) wanted.spec.interfaces.emplace_back();
     wanted.unique_name = true;
     const bool control_plane = writer.metadata().labels.contains("cluster.x-k8s.io/control-plane");
     if (cluster && cluster->spec.groups) {
-      wanted.join(cluster->status.groups, control_plane ? "controlplane" : "worker");
+      wanted.join(cluster->status.groups.ids, control_plane ? "controlplane" : "worker");
     }
     return {with_, writer, writer.status().instance, std::move(wanted)};
   }
@@ -111,7 +111,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     writer.show("InstanceReady", update);
     const auto instance = *status.conditions.find("InstanceReady");
     const auto nodes = nodes_of(status.instance, with_.cloud, *nodes_);
-    status.node_name = nodes.empty() ? std::string() : nodes.front().metadata.name;
+    status.node_ref.name = nodes.empty() ? std::string() : nodes.front().metadata.name;
     status.phase = phase_of(status, instance);
     if (instance.status != true) {
       writer.set_condition("Ready", instance.status, instance.reason, instance.message);
@@ -119,7 +119,8 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
       writer.set_condition("Ready", false, "WaitingForNode", "No Node has its providerID yet");
     } else {
       const bool ready = nodes.front().is_ready();
-      const auto message = fmt::format("Node {} is {}Ready", status.node_name, ready ? "" : "not ");
+      const auto message =
+          fmt::format("Node {} is {}Ready", status.node_ref.name, ready ? "" : "not ");
       writer.set_condition("Ready", ready, ready ? "Ready" : "NodeNotReady", message);
     }
   }

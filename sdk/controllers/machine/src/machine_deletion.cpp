@@ -38,8 +38,7 @@ StepFacts facts_of(Step step, runtime::StatusWriter<Machine>& writer, WallTime n
     if (key.starts_with(annotation)) facts.hooks.push_back(key);
   }
   facts.timeout = step == Step::drain ? spec.node_drain_timeout : spec.node_volume_detach_timeout;
-  const auto& starts = writer.status().deletion;
-  if (starts.contains(step)) facts.waited = std::max<Duration>(now - starts.at(step), {});
+  facts.waited = std::max<Duration>(now - writer.status().deletion[step].value_or(now), {});
   return facts;
 }
 
@@ -64,9 +63,9 @@ StepAction decide(Step step, const StepFacts& facts, bool has_node, bool alive) 
 
 /// The steps before the pre-terminate hooks are checked afresh each time, since a pod may come back
 /// to a drained Node. From those hooks on, only a Node that is not cordoned leads back.
-Step first_step(const Machine::Status& status) {
-  const auto last = status.deletion.empty() ? Step() : status.deletion.rbegin()->first;
-  return last >= Step::pre_terminate_hooks ? last : Step::pre_drain_hooks;
+Step first_step(DeletionTimes began) {
+  if (began[Step::instance]) return Step::instance;
+  return began[Step::pre_terminate_hooks] ? Step::pre_terminate_hooks : Step::pre_drain_hooks;
 }
 
 std::string remover_name(const kube::ObjectMeta& machine) {
@@ -76,7 +75,7 @@ std::string remover_name(const kube::ObjectMeta& machine) {
 }  // namespace
 
 Task<Blocker> MachineDeletion::run() {
-  auto step = first_step(status);
+  auto step = first_step(status.deletion);
   Blocker blocker;
   // No Node is drained for an instance that could not be deleted. Later, the removal checks that.
   if (step != Step::instance) {
@@ -89,11 +88,11 @@ Task<Blocker> MachineDeletion::run() {
   if (needs_cache && !status.instance.provider_id.empty()) DAVIT_CO_CHECK(node_cache.health());
   // A Ready Node outweighs the cloud's word that its instance is gone.
   const bool alive = !nodes.empty() && (nodes.front().is_ready() || !status.instance.is_lost());
-  if (!nodes.empty()) status.node_name = nodes.front().metadata.name;
+  if (!nodes.empty()) status.node_ref.name = nodes.front().metadata.name;
   if (step == Step::pre_terminate_hooks && alive && !nodes.front().spec.unschedulable &&
       !facts_of(Step::drain, writer, now()).excluded) {
     // Stored before the cordon, which would hide that the drain is unfinished.
-    status.deletion.clear();
+    status.deletion = {};
     DAVIT_CO_CHECK(co_await writer.commit_before_call());
     step = Step::pre_drain_hooks;
   }
@@ -114,8 +113,7 @@ Task<Blocker> MachineDeletion::run() {
 
 // It tells other controllers to leave the Nodes alone, and renews a cordon that was lifted.
 Task<void> MachineDeletion::mark_nodes() {
-  bool cordon =
-      status.deletion.contains(Step::drain) && !facts_of(Step::drain, writer, now()).excluded;
+  bool cordon = status.deletion[Step::drain] && !facts_of(Step::drain, writer, now()).excluded;
   const runtime::Modifier<kube::Node> mark = [&](kube::Node& node) {
     node.metadata.annotations[std::string(drain::removing_annotation)] =
         remover_name(writer.metadata());
@@ -157,7 +155,8 @@ Task<Blocker> MachineDeletion::perform(Step step) {
     }
     co_return std::nullopt;
   }
-  const bool begins = status.deletion.try_emplace(step, now()).second;
+  const bool begins = !status.deletion[step];
+  if (begins) status.deletion[step] = now();
   if (step == Step::pre_drain_hooks || step == Step::pre_terminate_hooks) {
     const auto hooks = text::join(facts.hooks, ", ");
     co_return StatusUpdate{.reason = facts.reason,
@@ -165,7 +164,7 @@ Task<Blocker> MachineDeletion::perform(Step step) {
   }
   if (begins) {
     const auto message = step == Step::instance ? "Deleting the instance"
-                         : step == Step::drain  ? "Draining Node " + status.node_name
+                         : step == Step::drain  ? "Draining Node " + status.node_ref.name
                                                 : "Waiting for volumes to detach";
     show_deletion(writer, {.reason = facts.reason, .message = message});
     DAVIT_CO_CHECK(co_await writer.commit_before_call());
@@ -182,7 +181,8 @@ Task<Blocker> MachineDeletion::drain_node() {
   const bool soon = report->only_terminating();
   if (!report->done()) co_return keep_waiting(Step::drain, report->describe(), soon);
   if (writer.reason_of("Deleting") == "DrainingNode") {
-    writer.announce({.reason = "SuccessfulDrainNode", .message = "Drained " + status.node_name});
+    writer.announce(
+        {.reason = "SuccessfulDrainNode", .message = "Drained " + status.node_ref.name});
   }
   co_return std::nullopt;
 }
@@ -200,9 +200,10 @@ StatusUpdate MachineDeletion::keep_waiting(Step step, std::string_view obstacle,
   const auto [reason, hooks, excluded, timeout, waited] = facts_of(step, writer, now());
   const bool limited = timeout > Duration::zero();
   const auto period = soon ? with.options.poll_period : with.options.retry_period;
-  const auto message = fmt::format(
-      "Waited {} {} for Node {}: {}", format_duration(floor<std::chrono::seconds>(waited)),
-      limited ? "of " + format_duration(timeout) : "with no timeout", status.node_name, obstacle);
+  const auto message = fmt::format("Waited {} {} for Node {}: {}",
+                                   format_duration(floor<std::chrono::seconds>(waited)),
+                                   limited ? "of " + format_duration(timeout) : "with no timeout",
+                                   status.node_ref.name, obstacle);
   const auto delay = limited ? std::clamp(timeout - waited, {}, period) : period;
   return {.reason = reason, .message = message, .next = Requeue::after(delay)};
 }

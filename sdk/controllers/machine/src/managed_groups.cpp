@@ -4,50 +4,47 @@
 
 namespace davit::machine {
 
-GroupsSpec GroupsSpec::from_json(json::View view, bool has_bastion) {
-  GroupsSpec spec;
-  auto& control = spec.groups["controlplane"];
-  auto& worker = spec.groups["worker"];
-  auto& bastion = spec.groups["bastion"];
-  const auto add = [&](std::vector<SecurityRule>& group, const char* list) {
-    const auto rules = read_security_rules(view[list]);
+void GroupsSpec::fill_groups(bool has_bastion) {
+  auto& control = groups["controlplane"];
+  auto& worker = groups["worker"];
+  auto& bastion = groups["bastion"];
+  const auto add = [&](std::vector<SecurityRule>& group, const Rules& list, const char* name) {
+    const auto rules = to_security_rules(list);
     if (rules) group.insert(group.end(), rules->begin(), rules->end());
-    if (!rules) spec.valid = fail(rules.error().within(list));
+    if (!rules) valid = fail(rules.error().within(name));
   };
-  add(control, "controlPlaneNodesSecurityGroupRules");
-  add(worker, "workerNodesSecurityGroupRules");
+  add(control, control_plane_nodes_security_group_rules, "controlPlaneNodesSecurityGroupRules");
+  add(worker, worker_nodes_security_group_rules, "workerNodesSecurityGroupRules");
   const auto from = [](const char* role, int first, int last, const char* protocol = "tcp") {
     return SecurityRule{
         .protocol = protocol, .port_min = first, .port_max = last, .remote_managed_group = role};
   };
   control.push_back(from("controlplane", 2379, 2380));
   for (const auto* role : {"controlplane", "worker"}) {
-    auto& group = spec.groups[role];
-    add(group, "allNodesSecurityGroupRules");
+    auto& group = groups[role];
+    add(group, all_nodes_security_group_rules, "allNodesSecurityGroupRules");
     group.push_back(from("bastion", 22, 22));
     control.insert(control.end(), {from(role, 6443, 6443), from(role, 10250, 10250)});
     worker.insert(worker.end(), {from(role, 10250, 10250), from(role, 30000, 32767),
                                  from(role, 30000, 32767, "udp")});
-    if (view["allowAllInClusterTraffic"].as_bool() != true) continue;
+    if (!allow_all_in_cluster_traffic) continue;
     for (auto* peer : {&control, &worker}) peer->push_back({.remote_managed_group = role});
   }
-  const auto open_to = [&](const std::string& cidr) {
+  for (const auto& cidr : allowed_cidrs.value_or(std::vector<std::string>{"0.0.0.0/0"})) {
     control.push_back({.protocol = "tcp", .port_min = 6443, .remote_cidr = cidr});
     bastion.push_back({.protocol = "tcp", .port_min = 22, .remote_cidr = cidr});
-  };
-  if (!view["allowedCIDRs"].exists()) open_to("0.0.0.0/0");
-  for (const auto cidr : view["allowedCIDRs"].items()) open_to(cidr.text());
-  if (!has_bastion) spec.groups.erase("bastion");
-  for (auto& [role, rules] : spec.groups) {
+  }
+  if (!has_bastion) groups.erase("bastion");
+  for (auto& [role, rules] : groups) {
     rules.insert(rules.end(), {{.egress = true}, {.egress = true, .ipv6 = true}});
     if (has_bastion) continue;
     std::erase_if(rules, [](const auto& rule) { return rule.remote_managed_group == "bastion"; });
   }
-  return spec;
 }
 
 Task<StatusUpdate> advance_groups(Dependencies& with, runtime::StatusWriter<CloudCluster>& writer) {
-  const auto asked = writer.object().spec.groups;
+  auto asked = writer.object().spec.groups;
+  if (asked) asked->fill_groups(writer.object().spec.has_bastion());
   const bool wanted = asked && !writer.metadata().deletion_timestamp;
   auto& [record, ids] = writer.status().groups;
   // A restore may have emptied the record, and the groups then exist all the same.

@@ -45,13 +45,14 @@ void publish(const InstanceStatus& instance, const InstanceTemplate& wanted,
   }
   preference.provided.clear();  // Only these could make the next line fail.
   const auto network = InstanceNetworkStatus::of(instance, preference).value();
-  std::vector<kube::NodeAddress> all;
+  using Address = InstanceRecord::Address;
+  std::vector<Address> all;
   for (const auto& one : network.addresses())
     all.emplace_back(std::string(to_string(one.type)), one.address);
   // A cloud may show a floating IP some seconds after it is attached.
-  const bool shown = std::ranges::count(all, record.floating_ip, &kube::NodeAddress::address) > 0;
+  const bool shown = std::ranges::count(all, record.floating_ip, &Address::address) > 0;
   if (!shown && !record.floating_ip.empty()) all.emplace_back("ExternalIP", record.floating_ip);
-  const bool named = std::ranges::count(all, "InternalDNS", &kube::NodeAddress::type) > 0;
+  const bool named = std::ranges::count(all, "InternalDNS", &Address::type) > 0;
   if (!named && !all.empty() && !instance.name().empty())
     all.emplace_back("InternalDNS", instance.name());
   record.addresses = std::move(all);

@@ -6,20 +6,18 @@ std::shared_ptr<InstanceDriver> OwnedInstance::make_driver(const InstanceRequest
   auto driver = std::make_shared<InstanceDriver>(with.cloud, request);
   const auto& provider_id = record.provider_id;
   auto& parts = record.parts;
-  const bool has_past = record.recovered || !provider_id.empty() || !record.legacy.empty();
+  const auto& old = record.legacy;
+  const bool has_past = record.recovered || !provider_id.empty() || old != InstanceRecord::Legacy();
   if (!parts.empty() || !has_past) return driver;
-  const auto document = json::Document::parse(json::write(record.legacy)).value();
-  const auto old = document.root();
   const auto created = writer.metadata().creation_timestamp.value_or(WallTime());
-  const auto attempts = [&](std::string_view key, bool doubted) -> std::optional<owned::Attempts> {
-    const auto last = parse_timestamp(old[key].text());
-    if (!last && !doubted) return std::nullopt;
-    return owned::Attempts{created, last.value_or(created), last.has_value(), doubted};
+  const auto attempts = [&](std::optional<WallTime> last, bool doubted) {
+    const owned::Attempts made{created, last.value_or(created), last.has_value(), doubted};
+    return last || doubted ? std::optional(made) : std::nullopt;
   };
 
   // Anything may have come of a create that was under way when a backup was taken.
-  auto creates = attempts("createAttemptTime", old["mayHaveDuplicates"].exists() ||
-                                                   (record.recovered && provider_id.empty()));
+  auto creates = attempts(old.create_attempt_time,
+                          old.may_have_duplicates || (record.recovered && provider_id.empty()));
   if (creates && !provider_id.empty()) creates->unsettled = false;
   for (const auto& [kind, name] : driver->expected()) {
     if (creates || parts.empty()) parts.emplace_back(kind, name).attempts = creates;
@@ -29,18 +27,19 @@ std::shared_ptr<InstanceDriver> OwnedInstance::make_driver(const InstanceRequest
     instance.id = id ? id->id : provider_id;
     instance.handle = provider_id;
     // Release 0.1 kept the attempt until a lookup had shown the instance.
-    instance.state = old["createAttemptTime"].exists() ? PartState::created : PartState::present;
-    if (old["instanceLost"].exists()) instance.state = PartState::lost;
-    instance.absent_since = parse_timestamp(old["absentSince"].text());
+    instance.state = old.create_attempt_time ? PartState::created : PartState::present;
+    if (old.instance_lost) instance.state = PartState::lost;
+    instance.absent_since = old.absent_since;
   }
 
-  const auto ledger = old["ledger"];
+  const auto document = json::Document::parse(json::write(old.ledger)).value();
+  const auto ledger = document.root();
   // The ledger never counted an address of the user's own.
   if (ledger["expected"]["floating_ip"].as_int() >
       std::ssize(ledger["deleted"]["floating_ip"].items())) {
     parts.push_back({.kind = "floating_ip",
                      .handle = record.floating_ip,
-                     .attempts = attempts("attachAttemptTime", false)});
+                     .attempts = attempts(old.attach_attempt_time, false)});
   }
   for (const auto& [kind, ids] : ledger["deleted"].members()) {
     for (const auto& id : ids.items()) {

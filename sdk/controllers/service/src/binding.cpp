@@ -52,7 +52,7 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
   [[nodiscard]] auto find_instance() const { return deps_.instances->find(object_.instance_key()); }
 
   Task<SpecDrift> observe_drift() override {
-    secret_ = co_await read_secret(deps_.client, object_.metadata.ns, object_.spec.secret_name);
+    secret_ = co_await read_secret(deps_.client, object_.metadata.ns, object_.secret_name());
     if (!secret_ && is_transient(secret_.error().code)) co_return fail(secret_.error());
     if (const auto instance = find_instance()) {
       const auto& known = deps_.instance_histories;
@@ -168,7 +168,7 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
   Task<void> write_secret(broker::Credentials credentials) {
     DAVIT_CO_CHECK(check_secret_is_free());
     auto secret = secret_.value_or(kube::SecretObject());
-    secret.metadata.name = object_.spec.secret_name;
+    secret.metadata.name = object_.secret_name();
     secret.metadata.ns = object_.metadata.ns;
     secret.metadata.annotations[std::string(binding_id_annotation)] = external_id(record_.owner);
     secret.metadata.owner_references = {{.api_version = binding_resource.api_version(),
@@ -207,7 +207,7 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
     if (!secret_) return secret_.error().code == Code::not_found ? ok() : fail(secret_.error());
     if (has_own_secret()) return ok();
     return fail(Code::already_exists, "Secret {} exists, and does not belong to this binding",
-                object_.spec.secret_name);
+                object_.secret_name());
   }
 
   [[nodiscard]] Result<Record> ready_instance() const {

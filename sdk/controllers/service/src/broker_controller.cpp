@@ -10,14 +10,11 @@ namespace {
 /// Secrets are not watched, so only a read shows that a tool has dropped our finalizer from one.
 constexpr Duration secret_check_period = std::chrono::seconds(5);
 
-json::Array names_in(const broker::Catalog& catalog) {
-  json::Array classes;
+std::vector<ServiceBroker::Class> names_in(const broker::Catalog& catalog) {
+  std::vector<ServiceBroker::Class> classes;
   for (const auto& service : catalog.services) {
-    json::Object item;
-    item["name"] = service.name;
-    auto& plans = item["plans"].emplace_array();
-    for (const auto& plan : service.plans) plans.emplace_back(plan.name);
-    classes.emplace_back(std::move(item));
+    classes.push_back({service.name});
+    for (const auto& plan : service.plans) classes.back().plans.push_back(plan.name);
   }
   return classes;
 }
@@ -157,7 +154,7 @@ class BrokerReconciler final : public runtime::ObjectReconciler<ServiceBroker> {
   /// Says when to look at the Secret again.
   Task<runtime::Requeue> hold_secret(Writer& writer, bool in_use) {
     const auto key = writer.metadata().key();
-    const auto named = writer.object().spec.secret_name;
+    const auto named = writer.object().spec.auth.secret_name;
     const auto wanted = in_use ? named : std::string();
     // A restored Secret may bear the finalizer, although the restored status does not say so.
     std::set<std::string> unwanted{writer.status().held_secret, named};

@@ -99,8 +99,8 @@ Task<void> Brokers::hold(kube::ObjectKey key) {
     return runtime::add_finalizer(broker.metadata, finalizer);
   };
   DAVIT_CO_CHECK(co_await runtime::retry_on_conflict(client_, *object, kube::Part::main, change));
-  if (object->spec.secret_name.empty()) co_return ok();
-  const auto held = co_await set_secret_finalizer(key, object->spec.secret_name, true);
+  if (object->spec.auth.secret_name.empty()) co_return ok();
+  const auto held = co_await set_secret_finalizer(key, object->spec.auth.secret_name, true);
   if (!held) co_return fail(about_broker(key, held.error()));
   co_return ok();
 }
@@ -145,10 +145,11 @@ Task<std::shared_ptr<broker::Broker>> Brokers::client_for(std::shared_ptr<Sessio
       .tls = {.ca_bundle = *std::move(ca_bundle), .skip_verification = spec.skip_verification},
       .proxy = options_.proxy,
       .request_timeout = options_.request_timeout};
-  if (!spec.secret_name.empty()) {
-    DAVIT_CO_TRY(const auto secret,
-                 co_await read_secret(client_, session->object->metadata.ns, spec.secret_name));
-    DAVIT_CO_CHECK(add_credentials(endpoint, secret, spec.bearer));
+  if (!spec.auth.secret_name.empty()) {
+    DAVIT_CO_TRY(const auto secret, co_await read_secret(client_, session->object->metadata.ns,
+                                                         spec.auth.secret_name));
+    DAVIT_CO_CHECK(
+        add_credentials(endpoint, secret, spec.auth.type == ServiceBroker::Auth::Type::bearer));
   }
   if (!session->client || session->endpoint != endpoint) {
     DAVIT_CO_TRY(session->client, options_.connect ? options_.connect(endpoint)

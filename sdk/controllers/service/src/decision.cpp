@@ -3,15 +3,10 @@
 #include <array>
 #include <utility>
 
-#include <davit/core/detail/json.hpp>
+#include <davit/core/declare.hpp>
 
 namespace davit::service {
 namespace {
-
-constexpr auto phase_names = std::to_array<std::string_view>(
-    {"Pending", "Failed", "Creating", "AwaitingCreation", "Ready", "Updating", "AwaitingUpdate",
-     "Mitigating", "AwaitingMitigation", "Deleting", "AwaitingDeletion", "Gone"});
-static_assert(phase_names.size() == std::to_underlying(Phase::gone) + 1);
 
 constexpr auto action_names = std::to_array<std::string_view>(
     {"create", "update", "remove", "mitigate", "poll", "fetch_credentials", "verify",
@@ -116,11 +111,7 @@ WorkPhases phases_of(Work work) {
   return phases.at(std::to_underlying(work));
 }
 
-std::string_view to_string(Phase phase) { return phase_names.at(std::to_underlying(phase)); }
+std::string to_string(Phase phase) { return std::string(json::to_value(phase).as_string()); }
 std::string_view to_string(Action action) { return action_names.at(std::to_underlying(action)); }
-
-std::optional<Phase> parse_phase(std::string_view text) {
-  return detail::find_named<Phase>(phase_names, text);
-}
 
 }  // namespace davit::service

@@ -1,7 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
+
+#include <boost/describe/enum.hpp>
 
 // The one state machine of instances and bindings.
 namespace davit::service {
@@ -26,6 +28,9 @@ enum class Phase {
   /// The broker has confirmed the deletion.
   gone,
 };
+BOOST_DESCRIBE_ENUM(Phase, pending, failed, creating, awaiting_creation, ready, updating,
+                    awaiting_update, mitigating, awaiting_mitigation, deleting, awaiting_deletion,
+                    gone)
 
 enum class Work { create, update, remove, mitigate };
 
@@ -117,8 +122,8 @@ Action decide(const Observation& seen);
 bool changes_broker(Action action);
 bool calls_broker(Action action);
 
-std::string_view to_string(Phase phase);
-std::optional<Phase> parse_phase(std::string_view text);
+/// As it is stored.
+std::string to_string(Phase phase);
 std::string_view to_string(Action action);
 
 }  // namespace davit::service

@@ -17,10 +17,10 @@ Task<Parameters> read_parameters(kube::Client client, std::string ns, ParameterS
       runtime::digest_of(boost::json::serialize(alone.root().to_value()));
   parameters.values = std::move(spec.values);
   auto& digest = parameters.config.secrets_digest;
-  for (const auto& source : spec.sources) {
-    DAVIT_CO_TRY(const auto secret, co_await read_secret(client, ns, source.secret));
+  for (const auto& [source] : spec.sources) {
+    DAVIT_CO_TRY(const auto secret, co_await read_secret(client, ns, source.name));
     DAVIT_CO_TRY(const auto text, secret_value(secret, source.key));
-    const auto place = fmt::format("key '{}' of Secret {}", source.key, source.secret);
+    const auto place = fmt::format("key '{}' of Secret {}", source.key, source.name);
     const auto document = json::Document::parse(text.reveal());
     if (!document || !document->root().is_object()) {
       co_return fail(Code::invalid_argument, "{} must hold a JSON object", place);

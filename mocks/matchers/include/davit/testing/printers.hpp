@@ -173,7 +173,6 @@ DAVIT_DETAIL_PRINT_STRUCT(Options, cluster_id, request_timeout, backoff, poll_pe
 namespace davit::update {
 DAVIT_DETAIL_PRINT_STRUCT(AgentOptions, node_name, check_period, poll_period, stage_timeout,
                           call_timeout)
-DAVIT_DETAIL_PRINT_STRUCT(Cause, reason, message, since)
 DAVIT_DETAIL_PRINT_STRUCT(NodeProgress, node, phase, current_version, target_version, failures,
                           since, blocked)
 DAVIT_DETAIL_PRINT_STRUCT(Options, label, label_value, own_node)

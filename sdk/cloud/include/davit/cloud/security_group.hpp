@@ -41,8 +41,54 @@ struct SecurityRule {
 /// "ingress tcp 22-22 10.0.0.0/8".
 std::ostream& operator<<(std::ostream& out, const SecurityRule& rule);
 
-/// Reads a list in the form of Cluster API's `SecurityGroupRuleSpec`. An error names the rule.
-Result<std::vector<SecurityRule>> read_security_rules(json::View list);
+/// A rule as a resource's spec has it, in the form of Cluster API's.
+struct SecurityRuleSpec {
+  static constexpr json::Options cidr{.format = "cidr", .size = {1, 49}};
+  static constexpr json::Options port{.range = {0, 65535}};
+  static constexpr json::Options role{.schema =
+                                          R"({"enum": ["controlplane", "worker", "bastion"]})"};
+
+  // A member that is passed over would read as any port, protocol or address.
+  DAVIT_STRUCT(SecurityRuleSpec, "",
+               .rules = {{"[has(self.remoteIPPrefix), has(self.remoteGroupID), "
+                          "has(self.remoteManagedGroups)].filter(set, set).size() <= 1",
+                          "a rule takes only one kind of remote"},
+                         {"has(self.protocol) || !has(self.portRangeMin)", "ports need a protocol"},
+                         {"has(self.portRangeMin) || !has(self.portRangeMax)",
+                          "portRangeMax needs portRangeMin"}},
+               .strict = true);
+  std::string DAVIT_FIELD(name, "Unique within the list.", .required = true, .size = {1, 255});
+  std::optional<std::string> DAVIT_FIELD(
+      description, "Stored in the cloud when the rule is added. By default, the name.",
+      .size = {.max = 255});
+  std::string DAVIT_FIELD(direction, "Whether the traffic comes in or goes out.", .required = true,
+                          .values = {"ingress", "egress"});
+  std::string DAVIT_FIELD(ether_type, "By default that of remoteIPPrefix, or else IPv4.",
+                          .values = {"IPv4", "IPv6"});
+  std::string DAVIT_FIELD(protocol, "A name such as tcp, or a number. By default, any.",
+                          .size = {1, 255});
+  std::optional<int> DAVIT_FIELD(port_range_min,
+                                 "The first port, or the ICMP type. By default, all.",
+                                 .like = &port);
+  std::optional<int> DAVIT_FIELD(port_range_max,
+                                 "The last port, by default the first. Or the ICMP code.",
+                                 .like = &port);
+  std::optional<std::string> DAVIT_FIELD(remote_cidr,
+                                         "A CIDR. A rule with no remote allows any address.",
+                                         .like = &cidr, .name = "remoteIPPrefix");
+  std::optional<std::string> DAVIT_FIELD(remote_group, "The id of a group of yours.",
+                                         .name = "remoteGroupID", .size = {1, 255});
+  std::optional<std::vector<std::string>> DAVIT_FIELD(
+      remote_managed_groups, "Groups of this cluster. One that it lacks allows nothing.",
+      .items = &role, .size = {1, 3});
+  /// Kept for `to_security_rules`, so that the object around a bad rule can still be read.
+  Result<void> readable;
+
+  void on_read_error(const Error& error) { readable = fail(error); }
+};
+
+/// In their canonical spelling. An error names the rule.
+Result<std::vector<SecurityRule>> to_security_rules(const std::vector<SecurityRuleSpec>& list);
 
 /// Groups that share an owner mark, and whose rules may name each other.
 struct SecurityGroupsSpec {

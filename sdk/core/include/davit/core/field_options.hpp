@@ -61,7 +61,7 @@ struct Options {
   Bounds<std::int64_t> size;
   /// For a struct: its fields have their members' names, unchanged.
   bool snake_case = false;
-  /// For a struct: reading refuses a member that is no field.
+  /// For a struct: reading refuses a member that is no field, or is null.
   bool strict = false;
   /// What a string may be. Or the names of an enumeration's values, in order, if they are not its
   /// enumerators in PascalCase.

@@ -24,4 +24,7 @@ inline constexpr std::string_view pre_drain_hook_prefix =
 inline constexpr std::string_view pre_terminate_hook_prefix =
     "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
 
+/// The CustomResourceDefinitions of these resources.
+std::vector<json::Object> crds();
+
 }  // namespace davit::machine

@@ -29,4 +29,7 @@ inline constexpr std::string_view finalizer = "davit.dev/service";
 /// leaves behind whatever the broker holds.
 using runtime::abandon_annotation;
 
+/// The CustomResourceDefinitions of these resources.
+std::vector<json::Object> crds();
+
 }  // namespace davit::service

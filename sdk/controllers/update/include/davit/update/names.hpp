@@ -27,4 +27,7 @@ inline constexpr std::string_view unhealthy_annotation = "davit.dev/update-unhea
 /// On a NodeRollout that was created paused. The value says why.
 inline constexpr std::string_view paused_because_annotation = "davit.dev/paused-because";
 
+/// The CustomResourceDefinitions of these resources.
+std::vector<json::Object> crds();
+
 }  // namespace davit::update

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <davit/core/declare.hpp>
 #include <davit/kube/client.hpp>
 
 /// Watching and steering the rollout from outside the manager.
@@ -12,12 +13,13 @@ namespace davit::update {
 
 /// Why something waits or has failed.
 struct Cause {
-  /// One word in CamelCase.
-  std::string reason;
-  std::string message;
-  WallTime since;
+  DAVIT_STRUCT(Cause);
+  std::string DAVIT_FIELD(reason, "One word.", .omit_empty = false, .size = {.max = 64});
+  std::string DAVIT_FIELD(message, "For people.", .omit_empty = false, .size = {.max = 1024});
+  WallTime DAVIT_FIELD(since, "When it began.", .omit_empty = false, .whole_seconds = true);
 
-  friend bool operator==(const Cause&, const Cause&) = default;
+  /// A Node whose clock is far off must not make its report unreadable.
+  void on_read_error(const Error& /*error*/) {}
 };
 
 struct NodeProgress {
