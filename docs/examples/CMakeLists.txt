@@ -19,6 +19,9 @@ target_link_libraries(web_server PRIVATE Davit::cloud Davit::fake)
 add_executable(own_manager own_manager.cpp)
 target_link_libraries(own_manager PRIVATE Davit::node Davit::fake Davit::openstack)
 
+add_executable(print_crd print_crd.cpp)
+target_link_libraries(print_crd PRIVATE Davit::runtime)
+
 find_package(GTest CONFIG)
 if(GTest_FOUND)
   add_executable(state_labeler_test state_labeler_test.cpp)

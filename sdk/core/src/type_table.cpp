@@ -156,10 +156,12 @@ Result<void> read_struct(const Type& type, void* target, View view, const Path& 
   if (view.exists() && !view.is_object()) first = path.refuse("expected an object");
   for (const auto& field : type.fields) {
     const Path place{&path, field.name};
-    if (field.options.inlined) {
+    if (field.options.inlined && field.type.kind == Kind::structure) {
+      // Not reset first: it may be a base that holds fields which were read already.
+      keep_first(first, read_struct(field.type, field.in(target), view, path));
+    } else if (field.options.inlined) {
       const auto is_its = [&](const auto& member) { return has_field(field.type, member.first); };
-      if (field.type.kind == Kind::optional && std::ranges::none_of(view.members(), is_its))
-        continue;
+      if (std::ranges::none_of(view.members(), is_its)) continue;
       keep_first(first, read_value(field.type, field.options, field.in(target), view, path));
     } else if (const auto member = view[field.name]; member.exists()) {
       keep_first(first, read_value(field.type, field.options, field.in(target), member, place));

@@ -139,7 +139,9 @@ class SchemaBuilder {
       case time:
         return {{"type", "string"}, {"format", "date-time"}};
       case duration:
-        schema["pattern"] = "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$";
+        // A rule would cost too much in a list of no stated size. Too many digits would overflow.
+        schema["pattern"] =
+            "^-?(0|([0-9]{1,6}([.][0-9]+)?(h|m)|[0-9]{1,9}([.][0-9]+)?(s|ms|us|µs|ns)){1,6})$";
         return schema;
       case optional:
         return build(type.element());

@@ -1,5 +1,5 @@
 davit_test(runtime_bed
-  SOURCES status_writer_test.cpp
+  SOURCES declared_crd_test.cpp status_writer_test.cpp
   LIBRARIES Davit::mocks davit_test_beds
   BEDS kube)
 target_include_directories(runtime_bed_test PRIVATE ${PROJECT_SOURCE_DIR}/docs/examples)

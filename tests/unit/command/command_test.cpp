@@ -5,6 +5,7 @@
 #include <davit/core/json.hpp>
 #include <davit/core/text.hpp>
 #include <davit/core/version.hpp>
+#include <davit/kit/yaml.hpp>
 
 #include "support/davit_program.hpp"
 
@@ -55,6 +56,25 @@ TEST(Command, TheManifestsCreateNothingInACloudAndCanBeNarrowed) {
   EXPECT_THAT(both, Exits(0, AllOf(HasSubstr("davit:nodes"), HasSubstr("machines.davit.dev"),
                                    Not(HasSubstr("nodeshadows.davit.dev")))));
   EXPECT_THAT(davit_with({"manifests", "--only=machines,nodes"}), Exits(0, both.output));
+}
+
+void expect_descriptions(const kit::yaml::Node& schema, const std::string& path) {
+  for (const auto& field : schema["properties"].children) {
+    EXPECT_NE(field["description"].text, "") << path << '.' << field.key;
+    expect_descriptions(field["items"].is_null() ? field : field["items"], path + '.' + field.key);
+  }
+}
+
+TEST(Command, TheCrdsDescribeEveryField) {
+  const auto documents = text::replace_all(davit_with({"manifests", "crds"}).output, "---\n", "\f");
+  const auto crds = text::split(std::string_view(documents).substr(1), '\f');
+  EXPECT_EQ(crds.size(), 7);
+  for (const auto text : crds) {
+    const auto crd = kit::yaml::parse(text, "crds").value();
+    const auto& schema = crd["spec"]["versions"].children.at(0)["schema"]["openAPIV3Schema"];
+    EXPECT_FALSE(schema["properties"]["status"].is_null());
+    expect_descriptions(schema, crd["metadata"]["name"].text);
+  }
 }
 
 TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {

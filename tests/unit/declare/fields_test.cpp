@@ -142,6 +142,23 @@ struct Reply : Window {
   void after_write(json::Object& object) const { object["span"] = closes - opens; }
 };
 
+struct Counted {
+  DAVIT_STRUCT(Counted);
+  std::string name;
+  int DAVIT_FIELD(copies) = 0;
+};
+
+struct Tagged : Counted {
+  DAVIT_STRUCT(Tagged);
+  DAVIT_FIELD_AT(name, "", .name = "tag");
+  DAVIT_BASE(Counted);
+};
+
+TEST(DeclaredStruct, KeepsWhatWasReadIntoItsBaseBefore) {
+  const auto document = json::Document::parse(R"({"tag": "a", "copies": 3})").value();
+  EXPECT_EQ(Tagged::from_json(document.root()), (Tagged{{"a", 3}}));
+}
+
 TEST(DeclaredStruct, MayReadOnPastAFault) {
   const auto reply = read_as<Reply>(R"({"closes": 2, "x": "far", "next_page": 3})").value();
   EXPECT_EQ(reply.fault, "x: expected a whole number");
