@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <davit/cloud/instance_driver.hpp>
-#include <davit/core/detail/json.hpp>
 
 #include "owned/pass.hpp"
 
@@ -50,7 +49,7 @@ struct Remembered {
       if (memories.destroyed.contains(entry.id)) entry.state = Entry::State::removed;
     }
     if (!ownership.unsettled_attempt) return;
-    attempt = detail::storable(*ownership.unsettled_attempt);
+    attempt = json::storable(*ownership.unsettled_attempt);
     time_to_settle = memory->timers.time_to_settle(attempt, times);
   }
 

@@ -2,8 +2,6 @@
 #include <stdexcept>
 #include <tuple>
 
-#include <davit/core/detail/json.hpp>
-
 #include "rules.hpp"
 
 namespace davit::owned {
@@ -68,7 +66,7 @@ void forget_reused_id(Record& record, const Part& part) {
   if (!asked_for || part.deleting) return;
   std::erase_if(record.parts, [&](const Entry& entry) {
     return entry.state == removed && entry.id == part.id &&
-           (!part.created || davit::detail::storable(*part.created) != entry.created);
+           (!part.created || json::storable(*part.created) != entry.created);
   });
 }
 
@@ -251,7 +249,7 @@ void fill(Entry& entry, const Part& part, Entry::State state) {
   entry.id = part.id;
   entry.handle = part.handle;
   entry.state = state;
-  if (part.created) entry.created = davit::detail::storable(*part.created);
+  if (part.created) entry.created = json::storable(*part.created);
 }
 
 Entry* entry_with_id(Record& record, std::string_view id) {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <davit/core/detail/json.hpp>
-
 namespace davit::owned {
 namespace {
 
@@ -22,7 +20,7 @@ Times times_of(const ProviderCaller& caller, const EngineOptions& options,
   const auto& clock = *caller.context().clock;
   return {.asked = asked.value_or(clock.now()),
           .now = clock.now(),
-          .wall_now = davit::detail::storable(clock.wall_now()),
+          .wall_now = json::storable(clock.wall_now()),
           .settle_time = caller.settle_time(),
           .poll_period = options.poll_period,
           .missing_period = options.missing_period};

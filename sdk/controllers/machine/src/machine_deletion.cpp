@@ -1,6 +1,5 @@
 #include "machine_deletion.hpp"
 
-#include <davit/core/detail/json.hpp>
 #include <davit/core/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/drain/removal.hpp>
@@ -209,7 +208,7 @@ StatusUpdate MachineDeletion::keep_waiting(Step step, std::string_view obstacle,
 }
 
 WallTime MachineDeletion::now() const {
-  return detail::storable(with.client.context().clock->wall_now());
+  return json::storable(with.client.context().clock->wall_now());
 }
 
 }  // namespace davit::machine

@@ -314,10 +314,7 @@ class Transitions {
     history_.next_poll.reset();
   }
 
-  /// A status keeps microseconds.
-  [[nodiscard]] WallTime storable_now() const {
-    return std::chrono::floor<std::chrono::microseconds>(context_.clock->wall_now());
-  }
+  [[nodiscard]] WallTime storable_now() const { return json::storable(context_.clock->wall_now()); }
 
   void hold_for(Duration delay) {
     record_.next_call = storable_now() + std::chrono::ceil<std::chrono::microseconds>(delay);

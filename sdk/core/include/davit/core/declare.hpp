@@ -42,6 +42,11 @@ Value to_value(const T& value) {
   return detail::write(detail::type_of<T>(), &value);
 }
 
+/// A time as a field keeps it, so that it reads back equal.
+inline WallTime storable(WallTime time) {
+  return std::chrono::floor<std::chrono::microseconds>(time);
+}
+
 }  // namespace davit::json
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types

@@ -13,11 +13,6 @@ inline void put(json::Object& object, std::string_view key, std::string_view tex
   if (!text.empty()) object[key] = text;
 }
 
-/// A time as a declared field keeps it. Whole seconds would make a timeout fire early.
-inline WallTime storable(WallTime time) {
-  return std::chrono::floor<std::chrono::microseconds>(time);
-}
-
 /// `json::write`, indented for people.
 std::string write_indented(const json::Value& value);
 
