@@ -5,6 +5,7 @@ davit_library(cloud
     src/blocking_cloud.cpp
     src/cloud.cpp
     src/direct_calls.cpp
+    src/instance_actions.cpp
     src/instance_driver.cpp
     src/instance_identifier.cpp
     src/instance_network_status.cpp

@@ -13,11 +13,18 @@ auto unstubbed(std::string_view method) {
                       .message = fmt::format("the mock provider has no action for {}", method)});
 }
 
+std::set<SpecField> every_spec_field() {
+  using enum SpecField;
+  return {zone,      interfaces,  security_groups, key_pair, placement_group,
+          user_data, boot_volume, extra_volumes,   metadata, options};
+}
+
 }  // namespace
 
 MockProvider::MockProvider() {
   ON_CALL(*this, name).WillByDefault(::testing::Return("mock"));
   ON_CALL(*this, scope).WillByDefault(CoReturn(default_scope()));
+  ON_CALL(*this, supported_fields).WillByDefault(every_spec_field);
   EXPECT_CALL(*this, name).Times(AnyNumber());
   EXPECT_CALL(*this, scope).Times(AnyNumber());
   EXPECT_CALL(*this, supported_fields).Times(AnyNumber());
@@ -54,6 +61,13 @@ MockOwningProvider::MockOwningProvider() {
 }
 
 MockOwningProvider::~MockOwningProvider() = default;
+
+MockActionsProvider::MockActionsProvider() {
+  ON_CALL(*this, reboot).WillByDefault(unstubbed("reboot"));
+  ON_CALL(*this, console_output).WillByDefault(unstubbed("console_output"));
+}
+
+MockActionsProvider::~MockActionsProvider() = default;
 
 MockSecurityGroupProvider::MockSecurityGroupProvider() {
   ON_CALL(*this, list_security_groups).WillByDefault(unstubbed("list_security_groups"));

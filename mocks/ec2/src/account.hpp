@@ -94,7 +94,7 @@ std::vector<const T*> select(const Account& account, const Parameters& request,
 // Each gives the contents of its reply, or throws a `Refusal`.
 using Action = std::string(Account& account, const Parameters& request);
 Action run_instances, describe_instances, terminate_instances, start_instances, stop_instances;
-Action describe_network_interfaces;
+Action reboot_instances, get_console_output, describe_network_interfaces;
 Action create_volume, describe_volumes, delete_volume;
 Action allocate_address, describe_addresses, associate_address, disassociate_address,
     release_address;

@@ -76,6 +76,8 @@ Action* action_named(std::string_view name) {
       {"DescribeVpcs", describe_vpcs},
       {"DisassociateAddress", disassociate_address},
       {"GetCallerIdentity", get_caller_identity},
+      {"GetConsoleOutput", get_console_output},
+      {"RebootInstances", reboot_instances},
       {"ReleaseAddress", release_address},
       {"RevokeSecurityGroupEgress", revoke_rules},
       {"RevokeSecurityGroupIngress", revoke_rules},

@@ -233,6 +233,27 @@ std::string stop_instances(Account& account, const Parameters& request) {
   return change_power(account, request, false);
 }
 
+// A request for a terminated instance is ignored.
+std::string reboot_instances(Account& account, const Parameters& request) {
+  auto& instance = named_instance(account, request);
+  if (instance.state == "running") {
+    ++instance.reboots;
+  } else if (instance.state != "terminated") {
+    throw Refusal("IncorrectState", "The instance is not in a state that allows this");
+  }
+  return element("return", "true");
+}
+
+// The type "t2" stands for those that are not built on Nitro.
+std::string get_console_output(Account& account, const Parameters& request) {
+  const auto& instance = named_instance(account, request);
+  if (request.get("Latest") == "true" && instance.type.starts_with("t2.")) {
+    throw Refusal("UnsupportedOperation", "The instance type does not support the latest output");
+  }
+  return element("instanceId", instance.id) +
+         element("output", text::base64_encode(instance.console_output));
+}
+
 std::string describe_network_interfaces(Account& account, const Parameters& request) {
   const auto filters = request.filters();
   std::vector<std::string> items;

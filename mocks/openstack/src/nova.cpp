@@ -1,6 +1,7 @@
 #include "nova.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -112,19 +113,49 @@ Response wrong_state(const Item& server, std::string_view action) {
                                               : fmt::format("task_state {}", task)));
 }
 
+struct ServerAction {
+  std::string_view name;
+  /// The statuses that allow it, and the one that it leads to at once.
+  std::string_view from;
+  std::string_view to;
+};
+
+constexpr auto server_actions = std::to_array<ServerAction>({
+    {"os-start", "SHUTOFF", "ACTIVE"},
+    {"os-stop", "ACTIVE ERROR", "SHUTOFF"},
+    {"pause", "ACTIVE", "PAUSED"},
+    {"unpause", "PAUSED", "ACTIVE"},
+    {"suspend", "ACTIVE", "SUSPENDED"},
+    {"resume", "SUSPENDED", "ACTIVE"},
+    {"shelve", "ACTIVE SHUTOFF PAUSED SUSPENDED", "SHELVED_OFFLOADED"},
+    {"unshelve", "SHELVED SHELVED_OFFLOADED", "ACTIVE"},
+    {"reboot", "ACTIVE", "ACTIVE"},
+});
+
 Response act_on_server(const Exchange& exchange, Item& server) {
   const auto members = exchange.body.members();
-  const auto action = members.empty() ? std::string_view() : members.front().first;
-  if (action != "os-start" && action != "os-stop") {
-    return refuse(400, fmt::format("There is no such action: {}", action));
-  }
-  const bool start = action == "os-start";
+  const auto name = members.empty() ? std::string_view() : members.front().first;
   const auto status = server.text("status");
-  const bool allowed = start ? status == "SHUTOFF" : status == "ACTIVE" || status == "ERROR";
-  if (!allowed || !server.text("OS-EXT-STS:task_state").empty()) {
-    return wrong_state(server, action.substr(3));
+  if (name == "os-getConsoleOutput") {
+    if (has_word("BUILD SHELVED_OFFLOADED", status)) {
+      return refuse(409, fmt::format("Instance {} is not ready", server.id));
+    }
+    return reply_with(200, "output", json::Value(exchange.store.options.console_output));
   }
-  set_server_status(exchange.store, server, start ? "ACTIVE" : "SHUTOFF");
+  const auto* action = std::ranges::find(server_actions, name, &ServerAction::name);
+  if (action == server_actions.end()) {
+    return refuse(400, fmt::format("There is no such action: {}", name));
+  }
+  const auto type = exchange.body["reboot"]["type"].text();
+  if (name == "reboot" && !has_word("SOFT HARD", text::to_upper(type))) {
+    return refuse(400, "Invalid input for field/attribute type.");
+  }
+  const auto from =
+      text::to_upper(type) == "HARD" ? "ACTIVE SHUTOFF PAUSED SUSPENDED ERROR" : action->from;
+  if (!has_word(from, status) || !server.text("OS-EXT-STS:task_state").empty()) {
+    return wrong_state(server, name.substr(name.starts_with("os-") ? 3 : 0));
+  }
+  set_server_status(exchange.store, server, action->to);
   return {.status = 202};
 }
 

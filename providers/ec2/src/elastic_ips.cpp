@@ -212,19 +212,15 @@ Task<bool> release_address(Client client, ElasticIp address) {
 Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
                                 OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
-  DAVIT_CO_CHECK(check_reach(client, id));
-  DAVIT_CO_TRY(const auto instance, co_await describe_instance(client, id.id));
-  if (!instance || !instance->status) {
-    co_return fail(Code::not_found, "there is no instance {}", id.id);
-  }
-  const auto state = instance->status->state();
+  DAVIT_CO_TRY(const auto instance, co_await require_instance(client, id));
+  const auto state = instance.status->state();
   if (state == InstanceState::deleting) {
     co_return fail(Code::failed_precondition, "instance {} is being terminated", id.id);
   }
-  if (state == InstanceState::pending || instance->interfaces.empty()) {
+  if (state == InstanceState::pending || instance.interfaces.empty()) {
     co_return Pending{fmt::format("instance {} is still starting", id.id)};
   }
-  DAVIT_CO_TRY(const auto target, co_await choose_target(client, *instance, spec.network));
+  DAVIT_CO_TRY(const auto target, co_await choose_target(client, instance, spec.network));
   ElasticIp address;
   if (spec.address.empty()) {
     DAVIT_CO_TRY(address, co_await find_or_allocate(client, spec.pool, owner, target));

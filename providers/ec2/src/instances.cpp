@@ -118,6 +118,13 @@ Task<void> describe_where(Client client, std::string filter, std::set<std::strin
   co_return ok();
 }
 
+Task<InstanceRecord> require_instance(Client client, InstanceIdentifier id) {
+  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
+  if (record && record->status) co_return *record;
+  co_return fail(Code::not_found, "there is no instance {}", id.id);
+}
+
 Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
   if (const auto reach = check_reach(client, id); !reach) co_return NotMine{reach.error().message};
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
@@ -216,12 +223,37 @@ Task<void> set_power(Client client, InstanceIdentifier id, bool on) {
     co_return fail(error);
   }
   // EC2's message does not name the state, and may answer not-found for a new instance.
-  DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
-  if (!record || !record->status) co_return fail(Code::not_found, "there is no instance {}", id.id);
-  const auto& state = record->status->fields().native_state;
+  DAVIT_CO_TRY(const auto record, co_await require_instance(client, id));
+  const auto& state = record.status->fields().native_state;
   if (state == (on ? "pending" : "stopping")) co_return ok();
   co_return fail(Code::failed_precondition, "instance {} is {}, so it cannot be {} now", id.id,
                  state, on ? "started" : "stopped");
+}
+
+Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind) {
+  if (kind == RebootKind::hard) {
+    co_return fail(Code::unsupported, "EC2 has no hard reboot, but forces a soft one that hangs");
+  }
+  // EC2 accepts the request for a terminated instance, and ignores it.
+  DAVIT_CO_TRY(const auto record, co_await require_instance(client, id));
+  if (const auto& state = record.status->fields().native_state; state != "running") {
+    co_return fail(Code::failed_precondition, "it is {}", state);
+  }
+  DAVIT_CO_CHECK(co_await client.fetch(about("RebootInstances", id.id)));
+  co_return ok();
+}
+
+Task<std::string> fetch_console(Client client, InstanceIdentifier id) {
+  DAVIT_CO_CHECK(check_reach(client, id));
+  const auto call = about("GetConsoleOutput", id.id);
+  DAVIT_CO_TRY(auto reply, co_await client.send(Call(call).set("Latest", "true")));
+  // Only Nitro types give the latest. The others give what was kept at the last change of state.
+  if (reply.refused_with("UnsupportedOperation")) {
+    DAVIT_CO_TRY(reply, co_await client.send(call));
+  }
+  if (reply.refusal) co_return fail(reply.refusal->error);
+  if (auto output = text::base64_decode(reply.document.root()["output"].text())) co_return *output;
+  co_return fail(Code::bad_reply, "GetConsoleOutput: the output is no base64");
 }
 
 }  // namespace davit::ec2

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/security_group.hpp>
 
 #include "client.hpp"
@@ -24,6 +25,8 @@ Task<void> require_network(Client client, std::string network);
 Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
                                 OwnerMark owner);
 Task<void> set_power(Client client, InstanceIdentifier id, bool on);
+Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind);
+Task<std::string> fetch_console(Client client, InstanceIdentifier id);
 /// False if EC2 says that there is no such instance.
 Task<bool> terminate_instance(Client client, InstanceIdentifier id);
 

@@ -23,6 +23,8 @@ Task<std::vector<Finding>> diagnose_account(Client client) {
 
 class Ec2Provider final : public Provider,
                           public PowerControl,
+                          public RebootControl,
+                          public ConsoleOutput,
                           public BatchLookup,
                           public SecurityGroups,
                           public FloatingIps,
@@ -67,7 +69,7 @@ class Ec2Provider final : public Provider,
   Task<Lookup> find(InstanceIdentifier id) override { return run(find_instance, id); }
   Task<Statuses> list(InstanceFilter filter) override { return run(list_instances, filter); }
   Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
-    return make(create_instance, std::move(spec), owner);
+    return run_once(create_instance, std::move(spec), owner);
   }
   Task<void> destroy(InstanceIdentifier id) override {
     DAVIT_CO_CHECK(co_await run(terminate_instance, id));
@@ -75,6 +77,12 @@ class Ec2Provider final : public Provider,
   }
   Task<void> start(InstanceIdentifier id) override { return run(set_power, id, true); }
   Task<void> stop(InstanceIdentifier id) override { return run(set_power, id, false); }
+  Task<void> reboot(InstanceIdentifier id, RebootKind kind) override {
+    return run_once(request_reboot, id, kind);
+  }
+  Task<std::string> console_output(InstanceIdentifier id) override {
+    return run(fetch_console, id);
+  }
   /// EC2 throttles by the request, so a batch costs little more than one lookup.
   Task<double> batch_cost(std::size_t count) override {
     co_return 0.5 + std::ceil(static_cast<double>(count) / most_filter_values);
@@ -84,7 +92,7 @@ class Ec2Provider final : public Provider,
   }
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override {
-    return make(attach_address, id, std::move(spec), owner);
+    return run_once(attach_address, id, std::move(spec), owner);
   }
   Task<std::vector<OwnedResource>> list_owned(OwnerFilter filter) override {
     return run(list_owned_resources, filter);
@@ -106,7 +114,7 @@ class Ec2Provider final : public Provider,
   }
   Task<SecurityGroupStatus> create_security_group(std::string name, std::string network,
                                                   OwnerMark owner) override {
-    return make(create_group, name, network, owner);
+    return run_once(create_group, name, network, owner);
   }
   Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override {
     return run(add_rules, group_id, std::move(rules));
@@ -140,9 +148,9 @@ class Ec2Provider final : public Provider,
     co_return co_await run_noting(effects, operation, std::move(arguments)...);
   }
 
-  /// The error says whether anything may have been made, which its caller would have to wait out.
+  /// The error says whether it may have taken effect, and so must not be repeated blindly.
   template <class T, class... Arguments>
-  Task<T> make(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
+  Task<T> run_once(Task<T> (*operation)(Client, Arguments...), Arguments... arguments) {
     kit::EffectTracker effects;
     auto result = co_await run_noting(effects, operation, std::move(arguments)...);
     if (!result) co_return fail(effects.with_true_outcome(std::move(result).error()));

@@ -31,7 +31,9 @@ class Call {
   /// Leaves an empty value out.
   Call& header(std::string name, std::string value);
 
-  [[nodiscard]] bool changes_something() const { return !action_.starts_with("Describe"); }
+  [[nodiscard]] bool changes_something() const {
+    return !action_.starts_with("Describe") && !action_.starts_with("Get");
+  }
   [[nodiscard]] const http::Headers& headers() const { return headers_; }
   [[nodiscard]] const std::string& action() const { return action_; }
   [[nodiscard]] const http::Query& parameters() const { return parameters_; }

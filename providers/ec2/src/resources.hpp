@@ -35,6 +35,8 @@ using RecordsById = std::map<std::string, InstanceRecord>;
 Result<void> check_reach(const Client& client, const InstanceIdentifier& id);
 /// Empty if EC2 itself says that there is none.
 Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string id);
+/// For a change: one that has a status, or else `Code::not_found` or `Code::not_mine`.
+Task<InstanceRecord> require_instance(Client client, InstanceIdentifier id);
 /// Adds those that pass the filter with any of `wanted`. Unlike `InstanceId`, a filter does not
 /// fail the request over one unknown id.
 Task<void> describe_where(Client client, std::string filter, std::set<std::string> wanted,

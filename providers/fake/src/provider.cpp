@@ -150,15 +150,18 @@ Task<void> FakeProvider::destroy(InstanceIdentifier id) {
   return world_->serve(Operation::destroy, id.id, [this, id] { return begin_deletion(id); });
 }
 
-Result<void> FakeProvider::set_power(const InstanceIdentifier& id, bool on) {
-  DAVIT_CHECK(world_->require_reach(id));
-  const auto* instance = world_->visible_instance(id.id);
-  if (instance == nullptr) return fail(Code::not_found, "there is no such instance");
-  const auto goal = on ? InstanceState::running : InstanceState::stopped;
-  const auto* task = on ? "powering-on" : "powering-off";
-  const auto& now = instance->status.fields();
-  if (now.state == goal || now.native_state == task) return ok();
-  if (now.state != (on ? InstanceState::stopped : InstanceState::running)) {
+Result<void> FakeProvider::change_power(const InstanceIdentifier& id, Operation operation) {
+  DAVIT_TRY(const auto instance, world_->require_instance(id));
+  const auto& now = instance.fields();
+  const bool starts = operation == Operation::start;
+  const bool reboots = operation == Operation::reboot;
+  const auto goal = starts || reboots ? InstanceState::running : InstanceState::stopped;
+  const auto* task = starts ? "powering-on" : (reboots ? "rebooting" : "powering-off");
+  if (!reboots && (now.state == goal || now.native_state == task)) return ok();
+  // A state that a test has set, such as "suspended", is at rest too.
+  const bool at_rest = now.state == InstanceState::stopped ||
+                       (now.state == InstanceState::other && now.native_state != "powering-off");
+  if (starts ? !at_rest : now.state != InstanceState::running) {
     return fail(Code::failed_precondition, "it is {}", now.native_state);
   }
   edit_instance(id.id, [&](InstanceStatus::Fields& fields) {
@@ -172,11 +175,25 @@ Result<void> FakeProvider::set_power(const InstanceIdentifier& id, bool on) {
 }
 
 Task<void> FakeProvider::start(InstanceIdentifier id) {
-  return world_->serve(Operation::start, id.id, [this, id] { return set_power(id, true); });
+  return world_->serve(Operation::start, id.id,
+                       [this, id] { return change_power(id, Operation::start); });
 }
 
 Task<void> FakeProvider::stop(InstanceIdentifier id) {
-  return world_->serve(Operation::stop, id.id, [this, id] { return set_power(id, false); });
+  return world_->serve(Operation::stop, id.id,
+                       [this, id] { return change_power(id, Operation::stop); });
+}
+
+Task<void> FakeProvider::reboot(InstanceIdentifier id, RebootKind /*kind*/) {
+  return world_->serve(Operation::reboot, id.id,
+                       [this, id] { return change_power(id, Operation::reboot); });
+}
+
+Task<std::string> FakeProvider::console_output(InstanceIdentifier id) {
+  return world_->serve(Operation::console_output, id.id, [this, id]() -> Result<std::string> {
+    DAVIT_CHECK(world_->require_instance(id));
+    return behaviour().console_output;
+  });
 }
 
 Task<Attachment> FakeProvider::attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,

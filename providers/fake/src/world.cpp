@@ -35,7 +35,8 @@ Result<std::shared_ptr<Provider>> make_from_settings(const ProviderSettings& set
 BOOST_DESCRIBE_ENUM(Operation, scope, find, find_many, list, create, destroy, start, stop,
                     attach_floating_ip, list_owned, remove_owned, list_security_groups,
                     find_security_group, create_security_group, add_security_rules,
-                    remove_security_rules, delete_security_group, check_network, check_spec)
+                    remove_security_rules, delete_security_group, check_network, check_spec, reboot,
+                    console_output)
 
 std::string_view to_string(Operation operation) {
   return boost::describe::enum_to_string(operation, "unknown");
@@ -108,6 +109,12 @@ bool FakeProvider::World::is_visible(const Resource& resource) const {
 auto FakeProvider::World::visible_instance(const std::string& id) -> Instance* {
   const auto found = instances.find(id);
   return found != instances.end() && is_visible(found->second) ? &found->second : nullptr;
+}
+
+Result<InstanceStatus> FakeProvider::World::require_instance(const InstanceIdentifier& id) {
+  DAVIT_CHECK(require_reach(id));
+  if (const auto* instance = visible_instance(id.id)) return instance->status;
+  return fail(Code::not_found, "there is no such instance");
 }
 
 std::vector<InstanceStatus> FakeProvider::World::list(const InstanceFilter& filter) const {

@@ -79,6 +79,7 @@ struct FakeProvider::World {
   /// Each is null if the credentials cannot see it.
   Instance* visible_instance(const std::string& id);
   SecurityGroupStatus* visible_group(const std::string& id);
+  Result<InstanceStatus> require_instance(const InstanceIdentifier& id);
   [[nodiscard]] std::vector<InstanceStatus> list(const InstanceFilter& filter) const;
 
   std::string next_address(std::string_view first_byte);

@@ -48,7 +48,7 @@ bool has_id(json::View reply) {
 
 /// OpenStack accepts a deletion or an action with 202 or 204, and never sends us a web page.
 bool is_foreign_success(const Call& call, const Reply& reply) {
-  if (call.method == "GET" || reply.refusal) return false;
+  if (call.method == "GET" || call.read_only || reply.refusal) return false;
   return text::trim(reply.body).starts_with('<') ||
          (reply.status == 200 && (call.method == "DELETE" || call.path.back() == "action"));
 }
@@ -162,7 +162,8 @@ Task<kit::Call> Client::prepare(Call call) const {
                       .body = call.body.empty() ? json::Value() : json::Value(std::move(call.body)),
                       .headers = std::move(call.headers),
                       .secrets = secrets(),
-                      .effects = &state_->effects};
+                      .effects = &state_->effects,
+                      .read_only = call.read_only};
 }
 
 Task<Reply> Client::send(Call call) const {

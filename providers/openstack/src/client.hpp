@@ -24,6 +24,8 @@ struct Call {
   http::Headers headers;
   /// False for a call of Nova that any version answers, and so need not wait for discovery.
   bool needs_microversion = true;
+  /// For a POST that changes nothing.
+  bool read_only = false;
 
   /// The members of a body that hold the collection's items, and one of them: "server_groups" and
   /// "server_group" for "os-server-groups".

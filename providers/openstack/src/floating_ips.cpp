@@ -142,17 +142,16 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
                                 OwnerMark owner) {
   DAVIT_CO_CHECK(owner.validate());
   DAVIT_CO_CHECK(co_await discard_earlier_unmarked(client, owner));
-  DAVIT_CO_TRY(const auto server, co_await get_own_server(client, id));
-  if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
+  DAVIT_CO_TRY(const auto server, co_await require_server(client, id));
   // Nova binds a server's ports in no fixed order, so the first may not be among them yet.
-  if (server->state() == InstanceState::pending) {
-    co_return Pending{fmt::format("server {} is still building", server->id)};
+  if (server.state() == InstanceState::pending) {
+    co_return Pending{fmt::format("server {} is still building", server.id)};
   }
-  if (server->state() == InstanceState::deleting) {
-    co_return fail(Code::failed_precondition, "server {} is being deleted", server->id);
+  if (server.state() == InstanceState::deleting) {
+    co_return fail(Code::failed_precondition, "server {} is being deleted", server.id);
   }
 
-  DAVIT_CO_TRY(auto target, co_await find_attach_target(client, server->id, spec.network));
+  DAVIT_CO_TRY(auto target, co_await find_attach_target(client, server.id, spec.network));
   if (spec.address.empty()) co_return co_await attach_own_address(client, spec.pool, owner, target);
   DAVIT_CO_TRY(const auto address, co_await find_users_address(client, spec));
   if (address.owner && address.owner != owner) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/security_group.hpp>
 
 #include "client.hpp"
@@ -21,6 +22,8 @@ Task<void> check_instance(Client client, InstanceSpec spec,
 Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIpSpec spec,
                                 OwnerMark owner);
 Task<void> set_power(Client client, InstanceIdentifier id, bool on);
+Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind);
+Task<std::string> fetch_console(Client client, InstanceIdentifier id);
 /// False if Nova says that there is no such server. With an `owner`, it must bear that mark.
 Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<OwnerMark> owner);
 

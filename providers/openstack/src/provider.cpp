@@ -9,6 +9,8 @@ namespace {
 /// Begins a `Client` for each call, and hands it to the function that does the work.
 class OpenStackProvider final : public Provider,
                                 public PowerControl,
+                                public RebootControl,
+                                public ConsoleOutput,
                                 public BatchLookup,
                                 public SecurityGroups,
                                 public IdListing,
@@ -61,6 +63,12 @@ class OpenStackProvider final : public Provider,
   }
   Task<void> start(InstanceIdentifier id) override { return change(set_power, id, true); }
   Task<void> stop(InstanceIdentifier id) override { return change(set_power, id, false); }
+  Task<void> reboot(InstanceIdentifier id, RebootKind kind) override {
+    return change(request_reboot, id, kind);
+  }
+  Task<std::string> console_output(InstanceIdentifier id) override {
+    return query(fetch_console, id);
+  }
   Task<double> batch_cost(std::size_t count) override { return query(estimate_batch_cost, count); }
   Task<Statuses> find_many(LookupBatch batch) override {
     return query(find_instances, std::move(batch));

@@ -26,10 +26,35 @@ std::string name_pattern(std::string_view name) {
   return pattern;
 }
 
+/// Whether it is in that state, or on its way there.
 bool is_powered(const ServerRecord& server, bool on) {
-  if (server.task_state == "powering-on") return on;
-  if (server.task_state == "powering-off") return !on;
+  const auto& task = server.task_state;
+  if (task == "powering-off") return !on;
+  if (task == "suspending" || task == "pausing" || task.starts_with("shelving")) return false;
+  if (is_among({"powering-on", "resuming", "unpausing", "unshelving"}, task) ||
+      server.status.ends_with("REBOOT") ||
+      (server.status.starts_with("SHELVED") && task == "spawning")) {
+    return on;
+  }
   return server.status == (on ? "ACTIVE" : "SHUTOFF");
+}
+
+std::string_view action_that_starts(const ServerRecord& server) {
+  if (server.status == "SUSPENDED") return "resume";
+  if (server.status == "PAUSED") return "unpause";
+  return server.status.starts_with("SHELVED") ? "unshelve" : "os-start";
+}
+
+Call action_on(const ServerRecord& server, std::string_view action, json::Value details) {
+  Call call{.method = "POST", .path = {"servers", server.id, "action"}};
+  call.body[action] = std::move(details);
+  return call;
+}
+
+std::unexpected<Error> wrong_state(const ServerRecord& server, std::string_view novas_words) {
+  return fail(Code::failed_precondition, "it is {}{}{}{}{}", server.status,
+              server.task_state.empty() ? "" : " and ", server.task_state,
+              novas_words.empty() ? "" : ": ", novas_words);
 }
 
 /// Nova's list leaves out the fault of a server that found no host. Each costs a request, so it is
@@ -96,6 +121,12 @@ Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifi
   co_return fail(Code::not_mine, "server '{}' is not ours: {}", id.id, foreign->reason);
 }
 
+Task<ServerRecord> require_server(Client client, InstanceIdentifier id) {
+  DAVIT_CO_TRY(auto server, co_await get_own_server(client, id));
+  if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
+  co_return *std::move(server);
+}
+
 Task<Servers> list_servers(Client client, ServerFilter filter) {
   const auto& name = filter.name;
   const bool whole = !filter.name_is_prefix;
@@ -145,27 +176,42 @@ Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<Own
 }
 
 Task<void> set_power(Client client, InstanceIdentifier id, bool on) {
-  DAVIT_CO_TRY(auto server, co_await get_own_server(client, id));
+  DAVIT_CO_TRY(auto server, co_await require_server(client, id));
   std::string novas_words;
-  if (server && !is_powered(*server, on) && server->state() != InstanceState::pending) {
-    Call call{.method = "POST", .path = {"servers", server->id, "action"}};
-    call.body[on ? "os-start" : "os-stop"] = nullptr;
+  if (!is_powered(server, on) && server.state() != InstanceState::pending) {
+    const auto call = action_on(server, on ? action_that_starts(server) : "os-stop", nullptr);
     DAVIT_CO_TRY(const auto reply, co_await client.send(call));
     if (!reply.refusal) co_return ok();
     // Nova also answers 404 for a server that has no host yet.
     const auto& refusal = *reply.refusal;
     if (refusal.status == 409 && refusal.from_service) {
-      novas_words = ": " + refusal.error.message;
+      novas_words = refusal.error.message;
     } else if (refusal.kind != "itemNotFound") {
       co_return fail(refusal.error);
     }
     // Someone else may have done it meanwhile.
-    DAVIT_CO_TRY(server, co_await get_server(client, id.id));
+    DAVIT_CO_TRY(server, co_await require_server(client, id));
   }
-  if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
-  if (is_powered(*server, on)) co_return ok();
-  co_return fail(Code::failed_precondition, "it is {}{}{}{}", server->status,
-                 server->task_state.empty() ? "" : " and ", server->task_state, novas_words);
+  co_return is_powered(server, on) ? ok() : wrong_state(server, novas_words);
+}
+
+Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind) {
+  DAVIT_CO_TRY(const auto server, co_await require_server(client, id));
+  const json::Object details{{"type", kind == RebootKind::hard ? "HARD" : "SOFT"}};
+  DAVIT_CO_TRY(const auto reply, co_await client.send(action_on(server, "reboot", details)));
+  if (!reply.refusal) co_return ok();
+  const auto& error = reply.refusal->error;
+  co_return error.code == Code::failed_precondition ? wrong_state(server, error.message)
+                                                    : fail(error);
+}
+
+Task<std::string> fetch_console(Client client, InstanceIdentifier id) {
+  DAVIT_CO_TRY(const auto server, co_await require_server(client, id));
+  auto call = action_on(server, "os-getConsoleOutput", json::Object());
+  call.read_only = true;
+  DAVIT_CO_TRY(const auto reply, co_await client.fetch(std::move(call)));
+  if (const auto output = reply.root()["output"].as_string()) co_return std::string(*output);
+  co_return fail(Code::bad_reply, "Nova's reply holds no console output");
 }
 
 }  // namespace davit::openstack

@@ -19,6 +19,8 @@ Result<void> require_cell_up(const ServerRecord& server);
 Task<std::optional<ServerRecord>> get_server(Client client, std::string id);
 /// `get_server` before a change: fails with `Code::not_mine` outside the client's scope.
 Task<std::optional<ServerRecord>> get_own_server(Client client, InstanceIdentifier id);
+/// The same, and fails with `Code::not_found` if there is none.
+Task<ServerRecord> require_server(Client client, InstanceIdentifier id);
 
 using ServerPredicate = std::function<bool(const ServerRecord&)>;
 

@@ -169,6 +169,10 @@ BlockingCloud BlockingCloud::with_stop_token(std::stop_token token) const {
   return copy;
 }
 
+Result<void> BlockingCloud::wait_for(const std::function<Task<void>(const Cloud&)>& start) const {
+  return impl_->wait_for(stop_token_, [&](BlockingCall& /*call*/) { return start(*impl_->cloud); });
+}
+
 Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Cloud::scope); }
 
 Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {

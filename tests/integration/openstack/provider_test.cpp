@@ -3,6 +3,7 @@
 
 #include <bed/openstack.hpp>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/provider_caller.hpp>
 #include <davit/http/url.hpp>
 #include <davit/testing/matchers.hpp>
@@ -273,6 +274,33 @@ TEST_F(RealOpenStack, LooksUpPagesThroughStopsAndDestroysServers) {
   ASSERT_THAT(bed.await_server(id, ""), IsOk());
   EXPECT_THAT(loop.run(cloud.find(identifier)), IsOkAnd(VariantWith<Absent>(_)));
   EXPECT_THAT(loop.run(cloud.destroy(identifier)), IsOk());
+}
+
+TEST_F(RealOpenStack, RevivesRebootsAndReadsTheConsoleAndTheMetadata) {
+  spec.metadata = {{"team", "a b"}};
+  const auto made = create_until(InstanceState::running);
+  EXPECT_THAT(made.fields().metadata, Contains(::testing::Pair("team", "a b")));
+  const auto& id = made.identifier();
+  for (const auto& [action, status] :
+       {std::pair("suspend", "SUSPENDED"), std::pair("pause", "PAUSED"),
+        std::pair("shelve", "SHELVED_OFFLOADED")}) {
+    must(bed.request("POST", "compute", "/servers/" + id.id + "/action",
+                     json::Object{{action, nullptr}}));
+    ASSERT_THAT(bed.await_server(id.id, status), IsOk());
+    EXPECT_THAT(loop.run(reboot_instance(cloud, id)), FailsWith(Code::failed_precondition, status));
+    EXPECT_THAT(loop.run(cloud.start(id)), IsOk());
+    EXPECT_THAT(loop.run(cloud.start(id)), IsOk()) << "on its way from " << status;
+    ASSERT_THAT(bed.await_server(id.id, "ACTIVE"), IsOk());
+  }
+  for (const auto kind : {RebootKind::soft, RebootKind::hard}) {
+    EXPECT_THAT(loop.run(reboot_instance(cloud, id, kind)), IsOk());
+    ASSERT_THAT(bed.await_server(id.id, "ACTIVE"), IsOk());
+  }
+  const auto log =
+      must(bed.request("GET", "compute", "/servers/" + id.id + "/os-instance-actions"));
+  const auto is_reboot = [](json::View one) { return one["action"].text() == "reboot"; };
+  EXPECT_EQ(std::ranges::count_if(log.root()["instanceActions"].items(), is_reboot), 2);
+  EXPECT_THAT(loop.run(read_console(cloud, id)), IsOkAnd(HasSubstr("FAKE CONSOLE OUTPUT\n")));
 }
 
 TEST_F(RealOpenStack, CreatesAllOfASpecAndThenLeavesNothing) {

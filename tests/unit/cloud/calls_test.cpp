@@ -115,6 +115,7 @@ TEST_F(CloudCalls, KeepsToItsRateLimit) {
 
 TEST_F(CloudCalls, AMissingCapabilityOrSpecFieldIsNamed) {
   const InstanceSpec spec{.name = "a", .image = "i", .machine_type = "t", .key_pair = "k"};
+  ON_CALL(*provider, supported_fields).WillByDefault(::testing::Return(std::set<SpecField>()));
 
   EXPECT_FALSE(cloud.has(Capability::power_control));
   EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::unsupported, "does not offer stop"));
@@ -180,8 +181,6 @@ TEST(CloudSpecCheck, LooksUpTheNetworksOfAProviderThatCanCheckNothingElse) {
   };
   Simulation sim;
   const auto provider = std::make_shared<::testing::NiceMock<KnowsNetworks>>();
-  ON_CALL(*provider, supported_fields)
-      .WillByDefault(::testing::Return(std::set{SpecField::interfaces}));
   const Cloud cloud(sim.context(), provider);
   InstanceSpec spec{.name = "web", .image = "os", .machine_type = "small"};
   spec.interfaces = {{.network = "private"}};

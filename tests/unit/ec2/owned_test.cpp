@@ -1,5 +1,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/testing/fake_ec2.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
@@ -120,6 +121,24 @@ TEST_F(Ec2Owned, WithNoRecordAndNoSpecCopiesStayEvenUnderTheSameName) {
   for (const auto& one : listed) left.push_back(one.id);
   EXPECT_THAT(left,
               ::testing::ElementsAre("i-0000c0de", "i-0001c0de", "vol-0000c0de", "vol-0001c0de"));
+}
+
+TEST_F(Ec2Owned, OnlyARunningInstanceIsRebootedAndEachTypeGivesItsConsole) {
+  const Cloud cloud(sim.context(), provider);
+  const auto id = std::get<InstanceStatus>(create().value()).identifier();
+  EXPECT_THAT(sim.run(reboot_instance(cloud, id)), FailsWith(Code::failed_precondition, "pending"));
+  sim.run_for(10s);
+  EXPECT_THAT(sim.run(reboot_instance(cloud, id, RebootKind::hard)), FailsWith(Code::unsupported));
+  EXPECT_THAT(sim.run(reboot_instance(cloud, id)), IsOk());
+  auto& instance = ec2.inventory().instances.at(id.id);
+  EXPECT_EQ(instance.reboots, 1);
+
+  EXPECT_THAT(sim.run(read_console(cloud, id)), IsOkAnd(""));
+  instance.console_output = "booted\r\n";
+  for (const auto* type : {"t3.micro", "t2.micro"}) {
+    instance.type = type;
+    EXPECT_THAT(sim.run(read_console(cloud, id)), IsOkAnd("booted\n")) << type;
+  }
 }
 
 TEST_F(Ec2Owned, AnInstanceOfALaterTokenOfItsMarkIsNoCopy) {

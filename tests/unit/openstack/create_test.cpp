@@ -1,3 +1,5 @@
+#include <davit/cloud/instance_actions.hpp>
+
 #include "creation_fixture.hpp"
 
 namespace davit::testing {
@@ -463,6 +465,47 @@ TEST_F(OpenStackCreate, AChangeOfPowerShowsInTheStatusAndARefusalNamesTheState) 
   fake.set_status(id.id, "ERROR");
   answer_posts("action", response_of(404, R"({"itemNotFound":{"message":"Nicht da."}})"));
   EXPECT_THAT(sim.run(cloud.stop(id)), FailsWith(Code::failed_precondition, "it is ERROR"));
+}
+
+TEST_F(OpenStackCreate, StartRevivesAServerThatIsSuspendedPausedOrShelved) {
+  const auto id = created().identifier();
+  for (const auto* status : {"SUSPENDED", "PAUSED", "SHELVED", "SHELVED_OFFLOADED"}) {
+    fake.set_status(id.id, status);
+    EXPECT_THAT(sim.run(cloud.start(id)), IsOk()) << status;
+    EXPECT_EQ(status_of(id.id).state(), InstanceState::running) << status;
+  }
+  const auto start_during = [&](const char* status, const char* task) {
+    fake.patch_server(id.id, {{"status", status}, {"OS-EXT-STS:task_state", task}});
+    return sim.run(cloud.start(id));
+  };
+  EXPECT_THAT(start_during("SUSPENDED", "resuming"), IsOk());
+  EXPECT_THAT(start_during("SHELVED_OFFLOADED", "spawning"), IsOk());
+  EXPECT_THAT(start_during("REBOOT", "rebooting"), IsOk());
+  EXPECT_THAT(start_during("ACTIVE", "shelving"), FailsWith(Code::failed_precondition, "shelving"));
+}
+
+TEST_F(OpenStackCreate, OnlyAHardRebootTakesAStoppedServerAndNoneIsSentTwice) {
+  const auto id = created().identifier();
+  fake.set_status(id.id, "SHUTOFF");
+  EXPECT_THAT(sim.run(reboot_instance(cloud, id)),
+              FailsWith(Code::failed_precondition, "it is SHUTOFF"));
+  fake.inject({.method = "POST", .kind = FakeOpenStack::Fault::Kind::lose_reply});
+  EXPECT_THAT(sim.run(reboot_instance(cloud, id, RebootKind::hard)), FailsWith(Code::unavailable));
+  EXPECT_EQ(status_of(id.id).state(), InstanceState::running);
+}
+
+TEST_F(OpenStackCreate, TheConsoleIsReadEvenInADryRunAndAProxysPageIsNone) {
+  const auto id = created().identifier();
+  auto context = sim.context();
+  context.dry_run = true;
+  const Cloud dry(context, value_of(openstack::make_provider(
+                               context, [this] { return config; }, fake.transport_factory())));
+  EXPECT_THAT(sim.run(read_console(dry, id)), IsOkAnd("login: "));
+  EXPECT_THAT(sim.run(reboot_instance(dry, id)), FailsWith(Code::failed_precondition, "dry run"));
+  for (const auto* body : {"<html>", "{}"}) {
+    answer_posts("action", response_of(200, body));
+    EXPECT_THAT(sim.run(read_console(cloud, id)), FailsWith(Code::bad_reply));
+  }
 }
 
 TEST_F(OpenStackCreate, StartAndStopSucceedInTheStateAskedFor) {

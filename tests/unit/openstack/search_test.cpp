@@ -301,10 +301,11 @@ TEST(OpenStackOnTheFake, ConformsWithShortPagesAndALostReply) {
     return openstack::make_provider(
         context, [&] { return fake->config(); }, [transport](auto&&...) { return transport; });
   };
-  expect_conformance({.make = make,
-                      .spec = {.image = "tiny", .machine_type = "m1.small"},
-                      .lost_reply = make_lossy,
-                      .long_list = 26});
+  expect_conformance(
+      {.make = make,
+       .spec = {.image = "tiny", .machine_type = "m1.small", .metadata = {{"team", "a b"}}},
+       .lost_reply = make_lossy,
+       .long_list = 26});
 }
 
 }  // namespace

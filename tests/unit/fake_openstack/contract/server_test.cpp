@@ -65,8 +65,16 @@ TEST_F(NovaContract, AServerIsFoundByNameAndTagsAndTakesItsOwnPortWithIt) {
     return outcome("POST", server + "/action", "{\"" + action + "\":null}");
   };
   EXPECT_EQ(act("os-start"), "409 conflictingRequest");
+  EXPECT_EQ(act("resume"), "409 conflictingRequest");
+  EXPECT_EQ(act("pause"), "202");
+  await(server, "PAUSED");
+  EXPECT_EQ(act("unpause"), "202");
+  await(server, "ACTIVE");
+  EXPECT_TRUE(send("POST", server + "/action", R"({"os-getConsoleOutput":{}})")["output"].exists());
   EXPECT_EQ(act("os-stop"), "202");
   await(server, "SHUTOFF");
+  EXPECT_EQ(outcome("POST", server + "/action", R"({"reboot":{"type":"SOFT"}})"),
+            "409 conflictingRequest");
 
   const auto ports = get("network/v2.0/ports?device_id=$server");
   values["port"] = ports["ports"].items().at(0)["id"].text();

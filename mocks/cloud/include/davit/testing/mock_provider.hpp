@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/provider.hpp>
 #include <davit/cloud/security_group.hpp>
 #include <davit/testing/actions.hpp>
@@ -16,7 +17,8 @@ namespace davit::testing {
 
 /// The provider "mock", in the scope "region-1/project-1". The methods that only describe it may
 /// be called freely, even on a `StrictMock`. Any other fails with `Code::unsupported` until it is
-/// given an action, so a forgotten expectation can never pass for an absent instance.
+/// given an action, so a forgotten expectation can never pass for an absent instance. By default it
+/// supports every field of a spec.
 class MockProvider : public Provider {
  public:
   MockProvider();
@@ -68,6 +70,15 @@ class MockOwningProvider : public MockFullProvider, public ConfirmedRemoval, pub
   MOCK_METHOD(Task<bool>, remove_if_found, (OwnedResource resource), (override));
   MOCK_METHOD(Task<void>, check_spec,
               (InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip), (override));
+};
+
+class MockActionsProvider : public MockProvider, public RebootControl, public ConsoleOutput {
+ public:
+  MockActionsProvider();
+  ~MockActionsProvider() override;
+
+  MOCK_METHOD(Task<void>, reboot, (InstanceIdentifier id, RebootKind kind), (override));
+  MOCK_METHOD(Task<std::string>, console_output, (InstanceIdentifier id), (override));
 };
 
 class MockSecurityGroupProvider : public MockProvider, public SecurityGroups {

@@ -40,6 +40,8 @@ struct Instance : Resource {
   std::vector<Interface> interfaces;
   /// Ids.
   std::vector<std::string> security_groups;
+  int reboots = 0;
+  std::string console_output;
 };
 
 struct Volume : Resource {

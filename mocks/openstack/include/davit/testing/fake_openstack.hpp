@@ -82,6 +82,8 @@ class FakeOpenStack {
     /// These services list none of the servers, ports, floating IPs, security groups and volumes
     /// that they have, and answer 404 for each. They still create more.
     std::set<Service> false_not_found;
+    /// Of every server that has a host.
+    std::string console_output = "login: ";
   };
 
   struct Fault {

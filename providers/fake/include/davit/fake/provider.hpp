@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/registry.hpp>
 #include <davit/cloud/removal_checks.hpp>
 #include <davit/cloud/security_group.hpp>
@@ -32,6 +33,8 @@ enum class Operation {
   delete_security_group,
   check_network,
   check_spec,
+  reboot,
+  console_output,
 };
 
 std::string_view to_string(Operation operation);
@@ -59,7 +62,7 @@ struct Behaviour {
   bool false_absence = false;
   /// If set, each new instance ends in `failed` with this text.
   std::string boot_fault;
-  /// Of a start or a stop. Meanwhile the state is `other`: "powering-on" or "powering-off".
+  /// Of a start, a stop or a reboot. Meanwhile it is "powering-on", "powering-off" or "rebooting".
   Duration power_time = std::chrono::milliseconds(500);
   /// The networks that exist. If empty, every name is one.
   std::vector<std::string> networks;
@@ -67,6 +70,8 @@ struct Behaviour {
   std::string absence_reason;
   /// The images that exist. If empty, every name is one.
   std::vector<std::string> images;
+  /// Of every instance.
+  std::string console_output = "login: ";
 };
 
 /// A failure on demand.
@@ -99,6 +104,8 @@ struct Fault {
 /// `remove_if_found` counts as `Operation::destroy` or `Operation::remove_owned`.
 class FakeProvider final : public Provider,
                            public PowerControl,
+                           public RebootControl,
+                           public ConsoleOutput,
                            public BatchLookup,
                            public SecurityGroups,
                            public FloatingIps,
@@ -155,6 +162,8 @@ class FakeProvider final : public Provider,
   Task<void> destroy(InstanceIdentifier id) override;
   Task<void> start(InstanceIdentifier id) override;
   Task<void> stop(InstanceIdentifier id) override;
+  Task<void> reboot(InstanceIdentifier id, RebootKind kind) override;
+  Task<std::string> console_output(InstanceIdentifier id) override;
   Task<double> batch_cost(std::size_t count) override;
   Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override;
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
@@ -176,7 +185,7 @@ class FakeProvider final : public Provider,
  private:
   InstanceStatus boot(const InstanceSpec& spec, const OwnerMark& owner);
   Result<void> begin_deletion(const InstanceIdentifier& id);
-  Result<void> set_power(const InstanceIdentifier& id, bool on);
+  Result<void> change_power(const InstanceIdentifier& id, Operation operation);
 
   struct World;
   std::unique_ptr<World> world_;

@@ -11,6 +11,7 @@
 #include <davit/cloud/instance_driver.hpp>
 #include <davit/cloud/owned/engine.hpp>
 #include <davit/cloud/registry.hpp>
+#include <davit/core/concurrency.hpp>
 
 namespace davit {
 
@@ -77,7 +78,20 @@ class BlockingCloud {
 
   [[nodiscard]] Result<void> check_network(const std::string& network) const;
 
+  /// Waits for `function(cloud, arguments...)`, such as `read_console`, or a coroutine of your own.
+  template <class T, class... Parameters>
+  [[nodiscard]] Result<T> call(Task<T> (*function)(Cloud, Parameters...),
+                               const std::type_identity_t<Parameters>&... arguments) const {
+    std::optional<Result<T>> slot;
+    DAVIT_CHECK(wait_for([&](const Cloud& cloud) {
+      return detail::store_result(function(cloud, arguments...), slot);
+    }));
+    return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
+  }
+
  private:
+  [[nodiscard]] Result<void> wait_for(const std::function<Task<void>(const Cloud&)>& start) const;
+
   BlockingCloud() = default;
   BlockingCloud(Cloud cloud, std::function<Result<void>(Task<void>)> run_on_loop);
 
