@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <davit/cloud/instance_actions.hpp>
+
 #include "rules.hpp"
 
 namespace davit::testing::conformance {
@@ -87,6 +89,23 @@ Result<void> check_power_control(Trial& trial) {
   if (!stopped) return fail(stopped.error().within("stop"));
   if (!started) return fail(started.error().within("start"));
   return ok();
+}
+
+Result<void> check_reboot(Trial& trial) {
+  const auto gone = trial.call(&RebootControl::reboot, trial.first.id, RebootKind::soft);
+  if (gone || gone.error().code != Code::not_found) {
+    return broken("it does not fail with not_found for an instance that is absent");
+  }
+  DAVIT_CHECK(trial.call(&RebootControl::reboot, trial.neighbour.id, RebootKind::soft));
+  DAVIT_CHECK(trial.await_state(trial.neighbour.id, InstanceState::running));
+  return ok();
+}
+
+Result<void> check_console_output(Trial& trial) {
+  return trial.eventually([&]() -> Result<void> {
+    DAVIT_CHECK(trial.call(&ConsoleOutput::console_output, trial.neighbour.id));
+    return ok();
+  });
 }
 
 Result<void> check_batch_lookup(Trial& trial) {

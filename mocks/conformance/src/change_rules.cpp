@@ -203,6 +203,16 @@ Result<void> check_spec_fields(Trial& trial) {
   return ok();
 }
 
+Result<void> check_metadata(Trial& trial) {
+  DAVIT_TRY(const auto instance, trial.await_state(trial.first.id, InstanceState::running));
+  const auto& seen = instance.fields().metadata;
+  for (const auto& [key, value] : trial.first.spec.metadata) {
+    if (seen.empty() || (seen.contains(key) && seen.at(key) == value)) continue;
+    return broken("the status lacks the metadata {}={}", key, value);
+  }
+  return ok();
+}
+
 Result<void> check_cancellation(Trial& trial) {
   DAVIT_CHECK(check_cancelled_reads(trial, 1ms));
   DAVIT_CHECK(check_cancelled_reads(trial, 50ms));

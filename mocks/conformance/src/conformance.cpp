@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/security_group.hpp>
 #include <davit/testing/simulation.hpp>
 
@@ -59,6 +60,10 @@ std::string_view unless_long_list_allowed(const Trial& trial) {
   return trial.long_list > 0 ? "" : "the subject gives no `long_list`";
 }
 
+std::string_view unless_metadata_given(const Trial& trial) {
+  return trial.subject.spec.metadata.empty() ? "the sample spec has no metadata" : "";
+}
+
 std::string_view unless_parts_named(const Trial& trial) {
   const auto* resources = dynamic_cast<const OwnedResources*>(trial.provider.get());
   return resources != nullptr && resources->parts_of(trial.first.spec)
@@ -99,6 +104,8 @@ constexpr auto rules = std::to_array<Rule>({
      "complete-list"},
     {"spec-fields", "Each field of a spec is honoured, or refused by name", check_spec_fields,
      "lookup-present"},
+    {"metadata", "A status that shows any metadata shows the spec's", check_metadata,
+     "lookup-present", unless_metadata_given},
     {"spec-check", "check_spec passes and refuses what create does, and makes nothing",
      check_spec_check, "spec-fields", unless_offered<SpecCheck>},
     {"part-names", "parts_of gives the names that list_owned shows", check_part_names,
@@ -113,6 +120,10 @@ constexpr auto rules = std::to_array<Rule>({
      "scope", unless_offered<Diagnostics>},
     {"lookup-absent", "A deleted instance, and no other, becomes Absent in the provider's scope",
      check_absent, "lookup-present"},
+    {"reboot", "A rebooted instance runs again, and one that is gone is not found", check_reboot,
+     "lookup-absent", unless_offered<RebootControl>},
+    {"console-output", "The console of a running instance can be read", check_console_output,
+     "lookup-absent", unless_offered<ConsoleOutput>},
     {"batch-lookup", "find_many shows what exists, whatever else it is asked for",
      check_batch_lookup, "lookup-absent", unless_offered<BatchLookup>},
     {"owned-resources", "Marked resources are listed, and removing one may be repeated",

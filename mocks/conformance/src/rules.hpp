@@ -22,6 +22,7 @@ Result<void> check_repeated_create(Trial& trial);
 Result<void> check_lost_reply(Trial& trial);
 Result<void> check_no_adoption(Trial& trial);
 Result<void> check_spec_fields(Trial& trial);
+Result<void> check_metadata(Trial& trial);
 Result<void> check_cancellation(Trial& trial);
 Result<void> check_repeated_delete(Trial& trial);
 /// Also the suite's clean-up.
@@ -29,6 +30,8 @@ Result<void> check_nothing_leaked(Trial& trial);
 
 Result<void> check_declared_capabilities(Trial& trial);
 Result<void> check_power_control(Trial& trial);
+Result<void> check_reboot(Trial& trial);
+Result<void> check_console_output(Trial& trial);
 Result<void> check_batch_lookup(Trial& trial);
 Result<void> check_floating_ips(Trial& trial);
 Result<void> check_owned_resources(Trial& trial);

@@ -46,11 +46,16 @@ enum class Flaw {
   removes_whatever_the_mark,
   always_confirms,
   check_passes_anything,
+  garbles_metadata,
+  reboots_what_is_gone,
+  console_never_answers,
 };
 
 /// The fake, with one flaw of a kind that real providers have had.
 class FlawedProvider final : public Provider,
                              public PowerControl,
+                             public RebootControl,
+                             public ConsoleOutput,
                              public BatchLookup,
                              public FloatingIps,
                              public OwnedResources,
@@ -147,6 +152,16 @@ class FlawedProvider final : public Provider,
   Task<void> stop(InstanceIdentifier id) override { return cloud_->stop(std::move(id)); }
   Task<double> batch_cost(std::size_t count) override { return cloud_->batch_cost(count); }
 
+  Task<void> reboot(InstanceIdentifier id, RebootKind kind) override {
+    if (flaw_ == Flaw::reboots_what_is_gone && !exists(id.id)) co_return ok();
+    co_return co_await cloud_->reboot(std::move(id), kind);
+  }
+
+  Task<std::string> console_output(InstanceIdentifier id) override {
+    if (flaw_ == Flaw::console_never_answers) co_return fail(Code::bad_reply, "no base64");
+    co_return co_await cloud_->console_output(std::move(id));
+  }
+
   Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) override {
     for (const auto& id : batch.ids) {
       if (flaw_ == Flaw::batch_fails_for_unknown_id && !exists(id)) {
@@ -209,6 +224,7 @@ class FlawedProvider final : public Provider,
 
   Result<InstanceStatus> reported(const InstanceStatus& instance) {
     auto fields = instance.fields();
+    if (flaw_ == Flaw::garbles_metadata) fields.metadata["team"] = "a+b";
     if (flaw_ == Flaw::shuffles_interfaces && ++reads_ % 2 == 0) {
       for (auto& address : fields.addresses) address.interface_index = 1 - address.interface_index;
     }
@@ -230,7 +246,8 @@ class SharedCloud {
             .spec = {.image = "linux",
                      .machine_type = "small",
                      .zone = "zone-b",
-                     .interfaces = {{.network = "front"}, {.network = "back"}}},
+                     .interfaces = {{.network = "front"}, {.network = "back"}},
+                     .metadata = {{"team", "a b"}}},
             .outages = {[flaw](const Context& context) {
               auto down = std::make_shared<fake::FakeProvider>(context);
               down->inject({.times = fake::Fault::always});
@@ -320,6 +337,9 @@ TEST(Conformance, EachFlawBreaksItsOwnRuleAndNoOther) {
       {Flaw::removes_whatever_the_mark, "confirmed-removal"},
       {Flaw::always_confirms, "confirmed-removal"},
       {Flaw::check_passes_anything, "spec-check"},
+      {Flaw::garbles_metadata, "metadata"},
+      {Flaw::reboots_what_is_gone, "reboot"},
+      {Flaw::console_never_answers, "console-output"},
   };
   for (const auto& [flaw, rule] : cases) {
     SCOPED_TRACE(static_cast<int>(flaw));
