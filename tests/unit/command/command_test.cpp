@@ -217,6 +217,15 @@ TEST_F(InstanceCommand, FindsByNameIdOrProviderId) {
   EXPECT_THAT(instance({"get", "aws:///a/i-1"}), Exits(1, HasSubstr("provider 'aws'")));
 }
 
+TEST_F(InstanceCommand, RebootsAndPrintsTheConsole) {
+  EXPECT_THAT(instance({"reboot", "web", "--hard"}), Exits(0, ContainsRegex("vm-00001 +running")));
+  EXPECT_THAT(instance({"reboot", "web", "--wait=false"}),
+              Exits(0, ContainsRegex("vm-00001 +rebooting")));
+  EXPECT_THAT(instance({"console", "web"}), Exits(0, "login: \n"));
+  EXPECT_THAT(instance({"console", "web", "-ojson"}),
+              Exits(0, HasSubstr(R"("output": "login: ")")));
+}
+
 TEST_F(InstanceCommand, DeletesOnlyWhatIsNamedBeyondDoubt) {
   EXPECT_THAT(instance({"delete", "web"}), Exits(0, HasSubstr("deleted")));
   EXPECT_THAT(instance({"delete", "WEB"}), Exits(1, HasSubstr("did you mean 'web'")));

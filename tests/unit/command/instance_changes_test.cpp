@@ -9,6 +9,8 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "instance_output.hpp"
+
 namespace davit::testing {
 namespace {
 
@@ -53,6 +55,18 @@ TEST_F(InstanceChanges, DeleteQuicklyAndRefuseAMistypedNameAtOnce) {
   EXPECT_THAT(sim.run(changes.remove("web", false)), IsOk());
   EXPECT_LT(sim.elapsed() - before, 2s);
   EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
+}
+
+TEST_F(InstanceChanges, ShowTheMetadataThatWasGivenAndNoneOfTheirOwn) {
+  auto spec = full;
+  spec.metadata = {{"team", "a b"}};
+  const auto made = sim.run(changes.create(spec, std::nullopt)).value();
+  std::ostringstream table;
+  command::print_metadata(table, made);
+  EXPECT_EQ(table.str(), "\nMETADATA   VALUE\nteam       a b\n");
+  std::ostringstream as_yaml;
+  command::print_instance(as_yaml, {"yaml"}, made, {});
+  EXPECT_THAT(as_yaml.str(), HasSubstr("metadata:\n  team: \"a b\"\ncreated"));
 }
 
 TEST_F(InstanceChanges, DeleteEveryPartWhileListsLag) {

@@ -17,6 +17,7 @@ struct InstanceSettings {
   std::string reference;
   bool wait = true;
   bool force = false;
+  bool hard = false;
   Duration timeout = std::chrono::minutes(10);
   InstanceSpec spec;
   std::optional<FloatingIpSpec> floating_ip;
@@ -43,10 +44,33 @@ struct InstanceCall {
     co_return ok();
   }
 
-  Task<void> get() { return show(changes.resolve(settings.reference)); }
+  Task<void> get() {
+    DAVIT_CO_TRY(const auto instance, co_await changes.resolve(settings.reference));
+    print_instance(out, settings.output, instance, cloud.address_preference());
+    if (settings.output.name == "table") print_metadata(out, instance);
+    co_return ok();
+  }
+
   Task<void> create() { return show(changes.create(settings.spec, settings.floating_ip)); }
   Task<void> start() { return show(changes.set_power(settings.reference, true)); }
   Task<void> stop() { return show(changes.set_power(settings.reference, false)); }
+
+  Task<void> reboot() {
+    return show(
+        changes.reboot(settings.reference, settings.hard ? RebootKind::hard : RebootKind::soft));
+  }
+
+  Task<void> console() {
+    DAVIT_CO_TRY(const auto instance, co_await changes.resolve(settings.reference));
+    DAVIT_CO_TRY(const auto text, co_await read_console(cloud, instance.identifier()));
+    if (settings.output.name == "table") {
+      out << text << (text.empty() || text.ends_with('\n') ? "" : "\n");
+    } else {
+      settings.output.print(out, {},
+                            json::Object{{"id", instance.identifier().id}, {"output", text}});
+    }
+    co_return ok();
+  }
 
   Task<void> remove() {
     DAVIT_CO_CHECK(co_await changes.remove(settings.reference, settings.force));
@@ -147,7 +171,7 @@ void declare_spec_flags(const Flags& flags, InstanceSettings& settings) {
 
 void declare_instance(const Flags& davit) {
   const auto settings = std::make_shared<InstanceSettings>();
-  const auto group = davit.subcommand("instance", "List, create, delete, start and stop instances");
+  const auto group = davit.subcommand("instance", "List, create, delete and control instances");
   // On the group as well as on each verb, so that they may stand before it or after.
   settings->cloud.declare(group);
   const auto declare_verb = [&](const std::string& name, const std::string& help, Verb verb) {
@@ -160,7 +184,8 @@ void declare_instance(const Flags& davit) {
     if (verb != &InstanceCall::list && verb != &InstanceCall::create) {
       flags.argument("INSTANCE", settings->reference, "A name, an id or a providerID");
     }
-    if (verb != &InstanceCall::list && verb != &InstanceCall::get) {
+    if (verb != &InstanceCall::list && verb != &InstanceCall::get &&
+        verb != &InstanceCall::console) {
       flags.boolean("--wait", settings->wait, "Wait until the change is complete");
     }
     return flags;
@@ -172,8 +197,11 @@ void declare_instance(const Flags& davit) {
                      *settings);
   declare_verb("delete", "Delete an instance and what was made for it", &InstanceCall::remove)
       .boolean("--force", settings->force, "Even if it belongs to a Machine or a bastion");
-  declare_verb("start", "Power an instance on", &InstanceCall::start);
+  declare_verb("start", "Power an instance on, or resume it", &InstanceCall::start);
   declare_verb("stop", "Power an instance off", &InstanceCall::stop);
+  declare_verb("reboot", "Restart an instance", &InstanceCall::reboot)
+      .boolean("--hard", settings->hard, "Cut its power, rather than ask the guest");
+  declare_verb("console", "Print what an instance wrote to its console", &InstanceCall::console);
 }
 
 }  // namespace davit::command

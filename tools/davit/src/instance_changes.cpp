@@ -161,7 +161,8 @@ Task<std::optional<InstanceStatus>> InstanceChanges::find_earlier(InstanceSpec s
 }
 
 Task<InstanceStatus> InstanceChanges::await_state(InstanceStatus instance, InstanceState wanted) {
-  while (instance.state() != wanted) {
+  DAVIT_CO_TRY(instance, co_await refresh(instance));
+  while (wait_ && instance.state() != wanted) {
     const auto news =
         fmt::format("instance {} is {}", instance.identifier().id, instance.fields().native_state);
     if (instance.state() == InstanceState::failed || instance.state() == InstanceState::deleting) {
@@ -260,10 +261,13 @@ Task<InstanceStatus> InstanceChanges::set_power(std::string reference, bool on) 
   DAVIT_CO_TRY(const auto instance, co_await resolve(std::move(reference)));
   auto request = on ? cloud_.start(instance.identifier()) : cloud_.stop(instance.identifier());
   DAVIT_CO_CHECK(co_await std::move(request));
-  DAVIT_CO_TRY(const auto asked, co_await refresh(instance));
-  if (!wait_) co_return asked;
-  const auto wanted = on ? InstanceState::running : InstanceState::stopped;
-  co_return co_await await_state(asked, wanted);
+  co_return co_await await_state(instance, on ? InstanceState::running : InstanceState::stopped);
+}
+
+Task<InstanceStatus> InstanceChanges::reboot(std::string reference, RebootKind kind) {
+  DAVIT_CO_TRY(const auto instance, co_await resolve(std::move(reference)));
+  DAVIT_CO_CHECK(co_await reboot_instance(cloud_, instance.identifier(), kind));
+  co_return co_await await_state(instance, InstanceState::running);
 }
 
 void InstanceChanges::tell(const std::string& news) {

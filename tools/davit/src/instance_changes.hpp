@@ -4,6 +4,7 @@
 #include <ostream>
 #include <string>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/cloud/instance_driver.hpp>
 #include <davit/cloud/owned/engine.hpp>
 
@@ -29,6 +30,7 @@ class InstanceChanges {
   /// Also removes what `create` made for it, even if no instance came of that.
   Task<void> remove(std::string reference, bool force);
   Task<InstanceStatus> set_power(std::string reference, bool on);
+  Task<InstanceStatus> reboot(std::string reference, RebootKind kind);
 
  private:
   /// The instance that an earlier run made. Fails if its spec differs, or the name is another's.
@@ -37,6 +39,7 @@ class InstanceChanges {
   owned::WaitOptions reporting();
   /// For an instance that is not ours, and so has no parts that go with it.
   Task<void> remove_alone(InstanceIdentifier id);
+  /// For an instance whose change the cloud has accepted.
   Task<InstanceStatus> await_state(InstanceStatus instance, InstanceState wanted);
   Task<InstanceStatus> refresh(const InstanceStatus& instance);
   /// Unless that was the last news.

@@ -28,6 +28,15 @@ Table instance_table(const std::vector<InstanceStatus>& instances,
   return table;
 }
 
+/// Without Davit's own keys.
+json::Object users_metadata(const InstanceStatus& instance) {
+  json::Object metadata;
+  for (const auto& [key, value] : instance.fields().metadata) {
+    if (!key.starts_with("davit-") && !key.starts_with("x-davit-")) metadata[key] = value;
+  }
+  return metadata;
+}
+
 json::Object instance_json(const InstanceStatus& instance, const AddressPreference& preference) {
   const auto& fields = instance.fields();
   json::Array addresses;
@@ -44,7 +53,8 @@ json::Object instance_json(const InstanceStatus& instance, const AddressPreferen
                       {"nativeState", fields.native_state},
                       {"machineType", fields.machine_type},
                       {"zone", fields.zone},
-                      {"addresses", std::move(addresses)}};
+                      {"addresses", std::move(addresses)},
+                      {"metadata", users_metadata(instance)}};
   if (!fields.fault.empty()) object["fault"] = fields.fault;
   if (fields.created) object["created"] = format_timestamp(*fields.created);
   if (fields.owner) object["ownerMark"] = mark_to_json(*fields.owner);
@@ -64,6 +74,14 @@ void print_instances(std::ostream& out, const OutputFormat& format,
 void print_instance(std::ostream& out, const OutputFormat& format, const InstanceStatus& instance,
                     const AddressPreference& preference) {
   format.print(out, instance_table({instance}, preference), instance_json(instance, preference));
+}
+
+void print_metadata(std::ostream& out, const InstanceStatus& instance) {
+  Table table{{"METADATA", "VALUE"}};
+  for (const auto& entry : users_metadata(instance)) {
+    table.push_back({std::string(entry.key()), std::string(entry.value().as_string())});
+  }
+  if (table.size() > 1) print_table(out << '\n', table);
 }
 
 }  // namespace davit::command

@@ -14,5 +14,7 @@ void print_instances(std::ostream& out, const OutputFormat& format,
 /// As JSON or YAML, an object where the other gives a list.
 void print_instance(std::ostream& out, const OutputFormat& format, const InstanceStatus& instance,
                     const AddressPreference& preference);
+/// A table of its own, unless there is none.
+void print_metadata(std::ostream& out, const InstanceStatus& instance);
 
 }  // namespace davit::command
