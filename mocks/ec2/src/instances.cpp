@@ -246,7 +246,8 @@ std::string reboot_instances(Account& account, const Parameters& request) {
 
 // The type "t2" stands for those that are not built on Nitro.
 std::string get_console_output(Account& account, const Parameters& request) {
-  const auto& instance = named_instance(account, request);
+  const auto& instance =
+      account.find(account.inventory.instances, request.require("InstanceId"), no_such_instance);
   if (request.get("Latest") == "true" && instance.type.starts_with("t2.")) {
     throw Refusal("UnsupportedOperation", "The instance type does not support the latest output");
   }

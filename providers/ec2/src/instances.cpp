@@ -245,7 +245,7 @@ Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind)
 
 Task<std::string> fetch_console(Client client, InstanceIdentifier id) {
   DAVIT_CO_CHECK(check_reach(client, id));
-  const auto call = about("GetConsoleOutput", id.id);
+  const auto call = Call("GetConsoleOutput").set("InstanceId", id.id);
   DAVIT_CO_TRY(auto reply, co_await client.send(Call(call).set("Latest", "true")));
   // Only Nitro types give the latest. The others give what was kept at the last change of state.
   if (reply.refused_with("UnsupportedOperation")) {

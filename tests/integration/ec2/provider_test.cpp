@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <davit/cloud/instance_actions.hpp>
 #include <davit/ec2/provider.hpp>
 #include <davit/testing/conformance.hpp>
 #include <davit/testing/matchers.hpp>
@@ -86,6 +87,9 @@ TEST(Ec2Provider, PlacesEachInterfaceAndKeepsTheirOrder) {
   EXPECT_THAT(internal, ElementsAre("10.7.2.77", StartsWith("10.7.1.")));
   const std::string short_name(short_name_of(found.fields().aliases.at(0)));
   EXPECT_THAT(loop.run(cloud.list({.short_name = short_name})), IsOkAnd(ElementsAre(found)));
+  EXPECT_FALSE(found.fields().may_be_copy);
+  EXPECT_THAT(loop.run(read_console(cloud, found.identifier())),
+              IsOkAnd(::testing::HasSubstr("Linux version")));
   EXPECT_THAT(remove_by_mark(loop, provider, mark, spec.name), IsOkAnd(Removal(Removed())));
 }
 
