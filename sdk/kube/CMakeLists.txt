@@ -14,6 +14,7 @@ davit_library(kube
     src/labels.cpp
     src/node.cpp
     src/object.cpp
+    src/ownership.cpp
     src/pod.cpp
     src/secret.cpp
     src/status.cpp

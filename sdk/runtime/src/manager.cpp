@@ -190,6 +190,13 @@ std::shared_ptr<kube::CacheBase>& Manager::cache_slot(std::type_index type) {
   return impl_->caches.emplace_back(type, nullptr).cache;
 }
 
+kube::ListOptions Manager::scope_of(const kube::Resource& resource) const {
+  const auto& scopes = impl_->options.cache_scopes;
+  auto scope = scopes.contains(resource) ? scopes.at(resource) : kube::ListOptions();
+  if (scope.ns.empty()) scope.ns = impl_->options.ns;
+  return scope;
+}
+
 void Manager::add_cache(std::shared_ptr<kube::CacheBase> cache) {
   impl_->require_not_started("Manager::add_cache");
   if (!impl_->runs(cache)) impl_->caches.emplace_back(typeid(void), std::move(cache));

@@ -2,33 +2,17 @@
 
 #include "contract/contract.hpp"
 #include "support/kube_bed.hpp"
+#include "widget_definition.hpp"
 
 namespace davit::kube {
 namespace {
-
-constexpr const char* widget_definition = R"(
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.test}
-spec:
-  group: example.test
-  scope: Namespaced
-  names: {plural: widgets, kind: Widget}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    subresources: {status: {}}
-    schema:
-      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
-)";
 
 struct WidgetBed : testing::KubeBed {
   // No controller manager runs to make the service accounts that pods would need, and the bed's
   // etcd is too old for the streaming list that the server would make of a watch from version 0.
   WidgetBed()
       : KubeBed({"--disable-admission-plugins=ServiceAccount", "--feature-gates=WatchList=false"}) {
-    kubectl({"create", "-f", "-"}, widget_definition);
+    kubectl({"create", "-f", "-"}, example::widget_definition);
     kubectl({"wait", "--for=condition=Established", "crd/widgets.example.test"});
   }
 };

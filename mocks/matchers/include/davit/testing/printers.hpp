@@ -123,7 +123,7 @@ DAVIT_DETAIL_PRINT_STRUCT(ControllerOptions, max_concurrent_reconciles, backoff,
 DAVIT_DETAIL_PRINT_STRUCT(Event, resource, key, uid, type, reason, message)
 DAVIT_DETAIL_PRINT_STRUCT(LeaderElection, lease_namespace, lease_name, identity, lease_duration,
                           renew_deadline, retry_period)
-DAVIT_DETAIL_PRINT_STRUCT(ManagerOptions, leader_election)
+DAVIT_DETAIL_PRINT_STRUCT(ManagerOptions, leader_election, ns, cache_scopes)
 DAVIT_DETAIL_PRINT_STRUCT(Requeue, delay)
 class Conditions;
 DAVIT_DETAIL_PRINT_AS(Conditions, all)

@@ -10,6 +10,8 @@
 
 #include <davit/kube/client.hpp>
 #include <davit/kube/detail/store.hpp>
+#include <davit/kube/labels.hpp>
+#include <davit/kube/ownership.hpp>
 
 namespace davit::kube {
 
@@ -40,6 +42,11 @@ class CacheBase {
   [[nodiscard]] bool announcing_list() const;
   /// The objects whose latest version cannot be decoded. They exist, even if `find` gives null.
   [[nodiscard]] const std::map<ObjectKey, UnreadableObject>& unreadable() const;
+  /// `by_index`, for a mapped watch.
+  [[nodiscard]] std::vector<ObjectKey> keys_by_index(std::string_view name,
+                                                     std::string_view value) const {
+    return store_.indexed(name, value);
+  }
 
  private:
   template <Object T>
@@ -64,8 +71,14 @@ class Cache final : public CacheBase {
  public:
   using Pointer = std::shared_ptr<const T>;
 
+  /// It holds what `options` selects. To its handlers, an object that leaves that is deleted.
   explicit Cache(Client client, ListOptions options = {})
-      : CacheBase(std::move(client), T::resource, std::move(options), detail::Store(metadata_of)) {}
+      : CacheBase(std::move(client), T::resource, std::move(options), detail::Store(metadata_of)) {
+    add_index(by_controller, [](const T& object) {
+      const auto* controller = controller_of(object.metadata);
+      return controller != nullptr ? std::vector{controller->uid} : std::vector<std::string>();
+    });
+  }
 
   /// Null if there is none.
   [[nodiscard]] Pointer find(const ObjectKey& key) const { return typed(store_.find(key)); }
@@ -75,6 +88,24 @@ class Cache final : public CacheBase {
     std::vector<Pointer> objects;
     objects.reserve(size());
     for (const auto& [key, entry] : store_.entries()) objects.push_back(typed(entry));
+    return objects;
+  }
+
+  /// Those that match, of the namespace `ns` or of all.
+  [[nodiscard]] std::vector<Pointer> list(const LabelSelector& selector,
+                                          std::string_view ns = {}) const {
+    auto objects = list();
+    std::erase_if(objects, [&](const Pointer& one) {
+      return (!ns.empty() && one->metadata.ns != ns) || !selector.matches(one->metadata.labels);
+    });
+    return objects;
+  }
+
+  /// Those that `owner` controls, from an index.
+  [[nodiscard]] std::vector<Pointer> controlled_by(const ObjectMeta& owner) const {
+    auto objects = by_index(by_controller, owner.uid);
+    std::erase_if(objects,
+                  [&](const Pointer& one) { return !is_controlled_by(one->metadata, owner); });
     return objects;
   }
 
@@ -89,7 +120,7 @@ class Cache final : public CacheBase {
   /// Throws std::logic_error for an index that was never added.
   [[nodiscard]] std::vector<Pointer> by_index(std::string_view name, std::string_view value) const {
     std::vector<Pointer> objects;
-    for (const auto& key : store_.indexed(name, value)) objects.push_back(find(key));
+    for (const auto& key : keys_by_index(name, value)) objects.push_back(find(key));
     return objects;
   }
 
@@ -104,6 +135,8 @@ class Cache final : public CacheBase {
   }
 
  private:
+  static constexpr const char* by_controller = "davit.dev/by-controller";
+
   [[nodiscard]] Result<Entry> decode(json::View view) const override {
     DAVIT_TRY(auto object, T::from_json(view));
     return std::make_shared<const T>(std::move(object));

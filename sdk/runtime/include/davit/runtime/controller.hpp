@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -91,7 +93,36 @@ class Controller {
     });
   }
 
-  /// Reconciles the keys that `keys_for` gives for a change, such as an owner's.
+  /// Reconciles the `Owner` that controls an object of `cache`, at each change that passes
+  /// `filter`.
+  template <kube::Object Owner, kube::Object T>
+  void owns(std::shared_ptr<kube::Cache<T>> cache,
+            std::type_identity_t<Filter<T>> filter = nullptr) {
+    const auto owner_of = [](const T& object) -> std::vector<kube::ObjectKey> {
+      const auto* owner = kube::controller_of(object.metadata);
+      if (owner == nullptr || !kube::refers_to(*owner, Owner::resource)) return {};
+      return {{.name = owner->name, .ns = Owner::resource.namespaced ? object.metadata.ns : ""}};
+    };
+    watch_mapped(std::move(cache), owner_of, std::move(filter));
+  }
+
+  /// Reconciles the keys that `keys_for` gives for an object, both as it was before a change that
+  /// passes `filter` and as it is after.
+  template <kube::Object T, std::invocable<const T&> KeysFor>
+  void watch_mapped(std::shared_ptr<kube::Cache<T>> cache, KeysFor keys_for,
+                    std::type_identity_t<Filter<T>> filter = nullptr) {
+    watch_related(std::move(cache), [keys_for = std::move(keys_for), filter = std::move(filter)](
+                                        const T* before, const T* after) {
+      std::vector<kube::ObjectKey> keys;
+      if (filter && !filter(before, after)) return keys;
+      for (const auto* object : {before, after}) {
+        if (object != nullptr) std::ranges::copy(keys_for(*object), std::back_inserter(keys));
+      }
+      return keys;
+    });
+  }
+
+  /// Reconciles the keys that `keys_for` gives for a change.
   template <kube::Object T>
   void watch_related(std::shared_ptr<kube::Cache<T>> cache,
                      std::type_identity_t<Mapper<T>> keys_for) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,10 @@ namespace davit::runtime {
 struct ManagerOptions {
   /// Empty to act without being elected.
   std::optional<LeaderElection> leader_election;
+  /// The one namespace that the caches of namespaced kinds hold. Empty for all.
+  std::string ns;
+  /// What the cache of a kind holds, by label or field, and perhaps in another namespace than `ns`.
+  std::map<kube::Resource, kube::ListOptions> cache_scopes;
 };
 
 /// Runs controllers with the caches and the event queue that they share. Ask for every cache and
@@ -33,15 +38,15 @@ class Manager {
   [[nodiscard]] const Context& context() const;
   [[nodiscard]] const kube::Client& client() const;
 
-  /// The one cache of all objects of this type. It runs on a standby too.
+  /// The one cache of this type, as far as the options scope it. It runs on a standby too.
   template <kube::Object T>
   std::shared_ptr<kube::Cache<T>> cache() {
     auto& slot = cache_slot(typeid(T));
-    if (!slot) slot = std::make_shared<kube::Cache<T>>(client());
+    if (!slot) slot = std::make_shared<kube::Cache<T>>(client(), scope_of(T::resource));
     return std::static_pointer_cast<kube::Cache<T>>(slot);
   }
 
-  /// Runs a cache of your own, such as one with a selector, as it runs those of `cache`.
+  /// Runs a cache of your own, such as a second one of a kind, as it runs those of `cache`.
   void add_cache(std::shared_ptr<kube::CacheBase> cache);
 
   /// Records events in the name of `component`, and logs them. Repeats are counted in one Event.
@@ -76,6 +81,7 @@ class Manager {
 
  private:
   std::shared_ptr<kube::CacheBase>& cache_slot(std::type_index type);
+  [[nodiscard]] kube::ListOptions scope_of(const kube::Resource& resource) const;
 
   struct Impl;
   std::unique_ptr<Impl> impl_;
