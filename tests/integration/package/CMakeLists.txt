@@ -10,13 +10,17 @@ target_include_directories(davit_provider_templates PRIVATE
   ${PROJECT_SOURCE_DIR}/tools/templates/provider)
 target_link_libraries(davit_provider_templates PRIVATE Davit::command Davit::conformance Davit::kit)
 davit_configure(davit_provider_templates)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/templates/operator/*.cpp)
+add_library(davit_operator_template OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(davit_operator_template PRIVATE Davit::mocks Davit::operator)
+davit_configure(davit_operator_template)
 
 if(NOT DAVIT_INSTALL)
   return()
 endif()
 add_subdirectory(components)
 davit_test(package
-  SOURCES package_test.cpp provider_test.cpp
+  SOURCES operator_test.cpp package_test.cpp provider_test.cpp
   LIBRARIES Davit::mocks davit_test_program
   BEDS kube)
 target_compile_definitions(package_test PRIVATE

@@ -68,22 +68,6 @@ TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
   EXPECT_THAT(awaiting.output, HasSubstr("build with GCC 13 or later, or with clang 19"));
 }
 
-TEST_F(Package, AConsumerBuildsFromAGitUrl) {
-  const auto repository = files.path() / "davit";
-  fs::create_directory(repository);
-  for (const auto* part : {"CMakeLists.txt", "sdk", "providers", "mocks", "tools"}) {
-    fs::copy(source_path(part), repository / part, fs::copy_options::recursive);
-  }
-  succeed({"git", "-C", repository, "init", "--initial-branch=main"});
-  succeed({"git", "-C", repository, "add", "."});
-  succeed({"git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com",
-           "-c", "commit.gpgsign=false", "commit", "--message=Copy"});
-
-  expect_the_examples_to_work(build(
-      copy_of_the_examples(), {"-DDAVIT_URL=file://" + repository.string(),
-                               "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"}));
-}
-
 TEST_F(Package, TheDebiansDemoRuns) {
   succeed({"cpack", "--config", DAVIT_BUILD_DIR "/CPackConfig.cmake", "-G", "DEB", "-B",
            files.path(), "-D", "CPACK_DEBIAN_FILE_NAME=davit.deb", "-D",

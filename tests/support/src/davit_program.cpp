@@ -23,8 +23,9 @@ void apply_manifests(KubeBed& bed, const std::vector<std::string>& parts) {
   bed.kubectl({"wait", "--for=condition=Established", "crd", "--all"});
 }
 
-std::filesystem::path account_kubeconfig(KubeBed& bed, TempDir& files, const std::string& account) {
-  const auto token = bed.kubectl({"create", "token", account, "--namespace=kube-system"});
+std::filesystem::path account_kubeconfig(KubeBed& bed, TempDir& files, const std::string& account,
+                                         const std::string& ns) {
+  const auto token = bed.kubectl({"create", "token", account, "--namespace=" + ns});
   return files.write(
       account + ".kubeconfig",
       fmt::format(

@@ -8,4 +8,5 @@ davit_test(recipes
     waiting_test.cpp
   LIBRARIES
     Davit::api_server Davit::cloud_mocks Davit::fake Davit::fake_openstack Davit::runtime)
-target_include_directories(recipes_test PRIVATE ${PROJECT_SOURCE_DIR}/docs/examples)
+target_include_directories(recipes_test PRIVATE
+  ${PROJECT_SOURCE_DIR}/docs/examples ${PROJECT_SOURCE_DIR}/tools/templates/operator)

@@ -1,5 +1,6 @@
 #include "connections.hpp"
 
+#include <davit/core/text.hpp>
 #include <davit/kube/config.hpp>
 
 namespace davit::command {
@@ -7,7 +8,7 @@ namespace davit::command {
 void CloudFlags::declare(const Flags& command) {
   const auto flags = command.under("Cloud");
   flags.text("--cloud-provider", "NAME", provider,
-             "One of 'davit providers'; by default $DAVIT_CLOUD_PROVIDER");
+             "Such as openstack, ec2 or fake; by default $DAVIT_CLOUD_PROVIDER");
   flags.text("--cloud-config", "FILE", config_file, "The provider's configuration");
   flags.duration("--cloud-request-timeout", options.request_timeout, "For each call of the cloud");
   flags.rate("--cloud-qps", options.rate_limit.per_second, "Calls a second; 0 for no limit");
@@ -17,7 +18,10 @@ void CloudFlags::declare(const Flags& command) {
 Result<Cloud> CloudFlags::open(const Session& session) const {
   const auto name = provider.empty() ? session.environment.get("DAVIT_CLOUD_PROVIDER") : provider;
   if (name.empty()) {
-    return fail(Code::invalid_argument, "--cloud-provider is needed; 'davit providers' lists them");
+    std::vector<std::string> known;
+    for (const auto& entry : session.registry.entries()) known.push_back(entry.name);
+    return fail(Code::invalid_argument, "--cloud-provider is needed: one of {}",
+                text::join(known, ", "));
   }
   auto limited = options;
   limited.rate_limit.burst = static_cast<int>(burst);

@@ -77,10 +77,10 @@ struct Flags::Shared {
   std::vector<std::string> warnings;
 };
 
-Flags::Flags(const std::string& description)
+Flags::Flags(const std::string& program, const std::string& description)
     : shared_(std::make_shared<Shared>()), app_(&shared_->top) {
   constexpr std::size_t help_column = 44;
-  app_->name("davit")->description(description)->allow_extras()->require_subcommand(0, 1);
+  app_->name(program)->description(description)->allow_extras()->require_subcommand(0, 1);
   app_->get_formatter()->column_width(help_column);
 }
 

@@ -23,7 +23,7 @@ class Flags {
   using Setter = std::function<Result<void>(const std::string& value)>;
 
   /// The top command.
-  explicit Flags(const std::string& description);
+  Flags(const std::string& program, const std::string& description);
 
   /// With no action, it only groups further subcommands.
   [[nodiscard]] Flags subcommand(const std::string& name, const std::string& description,

@@ -42,6 +42,7 @@ std::map<std::string, std::string> project_files(const Scaffold& scaffold) {
       files[fill_in(file.path.substr(folder.size()), scaffold)] = fill_in(file.text, scaffold);
     }
   }
+  for (const auto& [path, text] : scaffold.made_files) files[path] = fill_in(text, scaffold);
   return files;
 }
 

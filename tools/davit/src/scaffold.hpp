@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ struct Scaffold {
   std::vector<std::string_view> templates;
   /// Made in paths and in text, in one pass. Of two that match at one place, the first wins.
   std::vector<Replacement> replacements;
+  /// Further files by path, which are filled in as a template's are.
+  std::map<std::string, std::string> made_files;
 };
 
 /// Refuses a name that could not stand in a providerID, a DNS name or a CMake target. `what` is

@@ -13,9 +13,9 @@ void declare_instance(const Flags& davit);
 void declare_manager(const Flags& davit);
 void declare_manifests(const Flags& davit);
 void declare_orphans(const Flags& davit);
+void declare_new_operator(const Flags& davit);
 void declare_new_provider(const Flags& davit);
 void declare_providers(const Flags& davit);
-void declare_take_over(const Flags& davit);
 void declare_updates(const Flags& davit);
 
 }  // namespace davit::command

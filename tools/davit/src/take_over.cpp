@@ -1,19 +1,14 @@
-#include <array>
+#include "take_over.hpp"
 
-#include <davit/machine/names.hpp>
 #include <davit/runtime/take_over.hpp>
-#include <davit/service/names.hpp>
 
 #include "connections.hpp"
-#include "subcommands.hpp"
 
 namespace davit::command {
 namespace {
 
-constexpr std::array owner_resources{machine::cluster_resource, machine::machine_resource,
-                                     service::instance_resource, service::binding_resource};
-
 struct TakeOverSettings {
+  std::vector<kube::Resource> kinds;
   KubeFlags kube;
   std::string ns;
 };
@@ -21,7 +16,7 @@ struct TakeOverSettings {
 Task<void> take_over_objects(Session& session, TakeOverSettings settings) {
   DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
   bool any = false;
-  for (const auto& resource : owner_resources) {
+  for (const auto& resource : settings.kinds) {
     DAVIT_CO_TRY(const bool installed, co_await client.serves(resource));
     if (!installed) continue;
     DAVIT_CO_TRY(const auto keys, co_await runtime::take_over(client, resource, settings.ns));
@@ -37,9 +32,10 @@ Task<void> take_over_objects(Session& session, TakeOverSettings settings) {
 
 }  // namespace
 
-void declare_take_over(const Flags& davit) {
+void declare_take_over_of(const Flags& top, std::vector<kube::Resource> kinds) {
   const auto settings = std::make_shared<TakeOverSettings>();
-  const auto flags = davit.subcommand(
+  settings->kinds = std::move(kinds);
+  const auto flags = top.subcommand(
       "take-over", "Let this cluster manage objects that were restored from another's backup",
       [settings](Session& session) { return take_over_objects(session, *settings); });
   flags.text("-n,--namespace", "NAME", settings->ns, "Only this namespace; by default, all");

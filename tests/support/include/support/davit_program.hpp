@@ -16,8 +16,9 @@ ProcessOptions davit_command(const std::vector<std::string>& arguments,
 /// custom resources among them are served.
 void apply_manifests(KubeBed& bed, const std::vector<std::string>& parts = {});
 
-/// Writes into `files` a kubeconfig with a token of that ServiceAccount of kube-system.
+/// Writes into `files` a kubeconfig with a token of that ServiceAccount.
 std::filesystem::path account_kubeconfig(KubeBed& bed, TempDir& files,
-                                         const std::string& account = "davit");
+                                         const std::string& account = "davit",
+                                         const std::string& ns = "kube-system");
 
 }  // namespace davit::testing
