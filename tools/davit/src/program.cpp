@@ -8,8 +8,8 @@
 #include <boost/asio/signal_set.hpp>
 #include <unistd.h>
 
-#include <davit/core/detail/background_stream.hpp>
 #include <davit/core/concurrency.hpp>
+#include <davit/core/detail/background_stream.hpp>
 #include <davit/core/printable.hpp>
 #include <davit/core/text.hpp>
 #include <davit/core/version.hpp>

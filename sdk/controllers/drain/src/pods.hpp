@@ -6,6 +6,7 @@
 #include <davit/core/text.hpp>
 #include <davit/drain/drain.hpp>
 #include <davit/kube/api.hpp>
+#include <davit/kube/ownership.hpp>
 #include <davit/kube/pod.hpp>
 #include <davit/kube/resources.hpp>
 
@@ -51,12 +52,11 @@ inline Task<std::vector<std::pair<kube::Pod, Treatment>>> residents_of(kube::Cli
   for (auto& pod : pods) {
     bool is_daemon = false;
     // Of any make, such as OpenKruise's DaemonSet or Datadog's ExtendedDaemonSetReplicaSet.
-    for (const auto& owner : pod.metadata.owner_references) {
-      if (owner.controller != true || !owner.kind.contains(daemon_sets.kind) || pod.finished())
-        continue;
+    const auto* owner = kube::controller_of(pod.metadata);
+    if (owner != nullptr && owner->kind.contains(daemon_sets.kind) && !pod.finished()) {
       // No role lets us read another group's, so that one is taken to exist.
-      const bool built_in = owner.api_version == daemon_sets.api_version();
-      const kube::ObjectKey key{.name = owner.name, .ns = pod.metadata.ns};
+      const bool built_in = owner->api_version == daemon_sets.api_version();
+      const kube::ObjectKey key{.name = owner->name, .ns = pod.metadata.ns};
       if (built_in && !exists.contains(key)) {
         DAVIT_CO_TRY(const auto found, co_await get_if_present(client, {daemon_sets, key}));
         exists[key] = found.root().exists();

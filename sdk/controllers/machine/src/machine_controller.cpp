@@ -161,11 +161,8 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
                         cluster->status.groups.ids);
     };
     if (before && after && what_matters(before) == what_matters(after)) return {};
-    Keys keys;
-    const auto key = (after ? after : before)->metadata.key().to_string();
-    for (const auto& one : machines_->by_index(by_cluster, key))
-      keys.push_back(one->metadata.key());
-    return keys;
+    return machines_->keys_by_index(by_cluster,
+                                    (after ? after : before)->metadata.key().to_string());
   }
 
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;

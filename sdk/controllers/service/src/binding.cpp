@@ -44,8 +44,7 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
   using Reconciliation::Reconciliation;
 
   static void add_watches(runtime::Controller& controller, const Dependencies& deps) {
-    controller.watch_related(deps.instances,
-                             dependents<ServiceInstance>(deps.bindings, by_instance));
+    watch_dependency(controller, deps.instances, deps.bindings, by_instance);
   }
 
  private:
@@ -171,11 +170,8 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
     secret.metadata.name = object_.secret_name();
     secret.metadata.ns = object_.metadata.ns;
     secret.metadata.annotations[std::string(binding_id_annotation)] = external_id(record_.owner);
-    secret.metadata.owner_references = {{.api_version = binding_resource.api_version(),
-                                         .kind = std::string(binding_resource.kind),
-                                         .name = object_.metadata.name,
-                                         .uid = object_.metadata.uid,
-                                         .controller = true}};
+    secret.metadata.owner_references.clear();
+    DAVIT_CO_CHECK(kube::set_owner(secret.metadata, object_, {.block_owner_deletion = false}));
     // A broker that is asked again may leave out what it handed over the first time.
     if (!credentials.empty()) secret.data = as_secret_data(credentials);
     DAVIT_CO_CHECK(co_await (secret_ ? api_.update(*secret_, secret) : api_.create(secret)));
@@ -198,9 +194,7 @@ class BindingReconciliation final : public Reconciliation<ServiceBinding> {
     const auto& metadata = secret_->metadata;
     return kube::value_of(metadata.annotations, binding_id_annotation) ==
                external_id(record_.owner) ||
-           std::ranges::any_of(metadata.owner_references, [this](const auto& owner) {
-             return owner.uid == object_.metadata.uid && owner.controller.value_or(false);
-           });
+           kube::is_controlled_by(metadata, object_.metadata);
   }
 
   [[nodiscard]] Result<void> check_secret_is_free() const {

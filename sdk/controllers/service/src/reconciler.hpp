@@ -4,20 +4,18 @@
 
 namespace davit::service {
 
-/// Maps a changed object to those that `index` files under it.
-template <class Changed, class T>
-runtime::Controller::Mapper<Changed> dependents(std::shared_ptr<kube::Cache<T>> cache,
-                                                std::string_view index) {
-  return [cache = std::move(cache), index](const Changed* before, const Changed* after) {
-    Keys keys;
-    if (!runtime::intent_changed(before, after) &&
-        before->status.conditions == after->status.conditions) {
-      return keys;
-    }
-    const auto changed = (after != nullptr ? after : before)->metadata.key().to_string();
-    for (const auto& one : cache->by_index(index, changed)) keys.push_back(one->metadata.key());
-    return keys;
+/// Reconciles the `dependents` that `index` files under an object of `watched` that changes.
+template <class Watched>
+void watch_dependency(runtime::Controller& controller,
+                      std::shared_ptr<kube::Cache<Watched>> watched,
+                      const std::shared_ptr<kube::CacheBase>& dependents, std::string_view index) {
+  const auto keys_for = [dependents, index](const Watched& object) {
+    return dependents->keys_by_index(index, object.metadata.key().to_string());
   };
+  controller.watch_mapped(std::move(watched), keys_for, [](const auto* before, const auto* after) {
+    return runtime::intent_changed(before, after) ||
+           before->status.conditions != after->status.conditions;
+  });
 }
 
 /// The controller of instances or of bindings. `Kind` is their `Reconciliation`.
@@ -99,8 +97,7 @@ class ServiceReconciler final : public runtime::ObjectReconciler<T> {
   }
 
   void add_watches(runtime::Controller& controller) override {
-    controller.watch_related(deps_->broker_objects,
-                             dependents<ServiceBroker>(this->cache(), by_broker));
+    watch_dependency(controller, deps_->broker_objects, this->cache(), by_broker);
     Kind::add_watches(controller, *deps_);
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <davit/core/text.hpp>
+#include <davit/kube/ownership.hpp>
 
 #include "node_marks.hpp"
 
@@ -45,18 +46,13 @@ std::optional<Cause> continued(const std::optional<Cause>& previous, std::option
 NodeShadow NodeShadow::for_node(const kube::Node& node) {
   NodeShadow shadow;
   shadow.metadata.name = node.metadata.name;
-  shadow.metadata.owner_references.push_back({.api_version = "v1",
-                                              .kind = "Node",
-                                              .name = node.metadata.name,
-                                              .uid = node.metadata.uid,
-                                              .controller = true});
+  kube::set_owner(shadow.metadata, node, {.block_owner_deletion = false}).value();
   shadow.spec.awaiting_health = is_marked_unhealthy(node);
   return shadow;
 }
 
 bool NodeShadow::belongs_to(const kube::Node& node) const {
-  return std::ranges::count(metadata.owner_references, node.metadata.uid,
-                            &kube::OwnerReference::uid) > 0;
+  return kube::is_controlled_by(metadata, node.metadata);
 }
 
 bool NodeShadow::reached() const {
