@@ -3,6 +3,7 @@ davit_library(cloud
     src/address.cpp
     src/batcher.cpp
     src/blocking_cloud.cpp
+    src/blocking_provider.cpp
     src/cloud.cpp
     src/direct_calls.cpp
     src/instance_actions.cpp

@@ -13,6 +13,7 @@ class VirtualClock final : public Clock {
   explicit VirtualClock(Executor executor) : executor_(std::move(executor)) {}
 
   [[nodiscard]] TimePoint now() const override { return now_; }
+  [[nodiscard]] bool is_virtual() const override { return true; }
 
   [[nodiscard]] WallTime wall_now() const override {
     return std::chrono::sys_days(std::chrono::year(2030) / 1 / 1) + (now_ - start);

@@ -76,6 +76,14 @@ class Package : public ::testing::Test {
             "-DCMAKE_CXX_FLAGS=" + sanitizer_flag()};
   }
 
+  static fs::path configure_with_gcc_12(const fs::path& project) {
+    // Only the compiler that built the libraries can link their sanitizers.
+    const auto link =
+        fmt::format("-DCMAKE_CXX_LINK_EXECUTABLE={} {} <OBJECTS> -o <TARGET> <LINK_LIBRARIES>",
+                    DAVIT_COMPILER, sanitizer_flag());
+    return configure(project, {"-DCMAKE_PREFIX_PATH=" + shared().prefix.string(), link}, "g++-12");
+  }
+
   fs::path copy_of_the_examples() {
     auto project = files.path() / "examples";
     fs::copy(source_path("docs/examples"), project);

@@ -51,12 +51,7 @@ TEST_F(Package, Gcc12IsRefusedForDavitItself) {
 }
 
 TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
-  // Only the compiler that built the libraries can link their sanitizers.
-  const auto link =
-      fmt::format("-DCMAKE_CXX_LINK_EXECUTABLE={} {} <OBJECTS> -o <TARGET> <LINK_LIBRARIES>",
-                  DAVIT_COMPILER, sanitizer_flag());
-  const auto built = configure(copy_of_the_examples(),
-                               {"-DCMAKE_PREFIX_PATH=" + shared().prefix.string(), link}, "g++-12");
+  const auto built = configure_with_gcc_12(copy_of_the_examples());
 
   succeed({"cmake", "--build", built, "--target", "list_instances", "web_server"});
   EXPECT_THAT(succeed({built / "web_server", "create", files.path() / "web.json"}),

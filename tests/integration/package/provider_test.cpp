@@ -74,6 +74,22 @@ TEST_F(Package, AGeneratedRestProviderConformsAndCallsItsFakeAsAPlugin) {
       HasSubstr("10.0.0.1"));
 }
 
+TEST_F(Package, AGeneratedBlockingProviderConformsWithGcc12AndRunsAsAPlugin) {
+  const auto project = files.path() / "plain";
+  succeed({davit, "new-provider", "plain", "--blocking", "--directory", project});
+  const auto built = configure(project, against_the_installation(), "");
+  succeed({"cmake", "--build", built, "-j2", "--target", "plain-plugin"});
+  EXPECT_THAT(succeed({davit, "--plugin", built / "plain.so", "instance", "create", "db",
+                       "--cloud-provider=plain", "--cloud-config", files.path() / "servers",
+                       "--image=any", "--flavor=small"}),
+              HasSubstr("running"));
+
+  fs::remove_all(built);
+  configure_with_gcc_12(project);
+  succeed({"cmake", "--build", built, "-j2", "--target", "plain-conformance"});
+  expect_the_rules_to_hold(built);
+}
+
 TEST_F(Package, NewProviderOverwritesNothing) {
   const auto kept = files.write("provider.cpp", "mine");
   for (const auto* name : {"fine", "Not Fine", "fake"}) {

@@ -10,6 +10,7 @@ struct NewProviderSettings {
   std::string name;
   std::string directory;
   bool rest = false;
+  bool blocking = false;
 };
 
 Task<void> run_new_provider(Session& session, NewProviderSettings settings) {
@@ -17,10 +18,15 @@ Task<void> run_new_provider(Session& session, NewProviderSettings settings) {
   if (std::ranges::count(session.registry.entries(), settings.name, &ProviderEntry::name) > 0) {
     co_return fail(Code::already_exists, "there is a provider '{}' already", settings.name);
   }
+  if (settings.rest && settings.blocking) {
+    co_return fail(Code::invalid_argument, "give --rest or --blocking, not both");
+  }
+  std::string_view kind = "provider-plain";
+  if (settings.rest) kind = "provider-rest";
+  if (settings.blocking) kind = "provider-blocking";
   co_return write_project(
       session, settings.directory.empty() ? settings.name : settings.directory,
-      {.templates = {"provider", settings.rest ? "provider-rest" : "provider-plain"},
-       .replacements = {{"acme", settings.name}}});
+      {.templates = {"provider", kind}, .replacements = {{"acme", settings.name}}});
 }
 
 }  // namespace
@@ -33,6 +39,7 @@ void declare_new_provider(const Flags& davit) {
   flags.argument("NAME", settings->name, "The provider's name");
   flags.text("--directory", "PATH", settings->directory, "Where to write it; by default ./NAME");
   flags.boolean("--rest", settings->rest, "For a REST API, with a fake server to test against");
+  flags.boolean("--blocking", settings->blocking, "For a blocking SDK, with no coroutines");
 }
 
 }  // namespace davit::command
