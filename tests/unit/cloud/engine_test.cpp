@@ -13,6 +13,17 @@ using owned::Progress;
 using State = owned::Progress::State;
 using ::testing::Field;
 
+struct Scripted : InstanceDriver {
+  using InstanceDriver::InstanceDriver;
+  Task<owned::Observation> observe(owned::Record /*record*/, owned::Depth /*depth*/) override {
+    co_return owned::Observation{.parts = shown};
+  }
+  Task<bool> remove(owned::Part /*part*/, OwnerMark /*mark*/, Scope /*scope*/) override {
+    co_return true;
+  }
+  std::vector<owned::Part> shown;
+};
+
 class OwnedEngine : public OnFakeCloud {
  protected:
   [[nodiscard]] std::shared_ptr<InstanceDriver> driver() const {
@@ -92,19 +103,9 @@ TEST_F(OwnedEngine, ARemovalThatSawEveryPartGoDoesNotWait) {
 }
 
 TEST_F(OwnedEngine, AVolumeThatIsDetachedAndThenGoesWithItsInstanceCostsNoWait) {
-  struct Scripted : InstanceDriver {
-    using InstanceDriver::InstanceDriver;
-    Task<owned::Observation> observe(owned::Record /*record*/, owned::Depth /*depth*/) override {
-      co_return owned::Observation{.parts = shown};
-    }
-    Task<bool> remove(owned::Part /*part*/, OwnerMark /*mark*/, Scope /*scope*/) override {
-      co_return true;
-    }
-    std::vector<owned::Part> shown{
-        {.kind = "instance", .id = "i"},
-        {.kind = "volume", .id = "v", .attached_to = "i", .goes_with_parent = true}};
-  };
   const auto scripted = std::make_shared<Scripted>(cloud, request);
+  scripted->shown = {{.kind = "instance", .id = "i"},
+                     {.kind = "volume", .id = "v", .attached_to = "i", .goes_with_parent = true}};
   record.parts = {{.kind = "instance", .id = "i", .state = owned::Entry::State::present},
                   {.kind = "volume", .id = "v", .state = owned::Entry::State::present}};
   const auto is_done = [&] {
@@ -330,6 +331,33 @@ TEST_F(OwnedEngine, WhatAResentRequestMadeIsRemovedThoughTheFirstSearchMissedIt)
   finish_creation();
   EXPECT_THAT(provider->instances(), ElementsAre(HasId(kept)));
   EXPECT_THAT(provider->resources(), SizeIs(2));
+}
+
+TEST_F(OwnedEngine, PartsThatAResendMadeAfterTheInstanceAreRemoved) {
+  // The first copy of the request made the instance. The second saw nothing, and answered
+  // `Pending`.
+  const auto began = sim.clock().wall_now();
+  const auto scripted = std::make_shared<Scripted>(cloud, request);
+  scripted->shown = {{.kind = "instance", .name = "web", .id = "i", .created = began + 3s},
+                     {.kind = "port", .name = "web-0", .id = "p", .attached_to = "i"},
+                     {.kind = "port", .name = "web-0", .id = "second", .created = began + 4s}};
+  record.parts = {{"port", "web-0", "p", "", owned::Entry::State::present, began,
+                   owned::Attempts{.first = began, .last = began + 4s}}};
+  EXPECT_THAT(sim.run(engine.ensure_removed(scripted, record, save)).value().spared, IsEmpty());
+}
+
+TEST_F(OwnedEngine, ATwinOfTheSameSecondIsKnownByThePortThatItHolds) {
+  const auto made = sim.clock().wall_now();
+  const auto scripted = std::make_shared<Scripted>(cloud, request);
+  scripted->shown = {{.kind = "instance", .name = "web", .id = "recorded", .created = made},
+                     {.kind = "instance", .name = "web", .id = "twin", .created = made},
+                     {.kind = "instance", .name = "web", .id = "copy", .created = made},
+                     {.kind = "port", .name = "web-0", .id = "p", .attached_to = "twin"}};
+  constexpr auto present = owned::Entry::State::present;
+  record.parts = {{"instance", "web", "recorded", "", present, made},
+                  {"port", "web-0", "p", "", present}};
+  const auto progress = sim.run(engine.ensure_removed(scripted, record, save));
+  EXPECT_THAT(progress.value().spared, ElementsAre(Field(&owned::Part::id, "copy")));
 }
 
 TEST_F(OwnedEngine, APendingCreateIsNotRepeatedWhileListsHideItsParts) {

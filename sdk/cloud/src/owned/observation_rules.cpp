@@ -44,6 +44,17 @@ bool may_be_copy_of(const Entry& entry, const Part& part) {
          part.created >= entry.created;
 }
 
+/// Whether it was made with the entry's part, and holds a recorded part. A resent request does
+/// that, and the cloud's whole seconds may not tell which of the two is the younger.
+bool is_twin(const Entry& entry, const Part& part, Record& record, const std::vector<Part>& parts,
+             const Times& times) {
+  return entry.created && part.created &&
+         std::chrono::abs(*part.created - *entry.created) <= times.settle_time &&
+         std::ranges::any_of(parts, [&](const Part& held) {
+           return held.attached_to == part.id && entry_with_id(record, held.id) != nullptr;
+         });
+}
+
 /// Records `part` in `vacancy`, or else beside the others.
 void claim(Record& record, Entry* vacancy, const Part& part, const Kind& kind) {
   const bool second = !kind.dependent && record.find(part.kind, kind.single ? "" : part.name);
@@ -95,8 +106,10 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
       // An attempt by a clock that was ahead seems later than it was, but no copy is the older.
       const bool older = !kind.dependent && entry.attempts && entry.attempts->doubted &&
                          entry.is_kept() && part.created && part.created < entry.created;
-      return entry.fits(part.kind, part.name) && (older || is_in_time(entry, part, times)) &&
-             !(has_main_part && may_be_copy_of(entry, part));
+      if (!entry.fits(part.kind, part.name)) return false;
+      return is_twin(entry, part, record, parts, times) ||
+             ((older || is_in_time(entry, part, times)) &&
+              !(has_main_part && may_be_copy_of(entry, part)));
     };
     // It may have been renamed before it was ever seen.
     const bool renamed = proven && !record.find(part.kind, part.name);
@@ -126,6 +139,10 @@ void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
   if (!record.recovered && (parts.empty() || !record.parts.empty()) &&
       std::ranges::none_of(slots, is_unrecorded)) {
     return;
+  }
+  // It may also come of a request that was resent, whose reply then told only half.
+  for (auto& entry : record.parts) {
+    if (entry.attempts) entry.attempts->doubted = true;
   }
   for (const auto& slot : slots) {
     // A namesake of a main part that was removed is a copy.
