@@ -111,6 +111,22 @@ TEST(EtcdRestoreUnderARunningManager, DestroysNothing) {
   }
 }
 
+TEST(ARestoredInstanceWithNoStatus, GetsThePlanThatIsAskedForNow) {
+  Site site;
+  site.broker.options().operation_time = 5s;
+  site.add_instance();
+  const auto snapshot = site.harness.server().snapshot();
+  site.run(1min);
+  site.harness.server().restore(snapshot);
+  site.change_instance(R"({"planName": "large"})");
+  // So the 409 comes to a repeat, and a poll shows the success of the first provision.
+  site.broker.inject({.verb = Api::provision, .kind = Fault::Kind::fail_after_effect});
+  site.harness.restart();
+  site.run(10min);
+  EXPECT_THAT(site.condition("db"), StartsWith("True"));
+  EXPECT_EQ(site.broker.instances().at(0).subject.plan_id, "large-id");
+}
+
 TEST(ARestoredPhaseThatHoldsNothing, LeaksNothingWhenItIsDeleted) {
   for (const std::string phases : {"/", "Failed/Pending", "Ready/Pending"}) {
     SCOPED_TRACE(phases);

@@ -104,6 +104,11 @@ class Transitions {
     const bool same_request = repeating_ && !record_.uncertain;
     const bool usable = progress.state == State::in_progress || progress.state == State::succeeded;
     if (progress.state != State::failed && !(usable && same_request)) return on_reply(conflict);
+    // After a restore, a success may be that of an older request, so an update must follow.
+    if (progress.state == State::succeeded && !traits_.is_binding) {
+      history_.success = Success::seen;
+      return on_reply(conflict);
+    }
     on_accepted({});
     return on_progress(progress);
   }
