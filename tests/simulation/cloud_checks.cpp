@@ -10,15 +10,31 @@ bool is_ours(const World& world, const Asset& asset) {
          !world.copies.contains(asset.id);
 }
 
-/// A second part of requests that were all answered is searched for only for the settle time, and
-/// again by the removal.
+/// A second part is searched for only for the settle time, and again by the removal. Until the
+/// one in use has shown, the other is not known to be spare.
 bool is_unsuspected_twin(const World& world, const Asset& asset) {
   return asset.kind != ResourceKind::instance && world.twins.contains(asset.id) &&
-         world.hidden_too_long.contains(asset.id);
+         std::ranges::any_of(world.assets(), [&](const Asset& one) {
+           return one.kind == asset.kind && one.owner == asset.owner &&
+                  world.twins.contains(one.id) && world.hidden_too_long.contains(one.id);
+         });
+}
+
+/// With no record, only the oldest of a name is ours. The other is spared and reported.
+bool is_unrecorded_twin(const World& world, const Asset& asset) {
+  return world.twins_at_restore.contains(asset.id);
+}
+
+/// The fake provider leaves the parts with an instance that was hidden until it was replaced.
+bool replaces_hidden_instance(const World& world, const std::string& id) {
+  return world.twins.contains(id) && std::ranges::any_of(world.twins, [&](const auto& twin) {
+           return twin.starts_with("vm-") && world.hidden_too_long.contains(twin);
+         });
 }
 
 /// Only the process that ended its owner's removal remembers to look for it.
 bool is_forgotten(const World& world, const Asset& asset) {
+  if (is_unrecorded_twin(world, asset)) return true;
   if (is_unsuspected_twin(world, asset) && world.outlived_owner.contains(asset.id)) return true;
   const auto removed = world.removed_at.find(asset.owner.owner);
   const bool hidden =
@@ -91,7 +107,7 @@ void check_removal(World& world, const OwnerFilter& filter, std::string_view nam
   for (const auto& one : world.assets()) {
     if (!filter.passes(one.owner)) continue;
     if (world.copies.contains(one.id)) world.journal.reached("copy spared");
-    if (!is_ours(world, one) || seems_deleted(world, one.id) ||
+    if (!is_ours(world, one) || is_unrecorded_twin(world, one) || seems_deleted(world, one.id) ||
         seems_deleted(world, one.attached_to))
       continue;
     // Two spells out of sight are one long spell to a process that did not look in between.
@@ -132,12 +148,19 @@ Result<void> check_holdings(const World& world, const std::vector<Holding>& hold
       if (holding.failed && kind != ResourceKind::instance) continue;
       int used = 0;
       int held = 0;
+      int spared = 0;
       for (const auto& one : world.assets()) {
         if (one.kind != kind || one.owner.owner != holding.owner || !is_ours(world, one)) continue;
         const bool in_use = kind == ResourceKind::other || one.id == holding.instance ||
                             one.attached_to == holding.instance;
+        if (kind == ResourceKind::other && is_unrecorded_twin(world, one)) ++spared;
         if (in_use) ++used;
         if (in_use || !(is_forgotten(world, one) || is_unsuspected_twin(world, one))) ++held;
+      }
+      if (used > needed && used - spared <= needed) continue;
+      if (used == 0 && kind != ResourceKind::instance &&
+          replaces_hidden_instance(world, holding.instance)) {
+        continue;
       }
       // The fake provider does not take a part back from an instance that it has replaced.
       const bool may_be_detached = kind == ResourceKind::port || kind == ResourceKind::volume;

@@ -93,8 +93,13 @@ Result<void> cloud_matches_machines(const KubeWorld& world) {
   for (const auto& one : world.witness.all(machine::machine_resource)) {
     holdings.push_back(holding_of(world, one, one["spec"]["instance"], instance_id_of(one)));
     const auto phase = one["status"]["phase"].text();
-    if (holdings.back().lost ? phase != "Failed"
-                             : phase != "Running" || !has_condition(one, "Ready")) {
+    auto& holding = holdings.back();
+    // Of two servers that ask for one port, the recorded one may be the one that fails.
+    const auto instance = world.asset(holding.instance);
+    holding.failed =
+        instance && instance->state == InstanceState::failed && world.twins.contains(instance->id);
+    if (holding.lost || holding.failed ? phase != "Failed"
+                                       : phase != "Running" || !has_condition(one, "Ready")) {
       return fail(unmet, "Machine {} is not Ready, in the phase '{}'", name_of(one), phase);
     }
   }

@@ -142,6 +142,9 @@ void check_write(KubeWorld& world, const kube::Resource& resource, json::View be
     journal.violation("the providerID of {} {} was overwritten", resource.kind, name);
   }
   if (resource == kube::Node::resource) check_node(world, before, after);
+  if (resource == machine::cluster_resource && owner_id_of(before) != owner_id_of(after)) {
+    world.removed_at[owner_id_of(before)] = world.now();  // Its bastion has gone.
+  }
 
   if (!after.exists() || (has_finalizer(before) && !has_finalizer(after))) {
     if (resource == machine::machine_resource || resource == machine::cluster_resource) {

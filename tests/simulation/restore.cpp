@@ -85,6 +85,7 @@ void Restore::restore() {
   world.journal.note("run", "the snapshot is restored");
   world.server.restore(snapshot_);
   world.was_restored = true;
+  world.twins_at_restore = world.twins;
   world.restored_at = world.now();
   world.start_witness();
   world.api_is_down = false;
