@@ -78,6 +78,8 @@ TEST_F(Ec2Settings, SaysWhereACloudConfigIsWrong) {
   EXPECT_THAT(problem("[Global]\nProfile = absent"), HasSubstr("no profile 'absent'"));
   environment.variables.erase("AWS_DEFAULT_REGION");
   EXPECT_THAT(problem(), HasSubstr("no region"));
+  home.write(".aws/config", "[default]\nregion =\u00A0eu-west-1");
+  EXPECT_THAT(problem(), HasSubstr("config:2: a non-breaking"));
 }
 
 TEST_F(Ec2Settings, TheEnvironmentBeatsTheProfileUnlessTheCloudConfigNamesOne) {

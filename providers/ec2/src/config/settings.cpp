@@ -21,6 +21,7 @@ Result<void> choose_region(const SettingSources& from, Config& config) {
   config.region = text::replace_all(text::replace_all(region.value, "fips-", ""), "-fips", "");
   config.use_fips |= config.region != region.value;
   if (is_region_name(config.region)) return ok();
+  DAVIT_CHECK(kit::check_unquoted(region.value, region.place));
   return fail_at(region.place, "the region must be a name such as us-east-1");
 }
 
