@@ -25,7 +25,12 @@ struct ThreadedCall {
 Result<void> run_work(const std::function<void(const MayChange&)>& work, const MayChange& may) {
   try {
     DAVIT_CHECK(may());
-    work(may);
+    work([&] {
+      auto allowed = may();
+      // An earlier request of this call may have taken effect.
+      if (!allowed) allowed.error().code = Code::unavailable;
+      return allowed;
+    });
     return ok();
   } catch (...) {
     return fail(detail::error_from(std::current_exception()));

@@ -136,7 +136,8 @@ TEST_F(ThreadsOfAProvider, NoChangeBeginsOrGoesOnPastALeadersDeadline) {
   auto deadline = loop.context().write_fence->add_deadline(loop.clock().now());
   sdk->release();
 
-  EXPECT_THAT(end_of(begun), FailsWith(Code::unreachable, "leader"));
+  // Only of the call that never began is it known that it changed nothing.
+  EXPECT_THAT(end_of(begun), FailsWith(Code::unavailable, "leader"));
   EXPECT_THAT(end_of(queued), FailsWith(Code::unreachable, "leader"));
   EXPECT_EQ(changes_in_the_end(), 0);
   deadline.reset();
