@@ -26,6 +26,7 @@ class InstanceReconciler final : public runtime::ObjectReconciler<v1::Widget> {
 
  private:
   static constexpr const char* id_annotation = "example.com/owner-id";
+  static constexpr const char* scope_annotation = "example.com/instance-scope";
 
   Task<StatusUpdate> apply(Writer& writer) override {
     auto& record = record_of(writer);
@@ -76,13 +77,16 @@ class InstanceReconciler final : public runtime::ObjectReconciler<v1::Widget> {
     const auto id = is_own(saved) ? saved : runtime::derive_owner_id(Object::resource, metadata);
     // A restore may have dropped the status of an object that has an instance.
     record = {.mark = {"widgets", id}, .recovered = is_own(saved) || metadata.deletion_timestamp};
+    const auto scope = Scope::parse(kube::value_of(metadata.annotations, scope_annotation));
+    if (is_own(saved) && scope) record.scope = *scope;
     return record;
   }
 
   /// A backup keeps annotations, but neither the status nor the UID.
   void mirror_status(Object& object) const override {
-    const auto& id = object.status.record.mark.owner;
-    if (!id.empty()) object.metadata.annotations[id_annotation] = id;
+    const auto& record = object.status.record;
+    if (!record.mark.owner.empty()) object.metadata.annotations[id_annotation] = record.mark.owner;
+    if (record.scope) object.metadata.annotations[scope_annotation] = record.scope->to_string();
   }
 
   Cloud cloud_;

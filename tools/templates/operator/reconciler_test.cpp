@@ -25,6 +25,15 @@ class Reconciling : public ::testing::Test {
     return harness.run_until([&] { return stored().status.conditions.is_true("Ready"); });
   }
 
+  /// The object comes back without its status.
+  void restore_from_a_backup() {
+    harness.restart();
+    const auto saved = stored();
+    server.edit<v1::Widget>(key, [](auto& object) { object.metadata.finalizers.clear(); });
+    server.remove(v1::Widget::resource, key);
+    server.add(v1::Widget{.metadata = saved.metadata, .spec = saved.spec});
+  }
+
   void expect_deletion_to_leave_nothing() {
     server.remove(v1::Widget::resource, key);
     EXPECT_TRUE(harness.run_until([&] { return !server.find<v1::Widget>(key); }));
@@ -71,15 +80,25 @@ TEST_F(Reconciling, WarnsOfALostInstanceAndMakesNoOther) {
 TEST_F(Reconciling, FindsItsInstanceAfterARestoreFromABackup) {
   ASSERT_TRUE(becomes_ready());
   harness.run_for(1h);
-  harness.restart();
-  const auto saved = stored();
-  server.edit<v1::Widget>(key, [](auto& object) { object.metadata.finalizers.clear(); });
-  server.remove(v1::Widget::resource, key);
-  server.add(v1::Widget{.metadata = saved.metadata, .spec = saved.spec});
+  const auto instance = stored().status.instance;
+  restore_from_a_backup();
 
   ASSERT_TRUE(becomes_ready());
-  EXPECT_EQ(stored().status.instance, saved.status.instance);
+  EXPECT_EQ(stored().status.instance, instance);
   expect_deletion_to_leave_nothing();
+}
+
+TEST_F(Reconciling, NeitherReplacesNorForgetsAnInstanceInAnotherProject) {
+  ASSERT_TRUE(becomes_ready());
+  harness.run_for(1h);
+  cloud.set_scope({.region = "region-1", .project = "project-2"});
+  restore_from_a_backup();
+  harness.run_for(1h);
+  EXPECT_THAT(cloud.instances(), SizeIs(1));
+
+  server.remove(v1::Widget::resource, key);
+  harness.run_for(1h);
+  EXPECT_TRUE(server.find<v1::Widget>(key).has_value());
 }
 
 TEST_F(Reconciling, GivesACopyAnInstanceOfItsOwn) {
