@@ -77,15 +77,13 @@ class SdkProvider final : public BlockingProvider {
  private:
   [[nodiscard]] Result<InstanceStatus> status_of(vendor::Server server) const {
     const OwnerMark mark{server.tags["davit-cluster"], server.tags["davit-owner"]};
-    auto status =
-        InstanceStatus::make({.identifier = {.provider = name(), .id = server.id, .scope = scope_},
-                              .name = server.name,
-                              .state = server.on ? InstanceState::running : InstanceState::stopped,
-                              .machine_type = server.type,
-                              .addresses = {{.address = server.ip}},
-                              .owner = mark.validate() ? std::optional(mark) : std::nullopt});
-    // Unlike `invalid_argument`, this does not promise that a create made nothing.
-    return status ? status : fail(Code::bad_reply, "{}", status.error().message);
+    return InstanceStatus::make(
+        {.identifier = {.provider = name(), .id = server.id, .scope = scope_},
+         .name = server.name,
+         .state = server.on ? InstanceState::running : InstanceState::stopped,
+         .machine_type = server.type,
+         .addresses = {{.address = server.ip}},
+         .owner = mark.validate() ? std::optional(mark) : std::nullopt});
   }
 
   const std::shared_ptr<vendor::Client> client_;

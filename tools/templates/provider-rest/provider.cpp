@@ -32,9 +32,7 @@ Result<InstanceStatus> read_server(json::View server, const Scope& scope) {
   const auto labels = server["labels"];
   const OwnerMark mark{labels["davit-cluster"].text(), labels["davit-owner"].text()};
   if (mark.validate()) fields.owner = mark;
-  auto status = InstanceStatus::make(std::move(fields));
-  // Unlike `invalid_argument`, this does not promise that a create made nothing.
-  return status ? status : fail(Code::bad_reply, "{}", status.error().message);
+  return InstanceStatus::make(std::move(fields));
 }
 
 bool is_elsewhere(const InstanceIdentifier& id, const Scope& scope) {

@@ -294,7 +294,7 @@ class Transitions {
       ours =
           fmt::format("{} goes on, but a poll of it failed: {}", verb().ongoing, progress.summary);
     }
-    auto message = secrets_.quote(std::move(ours), progress.words);
+    auto message = secrets_.quote(ours, progress.words);
     if (pause > options_.poll_period) message += describe_wait(pause);
     return running ? verb().in_progress(message) : warning("PollFailed", message);
   }

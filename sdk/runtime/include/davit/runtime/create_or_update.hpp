@@ -8,8 +8,8 @@ namespace davit::runtime {
 /// Makes the `T` of that key exist, with `owner` as its controller, and gives it. `modify` gets the
 /// server's object or a new one, and only what it changes outside the status is written.
 ///
-/// An object that `owner` does not control may be a user's, so it is left alone, with
-/// `Code::already_exists`. To adopt one, use `kube::set_owner`.
+/// An object with no controller may be a user's, so it is left alone, with `Code::already_exists`;
+/// to adopt one, use `kube::set_owner`. That of an earlier owner of this name is taken over.
 template <kube::Object T, kube::Object Owner>
 Task<T> create_or_update(kube::Client client, Owner owner, kube::ObjectKey key,
                          Modifier<T> modify) {
