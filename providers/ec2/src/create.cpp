@@ -69,6 +69,7 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
   auto fields = launched.fields();
   fields.name = std::move(name);
   fields.owner = owner;
+  fields.may_be_copy = false;  // Our request made it, whatever token it shows.
   DAVIT_CO_TRY(const auto as_requested, InstanceStatus::make(std::move(fields)));
   const bool is_marked = launched.fields().owner == owner;
   const bool is_new = launched.state() == InstanceState::pending && !launched.fields().owner &&

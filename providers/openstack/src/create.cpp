@@ -53,6 +53,7 @@ Task<Creation> creation_of_new(Client client, std::string id, InstanceSpec spec,
       DAVIT_CO_CHECK(co_await discard_unmarked(
           client, {.kind = ResourceKind::instance, .id = id, .owner = owner}));
     }
+    server->may_be_copy = false;  // Our request made it, whatever its name is by now.
     auto creation = co_await creation_of(client, *std::move(server));
     if (creation) co_return creation;
   }

@@ -251,6 +251,19 @@ TEST_F(OpenStackSearch, ARenamedServerAndVolumeStillGoByTheirRecord) {
   EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
 }
 
+TEST_F(OpenStackSearch, AServerThatTheCloudRenamesAsItMakesItIsOurs) {
+  fake.override_replies([this](Route /*route*/, const http::Request& request) -> Intercepted {
+    if (request.method != "POST" || !request.url.ends_with("/servers")) return std::nullopt;
+    auto reply = fake.serve(request);
+    const std::string id(parse_object(reply.body).at("server").at("id").as_string());
+    fake.rename("servers", id, "site-1-worker");
+    return reply;
+  });
+  drive(false);
+  EXPECT_THAT(drive(true).spared, IsEmpty());
+  EXPECT_THAT(census(), ElementsAre(others, others, 0, 0));
+}
+
 TEST_F(OpenStackSearch, WhatHasNoDigestOfItsNameIsNotCalledACopy) {
   const std::map<std::string, std::string> old{{"davit-cluster", "c"}, {"davit-owner", "old"}};
   EXPECT_FALSE(status_of(fake.add_server("old", old)).fields().may_be_copy);
