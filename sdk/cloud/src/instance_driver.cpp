@@ -74,6 +74,18 @@ bool is_fully_recorded(const owned::Record& record, std::string_view kind) {
   return has_one;
 }
 
+/// Whether it is as old as a recorded instance, and none of its kind is recorded. Release 0.1
+/// recorded no part, and nobody copies one within seconds.
+bool came_with_instance(const OwnedResource& part, const owned::Record& record) {
+  bool as_old = false;
+  for (const auto& entry : record.parts) {
+    if (entry.kind == kind_name(part.kind) && !entry.id.empty()) return false;
+    if (entry.kind != instance_kind || !entry.created || !part.created) continue;
+    as_old = as_old || std::chrono::abs(*part.created - *entry.created) <= std::chrono::seconds(5);
+  }
+  return as_old;
+}
+
 Progress progress_of(const InstanceStatus& instance) {
   const auto& fields = instance.fields();
   auto state = Progress::State::inactive;
@@ -220,7 +232,7 @@ void InstanceDriver::note_listed(const InstanceStatus& instance, const owned::Re
                                  owned::Observation& seen) {
   auto& part = seen.parts.emplace_back(part_of(instance, record.mark));
   if (letters_of(part.name) == letters_of(request_.spec.name)) part.name = request_.spec.name;
-  // What is attached to a copy, or is as old as it, is not ours for that.
+  // What is as old as a copy is not ours for that.
   if (part.evidence != Part::Evidence::copy || is_recorded(record, part.id)) {
     instances_.emplace(part.id, instance);
   }
@@ -238,6 +250,10 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
   }
   for (const auto& [id, part] : parts_) {
     const bool is_address = part.kind == ResourceKind::floating_ip;
+    // What a spared copy holds is its user's too, and could not be deleted from under it.
+    const auto holder = std::ranges::find(seen.parts, part.attached_to, &Part::id);
+    const bool on_copy = holder != seen.parts.end() && holder->evidence == Part::Evidence::copy &&
+                         !instances_.contains(holder->id);
     seen.parts.push_back(
         {.kind = part.kind == ResourceKind::instance ? unmarked_kind : kind_name(part.kind),
          .name = is_address ? "" : part.name,
@@ -246,7 +262,7 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
          .created = part.created,
          .attached_to = part.attached_to,
          .goes_with_parent = part.kind == ResourceKind::volume,
-         .evidence = evidence_for(part, record)});
+         .evidence = on_copy ? Part::Evidence::copy : evidence_for(part, record)});
   }
   co_return ok();
 }
@@ -256,7 +272,8 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
                                             const owned::Record& record) const {
   using enum Part::Evidence;
   const bool attached = instances_.contains(part.attached_to);
-  if (!part.copy_of.empty() || (part.may_be_copy && !attached)) return copy;
+  const bool outlived = part.name == request_.spec.name && came_with_instance(part, record);
+  if (!part.copy_of.empty() || (part.may_be_copy && !attached && !outlived)) return copy;
   if (part.kind == ResourceKind::instance) return ours;
   const auto kind = kind_name(part.kind);
   if (part.kind == ResourceKind::floating_ip) {

@@ -352,10 +352,12 @@ TEST_F(OwnedEngine, ATwinOfTheSameSecondIsKnownByThePortThatItHolds) {
   scripted->shown = {{.kind = "instance", .name = "web", .id = "recorded", .created = made},
                      {.kind = "instance", .name = "web", .id = "twin", .created = made},
                      {.kind = "instance", .name = "web", .id = "copy", .created = made},
-                     {.kind = "port", .name = "web-0", .id = "p", .attached_to = "twin"}};
+                     {.kind = "port", .name = "web-0", .id = "p", .attached_to = "twin"},
+                     {.kind = "floating_ip", .id = "moved", .attached_to = "copy"}};
   constexpr auto present = owned::Entry::State::present;
   record.parts = {{"instance", "web", "recorded", "", present, made},
-                  {"port", "web-0", "p", "", present}};
+                  {"port", "web-0", "p", "", present},
+                  {"floating_ip", "", "moved", "", present}};
   const auto progress = sim.run(engine.ensure_removed(scripted, record, save));
   EXPECT_THAT(progress.value().spared, ElementsAre(Field(&owned::Part::id, "copy")));
 }

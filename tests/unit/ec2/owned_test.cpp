@@ -25,7 +25,9 @@ class Ec2Owned : public ::testing::Test {
     if (drops_tags && request.body.contains("=RunInstances")) {
       boost::replace_all(request.body, "davit-", "other-");
     }
-    co_return ec2.serve(request);
+    auto reply = ec2.serve(request);
+    if (alters_tokens) boost::replace_all(reply.body, "<clientToken>", "<clientToken>x");
+    co_return reply;
   }
 
   Result<Creation> create() { return sim.run(provider->create(spec, mark)); }
@@ -36,6 +38,7 @@ class Ec2Owned : public ::testing::Test {
   Simulation sim;
   FakeEc2 ec2{sim.context()};
   bool drops_tags = false;
+  bool alters_tokens = false;
   bool terminations_fail = false;
   std::shared_ptr<Provider> provider = ec2.provider(
       sim.context(), std::make_shared<FunctionTransport>(std::bind_front(&Ec2Owned::send, this)));
@@ -121,6 +124,43 @@ TEST_F(Ec2Owned, WithNoRecordAndNoSpecCopiesStayEvenUnderTheSameName) {
   for (const auto& one : listed) left.push_back(one.id);
   EXPECT_THAT(left,
               ::testing::ElementsAre("i-0000c0de", "i-0001c0de", "vol-0000c0de", "vol-0001c0de"));
+}
+
+TEST_F(Ec2Owned, TheVolumeOfACopyStaysWithItAndHoldsUpNoRemoval) {
+  const auto made = std::get<InstanceStatus>(create().value());
+  // As a backup restores them: with the tags, and with the root volume made attached.
+  ec2.inventory().instances.begin()->second.client_token = "the-backups";
+  sim.run_for(1h);
+
+  const Cloud cloud(sim.context(), ec2.provider(sim.context()));
+  const Ownership ownership{.mark = mark, .scope = made.scope()};
+  const auto removal = [&] { return sim.run(cloud.remove_all_owned(ownership, std::nullopt)); };
+  for (int call = 0; call < 20 && removal() != Removal(Removed()); ++call) sim.run_for(20s);
+  EXPECT_EQ(removal(), Removal(Removed()));
+  EXPECT_EQ(state(), "running");
+  EXPECT_EQ(ec2.inventory().volumes.size(), 1);
+}
+
+TEST_F(Ec2Owned, ARootVolumeThatOutlivesItsInstanceGoesThoughOnlyTheInstanceIsRecorded) {
+  const auto made = std::get<InstanceStatus>(create().value());
+  ec2.inventory().volumes.begin()->second.delete_on_termination = false;
+  sim.run_for(1h);
+  ASSERT_THAT(sim.run(provider->destroy(made.identifier())), IsOk());
+  sim.run_for(10min);
+
+  const Cloud cloud(sim.context(), provider);
+  const auto driver = std::make_shared<InstanceDriver>(cloud, InstanceRequest{.spec = spec});
+  owned::Record record{.mark = mark, .scope = made.scope()};
+  record.parts = {InstanceDriver::entry_of(made.identifier())};
+  record.parts.front().created = made.fields().created;
+  EXPECT_THAT(sim.run(owned::Engine(cloud).remove_and_wait(driver, record, discard_record, {})),
+              IsOk());
+  EXPECT_THAT(ec2.inventory().volumes, ::testing::IsEmpty());
+}
+
+TEST_F(Ec2Owned, WhatALaunchGivesIsNoCopyWhateverTokenItShows) {
+  alters_tokens = true;
+  EXPECT_FALSE(std::get<InstanceStatus>(create().value()).fields().may_be_copy);
 }
 
 TEST_F(Ec2Owned, OnlyARunningInstanceIsRebootedAndEachTypeGivesItsConsole) {

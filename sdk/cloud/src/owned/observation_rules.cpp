@@ -44,14 +44,16 @@ bool may_be_copy_of(const Entry& entry, const Part& part) {
          part.created >= entry.created;
 }
 
-/// Whether it was made with the entry's part, and holds a recorded part. A resent request does
-/// that, and the cloud's whole seconds may not tell which of the two is the younger.
+/// Whether it was made with the entry's part, and holds a recorded dependent. A resent request does
+/// that, and the cloud's whole seconds may not tell which of the two is the younger. An address
+/// proves nothing: no create attaches one, and users move it to a copy.
 bool is_twin(const Entry& entry, const Part& part, Record& record, const std::vector<Part>& parts,
-             const Times& times) {
+             const Facts& facts, const Times& times) {
   return entry.created && part.created &&
          std::chrono::abs(*part.created - *entry.created) <= times.settle_time &&
          std::ranges::any_of(parts, [&](const Part& held) {
-           return held.attached_to == part.id && entry_with_id(record, held.id) != nullptr;
+           return held.attached_to == part.id && facts.kind(held.kind).dependent &&
+                  entry_with_id(record, held.id) != nullptr;
          });
 }
 
@@ -107,7 +109,7 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
       const bool older = !kind.dependent && entry.attempts && entry.attempts->doubted &&
                          entry.is_kept() && part.created && part.created < entry.created;
       if (!entry.fits(part.kind, part.name)) return false;
-      return is_twin(entry, part, record, parts, times) ||
+      return is_twin(entry, part, record, parts, facts, times) ||
              ((older || is_in_time(entry, part, times)) &&
               !(has_main_part && may_be_copy_of(entry, part)));
     };
