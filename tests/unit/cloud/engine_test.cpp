@@ -346,6 +346,18 @@ TEST_F(OwnedEngine, PartsThatAResendMadeAfterTheInstanceAreRemoved) {
   EXPECT_THAT(sim.run(engine.ensure_removed(scripted, record, save)).value().spared, IsEmpty());
 }
 
+TEST_F(OwnedEngine, ASparePortIsRemovedThoughTheOtherIsAttachedAfterTheSettleTime) {
+  create();
+  const auto parts = provider->resources();
+  const auto port = *std::ranges::find(parts, ResourceKind::port, &OwnedResource::kind);
+  sim.run_for(5min);
+  finish_creation();
+  record.parts.push_back(
+      {"port", port.name, provider->copy(port.id), "", owned::Entry::State::present});
+  finish_creation();
+  EXPECT_THAT(provider->resources(), ::testing::UnorderedElementsAreArray(parts));
+}
+
 TEST_F(OwnedEngine, ATwinOfTheSameSecondIsKnownByThePortThatItHolds) {
   const auto made = sim.clock().wall_now();
   const auto scripted = std::make_shared<Scripted>(cloud, request);

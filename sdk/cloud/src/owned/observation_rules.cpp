@@ -303,13 +303,16 @@ void merge(Record& record, const Record& remembered, Goal goal) {
 
 bool needs_search(const Record& record, const Entry& entry) {
   if (entry.state == created) return true;
-  if (!entry.attempts) return false;
-  if (entry.state == expected) return !entry.handle.empty();
-  auto namesakes = record.parts;
-  std::erase_if(namesakes, [&](auto& one) { return !one.is_kept() || one.name != entry.name; });
-  // Parts that bear their parent's name may be several.
-  return namesakes.size() > 1 &&
-         std::ranges::count(namesakes, entry.kind, &Entry::kind) == std::ssize(namesakes);
+  if (entry.state == expected) return entry.attempts && !entry.handle.empty();
+  if (!entry.attempts && (entry.name.empty() || !entry.is_kept())) return false;
+  int namesakes = 0;
+  for (const auto& one : record.parts) {
+    if (!one.is_kept() || one.name != entry.name) continue;
+    if (one.kind != entry.kind)
+      return false;  // Parts that bear their parent's name may be several.
+    ++namesakes;
+  }
+  return namesakes > 1;
 }
 
 Depth depth_for(const Record& record, Timers& timers, Goal goal, const Driver& driver,
