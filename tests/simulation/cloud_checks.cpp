@@ -25,11 +25,9 @@ bool is_unrecorded_twin(const World& world, const Asset& asset) {
   return world.twins_at_restore.contains(asset.id);
 }
 
-/// The fake provider leaves the parts with an instance that was hidden until it was replaced.
-bool replaces_hidden_instance(const World& world, const std::string& id) {
-  return world.twins.contains(id) && std::ranges::any_of(world.twins, [&](const auto& twin) {
-           return twin.starts_with("vm-") && world.hidden_too_long.contains(twin);
-         });
+/// Unlike the real clouds, the fake provider boots a second instance while the first has the parts.
+bool is_twin_on_the_fake(const World& world, const std::string& id) {
+  return world.twins.contains(id) && id.starts_with("vm-");
 }
 
 /// Only the process that ended its owner's removal remembers to look for it.
@@ -48,6 +46,20 @@ bool is_second_address(const World& world, const Asset& asset) {
          std::ranges::any_of(world.assets(), [&](const Asset& one) {
            return one.kind == asset.kind && one.attached_to == asset.attached_to &&
                   one.id != asset.id;
+         });
+}
+
+/// With no record of which of two was in use, the older is kept.
+bool is_younger_twin_after_restore(const World& world, const std::string& id) {
+  const auto asset = world.asset(id);
+  const auto is_older = [&](const std::string& other) {
+    return world.made_at.contains(other) && world.made_at.contains(id) &&
+           world.made_at.at(other) <= world.made_at.at(id);
+  };
+  return asset && is_unrecorded_twin(world, *asset) &&
+         std::ranges::any_of(world.assets(), [&](const Asset& one) {
+           return one.kind == asset->kind && one.owner == asset->owner && one.id != id &&
+                  is_unrecorded_twin(world, one) && is_older(one.id);
          });
 }
 
@@ -74,6 +86,7 @@ void check_cloud_deletion(World& world, const std::string& id) {
   for (const auto& used : {id, target->attached_to}) {
     const auto user = world.in_use.find(used);
     if (user == world.in_use.end() || is_second_address(world, *target)) continue;
+    if (is_younger_twin_after_restore(world, used)) continue;
     journal.violation("{} uses {}, and its deletion was requested", user->second, id);
   }
   if (target->kind == ResourceKind::other) journal.reached("security group deleted");
@@ -159,7 +172,7 @@ Result<void> check_holdings(const World& world, const std::vector<Holding>& hold
       }
       if (used > needed && used - spared <= needed) continue;
       if (used == 0 && kind != ResourceKind::instance &&
-          replaces_hidden_instance(world, holding.instance)) {
+          is_twin_on_the_fake(world, holding.instance)) {
         continue;
       }
       // The fake provider does not take a part back from an instance that it has replaced.

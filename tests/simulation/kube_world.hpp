@@ -60,7 +60,6 @@ struct KubeWorld : World {
   std::set<std::string> names_with_lost_edits;
   bool api_is_down = false;
   bool was_restored = false;
-  TimePoint outage_began;
   TimePoint restored_at;
   /// The witness's watches, and writes that are still on their way.
   std::vector<testing::EventLoop::Background> tasks;

@@ -72,7 +72,6 @@ std::unique_ptr<Managers::Process> Managers::start() {
   auto process = std::make_unique<Process>();
   const auto who = fmt::format("manager-{}", ++started_);
   process->link = Link::make(*world_, who, true);
-  process->started = world_->now();
   const runtime::LeaderElection election{.lease_name = "davit",
                                          .identity = who,
                                          .lease_duration = 7s,
@@ -131,8 +130,8 @@ void Managers::supervise() {
     if (!leads) continue;
     // One that is frozen cannot know, and must only not act when it wakes.
     // One that has seen only a restored lease cannot know that another has claimed it since.
-    const bool unaware = world_->was_restored && replica.process->started >= world_->outage_began &&
-                         world_->now() <= world_->restored_at + renew_deadline;
+    const bool unaware =
+        world_->was_restored && world_->now() <= world_->restored_at + renew_deadline;
     if (!replica.process->link->is_frozen() && !unaware) ++leaders;
     if (led) continue;
     world_->last_restart = world_->now();

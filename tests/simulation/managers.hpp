@@ -25,7 +25,6 @@ class Managers {
     std::shared_ptr<Link> link;
     std::unique_ptr<runtime::Manager> manager;
     testing::EventLoop::Background running;
-    TimePoint started;
     bool stopping = false;
     bool led = false;
   };

@@ -47,7 +47,6 @@ void Restore::tick() {
     case Stage::after_snapshot:
       world.journal.fired(faults::restore.name);
       world.api_is_down = true;
-      world.outage_began = world.now();
       return enter(Stage::outage, outage_);
     case Stage::outage:
       restore();

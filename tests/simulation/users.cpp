@@ -280,7 +280,7 @@ void Users::tidy_up() {
   std::multiset<std::string> live_names;
   for (const auto& one : std::vector(world.assets())) {
     if (one.kind != ResourceKind::instance) continue;
-    live_names.insert(one.name);
+    if (one.state != InstanceState::failed) live_names.insert(one.name);
     if (one.state == InstanceState::stopped) set_power(world, one.id, true);
   }
   // A copy keeps a new instance from being made under the same mark.
