@@ -57,6 +57,29 @@ TEST_F(InstanceChanges, DeleteQuicklyAndRefuseAMistypedNameAtOnce) {
   EXPECT_TRUE(provider->instances().empty() && provider->resources().empty());
 }
 
+TEST_F(InstanceChanges, WaitForNoFloatingIpOnACloudThatHasNone) {
+  struct Plain final : Provider {
+    explicit Plain(Provider& whole) : inner(&whole) {}
+    [[nodiscard]] std::string name() const override { return inner->name(); }
+    Task<Scope> scope() override { return inner->scope(); }
+    Task<Lookup> find(InstanceIdentifier id) override { return inner->find(id); }
+    Task<std::vector<InstanceStatus>> list(InstanceFilter by) override { return inner->list(by); }
+    Task<Creation> create(InstanceSpec spec, OwnerMark mark) override {
+      return inner->create(spec, mark);
+    }
+    Task<void> destroy(InstanceIdentifier id) override { return inner->destroy(id); }
+    Provider* inner;
+  };
+  provider->add_instance({.name = "web",
+                          .addresses = {{.type = AddressType::external_ip, .address = "192.0.2.1"}},
+                          .owner = command::mark_for_name("web")});
+  const Cloud cloud(sim.context(), std::make_shared<Plain>(*provider));
+  command::InstanceChanges plain(cloud, sim.context().clock, progress, true);
+  EXPECT_THAT(sim.run(plain.remove("web", false)), IsOk());
+  EXPECT_LT(sim.elapsed(), 2s);
+  EXPECT_THAT(provider->instances(), IsEmpty());
+}
+
 TEST_F(InstanceChanges, ShowTheMetadataThatWasGivenAndNoneOfTheirOwn) {
   auto spec = full;
   spec.metadata = {{"team", "a b"}};

@@ -49,11 +49,12 @@ Task<void> require_same_spec(Cloud cloud, InstanceSpec spec, std::string pool,
 }
 
 /// What an earlier run made for `instance`, as far as the instance tells.
-owned::Record record_of(const InstanceStatus& instance, const OwnerMark& mark) {
+owned::Record record_of(const Cloud& cloud, const InstanceStatus& instance, const OwnerMark& mark) {
   owned::Record record{.mark = mark,
                        .scope = instance.scope(),
                        .parts = {InstanceDriver::entry_of(instance.identifier())},
                        .recovered = true};
+  if (!cloud.has(Capability::owned_resources)) return record;
   for (auto& kind : kinds_made_for(instance)) record.parts.push_back({.kind = std::move(kind)});
   return record;
 }
@@ -221,7 +222,7 @@ Task<void> InstanceChanges::remove(std::string reference, bool force) {
   if (std::ranges::any_of(marked, [&](const auto& one) { return age(one) < age(*instance); })) {
     co_return co_await remove_alone(id);
   }
-  auto record = record_of(*instance, *mark);
+  auto record = record_of(cloud_, *instance, *mark);
   co_return co_await engine_.remove_and_wait(driver_for(instance->name()), record,
                                              owned::save_nowhere, reporting());
 }
