@@ -148,8 +148,14 @@ Result<void> check_lost_reply(Trial& trial) {
   }));
   DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
     DAVIT_TRY(const auto marked, trial.listed({.owner = mark}));
-    if (marked.size() == 1) return ok();
-    return broken("a create whose reply was lost made {} instances", marked.size());
+    if (marked.size() != 1) {
+      return broken("a create whose reply was lost made {} instances", marked.size());
+    }
+    if (marked.front().state() == InstanceState::running) return ok();
+    return broken(
+        "after a lost reply the instance stays {}; create is not called again once a list shows "
+        "the mark, so store the mark last",
+        marked.front().fields().native_state);
   }));
   if (!error || may_have_taken_effect(error->code)) return ok();
   return broken("the instance was made, but the error's code says that nothing was: {}",

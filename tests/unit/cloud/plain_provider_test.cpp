@@ -83,6 +83,33 @@ class PlainProviderWithParts final : public PlainProvider, public OwnedResources
   std::vector<OwnedResource> parts;
 };
 
+/// As the manual advises where an instance takes several requests: the mark comes last.
+class MarkLastProvider final : public PlainProvider, public OwnedResources {
+ public:
+  using PlainProvider::PlainProvider;
+
+  Task<Creation> create(InstanceSpec spec, OwnerMark owner) override {
+    if (unfinished.empty()) {
+      unfinished.push_back({.id = fmt::format("vm-{}", made + 1),
+                            .name = spec.name,
+                            .owner = owner,
+                            .scope = default_scope()});
+      co_return fail(Code::unavailable, "the power-on failed");
+    }
+    unfinished.clear();
+    co_return co_await PlainProvider::create(spec, owner);
+  }
+  Task<std::vector<OwnedResource>> list_owned(OwnerFilter /*filter*/) override {
+    co_return unfinished;
+  }
+  Task<void> remove_owned(OwnedResource resource) override {
+    std::erase(unfinished, resource);
+    co_return ok();
+  }
+
+  std::vector<OwnedResource> unfinished;
+};
+
 template <class ProviderType>
 class OnProvider : public ::testing::Test {
  protected:
@@ -111,6 +138,23 @@ class OnProvider : public ::testing::Test {
 };
 
 using OnPlainProvider = OnProvider<PlainProvider>;
+using OnMarkLastProvider = OnProvider<MarkLastProvider>;
+
+TEST_F(OnMarkLastProvider, AnUnfinishedInstanceIsFinished) {
+  ASSERT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::unavailable));
+  EXPECT_THAT(create(), IsPresent());
+  EXPECT_THAT(create(), IsPresent());
+  EXPECT_EQ(provider->made, 1);
+  EXPECT_THAT(provider->instances, SizeIs(1));
+  EXPECT_THAT(remove(), IsRemoved());
+  EXPECT_THAT(provider->instances, IsEmpty());
+}
+
+TEST_F(OnMarkLastProvider, AnUnfinishedInstanceIsRemoved) {
+  ASSERT_THAT(sim.run(cloud.create(spec, ownership)), FailsWith(Code::unavailable));
+  EXPECT_THAT(remove(), IsRemoved());
+  EXPECT_THAT(provider->unfinished, IsEmpty());
+}
 
 TEST_F(OnPlainProvider, WhatACreateMadeBeforeItAnsweredPendingIsRemovedThoughListsLag) {
   provider->answers_pending = true;

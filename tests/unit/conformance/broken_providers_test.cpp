@@ -42,6 +42,7 @@ enum class Flaw {
   cuts_lists_at_25,
   cuts_part_lists_at_25,
   lost_reply_is_unreachable,
+  powers_on_after_the_reply,
   misnames_its_ports,
   removes_whatever_the_mark,
   always_confirms,
@@ -137,6 +138,11 @@ class FlawedProvider final : public Provider,
     }
     auto creation = co_await cloud_->create(std::move(spec), std::move(owner));
     if (!creation || !loses_replies) co_return creation;
+    const auto* made = std::get_if<InstanceStatus>(&*creation);
+    if (made != nullptr && flaw_ == Flaw::powers_on_after_the_reply) {
+      cloud_->edit_instance(made->identifier().id,
+                            [](auto& fields) { fields.state = InstanceState::stopped; });
+    }
     co_return fail(flaw_ == Flaw::lost_reply_is_unreachable ? Code::unreachable : Code::unavailable,
                    "the connection broke");
   }
@@ -333,6 +339,7 @@ TEST(Conformance, EachFlawBreaksItsOwnRuleAndNoOther) {
       {Flaw::cuts_lists_at_25, "long-list"},
       {Flaw::cuts_part_lists_at_25, "long-list"},
       {Flaw::lost_reply_is_unreachable, "lost-reply"},
+      {Flaw::powers_on_after_the_reply, "lost-reply"},
       {Flaw::misnames_its_ports, "part-names"},
       {Flaw::removes_whatever_the_mark, "confirmed-removal"},
       {Flaw::always_confirms, "confirmed-removal"},
