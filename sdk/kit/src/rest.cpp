@@ -69,8 +69,10 @@ struct RestClient::Service {
     request.headers = call.headers;
     if (!call.headers.get("Accept")) request.headers.add("Accept", "application/json");
     if (call.body.is_null()) return request;
-    if (!call.headers.get("Content-Type")) request.headers.add("Content-Type", "application/json");
-    request.body = json::write(call.body);
+    const auto type = call.headers.get("Content-Type");
+    if (!type) request.headers.add("Content-Type", "application/json");
+    const bool as_it_is = type && !type->contains("json") && call.body.is_string();
+    request.body = as_it_is ? std::string(call.body.get_string()) : json::write(call.body);
     return request;
   }
 

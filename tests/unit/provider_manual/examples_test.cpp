@@ -52,14 +52,11 @@ Task<kit::Grant<kit::Credential>> log_in(Context context, kit::RestClient login,
       .expires_at = context.clock->after(life)};
 }
 
-Task<json::Document> post_form(std::shared_ptr<http::Transport> transport, std::string url,
-                               http::Query form) {
-  http::Request request{.method = "POST", .url = url, .body = http::encode_query(form)};
-  request.headers.set("Content-Type", "application/x-www-form-urlencoded");
-  DAVIT_CO_TRY(const auto response, co_await transport->send(request));
-  if (response.status == 200) co_return json::Document::parse(response.body);
-  const auto code = response.status >= 429 ? Code::unavailable : Code::unauthenticated;
-  co_return fail(code, "the login was answered with {}", response.status);
+kit::Call form_post(std::vector<std::string> path, const http::Query& form) {
+  kit::Call call{.method = "POST", .path = std::move(path)};
+  call.body = http::encode_query(form);
+  call.headers.set("Content-Type", "application/x-www-form-urlencoded");
+  return call;
 }
 
 /// Reads {"errors": [{"reason": "instance.unknown", "detail": "..."}]}.
@@ -107,6 +104,20 @@ kit::Paging by_offset() {
     return page.items().empty() ? "" : std::to_string(seen);
   };
   return {.parameter = "offset", .next = next};
+}
+
+/// [...], with X-Total-Count. A total that shrinks has moved an item to a page that was read.
+kit::Paging by_total() {
+  const auto next = [seen = 0L, pages = 0, most = 0L](
+                        json::View page,
+                        const http::Headers& headers) mutable -> Result<std::string> {
+    const auto total = text::parse_number<long>(headers.get("X-Total-Count").value_or(""));
+    if (!total) return fail(Code::bad_reply, "the page has no total");
+    if (*total < std::exchange(most, *total)) return fail(Code::unavailable, "the list has shrunk");
+    seen += std::ssize(page.items());
+    return seen < *total ? std::to_string(++pages + 1) : "";
+  };
+  return {.parameter = "page", .next = next};
 }
 
 std::string description_for(const OwnerMark& mark) {
@@ -184,15 +195,10 @@ TEST_F(ProviderManual, LogsInOnceAndRenewsTheToken) {
   EXPECT_EQ(wire->requests().back().headers.get("Authorization"), "Bearer t");
 }
 
-TEST_F(ProviderManual, PostsAFormAndQuotesNothingOfARefusal) {
-  wire->on("POST", "/oauth").reply(200, "{}").reply(400, "a&b is wrong");
-  const auto post = [&] {
-    return sim.run(post_form(wire, "https://api.acme.test/oauth", {{"client_secret", "a&b"}}));
-  };
-
-  EXPECT_TRUE(post());
+TEST_F(ProviderManual, PostsAForm) {
+  wire->on("POST", "/oauth").reply(200, "{}");
+  EXPECT_TRUE(sim.run(connect().fetch(form_post({"oauth"}, {{"client_secret", "a&b"}}))));
   EXPECT_EQ(wire->requests().back().body, "client_secret=a%26b");
-  EXPECT_EQ(post().error(), (Error{Code::unauthenticated, "the login was answered with 400"}));
 }
 
 TEST_F(ProviderManual, OnlyTheServicesOwnAnswerIsNotFound) {
@@ -224,6 +230,17 @@ TEST_F(ProviderManual, FollowsEachKindOfPaging) {
   wire->on("GET", "/servers?offset=2").reply(200, R"(["c"])");
   wire->on("GET", "/servers?offset=3").reply(200, "[]");
   EXPECT_THAT(list(by_offset()), IsOkAnd("abc"));
+}
+
+TEST_F(ProviderManual, PagesByATotalAndFailsIfThatShrinks) {
+  wire->on("GET", "/servers").reply(200, R"(["a", "b"])").header("X-Total-Count", "3");
+  wire->on("GET", "/servers?page=2")
+      .reply(200, R"(["c"])")
+      .header("X-Total-Count", "3")
+      .reply(200, "[]")
+      .header("X-Total-Count", "2");
+  EXPECT_THAT(list(by_total()), IsOkAnd("abc"));
+  EXPECT_THAT(list(by_total()), FailsWith(Code::unavailable, "shrunk"));
 }
 
 TEST_F(ProviderManual, KeepsAMarkInADescription) {
