@@ -358,6 +358,22 @@ TEST_F(OwnedEngine, ASparePortIsRemovedThoughTheOtherIsAttachedAfterTheSettleTim
   EXPECT_THAT(provider->resources(), ::testing::UnorderedElementsAreArray(parts));
 }
 
+TEST_F(OwnedEngine, ALostRequestStaysInDoubtIfAnEarlierOneCanHaveMadeWhatShows) {
+  provider->inject({.operation = Operation::create, .error = {.code = Code::conflict}});
+  ASSERT_THAT(ensure(), FailsWith(Code::conflict));
+  const auto began = sim.clock().wall_now();
+  sim.run_for(3min);
+  lose_the_reply();
+  const auto kept = create();
+  EXPECT_EQ(record.find("instance")->attempts.value().first, began);
+
+  sim.run_for(3min);
+  finish_creation();
+  provider->copy(kept);  // The lost request lands after all.
+  finish_creation();
+  EXPECT_THAT(provider->instances(), ElementsAre(HasId(kept)));
+}
+
 TEST_F(OwnedEngine, ATwinOfTheSameSecondIsKnownByThePortThatItHolds) {
   const auto made = sim.clock().wall_now();
   const auto scripted = std::make_shared<Scripted>(cloud, request);

@@ -36,6 +36,18 @@ bool made_nothing(const Step& step, Code code) {
          code == Code::unsupported || (code == Code::quota_exceeded && step.makes.size() == 1);
 }
 
+/// Of all the requests that are still recorded for what `step` makes.
+std::optional<WallTime> first_attempt(const Record& record, const Step& step) {
+  std::optional<WallTime> first;
+  for (const auto& entry : record.parts) {
+    const auto fits = [&](const Slot& slot) { return entry.fits(slot.kind, slot.name); };
+    if (!entry.attempts || entry.state == removed || std::ranges::none_of(step.makes, fits))
+      continue;
+    first = std::min(first.value_or(WallTime::max()), entry.attempts->first);
+  }
+  return first;
+}
+
 void note_made(Record& record, const Slot& slot, const Part& part) {
   auto* entry = &entry_for(record, slot);
   if (entry->is_kept()) {
@@ -184,9 +196,10 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
 Record before_step(Record record, Timers& timers, const Step& step, const Times& times) {
   if (step.makes.empty()) return record;
   if (auto& main = entry_for(record, step.makes.front()); main.state == lost) main.state = removed;
+  const auto first = std::min(first_attempt(record, step).value_or(times.wall_now), times.wall_now);
   for (const auto& slot : step.makes) {
     auto& attempts = entry_for(record, slot).attempts;
-    attempts = {.first = attempts ? std::min(attempts->first, times.wall_now) : times.wall_now,
+    attempts = {.first = first,
                 .last = times.wall_now,
                 .unsettled = true,
                 .doubted = attempts && (attempts->doubted || attempts->unsettled)};
@@ -208,6 +221,8 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
     // Each `Pending` of such a step may have made a part that the next request did not see.
     const bool repeated = entry.state == expected && entry.attempts->first < entry.attempts->last;
     if (pending && !step.atomic && repeated) entry.attempts->doubted = true;
+    // What shows may then be of an earlier request that was resent, and this one may yet land.
+    if (unknown && first_attempt(before, step)) entry.attempts->doubted = true;
     entry.attempts->last = times.wall_now;  // The request may have left late in the call.
     // `Pending` says that the other parts are being made, and a search has yet to show them.
     const bool awaited = pending && entry.state == expected && &slot != &step.makes.front();
