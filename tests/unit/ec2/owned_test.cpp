@@ -135,9 +135,8 @@ TEST_F(Ec2Owned, TheVolumeOfACopyStaysWithItAndHoldsUpNoRemoval) {
   const Cloud cloud(sim.context(), ec2.provider(sim.context()));
   const Ownership ownership{.mark = mark, .scope = made.scope()};
   const auto removal = [&] { return sim.run(cloud.remove_all_owned(ownership, std::nullopt)); };
-  int calls = 0;
-  for (; calls < 20 && removal() != Removal(Removed()); ++calls) sim.run_for(20s);
-  EXPECT_LT(calls, 20);
+  for (int call = 0; call < 20 && removal() != Removal(Removed()); ++call) sim.run_for(20s);
+  EXPECT_EQ(removal(), Removal(Removed()));
   EXPECT_EQ(state(), "running");
   EXPECT_EQ(ec2.inventory().volumes.size(), 1);
 }

@@ -138,7 +138,7 @@ void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
       return wanted.fits(part.kind, part.name) && !is_disowned(part);
     });
   };
-  if (!record.recovered && (parts.empty() || !record.parts.empty()) &&
+  if (!record.recovered && (std::ranges::all_of(parts, is_disowned) || !record.parts.empty()) &&
       std::ranges::none_of(slots, is_unrecorded)) {
     return;
   }
