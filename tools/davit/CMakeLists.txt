@@ -52,7 +52,7 @@ davit_library(command
     src/update_controller.cpp
     src/updates.cpp
     src/upstream_flags.cpp
-  PUBLIC Davit::cloud
+  PUBLIC Davit::operator
   PRIVATE
     Davit::api_server
     Davit::ec2
@@ -61,7 +61,6 @@ davit_library(command
     Davit::machine
     Davit::node
     Davit::openstack
-    Davit::operator
     Davit::service
     Davit::simulation
     Davit::update
