@@ -12,3 +12,9 @@ function(davit_why_left_out result library)
     set(${result} "Davit::${library} is left out, for lack of ${missing}." PARENT_SCOPE)
   endif()
 endfunction()
+
+# Its target has had a namespace since 0.8.
+if(TARGET yaml-cpp::yaml-cpp AND NOT TARGET yaml-cpp)
+  add_library(yaml-cpp INTERFACE IMPORTED)
+  target_link_libraries(yaml-cpp INTERFACE yaml-cpp::yaml-cpp)
+endif()
