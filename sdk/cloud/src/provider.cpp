@@ -3,6 +3,7 @@
 
 #include <davit/cloud/capabilities.hpp>
 #include <davit/cloud/provider.hpp>
+#include <davit/cloud/removal_checks.hpp>
 #include <davit/core/text.hpp>
 
 namespace davit {
@@ -27,6 +28,11 @@ bool InstanceFilter::passes(const InstanceStatus& instance) const {
 
 bool OwnerFilter::passes(const OwnerMark& mark) const {
   return (cluster.empty() || cluster == mark.cluster) && (owner.empty() || owner == mark.owner);
+}
+
+Task<void> ConfirmingOwnedResources::remove_owned(OwnedResource resource) {
+  DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
+  co_return ok();
 }
 
 }  // namespace davit

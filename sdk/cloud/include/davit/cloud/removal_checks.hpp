@@ -37,10 +37,7 @@ inline Result<void> require_owned(const OwnedResource& resource,
 /// Both capabilities, with `remove_if_found` standing in for `remove_owned`.
 class ConfirmingOwnedResources : public OwnedResources, public ConfirmedRemoval {
  public:
-  Task<void> remove_owned(OwnedResource resource) final {
-    DAVIT_CO_CHECK(co_await remove_if_found(std::move(resource)));
-    co_return ok();
-  }
+  Task<void> remove_owned(OwnedResource resource) final;
 };
 
 }  // namespace davit
