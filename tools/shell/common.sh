@@ -132,6 +132,7 @@ build() {
 
 # run_tests NAME [CTEST ARGUMENT...]
 run_tests() {
-  ctest --test-dir "$root/build/$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-    "${@:2}"
+  # One more than there are cores, since the tests on real servers mostly wait.
+  ctest --test-dir "$root/build/$1" --parallel "$(($(nproc) + 1))" --output-on-failure \
+    --no-tests=error "${@:2}"
 }
