@@ -146,19 +146,19 @@ Result<void> check_lost_reply(Trial& trial) {
     }
     return ok();
   }));
-  InstanceIdentifier made;
   DAVIT_CHECK(trial.eventually([&]() -> Result<void> {
-    DAVIT_TRY(const auto marked, trial.listed({.owner = mark}));
+    const InstanceFilter filter{.owner = mark};
+    DAVIT_TRY(auto marked, trial.call(&Provider::list, filter));
+    std::erase_if(marked, [&](const InstanceStatus& one) { return !filter.passes(one); });
     if (marked.size() != 1) {
       return broken("a create whose reply was lost made {} instances", marked.size());
     }
-    made.id = *marked.begin();
-    return ok();
+    if (marked.front().state() == InstanceState::running) return ok();
+    return broken(
+        "after a lost reply the instance stays {}; create is not called again once a list shows "
+        "the mark, so store the mark last",
+        marked.front().fields().native_state);
   }));
-  if (const auto running = trial.await_state(made, InstanceState::running); !running) {
-    return broken("{}; create is not called again once a list shows the mark, so store that last",
-                  running.error().message);
-  }
   if (!error || may_have_taken_effect(error->code)) return ok();
   return broken("the instance was made, but the error's code says that nothing was: {}",
                 shown(*error));
