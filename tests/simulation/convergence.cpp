@@ -64,13 +64,17 @@ Result<void> updates_are_done(const KubeWorld& world) {
 
 Holding holding_of(const KubeWorld& world, json::View owner, json::View wanted, std::string id) {
   const bool has_root = wanted["rootVolume"].exists() || world.cloud->names().always_has_volume;
-  const bool lost = !world.asset(id);
+  const auto instance = world.asset(id);
+  // Of two servers that ask for one port, the recorded one may be the one that fails.
+  const bool failed =
+      instance && instance->state == InstanceState::failed && world.twins.contains(id);
   return {.owner = owner_id_of(owner),
           .name = name_of(owner),
           .instance = std::move(id),
           .volumes = has_root ? 1 : 0,
           .floating_ip = wanted["floatingIP"].exists(),
-          .lost = lost};
+          .lost = !instance,
+          .failed = failed};
 }
 
 /// Fails unless the workers' group has the spec's rule, and none of an earlier spec.
@@ -93,11 +97,7 @@ Result<void> cloud_matches_machines(const KubeWorld& world) {
   for (const auto& one : world.witness.all(machine::machine_resource)) {
     holdings.push_back(holding_of(world, one, one["spec"]["instance"], instance_id_of(one)));
     const auto phase = one["status"]["phase"].text();
-    auto& holding = holdings.back();
-    // Of two servers that ask for one port, the recorded one may be the one that fails.
-    const auto instance = world.asset(holding.instance);
-    holding.failed =
-        instance && instance->state == InstanceState::failed && world.twins.contains(instance->id);
+    const auto& holding = holdings.back();
     if (holding.lost || holding.failed ? phase != "Failed"
                                        : phase != "Running" || !has_condition(one, "Ready")) {
       return fail(unmet, "Machine {} is not Ready, in the phase '{}'", name_of(one), phase);
@@ -113,11 +113,13 @@ Result<void> cloud_matches_machines(const KubeWorld& world) {
     }
     if (!has_bastion) continue;
     const auto instance = world.asset(instance_id_in(cluster["status"]["bastion"]["providerID"]));
-    if (!has_condition(cluster, "BastionReady") || !instance ||
-        instance->flavor != bastion["instance"]["flavor"].text()) {
+    if (!instance || instance->flavor != bastion["instance"]["flavor"].text()) {
       return fail(unmet, "the bastion is not that of the spec");
     }
     holdings.push_back(holding_of(world, cluster, bastion["instance"], instance->id));
+    if (!has_condition(cluster, "BastionReady") && !holdings.back().failed) {
+      return fail(unmet, "the bastion is not ready");
+    }
   }
   return check_holdings(world, holdings);
 }
