@@ -70,6 +70,12 @@ Entry* find_entry(Record& record, Predicate predicate) {
   return found != record.parts.end() ? &*found : nullptr;
 }
 
+bool has_main_part(const Record& record, const Facts& facts) {
+  return std::ranges::any_of(record.parts, [&](const Entry& entry) {
+    return !entry.id.empty() && !facts.kind(entry.kind).dependent;
+  });
+}
+
 /// Some clouds use an id again, as when it is the name. So what we have asked for since may have
 /// the id of a part that we removed.
 void forget_reused_id(Record& record, const Part& part) {
@@ -97,9 +103,7 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
     if (vacancy != nullptr) claim(record, vacancy, part, facts.kind(part.kind));
   }
   // Until there is something to attach them to, each request may make its dependents anew.
-  const bool has_main_part = find_entry(record, [&](const Entry& entry) {
-    return !entry.id.empty() && !facts.kind(entry.kind).dependent;
-  });
+  const bool attachable = has_main_part(record, facts);
   for (const auto& part : parts) {
     if (entry_with_id(record, part.id) || part.evidence == Part::Evidence::copy) continue;
     const auto& kind = facts.kind(part.kind);
@@ -111,7 +115,7 @@ void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& fa
       if (!entry.fits(part.kind, part.name)) return false;
       return is_twin(entry, part, record, parts, facts, times) ||
              ((older || is_in_time(entry, part, times)) &&
-              !(has_main_part && may_be_copy_of(entry, part)));
+              !(attachable && may_be_copy_of(entry, part)));
     };
     // It may have been renamed before it was ever seen.
     const bool renamed = proven && !record.find(part.kind, part.name);
@@ -153,18 +157,27 @@ void expect_unrecorded(Record& record, const std::vector<Slot>& slots,
   record.recovered = false;
 }
 
-void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth, const Times& times) {
+void note_present(Entry& entry, Timers& timers, const Part& part, Depth depth) {
   if (!entry.created) fill(entry, part, entry.state);
   entry.absent_since.reset();
   timers.absences.erase(entry.id);
   const bool listed = part.listed && depth != Depth::lookup;
   if (entry.state == lost || (entry.state == created && listed)) entry.state = present;
   if (entry.state == duplicate && part.deleting) entry.state = removed;
-  // A request may have been resent, and lists may have hidden what else it made until now.
-  if (const auto& attempts = entry.attempts;
-      listed && attempts && !attempts->unsettled && (!attempts->doubted || is_undated(part)) &&
-      timers.time_to_settle(attempts->last, times) <= Duration::zero()) {
-    entry.attempts.reset();
+}
+
+/// A request may have been resent, and lists may have hidden what else it made until now. While
+/// the main part is missing, more requests follow, and only the first ties our clock to the
+/// cloud's.
+void drop_spent_attempts(Record& record, Timers& timers, const Facts& facts, const Times& times) {
+  if (!has_main_part(record, facts)) return;
+  for (const auto& part : facts.ours) {
+    auto& attempts = entry_with_id(record, part.id)->attempts;
+    if (part.listed && attempts && !attempts->unsettled &&
+        (!attempts->doubted || is_undated(part)) &&
+        timers.time_to_settle(attempts->last, times) <= Duration::zero()) {
+      attempts.reset();
+    }
   }
 }
 
@@ -221,6 +234,17 @@ void note_spare_dependents(Record& record, const Timers& timers, const Facts& fa
       }
     }
   }
+}
+
+/// Each side may know of a request that the other does not.
+std::optional<Attempts> attempts_of_both(const Entry& stored, const Entry& remembered) {
+  if (!stored.attempts || !remembered.attempts) {
+    return stored.attempts ? stored.attempts : remembered.attempts;
+  }
+  auto both = stored.attempts->unsettled ? *stored.attempts : *remembered.attempts;
+  both.first = std::min(stored.attempts->first, remembered.attempts->first);
+  both.doubted = stored.attempts->doubted || remembered.attempts->doubted;
+  return both;
 }
 
 }  // namespace
@@ -292,9 +316,9 @@ void merge(Record& record, const Record& remembered, Goal goal) {
     } else if (known.is_kept() || (known.state == expected && known.is_unsettled())) {
       auto& entry = entry_for(record, {known.kind, known.name});
       if (entry.state != expected) continue;
-      const auto stored_attempts = entry.is_unsettled() ? entry.attempts : known.attempts;
-      entry = known;
-      entry.attempts = stored_attempts;
+      const auto attempts = attempts_of_both(entry, known);
+      if (known.is_kept() || entry.handle.empty()) entry = known;
+      entry.attempts = attempts;
     } else if (known.state != expected) {
       record.parts.push_back(known);
     }
@@ -357,13 +381,18 @@ Facts note_observation(Record& record, Timers& timers, const Driver& driver, Obs
     expect_unrecorded(record, driver.expected(), parts, facts);
     claim_parts(record, parts, facts, times);
     note_settled(record, timers, parts, facts, times);
+  } else {
+    auto proven = parts;
+    std::erase_if(proven, [](const Part& part) { return part.evidence != Part::Evidence::ours; });
+    claim_parts(record, proven, facts, times);
   }
   for (auto& part : parts) {
     auto* entry = entry_with_id(record, part.id);
-    if (entry != nullptr) note_present(*entry, timers, part, depth, times);
+    if (entry != nullptr) note_present(*entry, timers, part, depth);
     facts.not_found.erase(part.id);
     (entry != nullptr ? facts.ours : facts.spared).push_back(std::move(part));
   }
+  if (depth != Depth::lookup) drop_spent_attempts(record, timers, facts, times);
   for (const auto& [id, reason] : facts.not_found) {
     if (auto* entry = entry_with_id(record, id)) note_not_found(*entry, timers, reason, times);
   }

@@ -215,14 +215,14 @@ Record after_step(Record record, const Record& before, Timers& timers, const Ste
   if (!reply && made_nothing(step, reply.error().code)) return before;
   const bool unknown = !reply && may_have_taken_effect(reply.error().code);
   const bool pending = reply && std::holds_alternative<Pending>(*reply);
+  // What shows may then be of an earlier request that was resent, and this one may yet land.
+  const bool follows_another = unknown && first_attempt(before, step);
   for (const auto& slot : step.makes) {
     auto& entry = entry_for(record, slot);
     if (!entry.attempts) continue;
     // Each `Pending` of such a step may have made a part that the next request did not see.
     const bool repeated = entry.state == expected && entry.attempts->first < entry.attempts->last;
-    if (pending && !step.atomic && repeated) entry.attempts->doubted = true;
-    // What shows may then be of an earlier request that was resent, and this one may yet land.
-    if (unknown && first_attempt(before, step)) entry.attempts->doubted = true;
+    if (follows_another || (pending && !step.atomic && repeated)) entry.attempts->doubted = true;
     entry.attempts->last = times.wall_now;  // The request may have left late in the call.
     // `Pending` says that the other parts are being made, and a search has yet to show them.
     const bool awaited = pending && entry.state == expected && &slot != &step.makes.front();
