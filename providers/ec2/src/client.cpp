@@ -33,7 +33,7 @@ Memory& Client::memory() const {
 
 Task<Reply> Client::send(Call call) const {
   const bool changes = call.changes_something();
-  if (changes) DAVIT_CO_CHECK(kit::check_may_change(session_->context()));
+  if (changes) DAVIT_CO_CHECK(session_->context().check_may_change());
   auto reply = co_await session_->ec2.send(std::move(call), identity_->credentials, secrets_);
   // The code decides, not the status: a lack of capacity comes with a 500, and makes nothing.
   if (changes && (!reply || reply->refusal) &&

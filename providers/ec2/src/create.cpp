@@ -99,7 +99,7 @@ Task<InstanceStatus> require_marked(Client client, InstanceStatus launched, std:
 Task<std::optional<Creation>> launch_once(Client client, Call call, std::string token,
                                           std::string name, OwnerMark owner) {
   // The history must not take our own refusal to send for one of EC2's.
-  DAVIT_CO_CHECK(kit::check_may_change(client.session().context()));
+  DAVIT_CO_CHECK(client.session().context().check_may_change());
   auto& history = client.session().tokens;
   const auto before = history.get(token);
   history.set(token, TokenUse::may_have_launched);

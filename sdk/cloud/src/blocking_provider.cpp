@@ -112,11 +112,7 @@ ThreadedProvider::~ThreadedProvider() {
 }
 
 Task<void> ThreadedProvider::run_call(bool is_change, std::function<void(const MayChange&)> work) {
-  const MayChange may_go_on = [&]() -> Result<void> {
-    if (!is_change) return ok();
-    if (context_.dry_run) return fail(Code::failed_precondition, "not sent in a dry run");
-    return context_.check_may_write();
-  };
+  const MayChange may_go_on = [&] { return is_change ? context_.check_may_change() : ok(); };
   auto& clock = *context_.clock;
   if (clock.is_virtual()) co_return run_work(work, may_go_on);
 

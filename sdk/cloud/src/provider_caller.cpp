@@ -61,9 +61,7 @@ Result<void> ProviderCaller::check_answering(TimePoint since) const {
 Task<void> ProviderCaller::repeat(std::string_view operation, CallKind kind,
                                   const std::function<Task<void>()>& attempt,
                                   const std::function<Task<void>()>& before_each) {
-  if (is_change(kind) && context_.dry_run) {
-    co_return fail(Code::failed_precondition, "not sent, since this is a dry run");
-  }
+  if (is_change(kind)) DAVIT_CO_CHECK(context_.check_may_change());
   std::optional<Error> in_doubt;
   Duration asked_to_wait{};
   Error error;
@@ -71,7 +69,7 @@ Task<void> ProviderCaller::repeat(std::string_view operation, CallKind kind,
     auto permit = co_await admit(kind);
     auto ready = permit ? ok() : fail(permit.error());
     if (ready && before_each) ready = co_await before_each();
-    if (ready && is_change(kind)) ready = context_.check_may_write();
+    if (ready && is_change(kind)) ready = context_.check_may_change();
     if (!ready) {
       error = std::move(ready).error();
       break;

@@ -11,4 +11,9 @@ Context Context::system(Executor executor) {
           .random = make_system_random()};
 }
 
+Result<void> Context::check_may_change() const {
+  if (dry_run) return fail(Code::failed_precondition, "not sent, since this is a dry run");
+  return check_may_write();
+}
+
 }  // namespace davit

@@ -2,11 +2,6 @@
 
 namespace davit::kit {
 
-Result<void> check_may_change(const Context& context) {
-  if (context.dry_run) return fail(Code::failed_precondition, "not sent, since this is a dry run");
-  return context.check_may_write();
-}
-
 void EffectTracker::note(const Result<http::Response>& outcome) {
   if (!outcome) {
     unknown_ |= may_have_taken_effect(outcome.error().code);

@@ -78,7 +78,7 @@ struct RestClient::Service {
 
   Task<http::Response> exchange(const Call& call, std::shared_ptr<http::Transport> own_transport,
                                 http::Request request, EffectTracker& effects) const {
-    if (call.is_change()) DAVIT_CO_CHECK(check_may_change(context));
+    if (call.is_change()) DAVIT_CO_CHECK(context.check_may_change());
     auto& carrier = own_transport ? *own_transport : *transport;
     auto response = co_await carrier.send(std::move(request));
     effects.note(response);

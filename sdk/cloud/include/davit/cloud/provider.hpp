@@ -39,7 +39,7 @@ struct InstanceFilter {
 /// after an unknown outcome. `scope` and `batch_cost` are not paced.
 ///
 /// The error of a cancelled call may say what it was waiting for: `Cloud` quotes it when a deadline
-/// passes. A call that waits before it sends a change first asks `Context::check_may_write`.
+/// passes. A call that waits before it sends a change first asks `Context::check_may_change`.
 class Provider {
  public:
   virtual ~Provider() = default;

@@ -32,6 +32,9 @@ struct Context {
 
   /// `write_fence->check` at the present time.
   [[nodiscard]] Result<void> check_may_write() const { return write_fence->check(clock->now()); }
+  /// The same, and it also fails in a dry run. Call it after every wait, just before a change to
+  /// a cloud or a broker is sent.
+  [[nodiscard]] Result<void> check_may_change() const;
 };
 
 }  // namespace davit

@@ -5,10 +5,6 @@
 
 namespace davit::kit {
 
-/// Fails in a dry run, and once a leader's deadline has passed. Call it after every wait, just
-/// before a change is sent.
-[[nodiscard]] Result<void> check_may_change(const Context& context);
-
 /// Follows the requests of one operation, so that its error says whether it may have taken effect.
 /// The last answer alone cannot tell: a refusal says nothing of an earlier request whose reply was
 /// lost, and a lost reply to a read changes nothing.

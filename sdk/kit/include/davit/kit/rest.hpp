@@ -81,7 +81,7 @@ struct Paging {
 };
 
 /// Calls one JSON service. It repeats only a request that got a 401, as `send_authorized` does. A
-/// change must pass `check_may_change`, and its error says whether it may have taken effect.
+/// change must pass `Context::check_may_change`, and its error says whether it may have had effect.
 /// Copies share their login, and its tasks do not refer to it.
 class RestClient {
  public:
