@@ -12,6 +12,8 @@ davit_library(cloud
     src/instance_network_status.cpp
     src/instance_spec.cpp
     src/instance_status.cpp
+    src/load_balancer_driver.cpp
+    src/load_balancer_spec.cpp
     src/orphans.cpp
     src/owned/engine.cpp
     src/owned/observation_rules.cpp

@@ -68,9 +68,11 @@ IpAddress IpAddress::truncated(unsigned bits) const {
   return prefix;
 }
 
-std::ostream& operator<<(std::ostream& out, const Cidr& cidr) {
-  return out << cidr.network_ << '/' << cidr.prefix_length_;
+std::string Cidr::to_string() const {
+  return network_.to_string() + '/' + std::to_string(prefix_length_);
 }
+
+std::ostream& operator<<(std::ostream& out, const Cidr& cidr) { return out << cidr.to_string(); }
 
 bool Cidr::contains(const IpAddress& address) const {
   return address.truncated(prefix_length_) == network_;

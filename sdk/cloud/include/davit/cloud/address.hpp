@@ -34,9 +34,13 @@ class Cidr {
  public:
   static std::optional<Cidr> parse(std::string_view text);
 
+  [[nodiscard]] const IpAddress& network() const { return network_; }
+  [[nodiscard]] unsigned prefix_length() const { return prefix_length_; }
   [[nodiscard]] bool contains(const IpAddress& address) const;
+  /// The canonical spelling.
+  [[nodiscard]] std::string to_string() const;
 
-  friend bool operator==(const Cidr&, const Cidr&) = default;
+  friend auto operator<=>(const Cidr&, const Cidr&) = default;
   friend std::ostream& operator<<(std::ostream& out, const Cidr& cidr);
 
  private:
