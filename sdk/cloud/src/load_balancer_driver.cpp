@@ -12,6 +12,30 @@ bool is_to_be_replaced(const LoadBalancerPlan& plan, const LoadBalancerSpec& spe
          plan.replaceable && spec.published.empty();
 }
 
+LoadBalancerWarning replacement_warning(const LoadBalancerPlan& plan) {
+  return {"LoadBalancerFailed",
+          std::get<owned::Progress>(plan.next).message + "; it never served, and is made again"};
+}
+
+/// Another manager may have replaced a recorded part. The engine would delete the new one as a
+/// duplicate, so it is hidden until the old one counts as lost. Gives the ids of the old ones.
+std::set<std::string> hide_successors(owned::Observation& seen, const owned::Record& record,
+                                      const std::vector<owned::Kind>& kinds) {
+  std::set<std::string> replaced;
+  std::erase_if(seen.parts, [&](const owned::Part& part) {
+    if (part.deleting || part.evidence != owned::Part::Evidence::ours ||
+        std::ranges::count(record.parts, part.id, &owned::Entry::id) > 0) {
+      return false;
+    }
+    const auto kind = std::ranges::find(kinds, part.kind, &owned::Kind::name);
+    const auto* old = record.find(part.kind, kind != kinds.end() && kind->single ? "" : part.name);
+    if (old == nullptr || !seen.not_found.contains(old->id)) return false;
+    replaced.insert(old->id);
+    return true;
+  });
+  return replaced;
+}
+
 bool makes_balancer(const LoadBalancerPlan& plan) {
   const auto* step = std::get_if<owned::Step>(&plan.next);
   return step != nullptr && !step->makes.empty() && step->makes.front().kind == load_balancer_kind;
@@ -25,12 +49,18 @@ WallTime end_of_back_off(const owned::Record& record, const Context& context) {
   for (const auto& entry : record.parts) {
     if (entry.kind != load_balancer_kind || entry.state != owned::Entry::State::removed) continue;
     ++failures;
-    if (entry.attempts) last = entry.attempts->last;
+    // The attempts of one that took long to fail have been dropped.
+    last = entry.attempts ? entry.attempts->last : entry.created.value_or(last);
   }
   // An attempt by a clock that was ahead holds nothing up.
   if (failures == 0 || last > context.clock->wall_now()) return {};
   const Backoff backoff{std::chrono::seconds(15), std::chrono::minutes(10), 0};
   return last + backoff.delay(failures, *context.random);
+}
+
+/// A method that is no coroutine may throw as it is called. This moves that into the task.
+Task<bool> remove_from(LoadBalancerSnapshot& snapshot, owned::Part part) {
+  co_return co_await snapshot.remove(std::move(part));
 }
 
 }  // namespace
@@ -41,44 +71,52 @@ std::vector<owned::Kind> LoadBalancerDriver::kinds() const {
 }
 
 bool LoadBalancerDriver::is_unwanted(const owned::Entry& entry) const {
-  return (!failed_id_.empty() && entry.id == failed_id_) || snapshot_->is_unwanted(entry);
+  return given_up_.contains(entry.id) || (snapshot_ && snapshot_->is_unwanted(entry));
 }
 
 Task<owned::Observation> LoadBalancerDriver::observe(owned::Record record, owned::Depth depth) {
   *this = LoadBalancerDriver(cloud_, std::move(spec_));
   const bool removing = depth == owned::Depth::removal;
-  if (!removing) DAVIT_CO_CHECK(spec_.validate());
+  const auto* balancers = cloud_.caller()->capability<LoadBalancers>();
+  if (!removing && balancers != nullptr) {
+    const auto declined = balancers->why_declined(spec_);
+    if (!declined.empty()) co_return fail(Code::unsupported, "{}", declined);
+    DAVIT_CO_CHECK(spec_.validate());
+  }
   DAVIT_CO_TRY(snapshot_, co_await cloud_.caller()->call("read_load_balancer", CallKind::reading,
                                                          &LoadBalancers::read_load_balancer, spec_,
                                                          record, depth));
   if (!snapshot_) co_return fail(Code::internal, "the provider returned no snapshot");
+  auto seen = snapshot_->parts();
+  if (removing) co_return seen;
+  given_up_ = hide_successors(seen, record, kinds());
   const auto* recorded = record.find(load_balancer_kind);
-  if (!removing && recorded != nullptr && spec_.published.empty()) {
+  if (recorded != nullptr && spec_.published.empty()) {
     const auto plan = snapshot_->plan(record);
     if (plan && is_to_be_replaced(*plan, spec_)) {
-      failed_id_ = recorded->id;
-      warnings_.emplace_back("LoadBalancerFailed", std::get<owned::Progress>(plan->next).message +
-                                                       "; it never served, and is made again");
+      given_up_.insert(recorded->id);
+      warnings_ = {replacement_warning(*plan)};
     }
   }
-  co_return snapshot_->parts();
+  co_return seen;
 }
 
 Result<std::variant<owned::Progress, owned::Step>> LoadBalancerDriver::next(
     const owned::Record& record) {
-  if (!failed_id_.empty()) {
-    return owned::Progress{.message = fmt::format("load balancer {} is being deleted", failed_id_)};
+  if (!given_up_.empty()) {
+    return owned::Progress{.message = *given_up_.begin() + " is being replaced"};
   }
   DAVIT_TRY(auto plan, snapshot_->plan(record));
+  if (is_to_be_replaced(plan, spec_)) {
+    // It has only now been recorded, and the next call removes it.
+    return owned::Progress{.message = replacement_warning(plan).message,
+                           .retry_after = std::chrono::seconds(1)};
+  }
   if (plan.status && !plan.status->address && plan.status->hostname.empty()) {
     return fail(Code::internal, "the provider gave a status with no address and no host name");
   }
   status_ = std::move(plan.status);
   warnings_ = std::move(plan.warnings);
-  if (is_to_be_replaced(plan, spec_)) {
-    // It has only now been recorded, and the next call removes it.
-    std::get<owned::Progress>(plan.next).retry_after = std::chrono::seconds(1);
-  }
   const auto& context = cloud_.caller()->context();
   const auto end = end_of_back_off(record, context);
   const auto left = end - context.clock->wall_now();
@@ -92,7 +130,7 @@ Result<std::variant<owned::Progress, owned::Step>> LoadBalancerDriver::next(
 Task<bool> LoadBalancerDriver::remove(owned::Part part, OwnerMark /*mark*/, Scope /*scope*/) {
   std::optional<Result<bool>> accepted;
   const std::function<Task<void>()> attempt = [&] {
-    return detail::store_result(snapshot_->remove(part), accepted);
+    return detail::store_result(remove_from(*snapshot_, part), accepted);
   };
   DAVIT_CO_CHECK(
       co_await cloud_.caller()->repeat("remove_load_balancer_part", CallKind::changing, attempt));

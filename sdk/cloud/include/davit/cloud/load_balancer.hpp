@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -74,7 +76,8 @@ class LoadBalancers {
 };
 
 /// For `owned::Engine`. It makes a lost balancer again. One that is `replaceable` and has not been
-/// published is deleted, and the next is made after a back-off.
+/// published is deleted, and the next is made after a back-off. A spec that the provider declines
+/// is `Code::unsupported`, except in a removal.
 class LoadBalancerDriver final : public owned::Driver {
  public:
   LoadBalancerDriver(Cloud cloud, LoadBalancerSpec spec)
@@ -98,8 +101,8 @@ class LoadBalancerDriver final : public owned::Driver {
   Cloud cloud_;
   LoadBalancerSpec spec_;
   std::shared_ptr<LoadBalancerSnapshot> snapshot_;
-  /// The id of a recorded balancer that has failed, and has never been published.
-  std::string failed_id_;
+  /// The ids of recorded parts that another is to replace.
+  std::set<std::string> given_up_;
   std::optional<LoadBalancerStatus> status_;
   std::vector<LoadBalancerWarning> warnings_;
 };
