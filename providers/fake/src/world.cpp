@@ -36,7 +36,9 @@ BOOST_DESCRIBE_ENUM(Operation, scope, find, find_many, list, create, destroy, st
                     attach_floating_ip, list_owned, remove_owned, list_security_groups,
                     find_security_group, create_security_group, add_security_rules,
                     remove_security_rules, delete_security_group, check_network, check_spec, reboot,
-                    console_output)
+                    console_output, read_load_balancer, create_load_balancer, update_load_balancer,
+                    attach_load_balancer_address, remove_load_balancer_part,
+                    list_load_balancer_parts)
 
 std::string_view to_string(Operation operation) {
   return boost::describe::enum_to_string(operation, "unknown");
@@ -89,11 +91,9 @@ Result<void> FakeProvider::World::require_reach(const InstanceIdentifier& id) co
   return fail(Code::not_mine, "{} is outside scope {}", id.provider_id(), scope.to_string());
 }
 
-bool FakeProvider::World::is_hidden(ResourceKind kind, const std::string& id) const {
-  const auto lasts = [&](auto entry) {
-    return entry != hidden_until.end() && entry->second > clock->now();
-  };
-  return behaviour.false_absence || lasts(hidden_until.find(kind)) || lasts(hidden_until.find(id));
+bool FakeProvider::World::is_hidden(const std::variant<std::string, ResourceKind>& key) const {
+  const auto found = hidden_until.find(key);
+  return behaviour.false_absence || (found != hidden_until.end() && found->second > clock->now());
 }
 
 bool FakeProvider::World::is_visible(const Instance& instance) const {

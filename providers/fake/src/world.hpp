@@ -41,6 +41,16 @@ struct FakeProvider::World {
     TimePoint visible_at;
   };
 
+  /// A load balancer or its address.
+  template <class Facts>
+  struct BalancerPart {
+    Facts facts;
+    Scope scope;
+    WallTime created;
+    TimePoint visible_at;
+  };
+  class BalancerSnapshot;
+
   /// Half of the latency passes before the effect and half after, so that a caller who gives up
   /// cannot know which.
   template <class Effect>
@@ -73,7 +83,15 @@ struct FakeProvider::World {
   void change_later(const std::string& id, Duration time, std::function<void()> change);
 
   [[nodiscard]] Result<void> require_reach(const InstanceIdentifier& id) const;
-  [[nodiscard]] bool is_hidden(ResourceKind kind, const std::string& id) const;
+  /// By id or by kind.
+  [[nodiscard]] bool is_hidden(const std::variant<std::string, ResourceKind>& key) const;
+  [[nodiscard]] bool is_hidden(ResourceKind kind, const std::string& id) const {
+    return is_hidden(kind) || is_hidden(id);
+  }
+  template <class Facts>
+  [[nodiscard]] bool is_visible(const BalancerPart<Facts>& part) const {
+    return !is_hidden(part.facts.id) && part.scope == scope && part.visible_at <= clock->now();
+  }
   [[nodiscard]] bool is_visible(const Instance& instance) const;
   [[nodiscard]] bool is_visible(const Resource& resource) const;
   /// Each is null if the credentials cannot see it.
@@ -86,6 +104,12 @@ struct FakeProvider::World {
   Resource& add_resource(ResourceKind kind, std::string name, const OwnerMark& owner);
   Resource& find_or_add_part(const PartName& part, const OwnerMark& owner, Revision searched);
 
+  LoadBalancer& add_balancer(const LoadBalancerSpec& spec, std::optional<OwnerMark> owner);
+  LoadBalancerAddress& add_address(const LoadBalancer& balancer, std::optional<OwnerMark> owner);
+  /// Keeps it pending for `balancer_time`. With a `fault` it then fails.
+  void begin_change(LoadBalancer& balancer, std::string fault = {});
+  void erase_balancer_part(const std::string& id);
+
   std::shared_ptr<Clock> clock;
   Behaviour behaviour;
   Scope scope{.region = "region-1", .project = "project-1"};
@@ -94,6 +118,8 @@ struct FakeProvider::World {
   std::map<std::string, Instance> instances;
   std::map<std::string, Resource> resources;
   std::map<std::string, Group> groups;
+  std::map<std::string, BalancerPart<LoadBalancer>> balancers;
+  std::map<std::string, BalancerPart<LoadBalancerAddress>> balancer_addresses;
   /// By id or by kind.
   std::map<std::variant<std::string, ResourceKind>, TimePoint> hidden_until;
   std::multimap<TimePoint, std::function<void()>> agenda;

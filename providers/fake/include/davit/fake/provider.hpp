@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <davit/cloud/instance_actions.hpp>
+#include <davit/cloud/load_balancer.hpp>
 #include <davit/cloud/registry.hpp>
 #include <davit/cloud/removal_checks.hpp>
 #include <davit/cloud/security_group.hpp>
@@ -35,6 +36,13 @@ enum class Operation {
   check_spec,
   reboot,
   console_output,
+  // The subject of these five is `LoadBalancerSpec::name`.
+  read_load_balancer,
+  create_load_balancer,
+  update_load_balancer,
+  attach_load_balancer_address,
+  remove_load_balancer_part,
+  list_load_balancer_parts,
 };
 
 std::string_view to_string(Operation operation);
@@ -72,6 +80,12 @@ struct Behaviour {
   std::vector<std::string> images;
   /// Of every instance.
   std::string console_output = "login: ";
+  /// How long a load balancer is pending after its create, and after each change.
+  Duration balancer_time{};
+  /// If set, each new load balancer ends in `failed` with this text.
+  std::string balancer_fault;
+  /// What `why_load_balancers_are_off` answers.
+  std::string why_balancers_are_off;
 };
 
 /// A failure on demand.
@@ -97,6 +111,38 @@ struct Fault {
   int times = 1;
 };
 
+/// The fake reads these keys of `LoadBalancerSpec::options`, and warns of others under "fake/":
+///
+///     fake/internal   "true" or "false": publish `private_address`, and hold no other
+///     fake/proxied    "true" or "false": `LoadBalancerStatus::proxied`
+///     fake/hostname   publish this and no address
+///     fake/declined   the answer of `why_declined`
+///     fake/id         set by each status, and never read
+struct LoadBalancer {
+  enum class State { pending, active, failed, deleting };
+
+  std::string id;
+  /// "CLUSTER/NAMESPACE/NAME", which need not be unique.
+  std::string name;
+  /// Empty if an earlier manager made it.
+  std::optional<OwnerMark> owner;
+  State state = State::pending;
+  std::string fault;
+  std::string private_address;
+  /// What it serves: a spec without its names, `options` and `published`.
+  LoadBalancerSpec spec;
+};
+
+/// A public address, which outlives its balancer. None is made for a spec that names an address.
+struct LoadBalancerAddress {
+  std::string id;
+  /// These two are as its first balancer's.
+  std::string name;
+  std::optional<OwnerMark> owner;
+  std::string address;
+  std::string attached_to;
+};
+
 /// A stateful cloud in memory, named "fake". It makes ports, volumes and floating IPs as a real
 /// cloud does, so that tests can see a leak. Its first scope is "region-1/project-1".
 ///
@@ -108,6 +154,7 @@ class FakeProvider final : public Provider,
                            public ConsoleOutput,
                            public BatchLookup,
                            public SecurityGroups,
+                           public LoadBalancers,
                            public FloatingIps,
                            public ConfirmingOwnedResources,
                            public SpecCheck,
@@ -129,6 +176,12 @@ class FakeProvider final : public Provider,
   std::string copy(const std::string& id, std::string name = {});
   /// The same for a part, but the cloud says where the copy came from, as for a restored volume.
   std::string restore(const std::string& id, std::string name = {});
+  /// Adds an active, unmarked one with its address, as an earlier manager would have left it.
+  LoadBalancer add_load_balancer(const LoadBalancerSpec& spec);
+  /// Causes drift or a failure.
+  void edit_load_balancer(const std::string& id, const std::function<void(LoadBalancer&)>& edit);
+  /// Deletes a balancer or an address at once, as if by hand.
+  void erase_load_balancer_part(const std::string& id);
   /// For `time` it is in no list, and every request about it is answered not-found.
   void hide(const std::string& id, Duration time);
   /// The same for everything of a kind, also what is made meanwhile.
@@ -145,6 +198,8 @@ class FakeProvider final : public Provider,
   /// Every port, volume and floating IP.
   [[nodiscard]] std::vector<OwnedResource> resources() const;
   [[nodiscard]] std::vector<SecurityGroupStatus> security_groups() const;
+  [[nodiscard]] std::vector<LoadBalancer> load_balancers() const;
+  [[nodiscard]] std::vector<LoadBalancerAddress> load_balancer_addresses() const;
   /// As its spec gave them.
   [[nodiscard]] std::vector<std::string> security_groups_of(const std::string& instance) const;
 
@@ -181,6 +236,14 @@ class FakeProvider final : public Provider,
   Task<void> add_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
   Task<void> remove_security_rules(std::string group_id, std::vector<SecurityRule> rules) override;
   Task<bool> delete_security_group(std::string id) override;
+  Task<std::string> why_load_balancers_are_off() override;
+  [[nodiscard]] std::string why_declined(const LoadBalancerSpec& spec) const override;
+  [[nodiscard]] std::vector<owned::Kind> load_balancer_kinds() const override;
+  Task<std::shared_ptr<LoadBalancerSnapshot>> read_load_balancer(LoadBalancerSpec spec,
+                                                                 owned::Record record,
+                                                                 owned::Depth depth) override;
+  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
+      OwnerFilter filter) override;
 
  private:
   InstanceStatus boot(const InstanceSpec& spec, const OwnerMark& owner);
