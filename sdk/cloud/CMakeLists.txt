@@ -26,6 +26,7 @@ davit_library(cloud
     src/provider.cpp
     src/provider_caller.cpp
     src/registry.cpp
+    src/routes.cpp
     src/security_group_driver.cpp
     src/security_group_rule.cpp
     src/service_pause.cpp
