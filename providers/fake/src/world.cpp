@@ -38,7 +38,7 @@ BOOST_DESCRIBE_ENUM(Operation, scope, find, find_many, list, create, destroy, st
                     remove_security_rules, delete_security_group, check_network, check_spec, reboot,
                     console_output, read_load_balancer, create_load_balancer, update_load_balancer,
                     attach_load_balancer_address, remove_load_balancer_part,
-                    list_load_balancer_parts)
+                    list_load_balancer_parts, list_routes, add_routes, remove_routes)
 
 std::string_view to_string(Operation operation) {
   return boost::describe::enum_to_string(operation, "unknown");

@@ -120,6 +120,7 @@ struct FakeProvider::World {
   std::map<std::string, Group> groups;
   std::map<std::string, BalancerPart<LoadBalancer>> balancers;
   std::map<std::string, BalancerPart<LoadBalancerAddress>> balancer_addresses;
+  std::vector<RouteStatus> routes;
   /// By id or by kind.
   std::map<std::variant<std::string, ResourceKind>, TimePoint> hidden_until;
   std::multimap<TimePoint, std::function<void()>> agenda;

@@ -10,6 +10,7 @@
 #include <davit/cloud/load_balancer.hpp>
 #include <davit/cloud/registry.hpp>
 #include <davit/cloud/removal_checks.hpp>
+#include <davit/cloud/routes.hpp>
 #include <davit/cloud/security_group.hpp>
 
 namespace davit::fake {
@@ -43,6 +44,9 @@ enum class Operation {
   attach_load_balancer_address,
   remove_load_balancer_part,
   list_load_balancer_parts,
+  list_routes,
+  add_routes,
+  remove_routes,
 };
 
 std::string_view to_string(Operation operation);
@@ -155,6 +159,7 @@ class FakeProvider final : public Provider,
                            public BatchLookup,
                            public SecurityGroups,
                            public LoadBalancers,
+                           public Routes,
                            public FloatingIps,
                            public ConfirmingOwnedResources,
                            public SpecCheck,
@@ -188,6 +193,9 @@ class FakeProvider final : public Provider,
   void hide(ResourceKind kind, Duration time);
   /// Swaps the credentials. What was made in another scope lives on, out of sight.
   void set_scope(Scope scope);
+
+  /// Its one table, to read or to edit by hand.
+  std::vector<RouteStatus>& route_table();
 
   Behaviour& behaviour();
   void inject(Fault fault);
@@ -244,6 +252,9 @@ class FakeProvider final : public Provider,
                                                                  owned::Depth depth) override;
   Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
       OwnerFilter filter) override;
+  Task<std::vector<RouteStatus>> list_routes() override;
+  Task<RouteResults> add_routes(std::vector<Route> routes) override;
+  Task<RouteResults> remove_routes(std::vector<Route> routes) override;
 
  private:
   InstanceStatus boot(const InstanceSpec& spec, const OwnerMark& owner);
