@@ -129,8 +129,7 @@ Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
     }
     const auto instance = boot(spec, owner);
     for (auto* part : parts) {
-      auto& holder = part->facts.attached_to;
-      if (holder.empty() && behaviour().boot_fault.empty()) holder = instance.identifier().id;
+      if (behaviour().boot_fault.empty()) part->facts.attached_to = instance.identifier().id;
     }
     return instance;
   };

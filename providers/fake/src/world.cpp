@@ -153,7 +153,9 @@ auto FakeProvider::World::find_or_add_part(const PartName& part, const OwnerMark
   for (auto& [id, resource] : resources) {
     const auto& facts = resource.facts;
     if (resource.revision > searched || is_hidden(facts.kind, id) || facts.scope != scope) continue;
-    if (PartName{facts.kind, facts.name} == part && facts.owner == owner && facts.copy_of.empty()) {
+    // A second instance gets parts of its own.
+    if (PartName{facts.kind, facts.name} == part && facts.owner == owner && facts.copy_of.empty() &&
+        facts.attached_to.empty()) {
       return resource;
     }
   }
