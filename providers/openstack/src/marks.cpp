@@ -41,6 +41,11 @@ bool has_another_name(json::View resource) {
   return digest && *digest != text::stable_hash(text::trim(resource["name"].text()));
 }
 
+bool may_be_copied_volume(json::View volume) {
+  if (volume["metadata"][name_metadata_key].exists()) return has_another_name(volume);
+  return !volume["name"].text().ends_with(volume_name("", {}));
+}
+
 std::optional<OwnerMark> mark_in_metadata(json::View metadata) {
   return mark_if_valid(metadata[cluster_metadata_key].text(), metadata[owner_metadata_key].text());
 }

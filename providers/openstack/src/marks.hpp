@@ -25,6 +25,8 @@ json::Object mark_as_metadata(const OwnerMark& mark);
 json::Object mark_as_metadata(const OwnerMark& mark, std::string_view name);
 /// False if it has no such digest, like what release 0.1 made.
 bool has_another_name(json::View resource);
+/// With no digest, only a root volume's name can be told without the spec.
+bool may_be_copied_volume(json::View volume);
 std::optional<OwnerMark> mark_in_metadata(json::View metadata);
 
 /// A server's tag, since Nova cannot filter by metadata. It only narrows a search.

@@ -30,7 +30,7 @@ OwnedResource read_owned(const Client& client, ResourceKind kind, json::View ite
       .attached_to = item[kind == ResourceKind::floating_ip ? "port_id" : "device_id"].text(),
       .created = parse_timestamp(item["created_at"].text()),
       .copy_of = kind == ResourceKind::volume ? source_of(item) : "",
-      .may_be_copy = has_another_name(item)};
+      .may_be_copy = kind == ResourceKind::volume && may_be_copied_volume(item)};
   for (const auto attachment : item["attachments"].items()) {
     resource.attached_to = attachment["server_id"].text();
   }

@@ -272,8 +272,14 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
                                             const owned::Record& record) const {
   using enum Part::Evidence;
   const bool attached = instances_.contains(part.attached_to);
-  const bool outlived = part.name == request_.spec.name && came_with_instance(part, record);
-  if (!part.copy_of.empty() || (part.may_be_copy && !attached && !outlived)) return copy;
+  const auto names = part_names();
+  const auto is_named = [&](const OwnedResource& one) {
+    return names && std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
+  };
+  // A name that is merely the instance's vouches for nothing.
+  const bool vouched_for =
+      part.name == request_.spec.name ? came_with_instance(part, record) : is_named(part);
+  if (!part.copy_of.empty() || (part.may_be_copy && !attached && !vouched_for)) return copy;
   if (part.kind == ResourceKind::instance) return ours;
   const auto kind = kind_name(part.kind);
   if (part.kind == ResourceKind::floating_ip) {
@@ -295,7 +301,6 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
     const auto created = instance.fields().created;
     if (!recorded && created && (!made || created < made)) made = created;
   }
-  const auto names = part_names();
   const bool all_named = names && !request_.spec.machine_type.empty();
   const bool misnamed = names && !attached && !part.name.empty() &&
                         !part.name.starts_with(name_stem(request_.spec.name, *names));
@@ -315,9 +320,6 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
                        has_other_volumes(part.name, record, parts_, instances_);
     return part.kind == ResourceKind::volume && (misnamed || stray) ? not_ours : ours;
   }
-  const auto is_named = [&](const OwnedResource& one) {
-    return std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
-  };
   // On EC2 all volumes have one name, and the image decides how many there are. A spare one that a
   // repeated request made is older than the instance, and nobody copies a port within a second.
   const bool is_spare = *part.created < *made || part.kind == ResourceKind::port;

@@ -272,6 +272,25 @@ TEST_F(OpenStackSearch, WhatHasNoDigestOfItsNameIsNotCalledACopy) {
               IsOkAnd(ElementsAre(Field(&OwnedResource::may_be_copy, false))));
 }
 
+TEST_F(OpenStackSearch, AVolumeWithNoDigestGoesOnlyByAnExpectedName) {
+  const std::map<std::string, std::string> old{{"davit-cluster", mark.cluster},
+                                               {"davit-owner", mark.owner}};
+  for (const auto* end : {"-root", "-data", "-data-kept"}) fake.add_volume(spec.name + end, old);
+  const auto left_after_removal = [&] {
+    restart();
+    record = {.mark = mark, .recovered = true};
+    drive(true);
+    return sim.run(resources().list_owned({.owner = mark.owner})).value();
+  };
+  const auto whole = std::exchange(spec, {.name = spec.name});
+  EXPECT_THAT(left_after_removal(), SizeIs(2));
+
+  spec = whole;
+  spec.extra_volumes = {{.name = "data", .size_gib = 1}};
+  EXPECT_THAT(left_after_removal(),
+              ElementsAre(Field(&OwnedResource::name, spec.name + "-data-kept")));
+}
+
 TEST_F(OpenStackSearch, ARecordedVolumeThatABackupWasRestoredIntoStaysAndHoldsUpNothing) {
   spec.extra_volumes = {{.name = "data", .size_gib = 1}};
   drive(false);
