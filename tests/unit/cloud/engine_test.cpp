@@ -444,6 +444,34 @@ TEST_F(OwnedEngine, AnAttemptByAClockThatWasAheadHidesNoLaterOnesParts) {
   EXPECT_THAT(provider->resources(), IsEmpty());
 }
 
+TEST_F(OwnedEngine, WhatALateRequestMakesDuringTheRemovalGoesThoughOurClockIsAhead) {
+  const auto began = sim.clock().wall_now();
+  const auto scripted = std::make_shared<Scripted>(cloud, request);
+  scripted->shown = {{.kind = "port", .name = "web-0", .id = "first", .created = began - 1h}};
+  record.parts = {{"port", "web-0", "first", "", owned::Entry::State::present, began - 1h,
+                   owned::Attempts{.first = began, .last = began}}};
+  ASSERT_THAT(sim.run(engine.observe(scripted, record)), IsOk());
+  sim.run_for(5min);
+  provider->inject({.operation = Operation::create});
+  ASSERT_THAT(sim.run(engine.ensure(scripted, record, save)), FailsWith(Code::unavailable));
+
+  scripted->shown.push_back(
+      {.kind = "port", .name = "web-0", .id = "late", .created = began - 1h + 7min});
+  EXPECT_THAT(sim.run(engine.ensure_removed(scripted, record, save)).value().spared, IsEmpty());
+}
+
+TEST_F(OwnedEngine, AProcessThatWakesKeepsTheDoubtThatAnotherHasStored) {
+  create();
+  request.floating_ip.emplace();
+  provider->inject({.operation = Operation::attach_floating_ip});
+  ASSERT_THAT(ensure(), FailsWith(Code::unavailable));
+  record.parts.back().attempts.value().unsettled = false;
+  record.parts.back().attempts.value().doubted = true;
+
+  ASSERT_THAT(ensure(), IsOk());
+  EXPECT_TRUE(record.parts.back().attempts.value().doubted);
+}
+
 TEST_F(OwnedEngine, ACopyOfAReplacedInstancesVolumeIsSpared) {
   request.replace_if_lost = true;
   const auto first = create();
