@@ -22,12 +22,7 @@ bool is_unsuspected_twin(const World& world, const Asset& asset) {
 
 /// With no record, only the oldest of a name is ours. The other is spared and reported.
 bool is_unrecorded_twin(const World& world, const Asset& asset) {
-  return world.twins_at_restore.contains(asset.id);
-}
-
-/// Unlike the real clouds, the fake provider boots a second instance while the first has the parts.
-bool is_twin_on_the_fake(const World& world, const std::string& id) {
-  return world.twins.contains(id) && id.starts_with("vm-");
+  return world.unrecorded_twins.contains(asset.id);
 }
 
 /// Only the process that ended its owner's removal remembers to look for it.
@@ -52,14 +47,10 @@ bool is_second_address(const World& world, const Asset& asset) {
 /// With no record of which of two was in use, the older is kept.
 bool is_younger_twin_after_restore(const World& world, const std::string& id) {
   const auto asset = world.asset(id);
-  const auto is_older = [&](const std::string& other) {
-    return world.made_at.contains(other) && world.made_at.contains(id) &&
-           world.made_at.at(other) <= world.made_at.at(id);
-  };
   return asset && is_unrecorded_twin(world, *asset) &&
          std::ranges::any_of(world.assets(), [&](const Asset& one) {
            return one.kind == asset->kind && one.owner == asset->owner && one.id != id &&
-                  is_unrecorded_twin(world, one) && is_older(one.id);
+                  world.twins.contains(one.id);
          });
 }
 
@@ -171,10 +162,6 @@ Result<void> check_holdings(const World& world, const std::vector<Holding>& hold
         if (in_use || !(is_forgotten(world, one) || is_unsuspected_twin(world, one))) ++held;
       }
       if (used > needed && used - spared <= needed) continue;
-      if (used == 0 && kind != ResourceKind::instance &&
-          is_twin_on_the_fake(world, holding.instance)) {
-        continue;
-      }
       // The fake provider does not take a part back from an instance that it has replaced.
       const bool may_be_detached = kind == ResourceKind::port || kind == ResourceKind::volume;
       if (may_be_detached && used == 0 && held >= needed && needed > 0) continue;

@@ -128,10 +128,12 @@ void Managers::supervise() {
     const bool leads = replica.process->manager->leading();
     const bool led = std::exchange(replica.process->led, leads);
     if (!leads) continue;
+    if (!led) replica.process->leads_since = world_->now();
     // One that is frozen cannot know, and must only not act when it wakes.
     // One that has seen only a restored lease cannot know that another has claimed it since.
-    const bool unaware =
-        world_->was_restored && world_->now() <= world_->restored_at + renew_deadline;
+    const bool unaware = world_->was_restored &&
+                         replica.process->leads_since <= world_->restored_at &&
+                         world_->now() <= world_->restored_at + renew_deadline;
     if (!replica.process->link->is_frozen() && !unaware) ++leaders;
     if (led) continue;
     world_->last_restart = world_->now();

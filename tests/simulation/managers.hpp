@@ -27,6 +27,7 @@ class Managers {
     testing::EventLoop::Background running;
     bool stopping = false;
     bool led = false;
+    TimePoint leads_since;
   };
   struct Replica {
     std::unique_ptr<Process> process;

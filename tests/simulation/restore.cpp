@@ -12,6 +12,28 @@ namespace {
 constexpr std::array owning_resources{machine::machine_resource, machine::cluster_resource,
                                       service::instance_resource, service::binding_resource};
 
+void note_unrecorded_twins(KubeWorld& world) {
+  std::string stored;
+  for (const auto& resource : owning_resources) {
+    for (const auto& object : world.witness.all(resource)) stored += json::write(object.to_value());
+  }
+  const auto is_recorded = [&](const Asset& one) { return stored.contains('"' + one.id + '"'); };
+  // A cloud may give its times in whole seconds.
+  const auto may_be_older = [&](const Asset& one, const Asset& other) {
+    return world.made_at[one.id] < world.made_at[other.id] + 1s;
+  };
+  const auto assets = world.assets();
+  for (const auto& twin : assets) {
+    if (!world.twins.contains(twin.id) || is_recorded(twin)) continue;
+    for (const auto& other : assets) {
+      if (other.id != twin.id && other.kind == twin.kind && other.owner == twin.owner &&
+          world.twins.contains(other.id) && (is_recorded(other) || may_be_older(other, twin))) {
+        world.unrecorded_twins.insert(twin.id);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Restore::Restore(KubeWorld& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
@@ -84,9 +106,9 @@ void Restore::restore() {
   world.journal.note("run", "the snapshot is restored");
   world.server.restore(snapshot_);
   world.was_restored = true;
-  world.twins_at_restore = world.twins;
   world.restored_at = world.now();
   world.start_witness();
+  note_unrecorded_twins(world);
   world.api_is_down = false;
   hosts_->on_restore();
 

@@ -87,8 +87,8 @@ struct World {
   /// Ids: of what was made twice, and of what was hidden when its owner's removal ended.
   std::set<std::string> twins;
   std::set<std::string> outlived_owner;
-  /// Ids of the twins that existed when a restore took the record of them.
-  std::set<std::string> twins_at_restore;
+  /// Ids of the twins of which a restore took the record, and that have an older or recorded one.
+  std::set<std::string> unrecorded_twins;
   /// Ids of what a request made that was resent, or that landed after the settle time.
   std::set<std::string> made_out_of_turn;
   bool was_frozen = false;
