@@ -40,9 +40,12 @@ json::Object volume_to_json(const std::string& name) {
   return {{"name", name}, {"devicePath", ""}};
 }
 
-void read_ready_condition(json::View conditions, Node::Status& status) {
+void read_conditions(json::View conditions, Node::Status& status) {
   for (const auto& condition : conditions.items()) {
-    if (condition["type"].as_string() != "Ready") continue;
+    if (condition["type"].as_string() != "Ready") {
+      status.other_conditions.emplace_back(condition["type"].text(), condition["status"].text());
+      continue;
+    }
     const auto value = condition["status"].as_string();
     if (value == "True") status.readiness = Readiness::ready;
     if (value == "False") status.readiness = Readiness::not_ready;
@@ -79,7 +82,7 @@ Result<Node> Node::from_json(json::View view) {
 
   const auto status = view["status"];
   node.status.addresses = detail::read_list(status["addresses"], address_from_json);
-  read_ready_condition(status["conditions"], node.status);
+  read_conditions(status["conditions"], node.status);
   node.status.volumes_attached = detail::read_list(status["volumesAttached"], volume_from_json);
   node.status.system_uuid = status["nodeInfo"]["systemUUID"].text();
   node.status.boot_id = status["nodeInfo"]["bootID"].text();
@@ -94,7 +97,12 @@ json::Object Node::to_json() const {
 
   json::Object status_json(3);
   detail::write_list(status_json, "addresses", status.addresses, address_to_json);
-  status_json["conditions"].emplace_array().emplace_back(ready_condition(status));
+  auto& conditions = status_json["conditions"].emplace_array();
+  conditions.reserve(1 + status.other_conditions.size());
+  conditions.emplace_back(ready_condition(status));
+  for (const auto& other : status.other_conditions) {
+    conditions.emplace_back(json::Object{{"type", other.type}, {"status", other.status}});
+  }
   detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
   json::Object info;
   detail::put(info, "systemUUID", status.system_uuid);

@@ -26,6 +26,14 @@ struct NodeAddress {
   friend auto operator<=>(const NodeAddress&, const NodeAddress&) = default;
 };
 
+struct NodeCondition {
+  std::string type;
+  /// "True", "False" or "Unknown".
+  std::string status;
+
+  friend bool operator==(const NodeCondition&, const NodeCondition&) = default;
+};
+
 /// The status of the Ready condition. A Node without one is `unknown`.
 enum class Readiness { unknown, ready, not_ready };
 
@@ -43,7 +51,7 @@ struct Node {
 
   struct Status {
     std::vector<NodeAddress> addresses;
-    /// Changing it writes a list of that one condition, which only a test's kubelet should do.
+    /// Changing it writes every condition in part, which only a test's kubelet should do.
     Readiness readiness = Readiness::unknown;
     /// The names in `volumesAttached`. The same warning holds.
     std::vector<std::string> volumes_attached;
@@ -53,6 +61,8 @@ struct Node {
     std::string system_uuid;
     /// From `nodeInfo`. It changes with each boot.
     std::string boot_id;
+    /// All but Ready. The warning of `readiness` holds.
+    std::vector<NodeCondition> other_conditions;
 
     friend bool operator==(const Status&, const Status&) = default;
   };
