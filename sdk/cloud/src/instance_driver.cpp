@@ -116,6 +116,30 @@ bool has_other_volumes(std::string_view name, const owned::Record& record,
 
 }  // namespace
 
+Task<void> adopt_instance(Cloud cloud, InstanceIdentifier id, owned::Record& record) {
+  const auto is_open = [](const auto& one) { return one.state != owned::Entry::State::removed; };
+  if (std::ranges::any_of(record.parts, is_open)) {
+    co_return fail(Code::already_exists, "another instance has been asked for already");
+  }
+  DAVIT_CO_TRY(const auto lookup, co_await cloud.find(id));
+  if (const auto* foreign = std::get_if<NotMine>(&lookup)) {
+    co_return fail(Code::not_mine, "{}", foreign->reason);
+  }
+  const auto* instance = std::get_if<InstanceStatus>(&lookup);
+  // A second spelling of an id would hide that two records name one instance.
+  if (instance == nullptr || instance->identifier().id != id.id) {
+    co_return fail(Code::not_found, "the cloud has no instance with the id '{}'", id.id);
+  }
+  if (const auto& mark = instance->fields().owner) {
+    co_return fail(Code::already_exists, "instance {} bears the mark of another owner, {}/{}",
+                   id.id, mark->cluster, mark->owner);
+  }
+  record = {
+      .mark = record.mark, .scope = instance->scope(), .parts = {InstanceDriver::entry_of(id)}};
+  record.parts.front().adopted = true;
+  co_return ok();
+}
+
 owned::Entry InstanceDriver::entry_of(const InstanceIdentifier& id) {
   return {.kind = instance_kind,
           .id = id.id,
@@ -199,6 +223,10 @@ Task<void> InstanceDriver::look_up(const owned::Record& record, owned::Depth dep
     auto& part = seen.parts.emplace_back(part_of(instance, record.mark));
     part.id = entry.id;
     part.listed = false;
+    if (entry.adopted) {
+      part.marked = !instance.fields().owner;  // Whoever marks it has taken it.
+      part.handle = entry.handle;
+    }
     if (part.marked) instances_.emplace(entry.id, instance);
   }
   co_return ok();
@@ -357,7 +385,7 @@ Result<std::variant<Progress, Step>> InstanceDriver::next(const owned::Record& r
   const auto& addresses = instance->fields().addresses;
   bool addressed = std::ranges::any_of(
       addresses, [](const auto& one) { return IpAddress::parse(one.address).has_value(); });
-  if (const auto& wanted = request_.floating_ip) {
+  if (const auto& wanted = request_.floating_ip; wanted && !record.find(instance_kind)->adopted) {
     const auto own = IpAddress::parse(wanted->address);
     auto address = own ? own->to_string() : floating_ip_;
     for (const auto& entry : record.parts) {
@@ -433,7 +461,8 @@ Task<bool> InstanceDriver::remove(Part part, OwnerMark mark, Scope scope) {
       is_instance ? OwnedResource{.id = part.id, .name = part.name, .owner = mark, .scope = scope}
                   : parts_.at(part.id);
   const auto* operation = is_instance ? "destroy" : "remove_owned";
-  if (caller->offers<ConfirmedRemoval>()) {
+  const bool adopted = is_instance && !instance->second.fields().owner;
+  if (caller->offers<ConfirmedRemoval>() && !adopted) {
     co_return co_await caller->call(operation, CallKind::changing,
                                     &ConfirmedRemoval::remove_if_found, resource);
   }

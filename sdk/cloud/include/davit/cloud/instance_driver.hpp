@@ -26,6 +26,14 @@ struct InstanceRequest {
   bool unique_name = false;
 };
 
+/// Records an instance that someone else made, and changes nothing in the cloud. Once you have
+/// stored the record, `ensure` makes nothing for it and a removal deletes the instance alone.
+///
+/// The record is then the only proof of ownership, so keep it from those who may not delete the
+/// instance, and give no instance to two records. Fails with `Code::already_exists` if the instance
+/// bears an owner mark, or if `record` has parts.
+Task<void> adopt_instance(Cloud cloud, InstanceIdentifier id, owned::Record& record);
+
 /// An instance with its ports, volumes and floating IP, for `owned::Engine`. The kinds of its parts
 /// are the names of `ResourceKind`.
 class InstanceDriver : public owned::Driver {

@@ -54,6 +54,7 @@ struct Entry {
   /// Dropped once they can have made nothing else.
   std::optional<Attempts> DAVIT_FIELD(attempts, "", .inlined = true);
   std::optional<WallTime> DAVIT_FIELD(absent_since, "Since when the cloud answers not-found.");
+  bool DAVIT_FIELD(adopted, "Someone else made it, so it bears no mark.") = false;
 
   /// Whether it is the one to keep of its kind and name, and its id is known.
   [[nodiscard]] bool is_kept() const {
