@@ -1,3 +1,4 @@
+#include <davit/kube/ownership.hpp>
 #include <davit/kube/resources.hpp>
 
 #include "hold_checks.hpp"
@@ -27,15 +28,20 @@ Task<std::string> check_definition(kube::Client client, kube::Resource resource,
   co_return may_have_caused_deletion(definition, object) ? name : "";
 }
 
+/// All but its plural. It refers into `owner`.
+kube::Resource kind_of_owner(const kube::OwnerReference& owner) {
+  const std::string_view api_version = owner.api_version;
+  const auto slash = api_version.find('/');
+  if (slash == std::string_view::npos) return {.version = api_version, .kind = owner.kind};
+  return {.group = api_version.substr(0, slash),
+          .version = api_version.substr(slash + 1),
+          .kind = owner.kind};
+}
+
 /// The garbage collector deletes what was owned by the objects of a deleted CRD.
 Task<std::string> check_owners_definition(kube::Client client, kube::OwnerReference owner,
                                           kube::ObjectMeta object) {
-  const std::string_view api_version = owner.api_version;
-  const auto slash = api_version.find('/');
-  if (slash == std::string_view::npos) co_return "";
-  kube::Resource resource{.group = api_version.substr(0, slash),
-                          .version = api_version.substr(slash + 1),
-                          .kind = owner.kind};
+  auto resource = kind_of_owner(owner);
   if (!resource.group.contains('.')) co_return "";
   DAVIT_CO_TRY(const auto plural, co_await client.plural_of(resource));
   if (plural.empty()) co_return fmt::format("of its owner's kind {}", owner.kind);
@@ -58,6 +64,19 @@ Task<std::string> find_deleted_definition(kube::Client client, kube::Resource re
     DAVIT_CO_TRY(found, co_await check_owners_definition(client, owner, metadata));
   }
   co_return found;
+}
+
+Task<bool> has_lost_controller(kube::Client client, kube::ObjectMeta metadata) {
+  const auto* owner = kube::controller_of(metadata);
+  if (owner == nullptr) co_return false;
+  auto resource = kind_of_owner(*owner);
+  DAVIT_CO_TRY(const auto plural, co_await client.plural_of(resource));
+  if (plural.empty()) co_return true;
+  resource.plural = plural;
+  resource.namespaced = !metadata.ns.empty();
+  const auto found = co_await client.get({.resource = resource, .key = {owner->name, metadata.ns}});
+  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
+  co_return !found || found->root()["metadata"]["uid"].text() != owner->uid;
 }
 
 }  // namespace davit::runtime

@@ -29,4 +29,7 @@ std::string_view home_of(const kube::Resource& resource, const kube::ObjectMeta&
 Task<std::string> find_deleted_definition(kube::Client client, kube::Resource resource,
                                           kube::ObjectMeta metadata);
 
+/// Whether the object has a controller, and nothing has that name and UID.
+Task<bool> has_lost_controller(kube::Client client, kube::ObjectMeta metadata);
+
 }  // namespace davit::runtime

@@ -103,8 +103,22 @@ struct OwnerGuard::Impl {
                                             "outside is removed. {}",
                                             *definition, how_to_keep_or_remove())};
     }
-    cleared_deletion(metadata) = metadata.deletion_timestamp;
-    co_return std::nullopt;
+    DAVIT_CO_TRY(auto hold, co_await check_controller(metadata));
+    if (!hold) cleared_deletion(metadata) = metadata.deletion_timestamp;
+    co_return hold;
+  }
+
+  Task<std::optional<Hold>> check_controller(const kube::ObjectMeta& metadata) const {
+    if (!metadata.annotations.contains(needs_owner_annotation)) co_return std::nullopt;
+    const auto lost = co_await has_lost_controller(client, metadata);
+    if (!lost && !is_unreadable(lost.error())) co_return fail(lost.error());
+    if (!lost) co_return hold_for_unreadable("its owner", lost.error(), how_to_keep_or_remove());
+    if (!*lost) co_return std::nullopt;
+    co_return Hold{.reason = "OwnerMissing",
+                   .message =
+                       "Its owner is missing, as after a restore, so its deletion may be "
+                       "unmeant and nothing outside is removed. " +
+                       how_to_keep_or_remove()};
   }
 
   static std::string_view home_in(const Subject& subject) {

@@ -20,6 +20,9 @@ inline constexpr std::string_view home_cluster_annotation = "davit.dev/home-clus
 inline constexpr std::string_view abandon_annotation = "davit.dev/abandon";
 /// If "true", the object's deletion removes what it owns, even if its CRD is being deleted.
 inline constexpr std::string_view confirm_deletion_annotation = "davit.dev/confirm-deletion";
+/// On an object whose controller, in the same namespace, deletes it or lets it go before going
+/// itself. If that owner is missing, as after a restore, the object's deletion is held.
+inline constexpr std::string_view needs_owner_annotation = "davit.dev/needs-owner";
 /// Present while `OwnerGuard` holds an object back. Its message says what a person can do.
 inline constexpr std::string_view held_condition = "Held";
 
