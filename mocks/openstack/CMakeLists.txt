@@ -1,6 +1,7 @@
 davit_library(fake_openstack
   SOURCES
     src/api.cpp
+    src/balancers.cpp
     src/boot_request.cpp
     src/cinder.cpp
     src/control.cpp
@@ -10,8 +11,12 @@ davit_library(fake_openstack
     src/members.cpp
     src/neutron.cpp
     src/nova.cpp
+    src/octavia.cpp
+    src/octavia_attributes.cpp
+    src/octavia_writes.cpp
     src/security_groups.cpp
     src/servers.cpp
     src/store.cpp
+    src/subnets.cpp
     src/traffic.cpp
   PUBLIC Davit::openstack)

@@ -46,5 +46,5 @@ start_openstack() {
   DAVIT_OPENSTACK_BED=$(mktemp -d /tmp/davit-openstack.XXXXXX)
   export DAVIT_OPENSTACK_BED
   trap stop_openstack EXIT
-  BED_EXTRAS=cinder "$root/tests/beds/openstack-up.sh" start "$DAVIT_OPENSTACK_BED" >&2
+  "$root/tests/beds/openstack-up.sh" start "$DAVIT_OPENSTACK_BED" >&2
 }

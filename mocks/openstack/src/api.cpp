@@ -6,6 +6,7 @@
 #include "cinder.hpp"
 #include "neutron.hpp"
 #include "nova.hpp"
+#include "octavia.hpp"
 
 namespace davit::testing::fake_openstack {
 namespace {
@@ -28,10 +29,13 @@ constexpr auto endpoints = std::to_array<Endpoint>({
     {"network", Service::network, "v2.0", "v2.0", 200},
     {"image", Service::image, "v2", "v2.15", 300},
     {"volume", Service::volume, "v3", "v3.0", 300},
+    {"load-balancer", Service::load_balancer, "v2", "v2.0", 200},
+    {"key-manager", Service::key_manager, "v1", "v1", 300},
 });
 
 Response describe_versions(const Store& store, const Endpoint& endpoint, std::string_view origin,
                            bool all) {
+  if (endpoint.service == Service::load_balancer) return describe_octavia_versions(store, origin);
   json::Object version{
       {"id", endpoint.version_id},
       {"status", endpoint.service == Service::identity ? "stable" : "CURRENT"},
@@ -64,6 +68,8 @@ Answer dispatch(const Exchange& exchange) {
   Answer answer;
   if (exchange.service == Service::compute) {
     answer.response = serve_nova(exchange, kind, answer.listed_servers);
+  } else if (exchange.service == Service::load_balancer) {
+    answer.response = serve_octavia(exchange);
   } else if (kind == nullptr) {
     answer.response = no_such_path();
   } else if (exchange.service == Service::network) {
@@ -86,6 +92,7 @@ Answer Api::serve(const http::Request& request) {
   auto path = url->segments;
   std::erase(path, "");
   if (path.empty()) return {no_such_path()};
+  if (path.size() > 1 && path[0] == "load-balancer" && path[1] == "v2.0") path[1] = "v2";
   const auto endpoint = std::ranges::find(endpoints, path.front(), &Endpoint::prefix);
   if (endpoint == endpoints.end() || (path.size() > 1 && path[1] != endpoint->version)) {
     return {no_such_path()};

@@ -13,7 +13,7 @@ struct Answer {
   std::size_t listed_servers = 0;
 };
 
-/// The five services behind one address, with no network before them.
+/// The services behind one address, with no network before them.
 struct Api {
   Answer serve(const http::Request& request);
 

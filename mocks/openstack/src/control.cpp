@@ -12,15 +12,18 @@
 // What a request may set, under the names that it has in C++.
 namespace davit::testing {
 
-BOOST_DESCRIBE_ENUM(FakeOpenStack::Service, identity, compute, network, image, volume)
+BOOST_DESCRIBE_ENUM(FakeOpenStack::Service, identity, compute, network, image, volume,
+                    load_balancer, key_manager)
 BOOST_DESCRIBE_ENUM(FakeOpenStack::Fault::Kind, fail, fail_after_effect, throttle, unreachable,
                     lose_reply, act_late, act_twice, hang)
 BOOST_DESCRIBE_STRUCT(FakeOpenStack::Fault, (), (method, path, kind, status, delay, skip, times))
 BOOST_DESCRIBE_STRUCT(FakeOpenStack::Lag, (), (list, lookup))
 BOOST_DESCRIBE_STRUCT(FakeOpenStack::Options, (),
                       (request_latency, page_size, microversion, token_lifetime, password, project,
-                       admin, cinder, boot_time, boot_fault, server_delete_time, volume_build_time,
-                       volume_delete_time, quotas, lag, false_not_found))
+                       admin, cinder, octavia, barbican, octavia_version, boot_time, boot_fault,
+                       server_delete_time, volume_build_time, volume_delete_time,
+                       balancer_build_time, balancer_update_time, balancer_delete_time,
+                       balancer_fault, stuck_children, quotas, lag, false_not_found))
 
 namespace fake_openstack {
 namespace {

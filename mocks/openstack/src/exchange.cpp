@@ -69,9 +69,21 @@ bool member_is_among(std::string_view key, const json::Value& member, const Valu
       values, [&](const std::string& value) { return text::equal_ignoring_case(value, text); });
 }
 
+/// The database ignores letter case.
+bool passes_tag_filter(const Item& item, std::string_view name, const Values& tags) {
+  const auto has = [&](std::string_view tag) {
+    return std::ranges::any_of(array_at(item.body(), "tags"), [&](const json::Value& own) {
+      return text::equal_ignoring_case(text_of(own), tag);
+    });
+  };
+  const bool found =
+      name.ends_with("-any") ? std::ranges::any_of(tags, has) : std::ranges::all_of(tags, has);
+  return found != name.starts_with("not-");
+}
+
 std::size_t page_length(const Exchange& exchange, const Kind& kind) {
   const std::size_t asked = std::strtoul(exchange.url.parameter("limit").c_str(), nullptr, 10);
-  const bool capped = kind.name == "servers" || kind.name == "volumes";
+  const bool capped = kind.changeable && kind.service != Service::network;
   const auto most =
       capped ? exchange.store.options.page_size : std::numeric_limits<std::size_t>::max();
   return asked == 0 ? most : std::min(asked, most);
@@ -80,7 +92,11 @@ std::size_t page_length(const Exchange& exchange, const Kind& kind) {
 /// The member of a list's body that leads to the page after `marker`.
 std::string link_to_next(const Exchange& exchange, const Kind& kind, const std::string& marker) {
   auto query = exchange.url.query;
-  std::erase_if(query, [](const auto& parameter) { return parameter.first == "marker"; });
+  // Octavia forgets the filters.
+  std::erase_if(query, [&](const auto& parameter) {
+    return parameter.first == "marker" ||
+           (kind.service == Service::load_balancer && parameter.first != "limit");
+  });
   query.emplace_back("marker", marker);
   if (kind.service == Service::image) {
     return fmt::format(R"("next":"/v2/images?{}")", http::encode_query(query));
@@ -125,12 +141,23 @@ Response refuse_as_neutron(int status, std::string_view type, std::string_view m
                     json::Object{{"type", type}, {"message", message}, {"detail", ""}});
 }
 
+Response refuse_as_octavia(int status, std::string_view message) {
+  return reply_with_text(status,
+                         json::write(json::Object{{"faultcode", status < 500 ? "Client" : "Server"},
+                                                  {"faultstring", message},
+                                                  {"debuginfo", nullptr}}));
+}
+
 Response no_such_path() { return plain_not_found("The resource could not be found."); }
 
 Response not_found(const Kind& kind, std::string_view id) {
   if (kind.service == Service::image) {
     return plain_not_found(fmt::format("No image found with ID {}", id));
   }
+  if (kind.service == Service::load_balancer) {
+    return refuse_as_octavia(404, fmt::format("{} {} not found.", kind.noun, id));
+  }
+  if (kind.service == Service::key_manager) return no_such_path();
   const auto message = fmt::format("{} {} could not be found.", kind.noun, id);
   if (kind.service != Service::network) return refuse(404, message);
   return refuse_as_neutron(404, fmt::format("{}NotFound", kind.noun), message);
@@ -146,14 +173,15 @@ Item* Exchange::usable(std::string_view collection, std::string_view id) const {
   return item != nullptr && may_see(*this, *kind_named(collection), *item) ? item : nullptr;
 }
 
-Item* Exchange::subject(const Kind& kind) const {
-  auto* item = usable(kind.name, path.at(1));
+Item* Exchange::shown(const Kind& kind, std::string_view id) const {
+  auto* item = usable(kind.name, id);
   if (item == nullptr || is_denied(store, kind) || store.now() < item->found_from) return nullptr;
   return item;
 }
 
 bool Exchange::lists(const Kind& kind, const Item& item) const {
-  if (kind.changeable && kind.service != Service::network && item.project != project) return false;
+  const bool only_own = kind.service == Service::compute || kind.service == Service::volume;
+  if (kind.changeable && only_own && item.project != project) return false;
   return may_see(*this, kind, item) && !is_denied(store, kind) &&
          (item.listed_from == TimePoint::min() || store.now() >= item.listed_from);
 }
@@ -169,10 +197,16 @@ std::optional<std::size_t> Exchange::exceeded_quota(std::string_view collection,
 Filter filter_by_members(const http::Query& query) {
   std::map<std::string, Values> wanted;
   for (const auto& [name, value] : query) {
-    if (name != "fields" && name != "metadata" && name != "is_public") wanted[name].insert(value);
+    if (has_word(tag_filters, name)) {
+      for (const auto tag : text::split(value, ',')) wanted[name].emplace(tag);
+    } else if (!has_word("fields metadata is_public", name)) {
+      wanted[name].insert(value);
+    }
   }
   return [wanted = std::move(wanted)](const Item& item) {
     return std::ranges::all_of(wanted, [&](const auto& filter) {
+      if (filter.first.contains("tags"))
+        return passes_tag_filter(item, filter.first, filter.second);
       const auto* member = item.body().if_contains(filter.first);
       return member == nullptr || member_is_among(filter.first, *member, filter.second);
     });
@@ -183,7 +217,8 @@ Response list_page(const Exchange& exchange, const Kind& kind, const Filter& pas
                    const Renderer& render, std::size_t* count) {
   auto& items = exchange.store.all(kind.name);
   const auto marker = exchange.url.parameter("marker");
-  if (!marker.empty() && !items.contains(marker)) {
+  // Octavia keeps what it has deleted, so any marker may be good.
+  if (!marker.empty() && !items.contains(marker) && kind.service != Service::load_balancer) {
     if (kind.service == Service::network) return not_found(kind, marker);
     return refuse(kind.service == Service::volume ? 404 : 400,
                   fmt::format("marker [{}] not found", marker));
@@ -198,6 +233,9 @@ Response list_page(const Exchange& exchange, const Kind& kind, const Filter& pas
     // A full page links to the next, even if that is empty.
     if (++listed == length) link = "," + link_to_next(exchange, kind, at->first);
   }
+  if (link.empty() && kind.service == Service::load_balancer) {
+    link = fmt::format(R"(,"{}_links":[])", kind.plural);
+  }
   if (count != nullptr) *count = listed;
   return reply_with_text(200, std::move(body.append("]").append(link).append("}")));
 }
@@ -208,7 +246,7 @@ Response read_collection(const Exchange& exchange, const Kind& kind, const Filte
   if (exchange.names_collection()) return list_page(exchange, kind, passes, render);
   const auto* item = exchange.subject(kind);
   if (item == nullptr) return not_found(kind, exchange.path[1]);
-  if (kind.service == Service::image) return reply_with_text(200, render(*item));
+  if (kind.singular.empty()) return reply_with_text(200, render(*item));
   return reply_with_text(200, fmt::format(R"({{"{}":{}}})", kind.singular, render(*item)));
 }
 

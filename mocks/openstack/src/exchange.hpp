@@ -21,6 +21,7 @@ Response reply_with(int status, std::string_view key, json::Value value);
 /// In the form of Nova and Cinder.
 Response refuse(int status, std::string_view message);
 Response refuse_as_neutron(int status, std::string_view type, std::string_view message);
+Response refuse_as_octavia(int status, std::string_view message);
 Response no_such_path();
 Response not_found(const Kind& kind, std::string_view id);
 
@@ -41,8 +42,10 @@ struct Exchange {
 
   /// An item that the request refers to. Null if there is none that the project may use.
   [[nodiscard]] Item* usable(std::string_view collection, std::string_view id) const;
-  /// The item in the path. Also null while it is hidden.
-  [[nodiscard]] Item* subject(const Kind& kind) const;
+  /// Also null while it is hidden.
+  [[nodiscard]] Item* shown(const Kind& kind, std::string_view id) const;
+  /// The item in the path, if it is shown.
+  [[nodiscard]] Item* subject(const Kind& kind) const { return shown(kind, path.at(1)); }
   [[nodiscard]] bool lists(const Kind& kind, const Item& item) const;
   /// The quota, if `more` items would exceed it.
   [[nodiscard]] std::optional<std::size_t> exceeded_quota(std::string_view collection,
@@ -52,7 +55,10 @@ struct Exchange {
 using Filter = std::function<bool(const Item&)>;
 using Renderer = std::function<std::string(Item&)>;
 
-/// Compares each parameter with the member of its name, and ignores one that an item lacks.
+inline constexpr std::string_view tag_filters = "tags tags-any not-tags not-tags-any";
+
+/// Compares each parameter with the member of its name, and ignores one that an item lacks. It also
+/// knows the `tag_filters`.
 Filter filter_by_members(const http::Query& query);
 /// Answers with one page. `count`, if given, is told its length.
 Response list_page(const Exchange& exchange, const Kind& kind, const Filter& passes,

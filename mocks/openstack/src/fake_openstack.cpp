@@ -4,19 +4,21 @@
 #include <davit/core/detail/json.hpp>
 #include <davit/testing/fake_openstack.hpp>
 
+#include "balancers.hpp"
 #include "cinder.hpp"
 #include "control.hpp"
 #include "neutron.hpp"
 #include "security_groups.hpp"
 #include "servers.hpp"
+#include "subnets.hpp"
 #include "traffic.hpp"
 
 namespace davit::testing {
 namespace fake_openstack {
 namespace {
 
-constexpr std::array resource_collections{"floatingips", "ports", "security-groups", "servers",
-                                          "volumes"};
+constexpr std::array resource_collections{"floatingips",     "loadbalancers", "ports",
+                                          "security-groups", "servers",       "volumes"};
 
 /// The store as it is by now.
 Store& current(const std::shared_ptr<FakeOpenStack::State>& state) {
@@ -55,7 +57,7 @@ FakeOpenStack::Resource summarize(Store& store, std::string_view collection, con
       .id = item.id,
       .name = std::string(item.text(is_address ? "floating_ip_address" : "name")),
       .project = item.project,
-      .status = std::string(item.text("status")),
+      .status = std::string(item.text(collection == "loadbalancers" ? provisioning : "status")),
       .deleting = item.deleting,
       .description = std::string(item.text("description")),
       .server = server_of_volume(item)};
@@ -79,15 +81,19 @@ FakeOpenStack::FakeOpenStack(Context context) {
   state_ = std::make_shared<State>(
       State{.context = std::move(context), .api = {.store = std::move(store)}});
 
-  const auto network = fake_openstack::default_network_id;
   add_flavor(std::string(fake_openstack::default_flavor_id), "m1.small");
   // Shared, so that it serves whatever project the test chooses.
-  add("networks", {{"id", network}, {"name", "private"}, {"shared", true}});
+  add("networks", {{"id", private_network}, {"name", "private"}, {"shared", true}});
   // Saved test states refer to the ids that the next three get, so their order must stay.
-  add("subnets",
-      {{"name", "private-v4"}, {"network_id", network}, {"ip_version", 4}, {"cidr", "10.0.0.0/8"}});
+  add_subnet(private_network, "private-v4", "10.0.0.0/8");
   add("networks", {{"name", "public"}, {"tenant_id", "operator"}, {"router:external", true}});
   add("images", {{"name", "tiny"}, {"status", "active"}, {"visibility", "public"}});
+  add("subnets", {{"id", public_subnet},
+                  {"name", "public-v4"},
+                  {"tenant_id", "operator"},
+                  {"network_id", public_network},
+                  {"ip_version", 4},
+                  {"cidr", "203.0.0.0/16"}});
   add("os-availability-zone",
       {{"id", "az1"}, {"zoneName", "az1"}, {"zoneState", json::Object{{"available", true}}}});
 }
@@ -119,6 +125,15 @@ http::Server::Handler FakeOpenStack::handler() const {
 
 http::Response FakeOpenStack::serve(const http::Request& request) const {
   return state_->api.serve(request).response;
+}
+
+http::Response FakeOpenStack::call(std::string_view method, std::string_view path,
+                                   const json::Object& body) {
+  http::Request request{.method = std::string(method),
+                        .url = fmt::format("{}{}", default_url, path),
+                        .body = json::write(body)};
+  request.headers.set("X-Auth-Token", state_->api.keystone.issue_token(state_->api.store));
+  return serve(request);
 }
 
 openstack::Config FakeOpenStack::config(std::string_view url) const {
@@ -205,10 +220,23 @@ void FakeOpenStack::add_network(const std::string& id, const std::string& name) 
   add("networks", {{"id", id}, {"name", name}});
 }
 
+std::string FakeOpenStack::add_subnet(std::string_view network, std::string_view name,
+                                      std::string_view cidr, const std::vector<std::string>& tags) {
+  return add("subnets", {{"name", name},
+                         {"network_id", network},
+                         {"ip_version", cidr.contains(':') ? 6 : 4},
+                         {"cidr", cidr},
+                         {"shared", true},
+                         {"tags", json::Array(tags.begin(), tags.end())}});
+}
+
 std::string FakeOpenStack::add(const std::string& collection, json::Object item) {
   auto& store = fake_openstack::current(state_);
   if (collection == "networks") item.emplace("router:external", false);
-  const auto& kept = store.put(collection, std::move(item), store.options.project);
+  auto& kept = store.put(collection, std::move(item), store.options.project);
+  if (collection == "loadbalancers") kept.balancer = kept.id;
+  if (collection == "networks") show_subnets_in_network(store, kept.id);
+  if (collection == "subnets") show_subnets_in_network(store, kept.text("network_id"));
   if (collection == "volumes") begin_building_volume(store, kept);
   if (collection == "security-groups") show_rules_in_group(store, kept.id);
   if (collection == "security-group-rules") {
@@ -245,6 +273,11 @@ void FakeOpenStack::set_status(const std::string& id, std::string_view status) {
   set_server_status(store, fake_openstack::existing(store, "servers", id), status);
 }
 
+void FakeOpenStack::set_balancer_status(const std::string& id, std::string_view status) {
+  auto& store = fake_openstack::current(state_);
+  end_change(store, fake_openstack::existing(store, "loadbalancers", id), status);
+}
+
 void FakeOpenStack::patch_server(const std::string& id, const json::Object& patch) {
   auto& server = fake_openstack::existing(fake_openstack::current(state_), "servers", id);
   json::Value body = server.body();
@@ -261,6 +294,8 @@ void FakeOpenStack::remove(const std::string& collection, const std::string& id)
     erase_server(store, id);
   } else if (kind != nullptr && kind->service == Service::network) {
     erase_from_neutron(store, collection, id);
+  } else if (kind != nullptr && kind->service == Service::load_balancer) {
+    erase_from_octavia(store, collection, id);
   } else {
     store.erase(collection, id);
   }
@@ -292,6 +327,11 @@ std::size_t FakeOpenStack::requests() const {
 
 std::size_t FakeOpenStack::requests(Route route) const { return state_->counts[route]; }
 
-void FakeOpenStack::reset_request_counts() { state_->counts.clear(); }
+std::size_t FakeOpenStack::writes() const { return state_->writes; }
+
+void FakeOpenStack::reset_request_counts() {
+  state_->counts.clear();
+  state_->writes = 0;
+}
 
 }  // namespace davit::testing

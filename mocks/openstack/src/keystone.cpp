@@ -17,6 +17,8 @@ json::Array service_catalog(const FakeOpenStack::Options& options, std::string_v
   add("network", "/network");
   add("image", "/image");
   if (options.cinder) add("volumev3", "/volume/v3/" + http::percent_encode(options.project));
+  if (options.octavia) add("load-balancer", "/load-balancer");
+  if (options.barbican) add("key-manager", "/key-manager");
   add("identity", "/identity");
   return catalog;
 }
@@ -29,6 +31,13 @@ Response unauthorized() {
       json::Object{{"code", 401},
                    {"title", "Unauthorized"},
                    {"message", "The request you have made requires authentication."}});
+}
+
+std::string Keystone::issue_token(const Store& store) {
+  auto token = fmt::format("fake-token-{}", ++issued_);
+  tokens_[token] = {.project = store.options.project,
+                    .expires = store.now() + store.options.token_lifetime};
+  return token;
 }
 
 Response Keystone::log_in(const Store& store, json::View body, std::string_view origin) {
@@ -44,8 +53,7 @@ Response Keystone::log_in(const Store& store, json::View body, std::string_view 
       identity["application_credential"]["secret"].as_string() != options.password) {
     return unauthorized();
   }
-  auto token = fmt::format("fake-token-{}", ++issued_);
-  tokens_[token] = {.project = options.project, .expires = store.now() + options.token_lifetime};
+  auto token = issue_token(store);
 
   const json::Object domain{{"id", "default"}, {"name", "Default"}};
   auto response = reply_with(

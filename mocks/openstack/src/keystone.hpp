@@ -16,6 +16,7 @@ class Keystone {
  public:
   /// `origin` is where the catalog points.
   Response log_in(const Store& store, json::View body, std::string_view origin);
+  std::string issue_token(const Store& store);
   /// Empty unless the request bears a valid token.
   [[nodiscard]] std::optional<std::string> project_of(const http::Request& request,
                                                       TimePoint now) const;

@@ -1,11 +1,13 @@
 #include "neutron.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <davit/core/text.hpp>
 
 #include "security_groups.hpp"
 #include "servers.hpp"
+#include "subnets.hpp"
 
 namespace davit::testing::fake_openstack {
 namespace {
@@ -22,9 +24,9 @@ Refusal check_reference(const Exchange& exchange, std::string_view collection,
 
 Refusal check_neutron_filters(const http::Query& query, const Kind& kind) {
   constexpr std::string_view common =
-      "id description tenant_id project_id revision_number tags fields limit marker";
+      "id description tenant_id project_id revision_number fields limit marker";
   for (const auto& [name, value] : query) {
-    if (!has_word(common, name) && !has_word(kind.filters, name)) {
+    if (!has_word(common, name) && !has_word(tag_filters, name) && !has_word(kind.filters, name)) {
       return bad_neutron_request(fmt::format("['{}'] is invalid attribute for filtering", name));
     }
   }
@@ -32,23 +34,22 @@ Refusal check_neutron_filters(const http::Query& query, const Kind& kind) {
 }
 
 Refusal check_port_groups(const Exchange& exchange, json::View asked) {
+  std::set<std::string> seen;
   for (const auto group : asked["security_groups"].items()) {
+    if (!seen.insert(group.text()).second) {
+      return bad_neutron_request("Invalid input for security_groups. Reason: Duplicate items.");
+    }
     if (auto refusal = check_reference(exchange, "security-groups", group.text())) return refusal;
   }
   return std::nullopt;
 }
 
 Refusal check_address_is_free(Store& store, std::string_view network, std::string_view address) {
-  for (const auto& [id, port] : store.all("ports")) {
-    if (port.text("network_id") != network) continue;
-    for (const auto& fixed : array_at(port.body(), "fixed_ips")) {
-      if (text_at(fixed, "ip_address") != address) continue;
-      return refuse_as_neutron(409, "IpAddressAlreadyAllocated",
-                               fmt::format("IP address {} already allocated in subnet {}", address,
-                                           text_at(fixed, "subnet_id")));
-    }
-  }
-  return std::nullopt;
+  if (!is_allocated(store, network, address)) return std::nullopt;
+  const auto* subnet = subnet_for(store, network, address);
+  return refuse_as_neutron(409, "IpAddressAlreadyAllocated",
+                           fmt::format("IP address {} already allocated in subnet {}", address,
+                                       subnet != nullptr ? subnet->id : ""));
 }
 
 Response create_port(const Exchange& exchange) {
@@ -118,6 +119,26 @@ void associate(Store& store, Item& address, json::View asked) {
   }
 }
 
+/// Of the address or the subnet that a new floating IP asks for.
+Refusal check_floating_place(const Exchange& exchange, json::View asked, const Item& pool) {
+  if (const auto address = asked["floating_ip_address"].as_string()) {
+    if (exchange.store.options.admin)
+      return check_address_is_free(exchange.store, pool.id, *address);
+    return refuse_as_neutron(403, "PolicyNotAuthorized",
+                             "(rule:create_floatingip and rule:create_floatingip:floating_ip_"
+                             "address) is disallowed by policy");
+  }
+  const auto id = asked["subnet_id"].text();
+  if (id.empty()) return std::nullopt;
+  const auto* subnet = exchange.store.find("subnets", id);
+  if (subnet == nullptr) return not_found(*kind_named("subnets"), id);
+  if (subnet->text("network_id") == pool.id) return std::nullopt;
+  return refuse_as_neutron(400, "InvalidInput",
+                           fmt::format("Invalid input for operation: Failed to create port on "
+                                       "network {}, because fixed_ips included invalid subnet {}.",
+                                       pool.id, id));
+}
+
 Response create_floating_ip(const Exchange& exchange) {
   auto& store = exchange.store;
   const auto asked = exchange.body["floatingip"];
@@ -128,17 +149,25 @@ Response create_floating_ip(const Exchange& exchange) {
     return refuse_as_neutron(400, "BadRequest",
                              fmt::format("Network {} is not a valid external network.", pool_id));
   }
+  if (auto refusal = check_floating_place(exchange, asked, *pool)) return *std::move(refusal);
   if (auto refusal = check_association(exchange, asked, "")) return *std::move(refusal);
   if (auto refusal = check_neutron_quota(exchange, "floatingips")) return *std::move(refusal);
   const auto number = store.next_number(Series::item);
-  auto& address =
-      store.put("floatingips",
-                {{"id", numbered_id(Series::item, number)},
-                 {"floating_ip_address",
-                  fmt::format("203.0.{}.{}", (113 + (number / 250)) % 256, number % 250)},
-                 {"floating_network_id", pool_id},
-                 {"description", asked["description"].text()}},
-                exchange.project);
+  const auto* subnet = store.find("subnets", asked["subnet_id"].text());
+  const auto picked =
+      pick_address(store, subnet != nullptr ? subnet : subnet_for(store, pool_id),
+                   fmt::format("203.0.{}.{}", (113 + (number / 250)) % 256, number % 250), number);
+  if (!picked) {
+    return refuse_as_neutron(409, "IpAddressGenerationFailure",
+                             fmt::format("No more IP addresses available on network {}.", pool_id));
+  }
+  auto& address = store.put(
+      "floatingips",
+      {{"id", numbered_id(Series::item, number)},
+       {"floating_ip_address", asked["floating_ip_address"].as_string().value_or(*picked)},
+       {"floating_network_id", pool_id},
+       {"description", asked["description"].text()}},
+      exchange.project);
   store.apply_lag(Service::network, address);
   associate(store, address, asked);
   return reply_with(201, "floatingip", address.body());
@@ -159,6 +188,13 @@ Response update_in_neutron(const Exchange& exchange, const Kind& kind, Item& ite
     return bad_neutron_request("Cannot update read-only attribute");
   }
   if (auto refusal = check_port_groups(exchange, asked)) return *std::move(refusal);
+  if (!asked["security_groups"].items().empty() &&
+      !asked["port_security_enabled"].as_bool().value_or(
+          item.body().if_contains("port_security_enabled") == nullptr ||
+          is_true_at(item.body(), "port_security_enabled"))) {
+    return refuse_as_neutron(400, "PortSecurityAndIPRequiredForSecurityGroups",
+                             "Port security must be enabled in order to use security groups.");
+  }
   json::Object changes;
   copy_members(asked, {"port_id"}, changes);
   if (kind.name == "floatingips" && !changes.empty()) {
@@ -211,11 +247,16 @@ Item& make_port(Store& store, std::string_view project, json::Object port, std::
     if (secured) groups.emplace_back(default_group_of(store, project));
   }
   if (array_at(port, "fixed_ips").empty()) port["fixed_ips"] = array_of(json::Object());
-  const auto subnets = store.ids_where("subnets", "network_id", text_at(port, "network_id"));
+  const auto usual =
+      fmt::format("10.{}.{}.{}", number / 62'500, (number / 250) % 250, (number % 250) + 1);
   for (auto& fixed : port["fixed_ips"].as_array()) {
-    fixed.as_object().emplace("subnet_id", subnets.empty() ? "" : subnets.front());
-    fixed.as_object().emplace("ip_address", fmt::format("10.{}.{}.{}", number / 62'500,
-                                                        (number / 250) % 250, (number % 250) + 1));
+    const auto* subnet = store.find("subnets", text_at(fixed, "subnet_id"));
+    if (subnet == nullptr) {
+      subnet = subnet_for(store, text_at(port, "network_id"), text_at(fixed, "ip_address"));
+    }
+    fixed.as_object().emplace("subnet_id", subnet != nullptr ? subnet->id : "");
+    fixed.as_object().emplace("ip_address",
+                              pick_address(store, subnet, usual, number).value_or(""));
   }
   port["mac_address"] = fmt::format("fa:16:3e:{:02x}:{:02x}:{:02x}", (number >> 16U) & 255U,
                                     (number >> 8U) & 255U, number & 255U);
@@ -242,7 +283,9 @@ void erase_from_neutron(Store& store, std::string_view collection, const std::st
   auto& item = store.all(collection).at(id);
   if (collection == "floatingips") associate(store, item, {});
   const std::string server(item.text("device_id"));
+  const std::string network(item.text("network_id"));
   store.erase(collection, id);
+  if (collection == "subnets") show_subnets_in_network(store, network);
   if (collection != "ports") return;
   for (const auto& address_id : store.ids_where("floatingips", "port_id", id)) {
     auto& address = store.all("floatingips").at(address_id);

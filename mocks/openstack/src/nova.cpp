@@ -63,21 +63,7 @@ Filter name_filter(std::string_view pattern) {
   };
 }
 
-/// For "tags", "tags-any", "not-tags" and "not-tags-any". The database ignores letter case.
-bool passes_tag_filter(const Item& server, std::string_view name, std::string_view value) {
-  const auto tags = text::split(value, ',');
-  const auto has = [&](std::string_view tag) {
-    return std::ranges::any_of(array_at(server.body(), "tags"), [&](const json::Value& own) {
-      return text::equal_ignoring_case(text_of(own), tag);
-    });
-  };
-  const bool found =
-      name.ends_with("-any") ? std::ranges::any_of(tags, has) : std::ranges::all_of(tags, has);
-  return found != name.starts_with("not-");
-}
-
 Response list_servers(const Exchange& exchange, const Kind& kind, std::size_t& listed) {
-  constexpr std::string_view tag_filters = "tags tags-any not-tags not-tags-any";
   constexpr std::string_view other_parameters =
       "name status limit marker sort_key sort_dir all_tenants deleted uuid image flavor ip ip6 "
       "changes-since changes-before reservation_id locked availability_zone project_id tenant_id";
@@ -93,11 +79,10 @@ Response list_servers(const Exchange& exchange, const Kind& kind, std::size_t& l
   const auto by_name = name_filter(exchange.url.parameter("name"));
   if (!by_name) return refuse(400, "Invalid input for query parameters name: not a 'regex'");
   const auto status = text::to_upper(exchange.url.parameter("status"));
+  const auto has_tags = filter_by_members(by_tags);
   const auto passes = [&](const Item& server) {
     return (status.empty() || server.text("status") == status) && by_name(server) &&
-           std::ranges::all_of(by_tags, [&](const auto& filter) {
-             return passes_tag_filter(server, filter.first, filter.second);
-           });
+           has_tags(server);
   };
   const auto render = [&](Item& server) -> std::string {
     if (exchange.path.size() > 1) return show_server(exchange, server);

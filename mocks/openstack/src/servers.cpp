@@ -161,7 +161,7 @@ Item& make_running_server(Store& store, std::string_view project, json::Object s
   auto& made = put_server(store, project, std::move(server), number);
   auto& port = make_port(store, project,
                          {{"id", numbered_id(Series::port_of_added_server, number)},
-                          {"network_id", default_network_id}},
+                          {"network_id", FakeOpenStack::private_network}},
                          number);
   port.made_by_nova = true;
   bind_port(store, port, made.id);

@@ -10,7 +10,6 @@
 namespace davit::testing::fake_openstack {
 
 inline constexpr std::string_view default_flavor_id = "2";
-inline constexpr std::string_view default_network_id = "50000000-0000-4000-8000-000000000001";
 
 /// Gives `server` an id, and what else it leaves out. It is in BUILD, and stays so.
 Item& make_server(Store& store, std::string_view project, json::Object server);

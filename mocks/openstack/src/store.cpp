@@ -26,10 +26,21 @@ constexpr auto served_kinds = std::to_array<Kind>({
      "name status shared router:external"},
     {"subnets", Service::network, "subnets", "subnet", "Subnet", false,
      "name network_id cidr ip_version"},
-    {"images", Service::image, "images", "image", "Image"},
+    {"images", Service::image, "images", "", "Image"},
     {"volumes", Service::volume, "volumes", "volume", "Volume", true},
     {"types", Service::volume, "volume_types", "volume_type", "Volume type"},
     {"messages", Service::volume, "messages", "message", "Message"},
+    {"loadbalancers", Service::load_balancer, "loadbalancers", "loadbalancer", "Load Balancer",
+     true},
+    {"listeners", Service::load_balancer, "listeners", "listener", "Listener", true,
+     "loadbalancer_id load_balancer_id"},
+    {"pools", Service::load_balancer, "pools", "pool", "Pool", true,
+     "loadbalancer_id load_balancer_id"},
+    {"members", Service::load_balancer, "members", "member", "Member", true},
+    {"healthmonitors", Service::load_balancer, "healthmonitors", "healthmonitor", "Health Monitor",
+     true, "pool_id"},
+    {"secrets", Service::key_manager, "secrets", "", "Secret"},
+    {"containers", Service::key_manager, "containers", "", "Container"},
 });
 
 TimePoint saturated_sum(TimePoint time, Duration delay) {

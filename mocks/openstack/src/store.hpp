@@ -20,14 +20,14 @@ struct Kind {
   /// In paths.
   std::string_view name;
   Service service;
-  /// The keys of a list and of one item in a body.
+  /// The keys of a list and of one item in a body. An item with no key is the whole body.
   std::string_view plural;
   std::string_view singular;
   /// In an error.
   std::string_view noun;
   /// Whether the API creates and deletes them. Only those lag.
   bool changeable = false;
-  /// What Neutron can filter them by, beside what all its resources have.
+  /// What Neutron or Octavia can filter them by, beside what it always can.
   std::string_view filters;
 };
 
@@ -53,6 +53,12 @@ class Item {
   bool deleting = false;
   /// A port that Nova made is deleted with its server.
   bool made_by_nova = false;
+  /// The id of the load balancer that it is, or is part of.
+  std::string balancer;
+  /// How many changes a load balancer has begun or ended. Only the latest is carried out.
+  std::size_t changes = 0;
+  /// See `Options::stuck_children`.
+  bool stuck = false;
   /// A server as it was last shown, so that a long list costs little. `edit` clears it.
   std::string shown;
   int shown_microversion = 0;

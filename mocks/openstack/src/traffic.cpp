@@ -55,6 +55,7 @@ struct Delivery {
 
 Response injected_refusal(const http::Request& request, int status) {
   constexpr std::string_view message = "injected fault";
+  if (path_of(request.url).starts_with("/load-balancer")) return refuse_as_octavia(status, message);
   if (!path_of(request.url).starts_with("/network")) return refuse(status, message);
   return refuse_as_neutron(status, "InjectedFault", message);
 }
@@ -131,6 +132,7 @@ Task<Response> carry(std::shared_ptr<FakeOpenStack::State> state, http::Request 
                      Duration timeout) {
   const auto route = route_of(request);
   ++state->counts[route];
+  if (request.method != "GET" && route != Route::login) ++state->writes;
   auto& options = state->api.store.options;
   auto latency = options.request_latency + options.route_latency[route];
   auto delivery = decide_delivery(*state, route, request);

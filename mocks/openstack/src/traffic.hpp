@@ -15,6 +15,7 @@ struct FakeOpenStack::State {
   Override hook;
   std::vector<Fault> faults;
   std::map<Route, std::size_t> counts;
+  std::size_t writes = 0;
 };
 
 namespace fake_openstack {

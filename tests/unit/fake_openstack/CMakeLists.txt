@@ -1,5 +1,6 @@
 # Compiled once, and run against both the fake and the real OpenStack.
 add_library(davit_openstack_contract OBJECT
+  contract/balancer_test.cpp
   contract/common_test.cpp
   contract/contract.cpp
   contract/network_test.cpp
@@ -9,5 +10,5 @@ target_link_libraries(davit_openstack_contract PUBLIC Davit::http davit_test_sup
 davit_configure(davit_openstack_contract)
 
 davit_test(fake_openstack
-  SOURCES control_test.cpp example_test.cpp faults_test.cpp in_memory_contract.cpp
+  SOURCES control_test.cpp example_test.cpp faults_test.cpp in_memory_contract.cpp octavia_test.cpp
   LIBRARIES davit_openstack_contract Davit::fake_openstack)

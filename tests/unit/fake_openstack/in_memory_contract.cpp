@@ -13,6 +13,8 @@ OpenStackUnderTest openstack_under_test() {
   auto& options = fake.options();
   options.boot_time = 4s;
   options.server_delete_time = options.volume_build_time = options.volume_delete_time = 2s;
+  options.balancer_build_time = options.balancer_update_time = options.balancer_delete_time = 2s;
+  options.stuck_children = true;
   return {sim, fake.transport(), fake.config().auth_url, options.password};
 }
 

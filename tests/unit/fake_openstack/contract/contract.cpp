@@ -135,11 +135,12 @@ std::string OpenStackContract::shown(std::string_view path, const std::vector<st
   return reply.status == 200 ? show(content_of(reply.document), keys) : reply.outcome();
 }
 
-void OpenStackContract::await(std::string_view path, std::string_view status) {
+void OpenStackContract::await(std::string_view path, std::string_view status,
+                              const std::string& key) {
   auto& clock = cloud_.loop->clock();
   const auto deadline = clock.after(std::chrono::minutes(1));
-  for (auto seen = shown(path, {"status"}); !seen.starts_with(status.empty() ? "404" : status);
-       seen = shown(path, {"status"})) {
+  for (auto seen = shown(path, {key}); !seen.starts_with(status.empty() ? "404" : status);
+       seen = shown(path, {key})) {
     if (clock.now() > deadline) throw std::runtime_error(fmt::format("{} is {}", path, seen));
     std::ignore = cloud_.loop->run(clock.sleep_for(std::chrono::milliseconds(250)));
   }

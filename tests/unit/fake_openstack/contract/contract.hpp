@@ -62,7 +62,7 @@ class OpenStackContract : public ::testing::Test {
   std::string shown(std::string_view path, const std::vector<std::string>& keys);
   std::string show(json::View resource, const std::vector<std::string>& keys) const;
   /// An empty `status` waits until it is gone. Throws after a minute.
-  void await(std::string_view path, std::string_view status);
+  void await(std::string_view path, std::string_view status, const std::string& key = "status");
 
   std::map<std::string, std::string> values;
   /// Sent with each request.

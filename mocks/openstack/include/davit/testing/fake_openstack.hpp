@@ -17,19 +17,22 @@
 
 namespace davit::testing {
 
-/// An OpenStack in memory: Keystone, and what Nova, Neutron, Glance and Cinder let a member of a
-/// project do. It serves "/identity", "/compute", "/network", "/image" and "/volume" in the region
-/// "RegionOne". It starts with the flavor "m1.small", the image "tiny", the zone "az1", the
-/// network "private" and the external network "public".
+/// An OpenStack in memory: Keystone, and what Nova, Neutron, Glance, Cinder and Octavia let a
+/// member of a project do. It serves "/identity", "/compute", "/network", "/image", "/volume",
+/// "/load-balancer" and "/key-manager" in the region "RegionOne". It starts with the flavor
+/// "m1.small", the image "tiny", the zone "az1", the network "private" with the subnet "private-v4"
+/// (10.0.0.0/8), and the external network "public" with a subnet that a member cannot read.
 ///
 /// A collection is named as in the API's paths: "servers", "ports", "volumes", "floatingips",
 /// "security-groups", "security-group-rules", "networks", "subnets", "images", "flavors", "types",
-/// "messages", "os-keypairs", "os-availability-zone" or "os-server-groups".
+/// "messages", "os-keypairs", "os-availability-zone", "os-server-groups", "loadbalancers",
+/// "listeners", "pools", "members" (each has a "pool_id"), "healthmonitors", or Barbican's
+/// "secrets" and "containers", which can only be read.
 ///
 /// It takes time only from the context's clock, and nothing from chance. Copies share their state.
 class FakeOpenStack {
  public:
-  enum class Service { identity, compute, network, image, volume };
+  enum class Service { identity, compute, network, image, volume, load_balancer, key_manager };
 
   /// The kinds of request that are counted apart. All but `login` and `other` are GETs.
   enum class Route {
@@ -66,8 +69,12 @@ class FakeOpenStack {
     std::string project = "project-a";
     /// Lets a token see the resources of other projects, though not list their servers or volumes.
     bool admin = false;
-    /// Whether the catalogs issued from now on name Cinder.
+    /// Whether the catalogs issued from now on name these services.
     bool cinder = true;
+    bool octavia = true;
+    bool barbican = true;
+    /// The N of Octavia's newest version, 2.N. It refuses what came later.
+    int octavia_version = 26;
 
     /// A server is in BUILD for this long, and its ports are bound halfway through.
     Duration boot_time{};
@@ -76,11 +83,20 @@ class FakeOpenStack {
     Duration server_delete_time{};
     Duration volume_build_time{};
     Duration volume_delete_time{};
+    /// How long a load balancer is PENDING_CREATE, PENDING_UPDATE and PENDING_DELETE.
+    Duration balancer_build_time{};
+    Duration balancer_update_time{};
+    Duration balancer_delete_time{};
+    /// A new load balancer ends in ERROR.
+    bool balancer_fault = false;
+    /// What is created in one request with a load balancer stays PENDING_CREATE, as in Octavia
+    /// 11.0.0. Its pools refuse changes of members until they are updated themselves.
+    bool stuck_children = false;
     /// The most that a project may have, by collection.
     std::map<std::string, std::size_t, std::less<>> quotas;
     std::map<Service, Lag> lag;
-    /// These services list none of the servers, ports, floating IPs, security groups and volumes
-    /// that they have, and answer 404 for each. They still create more.
+    /// These services list none of the resources that they have created, and answer 404 for each.
+    /// They still create more.
     std::set<Service> false_not_found;
     /// Of every server that has a host.
     std::string console_output = "login: ";
@@ -120,14 +136,14 @@ class FakeOpenStack {
     int times = 1;
   };
 
-  /// A server, port, volume, floating IP or security group.
+  /// A server, port, volume, floating IP, security group or load balancer.
   struct Resource {
     std::string collection;
     std::string id;
     /// A floating IP's is its address.
     std::string name;
     std::string project;
-    /// As the API spells it.
+    /// As the API spells it. A load balancer's is its provisioning status.
     std::string status;
     bool deleting = false;
     /// A server's, by name.
@@ -142,6 +158,12 @@ class FakeOpenStack {
   /// Sees each request first, and gives its reply, an error to drop it, or nothing to pass it on.
   using Override =
       std::function<std::optional<Result<http::Response>>(Route, const http::Request&)>;
+
+  /// The ids of what it starts with.
+  static constexpr std::string_view private_network = "50000000-0000-4000-8000-000000000001";
+  static constexpr std::string_view private_subnet = "40000000-0000-4000-8000-000000000001";
+  static constexpr std::string_view public_network = "40000000-0000-4000-8000-000000000002";
+  static constexpr std::string_view public_subnet = "50000000-0000-4000-8000-000000000002";
 
   /// Where it seems to be when it is used as a transport.
   static constexpr std::string_view default_url = "http://openstack.invalid";
@@ -161,6 +183,10 @@ class FakeOpenStack {
   [[nodiscard]] http::Server::Handler handler() const;
   /// Answers at once, with no fault, override or count.
   [[nodiscard]] http::Response serve(const http::Request& request) const;
+  /// The same, for a member of the project, with no token or origin to give: `path` is as in
+  /// "/load-balancer/v2/lbaas/loadbalancers".
+  http::Response call(std::string_view method, std::string_view path,
+                      const json::Object& body = {});
   /// What logs in to it at `url`: as a value, as a cloud.conf, and as a clouds.yaml with the cloud
   /// "fake".
   [[nodiscard]] openstack::Config config(std::string_view url = default_url) const;
@@ -188,6 +214,9 @@ class FakeOpenStack {
   void add_port(const json::Object& port);
   void add_flavor(const std::string& id, const std::string& name);
   void add_network(const std::string& id, const std::string& name);
+  /// Gives the subnet's id. New ports and floating IPs on it get addresses within `cidr`.
+  std::string add_subnet(std::string_view network, std::string_view name, std::string_view cidr,
+                         const std::vector<std::string>& tags = {});
   /// Gives the item's id. It replaces an item with the same id.
   std::string add(const std::string& collection, json::Object item);
 
@@ -201,6 +230,9 @@ class FakeOpenStack {
   void rename(const std::string& collection, const std::string& id, std::string_view name);
   /// "SHUTOFF" stops a server, and "ACTIVE" starts it.
   void set_status(const std::string& id, std::string_view status);
+  /// Sets a load balancer's provisioning status, such as "ERROR", "ACTIVE" or a "PENDING_UPDATE"
+  /// that never ends. What was under way is completed first, unless it is a deletion.
+  void set_balancer_status(const std::string& id, std::string_view status);
   /// Applies a JSON merge patch to the server.
   void patch_server(const std::string& id, const json::Object& patch);
   /// Deletes it even if it is in use, along with what OpenStack deletes with it.
@@ -221,6 +253,8 @@ class FakeOpenStack {
 
   [[nodiscard]] std::size_t requests() const;
   [[nodiscard]] std::size_t requests(Route route) const;
+  /// Those that are neither a GET nor a login.
+  [[nodiscard]] std::size_t writes() const;
   void reset_request_counts();
 
   struct State;
