@@ -1,3 +1,4 @@
+add_subdirectory(balancer)
 add_subdirectory(config)
 add_subdirectory(conformance)
 add_subdirectory(ec2)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <davit/http/server.hpp>
+#include <davit/http/transport.hpp>
+#include <davit/testing/event_loop.hpp>
+
+namespace davit::testing {
+
+/// Stands before the bed's services, and makes them fail as they cannot be made to themselves. It
+/// rewrites the URLs in replies, so that a client that logs in through it stays with it.
+class Proxy {
+ public:
+  struct Fault {
+    enum class Kind {
+      /// The request has its effect, and the connection is lost.
+      lose_reply,
+      /// The connection is lost, and the request has its effect ten seconds later.
+      act_late,
+      /// The request has its effect, and is never answered.
+      hold_reply,
+      /// The load balancer that it creates shows ERROR in place of ACTIVE.
+      end_in_error,
+    };
+
+    /// It strikes the first request of this method whose path and body have these parts.
+    std::string method;
+    std::string path;
+    std::string body;
+    Kind kind = Kind::lose_reply;
+    /// Set once the request has had its effect.
+    bool struck = false;
+  };
+
+  explicit Proxy(EventLoop& loop);
+
+  /// `text`, with each URL on loopback leading through the proxy.
+  [[nodiscard]] std::string redirect(std::string_view text) const;
+  const Fault& inject(Fault fault) { return *armed_.emplace_back(&faults_.emplace_back(fault)); }
+  /// From now on, this load balancer shows ERROR in place of ACTIVE.
+  void show_error(const std::string& id) { broken_.insert(id); }
+  /// Those with this part, of the requests that are neither a GET nor a login. Each is a method, a
+  /// path and a body.
+  [[nodiscard]] std::vector<std::string> writes(std::string_view part = "") const;
+
+ private:
+  Task<http::Response> serve(http::Request request);
+  Task<http::Response> forward(http::Request request, Fault* fault);
+  Task<void> forward_late(http::Request request, Fault* fault);
+  Fault* take_fault(const http::Request& request);
+  void show_errors_in(json::Value& value) const;
+
+  EventLoop* loop_;
+  std::shared_ptr<http::Transport> transport_;
+  std::list<Fault> faults_;
+  std::vector<Fault*> armed_;
+  std::set<std::string> broken_;
+  std::vector<std::string> writes_;
+  std::unique_ptr<http::Server> server_;
+  std::vector<EventLoop::Background> tasks_;
+};
+
+}  // namespace davit::testing
