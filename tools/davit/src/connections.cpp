@@ -11,6 +11,8 @@ void CloudFlags::declare(const Flags& command) {
              "Such as openstack, ec2 or fake; by default $DAVIT_CLOUD_PROVIDER");
   flags.text("--cloud-config", "FILE", config_file, "The provider's configuration");
   flags.duration("--cloud-request-timeout", options.request_timeout, "For each call of the cloud");
+  flags.duration("--cloud-settle-time", options.settle_time,
+                 "The longest that a change takes to show in the cloud's lists");
   flags.rate("--cloud-qps", options.rate_limit.per_second, "Calls a second; 0 for no limit");
   flags.count("--cloud-burst", burst, "Calls at once under --cloud-qps");
 }
