@@ -4,6 +4,7 @@ davit_library(conformance
     src/change_rules.cpp
     src/conformance.cpp
     src/lookup_rules.cpp
+    src/route_rules.cpp
     src/security_group_rules.cpp
     src/trial.cpp
   PUBLIC Davit::cloud GTest::gtest

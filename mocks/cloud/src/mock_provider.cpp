@@ -2,6 +2,7 @@
 
 #include <davit/testing/instance_builder.hpp>
 #include <davit/testing/mock_provider.hpp>
+#include <davit/testing/mock_routes.hpp>
 
 namespace davit::testing {
 namespace {
@@ -68,6 +69,14 @@ MockActionsProvider::MockActionsProvider() {
 }
 
 MockActionsProvider::~MockActionsProvider() = default;
+
+MockRouteProvider::MockRouteProvider() {
+  ON_CALL(*this, list_routes).WillByDefault(unstubbed("list_routes"));
+  ON_CALL(*this, add_routes).WillByDefault(unstubbed("add_routes"));
+  ON_CALL(*this, remove_routes).WillByDefault(unstubbed("remove_routes"));
+}
+
+MockRouteProvider::~MockRouteProvider() = default;
 
 MockSecurityGroupProvider::MockSecurityGroupProvider() {
   ON_CALL(*this, list_security_groups).WillByDefault(unstubbed("list_security_groups"));

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <davit/cloud/instance_actions.hpp>
+#include <davit/cloud/routes.hpp>
 #include <davit/cloud/security_group.hpp>
 #include <davit/testing/simulation.hpp>
 
@@ -34,6 +35,11 @@ std::string_view unless_offered(const Trial& trial) {
 std::string_view unless_floating_ips_releasable(const Trial& trial) {
   if (!trial.offers<FloatingIps>()) return unless_offered<FloatingIps>(trial);
   return trial.offers<OwnedResources>() ? "" : "the address could not be released";
+}
+
+std::string_view unless_route_allowed(const Trial& trial) {
+  if (!trial.offers<Routes>()) return unless_offered<Routes>(trial);
+  return trial.subject.route_destination.empty() ? "the subject gives no `route_destination`" : "";
 }
 
 std::string_view unless_regional(const Trial& trial) {
@@ -116,6 +122,8 @@ constexpr auto rules = std::to_array<Rule>({
      check_floating_ips, "lookup-present", unless_floating_ips_releasable},
     {"security-groups", "Groups bear their mark, show the rules that were added, and are deleted",
      check_security_groups, "scope", unless_offered<SecurityGroups>},
+    {"routes", "A route is added and removed, also twice or beside a bad one, and no other changes",
+     check_routes, "lookup-present", unless_route_allowed},
     {"diagnostics", "diagnose reports findings, and no problem where all works", check_diagnostics,
      "scope", unless_offered<Diagnostics>},
     {"lookup-absent", "A deleted instance, and no other, becomes Absent in the provider's scope",

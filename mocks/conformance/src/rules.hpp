@@ -36,6 +36,7 @@ Result<void> check_batch_lookup(Trial& trial);
 Result<void> check_floating_ips(Trial& trial);
 Result<void> check_owned_resources(Trial& trial);
 Result<void> check_security_groups(Trial& trial);
+Result<void> check_routes(Trial& trial);
 Result<void> check_part_names(Trial& trial);
 Result<void> check_confirmed_removal(Trial& trial);
 Result<void> check_spec_check(Trial& trial);

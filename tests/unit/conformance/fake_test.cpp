@@ -38,6 +38,7 @@ TEST(FakeProvider, ConformsWhenSlowThrottledAndEventuallyConsistent) {
         return provider;
       }},
       .name_ending = "2.*[x",
+      .route_destination = "10.244.200.0/24",
   });
 }
 

@@ -48,6 +48,8 @@ struct ConformanceSubject {
   /// How many instances to make so that a list needs more than one page. By default 101 on virtual
   /// time, and none on a real cloud, where they cost money.
   std::optional<std::size_t> long_list;
+  /// A CIDR that nothing uses, such as "10.244.200.0/24". For a moment it is routed to an instance.
+  std::string route_destination;
 };
 
 /// How one rule fared. A later release may add rules, so find a verdict by its `rule`.
