@@ -14,6 +14,7 @@ davit_library(fake_openstack
     src/octavia.cpp
     src/octavia_attributes.cpp
     src/octavia_writes.cpp
+    src/routers.cpp
     src/security_groups.cpp
     src/servers.cpp
     src/store.cpp

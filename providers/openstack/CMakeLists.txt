@@ -23,6 +23,7 @@ davit_library(openstack
     src/records.cpp
     src/references.cpp
     src/refusal.cpp
+    src/routes.cpp
     src/security_groups.cpp
     src/servers.cpp
     src/session.cpp

@@ -8,6 +8,7 @@
 #include "cinder.hpp"
 #include "control.hpp"
 #include "neutron.hpp"
+#include "routers.hpp"
 #include "security_groups.hpp"
 #include "servers.hpp"
 #include "subnets.hpp"
@@ -78,6 +79,7 @@ FakeOpenStack::Resource summarize(Store& store, std::string_view collection, con
 
 FakeOpenStack::FakeOpenStack(Context context) {
   fake_openstack::Store store(context.clock);
+  add_extensions(store);
   state_ = std::make_shared<State>(
       State{.context = std::move(context), .api = {.store = std::move(store)}});
 

@@ -5,6 +5,7 @@
 
 #include <davit/core/text.hpp>
 
+#include "routers.hpp"
 #include "security_groups.hpp"
 #include "servers.hpp"
 #include "subnets.hpp"
@@ -178,16 +179,19 @@ Response create_in_neutron(const Exchange& exchange, const Kind& kind) {
   if (!exchange.body[kind.singular].is_object())
     return bad_neutron_request("Resource body required");
   if (kind.name == "security-groups") return create_group(exchange);
+  if (kind.name == "routers") return create_router(exchange);
   return kind.name == "ports" ? create_port(exchange) : create_floating_ip(exchange);
 }
 
 Response update_in_neutron(const Exchange& exchange, const Kind& kind, Item& item) {
+  if (kind.name == "routers") return update_router(exchange, item);
   auto& store = exchange.store;
   const auto asked = exchange.body[kind.singular];
   if (!asked.is_object() || kind.name == "security-group-rules") {
     return bad_neutron_request("Cannot update read-only attribute");
   }
   if (auto refusal = check_port_groups(exchange, asked)) return *std::move(refusal);
+  if (auto refusal = check_address_pairs(exchange, asked)) return *std::move(refusal);
   if (!asked["security_groups"].items().empty() &&
       !asked["port_security_enabled"].as_bool().value_or(
           item.body().if_contains("port_security_enabled") == nullptr ||
@@ -205,6 +209,7 @@ Response update_in_neutron(const Exchange& exchange, const Kind& kind, Item& ite
       asked,
       {"name", "description", "security_groups", "allowed_address_pairs", "port_security_enabled"},
       store.revise(item));
+  complete_address_pairs(item.edit());
   if (kind.name == "ports") show_ports_in_server(store, item.text("device_id"));
   return reply_with(200, kind.singular, item.body());
 }
@@ -264,6 +269,7 @@ Item& make_port(Store& store, std::string_view project, json::Object port, std::
   for (const auto* key : {"allowed_address_pairs", "extra_dhcp_opts"}) {
     port.emplace(key, json::Array());
   }
+  complete_address_pairs(port);
   port.emplace("status", "DOWN");
   port.emplace("admin_state_up", true);
   port.emplace("binding:vnic_type", "normal");
@@ -301,7 +307,8 @@ Response serve_neutron(const Exchange& exchange, const Kind& kind) {
   if (exchange.is("GET") && exchange.names_collection()) {
     if (auto refusal = check_neutron_filters(exchange.url.query, kind)) return *std::move(refusal);
   }
-  if (exchange.is("GET") || !kind.changeable || exchange.path.size() > 2) {
+  const bool has_actions = kind.name == "routers" && exchange.is("PUT");
+  if (exchange.is("GET") || !kind.changeable || exchange.path.size() > (has_actions ? 3 : 2)) {
     return read_collection(exchange, kind);
   }
   if (auto refusal = check_text_lengths(exchange.body[kind.singular])) return *std::move(refusal);

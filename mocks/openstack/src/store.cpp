@@ -26,6 +26,8 @@ constexpr auto served_kinds = std::to_array<Kind>({
      "name status shared router:external"},
     {"subnets", Service::network, "subnets", "subnet", "Subnet", false,
      "name network_id cidr ip_version"},
+    {"routers", Service::network, "routers", "router", "Router", true, "name status"},
+    {"extensions", Service::network, "extensions", "extension", "Extension"},
     {"images", Service::image, "images", "", "Image"},
     {"volumes", Service::volume, "volumes", "volume", "Volume", true},
     {"types", Service::volume, "volume_types", "volume_type", "Volume type"},

@@ -2,6 +2,7 @@
 #include <davit/core/text.hpp>
 
 #include "creation.hpp"
+#include "routes.hpp"
 
 namespace davit::openstack {
 namespace {
@@ -13,6 +14,7 @@ class OpenStackProvider final : public Provider,
                                 public ConsoleOutput,
                                 public BatchLookup,
                                 public SecurityGroups,
+                                public Routes,
                                 public IdListing,
                                 public FloatingIps,
                                 public ConfirmingOwnedResources,
@@ -111,6 +113,17 @@ class OpenStackProvider final : public Provider,
     return change(remove_rules, std::move(rules));
   }
   Task<bool> delete_security_group(std::string id) override { return change(delete_group, id); }
+
+  [[nodiscard]] std::string why_routes_are_off() const override {
+    return session_->config().router_id.empty() ? "[Route] router-id is not set" : "";
+  }
+  Task<std::vector<RouteStatus>> list_routes() override { return query(list_router_routes); }
+  Task<RouteResults> add_routes(std::vector<Route> routes) override {
+    return change(add_router_routes, std::move(routes));
+  }
+  Task<RouteResults> remove_routes(std::vector<Route> routes) override {
+    return change(remove_router_routes, std::move(routes));
+  }
 
  private:
   /// Runs it once more if the credentials moved to another project under it.

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,16 @@ struct Connection {
   std::shared_ptr<http::Transport> transport;
 };
 
+struct RouterFacts {
+  std::string id;
+  /// Whether Neutron has the extensions "extraroute-atomic" and "allowed-address-pairs".
+  bool atomic = false;
+  bool address_pairs = false;
+  std::vector<std::string> networks;
+  /// The routes that the last list showed without their pair, which is all that they need.
+  std::set<std::pair<Cidr, std::optional<IpAddress>>> blocked;
+};
+
 /// What has been learnt about one project. Each lock lets one caller ask while the others wait.
 struct ProjectFacts {
   /// The N of compute microversion 2.N; zero to send none.
@@ -38,6 +49,8 @@ struct ProjectFacts {
 
   /// Until when a mark's server, if there is one, is known to have its tag.
   std::map<OwnerMark, TimePoint> tagged_until;
+
+  RouterFacts router;
 };
 
 struct Login {

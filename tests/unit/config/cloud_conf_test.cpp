@@ -54,8 +54,6 @@ TEST_F(CloudConf, AcceptsUpstreamsOtherSectionsWhateverTheyHold) {
 lb-provider=a#b
 [LoadBalancerClass "dmz"]
 floating-subnet=*
-[Route]
-router-id=1
 [Metadata]
 search-order=configDrive
 [BlockStorage]
@@ -64,6 +62,11 @@ ignore-volume-az
 )"),
               IsOkAnd(demo_config()));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(CloudConf, ReadsTheRouter) {
+  EXPECT_EQ(load(clean + "[route]\nRouter-ID = r-1\nrouter=r-2\n").value().router_id, "r-1");
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("'router'")));
 }
 
 TEST_F(CloudConf, WarnsOfWhatItIgnoresWithoutShowingAStraySecret) {

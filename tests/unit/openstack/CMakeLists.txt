@@ -7,6 +7,7 @@ davit_test(openstack
     lookup_test.cpp
     owned_test.cpp
     recorded_replies_test.cpp
+    routes_test.cpp
     search_test.cpp
     session_test.cpp
     unmarked_test.cpp

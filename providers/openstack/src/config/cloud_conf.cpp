@@ -77,9 +77,17 @@ Result<void> read_networking(const ini::Entry& entry, Networking& networking, Wa
   return ok();
 }
 
+Result<void> read_route_section(const ini::Section& section, Settings& settings,
+                                Warnings& warnings) {
+  DAVIT_TRY(const auto others, section.read({{"router-id", &settings.router_id}}));
+  for (const auto& entry : others) warnings.push_back(entry.unknown_key_warning());
+  return ok();
+}
+
 Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
+  if (same_key(section.name, "Route")) return read_route_section(section, settings, warnings);
   // These configure other parts of cloud-provider-openstack.
-  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Route", "Metadata",
+  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Metadata",
                                    "BlockStorage", "KeyManager", "Instances"}))
     return ok();
   const bool is_global = same_key(section.name, "Global");

@@ -52,6 +52,7 @@ struct Settings {
   std::map<Key, Setting> values;
   std::map<EndpointKey, Setting> endpoints;
   Networking networking;
+  Setting router_id;
 
   [[nodiscard]] bool has(Key key) const { return values.contains(key); }
   [[nodiscard]] Setting at(Key key) const {

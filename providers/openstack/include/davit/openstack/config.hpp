@@ -110,6 +110,8 @@ struct Config {
   std::vector<std::string> fallback_interfaces;
   /// By service: "compute", "network", "image" or "volume".
   std::map<std::string, EndpointChoice> endpoints;
+  /// The router that holds the routes to pods: `[Route] router-id`. Empty for no routes.
+  std::string router_id;
 
   friend bool operator==(const Config&, const Config&) = default;
 };
