@@ -4,5 +4,6 @@ davit_library(ec2_mocks
     src/fake_ec2.cpp
     src/instances.cpp
     src/query.cpp
+    src/route_tables.cpp
     src/security_groups.cpp
   PUBLIC Davit::ec2)

@@ -21,6 +21,7 @@ davit_library(ec2
     src/query_client.cpp
     src/references.cpp
     src/refusal.cpp
+    src/routes.cpp
     src/security_groups.cpp
     src/session.cpp
     src/sigv4.cpp

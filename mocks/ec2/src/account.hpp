@@ -33,6 +33,7 @@ struct Account {
   /// The request that used each client token, and the id of its instance.
   std::map<std::string, std::pair<Parameters, std::string>> launches;
   std::uint64_t serial = 0;
+  ec2::Config config;
 
   /// Ids do not sort by age, as on EC2.
   std::string new_id(std::string_view prefix);
@@ -100,6 +101,8 @@ Action allocate_address, describe_addresses, associate_address, disassociate_add
     release_address;
 Action create_security_group, describe_security_groups, delete_security_group, authorize_rules,
     revoke_rules;
+Action create_route_table, describe_route_tables, create_route, delete_route,
+    modify_instance_attribute;
 
 inline constexpr const char* no_such_instance = "InvalidInstanceID.NotFound";
 inline constexpr const char* no_such_group = "InvalidGroup.NotFound";

@@ -62,14 +62,18 @@ Action* action_named(std::string_view name) {
       {"AssociateAddress", associate_address},
       {"AuthorizeSecurityGroupEgress", authorize_rules},
       {"AuthorizeSecurityGroupIngress", authorize_rules},
+      {"CreateRoute", create_route},
+      {"CreateRouteTable", create_route_table},
       {"CreateSecurityGroup", create_security_group},
       {"CreateVolume", create_volume},
+      {"DeleteRoute", delete_route},
       {"DeleteSecurityGroup", delete_security_group},
       {"DeleteVolume", delete_volume},
       {"DescribeAddresses", describe_addresses},
       {"DescribeImages", describe_images},
       {"DescribeInstances", describe_instances},
       {"DescribeNetworkInterfaces", describe_network_interfaces},
+      {"DescribeRouteTables", describe_route_tables},
       {"DescribeSecurityGroups", describe_security_groups},
       {"DescribeSubnets", describe_subnets},
       {"DescribeVolumes", describe_volumes},
@@ -77,6 +81,7 @@ Action* action_named(std::string_view name) {
       {"DisassociateAddress", disassociate_address},
       {"GetCallerIdentity", get_caller_identity},
       {"GetConsoleOutput", get_console_output},
+      {"ModifyInstanceAttribute", modify_instance_attribute},
       {"RebootInstances", reboot_instances},
       {"ReleaseAddress", release_address},
       {"RevokeSecurityGroupEgress", revoke_rules},
@@ -145,6 +150,9 @@ std::string page_of(const Account& account, const Parameters& request, std::stri
 
 FakeEc2::FakeEc2(const Context& context)
     : account_(std::make_shared<fake_ec2::Account>(context.clock)) {
+  config() = {.region = std::string(fake_ec2::region),
+                           .ec2 = {.url = fake_ec2::endpoint},
+                           .sts = {.url = fake_ec2::endpoint}};
   for (const auto* name : {"default", "web"}) {
     call("CreateSecurityGroup", {{"GroupName", name}, {"GroupDescription", name}});
   }
@@ -172,13 +180,10 @@ std::shared_ptr<http::Transport> FakeEc2::transport() const {
 std::shared_ptr<Provider> FakeEc2::provider(Context context,
                                             std::shared_ptr<http::Transport> transport) const {
   if (!transport) transport = this->transport();
-  const ec2::Config config{.region = std::string(fake_ec2::region),
-                           .ec2 = {.url = fake_ec2::endpoint},
-                           .sts = {.url = fake_ec2::endpoint}};
   const auto connect = [&](const Context& /*context*/, const http::TransportOptions& /*options*/) {
     return transport;
   };
-  return ec2::make_provider(std::move(context), config, std::make_shared<fake_ec2::FixedKeys>(),
+  return ec2::make_provider(std::move(context), config(), std::make_shared<fake_ec2::FixedKeys>(),
                             connect)
       .value();
 }
@@ -190,6 +195,7 @@ std::string FakeEc2::call(const std::string& action, http::Query parameters) con
   return std::move(response.body);
 }
 
+ec2::Config& FakeEc2::config() const { return account_->config; }
 fake_ec2::Behaviour& FakeEc2::behaviour() const { return account_->behaviour; }
 
 fake_ec2::Inventory& FakeEc2::inventory() const {

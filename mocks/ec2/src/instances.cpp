@@ -52,7 +52,8 @@ std::string instance_item(const Account& account, const Instance& instance) {
   const auto& primary = instance.interfaces.front();
   xml += element("vpcId", vpc_id) + element("subnetId", primary.subnet) +
          element("privateIpAddress", primary.address) +
-         element("ipAddress", public_ip_of(account, primary)) + "<groupSet>";
+         element("ipAddress", public_ip_of(account, primary)) +
+         element("sourceDestCheck", instance.source_dest_check ? "true" : "false") + "<groupSet>";
   for (const auto& group : instance.security_groups) {
     xml += fmt::format("<item><groupId>{}</groupId></item>", group);
   }

@@ -157,8 +157,8 @@ Result<InstanceRecord> InstanceRecord::read(const Client& client, xml::Element i
                                  .subnet = interface["subnetId"].text(),
                                  .primary_address = interface["privateIpAddress"].text()});
   }
-  record.in_cluster = config.cluster_id.empty() || tags.contains(cluster_tag_key(config)) ||
-                      tag_value(tags, "KubernetesCluster") == config.cluster_id;
+  record.in_cluster = config.cluster_id.empty() || has_cluster_tag(config, tags);
+  record.source_dest_check = item["sourceDestCheck"].text() == "true";
   return record;
 }
 

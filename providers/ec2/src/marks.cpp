@@ -24,6 +24,11 @@ std::string cluster_tag_key(const Config& config) {
   return "kubernetes.io/cluster/" + config.cluster_id;
 }
 
+bool has_cluster_tag(const Config& config, const Tags& tags) {
+  return tags.contains(cluster_tag_key(config)) ||
+         tag_value(tags, legacy_cluster_tag) == config.cluster_id;
+}
+
 Call describe_marked(std::string action, const OwnerFilter& filter) {
   Call call(std::move(action));
   if (!filter.cluster.empty())

@@ -15,6 +15,10 @@ std::optional<OwnerMark> mark_in_tags(const Tags& tags);
 
 /// "kubernetes.io/cluster/<id>".
 std::string cluster_tag_key(const Config& config);
+/// The older tag, whose value is the id.
+inline constexpr const char* legacy_cluster_tag = "KubernetesCluster";
+/// Either of the two.
+bool has_cluster_tag(const Config& config, const Tags& tags);
 
 /// Asks for at least the resources whose mark passes.
 Call describe_marked(std::string action, const OwnerFilter& filter);

@@ -5,6 +5,7 @@
 #include "config/settings.hpp"
 #include "endpoints.hpp"
 #include "operations.hpp"
+#include "routes.hpp"
 
 namespace davit::ec2 {
 namespace {
@@ -27,6 +28,7 @@ class Ec2Provider final : public Provider,
                           public ConsoleOutput,
                           public BatchLookup,
                           public SecurityGroups,
+                          public Routes,
                           public FloatingIps,
                           public ConfirmingOwnedResources,
                           public SpecCheck,
@@ -123,6 +125,17 @@ class Ec2Provider final : public Provider,
     return run(remove_rules, group_id, std::move(rules));
   }
   Task<bool> delete_security_group(std::string id) override { return run(delete_group, id); }
+
+  [[nodiscard]] std::string why_routes_are_off() const override {
+    return why_no_route_table(session_->config());
+  }
+  Task<std::vector<RouteStatus>> list_routes() override { return run(list_table_routes); }
+  Task<RouteResults> add_routes(std::vector<Route> routes) override {
+    return run(add_table_routes, std::move(routes));
+  }
+  Task<RouteResults> remove_routes(std::vector<Route> routes) override {
+    return run(remove_table_routes, std::move(routes));
+  }
 
  private:
   /// Runs `operation`, and once more if its credentials were refused and the account has new ones.

@@ -24,6 +24,8 @@ struct InstanceRecord {
   std::vector<InterfaceRecord> interfaces;
   /// Whether it bears the configured cluster's tag, or none is configured.
   bool in_cluster = true;
+  /// Whether EC2 drops its traffic from and to other addresses than its own.
+  bool source_dest_check = false;
 
   static Result<InstanceRecord> read(const Client& client, xml::Element item);
 };

@@ -7,6 +7,7 @@ davit_test(ec2
     fake_ec2_test.cpp
     lookup_test.cpp
     owned_test.cpp
+    routes_test.cpp
     settings_test.cpp
     wire_test.cpp
   LIBRARIES Davit::conformance Davit::ec2_mocks Davit::http_mocks)

@@ -43,10 +43,11 @@ TEST_F(Ec2Settings, ReadsTheCloudConfigOfKubernetessAwsProvider) {
   const auto settings = load(R"([Global]
 Zone = us-west-2-lax-1a
 KubernetesClusterID = blue
-VPC = vpc-1
+RouteTableID = rtb-1
 NodeIPFamilies = ipv6
 NodeIPFamilies = ipv4
 Regoin = x
+VPC = vpc-1
 
 [ServiceOverride "1"]
 Service = ec2
@@ -62,6 +63,7 @@ SigningRegion = signed-1
                             .value();
   EXPECT_EQ(settings.config.region, "us-west-2");
   EXPECT_EQ(settings.config.cluster_id, "blue");
+  EXPECT_EQ(settings.config.route_table_id, "rtb-1");
   EXPECT_EQ(settings.config.ip_families, ec2::IpFamilies::ipv6_then_ipv4);
   EXPECT_EQ(settings.config.ec2.url, "http://127.0.0.1:2");
   EXPECT_EQ(settings.config.ec2.signing_region, "signed-1");

@@ -9,11 +9,11 @@
 namespace davit::ec2 {
 namespace {
 
-/// Only load balancers, routes and topology labels read these.
+/// Only load balancers and topology labels read these.
 bool is_unused_key(std::string_view key) {
   return kit::is_among(
       key,
-      {"VPC", "SubnetID", "RouteTableID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
+      {"VPC", "SubnetID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
        "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod", "SigningName",
        "ClusterServiceLoadBalancerHealthProbeMode",
        "ClusterServiceSharedLoadBalancerHealthProbePort",
@@ -45,7 +45,8 @@ Result<void> read_global(const kit::ini::Section& section, CloudConfig& config) 
                                              {"Zone", &zone},
                                              {"KubernetesClusterID", &config.cluster_id},
                                              {"KubernetesClusterTag", &cluster_tag},
-                                             {"Profile", &config.profile},
+                                             {"RouteTableID", &config.route_table_id},
+{"Profile", &config.profile},
                                              {"RoleARN", &config.role_arn},
                                              {"SourceARN", &config.source_arn},
                                              {"CAFile", &config.ca_file}}));

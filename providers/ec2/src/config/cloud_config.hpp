@@ -23,6 +23,7 @@ struct CloudConfig {
 
   Setting region;
   Setting cluster_id;
+  Setting route_table_id;
   /// "ipv4" and "ipv6", in the order of their first mention.
   std::vector<std::string> ip_families;
   Setting profile;

@@ -94,6 +94,7 @@ Result<Settings> combine_settings(const Context& context, SettingSources from,
   DAVIT_CHECK(choose_region(from, config));
   DAVIT_CHECK(choose_endpoints(from, config));
   config.cluster_id = from.file.cluster_id.value;
+  config.route_table_id = from.file.route_table_id.value;
   config.ip_families = ip_families_of(from.file.ip_families);
   config.only_ip_families = !from.file.ip_families.empty();
   config.proxy = http::ProxyOptions::from(from.environment);

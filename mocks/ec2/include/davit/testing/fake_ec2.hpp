@@ -42,6 +42,7 @@ struct Instance : Resource {
   std::vector<std::string> security_groups;
   int reboots = 0;
   std::string console_output;
+  bool source_dest_check = true;
 };
 
 struct Volume : Resource {
@@ -79,6 +80,12 @@ struct SecurityGroup : Resource {
   std::vector<Rule> rules;
 };
 
+struct RouteTable : Resource {
+  /// The id of an instance or a gateway, by destination.
+  std::map<std::string, std::string> routes;
+  std::size_t most_routes = 50;
+};
+
 /// Each by id.
 struct Inventory {
   /// One that is terminated stays for an hour.
@@ -86,6 +93,7 @@ struct Inventory {
   std::map<std::string, Volume> volumes;
   std::map<std::string, Address> addresses;
   std::map<std::string, SecurityGroup> security_groups;
+  std::map<std::string, RouteTable> route_tables;
 };
 
 /// How the cloud behaves from now on.
@@ -118,6 +126,8 @@ class FakeEc2 {
   [[nodiscard]] http::Response serve(const http::Request& request) const;
   /// Sends to `serve`.
   [[nodiscard]] std::shared_ptr<http::Transport> transport() const;
+  /// What `provider` uses from now on, such as a `cluster_id`.
+  [[nodiscard]] ec2::Config& config() const;
   /// The real provider on this cloud. Give a `transport` of your own to lay faults in its way.
   [[nodiscard]] std::shared_ptr<Provider> provider(
       Context context, std::shared_ptr<http::Transport> transport = nullptr) const;

@@ -42,6 +42,8 @@ struct Config {
   /// Where refused launches are noted, so that the next process need not wait to see whether they
   /// made an instance. Empty for none.
   std::filesystem::path cache_directory;
+  /// Holds the routes to pods. If empty, the one table with the cluster's tag.
+  std::string route_table_id;
 
   friend bool operator==(const Config&, const Config&) = default;
 };
