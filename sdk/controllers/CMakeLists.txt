@@ -1,5 +1,6 @@
 add_subdirectory(drain)
 add_subdirectory(node)
+add_subdirectory(route)
 add_subdirectory(machine)
 add_subdirectory(update)
 add_subdirectory(service)

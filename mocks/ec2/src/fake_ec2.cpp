@@ -151,8 +151,8 @@ std::string page_of(const Account& account, const Parameters& request, std::stri
 FakeEc2::FakeEc2(const Context& context)
     : account_(std::make_shared<fake_ec2::Account>(context.clock)) {
   config() = {.region = std::string(fake_ec2::region),
-                           .ec2 = {.url = fake_ec2::endpoint},
-                           .sts = {.url = fake_ec2::endpoint}};
+              .ec2 = {.url = fake_ec2::endpoint},
+              .sts = {.url = fake_ec2::endpoint}};
   for (const auto* name : {"default", "web"}) {
     call("CreateSecurityGroup", {{"GroupName", name}, {"GroupDescription", name}});
   }

@@ -83,7 +83,8 @@ Response update_router(const Exchange& exchange, Item& router) {
     return no_such_path();
   }
   const auto asked = exchange.body["router"]["routes"].to_value();
-  if (!asked.is_array()) return refuse_as_neutron(400, "HTTPBadRequest", "Invalid input for routes.");
+  if (!asked.is_array())
+    return refuse_as_neutron(400, "HTTPBadRequest", "Invalid input for routes.");
   if (!atomic) return set_routes(store, router, asked.get_array());
   auto routes = array_at(router.body(), "routes");
   for (const auto& route : asked.get_array()) {

@@ -43,8 +43,8 @@ Task<RouteTable> find_route_table(Client client) {
   if (by_id) {
     call.filter("route-table-id", pattern_for(config.route_table_id));
   } else {
-    call.filter("tag-key", std::vector<std::string>{pattern_for(cluster_tag_key(config)),
-                                                    legacy_cluster_tag});
+    call.filter("tag-key",
+                std::vector<std::string>{pattern_for(cluster_tag_key(config)), legacy_cluster_tag});
   }
   DAVIT_CO_TRY(const auto items, co_await client.list(std::move(call), "routeTableSet"));
   RouteTable table;

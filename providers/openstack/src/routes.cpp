@@ -61,7 +61,8 @@ Task<void> edit_list(Client client, Call resource, std::string member, RevisedLi
     if (edited == list.items) co_return ok();
     auto call = resource;
     call.body[call.item_key()].emplace_object()[member] = std::move(edited);
-    if (list.revision) call.headers.set("If-Match", fmt::format("revision_number={}", *list.revision));
+    if (list.revision)
+      call.headers.set("If-Match", fmt::format("revision_number={}", *list.revision));
     auto written = co_await put_in_neutron(client, std::move(call));
     if (written || written.error().code != Code::conflict || tries == most_tries) co_return written;
     DAVIT_CO_TRY(list, co_await fetch_list(client, resource, member));

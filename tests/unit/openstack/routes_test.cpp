@@ -53,7 +53,8 @@ class NeutronRoutes : public OnFakeOpenStack, public ::testing::WithParamInterfa
   }
 
   void set_pairs(const std::string& port, std::string_view pairs) {
-    put("ports/" + port, parse_object(fmt::format(R"({{"port": {{"allowed_address_pairs": {}}}}})", pairs)));
+    put("ports/" + port,
+        parse_object(fmt::format(R"({{"port": {{"allowed_address_pairs": {}}}}})", pairs)));
   }
   void set_routes(std::string_view routes) {
     put("routers/" + config.router_id,
@@ -228,11 +229,12 @@ TEST(NeutronRouter, KeepsTheConformanceRule) {
     config.router_id = add_router(fake);
     return openstack::make_provider(context, [config] { return config; }, fake.transport_factory());
   };
-  const auto verdicts = check_conformance(
-      {.make = make,
-       .spec = {.image = "tiny", .machine_type = "m1.small", .interfaces = {{.network = "private"}}},
-       .long_list = 0,
-       .route_destination = "10.244.200.0/24"});
+  const auto verdicts = check_conformance({.make = make,
+                                           .spec = {.image = "tiny",
+                                                    .machine_type = "m1.small",
+                                                    .interfaces = {{.network = "private"}}},
+                                           .long_list = 0,
+                                           .route_destination = "10.244.200.0/24"});
   const auto& verdict = *std::ranges::find(verdicts, "routes", &RuleVerdict::rule);
   EXPECT_EQ(verdict.outcome, RuleVerdict::Outcome::held) << verdict;
 }

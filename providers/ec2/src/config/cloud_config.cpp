@@ -11,13 +11,12 @@ namespace {
 
 /// Only load balancers and topology labels read these.
 bool is_unused_key(std::string_view key) {
-  return kit::is_among(
-      key,
-      {"VPC", "SubnetID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
-       "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod", "SigningName",
-       "ClusterServiceLoadBalancerHealthProbeMode",
-       "ClusterServiceSharedLoadBalancerHealthProbePort",
-       "ClusterServiceSharedLoadBalancerHealthProbePath", "SupportedTopologyInstanceTypePattern"});
+  return kit::is_among(key, {"VPC", "SubnetID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
+                             "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod",
+                             "SigningName", "ClusterServiceLoadBalancerHealthProbeMode",
+                             "ClusterServiceSharedLoadBalancerHealthProbePort",
+                             "ClusterServiceSharedLoadBalancerHealthProbePath",
+                             "SupportedTopologyInstanceTypePattern"});
 }
 
 /// "us-west-2" of "us-west-2a" and of "us-west-2-lax-1a".
@@ -46,7 +45,7 @@ Result<void> read_global(const kit::ini::Section& section, CloudConfig& config) 
                                              {"KubernetesClusterID", &config.cluster_id},
                                              {"KubernetesClusterTag", &cluster_tag},
                                              {"RouteTableID", &config.route_table_id},
-{"Profile", &config.profile},
+                                             {"Profile", &config.profile},
                                              {"RoleARN", &config.role_arn},
                                              {"SourceARN", &config.source_arn},
                                              {"CAFile", &config.ca_file}}));

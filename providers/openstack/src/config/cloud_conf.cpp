@@ -87,8 +87,8 @@ Result<void> read_route_section(const ini::Section& section, Settings& settings,
 Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
   if (same_key(section.name, "Route")) return read_route_section(section, settings, warnings);
   // These configure other parts of cloud-provider-openstack.
-  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Metadata",
-                                   "BlockStorage", "KeyManager", "Instances"}))
+  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Metadata", "BlockStorage",
+                                   "KeyManager", "Instances"}))
     return ok();
   const bool is_global = same_key(section.name, "Global");
   if (!is_global && !same_key(section.name, "Networking")) {

@@ -5,19 +5,14 @@
 
 #include <davit/core/text.hpp>
 #include <davit/node/controllers.hpp>
-#include <davit/node/names.hpp>
+#include <davit/node/selection.hpp>
 
 // What a Node says about itself and its instance.
 namespace davit::node {
 
 inline bool is_managed(const kube::Node& node, const Options& options) {
-  const auto& labels = node.metadata.labels;
-  const auto ignore = labels.find(ignore_label);
-  const bool ignored = ignore != labels.end() && text::parse_bool(ignore->second).value_or(true);
-  return !ignored && options.selector.matches(labels);
+  return is_managed(node, options.selector);
 }
-
-inline bool is_initialized(const kube::Node& node) { return !node.has_taint(uninitialized_taint); }
 
 /// The kubelet's --node-ip. A single one may be unspecified, which chooses only a family.
 inline Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
