@@ -38,6 +38,8 @@ struct Manager::Impl {
     std::string name;
     std::vector<kube::Resource> resources;
     std::function<void()> set_up;
+    /// If set, it takes the place of `resources`.
+    std::function<Task<std::string>()> why_off;
     Result<void> last_check = fail(Code::unavailable, "starting");
   };
 
@@ -62,12 +64,12 @@ struct Manager::Impl {
     background.add(event_sender.run());
     background.add(elector ? stand_for_election() : lead());
     for (auto& pending : pending_set_ups) {
-      if (pending.set_up) background.add(set_up_when_served(pending));
+      if (pending.set_up) background.add(set_up_in_time(pending));
     }
     co_return ok();
   }
 
-  Task<void> set_up_when_served(PendingSetUp& pending) {
+  Task<void> wait_until_served(PendingSetUp& pending) const {
     constexpr Backoff backoff{.first = std::chrono::milliseconds(500),
                               .limit = std::chrono::seconds(10)};
     bool reported = false;
@@ -78,13 +80,34 @@ struct Manager::Impl {
       if (!missing) {
         context.log->warning("waiting for the API server", {{"error", missing.error().message}});
       } else if (!*missing) {
-        break;
+        co_return ok();
       } else if (!std::exchange(reported, true)) {
         context.log->info("a controller stays off until its custom resource is installed",
                           {{"controller", pending.name}, {"resource", (*missing)->kind}});
       }
       DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(tries, *context.random)));
     }
+  }
+
+  Task<void> wait_until_on(const PendingSetUp& pending) const {
+    constexpr Backoff backoff{.first = std::chrono::seconds(1), .limit = std::chrono::minutes(1)};
+    std::string reported;
+    for (int tries = 1;; ++tries) {
+      const auto off = co_await pending.why_off();
+      if (!off && off.error().code == Code::cancelled) co_return fail(off.error());
+      if (off && off->empty()) co_return ok();
+      const auto& reason = off ? *off : off.error().message;
+      if (std::exchange(reported, reason) != reason) {
+        context.log->log(off ? LogLevel::info : LogLevel::warning, "a controller stays off",
+                         {{"controller", pending.name}, {"reason", reason}});
+      }
+      DAVIT_CO_CHECK(co_await context.clock->sleep_for(backoff.delay(tries, *context.random)));
+    }
+  }
+
+  Task<void> set_up_in_time(PendingSetUp& pending) {
+    auto waiting = pending.why_off ? wait_until_on(pending) : wait_until_served(pending);
+    DAVIT_CO_CHECK(co_await std::move(waiting));
     const auto known_caches = caches.size();
     setting_up = true;
     std::exchange(pending.set_up, nullptr)();
@@ -226,6 +249,15 @@ void Manager::add_when_served(std::string name, std::vector<kube::Resource> reso
                               std::function<void()> set_up) {
   if (impl_->started) throw std::logic_error("Manager::add_when_served must come before run");
   impl_->pending_set_ups.emplace_back(std::move(name), std::move(resources), std::move(set_up));
+}
+
+void Manager::add_when(std::string name, std::function<Task<std::string>()> why_off,
+                       std::function<void()> set_up) {
+  if (impl_->started) throw std::logic_error("Manager::add_when must come before run");
+  impl_->pending_set_ups.push_back({.name = std::move(name),
+                                    .set_up = std::move(set_up),
+                                    .why_off = std::move(why_off),
+                                    .last_check = ok()});
 }
 
 Task<void> Manager::run() { return impl_->run(); }

@@ -7,6 +7,7 @@
 #include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/take_over.hpp>
 
+#include "annotation_patch.hpp"
 #include "hold_checks.hpp"
 
 namespace davit::runtime {
@@ -54,10 +55,25 @@ std::optional<bool> flag_of(const kube::ObjectMeta& metadata, std::string_view a
   return text::parse_bool(found->second);
 }
 
+std::optional<Hold> check_abandon_annotation(const kube::ObjectMeta& metadata) {
+  if (is_abandoned(metadata).has_value()) return std::nullopt;
+  return Hold{.reason = "InvalidAnnotation",
+              .message = fmt::format("{} must be true or false", abandon_annotation)};
+}
+
 }  // namespace
 
 struct OwnerGuard::Impl {
   Task<Clearance> check_live(Subject& subject) {
+    const bool wanted = subject.options.wanted;
+    if (!wanted && !has_finalizer(subject.metadata, finalizer) &&
+        subject.options.annotations.empty()) {
+      co_return Clearance();
+    }
+    if (!wanted && is_abandoned(subject.metadata) == true) {
+      DAVIT_CO_CHECK(co_await show(subject, std::nullopt));
+      co_return Clearance{.access = Access::abandon};
+    }
     const auto here = co_await cluster_uid(!subject.has_status);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
     auto hold = check_home(subject, here);
@@ -65,6 +81,7 @@ struct OwnerGuard::Impl {
     if (home.empty()) home = here.value_or("");
     DAVIT_CO_TRY(auto unprotected, co_await store_metadata(subject, home));
     if (!hold) hold = std::move(unprotected);
+    if (!hold && !wanted) hold = check_abandon_annotation(subject.metadata);
     DAVIT_CO_CHECK(co_await show(subject, hold));
     if (!hold) co_return Clearance{.access = Access::full};
     // Whoever reads the status to learn of a hold must not miss one.
@@ -86,11 +103,11 @@ struct OwnerGuard::Impl {
     const auto here = co_await cluster_uid(!cleared);
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
     if (auto hold = check_home(subject, here)) co_return hold;
-    if (!is_abandoned(metadata)) {
-      co_return Hold{.reason = "InvalidAnnotation",
-                     .message = fmt::format("{} must be true or false", abandon_annotation)};
+    if (auto hold = check_abandon_annotation(metadata)) co_return hold;
+    if (cleared || !subject.options.holds_for_crds ||
+        flag_of(metadata, confirm_deletion_annotation) == true) {
+      co_return std::nullopt;
     }
-    if (cleared || flag_of(metadata, confirm_deletion_annotation) == true) co_return std::nullopt;
 
     const auto definition = co_await find_deleted_definition(client, subject.resource, metadata);
     if (!definition) {
@@ -173,16 +190,19 @@ struct OwnerGuard::Impl {
       finalizers.emplace_back(finalizer);
       changes["finalizers"] = std::move(finalizers);
     }
+    auto annotations = annotation_patch(subject.metadata, subject.options.annotations);
+    const bool only_home = annotations.empty();
     if (lacks_home()) {
-      changes["annotations"].emplace_object()[home_cluster_annotation] =
+      annotations[home_cluster_annotation] =
           home + id_suffix(subject.resource, subject.metadata.key());
     }
+    if (!annotations.empty()) changes["annotations"] = std::move(annotations);
     if (changes.empty()) co_return std::nullopt;
     auto written = co_await write(subject, changes, json::Object());
     if (!written && !is_refusal(written.error())) co_return fail(written.error());
     auto cause = written ? "admission control drops it" : written.error().message;
     // The refusal may be of the annotation alone.
-    if (!written && changes.size() > 1) {
+    if (!written && only_home && changes.size() > 1) {
       changes.erase("annotations");
       written = co_await write(subject, changes, json::Object());
       if (!written && !is_refusal(written.error())) co_return fail(written.error());
@@ -285,6 +305,8 @@ Task<Clearance> OwnerGuard::check_subject(Subject& subject) const {
   return subject.metadata.deletion_timestamp ? impl_->check_deleted(subject)
                                              : impl_->check_live(subject);
 }
+
+Task<std::string> OwnerGuard::cluster_uid() const { return impl_->cluster_uid(/*recent=*/true); }
 
 std::optional<bool> is_abandoned(const kube::ObjectMeta& metadata) {
   return flag_of(metadata, abandon_annotation);

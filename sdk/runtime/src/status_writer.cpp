@@ -1,5 +1,7 @@
 #include <davit/runtime/status_writer.hpp>
 
+#include "annotation_patch.hpp"
+
 namespace davit::runtime {
 namespace {
 
@@ -70,29 +72,57 @@ std::string StatusWriterBase::reason_of(std::string_view type) {
 
 void StatusWriterBase::announce(StatusUpdate update) { news_.push_back(std::move(update)); }
 
-Task<void> StatusWriterBase::commit_before_call() {
+Task<void> StatusWriterBase::commit_before_call() { return commit(store_if_unchanged()); }
+
+Task<void> StatusWriterBase::commit_annotations(kube::StringMap changes) {
+  return commit(store_annotations(std::move(changes)));
+}
+
+Task<void> StatusWriterBase::commit(Task<void> request) {
   if (client_.options().dry_run) {
     state_ = fail(Code::failed_precondition, "a dry run stores nothing, so it calls nothing");
   }
-  co_return co_await write(store_if_unchanged());
+  co_return co_await write(std::move(request));
 }
 
 Task<void> StatusWriterBase::write_result() { return write(store_over_edits()); }
 
-Task<void> StatusWriterBase::release(std::string finalizer) {
-  return write(store_without(std::move(finalizer)));
+Task<void> StatusWriterBase::release(std::string finalizer, std::vector<std::string> annotations) {
+  return write(store_without(std::move(finalizer), std::move(annotations)));
+}
+
+Task<json::Document> StatusWriterBase::patch_if_unchanged(json::Object patch,
+                                                          std::string subresource) {
+  const auto& read = metadata();
+  if (read.resource_version.empty()) co_return kube::detail::never_read(resource_, read.key());
+  auto& guard = patch.emplace("metadata", json::Object()).first->value().as_object();
+  guard["uid"] = read.uid;
+  guard["resourceVersion"] = read.resource_version;
+  const kube::Target target{
+      .resource = resource_, .key = read.key(), .subresource = std::move(subresource)};
+  co_return co_await client_.merge_patch(target, std::move(patch));
+}
+
+Task<void> StatusWriterBase::store_annotations(kube::StringMap changes) {
+  json::Object patch;
+  patch["metadata"].emplace_object()["annotations"] = annotation_patch(metadata(), changes);
+  DAVIT_CO_TRY(const auto reply, co_await patch_if_unchanged(std::move(patch), ""));
+  DAVIT_CO_CHECK(note_stored(reply.root()));
+  const auto undone = annotation_patch(metadata(), changes);
+  if (undone.empty()) co_return ok();
+  co_return fail(Code::permission_denied,
+                 "admission control undoes the annotation {} of {} '{}', so nothing outside is "
+                 "changed",
+                 std::string_view(undone.begin()->key()), resource_.kind,
+                 metadata().key().to_string());
 }
 
 Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::Object after) {
   const auto key = metadata().key();
-  if (metadata().resource_version.empty()) co_return kube::detail::never_read(resource_, key);
   auto patch =
       json::merge_patch_between(only_status(std::move(before)), only_status(std::move(after)));
   const auto sent = patch.contains("status") ? patch.at("status") : json::Value();
-  patch["metadata"] =
-      json::Object{{"uid", metadata().uid}, {"resourceVersion", metadata().resource_version}};
-  const kube::Target target{.resource = resource_, .key = key, .subresource = "status"};
-  DAVIT_CO_TRY(auto reply, co_await client_.merge_patch(target, std::move(patch)));
+  DAVIT_CO_TRY(auto reply, co_await patch_if_unchanged(std::move(patch), "status"));
 
   const auto status = reply.root()["status"];
   const auto stored = status.exists() ? status.to_value() : json::Value(json::Object());

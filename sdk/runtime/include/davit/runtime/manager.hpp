@@ -26,8 +26,8 @@ struct ManagerOptions {
 };
 
 /// Runs controllers with the caches and the event queue that they share. Ask for every cache and
-/// add every controller before `run` or from `add_when_served`, or get std::logic_error. Keep the
-/// manager until `run` has ended.
+/// add every controller before `run` or from a `set_up`, or get std::logic_error. Keep the manager
+/// until `run` has ended.
 class Manager {
  public:
   explicit Manager(kube::Client client, ManagerOptions options = {});
@@ -63,6 +63,10 @@ class Manager {
   /// `resources`. So their definitions may be installed after the start. `name` is for the log.
   void add_when_served(std::string name, std::vector<kube::Resource> resources,
                        std::function<void()> set_up);
+  /// Calls `set_up` once `why_off` gives no reason, which it is asked at least each minute until
+  /// then. Each new reason is logged, and an error as a warning. Neither is a fault of `health`.
+  void add_when(std::string name, std::function<Task<std::string>()> why_off,
+                std::function<void()> set_up);
 
   /// Runs until `stop`. A leader that loses its lease cancels its controllers before the lease
   /// ends, and stands for election again. Cancelling this task is like a crash: the lease is left

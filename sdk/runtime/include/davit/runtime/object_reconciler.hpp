@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include <davit/runtime/finalizer_keeper.hpp>
 #include <davit/runtime/status_writer.hpp>
@@ -80,8 +81,8 @@ class ObjectReconciler : public Reconciler {
   /// `writer.commit_before_call()` before each outside change. The status is written afterwards,
   /// even after an error, unless that commit has failed.
   virtual Task<StatusUpdate> apply(Writer& writer) = 0;
-  /// The same for an object that is being deleted. Empty once nothing is left: the finalizer then
-  /// comes off.
+  /// The same for an object that is being deleted, or is not `is_wanted`. Empty once nothing is
+  /// left: the finalizer then comes off.
   virtual Task<std::optional<StatusUpdate>> clean_up(Writer& writer) = 0;
 
   /// Called instead of `apply` while `OwnerGuard` holds the object. It must change nothing outside.
@@ -98,7 +99,7 @@ class ObjectReconciler : public Reconciler {
   /// Called instead of `apply` and `clean_up` in a dry run, which writes nothing.
   virtual Task<void> log_dry_run(Writer& writer) {
     client_.context().log->info(
-        writer.metadata().deletion_timestamp ? "dry run: would clean up" : "dry run: would apply",
+        is_leaving(writer.object()) ? "dry run: would clean up" : "dry run: would apply",
         {{"kind", T::resource.kind}, {"object", writer.metadata().key().to_string()}});
     co_return ok();
   }
@@ -121,12 +122,21 @@ class ObjectReconciler : public Reconciler {
   [[nodiscard]] virtual bool is_paused(const T& object) const {
     return object.metadata.annotations.contains(paused_annotation);
   }
+  /// False for an object that does not ask for anything outside, as a Service of another type. If
+  /// it has the finalizer, what it owns is cleaned up as for a deletion.
+  [[nodiscard]] virtual bool is_wanted(const T& /*object*/) const { return true; }
+  /// The annotations that come off with the finalizer.
+  [[nodiscard]] virtual std::vector<std::string> own_annotations(const T& /*object*/) const {
+    return {};
+  }
   /// Asks `OwnerGuard`. A kind that does without it must store the finalizer itself.
-  virtual Task<Clearance> check_access(T& object) { return guard_.check(object); }
+  virtual Task<Clearance> check_access(T& object) {
+    return guard_.check(object, {.wanted = is_wanted(object)});
+  }
   /// Whether a reconcile may remove something. It then reads the object from the server, since the
   /// cache may show a deletion that a restore has undone.
   [[nodiscard]] virtual bool may_remove(const T& object) const {
-    return object.metadata.deletion_timestamp.has_value();
+    return has_finalizer(object.metadata, finalizer_) && is_leaving(object);
   }
   /// The object is gone, or its finalizer is off for good: drop what you keep in memory for it.
   virtual void forget(const kube::ObjectKey& /*key*/) {}
@@ -137,6 +147,12 @@ class ObjectReconciler : public Reconciler {
   /// Called once by `add_controller`, for watches of other kinds.
   virtual void add_watches(Controller& /*controller*/) {}
 
+  /// Whether `clean_up` is for it, and not `apply`.
+  [[nodiscard]] bool is_leaving(const T& object) const {
+    return object.metadata.deletion_timestamp || !is_wanted(object);
+  }
+
+  [[nodiscard]] const OwnerGuard& guard() const { return guard_; }
   [[nodiscard]] const kube::Client& client() const { return client_; }
   [[nodiscard]] const std::shared_ptr<kube::Cache<T>>& cache() const { return cache_; }
   [[nodiscard]] const std::shared_ptr<EventRecorder>& events() const { return events_; }
@@ -160,7 +176,7 @@ class ObjectReconciler : public Reconciler {
     const bool paused = is_paused(object);
     Clearance clearance;
     // An object that is paused from its start gets no finalizer.
-    if (!paused || object.metadata.deletion_timestamp || own_status(object) != Status()) {
+    if (!paused || is_leaving(object) || own_status(object) != Status()) {
       DAVIT_CO_TRY(clearance, co_await check_access(object));
     }
     if (clearance.access == Access::none || (paused && clearance.access != Access::abandon)) {
@@ -180,25 +196,25 @@ class ObjectReconciler : public Reconciler {
       co_return Requeue::never();
     }
     if (access == Access::read_only) co_return co_await conclude(writer, co_await observe(writer));
-    if (!writer.metadata().deletion_timestamp) {
-      co_return co_await conclude(writer, co_await apply(writer));
-    }
+    if (!is_leaving(writer.object())) co_return co_await conclude(writer, co_await apply(writer));
+    const bool lives_on = !writer.metadata().deletion_timestamp;
     if (access == Access::abandon) {
       DAVIT_CO_TRY(auto event, co_await abandon(writer));
+      if (lives_on) DAVIT_CO_CHECK(co_await writer.write_result());
       writer.announce(std::move(event));
     } else {
       const auto left = co_await clean_up(writer);
       if (!left) co_return co_await conclude(writer, fail(left.error()));
       if (const auto& update = *left) co_return co_await conclude(writer, *update);
-      // Only another finalizer keeps the object long enough for anyone to read its status.
-      if (writer.metadata().finalizers.size() > 1) {
+      // Only another finalizer keeps a deleted object long enough for anyone to read its status.
+      if (lives_on || writer.metadata().finalizers.size() > 1) {
         const StatusUpdate done{.reason = "DeletionCompleted",
                                 .message = "Nothing is left",
                                 .severity = Severity::quiet};
         DAVIT_CO_CHECK(co_await conclude(writer, done));
       }
     }
-    DAVIT_CO_CHECK(co_await writer.release(finalizer_));
+    DAVIT_CO_CHECK(co_await writer.release(finalizer_, own_annotations(writer.object())));
     co_return Requeue::never();
   }
 
@@ -233,7 +249,8 @@ void add_controller(Manager& manager, std::shared_ptr<Derived> reconciler,
   });
   base->add_watches(controller);
   manager.add(controller);
-  add_finalizer_keeper<T>(manager, base->finalizer_);
+  add_finalizer_keeper<T>(manager, base->finalizer_,
+                          [base](const T& object) { return base->is_wanted(object); });
 }
 
 }  // namespace davit::runtime

@@ -33,7 +33,7 @@ enum class Access {
   /// Look outside and write the status, but create, change and remove nothing outside. Never for
   /// an object that is being deleted.
   read_only,
-  /// The object is being deleted and is abandoned: remove the finalizer, and touch nothing outside.
+  /// The object is going and is abandoned: remove the finalizer, and touch nothing outside.
   abandon,
   /// Nothing: the deletion is held, or the finalizer is off already.
   none,
@@ -43,6 +43,17 @@ struct Clearance {
   Access access = Access::none;
   /// When a hold may have ended although the object has not changed.
   Requeue next;
+};
+
+/// What may differ for a built-in kind, such as a Service.
+struct GuardOptions {
+  /// False for a live object that no longer asks for what it owns, and so can abandon it. It is
+  /// left alone unless it has the finalizer, or there are `annotations`.
+  bool wanted = true;
+  /// Whether a deletion is held if that of a CRD may have caused it.
+  bool holds_for_crds = true;
+  /// A live object gets them in the same write as the finalizer. An empty value removes one.
+  kube::StringMap annotations;
 };
 
 /// An object whose status has the standard conditions.
@@ -67,11 +78,12 @@ class OwnerGuard {
   /// true to the facts, warns of each new hold, and leaves `object` as last written. For a settled
   /// object it sends no request.
   template <Owner T>
-  Task<Clearance> check(T& object) const {
+  Task<Clearance> check(T& object, GuardOptions options = {}) const {
     Subject subject{.resource = T::resource,
                     .metadata = object.metadata,
                     .conditions = object.status.conditions,
-                    .has_status = object.status != decltype(T::status)()};
+                    .has_status = object.status != decltype(T::status)(),
+                    .options = std::move(options)};
     auto clearance = co_await check_subject(subject);
     if (subject.written) {
       DAVIT_CO_TRY(object, T::from_json(subject.written->root()));
@@ -79,12 +91,16 @@ class OwnerGuard {
     co_return clearance;
   }
 
+  /// `read_cluster_uid`, from a read that all reconciles share.
+  [[nodiscard]] Task<std::string> cluster_uid() const;
+
  private:
   struct Subject {
     kube::Resource resource;
     kube::ObjectMeta metadata;
     Conditions conditions;
     bool has_status = false;
+    GuardOptions options;
     /// The server's reply to the last write.
     std::optional<json::Document> written;
   };

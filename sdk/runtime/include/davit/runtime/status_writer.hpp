@@ -55,6 +55,10 @@ class StatusWriterBase {
   /// it was read, if the server drops a field, and in a dry run. Every later write then fails too.
   Task<void> commit_before_call();
 
+  /// The same for a built-in kind, whose status has no room for a record: it stores these
+  /// annotations, and not the status. An empty value removes one.
+  Task<void> commit_annotations(kube::StringMap changes);
+
   /// The `owned::Save` for a record in the status: sets `field`, and calls `commit_before_call`.
   template <class Field>
   [[nodiscard]] std::function<Task<void>(Field)> saver(Field& field) {
@@ -67,8 +71,8 @@ class StatusWriterBase {
   /// The last write of a reconcile, sent only if something differs. A result must not be lost to a
   /// user's edit, so a conflict fails it only if the status itself has changed.
   Task<void> write_result();
-  /// Removes the finalizer, unless the object has changed since it was read.
-  Task<void> release(std::string finalizer);
+  /// Removes the finalizer and these annotations, unless the object has changed since it was read.
+  Task<void> release(std::string finalizer, std::vector<std::string> annotations = {});
 
   /// Whether a write has failed. It may have been stored all the same.
   [[nodiscard]] bool failed() const { return !state_; }
@@ -88,8 +92,12 @@ class StatusWriterBase {
   virtual Conditions& conditions() = 0;
   virtual Task<void> store_if_unchanged() = 0;
   virtual Task<void> store_over_edits() = 0;
-  virtual Task<void> store_without(std::string finalizer) = 0;
+  virtual Task<void> store_without(std::string finalizer, std::vector<std::string> annotations) = 0;
+  virtual Result<void> note_stored(json::View object) = 0;
 
+  Task<void> store_annotations(kube::StringMap changes);
+  Task<json::Document> patch_if_unchanged(json::Object patch, std::string subresource);
+  Task<void> commit(Task<void> request);
   Task<void> write(Task<void> request);
   void send(const StatusUpdate& update) const;
 
@@ -134,7 +142,7 @@ class StatusWriter final : public StatusWriterBase {
     auto changed = object_;
     changed.status = status_;
     DAVIT_CO_TRY(const auto reply, co_await patch_status(object_.to_json(), changed.to_json()));
-    DAVIT_CO_TRY(object_, T::from_json(reply.root()));
+    DAVIT_CO_CHECK(note_stored(reply.root()));
     changed = object_;
     if (mirror_) mirror_(changed);
     DAVIT_CO_TRY(object_,
@@ -156,13 +164,19 @@ class StatusWriter final : public StatusWriterBase {
     co_return ok();
   }
 
-  Task<void> store_without(std::string finalizer) override {
+  Task<void> store_without(std::string finalizer, std::vector<std::string> annotations) override {
     auto released = object_;
     remove_finalizer(released.metadata, finalizer);
+    for (const auto& key : annotations) released.metadata.annotations.erase(key);
     auto written = co_await kube::Api<T>(client()).update(object_, released, kube::Part::main);
     if (!written && written.error().code == Code::not_found) co_return ok();
     DAVIT_CO_TRY(object_, std::move(written));
     co_return ok();
+  }
+
+  Result<void> note_stored(json::View object) override {
+    DAVIT_TRY(object_, T::from_json(object));
+    return ok();
   }
 
   T object_;
