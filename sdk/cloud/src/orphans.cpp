@@ -18,6 +18,43 @@ void add_by_mark(std::vector<Unowned>& groups, std::vector<OwnedResource> resour
   }
 }
 
+void add_parts(std::vector<Unowned>& groups, const MarkedParts& parts, const OwnerKind& kind,
+               const Scope& scope) {
+  std::map<OwnerMark, Unowned> by_mark;
+  for (const auto& [mark, part] : parts) {
+    for (auto& other : groups) {
+      if (other.mark != mark) continue;
+      std::erase_if(other.resources, [&id = part.id](const auto& one) { return one.id == id; });
+    }
+    auto& group = by_mark[mark];
+    if (!group.driver) group = {.mark = mark, .driver = kind.make_driver()};
+    group.kinds[part.id] = part.kind;
+    group.resources.emplace_back(ResourceKind::other, part.id,
+                                 part.handle.empty() ? part.name : part.handle, mark, scope,
+                                 part.attached_to, part.created);
+  }
+  std::erase_if(groups, [](const Unowned& group) { return group.resources.empty(); });
+  for (auto& [mark, group] : by_mark) groups.push_back(std::move(group));
+}
+
+Task<std::vector<Unowned>> list_marked(Cloud cloud, const std::vector<OwnerKind>& owners) {
+  std::vector<Unowned> groups;
+  DAVIT_CO_TRY(auto resources, co_await cloud.list_owned(OwnerFilter()));
+  add_by_mark(groups, std::move(resources));
+  for (const auto& kind : owners) {
+    if (!kind.list) continue;
+    DAVIT_CO_TRY(auto listed, co_await kind.list());
+    add_by_mark(groups, std::move(listed), kind);
+  }
+  for (const auto& kind : owners) {
+    if (!kind.list_parts) continue;
+    DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
+    DAVIT_CO_TRY(const auto parts, co_await kind.list_parts());
+    add_parts(groups, parts, kind, scope);
+  }
+  co_return groups;
+}
+
 /// It has no spec to name the volumes by, so it takes only those in its record and in `volumes`.
 struct OrphanDriver final : InstanceDriver {
   explicit OrphanDriver(Cloud cloud) : InstanceDriver(std::move(cloud), {}) {}
@@ -52,9 +89,16 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
     return fmt::format("{} has the name of instance {}", namesake->second, instance);
   }
   const auto subject = fmt::format("{} {}", group.kind_of(resource), resource.id);
+  const bool is_part = group.kinds.contains(resource.id);
+  for (const auto& name : {resource.id, resource.name}) {
+    const auto named = claims.part_names.find(name);
+    if (is_part && named != claims.part_names.end()) {
+      return fmt::format("{} names {}", named->second, subject);
+    }
+  }
   if (!instance.empty() && std::ranges::count(group.resources, instance, &OwnedResource::id) == 0) {
-    return fmt::format("{} is attached to instance {}, which is not listed with this mark", subject,
-                       instance);
+    return fmt::format("{} is attached to {}{}, which is not listed with this mark", subject,
+                       is_part ? "" : "instance ", instance);
   }
   if (min_age <= Duration::zero()) return {};
   if (!resource.created) return fmt::format("the age of {} is unknown", subject);
@@ -135,14 +179,7 @@ bool is_named_after_owner(const OwnedResource& resource,
 Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owners,
                                         OrphanOptions options) {
   // The cloud goes first: an owner stores its id before it creates, so the later list has it.
-  std::vector<Unowned> groups;
-  DAVIT_CO_TRY(auto resources, co_await cloud.list_owned(OwnerFilter()));
-  add_by_mark(groups, std::move(resources));
-  for (const auto& kind : owners) {
-    if (!kind.list) continue;
-    DAVIT_CO_TRY(auto listed, co_await kind.list());
-    add_by_mark(groups, std::move(listed), kind);
-  }
+  DAVIT_CO_TRY(auto groups, co_await list_marked(cloud, owners));
   Claims claims;
   for (const auto& kind : owners) {
     if (!kind.add_claims) continue;

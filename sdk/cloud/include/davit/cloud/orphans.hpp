@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <davit/cloud/cloud.hpp>
@@ -23,7 +24,11 @@ struct Claims {
   /// Who names an instance, by its id, and by its short name in lower case.
   std::map<std::string, std::string> instance_ids;
   std::map<std::string, std::string> instance_names;
+  /// Who names one of `OwnerKind::list_parts`, by its id or its handle.
+  std::map<std::string, std::string> part_names;
 };
+
+using MarkedParts = std::vector<std::pair<OwnerMark, owned::Part>>;
 
 /// What a controller tells of the owners of its resources.
 struct OwnerKind {
@@ -34,6 +39,8 @@ struct OwnerKind {
   /// For resources that `Cloud::list_owned` lacks: their list, and a driver that removes them.
   std::function<Task<std::vector<OwnedResource>>()> list;
   std::function<std::shared_ptr<owned::Driver>()> make_driver;
+  /// In place of `list`, for a driver with several kinds. No other list counts for their ids.
+  std::function<Task<MarkedParts>()> list_parts;
 };
 
 /// For `can_have_made`. False for an instance whose name is not its owner's, and for a volume whose
@@ -58,9 +65,12 @@ struct Unowned {
   std::string spared_because;
   /// Null for an instance and its parts.
   std::shared_ptr<owned::Driver> driver;
+  /// By id, of those that came from `OwnerKind::list_parts`.
+  std::map<std::string, std::string> kinds;
 
   [[nodiscard]] bool is_orphaned() const { return spared_because.empty(); }
   [[nodiscard]] std::string kind_of(const OwnedResource& resource) const {
+    if (const auto kind = kinds.find(resource.id); kind != kinds.end()) return kind->second;
     return driver ? driver->kinds().front().name : std::string(to_string(resource.kind));
   }
 };
