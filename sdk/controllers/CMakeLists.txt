@@ -1,6 +1,7 @@
 add_subdirectory(drain)
 add_subdirectory(node)
 add_subdirectory(route)
+add_subdirectory(balancer)
 add_subdirectory(machine)
 add_subdirectory(update)
 add_subdirectory(service)

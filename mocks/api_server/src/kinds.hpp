@@ -6,6 +6,7 @@
 #include <davit/kube/pod.hpp>
 #include <davit/kube/resources.hpp>
 #include <davit/kube/secret.hpp>
+#include <davit/kube/service.hpp>
 
 namespace davit::testing::api {
 
@@ -20,6 +21,7 @@ struct Kind {
 inline constexpr kube::Resource nodes = kube::Node::resource;
 inline constexpr kube::Resource pods = kube::Pod::resource;
 inline constexpr kube::Resource secrets = kube::SecretObject::resource;
+inline constexpr kube::Resource services = kube::Service::resource;
 inline constexpr kube::Resource config_maps{"", "v1", "configmaps", "ConfigMap", true};
 inline constexpr kube::Resource namespaces = kube::namespace_resource;
 inline constexpr kube::Resource events = kube::event_resource;
@@ -34,6 +36,7 @@ inline constexpr std::array built_in_kinds{
     Kind{.resource = nodes, .has_generation = false},
     Kind{.resource = pods},
     Kind{.resource = secrets, .has_status = false, .has_generation = false},
+    Kind{.resource = services, .has_generation = false},
     Kind{.resource = config_maps, .has_status = false, .has_generation = false},
     Kind{.resource = namespaces, .has_generation = false},
     Kind{.resource = events, .has_status = false, .has_generation = false},

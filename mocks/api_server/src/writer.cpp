@@ -32,6 +32,12 @@ void normalize_node(json::Object& node) {
   }
 }
 
+void normalize_service(json::Object& service) {
+  auto& balancer = child(child(service, "status"), "loadBalancer");
+  if (text_at(service, "spec.type") != "LoadBalancer") balancer.clear();
+  drop_if_empty(child(service, "status"), "conditions");
+}
+
 /// As the admission plugin TaintNodesByCondition does.
 void taint_not_ready(json::Object& node) {
   constexpr std::string_view key = "node.kubernetes.io/not-ready";
@@ -165,6 +171,7 @@ Outcome<std::string> Writer::create(const std::string& ns, json::Object body, Re
     metadata.erase("deletionTimestamp");
   }
   name_new_object(metadata);
+  if (kind.resource == services) normalize_service(object);
 
   DAVIT_CHECK(validate(kind, object));
   const kube::ObjectKey key{.name = text_at(metadata, "name"),
@@ -211,6 +218,7 @@ Outcome<std::string> Writer::update(const kube::ObjectKey& key, const json::Obje
     return conflict(resource, key.name, "the object has been modified");
   }
   confine(table_->kind(), before, after, reach);
+  if (resource == services) normalize_service(after);
   DAVIT_CHECK(validate_change(table_->kind(), before, after));
 
   if (after == before) return json::write(std::move(after));

@@ -62,7 +62,7 @@ struct ApiFault {
 /// authorization. Copies share their state.
 class ApiServer {
  public:
-  /// Serves nodes, pods, secrets, config maps, namespaces, events, leases, daemon sets,
+  /// Serves nodes, pods, services, secrets, config maps, namespaces, events, leases, daemon sets,
   /// disruption budgets and volume attachments.
   explicit ApiServer(Context context);
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+
+#include <davit/balancer/names.hpp>
+#include <davit/cloud/cloud.hpp>
+#include <davit/kube/service.hpp>
+#include <davit/runtime/manager.hpp>
+
+namespace davit::balancer {
+
+struct Options {
+  /// Part of the balancers' names.
+  std::string cluster_name = "kubernetes";
+  /// The longest wait between looks at a change that is under way. The first is a fifth of it.
+  Duration poll_period = std::chrono::seconds(5);
+  /// Between looks for drift. All Services are looked at together, so that they can share lists.
+  Duration sync_period = std::chrono::minutes(5);
+  /// Members are updated once no Node has changed for so long, or after five times as long.
+  Duration merge_delay = std::chrono::seconds(1);
+  /// Between tries that fail.
+  Backoff backoff{.first = std::chrono::seconds(5), .limit = std::chrono::minutes(5)};
+  std::size_t max_concurrent_syncs = 64;
+};
+
+/// Empty if the cloud has load balancers. It suits `Manager::add_when`.
+Task<std::string> why_off(Cloud cloud);
+/// Empty, or else why the provider leaves this Service to another controller.
+std::string why_declined(const Cloud& cloud, const kube::Service& service);
+
+/// Gives each Service of type LoadBalancer that names no class a balancer, whose members are the
+/// Nodes. Throws std::invalid_argument for a period that is not positive.
+void add_service_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+
+}  // namespace davit::balancer

@@ -1,0 +1,77 @@
+#include <davit/balancer/controllers.hpp>
+#include <davit/balancer/orphans.hpp>
+#include <davit/cloud/load_balancer.hpp>
+#include <davit/cloud/provider_caller.hpp>
+#include <davit/kube/api.hpp>
+#include <davit/runtime/finalizers.hpp>
+#include <davit/runtime/owner_id.hpp>
+#include <davit/runtime/take_over.hpp>
+
+#include "record.hpp"
+#include "service.hpp"
+
+namespace davit::balancer {
+namespace {
+
+Task<MarkedParts> list_marked_parts(Cloud cloud, std::shared_ptr<bool> found_any) {
+  DAVIT_CO_TRY(const auto off, co_await why_off(cloud));
+  if (!off.empty()) co_return MarkedParts();
+  auto parts =
+      co_await cloud.caller()->call("list_load_balancer_parts", CallKind::reading,
+                                    &LoadBalancers::list_load_balancer_parts, OwnerFilter());
+  // Credentials that are only for instances need not have that right.
+  if (!parts && parts.error().code == Code::permission_denied) {
+    cloud.caller()->context().log->warning("load balancers are passed over",
+                                           {{"error", parts.error().message}});
+    co_return MarkedParts();
+  }
+  *found_any = parts && !parts->empty();
+  co_return parts;
+}
+
+/// A Service that shares a balancer, or was given an address, names what bears another's mark.
+void add_claims_of(const Service& service, Claims& claims) {
+  const auto& metadata = service.metadata;
+  const auto record = read_record(metadata);
+  if (!service.is_load_balancer() && !record && !runtime::has_finalizer(metadata, finalizer))
+    return;
+  const auto claim = [&](const std::string& name) {
+    if (!name.empty()) claims.part_names.emplace(name, "Service " + metadata.key().to_string());
+  };
+  claims.marks.insert({.owner = runtime::derive_owner_id(Service::resource, metadata)});
+  claim(service.spec.load_balancer_ip);
+  for (const auto& [key, value] : metadata.annotations) claim(value);
+  for (const auto& address : wanted_by(service, "").spec.published) claim(address);
+  if (!record) return;
+  claims.marks.insert(record->mark);
+  for (const auto& entry : record->parts) claim(entry.id);
+}
+
+Task<void> read_service_claims(kube::Client client, bool needed, Claims& claims) {
+  if (!needed) co_return ok();
+  DAVIT_CO_TRY(const auto services, co_await kube::Api<Service>(client).list());
+  for (const auto& service : services) add_claims_of(service, claims);
+  // A Service is let go only once that is noted, so one of the two lists has it.
+  DAVIT_CO_TRY(const auto abandoned, co_await list_abandoned(client));
+  for (const auto& owner_id : abandoned) claims.marks.insert({.owner = owner_id});
+  DAVIT_CO_TRY(const auto here, co_await runtime::read_cluster_uid(client));
+  claims.clusters.try_emplace(here);
+  co_return ok();
+}
+
+}  // namespace
+
+OwnerKind owner_kind(const kube::Client& client, const Cloud& cloud) {
+  const auto found = std::make_shared<bool>();
+  return {.add_claims = [=](Claims& claims) { return read_service_claims(client, *found, claims); },
+          .can_have_made =
+              [=](const OwnedResource& resource) {
+                return *found && resource.kind == ResourceKind::other &&
+                       runtime::may_be_id_of(Service::resource, resource.owner.owner);
+              },
+          .make_driver =
+              [=] { return std::make_shared<LoadBalancerDriver>(cloud, LoadBalancerSpec()); },
+          .list_parts = [=] { return list_marked_parts(cloud, found); }};
+}
+
+}  // namespace davit::balancer

@@ -1,0 +1,145 @@
+#include "service_reconciler.hpp"
+
+#include <davit/runtime/owner_id.hpp>
+
+namespace davit::balancer {
+namespace {
+
+bool may_be_ours(const Service* service) {
+  return service != nullptr &&
+         (service->is_load_balancer() || runtime::has_finalizer(service->metadata, finalizer) ||
+          service->metadata.annotations.contains(record_annotation));
+}
+
+/// Whether only what this controller writes differs. Such a change must not cut a back-off short.
+bool has_only_our_annotations_changed(const Service& before, const Service& after) {
+  const auto& annotations = after.metadata.annotations;
+  if (before.metadata.annotations == annotations) return true;
+  const auto record = own_record(after.metadata);
+  if (!record) return false;
+  auto expected = before.metadata.annotations;
+  for (const auto& [key, value] : record->annotations) expected[key] = value;
+  expected[std::string(record_annotation)] = kube::value_of(annotations, record_annotation);
+  // To a Service that is held, it is `take-over` that gives a home.
+  if (!before.status.conditions.is_true(runtime::held_condition)) {
+    expected.emplace(runtime::home_cluster_annotation,
+                     kube::value_of(annotations, runtime::home_cluster_annotation));
+  }
+  return expected == annotations;
+}
+
+}  // namespace
+
+std::optional<ServiceRecord> ServiceReconciler::known_record(const Service& service) const {
+  auto record = own_record(service.metadata);
+  const auto stripped = stripped_.find(service.metadata.uid);
+  if (!record && stripped != stripped_.end()) record = stripped->second;
+  return record;
+}
+
+Task<ServiceRecord> ServiceReconciler::record_for(const Service& service) {
+  const auto& metadata = service.metadata;
+  auto record = own_record(metadata);
+  if (!record) {
+    DAVIT_CO_TRY(const auto here, co_await guard().cluster_uid());
+    record = known_record(service);
+    // It may have come from a backup, and have lost its home before the guard could hold it.
+    if (!record || (record->mark.cluster != here && service.status == Status())) {
+      const bool copied = read_record(metadata).has_value();
+      const bool served =
+          service.is_published() || (runtime::has_finalizer(metadata, finalizer) && !copied);
+      record = {{.mark = {here, runtime::derive_owner_id(Service::resource, metadata)},
+                 .recovered = served}};
+    }
+  }
+  record->forget_edited(metadata);
+  co_return *std::move(record);
+}
+
+bool ServiceReconciler::is_wanted(const Service& service) const {
+  if (!service.is_load_balancer() || !service.spec.load_balancer_class.empty()) return false;
+  if (why_declined(cloud_, service).empty()) return true;
+  // A mistaken annotation must not cost a balancer that serves.
+  const auto record = known_record(service);
+  return record && record->holds_anything();
+}
+
+bool ServiceReconciler::takes_on(const Service& service) {
+  if (!service.spec.load_balancer_class.empty()) return false;
+  if (!service.is_load_balancer() && !runtime::has_finalizer(service.metadata, finalizer)) {
+    return false;
+  }
+  const auto declined = why_declined(cloud_, service);
+  if (!declined.empty()) changes().warning(service, "LoadBalancerDeclined", declined);
+  return declined.empty();
+}
+
+Task<runtime::Clearance> ServiceReconciler::check_access(Service& service) {
+  if (!known_record(service) && !takes_on(service)) co_return runtime::Clearance();
+  // Kubernetes collects the Services of an uninstalled operator, and users expect that to work.
+  runtime::GuardOptions options{.wanted = is_wanted(service), .holds_for_crds = false};
+  auto stored = read_record(service.metadata);
+  if (!stored && service.metadata.annotations.contains(record_annotation)) {
+    changes().warning(
+        service, "RecordEdited",
+        fmt::format("The annotation {} has been edited, and is written again", record_annotation));
+  }
+  if (stored && !stored->is_of(service.metadata)) {
+    // They name the original's balancer, which the copy would join.
+    stored->forget_edited(service.metadata);
+    for (const auto& [key, value] : stored->annotations) options.annotations.emplace(key, "");
+  }
+  // It goes with the finalizer, which alone would pass for upstream's.
+  DAVIT_CO_TRY(const auto record, co_await record_for(service));
+  options.annotations.emplace(record_annotation, record.to_text());
+  co_return co_await guard().check(service, std::move(options));
+}
+
+Task<runtime::StatusUpdate> ServiceReconciler::abandon(Writer& writer) {
+  if (const auto record = known_record(writer.object()); record && record->holds_anything()) {
+    const auto noted = co_await note_abandoned(client(), record->mark.owner);
+    if (!noted) changes().warn_if_refused(Service::resource, writer.metadata(), noted.error());
+    DAVIT_CO_CHECK(noted);
+  }
+  stripped_.erase(writer.metadata().uid);
+  writer.status().conditions.remove(ready_condition);
+  co_return co_await ObjectReconciler::abandon(writer);
+}
+
+std::vector<std::string> ServiceReconciler::own_annotations(const Service& service) const {
+  std::vector keys{std::string(record_annotation), std::string(runtime::home_cluster_annotation)};
+  auto record = own_record(service.metadata).value_or(ServiceRecord());
+  record.forget_edited(service.metadata);
+  for (const auto& [key, value] : record.annotations) keys.push_back(key);
+  return keys;
+}
+
+bool ServiceReconciler::needs_reconcile(const Service* before, const Service* after) const {
+  if (!may_be_ours(before) && !may_be_ours(after)) return false;
+  if (before == nullptr || after == nullptr) return true;
+  return before->spec != after->spec ||
+         before->metadata.deletion_timestamp != after->metadata.deletion_timestamp ||
+         !runtime::has_finalizer(after->metadata, finalizer) ||
+         (before->is_published() && !after->is_published()) ||
+         !has_only_our_annotations_changed(*before, *after);
+}
+
+void ServiceReconciler::add_watches(runtime::Controller& controller) {
+  controller.watch_related(cache(), [this](const Service* before, const Service* after) {
+    if (before != nullptr) note_edit(before, after);
+    return Keys();
+  });
+}
+
+void ServiceReconciler::note_edit(const Service* before, const Service* after) {
+  const auto& was = before->metadata;
+  if (after == nullptr || own_record(after->metadata)) {
+    stripped_.erase(was.uid);
+  } else if (auto record = own_record(was)) {
+    const bool released =
+        is_leaving(*before) && (!record->holds_anything() || runtime::is_abandoned(was) == true);
+    if (!released) stripped_.insert_or_assign(was.uid, *std::move(record));
+  }
+}
+
+}  // namespace davit::balancer

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include <davit/balancer/names.hpp>
+#include <davit/runtime/object_reconciler.hpp>
+
+#include "record.hpp"
+#include "service.hpp"
+
+namespace davit::balancer {
+
+using Keys = std::vector<kube::ObjectKey>;
+
+/// Decides which Services are ours, and keeps each one's record through users' edits.
+class ServiceReconciler : public runtime::ObjectReconciler<Service> {
+ protected:
+  ServiceReconciler(runtime::Manager& manager, Cloud cloud)
+      : ObjectReconciler(manager, "service", std::string(finalizer)), cloud_(std::move(cloud)) {}
+
+  /// The stored one, the one that an edit has taken off, or else a new one.
+  Task<ServiceRecord> record_for(const Service& service);
+
+  Task<runtime::StatusUpdate> abandon(Writer& writer) override;
+  void add_watches(runtime::Controller& controller) override;
+
+  [[nodiscard]] const Cloud& cloud() const { return cloud_; }
+
+ private:
+  [[nodiscard]] bool is_wanted(const Service& service) const override;
+  [[nodiscard]] std::vector<std::string> own_annotations(const Service& service) const override;
+  [[nodiscard]] bool needs_reconcile(const Service* before, const Service* after) const override;
+  Task<runtime::Clearance> check_access(Service& service) override;
+
+  [[nodiscard]] std::optional<ServiceRecord> known_record(const Service& service) const;
+  /// For a Service with no known record.
+  bool takes_on(const Service& service);
+  void note_edit(const Service* before, const Service* after);
+
+  Cloud cloud_;
+  /// By UID, the records that an edit has removed or garbled, until they are stored again.
+  std::map<std::string, ServiceRecord> stripped_;
+};
+
+}  // namespace davit::balancer
