@@ -26,6 +26,7 @@ davit_library(command
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_manifests.cpp
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.cpp
     src/agent.cpp
+    src/balancer_controller.cpp
     src/cluster_findings.cpp
     src/controller_table.cpp
     src/demo.cpp
@@ -55,6 +56,7 @@ davit_library(command
   PUBLIC Davit::operator
   PRIVATE
     Davit::api_server
+    Davit::balancer
     Davit::ec2
     Davit::fake
     Davit::fake_openstack

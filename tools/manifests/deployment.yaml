@@ -43,7 +43,6 @@ spec:
             - manager
             - --cloud-provider=openstack
             - --cloud-config=/etc/config/cloud.conf
-            - --controllers=*,-route,-service
             - --bind-address=127.0.0.1
           env:
             # So that its own Node is updated last.

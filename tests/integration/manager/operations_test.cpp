@@ -74,7 +74,7 @@ TEST_F(ManagerOperations, StartsWithUpstreamsArgumentsServesItsEndpointsAndStops
 
   const auto log = manager.output();
   EXPECT_THAT(log, AllOf(HasSubstr("--use-service-account-credentials has no meaning"),
-                         HasSubstr("no 'route' controller"), HasSubstr("stays off")));
+                         HasSubstr("stays off")));
   for (const auto line : text::split(text::trim(log), '\n')) {
     EXPECT_TRUE(json::Document::parse(line)) << line;
   }

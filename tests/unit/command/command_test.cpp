@@ -161,8 +161,8 @@ TEST(Command, TakesEveryFlagOfTheOpenStackAndAwsManagers) {
 
 TEST(Command, TheManagerRefusesWhatItCannotDo) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"--controllers=cloud-node,route", "no 'route' controller"},
-      {"--controllers=service-lb-controller", "no 'service' controller"},
+      {"--controllers=cloud-node,tagging", "no 'tagging' controller"},
+      {"--concurrent-service-syncs=0", "expected 1 or more"},
       {"--controllers=cloud-nod", "known ones: cloud-node,"},
       {"--controllers=-cloud-node", "leaves none"},
       {"--leader-elect-renew-deadline=20s", "must exceed the renew deadline"},

@@ -4,9 +4,10 @@
 #include <array>
 #include <optional>
 
+#include <davit/balancer/controllers.hpp>
 #include <davit/kube/resources.hpp>
 #include <davit/machine/names.hpp>
-#include <davit/runtime/conditions.hpp>
+#include <davit/runtime/object_reconciler.hpp>
 #include <davit/update/rollout.hpp>
 
 namespace davit::command {
@@ -22,6 +23,8 @@ constexpr auto progress_reasons = std::to_array<std::string_view>(
      "DrainingNode", "WaitingForVolumeDetach", "WaitingForPreTerminateHook",
      "WaitingForInfrastructureDeletion", "DeletingNode", "DeletionCompleted", "DeletingBastion",
      "WaitingForMachines",
+     // Load balancers
+     "EnsuringLoadBalancer", "UpdatingLoadBalancer", "DeletingLoadBalancer",
      // Services
      "Provisioning", "Updating", "Deprovisioning", "Deprovisioned", "Binding", "Unbinding",
      "Unbound",
@@ -49,11 +52,13 @@ bool tells_of_a_wait(const runtime::Condition& condition) {
          condition.status != true;
 }
 
-/// The worst that its conditions say.
-std::optional<Finding> finding_for_object(json::View object, std::string_view kind, WallTime now) {
+/// The worst that its conditions say. A Service that is `published` needs none.
+std::optional<Finding> finding_for_object(json::View object, std::string_view kind, WallTime now,
+                                          bool published = false) {
   const auto metadata = kube::ObjectMeta::from_json(object["metadata"]);
   const auto subject = fmt::format("{} {}", kind, metadata.key().to_string());
-  if (object["metadata"]["annotations"][machine::paused_annotation].exists()) {
+  if (metadata.annotations.contains(machine::paused_annotation) ||
+      metadata.annotations.contains(runtime::paused_annotation)) {
     return Finding{.subject = subject, .detail = "paused"};
   }
   const auto deleted = parse_timestamp(object["metadata"]["deletionTimestamp"].text());
@@ -70,7 +75,7 @@ std::optional<Finding> finding_for_object(json::View object, std::string_view ki
                              now);
     if (worst->problem) break;
   }
-  if (worst || (!deleted && !conditions.all().empty())) return worst;
+  if (worst || (!deleted && (published || !conditions.all().empty()))) return worst;
   const auto created = parse_timestamp(object["metadata"]["creationTimestamp"].text());
   return Finding{
       .subject = subject,
@@ -78,12 +83,40 @@ std::optional<Finding> finding_for_object(json::View object, std::string_view ki
       .problem = now - deleted.value_or(created.value_or(now)) > std::chrono::minutes(1)};
 }
 
-/// Upstream names its holders as we do, but the API server records who wrote each field.
-bool is_held_by_davit(json::View lease) {
-  return std::ranges::any_of(lease["metadata"]["managedFields"].items(), [](json::View writer) {
-    return writer["manager"].as_string() == "davit" &&
-           writer["fieldsV1"]["f:spec"]["f:holderIdentity"].exists();
-  });
+/// Gives the finding for an object, if it has one.
+using Examine = std::function<std::optional<Finding>(json::View)>;
+
+/// A count of the objects that `concerns` picks, and their findings.
+Task<std::vector<Finding>> examine_each(kube::Client client, kube::Resource resource,
+                                        std::function<bool(json::View)> concerns, Examine examine) {
+  std::vector<Finding> findings{{.subject = std::string(resource.plural)}};
+  std::size_t count = 0;
+  const auto visit = [&](json::View object) {
+    if (concerns && !concerns(object)) return ok();
+    ++count;
+    if (auto finding = examine(object)) findings.push_back(*std::move(finding));
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(resource, {}, visit));
+  findings.front().detail = fmt::format("{} of {} settled", count + 1 - findings.size(), count);
+  co_return findings;
+}
+
+bool concerns_a_balancer(json::View service) {
+  const auto spec = service["spec"];
+  return service["metadata"]["annotations"][balancer::record_annotation].exists() ||
+         (spec["type"].as_string() == "LoadBalancer" && !spec["loadBalancerClass"].exists());
+}
+
+std::optional<Finding> finding_for_service(const Cloud& cloud, WallTime now, json::View object) {
+  const auto service = kube::Service::from_json(object).value_or(kube::Service());
+  const auto& metadata = service.metadata;
+  const auto declined = balancer::why_declined(cloud, service);
+  if (!declined.empty() && !metadata.annotations.contains(balancer::record_annotation)) {
+    return Finding{.subject = "Service " + metadata.key().to_string(),
+                   .detail = "left alone: " + declined};
+  }
+  return finding_for_object(object, "Service", now, !service.status.load_balancer.ingress.empty());
 }
 
 bool has_lapsed(json::View spec, WallTime now) {
@@ -93,6 +126,14 @@ bool has_lapsed(json::View spec, WallTime now) {
 }
 
 }  // namespace
+
+// Upstream names its holders as we do, but the API server records who wrote each field.
+bool is_held_by_davit(json::View lease) {
+  return std::ranges::any_of(lease["metadata"]["managedFields"].items(), [](json::View writer) {
+    return writer["manager"].as_string() == "davit" &&
+           writer["fieldsV1"]["f:spec"]["f:holderIdentity"].exists();
+  });
+}
 
 Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection election) {
   auto& clock = *client.context().clock;
@@ -127,18 +168,15 @@ Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection electio
 
 Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource resource) {
   const auto now = client.context().clock->wall_now();
-  std::vector<Finding> findings{{.subject = std::string(resource.plural)}};
-  std::size_t count = 0;
-  const auto examine = [&](json::View object) {
-    ++count;
-    if (auto finding = finding_for_object(object, resource.kind, now)) {
-      findings.push_back(*std::move(finding));
-    }
-    return ok();
-  };
-  DAVIT_CO_CHECK(co_await client.list(resource, {}, examine));
-  findings.front().detail = fmt::format("{} of {} settled", count + 1 - findings.size(), count);
-  co_return findings;
+  return examine_each(std::move(client), resource, nullptr, [=](json::View object) {
+    return finding_for_object(object, resource.kind, now);
+  });
+}
+
+Task<std::vector<Finding>> examine_services(kube::Client client, Cloud cloud) {
+  const auto now = client.context().clock->wall_now();
+  return examine_each(std::move(client), kube::Service::resource, concerns_a_balancer,
+                      std::bind_front(finding_for_service, std::move(cloud), now));
 }
 
 Task<std::vector<Finding>> examine_rollout(kube::Client client) {

@@ -9,9 +9,8 @@
 namespace davit::command {
 namespace {
 
-constexpr std::array<std::string_view, 2> unbuilt_controllers{"route", "service"};
-/// Only AWS's manager has these, so "*" does not warn of them.
-constexpr std::array<std::string_view, 2> aws_controllers{"tagging", "node-ipam"};
+/// Only AWS's manager has these.
+constexpr std::array<std::string_view, 3> aws_controllers{"tagging", "node-ipam", "route"};
 
 /// Upstream has a long name for each controller too.
 std::string_view short_name(std::string_view name) {
@@ -25,8 +24,7 @@ std::string_view short_name(std::string_view name) {
 Result<void> check_name(const std::vector<ControllerEntry>& table, std::string_view name,
                         bool wanted) {
   if (std::ranges::count(table, name, &ControllerEntry::name) > 0) return ok();
-  if (std::ranges::count(unbuilt_controllers, name) + std::ranges::count(aws_controllers, name) >
-      0) {
+  if (std::ranges::count(aws_controllers, name) > 0) {
     if (!wanted) return ok();
     return fail(
         Code::unsupported,
@@ -60,11 +58,6 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
       (wanted ? on : off).insert(name);
     }
   }
-  for (const auto name : unbuilt_controllers) {
-    if (!all || off.contains(name)) continue;
-    log.warning(
-        fmt::format("davit has no '{0}' controller; --controllers=*,-{0} ends this warning", name));
-  }
   auto chosen = table;
   std::erase_if(chosen, [&](const ControllerEntry& entry) {
     return off.contains(entry.name) || !(all || on.contains(entry.name));
@@ -72,6 +65,10 @@ Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<Contro
   if (chosen.empty()) {
     return fail(Code::invalid_argument,
                 "--controllers leaves none to run; to turn one off, write '*,-name'");
+  }
+  for (auto& entry : chosen) {
+    entry.named = on.contains(entry.name);
+    if (entry.check_flags) DAVIT_CHECK(entry.check_flags(entry.named));
   }
   const auto runs = [&](std::string_view name) {
     return std::ranges::count(chosen, name, &ControllerEntry::name) > 0;

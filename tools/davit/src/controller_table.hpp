@@ -21,10 +21,17 @@ struct ControllerEntry {
   /// Exactly one of these is set.
   std::function<void(runtime::Manager&, Cloud)> add_with_cloud;
   std::function<void(runtime::Manager&)> add;
+  /// For a controller that not every cloud can have: it stays off while this gives a reason.
+  std::function<Task<std::string>(kube::Client, Cloud)> why_off;
+  /// For flags that release 0.1 ignored, and that are therefore parsed whatever their value.
+  std::function<Result<void>(bool named)> check_flags;
+  /// What `davit doctor` says of its objects, if they are no custom resources.
+  std::function<Task<std::vector<Finding>>(kube::Client, Cloud)> examine;
+  /// Whether `--controllers` has its name, and not just "*".
+  bool named = false;
 };
 
 /// Those that `--controllers` asks for, given as "name", "-name" and "*" with commas between.
-/// Warns of what "*" would include in other managers.
 Result<std::vector<ControllerEntry>> choose_controllers(const std::vector<ControllerEntry>& table,
                                                         const std::vector<std::string>& lists,
                                                         Logger& log);

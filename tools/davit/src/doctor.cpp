@@ -26,23 +26,20 @@ class Examination {
       : session_(&session), settings_(&settings) {}
 
   Task<void> run() {
-    DAVIT_CO_TRY(const auto controllers,
-                 choose_controllers(settings_->controller_table, settings_->controller_lists,
-                                    *make_null_logger()));
+    DAVIT_CO_TRY(const auto controllers, settings_->chosen_controllers(*make_null_logger()));
     const auto is_chosen = [&](std::string_view name) {
       return std::ranges::count(controllers, name, &ControllerEntry::name) > 0;
     };
     running_ = {.init_and_sync = is_chosen("cloud-node"),
                 .lifecycle = is_chosen("cloud-node-lifecycle")};
-    std::optional<Cloud> cloud;
     if (std::ranges::any_of(controllers, [](const auto& entry) { return !entry.add; })) {
-      DAVIT_CO_CHECK(end_section("cloud", co_await examine_cloud(cloud)));
+      DAVIT_CO_CHECK(end_section("cloud", co_await examine_cloud()));
     }
     std::optional<kube::Client> client;
     DAVIT_CO_CHECK(end_section("kubernetes", co_await examine_kubernetes(client, controllers)));
     if (client) DAVIT_CO_CHECK(end_section("objects", co_await examine_custom_objects(*client)));
-    if (cloud && client && (running_.init_and_sync || running_.lifecycle)) {
-      const auto examined = co_await examine_nodes(*cloud, *client);
+    if (cloud_ && client && (running_.init_and_sync || running_.lifecycle)) {
+      const auto examined = co_await examine_nodes(*cloud_, *client);
       if (!examined) DAVIT_CO_CHECK(end_section("nodes", examined));
     }
     report_["problems"] = problems_;
@@ -58,13 +55,12 @@ class Examination {
  private:
   [[nodiscard]] bool prints_tables() const { return settings_->output.name == "table"; }
 
-  /// Sets `working` if the cloud answers.
-  Task<void> examine_cloud(std::optional<Cloud>& working) {
+  Task<void> examine_cloud() {
     DAVIT_CO_TRY(auto cloud, settings_->cloud.open(*session_));
     findings_.push_back({.subject = "provider", .detail = cloud.provider_name()});
     DAVIT_CO_TRY(const auto findings, co_await cloud.diagnose());
     findings_.insert(findings_.end(), findings.begin(), findings.end());
-    working = cloud;
+    cloud_ = cloud;
     co_return ok();
   }
 
@@ -80,11 +76,13 @@ class Examination {
     findings_.push_back({.subject = "user", .detail = std::move(user)});
 
     for (const auto& entry : controllers) {
-      DAVIT_CO_TRY(const auto missing, co_await client.first_unserved(entry.custom_resources));
-      if (!missing) controllers_on_.push_back(entry);
-      findings_.push_back(
-          {.subject = "controller " + entry.name,
-           .detail = missing ? fmt::format("off: {} is not installed", missing->kind) : "on"});
+      const auto off = co_await why_off(entry, client);
+      if (!off && (!entry.why_off || off.error().code == Code::cancelled)) DAVIT_CO_CHECK(off);
+      const auto& reason = off ? *off : off.error().message;
+      if (reason.empty()) controllers_on_.push_back(entry);
+      findings_.push_back({.subject = "controller " + entry.name,
+                           .detail = reason.empty() ? "on" : "off: " + reason,
+                           .problem = !off});
     }
     working = client;
     const auto election = settings_->leader_election();
@@ -95,6 +93,13 @@ class Examination {
     // A manager that takes no lease need not be able to read it.
     if (!lease && election) co_return fail(lease.error());
     co_return ok();
+  }
+
+  Task<std::string> why_off(const ControllerEntry& entry, const kube::Client& client) const {
+    if (entry.why_off && !cloud_) co_return "the cloud does not answer";
+    if (entry.why_off && cloud_) co_return co_await entry.why_off(client, *cloud_);
+    DAVIT_CO_TRY(const auto missing, co_await client.first_unserved(entry.custom_resources));
+    co_return missing ? fmt::format("{} is not installed", missing->kind) : "";
   }
 
   Task<void> examine_permissions(const kube::Client& client) {
@@ -117,6 +122,9 @@ class Examination {
   Task<void> examine_custom_objects(const kube::Client& client) {
     std::set<std::string_view> seen;
     for (const auto& entry : controllers_on_) {
+      if (entry.examine && cloud_) {
+        DAVIT_CO_CHECK(add_findings(co_await entry.examine(client, *cloud_)));
+      }
       // Its objects have phases in place of conditions.
       if (entry.name == "node-update") {
         DAVIT_CO_CHECK(add_findings(co_await examine_rollout(client)));
@@ -202,6 +210,8 @@ class Examination {
 
   Session* session_;
   const DoctorSettings* settings_;
+  /// Set if it answers.
+  std::optional<Cloud> cloud_;
   /// Of the section in progress.
   std::vector<Finding> findings_;
   json::Object report_{{"problems", 0},

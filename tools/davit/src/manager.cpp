@@ -5,9 +5,7 @@ namespace davit::command {
 namespace {
 
 Task<void> run_manager(Session& session, std::shared_ptr<const ManagerSettings> settings) {
-  DAVIT_CO_TRY(auto controllers,
-               choose_controllers(settings->controller_table, settings->controller_lists,
-                                  *session.context.log));
+  DAVIT_CO_TRY(auto controllers, settings->chosen_controllers(*session.context.log));
   co_return co_await run_controllers(session, *settings, std::move(controllers));
 }
 

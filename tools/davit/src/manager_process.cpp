@@ -32,10 +32,15 @@ class ManagerProcess {
                  std::optional<Cloud> cloud, const std::vector<ControllerEntry>& controllers)
       : manager_(client, std::move(options)), cloud_(std::move(cloud)) {
     for (const auto& entry : controllers) {
-      manager_.add_when_served(entry.name, entry.custom_resources, [this, entry] {
+      const auto set_up = [this, entry] {
         if (entry.add) entry.add(manager_);
         if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
-      });
+      };
+      if (entry.why_off && cloud_) {
+        manager_.add_when(entry.name, std::bind_front(entry.why_off, client, *cloud_), set_up);
+      } else {
+        manager_.add_when_served(entry.name, entry.custom_resources, set_up);
+      }
     }
   }
 
@@ -97,7 +102,7 @@ void declare_election_flags(const Flags& flags, bool& enabled, runtime::LeaderEl
 }  // namespace
 
 void ManagerFlags::declare_connections(const Flags& flags, bool with_cloud) {
-  flags.text("--cluster-name", "NAME", cluster_name, "Shown in the log and in davit_build_info");
+  flags.text("--cluster-name", "NAME", cluster_name, "The name that this cluster goes by");
   flags.boolean("--dry-run", kube.options.dry_run, "Log what would be done, and change nothing");
   if (with_cloud) cloud.declare(flags);
   kube.declare(flags);

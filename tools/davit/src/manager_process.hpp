@@ -10,6 +10,8 @@
 
 namespace davit::command {
 
+inline constexpr const char* upstream_lease = "cloud-controller-manager";
+
 /// The flags that `davit manager` and an operator share. Once declared, it must not move.
 struct ManagerFlags {
   CloudFlags cloud;
@@ -18,7 +20,7 @@ struct ManagerFlags {
   std::string cluster_name = "kubernetes";
   bool leader_elect = true;
   /// Upstream's lease, so that the two never run together by accident.
-  runtime::LeaderElection election{.lease_name = "cloud-controller-manager"};
+  runtime::LeaderElection election{.lease_name = upstream_lease};
   /// But for the election.
   runtime::ManagerOptions options;
 

@@ -18,6 +18,9 @@ struct ManagerSettings : ManagerFlags {
   std::vector<ControllerEntry> controller_table;
 
   void declare(const Flags& flags);
+  /// `choose_controllers`. One that has `why_off` also waits for its rights, and for upstream's
+  /// manager to be out of the way.
+  [[nodiscard]] Result<std::vector<ControllerEntry>> chosen_controllers(Logger& log) const;
 };
 
 }  // namespace davit::command

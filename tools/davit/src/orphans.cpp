@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <davit/balancer/orphans.hpp>
+#include <davit/machine/names.hpp>
 #include <davit/machine/orphans.hpp>
 
 #include "connections.hpp"
@@ -20,14 +22,17 @@ struct OrphanSettings {
 };
 
 /// A controller that marks cloud resources adds its owners here. Until then they are spared.
-std::vector<OwnerKind> all_owner_kinds(const kube::Client& client, const Cloud& cloud) {
-  auto kinds = machine::owner_kinds(client, cloud);
+Task<std::vector<OwnerKind>> all_owner_kinds(kube::Client client, Cloud cloud) {
+  std::vector kinds{balancer::owner_kind(client, cloud)};
+  DAVIT_CO_TRY(const bool has_machines, co_await client.serves(machine::machine_resource));
+  if (!has_machines) co_return kinds;
+  std::ranges::move(machine::owner_kinds(client, cloud), std::back_inserter(kinds));
   kinds.push_back({.can_have_made = [](const OwnedResource& resource) {
     const auto is_owners = [&](auto& name) { return mark_for_name(name) == resource.owner; };
     return resource.owner.cluster == command_line_cluster &&
            is_named_after_owner(resource, is_owners);
   }});
-  return kinds;
+  co_return kinds;
 }
 
 void print_orphans(Session& session, const OutputFormat& format,
@@ -60,8 +65,8 @@ void print_orphans(Session& session, const OutputFormat& format,
 Task<void> sweep_orphans(Session& session, OrphanSettings settings) {
   DAVIT_CO_TRY(const auto cloud, settings.cloud.open(session));
   DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
-  DAVIT_CO_TRY(const auto unowned,
-               co_await find_unowned(cloud, all_owner_kinds(client, cloud), settings.options));
+  DAVIT_CO_TRY(const auto owners, co_await all_owner_kinds(client, cloud));
+  DAVIT_CO_TRY(const auto unowned, co_await find_unowned(cloud, owners, settings.options));
   print_orphans(session, settings.format, unowned);
   if (std::ranges::none_of(unowned, &Unowned::is_orphaned)) co_return ok();
   if (!settings.remove) {
@@ -85,7 +90,7 @@ void declare_orphans(const Flags& davit) {
   flags.duration("--min-age", settings->options.min_age, "Spare anything younger",
                  Duration::zero());
   flags.texts("--cluster-id", "ID", settings->options.cluster_ids,
-              "Also search what a deleted CloudCluster with this id has left");
+              "Also search what a deleted cluster with this id has left");
   flags.duration("--timeout", settings->timeout, "How long --delete waits for the cloud");
   settings->format.declare(flags);
   settings->cloud.declare(flags);

@@ -1,6 +1,7 @@
 #include <array>
 
 #include <davit/command/run.hpp>
+#include <davit/kube/service.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/service/names.hpp>
 
@@ -12,8 +13,9 @@ namespace davit::command {
 namespace {
 
 void declare_take_over(const Flags& davit) {
-  declare_take_over_of(davit, {machine::cluster_resource, machine::machine_resource,
-                               service::instance_resource, service::binding_resource});
+  declare_take_over_of(
+      davit, {machine::cluster_resource, machine::machine_resource, service::instance_resource,
+              service::binding_resource, kube::Service::resource});
 }
 
 /// In the order of the help.

@@ -60,7 +60,7 @@ constexpr auto ignored_upstream_flags = std::to_array<IgnoredFlags>({
      .consequence = "davit has no route controller"},
     {.switches = "allow-untagged-cloud",
      .options = "cloud-provider-gce-l7lb-src-cidrs cloud-provider-gce-lb-src-cidrs "
-                "concurrent-node-status-updates concurrent-service-syncs controller-start-interval "
+                "concurrent-node-status-updates controller-start-interval "
                 "emulated-version external-cloud-volume-plugin feature-gates kube-api-content-type "
                 "min-compatibility-version min-resync-period node-sync-period user-agent"},
 });
