@@ -301,8 +301,9 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   using enum Part::Evidence;
   const bool attached = instances_.contains(part.attached_to);
   const auto names = part_names();
+  const bool all_named = names && !request_.spec.machine_type.empty();
   const auto is_named = [&](const OwnedResource& one) {
-    return names && std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
+    return all_named && std::ranges::count(*names, PartName{one.kind, one.name}) > 0;
   };
   // A name that is merely the instance's vouches for nothing.
   const bool vouched_for =
@@ -329,7 +330,6 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
     const auto created = instance.fields().created;
     if (!recorded && created && (!made || created < made)) made = created;
   }
-  const bool all_named = names && !request_.spec.machine_type.empty();
   const bool misnamed = names && !attached && !part.name.empty() &&
                         !part.name.starts_with(name_stem(request_.spec.name, *names));
   // With neither a name nor a time to go by, what shows after its kind was recorded is a copy.
@@ -339,8 +339,8 @@ Part::Evidence InstanceDriver::evidence_for(const OwnedResource& part,
   const auto slack = may_follow ? cloud_.caller()->settle_time() : Duration::zero();
   if (*part.created > *made + cloud_.caller()->settle_time()) return not_ours;
   if (*part.created > *made + slack) return none;
-  // It may be a copy of what an instance had that has since been replaced.
-  if (follows_one && !attached && names) return none;
+  // It may be a copy of the data of an instance that has since been replaced.
+  if (follows_one && !attached && names && part.kind != ResourceKind::port) return none;
   if (!all_named) {
     // Where a mark is used again, a copy of an earlier instance's volume is the older.
     const bool stray = names && !attached &&

@@ -472,6 +472,21 @@ TEST_F(OwnedEngine, AProcessThatWakesKeepsTheDoubtThatAnotherHasStored) {
   EXPECT_TRUE(record.parts.back().attempts.value().doubted);
 }
 
+TEST_F(OwnedEngine, PartsThatWereMadeToReplaceAHiddenInstanceGoOnceTheyAreSpare) {
+  request.replace_if_lost = true;
+  const auto first = create();
+  provider->behaviour().boot_time = 10s;
+  provider->hide(first, 1h);
+  while (provider->resources().size() == 2 && ensure()) sim.run_for(5s);
+  provider->hide(first, 0s);
+  ASSERT_NE(create(), first);
+
+  sim.run_for(3min);
+  finish_creation();
+  finish_creation();
+  EXPECT_THAT(provider->resources(), SizeIs(2));
+}
+
 TEST_F(OwnedEngine, ACopyOfAReplacedInstancesVolumeIsSpared) {
   request.replace_if_lost = true;
   const auto first = create();
