@@ -1,6 +1,7 @@
 #include <limits>
 
 #include <davit/testing/instance_builder.hpp>
+#include <davit/testing/mock_load_balancers.hpp>
 #include <davit/testing/mock_provider.hpp>
 #include <davit/testing/mock_routes.hpp>
 
@@ -62,6 +63,32 @@ MockOwningProvider::MockOwningProvider() {
 }
 
 MockOwningProvider::~MockOwningProvider() = default;
+
+MockLoadBalancerSnapshot::MockLoadBalancerSnapshot() {
+  EXPECT_CALL(*this, parts).Times(AnyNumber());
+  EXPECT_CALL(*this, is_unwanted).Times(AnyNumber());
+
+  ON_CALL(*this, plan)
+      .WillByDefault(
+          ::testing::Return(fail(Code::unsupported, "the mock provider has no action for plan")));
+  ON_CALL(*this, remove).WillByDefault(unstubbed("remove"));
+}
+
+MockLoadBalancerSnapshot::~MockLoadBalancerSnapshot() = default;
+
+MockLoadBalancerProvider::MockLoadBalancerProvider() {
+  ON_CALL(*this, why_load_balancers_are_off).WillByDefault(CoReturn(std::string()));
+  ON_CALL(*this, load_balancer_kinds)
+      .WillByDefault(::testing::Return(LoadBalancers::load_balancer_kinds()));
+  EXPECT_CALL(*this, why_load_balancers_are_off).Times(AnyNumber());
+  EXPECT_CALL(*this, why_declined).Times(AnyNumber());
+  EXPECT_CALL(*this, load_balancer_kinds).Times(AnyNumber());
+
+  ON_CALL(*this, read_load_balancer).WillByDefault(unstubbed("read_load_balancer"));
+  ON_CALL(*this, list_load_balancer_parts).WillByDefault(unstubbed("list_load_balancer_parts"));
+}
+
+MockLoadBalancerProvider::~MockLoadBalancerProvider() = default;
 
 MockActionsProvider::MockActionsProvider() {
   ON_CALL(*this, reboot).WillByDefault(unstubbed("reboot"));

@@ -11,6 +11,7 @@
 #include <davit/testing/kube_matchers.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/mock_broker.hpp>
+#include <davit/testing/mock_load_balancers.hpp>
 #include <davit/testing/mock_provider.hpp>
 #include <davit/testing/mock_runtime.hpp>
 #include <davit/testing/mock_transport.hpp>
