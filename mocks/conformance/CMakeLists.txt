@@ -3,6 +3,7 @@ davit_library(conformance
     src/capability_rules.cpp
     src/change_rules.cpp
     src/conformance.cpp
+    src/load_balancer_rules.cpp
     src/lookup_rules.cpp
     src/route_rules.cpp
     src/security_group_rules.cpp

@@ -42,4 +42,14 @@ Result<void> check_confirmed_removal(Trial& trial);
 Result<void> check_spec_check(Trial& trial);
 Result<void> check_diagnostics(Trial& trial);
 
+/// Why the rules below do not apply. Empty if they do.
+std::string_view unless_balancers_offered(const Trial& trial);
+Result<void> check_balancer_create(Trial& trial);
+Result<void> check_balancer_steady(Trial& trial);
+Result<void> check_balancer_edits(Trial& trial);
+Result<void> check_balancer_isolation(Trial& trial);
+Result<void> check_balancer_lost_reply(Trial& trial);
+/// Also their clean-up.
+Result<void> check_balancer_removal(Trial& trial);
+
 }  // namespace davit::testing::conformance

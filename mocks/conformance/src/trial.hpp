@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <davit/cloud/load_balancer_spec.hpp>
+#include <davit/cloud/owned/record.hpp>
 #include <davit/core/concurrency.hpp>
 #include <davit/testing/conformance.hpp>
 #include <davit/testing/event_loop.hpp>
@@ -93,6 +95,13 @@ class Trial {
     OwnerMark mark;
   };
 
+  struct Balancer {
+    LoadBalancerSpec spec;
+    owned::Record record;
+    /// The first that it had, which must not change.
+    LoadBalancerStatus status;
+  };
+
   static constexpr Duration poll_interval = std::chrono::milliseconds(300);
 
   EventLoop& loop;
@@ -108,6 +117,9 @@ class Trial {
   /// The name of `neighbour` starts with that of `first`.
   Sample first;
   Sample neighbour;
+  /// They differ in their marks and UIDs alone.
+  Balancer first_balancer;
+  Balancer second_balancer;
 };
 
 }  // namespace davit::testing::conformance

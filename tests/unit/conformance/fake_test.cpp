@@ -24,7 +24,8 @@ TEST(FakeProvider, ConformsWhenSlowThrottledAndEventuallyConsistent) {
                                      .lag = 10s,
                                      .boot_time = 30s,
                                      .deletion_time = 20s,
-                                     .calls_per_second = 5};
+                                     .calls_per_second = 5,
+                                     .balancer_time = 15s};
             return provider;
           },
       .spec = {.image = "linux",

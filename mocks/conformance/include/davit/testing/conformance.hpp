@@ -50,6 +50,8 @@ struct ConformanceSubject {
   std::optional<std::size_t> long_list;
   /// A CIDR that nothing uses, such as "10.244.200.0/24". For a moment it is routed to an instance.
   std::string route_destination;
+  /// `LoadBalancerSpec::options` for the two load balancers that the suite makes.
+  std::map<std::string, std::string> load_balancer_options;
 };
 
 /// How one rule fared. A later release may add rules, so find a verdict by its `rule`.
