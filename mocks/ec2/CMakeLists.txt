@@ -3,6 +3,7 @@ davit_library(ec2_mocks
     src/addresses.cpp
     src/fake_ec2.cpp
     src/instances.cpp
+    src/load_balancers.cpp
     src/query.cpp
     src/route_tables.cpp
     src/security_groups.cpp

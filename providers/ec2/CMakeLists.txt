@@ -15,6 +15,11 @@ davit_library(ec2
     src/instances.cpp
     src/launch_request.cpp
     src/marks.cpp
+    src/nlb/options.cpp
+    src/nlb/placement.cpp
+    src/nlb/read.cpp
+    src/nlb/rules.cpp
+    src/nlb/snapshot.cpp
     src/owned.cpp
     src/provider.cpp
     src/query.cpp

@@ -103,6 +103,8 @@ Action create_security_group, describe_security_groups, delete_security_group, a
     revoke_rules;
 Action create_route_table, describe_route_tables, create_route, delete_route,
     modify_instance_attribute;
+/// Null if Elastic Load Balancing has none of that name.
+Action* elb_action_named(std::string_view name);
 
 inline constexpr const char* no_such_instance = "InvalidInstanceID.NotFound";
 inline constexpr const char* no_such_group = "InvalidGroup.NotFound";

@@ -164,7 +164,10 @@ http::Response FakeEc2::serve(const http::Request& request) const {
   try {
     const fake_ec2::Parameters parameters(request.body);
     const auto action = parameters.require("Action");
-    const auto contents = fake_ec2::action_named(action)(*account_, parameters);
+    auto* elb = fake_ec2::elb_action_named(action);
+    const auto contents = elb != nullptr ? fmt::format("<{0}Result>{1}</{0}Result>", action,
+                                                       elb(*account_, parameters))
+                                         : fake_ec2::action_named(action)(*account_, parameters);
     return {.body = fmt::format("<{0}Response>{1}</{0}Response>", action, contents)};
   } catch (const fake_ec2::Refusal& refusal) {
     return {.status = 400,

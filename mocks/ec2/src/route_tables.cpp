@@ -6,6 +6,7 @@ namespace {
 constexpr const char* no_such_table = "InvalidRouteTableID.NotFound";
 
 Attribute table_attribute(const RouteTable& table, std::string_view name) {
+  if (name == "vpc-id") return std::string(vpc_id);
   return name == "route-table-id" ? Attribute(table.id) : std::nullopt;
 }
 
@@ -50,8 +51,14 @@ std::string describe_route_tables(Account& account, const Parameters& request) {
       routes +=
           fmt::format("<item>{}{}</item>", element(key, destination), target_of(account, target));
     }
-    items.push_back(fmt::format("{}<routeSet>{}</routeSet>{}", element("routeTableId", table->id),
-                                routes, tag_set(table->tags)));
+    std::string links;
+    for (const auto& id : table->subnets) {
+      links += fmt::format("<item>{}</item>",
+                           id == "main" ? element("main", "true") : element("subnetId", id));
+    }
+    items.push_back(fmt::format("{}<routeSet>{}</routeSet><associationSet>{}</associationSet>{}",
+                                element("routeTableId", table->id), routes, links,
+                                tag_set(table->tags)));
   }
   return page_of(account, request, "routeTableSet", items);
 }

@@ -113,6 +113,7 @@ std::string delete_security_group(Account& account, const Parameters& request) {
     return entry.first != id && std::ranges::count(entry.second.rules, id, &Rule::peer) > 0;
   };
   if (std::ranges::any_of(inventory.instances, uses_it) ||
+      std::ranges::any_of(inventory.load_balancers, uses_it) ||
       std::ranges::any_of(inventory.security_groups, refers_to_it)) {
     throw Refusal("DependencyViolation", fmt::format("resource {} has a dependent object", id));
   }

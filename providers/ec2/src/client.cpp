@@ -12,12 +12,13 @@ Task<kit::Page> list_page(const Client& client, Call call, const char* set,
                           const PageVisitor& visit) {
   DAVIT_CO_TRY(const auto page, co_await client.send(call));
   if (page.refusal) co_return fail(page.refusal->error);
-  const auto root = page.document.root();
+  const auto root = call.result_in(page.document);
   if (!root[set].exists()) {
     co_return fail(Code::bad_reply, "{}: the reply has no {}", call.action(), set);
   }
   DAVIT_CO_CHECK(visit(page.document));
-  co_return kit::Page{.bytes = page.bytes, .next = root["nextToken"].text()};
+  co_return kit::Page{.bytes = page.bytes,
+                      .next = root[call.is_for_elb() ? "NextMarker" : "nextToken"].text()};
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ Memory& Client::memory() const {
 Task<Reply> Client::send(Call call) const {
   const bool changes = call.changes_something();
   if (changes) DAVIT_CO_CHECK(session_->context().check_may_change());
-  auto reply = co_await session_->ec2.send(std::move(call), identity_->credentials, secrets_);
+  const auto& service = call.is_for_elb() ? session_->elb : session_->ec2;
+  auto reply = co_await service.send(std::move(call), identity_->credentials, secrets_);
   // The code decides, not the status: a lack of capacity comes with a 500, and makes nothing.
   if (changes && (!reply || reply->refusal) &&
       may_have_taken_effect((reply ? reply->refusal->error : reply.error()).code)) {
@@ -58,11 +60,11 @@ Task<bool> Client::send_unless(std::string_view aws_code, Call call) const {
 Task<Items> Client::list(Call call, const char* set) const {
   Items items;
   const PageVisitor keep = [&](const xml::Document& page) {
-    std::ranges::copy(page.root()[set].items(), std::back_inserter(items));
+    std::ranges::copy(call.result_in(page)[set].items(), std::back_inserter(items));
     items.pages.push_back(page);
     return ok();
   };
-  DAVIT_CO_CHECK(co_await list_pages(std::move(call), set, keep));
+  DAVIT_CO_CHECK(co_await list_pages(call, set, keep));
   co_return items;
 }
 
@@ -77,7 +79,9 @@ Task<void> Client::list_pages(Call call, const char* set, PageVisitor visit) con
                                                       "DescribeVpcs"};
   if (with_large_pages.contains(call.action())) call.set("MaxResults", "500");
   const auto read_page = [&](std::string token) {
-    return list_page(*this, Call(call).set("NextToken", std::move(token)), set, visit);
+    return list_page(*this,
+                     Call(call).set(call.is_for_elb() ? "Marker" : "NextToken", std::move(token)),
+                     set, visit);
   };
   co_return co_await kit::for_each_page(call.action(), read_page);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <davit/core/text.hpp>
 #include <davit/http/url.hpp>
 
 namespace davit::ec2 {
@@ -53,6 +54,13 @@ Result<void> complete_endpoint(Endpoint& endpoint, std::string_view service, con
   return ok();
 }
 
+bool is_host_of_aws(const std::string& url, std::string_view region) {
+  const auto host = text::to_lower(http::Url::parse(url).value_or(http::Url()).host);
+  const auto& partition = partition_of(region);
+  return host.ends_with(fmt::format(".{}", partition.domain)) ||
+         host.ends_with(fmt::format(".{}", partition.dual_stack_domain));
+}
+
 }  // namespace
 
 Result<Config> complete(Config config) {
@@ -63,6 +71,10 @@ Result<Config> complete(Config config) {
   }
   DAVIT_CHECK(complete_endpoint(config.ec2, "ec2", config));
   DAVIT_CHECK(complete_endpoint(config.sts, "sts", config));
+  // Whoever names an emulator for EC2 does not mean to reach AWS.
+  auto& elb = config.load_balancers.endpoint;
+  if (elb.url.empty() && !is_host_of_aws(config.ec2.url, config.region)) elb = config.ec2;
+  DAVIT_CHECK(complete_endpoint(elb, "elasticloadbalancing", config));
   return config;
 }
 

@@ -157,7 +157,13 @@ Result<InstanceRecord> InstanceRecord::read(const Client& client, xml::Element i
                                  .subnet = interface["subnetId"].text(),
                                  .primary_address = interface["privateIpAddress"].text()});
   }
-  record.in_cluster = config.cluster_id.empty() || has_cluster_tag(config, tags);
+  auto groups = item["groupSet"].items();
+  // An emulator may show them on the interface alone.
+  if (groups.empty() && !interfaces.empty()) groups = interfaces.front()["groupSet"].items();
+  for (const auto group : groups) {
+    record.security_groups.push_back(group["groupId"].text());
+  }
+  record.in_cluster = config.cluster_id.empty() || has_cluster_tag(tags, config.cluster_id);
   record.source_dest_check = item["sourceDestCheck"].text() == "true";
   return record;
 }

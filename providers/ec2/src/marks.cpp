@@ -21,12 +21,12 @@ std::optional<OwnerMark> mark_in_tags(const Tags& tags) {
 }
 
 std::string cluster_tag_key(const Config& config) {
-  return "kubernetes.io/cluster/" + config.cluster_id;
+  return std::string(cluster_tag_prefix) + config.cluster_id;
 }
 
-bool has_cluster_tag(const Config& config, const Tags& tags) {
-  return tags.contains(cluster_tag_key(config)) ||
-         tag_value(tags, legacy_cluster_tag) == config.cluster_id;
+bool has_cluster_tag(const Tags& tags, const std::string& cluster_id) {
+  return !cluster_id.empty() && (tags.contains(std::string(cluster_tag_prefix) + cluster_id) ||
+                                 tag_value(tags, legacy_cluster_tag) == cluster_id);
 }
 
 Call describe_marked(std::string action, const OwnerFilter& filter) {

@@ -13,12 +13,13 @@ inline constexpr std::string_view tags_were_dropped =
 Tags mark_as_tags(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_tags(const Tags& tags);
 
-/// "kubernetes.io/cluster/<id>".
+inline constexpr std::string_view cluster_tag_prefix = "kubernetes.io/cluster/";
+/// That and the configured id.
 std::string cluster_tag_key(const Config& config);
 /// The older tag, whose value is the id.
 inline constexpr const char* legacy_cluster_tag = "KubernetesCluster";
-/// Either of the two.
-bool has_cluster_tag(const Config& config, const Tags& tags);
+/// Either of the two. False for an empty id.
+bool has_cluster_tag(const Tags& tags, const std::string& cluster_id);
 
 /// Asks for at least the resources whose mark passes.
 Call describe_marked(std::string action, const OwnerFilter& filter);

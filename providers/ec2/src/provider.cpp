@@ -4,6 +4,7 @@
 
 #include "config/settings.hpp"
 #include "endpoints.hpp"
+#include "nlb/state.hpp"
 #include "operations.hpp"
 #include "routes.hpp"
 
@@ -12,14 +13,20 @@ namespace {
 
 Task<std::vector<Finding>> diagnose_account(Client client) {
   const auto listed = co_await client.fetch(Call("DescribeInstances").set("MaxResults", "5"));
-  co_return std::vector<Finding>{{.subject = "region", .detail = client.scope().region},
-                                 {.subject = "account", .detail = client.scope().project},
-                                 {.subject = "identity", .detail = client.identity().arn},
-                                 {.subject = "EC2 endpoint", .detail = client.config().ec2.url},
-                                 {.subject = "STS endpoint", .detail = client.config().sts.url},
-                                 {.subject = "list instances",
-                                  .detail = listed ? "allowed" : listed.error().message,
-                                  .problem = !listed}};
+  co_return std::vector<Finding>{
+      {.subject = "region", .detail = client.scope().region},
+      {.subject = "account", .detail = client.scope().project},
+      {.subject = "identity", .detail = client.identity().arn},
+      {.subject = "EC2 endpoint", .detail = client.config().ec2.url},
+      {.subject = "STS endpoint", .detail = client.config().sts.url},
+      {.subject = "ELB endpoint", .detail = client.config().load_balancers.endpoint.url},
+      {.subject = "list instances",
+       .detail = listed ? "allowed" : listed.error().message,
+       .problem = !listed}};
+}
+
+Task<xml::Document> fetch_reply(Client client, Call call) {
+  co_return co_await client.fetch(std::move(call));
 }
 
 class Ec2Provider final : public Provider,
@@ -29,6 +36,7 @@ class Ec2Provider final : public Provider,
                           public BatchLookup,
                           public SecurityGroups,
                           public Routes,
+                          public LoadBalancers,
                           public FloatingIps,
                           public ConfirmingOwnedResources,
                           public SpecCheck,
@@ -135,6 +143,24 @@ class Ec2Provider final : public Provider,
   }
   Task<RouteResults> remove_routes(std::vector<Route> routes) override {
     return run(remove_table_routes, std::move(routes));
+  }
+
+  [[nodiscard]] std::string why_declined(const LoadBalancerSpec& spec) const override {
+    return nlb::why_declined(spec);
+  }
+  [[nodiscard]] std::vector<owned::Kind> load_balancer_kinds() const override {
+    return nlb::kinds();
+  }
+  Task<std::shared_ptr<LoadBalancerSnapshot>> read_load_balancer(LoadBalancerSpec spec,
+                                                                 owned::Record record,
+                                                                 owned::Depth depth) override {
+    DAVIT_CO_TRY(auto state, co_await run(nlb::read, std::move(spec), std::move(record), depth));
+    co_return nlb::make_snapshot(
+        std::move(state), [this](Call call) { return run_once(fetch_reply, std::move(call)); });
+  }
+  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
+      OwnerFilter filter) override {
+    return run(nlb::list_parts, filter);
   }
 
  private:

@@ -4,8 +4,22 @@
 
 namespace davit::ec2 {
 
+Call Call::elb(std::string action) {
+  Call call(std::move(action));
+  call.for_elb_ = true;
+  return call;
+}
+
+xml::Element Call::result_in(const xml::Document& reply) const {
+  return for_elb_ ? reply.root()[(action_ + "Result").c_str()] : reply.root();
+}
+
 Call& Call::set(std::string name, std::string value) {
-  if (!value.empty()) parameters_.emplace_back(std::move(name), std::move(value));
+  return value.empty() ? *this : set_even_if_empty(std::move(name), std::move(value));
+}
+
+Call& Call::set_even_if_empty(std::string name, std::string value) {
+  parameters_.emplace_back(std::move(name), std::move(value));
   return *this;
 }
 

@@ -18,9 +18,12 @@ using Tags = std::map<std::string, std::string>;
 class Call {
  public:
   explicit Call(std::string action) : action_(std::move(action)) {}
+  /// One that `Client` sends to Elastic Load Balancing.
+  static Call elb(std::string action);
 
   /// Leaves an empty value out.
   Call& set(std::string name, std::string value);
+  Call& set_even_if_empty(std::string name, std::string value);
   /// "name.1", "name.2" and so on.
   Call& set_list(std::string_view name, std::span<const std::string> values);
   /// EC2 reads "*", "?" and "\" in these values as a pattern.
@@ -34,6 +37,9 @@ class Call {
   [[nodiscard]] bool changes_something() const {
     return !action_.starts_with("Describe") && !action_.starts_with("Get");
   }
+  [[nodiscard]] bool is_for_elb() const { return for_elb_; }
+  /// The element of a reply that holds its members.
+  [[nodiscard]] xml::Element result_in(const xml::Document& reply) const;
   [[nodiscard]] const http::Headers& headers() const { return headers_; }
   [[nodiscard]] const std::string& action() const { return action_; }
   [[nodiscard]] const http::Query& parameters() const { return parameters_; }
@@ -42,6 +48,7 @@ class Call {
   std::string action_;
   http::Query parameters_;
   http::Headers headers_;
+  bool for_elb_ = false;
   int filters_ = 0;
   int tag_specifications_ = 0;
 };

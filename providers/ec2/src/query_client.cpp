@@ -1,15 +1,33 @@
 #include "query_client.hpp"
 
+#include <utility>
+
 #include <davit/core/text.hpp>
 
 #include "sigv4.hpp"
 
 namespace davit::ec2 {
+namespace {
+
+/// Its name in a signature, and the version of its API.
+std::pair<const char*, const char*> name_and_version(Service service) {
+  switch (service) {
+    case Service::ec2:
+      return {"ec2", "2016-11-15"};
+    case Service::sts:
+      return {"sts", "2011-06-15"};
+    case Service::elb:
+      return {"elasticloadbalancing", "2015-12-01"};
+  }
+  std::unreachable();
+}
+
+}  // namespace
 
 Task<Reply> QueryClient::send(Call call, std::optional<Credentials> credentials,
                               std::vector<Secret> secrets) const {
-  const bool is_sts = service == Service::sts;
-  http::Query form{{"Action", call.action()}, {"Version", is_sts ? "2011-06-15" : "2016-11-15"}};
+  const auto [name, version] = name_and_version(service);
+  http::Query form{{"Action", call.action()}, {"Version", version}};
   form.insert(form.end(), call.parameters().begin(), call.parameters().end());
   // A space is "+", as AWS's own SDKs send it. Emulators that verify signatures rely on that.
   http::Request request{.method = "POST",
@@ -26,7 +44,7 @@ Task<Reply> QueryClient::send(Call call, std::optional<Credentials> credentials,
                          .path = from_host.substr(path_start),
                          .body = request.body,
                          .region = endpoint.signing_region,
-                         .service = is_sts ? "sts" : "ec2",
+                         .service = name,
                          .time = clock->wall_now()},
                         *credentials, request.headers));
     secrets.insert(secrets.end(), {credentials->secret_access_key, credentials->session_token});

@@ -6,7 +6,7 @@
 
 namespace davit::ec2 {
 
-enum class Service { ec2, sts };
+enum class Service { ec2, sts, elb };
 
 /// A reply that is no success.
 struct Refusal {

@@ -44,13 +44,20 @@ Code meaning_of(std::string_view aws_code, int status) {
       {"IncorrectState", Code::failed_precondition},
       {"OperationNotPermitted", Code::failed_precondition},
       {"Resource.AlreadyAssociated", Code::failed_precondition},
+      {"DependencyViolation", Code::failed_precondition},
+      {"DuplicateListener", Code::already_exists},
+      {"InvalidPermission.Duplicate", Code::already_exists},
+      {"ListenerNotFound", Code::not_found},
+      {"LoadBalancerNotFound", Code::not_found},
+      {"TargetGroupNotFound", Code::not_found},
       {"InvalidPaginationToken", Code::expired},
   });
   const auto found = std::ranges::find(known, aws_code, [](const auto& one) { return one.first; });
   if (found != known.end()) return found->second;
   if (aws_code.contains("Throttl")) return Code::throttled;
   // A lack of capacity comes with a 500, and yet is certain to have made nothing.
-  if (aws_code.ends_with("LimitExceeded") || aws_code.starts_with("Insufficient")) {
+  if (aws_code.ends_with("LimitExceeded") || aws_code.starts_with("Insufficient") ||
+      aws_code.starts_with("TooMany")) {
     return Code::quota_exceeded;
   }
   if (status >= 500) return Code::unavailable;

@@ -3,7 +3,7 @@
 #include "marks.hpp"
 #include "operations.hpp"
 
-// Instances and elastic IPs, as EC2 describes them.
+// Instances, elastic IPs and security groups, as EC2 describes them.
 namespace davit::ec2 {
 
 struct InterfaceRecord {
@@ -22,6 +22,8 @@ struct InstanceRecord {
   std::string end_reason;
   /// Those in use, by device index.
   std::vector<InterfaceRecord> interfaces;
+  /// The ids of those on its first interface.
+  std::vector<std::string> security_groups;
   /// Whether it bears the configured cluster's tag, or none is configured.
   bool in_cluster = true;
   /// Whether EC2 drops its traffic from and to other addresses than its own.
@@ -51,5 +53,10 @@ Task<std::optional<ElasticIp>> describe_address(Client client, std::string alloc
 Task<ElasticIp> find_users_address(Client client, std::string text);
 /// Detaches it first. False if EC2 says that there is no such address.
 Task<bool> release_address(Client client, ElasticIp address);
+
+/// An item of a `securityGroupInfo`.
+SecurityGroupStatus read_group(xml::Element item);
+/// Adds `rule` to a call that authorizes or revokes. They are numbered from 1.
+void write_permission(Call& call, std::size_t number, const SecurityRule& rule);
 
 }  // namespace davit::ec2

@@ -51,7 +51,8 @@ Task<RouteTable> find_route_table(Client client) {
   std::vector<std::string> ids;
   for (const auto item : items) {
     const auto id = item["routeTableId"].text();
-    if (by_id ? id != config.route_table_id : !has_cluster_tag(config, tags_of(item))) continue;
+    if (by_id ? id != config.route_table_id : !has_cluster_tag(tags_of(item), config.cluster_id))
+      continue;
     ids.push_back(table.id = id);
     for (const auto one : item["routeSet"].items()) {
       if (const auto route = route_to_host(one)) table.routes.emplace(route->destination, *route);

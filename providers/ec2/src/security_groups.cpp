@@ -29,20 +29,6 @@ void read_permission(xml::Element permission, bool egress, std::vector<SecurityR
   add("prefixListIds", "prefixListId", &SecurityRule::remote_group);
 }
 
-void write_permission(Call& call, std::size_t number, const SecurityRule& rule) {
-  const auto prefix = fmt::format("IpPermissions.{}.", number);
-  call.set(prefix + "IpProtocol", rule.protocol.empty() ? "-1" : rule.protocol);
-  const bool has_ports = rule.protocol == "tcp" || rule.protocol == "udp";
-  call.set(prefix + "FromPort", std::to_string(rule.port_min.value_or(has_ports ? 0 : -1)));
-  call.set(prefix + "ToPort", std::to_string(rule.port_max.value_or(has_ports ? 65535 : -1)));
-  auto remote = std::pair("IpRanges.1.", "CidrIp");
-  if (rule.remote_cidr.contains(':')) remote = {"Ipv6Ranges.1.", "CidrIpv6"};
-  if (!rule.remote_group.empty()) remote = {"Groups.1.", "GroupId"};
-  if (rule.remote_group.starts_with("pl-")) remote = {"PrefixListIds.1.", "PrefixListId"};
-  call.set(prefix + remote.first + remote.second, rule.remote_cidr + rule.remote_group);
-  call.set(prefix + remote.first + "Description", rule.description);
-}
-
 /// EC2 would accept these, and allow more than they say.
 Result<void> check_honoured(const SecurityRule& rule) {
   const auto& protocol = rule.protocol;
@@ -57,6 +43,22 @@ Result<void> check_honoured(const SecurityRule& rule) {
               fmt::streamed(rule));
 }
 
+}  // namespace
+
+void write_permission(Call& call, std::size_t number, const SecurityRule& rule) {
+  const auto prefix = fmt::format("IpPermissions.{}.", number);
+  call.set(prefix + "IpProtocol", rule.protocol.empty() ? "-1" : rule.protocol);
+  const bool has_ports = rule.protocol == "tcp" || rule.protocol == "udp";
+  call.set(prefix + "FromPort", std::to_string(rule.port_min.value_or(has_ports ? 0 : -1)));
+  call.set(prefix + "ToPort", std::to_string(rule.port_max.value_or(has_ports ? 65535 : -1)));
+  auto remote = std::pair("IpRanges.1.", "CidrIp");
+  if (rule.remote_cidr.contains(':')) remote = {"Ipv6Ranges.1.", "CidrIpv6"};
+  if (!rule.remote_group.empty()) remote = {"Groups.1.", "GroupId"};
+  if (rule.remote_group.starts_with("pl-")) remote = {"PrefixListIds.1.", "PrefixListId"};
+  call.set(prefix + remote.first + remote.second, rule.remote_cidr + rule.remote_group);
+  call.set(prefix + remote.first + "Description", rule.description);
+}
+
 SecurityGroupStatus read_group(xml::Element item) {
   SecurityGroupStatus group{.id = item["groupId"].text(),
                             .name = item["groupName"].text(),
@@ -66,8 +68,6 @@ SecurityGroupStatus read_group(xml::Element item) {
     read_permission(one, true, group.rules);
   return group;
 }
-
-}  // namespace
 
 Task<std::vector<SecurityGroupStatus>> list_groups(Client client, OwnerFilter filter) {
   const auto call = describe_marked("DescribeSecurityGroups", filter);

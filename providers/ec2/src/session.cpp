@@ -22,6 +22,7 @@ Error as_login_failure(Error error) {
 Session::Session(Context context, Config config, std::shared_ptr<CredentialSource> source,
                  const std::shared_ptr<http::Transport>& transport)
     : ec2(context.clock, transport, Service::ec2, config.ec2),
+      elb(context.clock, transport, Service::elb, config.load_balancers.endpoint),
       tokens(context.clock, config.cache_directory.empty()
                                 ? ""
                                 : config.cache_directory / "refused-tokens" / config.region),

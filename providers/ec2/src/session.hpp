@@ -62,6 +62,7 @@ class Session {
   void distrust(const Identity& refused);
 
   QueryClient ec2;
+  QueryClient elb;
   TokenHistory tokens;
   std::map<Scope, Memory> memories;
 

@@ -36,8 +36,9 @@ std::string Element::text() const {
 
 std::vector<Element> Element::items() const {
   std::vector<Element> items;
-  for (const auto& item : pugi::xml_node(node_).children("item")) {
-    items.emplace_back(item.internal_object());
+  for (const auto& item : pugi::xml_node(node_).children()) {
+    const std::string_view name = item.name();
+    if (name == "item" || name == "member") items.emplace_back(item.internal_object());
   }
   return items;
 }

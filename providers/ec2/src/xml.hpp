@@ -30,7 +30,7 @@ class Element {
   [[nodiscard]] bool exists() const { return node_ != nullptr; }
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] std::string text() const;
-  /// Its "item" children, which is how EC2 writes a list.
+  /// Its "item" or "member" children, which is how EC2 and ELB write a list.
   [[nodiscard]] std::vector<Element> items() const;
 
  private:

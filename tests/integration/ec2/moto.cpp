@@ -111,7 +111,9 @@ void Moto::skip_checks(std::string count) { post("/moto-api/reset-auth", std::mo
 ec2::xml::Document Moto::call(const std::string& action, http::Query parameters,
                               const std::string& service) {
   parameters.emplace_back("Action", action);
-  parameters.emplace_back("Version", service == "iam" ? "2010-05-08" : "2016-11-15");
+  const std::map<std::string, std::string> versions{
+      {"ec2", "2016-11-15"}, {"elasticloadbalancing", "2015-12-01"}, {"iam", "2010-05-08"}};
+  parameters.emplace_back("Version", versions.at(service));
   skip_checks("inf");
   const auto body = post("/", http::encode_query(parameters), service);
   skip_checks("0");
@@ -138,6 +140,13 @@ std::vector<std::string> Moto::inventory() {
   const auto volumes = call("DescribeVolumes");
   for (const auto item : volumes.root()["volumeSet"].items())
     ids.push_back(item["volumeId"].text());
+  for (const std::string noun : {"LoadBalancer", "TargetGroup"}) {
+    const auto reply = call("Describe" + noun + "s", {}, "elasticloadbalancing");
+    const auto result = reply.root()[("Describe" + noun + "sResult").c_str()];
+    for (const auto item : result[(noun + "s").c_str()].items()) {
+      ids.push_back(item[(noun + "Arn").c_str()].text());
+    }
+  }
   std::ranges::sort(ids);
   return ids;
 }

@@ -33,7 +33,8 @@ class Moto {
                           const std::string& service = "ec2");
   /// Takes so many requests, or "inf", without a look at their signature.
   void skip_checks(std::string count);
-  /// The ids of all instances, elastic IPs, security groups and volumes.
+  /// The ids of all instances, elastic IPs, security groups, volumes, load balancers and target
+  /// groups.
   std::vector<std::string> inventory();
 
   std::string image_id;

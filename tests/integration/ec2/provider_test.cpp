@@ -55,7 +55,9 @@ TEST(Ec2Provider, Conforms) {
             std::ranges::set_difference(moto.inventory(), before, std::back_inserter(added));
             return added;
           },
-      .patience = std::chrono::seconds(30)};
+      .patience = std::chrono::seconds(30),
+      .load_balancer_options = {{"service.beta.kubernetes.io/aws-load-balancer-type", "nlb"},
+                                {"service.beta.kubernetes.io/aws-load-balancer-internal", "true"}}};
   (subject.rejected_specs["image 'linu?'"] = spec).image = "linu?";
   (subject.rejected_specs["group 'w*'"] = spec).security_groups = {"w*"};
   (subject.rejected_specs["VPC 'ma*'"] = spec).interfaces = {{.network = "ma*"}};

@@ -5,6 +5,7 @@ davit_test(ec2
     credential_sources_test.cpp
     credentials_test.cpp
     fake_ec2_test.cpp
+    load_balancer_test.cpp
     lookup_test.cpp
     owned_test.cpp
     routes_test.cpp

@@ -28,6 +28,11 @@ void expect_conformance_on_fake_ec2(const fake_ec2::Behaviour& behaviour) {
     }
     for (const auto& [id, volume] : held.volumes) ids.push_back(id);
     for (const auto& [id, address] : held.addresses) ids.push_back(id);
+    for (const auto& [id, balancer] : held.load_balancers) ids.push_back(id);
+    for (const auto& [id, group] : held.target_groups) ids.push_back(id);
+    for (const auto& [id, group] : held.security_groups) {
+      if (group.rules.size() > 1) ids.push_back("rules of " + id);
+    }
     return ids;
   };
   expect_conformance({.make = make,
@@ -43,15 +48,21 @@ void expect_conformance_on_fake_ec2(const fake_ec2::Behaviour& behaviour) {
                       .name_ending = R"(2*?\[x)",
                       .leftovers = leftovers,
                       .lost_reply = make_lossy,
-                      .long_list = 8});
+                      .long_list = 8,
+                      .load_balancer_options = {
+                          {"service.beta.kubernetes.io/aws-load-balancer-type", "nlb"},
+                          {"service.beta.kubernetes.io/aws-load-balancer-internal", "true"}}});
 }
 
 TEST(FakeEc2, TheProviderConformsOnIt) { expect_conformance_on_fake_ec2({}); }
 
 TEST(FakeEc2, TheProviderConformsWhenItIsSlowAndLags) {
   using std::chrono::seconds;
-  expect_conformance_on_fake_ec2(
-      {.lag = seconds(3), .boot_time = seconds(20), .shutdown_time = seconds(10), .page_size = 1});
+  expect_conformance_on_fake_ec2({.lag = seconds(3),
+                                  .boot_time = seconds(20),
+                                  .shutdown_time = seconds(10),
+                                  .page_size = 1,
+                                  .balancer_time = seconds(60)});
 }
 
 // moto has no client tokens and no lag, so these follow AWS's "Ensuring idempotency".

@@ -70,6 +70,37 @@ SigningRegion = signed-1
   EXPECT_THAT(settings.warnings, ElementsAre(AllOf(HasSubstr(":7"), HasSubstr("'Regoin'"))));
 }
 
+TEST_F(Ec2Settings, ReadsTheKeysOfLoadBalancers) {
+  const auto settings = load(R"([Global]
+VPC = vpc-1
+DisableSecurityGroupIngress = true
+NLBSecurityGroupMode = Managed
+ClusterServiceLoadBalancerHealthProbeMode = Shared
+ClusterServiceSharedLoadBalancerHealthProbePath = /ready
+)")
+                            .value();
+  EXPECT_EQ(settings.config.load_balancers,
+            (ec2::LoadBalancerConfig{{}, "vpc-1", true, false, 10256, "/ready"}));
+  EXPECT_TRUE(settings.warnings.empty());
+  EXPECT_THAT(problem("[Global]\nNLBSecurityGroupMode = on"), HasSubstr("cloud.conf:2: NLB"));
+}
+
+TEST_F(Ec2Settings, ElbIsAtAwsOnlyIfEc2Is) {
+  const auto elb = [&](const std::string& service, const std::string& url) {
+    const auto file = fmt::format("[ServiceOverride \"1\"]\nService = {}\nURL = {}", service, url);
+    return ec2::complete(load(file).value().config)->load_balancers.endpoint.url;
+  };
+  EXPECT_EQ(elb("ec2", "https://ec2-fips.eu-west-1.amazonaws.com"),
+            "https://elasticloadbalancing.eu-west-1.amazonaws.com/");
+  for (const auto* service : {"ec2", "elasticloadbalancing", "Elastic Load Balancing v2"}) {
+    EXPECT_EQ(elb(service, "http://127.0.0.1:1"), "http://127.0.0.1:1/");
+  }
+  environment.variables["AWS_ENDPOINT_URL_EC2"] = "http://localhost:2";
+  EXPECT_EQ(elb("sts", "http://127.0.0.1:1"), "http://localhost:2/");
+  environment.variables["AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2"] = "http://127.0.0.1:3";
+  EXPECT_EQ(elb("ec2", "http://127.0.0.1:1"), "http://127.0.0.1:3/");
+}
+
 TEST_F(Ec2Settings, SaysWhereACloudConfigIsWrong) {
   EXPECT_THAT(problem("[Global]\nRegion = us-east-1a"), HasSubstr("cloud.conf:2: Region"));
   EXPECT_THAT(problem("[Global]\nRoleARN = arn:x"),

@@ -9,14 +9,11 @@
 namespace davit::ec2 {
 namespace {
 
-/// Only load balancers and topology labels read these.
+/// Upstream reads these for what Davit lacks, such as classic load balancers.
 bool is_unused_key(std::string_view key) {
-  return kit::is_among(key, {"VPC", "SubnetID", "DisableSecurityGroupIngress", "ElbSecurityGroup",
-                             "DisableStrictZoneCheck", "NLBSecurityGroupMode", "SigningMethod",
-                             "SigningName", "ClusterServiceLoadBalancerHealthProbeMode",
-                             "ClusterServiceSharedLoadBalancerHealthProbePort",
-                             "ClusterServiceSharedLoadBalancerHealthProbePath",
-                             "SupportedTopologyInstanceTypePattern"});
+  return kit::is_among(key,
+                       {"SubnetID", "ElbSecurityGroup", "DisableStrictZoneCheck", "SigningMethod",
+                        "SigningName", "SupportedTopologyInstanceTypePattern"});
 }
 
 /// "us-west-2" of "us-west-2a" and of "us-west-2-lax-1a".
@@ -37,7 +34,38 @@ Result<void> add_families(const kit::ini::Entry& entry, std::vector<std::string>
   return ok();
 }
 
-Result<void> read_global(const kit::ini::Section& section, CloudConfig& config) {
+/// Gives the other entries.
+Result<std::vector<kit::ini::Entry>> read_balancer_keys(const kit::ini::Section& section,
+                                                        LoadBalancerConfig& config) {
+  Setting vpc;
+  Setting group_mode;
+  Setting probe_mode;
+  Setting port{"10256"};
+  Setting path{config.shared_health_check_path};
+  DAVIT_TRY(auto others,
+            section.read({{"VPC", &vpc},
+                          {"NLBSecurityGroupMode", &group_mode},
+                          {"ClusterServiceLoadBalancerHealthProbeMode", &probe_mode},
+                          {"ClusterServiceSharedLoadBalancerHealthProbePort", &port},
+                          {"ClusterServiceSharedLoadBalancerHealthProbePath", &path}}));
+  if (vpc.is_set()) config.vpc = vpc.value;
+  if (group_mode.is_set() && group_mode.value != "Managed") {
+    return fail_at(group_mode.place, "NLBSecurityGroupMode must be Managed, or be left out");
+  }
+  config.own_security_group |= group_mode.is_set();
+  if (!probe_mode.is_set() || probe_mode.value == "ServiceNodePort") return others;
+  if (probe_mode.value != "Shared") {
+    return fail_at(probe_mode.place, "the health probe mode must be Shared or ServiceNodePort");
+  }
+  const auto number = text::parse_number<std::uint16_t>(port.value == "0" ? "10256" : port.value);
+  if (!number) return fail_at(port.place, "the health probe port must be a number up to 65535");
+  config.shared_health_check_port = *number;
+  config.shared_health_check_path = path.value;
+  return others;
+}
+
+Result<void> read_global(kit::ini::Section section, CloudConfig& config) {
+  DAVIT_TRY(section.entries, read_balancer_keys(section, config.load_balancers));
   Setting zone;
   Setting cluster_tag;
   DAVIT_TRY(const auto others, section.read({{"Region", &config.region},
@@ -52,6 +80,9 @@ Result<void> read_global(const kit::ini::Section& section, CloudConfig& config) 
   for (const auto& entry : others) {
     if (kit::same_key(entry.key, "UseInstanceMetadata")) {
       DAVIT_TRY(config.use_instance_metadata, entry.as_switch());
+    } else if (kit::same_key(entry.key, "DisableSecurityGroupIngress")) {
+      DAVIT_TRY(const bool disabled, entry.as_switch());
+      config.load_balancers.member_rules = !disabled;
     } else if (kit::same_key(entry.key, "NodeIPFamilies")) {
       DAVIT_CHECK(add_families(entry, config.ip_families));
     } else if (!is_unused_key(entry.key)) {

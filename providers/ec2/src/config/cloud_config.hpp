@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <davit/ec2/provider.hpp>
 #include <davit/kit/config_text.hpp>
 
 namespace davit::ec2 {
@@ -31,6 +32,8 @@ struct CloudConfig {
   Setting source_arn;
   Setting ca_file;
   bool use_instance_metadata = false;
+  /// Without its endpoint.
+  LoadBalancerConfig load_balancers;
   std::vector<Override> overrides;
   kit::Warnings warnings;
 

@@ -25,9 +25,11 @@ Result<void> choose_region(const SettingSources& from, Config& config) {
   return fail_at(region.place, "the region must be a name such as us-east-1");
 }
 
-Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view service,
+/// `id` is the service's in AWS's SDKs, such as "Elastic Load Balancing v2".
+Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view id,
                                  std::string_view region) {
-  auto chosen = from.override_for(service, region);
+  auto chosen = from.override_for(id, region);
+  const auto service = text::replace_all(text::to_lower(id), " ", "_");
   if (!chosen.url.empty()) return chosen;
   DAVIT_TRY(const bool ignored, from.is_on("ignore_configured_endpoint_urls"));
   const auto url = first_set({from.variable("AWS_ENDPOINT_URL_" + text::to_upper(service)),
@@ -42,6 +44,12 @@ Result<Endpoint> choose_endpoint(const SettingSources& from, std::string_view se
 Result<void> choose_endpoints(const SettingSources& from, Config& config) {
   DAVIT_TRY(config.ec2, choose_endpoint(from, "ec2", config.region));
   DAVIT_TRY(config.sts, choose_endpoint(from, "sts", config.region));
+  // Older releases of upstream name it so.
+  auto& elb = config.load_balancers.endpoint =
+      from.override_for("elasticloadbalancing", config.region);
+  if (elb.url.empty()) {
+    DAVIT_TRY(elb, choose_endpoint(from, "Elastic Load Balancing v2", config.region));
+  }
   const auto style = from.variable_or_key("sts_regional_endpoints");
   if (!style.is_set() || text::equal_ignoring_case(style.value, "regional")) return ok();
   if (!text::equal_ignoring_case(style.value, "legacy")) {
@@ -92,6 +100,7 @@ Result<Settings> combine_settings(const Context& context, SettingSources from,
   DAVIT_TRY(config.use_fips, from.is_on("use_fips_endpoint"));
   DAVIT_TRY(config.use_dual_stack, from.is_on("use_dualstack_endpoint"));
   DAVIT_CHECK(choose_region(from, config));
+  config.load_balancers = from.file.load_balancers;
   DAVIT_CHECK(choose_endpoints(from, config));
   config.cluster_id = from.file.cluster_id.value;
   config.route_table_id = from.file.route_table_id.value;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -84,6 +85,47 @@ struct RouteTable : Resource {
   /// The id of an instance or a gateway, by destination.
   std::map<std::string, std::string> routes;
   std::size_t most_routes = 50;
+  /// The ids of those that use it, or "main" for all that use no other.
+  std::vector<std::string> subnets;
+};
+
+struct Listener {
+  std::string protocol;
+  /// An ARN.
+  std::string target_group;
+  std::string certificate;
+  std::string tls_policy;
+};
+
+struct SubnetMapping {
+  std::string id;
+  std::string allocation;
+  std::string private_address;
+};
+
+/// A network load balancer. Its id is its ARN, as a target group's is.
+struct LoadBalancer : Resource {
+  std::string name;
+  std::string scheme = "internet-facing";
+  /// Until then it is provisioning.
+  TimePoint active_at;
+  /// If set, it has failed.
+  std::string fault;
+  std::vector<SubnetMapping> subnets;
+  std::vector<std::string> security_groups;
+  /// Only those that have been set.
+  Tags attributes;
+  /// By port.
+  std::map<int, Listener> listeners;
+};
+
+struct TargetGroup : Resource {
+  std::string name;
+  /// By ELB's names, such as "Port" and "HealthCheckPath".
+  Tags settings;
+  Tags attributes;
+  /// The ids of instances.
+  std::set<std::string> targets;
 };
 
 /// Each by id.
@@ -94,6 +136,8 @@ struct Inventory {
   std::map<std::string, Address> addresses;
   std::map<std::string, SecurityGroup> security_groups;
   std::map<std::string, RouteTable> route_tables;
+  std::map<std::string, LoadBalancer> load_balancers;
+  std::map<std::string, TargetGroup> target_groups;
 };
 
 /// How the cloud behaves from now on.
@@ -106,14 +150,16 @@ struct Behaviour {
   /// Every resource is out of sight, although it lives on.
   bool false_absence = false;
   std::size_t page_size = 1000;
+  /// How long a new load balancer is provisioning.
+  Duration balancer_time{};
 };
 
 struct Account;
 
 }  // namespace fake_ec2
 
-/// A stateful EC2 and STS in memory, with the calls of the Query API that Davit's provider makes.
-/// It checks no signature, and refuses an action or a filter that it does not know.
+/// A stateful EC2, ELB and STS in memory, with the calls of the Query API that Davit's provider
+/// makes. It checks no signature, and refuses an action or a filter that it does not know.
 ///
 /// Its region is "us-east-1". It has the image "linux", and the default VPC "main" with the
 /// subnets "front" (10.7.2.0/24) and "back" (10.7.1.0/24) and the security groups "default" and

@@ -23,6 +23,23 @@ struct Endpoint {
 /// Which addresses an instance reports.
 enum class IpFamilies { ipv4, ipv6, ipv4_then_ipv6, ipv6_then_ipv4 };
 
+/// Of network load balancers.
+struct LoadBalancerConfig {
+  /// An empty URL stands for the region's own, or for EC2's if that is no host of AWS.
+  Endpoint endpoint;
+  /// The id of the VPC for new ones. Empty for that of the members.
+  std::string vpc;
+  /// Whether each new one gets a security group of its own.
+  bool own_security_group = false;
+  /// Whether the members' security groups get rules that let its traffic in.
+  bool member_rules = true;
+  /// If not 0, health checks ask this port over HTTP, unless the spec has a port for them.
+  int shared_health_check_port = 0;
+  std::string shared_health_check_path = "/healthz";
+
+  friend bool operator==(const LoadBalancerConfig&, const LoadBalancerConfig&) = default;
+};
+
 /// Only `region` is required. It is fixed for the provider's life.
 struct Config {
   std::string region;
@@ -44,6 +61,7 @@ struct Config {
   std::filesystem::path cache_directory;
   /// Holds the routes to pods. If empty, the one table with the cluster's tag.
   std::string route_table_id;
+  LoadBalancerConfig load_balancers;
 
   friend bool operator==(const Config&, const Config&) = default;
 };
