@@ -29,4 +29,20 @@ davit_library(openstack
     src/session.cpp
     src/spec_checks.cpp
     src/volumes.cpp
+    src/balancer/changes.cpp
+    src/balancer/diff.cpp
+    src/balancer/identity.cpp
+    src/balancer/memory.cpp
+    src/balancer/overview.cpp
+    src/balancer/plan.cpp
+    src/balancer/read_details.cpp
+    src/balancer/read_parts.cpp
+    src/balancer/removal.cpp
+    src/balancer/seen.cpp
+    src/balancer/settings.cpp
+    src/balancer/snapshot.cpp
+    src/balancer/source.cpp
+    src/balancer/subnet_choice.cpp
+    src/balancer/wanted.cpp
+    src/balancer/wire.cpp
   PUBLIC Davit::cloud Davit::kit)

@@ -107,6 +107,7 @@ std::string with_api_version(Service service, std::string_view endpoint,
   if (parsed && std::ranges::any_of(parsed->segments, is_version_segment)) return url;
   if (service == Service::volume) return url + "/v3/" + encoded_project;
   if (service == Service::image) return url + "/v2";
+  if (service == Service::key_manager) return url + "/v1";
   return url + (service == Service::compute ? "/v2.1" : "/v2.0");
 }
 

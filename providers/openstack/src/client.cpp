@@ -55,10 +55,11 @@ bool is_foreign_success(const Call& call, const Reply& reply) {
 
 /// Whether `refusal` is the service's own not-found for the resource that `call` addresses.
 bool confirms_absence(const Call& call, const Refusal& refusal) {
-  const bool is_not_found =
-      call.service == Service::compute
-          ? refusal.kind == "itemNotFound"
-          : call.service == Service::image || refusal.kind.ends_with("NotFound");
+  const bool is_not_found = call.service == Service::compute
+                                ? refusal.kind == "itemNotFound"
+                                : call.service == Service::image ||
+                                      call.service == Service::load_balancer ||
+                                      refusal.kind.ends_with("NotFound");
   return refusal.status == 404 && refusal.from_service && is_not_found &&
          mentions(refusal, call.path.back());
 }
@@ -66,6 +67,7 @@ bool confirms_absence(const Call& call, const Refusal& refusal) {
 }  // namespace
 
 std::string Call::list_key() const {
+  if (service == Service::load_balancer && path.size() > 2) return path[2];  // A pool's members.
   const auto& collection = path.front();
   if (collection == "types") return "volume_types";
   if (collection == "os-availability-zone") return "availabilityZoneInfo";
@@ -106,6 +108,20 @@ Task<int> Client::microversion() const {
   }
   // Where the document is hidden, the base version still works.
   co_return known.emplace(reply.refusal ? 0 : choose_microversion(reply.body));
+}
+
+Task<int> Client::newest_version(Service service) const {
+  DAVIT_CO_CHECK(rest_client(service));
+  const auto& endpoint = token().endpoints.at(service);
+  const auto root = rest_client(service, endpoint.substr(0, endpoint.rfind("/v")) + "/");
+  DAVIT_CO_TRY(const auto document, co_await root.fetch({.secrets = secrets()}));
+  std::optional<int> newest;
+  for (const auto version : document.root()["versions"].items()) {
+    const auto id = version["id"].text();
+    if (id.starts_with("v2.")) newest = std::max(newest, text::parse_number<int>(id.substr(3)));
+  }
+  if (newest) co_return *newest;
+  co_return fail(Code::bad_reply, "the {} service lists no version 2", service_name(service));
 }
 
 Task<kit::Credential> Client::authorize(Service service) const {
@@ -156,6 +172,7 @@ Task<kit::Call> Client::prepare(Call call) const {
       call.headers.set("X-OpenStack-Nova-API-Version", fmt::format("2.{}", minor));
     }
   }
+  if (call.service == Service::load_balancer) call.path.insert(call.path.begin(), "lbaas");
   co_return kit::Call{.method = std::move(call.method),
                       .path = std::move(call.path),
                       .query = std::move(call.query),
@@ -215,6 +232,15 @@ Task<json::Document> Client::create(Call call, json::Object members) const {
   if (document && !document->root()[key]["id"].text().empty()) co_return document;
   doubt_outcome();
   co_return fail(Code::bad_reply, "the reply to {} does not name the new {}", reply.request, key);
+}
+
+Task<json::Document> Client::update(Call call, json::Object members,
+                                    std::optional<std::int64_t> revision) const {
+  const auto key = call.item_key();
+  call.method = "PUT";
+  call.body[key] = std::move(members);
+  if (revision) call.headers.set("If-Match", fmt::format("revision_number={}", *revision));
+  return fetch(std::move(call));
 }
 
 Task<bool> Client::remove(Call call) const {

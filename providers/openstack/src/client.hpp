@@ -65,6 +65,8 @@ class Client {
 
   /// The N of the compute microversion 2.N in use; zero if Nova offers none.
   [[nodiscard]] Task<int> microversion() const;
+  /// The N of the newest version 2.N that the service's root lists.
+  [[nodiscard]] Task<int> newest_version(Service service) const;
 
   /// Any status is a reply. A refused token causes one new login and one replay.
   [[nodiscard]] Task<Reply> send(Call call) const;
@@ -76,6 +78,9 @@ class Client {
   [[nodiscard]] Task<void> list(Call call, ItemVisitor visit) const;
   /// Makes a resource of `members`, and gives the reply, whose `item_key` has an id.
   [[nodiscard]] Task<json::Document> create(Call call, json::Object members) const;
+  /// Sets `members` of it. With Neutron's `revision`, a change since then is `Code::conflict`.
+  [[nodiscard]] Task<json::Document> update(Call call, json::Object members,
+                                            std::optional<std::int64_t> revision = {}) const;
   /// Deletes it. False where `fetch_if_exists` would be empty.
   [[nodiscard]] Task<bool> remove(Call call) const;
 

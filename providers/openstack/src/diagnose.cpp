@@ -1,5 +1,6 @@
 #include <davit/core/text.hpp>
 
+#include "balancer/capability.hpp"
 #include "servers.hpp"
 
 namespace davit::openstack {
@@ -14,6 +15,8 @@ void add_identity(const Token& token, std::vector<Finding>& findings) {
     Finding finding{.subject = fmt::format("{} endpoint", service_name(service))};
     if (token.endpoints.contains(service)) {
       finding.detail = http::printable_url(token.endpoints.at(service));
+    } else if (is_only_for_load_balancers(service)) {
+      finding.detail = "not in the catalog; only load balancers need it";
     } else {
       finding.problem = service == Service::network;
       finding.detail = finding.problem ? "not in the catalog"
@@ -104,6 +107,8 @@ Task<void> check_services(Client client, std::vector<Finding>& findings) {
   DAVIT_CO_CHECK(add_permission(findings, "show a server", co_await get_server(client, id)));
   const auto ports = co_await client.fetch(neutron({"ports"}, {{"device_id", id}}));
   DAVIT_CO_CHECK(add_permission(findings, "list ports", ports));
+
+  DAVIT_CO_CHECK(co_await balancer::add_findings(client, findings));
 
   const auto& networking = client.config().networking;
   if (networking.public_networks.empty() && networking.internal_networks.empty()) co_return ok();

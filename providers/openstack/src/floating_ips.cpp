@@ -5,29 +5,11 @@
 namespace davit::openstack {
 namespace {
 
-struct FloatingIpRecord {
-  std::string id;
-  std::string address;
-  std::string pool;
-  std::string port;
-  std::optional<OwnerMark> owner;
-  std::optional<std::int64_t> revision;
-
-  static FloatingIpRecord read(json::View item) {
-    return {.id = item["id"].text(),
-            .address = item["floating_ip_address"].text(),
-            .pool = item["floating_network_id"].text(),
-            .port = item["port_id"].text(),
-            .owner = mark_in_description(item["description"].text()),
-            .revision = item["revision_number"].as_int()};
-  }
-
-  [[nodiscard]] Result<Attachment> as_attachment() const {
-    const auto parsed = IpAddress::parse(address);
-    if (!parsed) return fail(Code::bad_reply, "floating IP {} has no address", id);
-    return *parsed;
-  }
-};
+Result<Attachment> as_attachment(const FloatingIpRecord& record) {
+  const auto parsed = IpAddress::parse(record.address);
+  if (!parsed) return fail(Code::bad_reply, "floating IP {} has no address", record.id);
+  return *parsed;
+}
 
 /// Where an address is to lead.
 struct AttachTarget {
@@ -69,26 +51,22 @@ Task<AttachTarget> find_attach_target(Client client, std::string server, std::st
 }
 
 Task<Attachment> associate_address(Client client, FloatingIpRecord address, AttachTarget target) {
-  if (address.port == target.port) co_return address.as_attachment();
+  if (address.port == target.port) co_return as_attachment(address);
   if (!target.may_take(address)) {
     co_return fail(Code::failed_precondition,
                    "floating IP {} is attached to port {}, which is not this server's; detach it "
                    "first",
                    address.address, address.port);
   }
-  Call call{.service = Service::network, .method = "PUT", .path = {"floatingips", address.id}};
-  call.body["floatingip"] = target.association();
-  // Neutron would move an address that someone attached since we read it.
-  if (address.revision) {
-    call.headers.set("If-Match", fmt::format("revision_number={}", *address.revision));
-  }
-  DAVIT_CO_TRY(const auto reply, co_await client.fetch(call));
+  // Without the revision, Neutron would move an address that someone attached since we read it.
+  DAVIT_CO_TRY(const auto reply, co_await client.update(neutron({"floatingips", address.id}),
+                                                        target.association(), address.revision));
   if (reply.root()["floatingip"]["port_id"].text() != target.port) {
     client.doubt_outcome();
     co_return fail(Code::bad_reply, "the reply does not show floating IP {} on port {}",
                    address.address, target.port);
   }
-  co_return address.as_attachment();
+  co_return as_attachment(address);
 }
 
 Task<FloatingIpRecord> find_users_address(Client client, FloatingIpSpec spec) {
@@ -131,7 +109,7 @@ Task<Attachment> attach_own_address(Client client, std::string pool, OwnerMark o
   request["description"] = mark_as_description(owner);
   DAVIT_CO_TRY(auto made,
                co_await create_marked(client, ResourceKind::floating_ip, request, owner));
-  auto attached = FloatingIpRecord::read(made.root()["floatingip"]).as_attachment();
+  auto attached = as_attachment(FloatingIpRecord::read(made.root()["floatingip"]));
   if (!attached) client.doubt_outcome();
   co_return attached;
 }
@@ -154,10 +132,10 @@ Task<Attachment> attach_address(Client client, InstanceIdentifier id, FloatingIp
   DAVIT_CO_TRY(auto target, co_await find_attach_target(client, server.id, spec.network));
   if (spec.address.empty()) co_return co_await attach_own_address(client, spec.pool, owner, target);
   DAVIT_CO_TRY(const auto address, co_await find_users_address(client, spec));
-  if (address.owner && address.owner != owner) {
+  if (const auto mark = address.any_mark(); mark && mark != owner) {
     co_return fail(Code::failed_precondition,
                    "floating IP {} bears the mark of owner {}, and will be released with it",
-                   spec.address, address.owner->owner);
+                   spec.address, mark->owner);
   }
   co_return co_await associate_address(client, address, std::move(target));
 }

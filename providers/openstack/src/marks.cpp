@@ -64,6 +64,22 @@ std::optional<OwnerMark> mark_in_description(std::string_view description) {
   return mark_if_valid(parts[1], parts[2]);
 }
 
+std::string with_mark_as_suffix(std::string_view description, const OwnerMark& mark) {
+  const auto suffix = fmt::format(" [{}]", mark_as_description(mark));
+  return text::abbreviate(description, longest_name - suffix.size()) + suffix;
+}
+
+std::optional<OwnerMark> mark_in_suffix(std::string_view description) {
+  const auto start = description.rfind(" [");
+  if (start == std::string_view::npos || !description.ends_with(']')) return std::nullopt;
+  return mark_in_description(description.substr(start + 2, description.size() - start - 3));
+}
+
+std::string without_mark_suffix(std::string_view description) {
+  const auto end = mark_in_suffix(description) ? description.rfind(" [") : description.size();
+  return std::string(description.substr(0, end));
+}
+
 std::string port_name(std::string_view instance, std::size_t position) {
   return dependent_name(instance, std::to_string(position));
 }

@@ -35,6 +35,15 @@ std::string mark_as_tag(const OwnerMark& mark);
 std::string mark_as_description(const OwnerMark& mark);
 std::optional<OwnerMark> mark_in_description(std::string_view description);
 
+/// The most bytes of a name or a description.
+inline constexpr std::size_t longest_name = 255;
+
+/// What belongs to a load balancer has upstream's description, and the mark at its end. That is no
+/// mark to `mark_in_description`, so it never passes for an instance's.
+std::string with_mark_as_suffix(std::string_view description, const OwnerMark& mark);
+std::optional<OwnerMark> mark_in_suffix(std::string_view description);
+std::string without_mark_suffix(std::string_view description);
+
 /// A port's name ends in its position in the spec: "worker-3-0". A long instance name is cut, and
 /// ends in "...".
 std::string port_name(std::string_view instance, std::size_t position);

@@ -31,6 +31,8 @@ Task<std::vector<OwnedResource>> list_owned_resources(Client client, OwnerFilter
 /// Reads the resource again first, and spares it if its mark has changed or a server uses it.
 Task<bool> remove_owned_resource(Client client, OwnedResource resource);
 
+/// All but its owner.
+SecurityGroupStatus read_security_group(json::View item);
 Task<std::vector<SecurityGroupStatus>> list_groups(Client client, OwnerFilter filter);
 Task<std::optional<SecurityGroupStatus>> find_group(Client client, std::string id);
 Task<SecurityGroupStatus> create_group(Client client, std::string name, OwnerMark owner);

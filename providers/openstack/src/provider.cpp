@@ -1,6 +1,7 @@
 #include <davit/cloud/removal_checks.hpp>
 #include <davit/core/text.hpp>
 
+#include "balancer/capability.hpp"
 #include "creation.hpp"
 #include "routes.hpp"
 
@@ -15,6 +16,7 @@ class OpenStackProvider final : public Provider,
                                 public BatchLookup,
                                 public SecurityGroups,
                                 public Routes,
+                                public LoadBalancers,
                                 public IdListing,
                                 public FloatingIps,
                                 public ConfirmingOwnedResources,
@@ -123,6 +125,19 @@ class OpenStackProvider final : public Provider,
   }
   Task<RouteResults> remove_routes(std::vector<Route> routes) override {
     return change(remove_router_routes, std::move(routes));
+  }
+
+  Task<std::string> why_load_balancers_are_off() override { return balancer::why_off(session_); }
+  [[nodiscard]] std::vector<owned::Kind> load_balancer_kinds() const override {
+    return balancer::kinds();
+  }
+  Task<std::shared_ptr<LoadBalancerSnapshot>> read_load_balancer(LoadBalancerSpec spec,
+                                                                 owned::Record record,
+                                                                 owned::Depth depth) override {
+    return query(balancer::read_snapshot, std::move(spec), std::move(record), depth);
+  }
+  Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) override {
+    return query(balancer::list_parts, filter);
   }
 
  private:

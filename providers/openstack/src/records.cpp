@@ -101,4 +101,19 @@ http::Query PortRecord::fields() {
   return query;
 }
 
+FloatingIpRecord FloatingIpRecord::read(json::View item) {
+  return {.id = item["id"].text(),
+          .address = item["floating_ip_address"].text(),
+          .pool = item["floating_network_id"].text(),
+          .port = item["port_id"].text(),
+          .description = item["description"].text(),
+          .created = parse_timestamp(item["created_at"].text()),
+          .revision = item["revision_number"].as_int()};
+}
+
+std::optional<OwnerMark> FloatingIpRecord::any_mark() const {
+  const auto mark = mark_in_description(description);
+  return mark ? mark : mark_in_suffix(description);
+}
+
 }  // namespace davit::openstack

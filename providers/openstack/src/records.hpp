@@ -75,4 +75,18 @@ struct PortRecord {
   static http::Query fields();
 };
 
+struct FloatingIpRecord {
+  std::string id;
+  std::string address;
+  std::string pool;
+  std::string port;
+  std::string description;
+  std::optional<WallTime> created;
+  std::optional<std::int64_t> revision;
+
+  static FloatingIpRecord read(json::View item);
+  /// An instance's or a load balancer's.
+  [[nodiscard]] std::optional<OwnerMark> any_mark() const;
+};
+
 }  // namespace davit::openstack

@@ -8,9 +8,17 @@
 namespace davit::openstack {
 namespace {
 
-/// Glance puts the message at the top. The others wrap it in one member, which Nova and Cinder
-/// name after the error.
+/// Glance, Octavia and Barbican put the message at the top. The others wrap it in one member, which
+/// Nova and Cinder name after the error.
 void read_error_body(Service service, json::View body, Refusal& refusal) {
+  if (is_only_for_load_balancers(service)) {
+    const auto words = body[service == Service::load_balancer ? "faultstring" : "description"];
+    if (words.exists()) {
+      refusal.words = words.text();
+      refusal.from_service = true;
+      return;
+    }
+  }
   if (const auto message = body["message"].as_string()) {
     refusal.words = message->substr(0, message->find("<br />"));
     refusal.from_service = body["title"].exists();
@@ -59,6 +67,9 @@ bool is_over_quota(const Refusal& refusal, bool asks_to_wait) {
 Code code_of(Service service, const Refusal& refusal) {
   const bool asks_to_wait = refusal.error.retry_after.has_value();
   if (is_over_quota(refusal, asks_to_wait)) return Code::quota_exceeded;
+  if (service == Service::load_balancer && refusal.status == 403 && mentions(refusal, "Quota")) {
+    return Code::quota_exceeded;
+  }
   switch (refusal.status) {
     case 404:  // Keystone's answer to a token that it does not know.
       return service == Service::identity && refusal.kind == "error" ? Code::unauthenticated

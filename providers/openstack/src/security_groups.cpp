@@ -32,17 +32,22 @@ json::Object write_neutron_rule(const std::string& group_id, const SecurityRule&
 }
 
 SecurityGroupStatus read_group(const Client& client, json::View item) {
+  auto group = read_security_group(item);
+  group.owner = mark_on(client, Service::network, item);
+  return group;
+}
+
+}  // namespace
+
+SecurityGroupStatus read_security_group(json::View item) {
   SecurityGroupStatus group{.id = item["id"].text(),
                             .name = item["name"].text(),
-                            .owner = mark_on(client, Service::network, item),
                             .created = parse_timestamp(item["created_at"].text())};
   for (const auto rule : item["security_group_rules"].items()) {
     group.rules.push_back(read_neutron_rule(rule));
   }
   return group;
 }
-
-}  // namespace
 
 Task<std::vector<SecurityGroupStatus>> list_groups(Client client, OwnerFilter filter) {
   std::vector<SecurityGroupStatus> groups;

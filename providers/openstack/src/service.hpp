@@ -8,10 +8,16 @@
 
 namespace davit::openstack {
 
-BOOST_DEFINE_ENUM_CLASS(Service, identity, compute, network, image, volume)
+BOOST_DEFINE_ENUM_CLASS(Service, identity, compute, network, image, volume, load_balancer,
+                        key_manager)
 
-inline constexpr std::array catalog_services{Service::compute, Service::network, Service::image,
-                                             Service::volume};
+inline constexpr std::array catalog_services{Service::compute,       Service::network,
+                                             Service::image,         Service::volume,
+                                             Service::load_balancer, Service::key_manager};
+
+inline bool is_only_for_load_balancers(Service service) {
+  return service == Service::load_balancer || service == Service::key_manager;
+}
 
 inline std::string_view service_name(Service service) {
   return boost::describe::enum_to_string(service, "");
@@ -32,6 +38,8 @@ inline constexpr auto service_types = std::to_array<ServiceType>({
     {Service::volume, "block-store"},
     {Service::volume, "volume"},
     {Service::volume, "volumev2"},
+    {Service::load_balancer, "load-balancer"},
+    {Service::key_manager, "key-manager"},
 });
 
 }  // namespace davit::openstack

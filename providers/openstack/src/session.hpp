@@ -17,6 +17,10 @@
 
 namespace davit::openstack {
 
+namespace balancer {
+class Memory;
+}
+
 /// One version of the configuration, and the transport that it describes.
 struct Connection {
   Config config;
@@ -51,6 +55,7 @@ struct ProjectFacts {
   std::map<OwnerMark, TimePoint> tagged_until;
 
   RouterFacts router;
+  std::shared_ptr<balancer::Memory> balancers;
 };
 
 struct Login {

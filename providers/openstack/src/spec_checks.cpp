@@ -6,7 +6,6 @@
 namespace davit::openstack {
 namespace {
 
-constexpr std::size_t longest_text = 255;
 constexpr std::size_t longest_tag = 60;
 constexpr std::size_t most_tags = 50;
 /// Nova takes 65,535 bytes of base64.
@@ -22,7 +21,7 @@ Result<void> check_length(std::string_view field, std::string_view text, std::si
 }
 
 Result<void> check_printable(std::string_view field, std::string_view text) {
-  DAVIT_CHECK(check_length(field, text, longest_text));
+  DAVIT_CHECK(check_length(field, text, longest_name));
   const auto is_refused = [](unsigned char byte) {
     return byte < ' ' || byte == 0x7F || byte >= 0xF0;
   };
@@ -110,13 +109,13 @@ Result<void> check_nova_limits(const InstanceSpec& spec) {
   }
   const auto fits_key = [](char c) { return text::is_label_character(c) || c == ':' || c == ' '; };
   for (const auto& [key, value] : spec.metadata) {
-    if (key.size() > longest_text || !std::ranges::all_of(key, fits_key)) {
+    if (key.size() > longest_name || !std::ranges::all_of(key, fits_key)) {
       return fail(Code::invalid_argument,
                   "metadata key '{}' must be at most {} letters, digits, spaces, '-', '_', ':' or "
                   "'.'",
-                  key, longest_text);
+                  key, longest_name);
     }
-    DAVIT_CHECK(check_length(fmt::format("metadata '{}'", key), value, longest_text));
+    DAVIT_CHECK(check_length(fmt::format("metadata '{}'", key), value, longest_name));
   }
   if (const auto size = spec.user_data.reveal().size(); size > most_user_data) {
     return fail(Code::invalid_argument, "user_data has {} bytes, and Nova takes at most {}", size,

@@ -50,18 +50,46 @@ TEST_F(CloudConf, AQuotedPasswordIsExactAndAnUnquotedOneIsNeverCutInSilence) {
 }
 
 TEST_F(CloudConf, AcceptsUpstreamsOtherSectionsWhateverTheyHold) {
-  EXPECT_THAT(load(clean + R"([LoadBalancer]
-lb-provider=a#b
-[LoadBalancerClass "dmz"]
-floating-subnet=*
-[Metadata]
-search-order=configDrive
+  EXPECT_THAT(load(clean + R"([Metadata]
+search-order=a#b
 [BlockStorage]
 ignore-volume-az
 [KeyManager]
 )"),
               IsOkAnd(demo_config()));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(CloudConf, ReadsTheLoadBalancerSections) {
+  const auto config = load(clean + R"([loadbalancer]
+Subnet_ID = s-1
+create-monitor
+use-octavia=true
+lb-provider=other
+[LoadBalancerClass "dmz"]
+floating-subnet=*
+internal-lb=true
+[LoadBalancerClass]
+)");
+  EXPECT_EQ(
+      config.value().load_balancer,
+      (openstack::LoadBalancerConfig{
+          .keys = {{"subnet-id", "s-1"}, {"create-monitor", "true"}, {"lb-provider", "other"}},
+          .classes = {{"dmz", {{"floating-subnet", "*"}}}}}));
+  EXPECT_THAT(warnings,
+              ElementsAre(HasSubstr(":11: unknown key 'use-octavia'"),
+                          HasSubstr(":12: lb-provider is unknown"),
+                          HasSubstr(":15: unknown key 'internal-lb'"),
+                          HasSubstr(":16: a [LoadBalancerClass] section without a name")));
+}
+
+TEST_F(CloudConf, StillLoadsWithABadValueForLoadBalancers) {
+  for (const std::string line : {"lb-provider=a#b", "internal-lb=maybe", "monitor-delay=5",
+                                 "max-shared-lb=two", "lb-version=v1"}) {
+    const auto config = load(clean + "[LoadBalancer]\n" + line);
+    EXPECT_THAT(config.value().load_balancer.fault, HasSubstr("cloud.conf:9: ")) << line;
+    EXPECT_THAT(warnings, ElementsAre(EndsWith("no load balancer can be made or changed")));
+  }
 }
 
 TEST_F(CloudConf, ReadsTheRouter) {

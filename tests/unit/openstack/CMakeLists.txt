@@ -1,6 +1,10 @@
 davit_test(openstack
   SOURCES
     addresses_test.cpp
+    balancer_cost_test.cpp
+    balancer_faults_test.cpp
+    balancer_ownership_test.cpp
+    balancer_settings_test.cpp
     catalog_test.cpp
     create_test.cpp
     foreign_replies_test.cpp

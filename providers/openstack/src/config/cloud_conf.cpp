@@ -1,6 +1,7 @@
 #include <davit/core/text.hpp>
 #include <davit/kit/ini.hpp>
 
+#include "../balancer/settings.hpp"
 #include "settings.hpp"
 
 namespace davit::openstack::configuration {
@@ -86,9 +87,12 @@ Result<void> read_route_section(const ini::Section& section, Settings& settings,
 
 Result<void> read_section(const ini::Section& section, Settings& settings, Warnings& warnings) {
   if (same_key(section.name, "Route")) return read_route_section(section, settings, warnings);
+  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass"})) {
+    balancer::read_config_section(section, settings.load_balancer, warnings);
+    return ok();
+  }
   // These configure other parts of cloud-provider-openstack.
-  if (kit::is_among(section.name, {"LoadBalancer", "LoadBalancerClass", "Metadata", "BlockStorage",
-                                   "KeyManager", "Instances"}))
+  if (kit::is_among(section.name, {"Metadata", "BlockStorage", "KeyManager", "Instances"}))
     return ok();
   const bool is_global = same_key(section.name, "Global");
   if (!is_global && !same_key(section.name, "Networking")) {

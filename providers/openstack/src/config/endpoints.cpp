@@ -39,6 +39,19 @@ Result<std::string> read_endpoint_url(const Setting& setting, std::string_view r
   return fail_at(setting.place, "an endpoint must be a URL such as https://example.com:9696");
 }
 
+Result<void> apply_endpoint_key(std::string_view field, const Setting& setting,
+                                std::string_view region, EndpointChoice& choice) {
+  if (field == "region_name") choice.region = setting.value;
+  if (field == "service_type") choice.service_type = setting.value;
+  if (field == "service_name") choice.service_name = setting.value;
+  if (field == "interface") {
+    DAVIT_TRY(choice.interfaces, read_interfaces(setting, "an interface"));
+  } else if (field == "endpoint") {
+    DAVIT_TRY(choice.url, read_endpoint_url(setting, region));
+  }
+  return ok();
+}
+
 }  // namespace
 
 std::optional<EndpointKey> endpoint_key_named(std::string_view name) {
@@ -62,14 +75,10 @@ Result<void> apply_endpoints(const Settings& settings, Config& config) {
   for (const auto& [key, setting] : settings.endpoints) {
     const auto [service, field] = key;
     auto& choice = config.endpoints[std::string(service_name(service))];
-    if (field == "region_name") choice.region = setting.value;
-    if (field == "service_type") choice.service_type = setting.value;
-    if (field == "service_name") choice.service_name = setting.value;
-    if (field == "interface") {
-      DAVIT_TRY(choice.interfaces, read_interfaces(setting, "an interface"));
-    } else if (field == "endpoint") {
-      DAVIT_TRY(choice.url, read_endpoint_url(setting, config.region));
-    }
+    auto applied = apply_endpoint_key(field, setting, config.region, choice);
+    if (applied) continue;
+    if (!is_only_for_load_balancers(service)) return applied;
+    config.load_balancer.fault = applied.error().message;
   }
   return ok();
 }

@@ -105,7 +105,8 @@ Result<Config> read_config(const std::filesystem::path& file, Load& load) {
   Config result{.region = settings.get(Key::region_name),
                 .networking = settings.networking,
                 .proxy = http::ProxyOptions::from(environment),
-                .router_id = settings.router_id.value};
+                .router_id = settings.router_id.value,
+                .load_balancer = settings.load_balancer};
   DAVIT_TRY(result.auth_url, auth_url_of(settings));
   DAVIT_CHECK(apply_credentials(settings, result, load.warnings));
   DAVIT_CHECK(apply_endpoints(settings, result));

@@ -53,6 +53,7 @@ struct Settings {
   std::map<EndpointKey, Setting> endpoints;
   Networking networking;
   Setting router_id;
+  LoadBalancerConfig load_balancer;
 
   [[nodiscard]] bool has(Key key) const { return values.contains(key); }
   [[nodiscard]] Setting at(Key key) const {

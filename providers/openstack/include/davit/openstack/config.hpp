@@ -87,6 +87,19 @@ struct EndpointChoice {
   friend bool operator==(const EndpointChoice&, const EndpointChoice&) = default;
 };
 
+/// The `[LoadBalancer]` and `[LoadBalancerClass]` sections of a cloud.conf.
+struct LoadBalancerConfig {
+  /// As the manual spells them: `keys["subnet-id"]`.
+  std::map<std::string, std::string> keys;
+  /// The keys of each, by its name.
+  std::map<std::string, std::map<std::string, std::string>> classes;
+  /// A value that `load_config` could not read, with its place. It fails what would make or change
+  /// a load balancer, and nothing else.
+  std::string fault;
+
+  friend bool operator==(const LoadBalancerConfig&, const LoadBalancerConfig&) = default;
+};
+
 /// One project in one region. Only `auth_url` and `auth` are required.
 struct Config {
   /// As typed: with or without "/v3" or a final slash.
@@ -108,10 +121,11 @@ struct Config {
   http::ProxyOptions proxy;
   /// Tried in order for a service that lacks `interface`.
   std::vector<std::string> fallback_interfaces;
-  /// By service: "compute", "network", "image" or "volume".
+  /// By service: "compute", "network", "image", "volume", "load_balancer" or "key_manager".
   std::map<std::string, EndpointChoice> endpoints;
   /// The router that holds the routes to pods: `[Route] router-id`. Empty for no routes.
   std::string router_id;
+  LoadBalancerConfig load_balancer;
 
   friend bool operator==(const Config&, const Config&) = default;
 };
