@@ -110,7 +110,8 @@ Task<void> discover_router(Client client) {
   client.facts().router = {.id = id,
                            .atomic = atomic,
                            .address_pairs = extensions.contains("allowed-address-pairs"),
-                           .networks = std::move(networks)};
+                           .networks = std::move(networks),
+ .networks_read = client.clock().now()};
   co_return ok();
 }
 
@@ -188,7 +189,7 @@ struct HopPort {
 using HopPorts = std::map<std::optional<IpAddress>, HopPort>;
 
 /// At least the ports of those hops, in one request. Another network may have the same addresses.
-Task<HopPorts> ports_of_hops(Client client, const std::vector<Route>& routes) {
+Task<HopPorts> list_hop_ports(Client client, const std::vector<Route>& routes) {
   constexpr std::size_t most_in_url = 80;
   const auto& router = client.facts().router;
   std::set<std::string> hops;
@@ -196,7 +197,7 @@ Task<HopPorts> ports_of_hops(Client client, const std::vector<Route>& routes) {
     if (route.address) hops.insert("ip_address=" + route.address->to_string());
   }
   HopPorts ports;
-  if (!router.address_pairs || router.networks.empty() || hops.empty()) co_return ports;
+  if (router.networks.empty() || hops.empty()) co_return ports;
   auto call = neutron({"ports"});
   for (const auto* field : {"id", "mac_address", "fixed_ips", "port_security_enabled",
                             "allowed_address_pairs", "revision_number"}) {
@@ -218,18 +219,24 @@ Task<HopPorts> ports_of_hops(Client client, const std::vector<Route>& routes) {
   co_return ports;
 }
 
-/// `ports_of_hops`, for routes that may lead to a network which the router has joined since.
-Task<HopPorts> ports_of_new_hops(Client client, const std::vector<Route>& routes) {
+/// If a hop has no port, the router may have joined a network. Its networks are then read again,
+/// unless that was done within `fresh_for` and showed any.
+Task<HopPorts> ports_of_hops(Client client, const std::vector<Route>& routes,
+                             Duration fresh_for = Duration::zero()) {
   auto& router = client.facts().router;
-  DAVIT_CO_TRY(auto ports, co_await ports_of_hops(client, routes));
+  if (!router.address_pairs) co_return HopPorts();
+  DAVIT_CO_TRY(auto ports, co_await list_hop_ports(client, routes));
   const auto lacks_port = [&](const Route& one) {
     return one.address && !ports.contains(one.address);
   };
-  if (!router.address_pairs || std::ranges::none_of(routes, lacks_port)) co_return ports;
+  const auto now = client.clock().now();
+  const bool fresh = !router.networks.empty() && now - router.networks_read < fresh_for;
+  if (fresh || std::ranges::none_of(routes, lacks_port)) co_return ports;
   DAVIT_CO_TRY(auto networks, co_await networks_of_router(client));
+  router.networks_read = now;
   if (networks == router.networks) co_return ports;
   router.networks = std::move(networks);
-  co_return co_await ports_of_hops(client, routes);
+  co_return co_await list_hop_ports(client, routes);
 }
 
 Task<void> change_port_pairs(Client client, HopPort port, std::vector<Cidr> destinations,
@@ -309,7 +316,7 @@ Task<std::vector<RouteStatus>> list_router_routes(Client client) {
   DAVIT_CO_CHECK(co_await discover_router(client));
   DAVIT_CO_TRY(const auto list, co_await fetch_routes(client));
   const auto routes = routes_in(list);
-  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, routes));
+  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, routes, std::chrono::minutes(10)));
   auto& blocked = client.facts().router.blocked;
   blocked.clear();
   std::vector<RouteStatus> statuses;
@@ -323,7 +330,7 @@ Task<std::vector<RouteStatus>> list_router_routes(Client client) {
 
 Task<RouteResults> add_router_routes(Client client, std::vector<Route> routes) {
   DAVIT_CO_CHECK(co_await discover_router(client));
-  DAVIT_CO_TRY(const auto ports, co_await ports_of_new_hops(client, routes));
+  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, routes));
   auto& router = client.facts().router;
   RouteResults results(routes.size());
   RouteIndexes missing;

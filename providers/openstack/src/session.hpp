@@ -33,6 +33,7 @@ struct RouterFacts {
   bool atomic = false;
   bool address_pairs = false;
   std::vector<std::string> networks;
+  TimePoint networks_read;
   /// The routes that the last list showed without their pair, which is all that they need.
   std::set<std::pair<Cidr, std::optional<IpAddress>>> blocked;
 };

@@ -158,6 +158,15 @@ TEST_P(NeutronRoutes, APairGoesOnlyOnASecuredPortOfTheRoutersNetworks) {
   EXPECT_THAT(pairs_of(late), ElementsAre("10.244.3.0/24"));
 }
 
+TEST_P(NeutronRoutes, AListThatOnceHidTheRoutersPortsHidesNoPairForGood) {
+  add_port({"10.77.0.11"});
+  set_routes(R"([{"destination": "10.244.1.0/24", "nexthop": "10.77.0.11"}])");
+  answer(Route::ports, response_of(200, R"({"ports": []})"));
+  list();
+  fake.override_replies(nullptr);
+  EXPECT_THAT(list(), ElementsAre(RouteStatus{one, true}));
+}
+
 TEST_P(NeutronRoutes, ABadHopHoldsUpNoOther) {
   fake.remove("extensions", "allowed-address-pairs");
   EXPECT_THAT(add({via("10.244.3.0/24", "172.16.0.9"), one, via("fd00:244::/64", ""), two}),
