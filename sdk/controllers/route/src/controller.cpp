@@ -45,7 +45,11 @@ class RouteReconciler final : public runtime::Reconciler {
 
   static kube::ObjectKey key() { return {.name = "routes"}; }
 
-  void reset() override { next_pass_ = TimePoint::min(); }
+  void reset() override {
+    next_pass_ = TimePoint::min();
+    // With no Node, nothing else would start the first pass.
+    if (const auto running = controller.lock()) running->enqueue(key());
+  }
 
   Task<Requeue> reconcile(kube::ObjectKey /*key*/) override {
     auto& clock = *context().clock;
@@ -58,6 +62,8 @@ class RouteReconciler final : public runtime::Reconciler {
     }
     co_return Requeue::after(std::max(next_pass_ - clock.now(), Duration::zero()));
   }
+
+  std::weak_ptr<runtime::Controller> controller;
 
  private:
   [[nodiscard]] const Context& context() const { return client_.context(); }
@@ -210,12 +216,14 @@ void add_controller(runtime::Manager& manager, Cloud cloud, Options options) {
   if (options.cluster_cidrs.empty()) throw std::invalid_argument("routes need a cluster CIDR");
   const auto reconciler =
       std::make_shared<RouteReconciler>(manager, std::move(cloud), std::move(options));
-  runtime::Controller controller(
-      manager.context(), "route", reconciler,
-      {.backoff = {.first = std::chrono::seconds(1), .limit = retry_time}});
-  controller.watch_related(manager.cache<RoutedNode>(),
-                           std::bind_front(&RouteReconciler::on_node_change, reconciler));
-  manager.add(controller);
+  const runtime::ControllerOptions pace{
+      .backoff = {.first = std::chrono::seconds(1), .limit = retry_time}};
+  const auto controller =
+      std::make_shared<runtime::Controller>(manager.context(), "route", reconciler, pace);
+  reconciler->controller = controller;
+  controller->watch_related(manager.cache<RoutedNode>(),
+                            std::bind_front(&RouteReconciler::on_node_change, reconciler));
+  manager.add([controller] { return controller->run(); });
 }
 
 }  // namespace davit::route
