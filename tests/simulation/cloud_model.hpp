@@ -13,6 +13,8 @@
 #include <davit/cloud/provider.hpp>
 #include <davit/core/context.hpp>
 
+#include "route_model.hpp"
+
 namespace davit::simulation {
 
 struct Link;
@@ -56,10 +58,14 @@ class CloudModel {
   /// It lasts until the next change, or until time passes.
   const std::vector<Asset>& assets();
   /// Call it after any change.
-  void note_change() { stale_ = true; }
+  void note_change() { stale_ = true; ++changes_; }
+  [[nodiscard]] std::size_t changes() const { return changes_; }
 
   /// The first port of each TCP rule of a security group.
   virtual std::set<int> open_ports(const std::string& group) = 0;
+
+  /// Call it before `connect`.
+  virtual std::unique_ptr<RouteModel> add_route_table() = 0;
 
   /// The provider, whose every request goes through `send_unreliably`.
   virtual std::shared_ptr<Provider> connect(std::shared_ptr<Link> link) = 0;
@@ -86,6 +92,7 @@ class CloudModel {
   std::shared_ptr<Clock> clock_;
   std::vector<Asset> assets_;
   bool stale_ = true;
+  std::size_t changes_ = 0;
   /// Set while one of `assets_` is about to change by itself.
   std::optional<TimePoint> valid_only_at_;
 };

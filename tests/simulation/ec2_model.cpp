@@ -56,6 +56,8 @@ class Ec2Model final : public CloudModel {
         make_cloud_transport(link, classify_ec2, std::bind_front(&testing::FakeEc2::serve, fake_)));
   }
 
+  std::unique_ptr<RouteModel> add_route_table() override { return make_route_model(fake_); }
+
   std::set<int> open_ports(const std::string& group) override {
     std::set<int> ports;
     for (const auto& rule : fake_.inventory().security_groups.at(group).rules) {

@@ -11,6 +11,7 @@ class UnreliableFake final : public Provider,
                              public FloatingIps,
                              public OwnedResources,
                              public ConfirmedRemoval,
+                             public Routes,
                              public SecurityGroups,
                              public SpecCheck {
   using Fake = fake::FakeProvider;
@@ -85,6 +86,16 @@ class UnreliableFake final : public Provider,
     return relay({deletes, id, "remove " + id}, &Fake::delete_security_group, id);
   }
 
+  Task<std::vector<RouteStatus>> list_routes() override {
+    return relay({reads, "", "list routes"}, &Fake::list_routes);
+  }
+  Task<RouteResults> add_routes(std::vector<Route> routes) override {
+    return relay({updates, "", "add routes"}, &Fake::add_routes, routes);
+  }
+  Task<RouteResults> remove_routes(std::vector<Route> routes) override {
+    return relay({updates, "", "remove routes"}, &Fake::remove_routes, routes);
+  }
+
  private:
   template <class T>
   static Task<std::string> keep_reply(Task<T> call,
@@ -123,6 +134,8 @@ class FakeModel final : public CloudModel {
   std::shared_ptr<Provider> connect(std::shared_ptr<Link> link) override {
     return std::make_shared<UnreliableFake>(std::move(link), fake_);
   }
+
+  std::unique_ptr<RouteModel> add_route_table() override { return make_route_model(fake_); }
 
   std::set<int> open_ports(const std::string& group) override {
     std::set<int> ports;

@@ -69,7 +69,9 @@ bool is_covered(std::map<const Scenario*, Totals>& totals) {
     covered = tally.emplace(name, 0).first->second > 0 && covered;
   };
   for (auto& [scenario, total] : totals) {
-    for (const auto* fault : faults::common) require(total.outcome.faults, fault->name);
+    for (const auto* fault : faults::common) {
+      if (std::ranges::count(scenario->idle_faults, fault) == 0) require(total.outcome.faults, fault->name);
+    }
     for (const auto* fault : scenario->own_faults) require(total.outcome.faults, fault->name);
     for (const auto state : scenario->required_states) require(total.outcome.states, state);
   }
@@ -128,8 +130,8 @@ int simulate(int argc, char** argv) {
   app.add_option("--extra-seeds", extra, "How many more may run, while a fault has yet to fire")
       ->excludes(one);
   app.add_option("--first-seed", first, "The first of them")->capture_default_str()->excludes(one);
-  app.add_option("--only", only, "Passes over the seeds of the other scenario")
-      ->check(CLI::IsMember({"cluster", "embedder"}))
+  app.add_option("--only", only, "Passes over the seeds of the other scenarios")
+      ->check(CLI::IsMember({"cluster", "embedder", "routes"}))
       ->excludes(one);
   CLI11_PARSE(app, argc, argv);
   if (one->count() == 0) return sweep(first, seeds, extra, only) ? 0 : 1;

@@ -31,11 +31,8 @@ class BrokerTransport final : public http::Transport {
   http::Server::Handler handler_;
 };
 
-void add_every_controller(KubeWorld& world, runtime::Manager& manager,
+void add_every_controller(KubeWorld& world, runtime::Manager& manager, const Cloud& cloud,
                           const std::shared_ptr<Link>& link) {
-  const Cloud cloud(manager.context(), world.cloud->connect(link),
-                    {.request_timeout = request_timeout, .settle_time = patience});
-
   const node::Options nodes{.sync_period = 30s,
                             .monitor_period = 3s,
                             .deletion = {.grace = patience, .hold = 2 * patience}};
@@ -79,7 +76,13 @@ std::unique_ptr<Managers::Process> Managers::start() {
                                          .retry_period = 2s};
   process->manager = std::make_unique<runtime::Manager>(
       connect_to_api(*world_, process->link), runtime::ManagerOptions{.leader_election = election});
-  add_every_controller(*world_, *process->manager, process->link);
+  const Cloud cloud(process->manager->context(), world_->cloud->connect(process->link),
+                    {.request_timeout = request_timeout, .settle_time = patience});
+  if (only_) {
+    only_(*process->manager, cloud);
+  } else {
+    add_every_controller(*world_, *process->manager, cloud, process->link);
+  }
   process->running = world_->loop.start(process->manager->run());
   world_->journal.note(who, "starts");
   return process;

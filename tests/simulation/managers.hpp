@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 
+#include <davit/cloud/cloud.hpp>
 #include <davit/runtime/manager.hpp>
 
 #include "api_link.hpp"
@@ -12,7 +13,11 @@ namespace davit::simulation {
 /// Two replicas that run every controller under leader election, and what befalls them.
 class Managers {
  public:
-  explicit Managers(KubeWorld& world) : world_(&world) {}
+  using AddControllers = std::function<void(runtime::Manager&, const Cloud&)>;
+
+  /// With `only`, they run no other controller.
+  explicit Managers(KubeWorld& world, AddControllers only = nullptr)
+      : world_(&world), only_(std::move(only)) {}
 
   /// Starts, stops, crashes and cuts off replicas.
   void tick();
@@ -38,6 +43,7 @@ class Managers {
   void end(Replica& replica);
 
   KubeWorld* world_;
+  AddControllers only_;
   std::array<Replica, 2> replicas_;
   int started_ = 0;
   int terms_ = 0;

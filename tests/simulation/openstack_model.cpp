@@ -49,6 +49,7 @@ class OpenStackModel final : public CloudModel {
       : CloudModel({.image = "tiny", .network = "private", .provider_id_prefix = "openstack:///"},
                    context.clock),
         clock_(context.clock),
+        random_(context.random),
         fake_(context) {
     for (const auto* flavor : flavors) fake_.add_flavor(fmt::format("id-of-{}", flavor), flavor);
     using enum FakeOpenStack::Service;
@@ -60,11 +61,16 @@ class OpenStackModel final : public CloudModel {
     const auto transport = make_cloud_transport(link, classify_openstack,
                                                 std::bind_front(&FakeOpenStack::serve, fake_));
     return openstack::make_provider(
-               link->context, [config = fake_.config()] { return config; },
+               link->context, [config = config_] { return config; },
                [transport](const Context& /*context*/, const http::TransportOptions& /*options*/) {
                  return transport;
                })
         .value();
+  }
+
+  std::unique_ptr<RouteModel> add_route_table() override {
+    config_.router_id = router_id;
+    return make_route_model(fake_, /*atomic=*/random_->next() % 2 == 0);
   }
 
   std::set<int> open_ports(const std::string& group) override {
@@ -113,7 +119,9 @@ class OpenStackModel final : public CloudModel {
   }
 
   std::shared_ptr<Clock> clock_;
+  std::shared_ptr<Random> random_;
   FakeOpenStack fake_;
+  openstack::Config config_ = fake_.config();
   /// The services that take part in a spell of denial.
   std::set<FakeOpenStack::Service> deniers_{FakeOpenStack::Service::compute,
                                             FakeOpenStack::Service::network,

@@ -15,6 +15,8 @@ struct Scenario {
   std::span<const Fault* const> own_faults;
   /// A run of many seeds that misses one of these has proved too little.
   std::span<const std::string_view> required_states;
+  /// Common faults that it gives no opportunity.
+  std::span<const Fault* const> idle_faults;
 };
 
 inline constexpr auto cluster_states = std::to_array<std::string_view>({
@@ -66,12 +68,17 @@ inline constexpr auto embedder_states = std::to_array<std::string_view>({
     "instance replaced",
 });
 
+inline constexpr auto routes_states = std::to_array<std::string_view>(
+    {"Node left", "address changed", "converged", "drift", "leader changed", "route removed"});
+
 inline constexpr std::array scenarios{
     Scenario{"cluster", run_cluster_seed, faults::of_cluster, cluster_states},
-    Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states}};
+    Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states},
+    Scenario{"routes", run_routes_seed, faults::of_routes, routes_states, faults::of_creates}};
 
 /// A cluster's seed costs about as much as twenty of the others.
 inline const Scenario& scenario_of(std::uint64_t seed) {
+  if (seed % 100 == 75) return scenarios[2];
   return scenarios[seed % 100 == 0 ? 0 : 1];
 }
 
