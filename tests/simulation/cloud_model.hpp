@@ -58,7 +58,10 @@ class CloudModel {
   /// It lasts until the next change, or until time passes.
   const std::vector<Asset>& assets();
   /// Call it after any change.
-  void note_change() { stale_ = true; ++changes_; }
+  void note_change() {
+    stale_ = true;
+    ++changes_;
+  }
   [[nodiscard]] std::size_t changes() const { return changes_; }
 
   /// The first port of each TCP rule of a security group.

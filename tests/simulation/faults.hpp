@@ -87,7 +87,9 @@ inline constexpr std::array of_cluster{
     &resignation,       &partition,      &agent_crash,          &silent_kubelet,
     &failed_stage};
 
-inline constexpr std::array of_routes{&api_conflict, &api_error, &api_throttling, &api_lag, &api_lost_reply, &api_late_write, &stale_cache, &broken_watch, &expired_watch, &resignation, &partition};
+inline constexpr std::array of_routes{
+    &api_conflict, &api_error,    &api_throttling, &api_lag,     &api_lost_reply, &api_late_write,
+    &stale_cache,  &broken_watch, &expired_watch,  &resignation, &partition};
 /// Those of `common` that strike only where a resource is made.
 inline constexpr std::array of_creates{&straggler, &cloud_lag, &long_absence, &copy};
 

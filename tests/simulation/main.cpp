@@ -70,7 +70,8 @@ bool is_covered(std::map<const Scenario*, Totals>& totals) {
   };
   for (auto& [scenario, total] : totals) {
     for (const auto* fault : faults::common) {
-      if (std::ranges::count(scenario->idle_faults, fault) == 0) require(total.outcome.faults, fault->name);
+      if (std::ranges::count(scenario->idle_faults, fault) == 0)
+        require(total.outcome.faults, fault->name);
     }
     for (const auto* fault : scenario->own_faults) require(total.outcome.faults, fault->name);
     for (const auto state : scenario->required_states) require(total.outcome.states, state);

@@ -56,7 +56,8 @@ class RoutesRun {
     constexpr int most_foreign = 6;
     while (members_.size() < most_nodes && world_.chance(0.3)) join();
     if (members_.empty()) return;
-    const auto member = members_.begin() + static_cast<std::ptrdiff_t>(world_.below(members_.size()));
+    const auto member =
+        members_.begin() + static_cast<std::ptrdiff_t>(world_.below(members_.size()));
     if (world_.chance(0.15)) {
       world_.remove(kube::Node::resource, member->name);
       world_.journal.reached("Node left");
@@ -75,8 +76,9 @@ class RoutesRun {
   }
 
   static std::string status_of(const Member& member) {
-    return fmt::format(R"({{"status": {{"addresses": [{{"type": "InternalIP", "address": "{}"}}]}}}})",
-                       member.address);
+    return fmt::format(
+        R"({{"status": {{"addresses": [{{"type": "InternalIP", "address": "{}"}}]}}}})",
+        member.address);
   }
 
   [[nodiscard]] RouteEntry entry_of(const Member& member, bool is_permit) const {
@@ -125,7 +127,8 @@ class RoutesRun {
 
   [[nodiscard]] std::set<RouteEntry> wanted() const {
     auto all = foreign_;
-    for (const auto& member : members_) all.insert({entry_of(member, false), entry_of(member, true)});
+    for (const auto& member : members_)
+      all.insert({entry_of(member, false), entry_of(member, true)});
     return all;
   }
 
@@ -153,7 +156,8 @@ class RoutesRun {
 
   [[nodiscard]] std::map<RouteEntry, TimePoint> with_times(const std::set<RouteEntry>& all) const {
     std::map<RouteEntry, TimePoint> times;
-    for (const auto& one : all) times[one] = standing_.contains(one) ? standing_.at(one) : world_.now();
+    for (const auto& one : all)
+      times[one] = standing_.contains(one) ? standing_.at(one) : world_.now();
     return times;
   }
 

@@ -46,6 +46,7 @@ davit_library(command
     src/output.cpp
     src/permissions.cpp
     src/providers.cpp
+    src/route_controller.cpp
     src/run.cpp
     src/scaffold.cpp
     src/service_controllers.cpp
@@ -63,6 +64,7 @@ davit_library(command
     Davit::machine
     Davit::node
     Davit::openstack
+    Davit::route
     Davit::service
     Davit::simulation
     Davit::update

@@ -111,7 +111,7 @@ Task<void> discover_router(Client client) {
                            .atomic = atomic,
                            .address_pairs = extensions.contains("allowed-address-pairs"),
                            .networks = std::move(networks),
- .networks_read = client.clock().now()};
+                           .networks_read = client.clock().now()};
   co_return ok();
 }
 

@@ -37,9 +37,10 @@ class RealRoutes : public ::testing::Test {
  protected:
   RealRoutes() {
     for (const std::string_view cidr : {"10.77.0.0/24", "fd00:77::/64"}) {
-      const auto subnet = project.create(
-          "subnets", {{"network_id", network}, {"ip_version", cidr.contains(':') ? 6 : 4},
-                      {"cidr", cidr}, {"enable_dhcp", false}});
+      const auto subnet = project.create("subnets", {{"network_id", network},
+                                                     {"ip_version", cidr.contains(':') ? 6 : 4},
+                                                     {"cidr", cidr},
+                                                     {"enable_dhcp", false}});
       interfaces.push_back(fmt::format(R"({{"subnet_id":"{}"}})", text_at(subnet, "id")));
       project.send("PUT", router + "/add_router_interface", interfaces.back());
     }
@@ -47,7 +48,8 @@ class RealRoutes : public ::testing::Test {
 
   void TearDown() override {
     project.send("PUT", router, R"({"router": {"routes": []}})");
-    for (const auto& one : interfaces) project.send("PUT", router + "/remove_router_interface", one);
+    for (const auto& one : interfaces)
+      project.send("PUT", router + "/remove_router_interface", one);
   }
 
   void add_port(const std::string& name, const json::Array& addresses, const json::Array& allowed) {
@@ -131,7 +133,8 @@ class RealRoutes : public ::testing::Test {
   void let_25_join_and_one_leave() {
     add_routes(parse_object(R"({"routes": [
         {"destination": "192.168.50.0/24", "nexthop": "10.77.0.200"},
-        {"destination": "10.245.3.0/24", "nexthop": "10.77.0.201"}]})").at("routes"));
+        {"destination": "10.245.3.0/24", "nexthop": "10.77.0.201"}]})")
+                   .at("routes"));
     auto expected = shown();
     const auto address_of = [](int node) { return fmt::format("10.77.0.{}", node); };
     const auto cidr_of = [](int node) { return fmt::format("10.244.{}.0/24", node); };

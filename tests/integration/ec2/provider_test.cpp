@@ -72,20 +72,24 @@ TEST(Ec2Provider, Conforms) {
 
 TEST(Ec2Provider, KeepsRoutesInTheTableWithTheClustersTag) {
   auto& moto = Moto::shared();
-  const auto vpcs = moto.call("DescribeVpcs", {{"Filter.1.Name", "is-default"}, {"Filter.1.Value.1", "true"}});
+  const auto vpcs =
+      moto.call("DescribeVpcs", {{"Filter.1.Name", "is-default"}, {"Filter.1.Value.1", "true"}});
   const auto made = moto.call("CreateRouteTable",
                               {{"VpcId", vpcs.root()["vpcSet"]["item"]["vpcId"].text()},
                                {"TagSpecification.1.ResourceType", "route-table"},
                                {"TagSpecification.1.Tag.1.Key", "kubernetes.io/cluster/routed"},
                                {"TagSpecification.1.Tag.1.Value", "owned"}});
-  const auto launched = moto.call("RunInstances", {{"ImageId", moto.image_id}, {"MinCount", "1"}, {"MaxCount", "1"}});
+  const auto launched =
+      moto.call("RunInstances", {{"ImageId", moto.image_id}, {"MinCount", "1"}, {"MaxCount", "1"}});
   const auto id = launched.root()["instancesSet"]["item"]["instanceId"].text();
   RealTimeLoop loop;
   TempDir files;
-  const auto provider = ec2::provider_entry().make(
-      {.context = loop.context(),
-       .config_file = files.write("cloud.conf", "[Global]\nKubernetesClusterID = routed"),
-       .environment = moto.environment()}).value();
+  const auto provider =
+      ec2::provider_entry()
+          .make({.context = loop.context(),
+                 .config_file = files.write("cloud.conf", "[Global]\nKubernetesClusterID = routed"),
+                 .environment = moto.environment()})
+          .value();
   auto& routes = dynamic_cast<Routes&>(*provider);
   const InstanceIdentifier host{.provider = "aws", .id = id};
   const Route v4{.destination = Cidr::parse("10.244.1.0/24").value(), .instance = host};
@@ -93,14 +97,16 @@ TEST(Ec2Provider, KeepsRoutesInTheTableWithTheClustersTag) {
   const auto all_succeed = IsOkAnd(::testing::Each(IsOk()));
 
   EXPECT_THAT(loop.run(routes.add_routes({v4, v6})), all_succeed);
-  EXPECT_THAT(loop.run(routes.list_routes()), IsOkAnd(ElementsAre(RouteStatus{v4}, RouteStatus{v6})));
+  EXPECT_THAT(loop.run(routes.list_routes()),
+              IsOkAnd(ElementsAre(RouteStatus{v4}, RouteStatus{v6})));
   moto.call("ModifyInstanceAttribute", {{"InstanceId", id}, {"SourceDestCheck.Value", "true"}});
   EXPECT_THAT(loop.run(routes.remove_routes({v6})), all_succeed);
   EXPECT_THAT(loop.run(routes.list_routes()), IsOkAnd(ElementsAre(RouteStatus{v4, true})));
   EXPECT_THAT(loop.run(routes.add_routes({v4})), all_succeed);
   EXPECT_THAT(loop.run(routes.list_routes()), IsOkAnd(ElementsAre(RouteStatus{v4})));
 
-  moto.call("DeleteRouteTable", {{"RouteTableId", made.root()["routeTable"]["routeTableId"].text()}});
+  moto.call("DeleteRouteTable",
+            {{"RouteTableId", made.root()["routeTable"]["routeTableId"].text()}});
   moto.call("TerminateInstances", {{"InstanceId.1", id}});
 }
 

@@ -30,7 +30,8 @@ class RouteController : public ::testing::Test {
   }
 
   void add_node(int number, NodeBuilder node, const std::vector<std::string>& cidrs) {
-    auto object = node.ready().address("InternalIP", fmt::format("10.77.0.{}", number)).build().to_json();
+    auto object =
+        node.ready().address("InternalIP", fmt::format("10.77.0.{}", number)).build().to_json();
     object["spec"].as_object()["podCIDRs"] = json::Array(cidrs.begin(), cidrs.end());
     harness.server().add_json(kube::Node::resource, std::move(object));
   }
@@ -87,12 +88,14 @@ class RouteController : public ::testing::Test {
 TEST_F(RouteController, RoutesEachPodCidrToTheFirstInternalAddressOfItsFamily) {
   add_instance("10.77.0.1");
   add_instance("fd00:77::1");
-  add_node(1,
-           NodeBuilder("node-1").address("ExternalIP", "192.0.2.1").address("InternalIP", "fd00:77::1"),
-           {"10.244.1.0/24", "fd00:244:0:1::/64"});
+  add_node(
+      1,
+      NodeBuilder("node-1").address("ExternalIP", "192.0.2.1").address("InternalIP", "fd00:77::1"),
+      {"10.244.1.0/24", "fd00:244:0:1::/64"});
   add_node(2, NodeBuilder("no-cidr"), {});
   harness.run_for(1s);
-  EXPECT_THAT(table(), ElementsAre("10.244.1.0/24 via 10.77.0.1", "fd00:244:0:1::/64 via fd00:77::1"));
+  EXPECT_THAT(table(),
+              ElementsAre("10.244.1.0/24 via 10.77.0.1", "fd00:244:0:1::/64 via fd00:77::1"));
   EXPECT_EQ(network_of("node-1"), "False RouteCreated");
   EXPECT_TRUE(harness.server().find<kube::Node>({"node-1"}).value().is_ready());
   EXPECT_EQ(network_of("no-cidr"), "");
@@ -123,10 +126,12 @@ TEST_F(RouteController, TakingOverWritesNothingAndHeartbeatsCostNothing) {
   join(1);
   add_route("10.244.1.0/24", "10.77.0.1");
   const auto post = [&](std::string_view time) {
-    harness.server().patch_json(kube::Node::resource, {"node-1"}, parse_object(fmt::format(
-        R"({{"status": {{"conditions": [{{"type": "Ready", "lastHeartbeatTime": "{}"}},
+    harness.server().patch_json(
+        kube::Node::resource, {"node-1"},
+        parse_object(fmt::format(
+            R"({{"status": {{"conditions": [{{"type": "Ready", "lastHeartbeatTime": "{}"}},
             {{"type": "NetworkUnavailable", "status": "False", "reason": "RouteCreated"}}]}}}})",
-        time)));
+            time)));
   };
   for (int second = 10; second < 45; ++second) {
     post(fmt::format("2030-01-01T00:00:{}Z", second));
@@ -247,7 +252,8 @@ TEST_F(RouteController, WarnsOfARouteThatItWillNeverRemove) {
   add_instance("10.77.0.1");
   add_node(1, NodeBuilder("node-1"), {"10.200.1.0/24"});
   harness.run_for(5s);
-  EXPECT_THAT(harness.events(), ElementsAre(Field(&runtime::Event::reason, "RouteOutsideClusterCIDR")));
+  EXPECT_THAT(harness.events(),
+              ElementsAre(Field(&runtime::Event::reason, "RouteOutsideClusterCIDR")));
   leave("node-1");
   harness.run_for(1min);
   EXPECT_THAT(table(), ElementsAre("10.200.1.0/24 via 10.77.0.1"));
@@ -286,7 +292,8 @@ TEST_F(RouteController, GoesByTheInstanceWhereTheCloudDoesAndCountsItsAnswers) {
   add_node(2, NodeBuilder("node-2").provider_id("mock:///vm-2"), {"10.244.2.0/24"});
   const auto stray = to("10.244.3.0/24", "vm-1");
   EXPECT_CALL(*mock, list_routes)
-      .WillOnce(CoReturn(std::vector<RouteStatus>{{to("10.244.1.0/24", "vm-1")}, {blackhole}, {stray}}));
+      .WillOnce(
+          CoReturn(std::vector<RouteStatus>{{to("10.244.1.0/24", "vm-1")}, {blackhole}, {stray}}));
   EXPECT_CALL(*mock, remove_routes(UnorderedElementsAre(blackhole, stray)))
       .WillOnce(CoReturn(RouteResults(2)));
   EXPECT_CALL(*mock, add_routes(SizeIs(1))).WillOnce(CoReturn(RouteResults()));
@@ -298,9 +305,11 @@ TEST_F(RouteController, GoesByTheInstanceWhereTheCloudDoesAndCountsItsAnswers) {
 
 TEST(ClusterCidrs, AreOneOrOneOfEachFamily) {
   EXPECT_THAT(route::parse_cluster_cidrs(" fd00::/48 "), IsOkAnd(SizeIs(1)));
-  EXPECT_THAT(route::parse_cluster_cidrs("10.244.0.0"), FailsWith(Code::invalid_argument, "no CIDR"));
+  EXPECT_THAT(route::parse_cluster_cidrs("10.244.0.0"),
+              FailsWith(Code::invalid_argument, "no CIDR"));
   for (const auto* text : {"", "10.0.0.0/16,10.1.0.0/16", "10.0.0.0/16,::/0,10.1.0.0/16"}) {
-    EXPECT_THAT(route::parse_cluster_cidrs(text), FailsWith(Code::invalid_argument, "expected one"));
+    EXPECT_THAT(route::parse_cluster_cidrs(text),
+                FailsWith(Code::invalid_argument, "expected one"));
   }
 }
 

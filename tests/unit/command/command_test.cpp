@@ -159,6 +159,17 @@ TEST(Command, TakesEveryFlagOfTheOpenStackAndAwsManagers) {
   EXPECT_THAT(davit_with({"manager", "--version=raw"}), Exits(0, HasSubstr(std::string(version))));
 }
 
+TEST(Command, ABadRouteFlagEndsOnlyAManagerThatNamesTheController) {
+  const auto manager = [](const std::string& controllers, const std::string& flag) {
+    return davit_with({"manager", "--cloud-provider=fake", "--kubeconfig=/no/such/file",
+                       "--cluster-cidr=10.244.0.0/16", "--controllers=" + controllers, flag});
+  };
+  for (const std::string name : {"--cluster-cidr", "--route-reconciliation-period"}) {
+    EXPECT_THAT(manager("node-route-controller", name + "=x"), Exits(1, HasSubstr(name)));
+    EXPECT_THAT(manager("*", name + "=x"), Exits(1, HasSubstr("/no/such/file")));
+  }
+}
+
 TEST(Command, TheManagerRefusesWhatItCannotDo) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"--controllers=cloud-node,tagging", "no 'tagging' controller"},

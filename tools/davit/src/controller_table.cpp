@@ -10,7 +10,7 @@ namespace davit::command {
 namespace {
 
 /// Only AWS's manager has these.
-constexpr std::array<std::string_view, 3> aws_controllers{"tagging", "node-ipam", "route"};
+constexpr std::array<std::string_view, 2> aws_controllers{"tagging", "node-ipam"};
 
 /// Upstream has a long name for each controller too.
 std::string_view short_name(std::string_view name) {

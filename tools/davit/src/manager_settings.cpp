@@ -8,6 +8,7 @@
 #include "machine_controllers.hpp"
 #include "node_controllers.hpp"
 #include "permissions.hpp"
+#include "route_controller.hpp"
 #include "service_controllers.hpp"
 #include "update_controller.hpp"
 #include "upstream_flags.hpp"
@@ -69,6 +70,7 @@ void ManagerSettings::declare(const Flags& flags) {
               "Which to run: '*' (the default), 'name' and '-name', with commas between");
   declare_connections(flags);
   declare_node_controllers(flags, nodes, controller_table);
+  declare_route_controller(flags, nodes.selector, controller_table);
   declare_balancer_controller(flags, cluster_name, controller_table);
   declare_machine_controllers(flags, machines, controller_table);
   declare_update_controller(flags, controller_table);

@@ -55,9 +55,9 @@ constexpr auto ignored_upstream_flags = std::to_array<IgnoredFlags>({
      .options = "resources tagging-controller-burst-limit tagging-controller-concurrent-node-syncs "
                 "tagging-controller-rate-limit tags",
      .consequence = "davit has no tagging controller"},
-    {.switches = "allocate-node-cidrs configure-cloud-routes",
-     .options = "cidr-allocator-type cluster-cidr route-reconciliation-period",
-     .consequence = "davit has no route controller"},
+    {.switches = "allocate-node-cidrs",
+     .options = "cidr-allocator-type",
+     .consequence = "it is kube-controller-manager that gives Nodes their pod CIDRs"},
     {.switches = "allow-untagged-cloud",
      .options = "cloud-provider-gce-l7lb-src-cidrs cloud-provider-gce-lb-src-cidrs "
                 "concurrent-node-status-updates controller-start-interval "
