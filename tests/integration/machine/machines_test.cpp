@@ -145,8 +145,10 @@ TEST_F(RealSite, NobodyBootsAnInstanceWithASecretThatTheyMayNotRead) {
   EXPECT_EQ(edit("cloudcluster/a", R"({"metadata": {"labels": {"a": "b"}}})").errors, "");
   EXPECT_EQ(edit("cloudcluster/a", R"({"spec": {"bastion": {"enabled": false}}})").errors, "");
   EXPECT_TRUE(denied(edit("cloudcluster/a", R"({"spec": {"bastion": {"enabled": true}}})")));
-  EXPECT_EQ(edit("machine/a", R"({"spec": {"nodeDrainTimeout": "1m", "providerID": "x"}})").errors,
-            "");
+  const auto* adoption = R"({"spec": {"providerID": "x"}})";
+  EXPECT_THAT(edit("machine/a", adoption).errors, HasSubstr("allowed to delete Nodes"));
+  patch("machine/a", adoption);
+  EXPECT_EQ(edit("machine/a", R"({"spec": {"nodeDrainTimeout": "1m"}})").errors, "");
   EXPECT_EQ(as_dev({"delete", "machine/a", "cloudcluster/a"}).errors, "");
 }
 

@@ -1,6 +1,7 @@
 davit_test(machine
   SOURCES
     absence_test.cpp
+    adoption_test.cpp
     bastion_test.cpp
     copies_test.cpp
     creation_test.cpp

@@ -92,8 +92,10 @@ TEST_F(Identity, EditsCannotChangeTheMarkOrTheInstance) {
   EXPECT_EQ(cloud->count(Operation::create), 1);
 }
 
-TEST_F(Identity, ANewMachineWithAProviderIdIsRefusedAndTouchesNothing) {
-  const auto theirs = cloud->add_instance("second").identifier().provider_id();
+TEST_F(Identity, AMachineThatNamesAnothersInstanceIsRefusedAndTouchesNothing) {
+  const auto theirs = cloud->add_instance({.name = "second", .owner = OwnerMark{"other", "owner"}})
+                          .identifier()
+                          .provider_id();
   add_node("node-2", theirs);
   const auto contents = cloud_contents();
   for (const auto& given : {theirs, provider_id}) {
@@ -101,7 +103,7 @@ TEST_F(Identity, ANewMachineWithAProviderIdIsRefusedAndTouchesNothing) {
         "instance": {{"image": "os", "flavor": "small"}}}})",
                                                     given));
     sim.run_for(10min);
-    EXPECT_EQ(second.reason("Ready"), "InvalidSpec");
+    EXPECT_EQ(second.reason("Ready"), "AdoptionFailed");
     EXPECT_THAT(second.condition("Ready").message, HasSubstr("spec.providerID"));
     EXPECT_EQ(second.text("/spec/providerID"), given);
     second.remove();

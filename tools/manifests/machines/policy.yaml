@@ -40,3 +40,32 @@ metadata:
 spec:
   policyName: davit-user-data
   validationActions: [Deny]
+---
+# A Machine deletes the instance that it has adopted, and that instance's Node.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: davit-adoption
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [davit.dev]
+        apiVersions: ["*"]
+        resources: [machines]
+        operations: [CREATE, UPDATE]
+  validations:
+    - expression: >-
+        object.?spec.?providerID.orValue('') == '' ||
+        (oldObject != null && object.spec.?providerID == oldObject.spec.?providerID) ||
+        authorizer.group('').resource('nodes').check('delete').allowed()
+      reason: Forbidden
+      message: spec.providerID adopts an instance, so you must be allowed to delete Nodes to set it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: davit-adoption
+spec:
+  policyName: davit-adoption
+  validationActions: [Deny]

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <davit/core/text.hpp>
-#include <davit/runtime/owner_id.hpp>
 
 #include "instance_reconciler.hpp"
 
@@ -191,8 +190,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   Task<void> find_unrecorded(Writer& writer) const {
     auto& status = writer.status();
     const auto recorded = status.bastion.mark.owner;
-    const OwnerFilter filter{.cluster = status.cluster_id};
-    DAVIT_CO_TRY(const auto listed, co_await with_.cloud.list_owned(filter));
+    DAVIT_CO_TRY(const auto listed, co_await with_.cloud.list_owned({status.cluster_id}));
     const auto found = std::ranges::find_if(listed, [&](const OwnedResource& resource) {
       const auto& owner = resource.owner.owner;
       return is_own_id(writer.object(), owner) &&

@@ -61,13 +61,21 @@ CloudCluster::Status own_status(const CloudCluster& cluster) {
 void mirror_status(Machine& machine) {
   const auto& record = machine.status.instance;
   if (!has_users_provider_id(machine, record)) machine.spec.provider_id = record.provider_id;
-  mirror_record(machine.metadata, record.mark.cluster, record);
+  // An annotation must never prove an adoption, so a restored Machine adopts anew.
+  const auto mirrored = record.is_adopted() ? InstanceRecord() : record;
+  mirror_record(machine.metadata, mirrored.mark.cluster, mirrored);
 }
 
 void mirror_status(CloudCluster& cluster) {
   auto record = cluster.status.bastion;
   if (!record.scope) record.scope = cluster.status.groups.record.scope;
   mirror_record(cluster.metadata, cluster.status.cluster_id, record);
+}
+
+std::string new_owner_id(kube::ObjectMeta machine) {
+  const auto seed = kube::value_of(machine.annotations, owner_seed_annotation);
+  if (!seed.empty()) machine.uid = seed;
+  return runtime::derive_owner_id(machine_resource, machine);
 }
 
 bool has_users_provider_id(const Machine& machine, const InstanceRecord& record) {

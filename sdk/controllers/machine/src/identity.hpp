@@ -18,6 +18,7 @@ CloudCluster::Status own_status(const CloudCluster& cluster);
 void mirror_status(Machine& machine);
 void mirror_status(CloudCluster& cluster);
 
+std::string new_owner_id(kube::ObjectMeta machine);
 /// Whether a user has set `spec.providerID` of a Machine that has no instance.
 bool has_users_provider_id(const Machine& machine, const InstanceRecord& record);
 /// The scope that an object's annotation names, if any.

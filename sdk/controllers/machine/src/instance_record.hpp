@@ -45,6 +45,7 @@ struct InstanceRecord : owned::Record {
   [[nodiscard]] bool has_mark() const { return !mark.owner.empty(); }
   [[nodiscard]] const owned::Entry* instance() const { return find("instance"); }
   [[nodiscard]] bool is_lost() const { return instance() && instance()->state == PartState::lost; }
+  [[nodiscard]] bool is_adopted() const { return !parts.empty() && parts.front().adopted; }
   void on_read_error(const Error& /*error*/) { forget_parts(*this); }
 };
 

@@ -29,7 +29,8 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
       return instance_ids_in(cloud, node.spec.provider_id);
     });
     machines_->add_index(by_instance, [cloud](const Machine& machine) {
-      return instance_ids_in(cloud, machine.status.instance.provider_id);
+      const auto& recorded = machine.status.instance.provider_id;
+      return instance_ids_in(cloud, recorded.empty() ? machine.spec.provider_id : recorded);
     });
   }
 
@@ -51,10 +52,6 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
   Task<StatusUpdate> apply(Writer& writer) override {
     const auto& machine = writer.object();
     auto& record = writer.status().instance;
-    if (has_users_provider_id(machine, record)) {
-      const auto* message = "a Machine cannot adopt an instance; remove spec.providerID to get one";
-      co_return StatusUpdate{false, "InvalidSpec", message, Severity::warning};
-    }
     const auto cluster = clusters_->find(machine.cluster_key());
     const auto trouble = cluster_trouble(cluster.get());
     // An instance that exists needs its cluster no longer.
@@ -67,31 +64,42 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
       DAVIT_CO_CHECK(co_await find_unrecorded(writer));
     }
     if (cluster && !record.has_mark()) {
-      record.mark.cluster = cluster->status.cluster_id;
-      record.mark.owner = runtime::derive_owner_id(machine_resource, machine.metadata);
+      record.mark = {cluster->status.cluster_id, new_owner_id(machine.metadata)};
+    }
+    if (const auto done = co_await adopt_if_asked(writer); !done) {
+      co_return with_.describe_refusal(done.error().within("spec.providerID"), "AdoptionFailed");
     }
     co_return co_await instance_of(writer).ensure();
+  }
+
+  Task<void> adopt_if_asked(Writer& writer) const {
+    auto& record = writer.status().instance;
+    if (!has_users_provider_id(writer.object(), record) || record.is_adopted()) co_return ok();
+    DAVIT_CO_TRY(const auto id, with_.cloud.read_provider_id(writer.object().spec.provider_id));
+    // A cache that shows this Machine's claim shows every earlier one too.
+    if (machines_->keys_by_index(by_instance, id.id) != Keys{writer.metadata().key()}) {
+      co_return fail(Code::already_exists, "another Machine names instance {} too", id.id);
+    }
+    DAVIT_CO_CHECK(co_await adopt_instance(with_.cloud, id, record));
+    co_return co_await writer.commit_before_call();
   }
 
   Task<Blocker> clean_up(Writer& writer) override {
     writer.status().phase = "Deleting";
     DAVIT_CO_CHECK(co_await find_unrecorded(writer));
-    MachineDeletion deletion{writer, instance_of(writer), *nodes_};
-    const auto blocker = co_await deletion.run();
+    const auto blocker = co_await MachineDeletion{writer, instance_of(writer), *nodes_}.run();
     co_return blocker ? *blocker : with_.describe(blocker.error(), "InternalError");
   }
 
   Task<StatusUpdate> abandon(Writer& writer) override {
-    MachineDeletion deletion{writer, instance_of(writer), *nodes_};
-    DAVIT_CO_CHECK(co_await deletion.unmark_nodes());
+    DAVIT_CO_CHECK(co_await MachineDeletion{writer, instance_of(writer), *nodes_}.unmark_nodes());
     co_return co_await Base::abandon(writer);
   }
 
   /// Gives a Machine without a mark that of whatever bears its owner id, under any cluster's id.
   Task<void> find_unrecorded(Writer& writer) const {
     if (writer.status().instance.has_mark()) co_return ok();
-    const OwnerFilter filter{.owner =
-                                 runtime::derive_owner_id(machine_resource, writer.metadata())};
+    const OwnerFilter filter{.owner = new_owner_id(writer.metadata())};
     DAVIT_CO_TRY(const auto found, co_await with_.cloud.list_owned(filter));
     if (!found.empty()) writer.status().instance = record_for(found.front());
     co_return ok();
@@ -101,7 +109,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     const bool deleting = writer.metadata().deletion_timestamp.has_value();
     if (!deleting && !writer.status().instance.provider_id.empty()) co_return ok();
     client().context().log->info(deleting ? "dry run: would drain the Node and delete the instance"
-                                          : "dry run: would create an instance",
+                                          : "dry run: would create an instance, or adopt one",
                                  {{"machine", writer.metadata().key().to_string()}});
     co_return ok();
   }
@@ -113,14 +121,14 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     const auto nodes = nodes_of(status.instance, with_.cloud, *nodes_);
     status.node_ref.name = nodes.empty() ? std::string() : nodes.front().metadata.name;
     status.phase = phase_of(status, instance);
+    status.failure_message = status.phase == "Failed" ? instance.message : "";
     if (instance.status != true) {
       writer.set_condition("Ready", instance.status, instance.reason, instance.message);
     } else if (nodes.empty()) {
       writer.set_condition("Ready", false, "WaitingForNode", "No Node has its providerID yet");
     } else {
       const bool ready = nodes.front().is_ready();
-      const auto message =
-          fmt::format("Node {} is {}Ready", status.node_ref.name, ready ? "" : "not ");
+      const auto message = "Node " + status.node_ref.name + (ready ? " is Ready" : " is not Ready");
       writer.set_condition("Ready", ready, ready ? "Ready" : "NodeNotReady", message);
     }
   }

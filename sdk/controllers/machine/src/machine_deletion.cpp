@@ -67,10 +67,6 @@ Step first_step(DeletionTimes began) {
   return began[Step::pre_terminate_hooks] ? Step::pre_terminate_hooks : Step::pre_drain_hooks;
 }
 
-std::string remover_name(const kube::ObjectMeta& machine) {
-  return "Machine " + machine.key().to_string();
-}
-
 }  // namespace
 
 Task<Blocker> MachineDeletion::run() {
@@ -114,8 +110,7 @@ Task<Blocker> MachineDeletion::run() {
 Task<void> MachineDeletion::mark_nodes() {
   bool cordon = status.deletion[Step::drain] && !facts_of(Step::drain, writer, now()).excluded;
   const runtime::Modifier<kube::Node> mark = [&](kube::Node& node) {
-    node.metadata.annotations[std::string(drain::removing_annotation)] =
-        remover_name(writer.metadata());
+    node.metadata.annotations[std::string(drain::removing_annotation)] = remover;
     if (cordon) node.spec.unschedulable = true;
     return ok();
   };
@@ -132,7 +127,7 @@ Task<void> MachineDeletion::unmark_nodes() {
   const runtime::Modifier<kube::Node> unmark = [&](kube::Node& node) {
     const std::string key(drain::removing_annotation);
     auto& annotations = node.metadata.annotations;
-    if (kube::value_of(annotations, key) == remover_name(writer.metadata())) annotations.erase(key);
+    if (kube::value_of(annotations, key) == remover) annotations.erase(key);
     return ok();
   };
   for (const auto& node : nodes_of(status.instance, with.cloud, node_cache)) {
@@ -157,9 +152,8 @@ Task<Blocker> MachineDeletion::perform(Step step) {
   const bool begins = !status.deletion[step];
   if (begins) status.deletion[step] = now();
   if (step == Step::pre_drain_hooks || step == Step::pre_terminate_hooks) {
-    const auto hooks = text::join(facts.hooks, ", ");
-    co_return StatusUpdate{.reason = facts.reason,
-                           .message = "Waiting for the removal of " + hooks};
+    const auto message = "Waiting for the removal of " + text::join(facts.hooks, ", ");
+    co_return StatusUpdate{.reason = facts.reason, .message = message};
   }
   if (begins) {
     const auto message = step == Step::instance ? "Deleting the instance"
@@ -180,8 +174,7 @@ Task<Blocker> MachineDeletion::drain_node() {
   const bool soon = report->only_terminating();
   if (!report->done()) co_return keep_waiting(Step::drain, report->describe(), soon);
   if (writer.reason_of("Deleting") == "DrainingNode") {
-    writer.announce(
-        {.reason = "SuccessfulDrainNode", .message = "Drained " + status.node_ref.name});
+    writer.announce({false, "SuccessfulDrainNode", "Drained " + status.node_ref.name});
   }
   co_return std::nullopt;
 }

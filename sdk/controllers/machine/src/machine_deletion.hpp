@@ -12,6 +12,7 @@ struct MachineDeletion {
   const kube::Cache<kube::Node>& node_cache;
   Machine::Status& status = writer.status();
   Dependencies& with = instance.with;
+  std::string remover = "Machine " + writer.metadata().key().to_string();
   std::vector<kube::Node> nodes;
 
   /// Takes every step that needs no waiting.

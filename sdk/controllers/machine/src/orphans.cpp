@@ -4,7 +4,6 @@
 #include <davit/machine/orphans.hpp>
 #include <davit/runtime/take_over.hpp>
 
-#include "identity.hpp"
 #include "node_link.hpp"
 
 namespace davit::machine {
@@ -22,12 +21,11 @@ Task<void> read_claims(kube::Client client, Cloud cloud, ClusterKeys& keys, Clai
     for (auto& id : instance_ids_in(cloud, provider_id)) claims.instance_ids.emplace(id, claimant);
   };
   const auto add_owner = [&](const auto& object, const InstanceRecord& record) {
-    const auto& metadata = object.metadata;
-    auto claimant = fmt::format("{} {}", object.resource.kind, metadata.key().to_string());
+    const auto& annotations = object.metadata.annotations;
+    auto claimant = fmt::format("{} {}", object.resource.kind, object.metadata.key().to_string());
     claims.marks.insert({.owner = record.mark.owner});
     // A restored object has its ids only in its annotations. Even a copy's count here.
-    claims.marks.emplace("",
-                         std::string(kube::value_of(metadata.annotations, owner_id_annotation)));
+    claims.marks.emplace("", std::string(kube::value_of(annotations, owner_id_annotation)));
     add_instance(record.provider_id, claimant);
     return claimant;
   };
@@ -45,7 +43,7 @@ Task<void> read_claims(kube::Client client, Cloud cloud, ClusterKeys& keys, Clai
   }
   for (const auto& machine : machines) {
     add_instance(machine.spec.provider_id, add_owner(machine, machine.status.instance));
-    claims.marks.insert({.owner = runtime::derive_owner_id(machine_resource, machine.metadata)});
+    claims.marks.insert({.owner = new_owner_id(machine.metadata)});
   }
   for (const auto& node : nodes) {
     const auto& name = node.metadata.name;

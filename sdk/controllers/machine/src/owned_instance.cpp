@@ -83,8 +83,7 @@ void Dependencies::report_spared(runtime::StatusWriterBase& writer,
   for (const auto& part : progress.spared) {
     if (!reported.insert(part.id).second) continue;
     const auto message = fmt::format(
-        "{} {} ('{}') has the owner mark, but is not known to be ours, "
-        "so it is left alone",
+        "{} {} ('{}') has the owner mark, but is not known to be ours, so it is left alone",
         part.kind, part.id, part.name);
     writer.announce({false, "ResourceSpared", message, Severity::warning});
   }

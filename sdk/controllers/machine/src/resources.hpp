@@ -86,7 +86,7 @@ struct Machine {
     std::string DAVIT_FIELD(cluster_name, "The CloudCluster, in the same namespace.",
                             .immutable = true, .like = &object_name, .required = true);
     TemplateSpec DAVIT_FIELD(wanted, "", .immutable = true, .inlined = true);
-    std::string DAVIT_FIELD(provider_id, "Only the controller may set it.", .name = "providerID");
+    std::string DAVIT_FIELD(provider_id, "Set it to adopt an instance.", .name = "providerID");
     Duration DAVIT_FIELD(node_drain_timeout, "Limits the drain. Zero or unset waits for ever.",
                          .like = &step_timeout){};
     Duration DAVIT_FIELD(node_volume_detach_timeout,
@@ -103,6 +103,7 @@ struct Machine {
     std::string DAVIT_FIELD(phase, "A summary for people. Programs should read the conditions.",
                             .values = {"Pending", "Provisioning", "Provisioned", "Running",
                                        "Deleting", "Failed"});
+    std::string DAVIT_FIELD(failure_message, "Why the phase is Failed. The autoscaler reads it.");
     InstanceRecord DAVIT_FIELD(instance, "", .inlined = true);
     NodeRef DAVIT_FIELD(node_ref, "", .omit_empty = true);
     DeletionTimes DAVIT_FIELD(deletion, "", .omit_empty = true);

@@ -12,6 +12,8 @@ inline constexpr kube::Resource cluster_resource{"davit.dev", "v1alpha1", "cloud
 
 inline constexpr std::string_view machine_finalizer = "davit.dev/machine";
 inline constexpr std::string_view cluster_finalizer = "davit.dev/cloud-cluster";
+/// Stands in for the UID in a Machine's owner id, so one that is made again finds its instance.
+inline constexpr std::string_view owner_seed_annotation = "davit.dev/owner-seed";
 
 // Cluster API's annotations, which users set. Only their presence counts.
 inline constexpr std::string_view paused_annotation = "cluster.x-k8s.io/paused";
