@@ -30,6 +30,7 @@ davit_library(command
     src/cluster_findings.cpp
     src/controller_table.cpp
     src/demo.cpp
+    src/demo_pool.cpp
     src/doctor.cpp
     src/fake_openstack.cpp
     src/instance.cpp
@@ -45,6 +46,8 @@ davit_library(command
     src/orphans.cpp
     src/output.cpp
     src/permissions.cpp
+    src/pool_controllers.cpp
+    src/pools.cpp
     src/providers.cpp
     src/route_controller.cpp
     src/run.cpp
@@ -64,6 +67,7 @@ davit_library(command
     Davit::machine
     Davit::node
     Davit::openstack
+    Davit::pool
     Davit::route
     Davit::service
     Davit::simulation

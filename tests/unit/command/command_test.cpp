@@ -32,6 +32,10 @@ TEST(Command, TheDemoInitializesThroughConflictsWithOneCloudCall) {
                              ContainsRegex("conflict\\) +3\n"), HasSubstr("shutdown"))));
 }
 
+TEST(Command, TheDemoReplacesTheMachineOfASickNode) {
+  EXPECT_THAT(davit_with({"demo"}), Exits(0, ContainsRegex("NodeNotReady.*vm-00004 +Ready")));
+}
+
 TEST(Command, PrintsItsVersionProvidersAndManifests) {
   EXPECT_THAT(davit_with({"--version"}), Exits(0, fmt::format("davit {}\n", version)));
   EXPECT_THAT(davit_with({"providers"}), Exits(0, ContainsRegex("openstack +.*floating_ips")));
@@ -68,7 +72,7 @@ void expect_descriptions(const kit::yaml::Node& schema, const std::string& path)
 TEST(Command, TheCrdsDescribeEveryField) {
   const auto documents = text::replace_all(davit_with({"manifests", "crds"}).output, "---\n", "\f");
   const auto crds = text::split(std::string_view(documents).substr(1), '\f');
-  EXPECT_EQ(crds.size(), 7);
+  EXPECT_EQ(crds.size(), 10);
   for (const auto text : crds) {
     const auto crd = kit::yaml::parse(text, "crds").value();
     const auto& schema = crd["spec"]["versions"].children.at(0)["schema"]["openAPIV3Schema"];

@@ -22,7 +22,7 @@ constexpr auto progress_reasons = std::to_array<std::string_view>(
      "InstanceCreating", "WaitingForFloatingIP", "WaitingForNode", "WaitingForPreDrainHook",
      "DrainingNode", "WaitingForVolumeDetach", "WaitingForPreTerminateHook",
      "WaitingForInfrastructureDeletion", "DeletingNode", "DeletionCompleted", "DeletingBastion",
-     "WaitingForMachines",
+     "WaitingForMachines", "WaitingForMachineSet",
      // Load balancers
      "EnsuringLoadBalancer", "UpdatingLoadBalancer", "DeletingLoadBalancer",
      // Services
@@ -31,9 +31,12 @@ constexpr auto progress_reasons = std::to_array<std::string_view>(
      // Updates
      "LoadBalancerWait", "PodsTerminating", "DrainBlocked", "Uncordoning", "MayBeRebooting",
      "NodeNotReady", "NodeDown", "AwaitingHealth", "NodeBeingRemoved"});
-/// Reasons for a wait that somebody asked for, however long it lasts.
-constexpr auto intended_reasons =
-    std::to_array<std::string_view>({"Paused", "OutsideWindow", "AtCapacity", "OwnNodeLast"});
+/// Reasons that are no problem, however long they last.
+constexpr auto intended_reasons = std::to_array<std::string_view>(
+    {// Somebody has asked for the wait.
+     "Paused", "OutsideWindow", "AtCapacity", "OwnNodeLast", "RolloutPaused",
+     // A pool has a deadline of its own.
+     "RollingOut", "ScalingUp", "ScalingDown", "MachinesNotReady", "WaitingForRestore"});
 
 Finding finding_for_wait(std::string subject, const update::Cause& cause, WallTime now) {
   const auto waited = std::max(now - cause.since, WallTime::duration::zero());

@@ -8,6 +8,7 @@
 #include <davit/testing/api_server.hpp>
 #include <davit/testing/simulation.hpp>
 
+#include "demo_pool.hpp"
 #include "output.hpp"
 #include "subcommands.hpp"
 
@@ -142,7 +143,10 @@ class Demo {
   std::vector<InstanceStatus> instances_;
 };
 
-Task<void> run_demo(Session& session, std::size_t nodes) { co_return Demo(session.out).run(nodes); }
+Task<void> run_demo(Session& session, std::size_t nodes) {
+  DAVIT_CO_CHECK(Demo(session.out).run(nodes));
+  co_return show_pool_healing(session.out);
+}
 
 }  // namespace
 
@@ -150,7 +154,7 @@ void declare_demo(const Flags& davit) {
   constexpr std::size_t most_nodes = 20'000;
   const auto nodes = std::make_shared<std::size_t>(5);
   davit
-      .subcommand("demo", "Run the Node controllers on a cluster and a cloud in memory",
+      .subcommand("demo", "Run the controllers on a cluster and a cloud in memory",
                   [nodes](Session& session) { return run_demo(session, *nodes); })
       .count("--nodes", *nodes, "How many Nodes join", 1, most_nodes);
 }

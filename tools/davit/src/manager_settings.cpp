@@ -8,6 +8,7 @@
 #include "machine_controllers.hpp"
 #include "node_controllers.hpp"
 #include "permissions.hpp"
+#include "pool_controllers.hpp"
 #include "route_controller.hpp"
 #include "service_controllers.hpp"
 #include "update_controller.hpp"
@@ -73,6 +74,7 @@ void ManagerSettings::declare(const Flags& flags) {
   declare_route_controller(flags, nodes.selector, controller_table);
   declare_balancer_controller(flags, cluster_name, controller_table);
   declare_machine_controllers(flags, machines, controller_table);
+  declare_pool_controllers(controller_table);
   declare_update_controller(flags, controller_table);
   declare_service_controllers(flags, controller_table);
   declare_serving(flags);

@@ -4,6 +4,7 @@
 
 #include <davit/kube/crd.hpp>
 #include <davit/machine/names.hpp>
+#include <davit/pool/names.hpp>
 #include <davit/service/names.hpp>
 #include <davit/update/names.hpp>
 
@@ -47,8 +48,8 @@ void print_crds(std::ostream& out, const ManifestChoice& choice) {
                           {"argocd.argoproj.io/sync-options", "Prune=false,Delete=false"},
                           {"kustomize.toolkit.fluxcd.io/prune", "disabled"}};
   for (const auto& [folder, crds] :
-       {std::pair("machines/", &machine::crds), std::pair("services/", &service::crds),
-        std::pair("updates/", &update::crds)}) {
+       {std::pair("machines/", &machine::crds), std::pair("pools/", &pool::crds),
+        std::pair("services/", &service::crds), std::pair("updates/", &update::crds)}) {
     if (!choice.covers(folder)) continue;
     for (auto& crd : crds()) {
       crd.at("metadata").as_object()["annotations"] = keep;

@@ -3,6 +3,7 @@
 #include <davit/command/run.hpp>
 #include <davit/kube/service.hpp>
 #include <davit/machine/names.hpp>
+#include <davit/pool/names.hpp>
 #include <davit/service/names.hpp>
 
 #include "program.hpp"
@@ -14,8 +15,9 @@ namespace {
 
 void declare_take_over(const Flags& davit) {
   declare_take_over_of(
-      davit, {machine::cluster_resource, machine::machine_resource, service::instance_resource,
-              service::binding_resource, kube::Service::resource});
+      davit, {machine::cluster_resource, machine::machine_resource, pool::set_resource,
+              pool::deployment_resource, service::instance_resource, service::binding_resource,
+              kube::Service::resource});
 }
 
 /// In the order of the help.
@@ -25,6 +27,7 @@ constexpr std::array subcommands{
     declare_instance,      //
     declare_orphans,       //
     declare_take_over,     //
+    declare_pools,         //
     declare_updates,       //
     declare_agent,         //
     declare_manifests,     //

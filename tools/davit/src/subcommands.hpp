@@ -15,6 +15,7 @@ void declare_manifests(const Flags& davit);
 void declare_orphans(const Flags& davit);
 void declare_new_operator(const Flags& davit);
 void declare_new_provider(const Flags& davit);
+void declare_pools(const Flags& davit);
 void declare_providers(const Flags& davit);
 void declare_updates(const Flags& davit);
 
