@@ -1,2 +1,3 @@
 add_subdirectory(nodes)
+add_subdirectory(pool)
 add_subdirectory(update)

@@ -18,6 +18,8 @@ add_executable(davit_simulate
   main.cpp
   managers.cpp
   openstack_model.cpp
+  pool_checks.cpp
+  pool_run.cpp
   restore.cpp
   route_model.cpp
   routes_run.cpp
@@ -28,15 +30,17 @@ add_executable(davit_simulate
   world.cpp)
 target_link_libraries(davit_simulate PRIVATE
   CLI11::CLI11 Davit::api_server Davit::broker_mocks Davit::ec2_mocks Davit::fake
-  Davit::fake_openstack Davit::machine Davit::node Davit::route Davit::service Davit::simulation
-  Davit::update)
+  Davit::fake_openstack Davit::machine Davit::node Davit::pool Davit::route Davit::service
+  Davit::simulation Davit::update)
 target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 
 add_test(NAME simulation.cluster
   COMMAND davit_simulate --only cluster --seeds 15 --extra-seeds 65 --first-seed 7300)
 add_test(NAME simulation.embedder COMMAND davit_simulate --only embedder --seeds 150 --extra-seeds 300)
+add_test(NAME simulation.pools COMMAND davit_simulate --only pools --seeds 4 --extra-seeds 40)
 add_test(NAME simulation.routes COMMAND davit_simulate --only routes --seeds 9 --extra-seeds 60)
 add_test(NAME simulation.replay COMMAND davit_simulate --seed 100 --twice)
-set_tests_properties(simulation.cluster simulation.embedder simulation.routes simulation.replay
+set_tests_properties(
+  simulation.cluster simulation.embedder simulation.pools simulation.routes simulation.replay
   PROPERTIES LABELS unit TIMEOUT 300)

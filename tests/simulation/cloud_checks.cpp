@@ -141,6 +141,7 @@ Result<void> check_holdings(const World& world, const std::vector<Holding>& hold
                 one.owner.owner);
   }
   for (const auto& holding : holdings) {
+    if (holding.orphaned) continue;
     const bool has_instance = !holding.instance.empty() || holding.lost;
     const std::array<std::pair<ResourceKind, int>, 5> needs{
         {{ResourceKind::instance, has_instance && !holding.lost ? 1 : 0},

@@ -32,6 +32,8 @@ struct Holding {
   /// Only its instance is then counted.
   bool failed = false;
   int security_groups = 0;
+  /// A restore has lost the owner, so nothing of its is counted.
+  bool orphaned = false;
 };
 
 /// Succeeds if each owner has what it asks for, once, and nothing else of ours exists.

@@ -95,5 +95,10 @@ inline constexpr std::array of_creates{&straggler, &cloud_lag, &long_absence, &c
 
 inline constexpr std::array of_embedder{&store_error, &store_lag, &store_lost_reply, &takeover};
 
+inline constexpr std::array of_pools{
+    &api_conflict,   &api_error,   &api_throttling, &api_lag,        &api_lost_reply,
+    &api_late_write, &stale_cache, &broken_watch,   &expired_watch,  &restore,
+    &resignation,    &partition,   &agent_crash,    &silent_kubelet, &failed_stage};
+
 }  // namespace faults
 }  // namespace davit::simulation

@@ -43,6 +43,7 @@ struct KubeWorld : World {
 
   /// Without Machines, the cloud may deny its instances for longer than `patience`.
   bool has_machines = true;
+  bool has_pools = false;
   std::size_t update_cap = 1;
   std::set<std::string> node_uids_deleted_by_users;
   std::size_t broker_calls_checked = 0;

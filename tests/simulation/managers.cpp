@@ -3,6 +3,7 @@
 #include <davit/broker/connect.hpp>
 #include <davit/machine/controllers.hpp>
 #include <davit/node/controllers.hpp>
+#include <davit/pool/controllers.hpp>
 #include <davit/service/controllers.hpp>
 #include <davit/update/controllers.hpp>
 
@@ -61,6 +62,7 @@ void add_every_controller(KubeWorld& world, runtime::Manager& manager, const Clo
   service::add_controllers(manager, std::move(services));
 
   update::add_controllers(manager);
+  if (world.has_pools) pool::add_controllers(manager);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace davit::simulation {
 // first violation.
 Outcome run_cluster_seed(std::uint64_t seed, bool keep_history);
 Outcome run_embedder_seed(std::uint64_t seed, bool keep_history);
+Outcome run_pool_seed(std::uint64_t seed, bool keep_history);
 Outcome run_routes_seed(std::uint64_t seed, bool keep_history);
 
 /// Stops the faults, and calls `tick_and_check` until it keeps succeeding or time is up.

@@ -71,14 +71,28 @@ inline constexpr auto embedder_states = std::to_array<std::string_view>({
 inline constexpr auto routes_states = std::to_array<std::string_view>(
     {"Node left", "address changed", "converged", "drift", "leader changed", "route removed"});
 
+inline constexpr auto pool_states = std::to_array<std::string_view>({
+    "MachineDeployment deleted",
+    "MachineSet deleted",
+    "converged",
+    "host rebooted",
+    "leader changed",
+    "pool rolled during an update",
+    "pool surged",
+    "pool used maxUnavailable",
+    "unhealthy Machine replaced",
+});
+
 inline constexpr std::array scenarios{
     Scenario{"cluster", run_cluster_seed, faults::of_cluster, cluster_states},
     Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states},
-    Scenario{"routes", run_routes_seed, faults::of_routes, routes_states, faults::of_creates}};
+    Scenario{"routes", run_routes_seed, faults::of_routes, routes_states, faults::of_creates},
+    Scenario{"pools", run_pool_seed, faults::of_pools, pool_states}};
 
 /// A cluster's seed costs about as much as twenty of the others.
 inline const Scenario& scenario_of(std::uint64_t seed) {
   if (seed % 100 == 75) return scenarios[2];
+  if (seed % 100 == 25) return scenarios[3];
   return scenarios[seed % 100 == 0 ? 0 : 1];
 }
 
