@@ -35,9 +35,11 @@ davit_library(openstack
     src/balancer/memory.cpp
     src/balancer/overview.cpp
     src/balancer/plan.cpp
+    src/balancer/read_balancers.cpp
     src/balancer/read_details.cpp
     src/balancer/read_parts.cpp
     src/balancer/removal.cpp
+    src/balancer/search.cpp
     src/balancer/seen.cpp
     src/balancer/settings.cpp
     src/balancer/snapshot.cpp

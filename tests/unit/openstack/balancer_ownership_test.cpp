@@ -5,6 +5,7 @@
 namespace davit::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -294,7 +295,7 @@ TEST_F(OctaviaOwnership, JoinsAndLeavesABalancerThatAUserMade) {
   EXPECT_EQ(only("loadbalancers", "tags"), R"(["team"])");
 }
 
-TEST_F(OctaviaOwnership, MovesToTheBalancerThatItsAnnotationComesToName) {
+TEST_F(OctaviaOwnership, MovesWhereItsAnnotationSays) {
   auto& web = service("web");
   auto& mail = service("mail");
   ensure_together({&web, &mail});
@@ -306,6 +307,49 @@ TEST_F(OctaviaOwnership, MovesToTheBalancerThatItsAnnotationComesToName) {
   ASSERT_THAT(ensure(mail), IsOk());
   EXPECT_EQ(only("loadbalancers", "id"), web.status.id);
   EXPECT_EQ(only("floatingips", "floating_ip_address"), mail.address());
+
+  const auto shared = web.status;
+  web.spec.options.clear();
+  mail.spec.options.clear();
+  ensure_together({&web, &mail});
+  EXPECT_EQ(web.status, shared);
+  EXPECT_NE(mail.status.id, shared.id);
+  EXPECT_THAT(values("listeners", "protocol_port"), ElementsAre("80", "25"));
+
+  mail.annotate("load-balancer-id", shared.id);
+  ASSERT_THAT(ensure(mail), IsOk());
+  EXPECT_EQ(mail.status, shared);
+}
+
+TEST_F(OctaviaOwnership, PutsBackTheTagsOfASharedBalancer) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  const auto shared = project();
+  for (const auto* left : {"", R"("kube_service_trial_shop_mail")"}) {
+    by_hand("PUT", "loadbalancers/" + web.status.id,
+            fmt::format(R"({{"loadbalancer": {{"tags": [{}]}}}})", left));
+    ASSERT_THAT(ensure(web), IsOk());
+    ASSERT_THAT(ensure(mail), IsOk());
+    EXPECT_THAT(only("loadbalancers", "tags"),
+                AllOf(HasSubstr("shop_web"), HasSubstr("shop_mail")));
+    EXPECT_EQ(project(), shared);
+  }
+}
+
+TEST_F(OctaviaOwnership, TakesOverBothServicesOfASharedBalancer) {
+  auto& web = service("web");
+  run_upstream(web);
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  by_hand("PUT", "loadbalancers/" + web.status.id, R"({"loadbalancer":
+      {"tags": ["kube_service_trial_shop_web", "kube_service_trial_shop_mail"]}})");
+  mail.record = {.mark = {"cluster-1", "anew"}, .recovered = true};
+  expect_taken_over(mail);
+  expect_taken_over(web);
+  ASSERT_THAT(remove(web), IsOk());
+  expect_taken_over(mail);
 }
 
 TEST_F(OctaviaOwnership, DeletesABrokenSharedBalancerOnceAllItsServicesLeave) {

@@ -90,12 +90,14 @@ Result<void> check_may_join(const SeenBalancer& target, const Seen& seen, const 
   return target.is_active() ? check_sharing(target, seen) : ok();
 }
 
-/// Whether the Service may now leave its own balancer for the one that its annotation names.
+/// Whether the Service may now leave its balancer, since nothing is known to bar the next.
 bool is_moving(const Seen& seen) {
-  if (!seen.target || !seen.target->is_active()) return false;
+  if (!seen.wants_to_move()) return false;
   Warnings unused;
   const auto wanted = wanted_for(seen, unused);
-  return wanted && wanted->why_open.empty() && check_may_join(*seen.target, seen, *wanted);
+  return wanted && wanted->why_open.empty() &&
+         (!seen.target ||
+          (seen.target->is_active() && check_may_join(*seen.target, seen, *wanted)));
 }
 
 /// Why the address that the spec asks for cannot be attached. Empty if it can.
@@ -255,11 +257,10 @@ Result<Next> next_for(const Seen& seen, Decision& decision) {
                            balancer->id != seen.settings.balancer_id;
     return wait_for(*balancer, seen, decision.warnings);
   }
-  if (!seen.target) return next_for_active(*balancer, seen, wanted, decision);
-  if (seen.current && wanted.why_open.empty()) {
-    return owned::Progress{.message = "leaving load balancer " + seen.current->id,
-                           .retry_after = 2s};
+  if (is_moving(seen)) {
+    return owned::Progress{.message = "leaving a load balancer for another", .retry_after = 2s};
   }
+  if (!seen.target) return next_for_active(*balancer, seen, wanted, decision);
   return unless_open(wanted, {.operation = "join_load_balancer",
                               .description = "join load balancer " + balancer->id,
                               .makes = {{load_balancer_kind}},
@@ -281,7 +282,7 @@ bool is_unwanted_part(const Seen& seen, std::string_view kind, const std::string
   if (seen.not_found.contains(id)) return true;
   if (kind == group_kind) return !seen.settings.manage_groups;
   const auto* address = with_id(seen.addresses, id);
-  if (seen.target) return is_moving(seen);
+  if (seen.target || is_moving(seen)) return is_moving(seen);
   if (address == nullptr || !seen.current) return false;
   const auto& attached = seen.current->floating_ip;
   if (attached && attached->id == id) return is_displaced(*seen.current, seen);

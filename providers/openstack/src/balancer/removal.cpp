@@ -66,7 +66,8 @@ Task<bool> remove_balancer(Client client, Seen& seen, SeenBalancer balancer) {
     co_return wait("is in ERROR, and others use it; have it failed over, or delete it");
   }
   // When a Service moves, the engine goes on to the balancer even if its address could not go.
-  if (seen.target && balancer.floating_ip && with_id(seen.addresses, balancer.floating_ip->id)) {
+  if (seen.wants_to_move() && balancer.floating_ip &&
+      with_id(seen.addresses, balancer.floating_ip->id)) {
     DAVIT_CO_CHECK(co_await remove_address(client, seen, *balancer.floating_ip));
   }
   DAVIT_CO_TRY(const auto turn, co_await turn_to_remove(client, balancer));

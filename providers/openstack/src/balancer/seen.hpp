@@ -14,6 +14,7 @@ struct SeenBalancer : Balancer {
   Share share;
   /// The one on its VIP port, whoever's it is.
   std::optional<FloatingIpRecord> floating_ip;
+  bool port_is_read = false;
 
   /// Whether it is deleted when the Service leaves it.
   [[nodiscard]] bool ends_with_service() const {
@@ -78,6 +79,11 @@ struct Seen {
   /// The one that is to serve. Null if it has yet to be made.
   [[nodiscard]] const SeenBalancer* subject() const;
 
+  /// Whether the annotation has come to name another balancer, or no longer names a shared one.
+  [[nodiscard]] bool wants_to_move() const {
+    return current && (target || (settings.balancer_id.empty() && !current->share.owner &&
+                                  !current->ends_with_service()));
+  }
   [[nodiscard]] bool is_ovn() const;
   [[nodiscard]] bool is_v6() const;
   [[nodiscard]] bool wants_floating_ip() const { return !settings.internal && !is_v6(); }

@@ -264,6 +264,7 @@ Settings read_settings(const LoadBalancerConfig& config, const Values& annotatio
     }
   }
   if (settings.member_subnet_id.empty()) settings.member_subnet_id = of_keys.subnet_id;
+  settings.configured_method = of_keys.method;
   check_values(settings);
   return settings;
 }

@@ -48,6 +48,8 @@ struct Settings {
   bool keep_floating_ip = false;
 
   std::string method;
+  /// What the key says, should the annotation be of no use.
+  std::string configured_method;
   std::string node_selector;
   bool monitor = false;
   std::chrono::seconds monitor_delay{5};

@@ -9,13 +9,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Memory::OfService& memory_of(const Client& client, const Seen& seen) {
-  return Memory::of(client).service(seen.who.mark, client.clock().now());
+Memory::OfService& memory_of(const Client& client, const OwnerMark& mark) {
+  return Memory::of(client).service(mark, client.clock().now());
 }
 
 class Snapshot final : public LoadBalancerSnapshot {
  public:
-  Snapshot(Client client, Seen seen) : client_(std::move(client)), seen_(std::move(seen)) {}
+  Snapshot(Client client, OwnerMark mark, Seen seen)
+      : client_(std::move(client)), mark_(std::move(mark)), seen_(std::move(seen)) {}
 
   [[nodiscard]] owned::Observation parts() const override { return parts_in(seen_); }
 
@@ -54,14 +55,15 @@ class Snapshot final : public LoadBalancerSnapshot {
   /// Its error tells truly whether it may have taken effect.
   template <class T>
   Task<T> change(Task<T> task) {
-    memory_of(client_, seen_).changed = client_.clock().now();
+    memory_of(client_, mark_).changed = client_.clock().now();
     auto result = co_await std::move(task);
-    memory_of(client_, seen_).changed = client_.clock().now();
+    memory_of(client_, mark_).changed = client_.clock().now();
     if (!result) co_return fail(client_.with_true_outcome(std::move(result).error()));
     co_return result;
   }
 
   Client client_;
+  OwnerMark mark_;
   Seen seen_;
 };
 
@@ -80,7 +82,7 @@ bool is_in_order(const Seen& seen, const owned::Record& record) {
 
 /// After an update of members, only the balancer's status has to be read again.
 Task<std::optional<Seen>> follow_member_update(Client client, const Seen& blank) {
-  auto& known = memory_of(client, blank);
+  auto& known = memory_of(client, blank.who.mark);
   auto seen = std::exchange(known.expected, std::nullopt);
   if (!seen || !seen->current || seen->spec != blank.spec || seen->settings != blank.settings ||
       known.changed < client.clock().now() - 30s) {
@@ -91,7 +93,7 @@ Task<std::optional<Seen>> follow_member_update(Client client, const Seen& blank)
   if (!fresh || fresh->tags != balancer.tags) co_return std::nullopt;
   balancer.status = fresh->status;
   if (balancer.status == "PENDING_UPDATE") {
-    memory_of(client, blank).expected = seen;
+    memory_of(client, blank.who.mark).expected = seen;
     co_return seen;
   }
   const auto decision = decide(*seen);
@@ -111,10 +113,11 @@ Task<Seen> read_to_ensure(Client client, Seen seen, const owned::Record& record,
   DAVIT_CO_CHECK(seen.settings.valid);
   auto& memory = Memory::of(client);
   const bool in_doubt = std::ranges::any_of(record.parts, &owned::Entry::is_unsettled);
-  const bool may_be_in_order = !in_doubt && (record.recovered || record.find(load_balancer_kind));
+  const bool may_be_in_order = !in_doubt && !memory_of(client, record.mark).busy_since &&
+                               (record.recovered || record.find(load_balancer_kind));
   if (may_be_in_order) memory.note_check(record.mark, client.clock().now());
   DAVIT_CO_TRY(seen.version, co_await memory.version(client));
-  if (depth != owned::Depth::lookup) memory_of(client, seen).expected.reset();
+  if (depth != owned::Depth::lookup) memory_of(client, record.mark).expected.reset();
   DAVIT_CO_TRY(auto followed, co_await follow_member_update(client, seen));
   if (followed) co_return *std::move(followed);
 
@@ -141,16 +144,16 @@ Task<std::shared_ptr<LoadBalancerSnapshot>> read_snapshot(Client client, LoadBal
   seen.spec = std::move(spec);
   if (depth == owned::Depth::removal) {
     DAVIT_CO_CHECK(co_await read_parts(Source(client), seen, record, depth));
-    co_return std::make_shared<Snapshot>(client, std::move(seen));
+    co_return std::make_shared<Snapshot>(client, record.mark, std::move(seen));
   }
-  memory_of(client, seen).leaving = {};
+  memory_of(client, record.mark).leaving = {};
   DAVIT_CO_TRY(seen, co_await read_to_ensure(client, seen, record, depth));
-  auto& busy_since = memory_of(client, seen).busy_since;
+  auto& busy_since = memory_of(client, record.mark).busy_since;
   const auto now = client.clock().now();
   const bool busy = seen.subject() != nullptr && seen.subject()->is_busy();
   busy_since = busy ? std::optional(busy_since.value_or(now)) : std::nullopt;
   seen.busy_for = now - busy_since.value_or(now);
-  co_return std::make_shared<Snapshot>(client, std::move(seen));
+  co_return std::make_shared<Snapshot>(client, record.mark, std::move(seen));
 }
 
 }  // namespace davit::openstack::balancer

@@ -89,7 +89,7 @@ class Source {
     if (std::is_same_v<T, Monitor>) return octavia("GET", {"healthmonitors"});
     if (std::is_same_v<T, FloatingIpRecord>) return neutron({"floatingips"});
     if (std::is_same_v<T, Group>) return neutron({"security-groups"});
-    if (std::is_same_v<T, Port>) return neutron({"ports"});
+    if (std::is_same_v<T, Port>) return neutron({"ports"}, Port::fields());
     if (std::is_same_v<T, Subnet>) return neutron({"subnets"});
     return neutron({"networks"}, {{"router:external", "true"}});
   }

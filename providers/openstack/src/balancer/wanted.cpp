@@ -105,13 +105,16 @@ class Builder {
   }
 
   void choose_method() {
-    Strings usable;
-    if (!seen_->is_ovn()) usable = {"ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP"};
-    if (seen_->is_ovn() || seen_->version >= since::source_ip_port) {
-      usable.emplace_back("SOURCE_IP_PORT");
+    Strings usable{"ROUND_ROBIN"};
+    if (seen_->version >= since::source_ip_port) usable.emplace_back("SOURCE_IP_PORT");
+    if (seen_->is_ovn()) {
+      usable = {usable.back()};
+    } else {
+      usable.insert(usable.end(), {"LEAST_CONNECTIONS", "SOURCE_IP"});
     }
     const auto& given = settings_->method;
-    method_ = has(usable, given) ? given : usable.front();
+    method_ = has(usable, given) ? given : settings_->configured_method;
+    if (!has(usable, method_)) method_ = usable.front();
     if (given.empty() || given == method_) return;
     warn("LoadBalancerLbMethodUnknown", "lb-method '{}' is ignored; this balancer takes {}", given,
          text::join(usable, ", "));

@@ -174,6 +174,14 @@ Port Port::read(json::View item) {
           item["port_security_enabled"].as_bool().value_or(true), item["revision_number"].as_int()};
 }
 
+http::Query Port::fields() {
+  auto query = PortRecord::fields();
+  for (const auto* field : {"security_groups", "port_security_enabled", "revision_number"}) {
+    query.emplace_back("fields", field);
+  }
+  return query;
+}
+
 Group Group::read(json::View item) {
   Group group{read_security_group(item)};
   group.owner = mark_in_suffix(item["description"].text());

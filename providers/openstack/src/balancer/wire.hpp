@@ -165,6 +165,7 @@ struct Port : PortRecord {
   std::optional<std::int64_t> revision;
 
   static Port read(json::View item);
+  static http::Query fields();
 };
 
 /// Its `owner` is the mark at the end of its description.
