@@ -26,7 +26,8 @@ struct RevisedList {
 
 std::string_view text_in(const json::Value& item, std::string_view key) {
   const auto* member = item.is_object() ? item.get_object().if_contains(key) : nullptr;
-  return member != nullptr && member->is_string() ? member->get_string() : std::string_view();
+  if (member == nullptr || !member->is_string()) return {};
+  return member->get_string();
 }
 
 /// A refusal for one of Neutron's limits names the option that sets it.
@@ -369,7 +370,10 @@ Task<RouteResults> remove_router_routes(Client client, std::vector<Route> routes
   for (std::size_t at = 0; at < routes.size(); ++at) {
     if (!results[at]) {
       const auto& error = results[at].error();
-      if (error.code != Code::permission_denied) continue;
+      if (error.code != Code::permission_denied && error.code != Code::invalid_argument &&
+          error.code != Code::quota_exceeded) {
+        continue;
+      }
       // Trying again will not help, and a dead route does more harm than a spare pair.
       client.log().warning("a route is removed, but its allowed address pair stays",
                            {{"route", to_string(routes[at])}, {"error", error.message}});

@@ -200,9 +200,12 @@ TEST_P(NeutronRoutes, ARouteOutlivesItsPairUnlessThatMayNotBeRemoved) {
   fake.inject({.method = "PUT", .path = port});
   EXPECT_THAT(remove({one, two}), ElementsAre(FailsWith(Code::unavailable), IsOk()));
   EXPECT_THAT(list(), ElementsAre(RouteStatus{one}));
-  fake.inject({.method = "PUT", .path = port, .status = 403});
-  EXPECT_THAT(remove({one}), Each(IsOk()));
-  EXPECT_THAT(list(), IsEmpty());
+  for (const int status : {400, 403}) {
+    add({one});
+    fake.inject({.method = "PUT", .path = port, .status = status});
+    EXPECT_THAT(remove({one}), Each(IsOk()));
+    EXPECT_THAT(list(), IsEmpty());
+  }
 }
 
 TEST_P(NeutronRoutes, APairStaysWhileARouteToAnotherAddressOfItsPortNeedsIt) {

@@ -164,7 +164,7 @@ class RouteReconciler final : public runtime::Reconciler {
   /// Says whether all have succeeded.
   bool report_additions(const RoutedNode& node, const std::vector<Route>& routes,
                         std::span<const Result<void>> results) {
-    const auto failed = std::ranges::find(results, false, &Result<void>::has_value);
+    const auto failed = std::ranges::find_if(results, std::logical_not());
     if (failed != results.end()) {
       // One that is not initialized has yet to get its addresses and providerID.
       if (node::is_initialized(node)) {
