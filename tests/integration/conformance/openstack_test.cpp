@@ -42,6 +42,7 @@ std::vector<std::string> mentions_of(OpenStackBed& bed, const std::string& prefi
   search("network", "/v2.0/ports", "ports");
   search("network", "/v2.0/floatingips", "floatingips");
   search("network", "/v2.0/security-groups", "security_groups");
+  search("load-balancer", "/v2/lbaas/loadbalancers", "loadbalancers");
   search("volumev3", "/volumes", "volumes");
   return found;
 }

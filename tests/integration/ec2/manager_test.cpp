@@ -68,7 +68,7 @@ spec:
   std::optional<Process> manager;
 };
 
-TEST_F(ManagerOnMoto, ANodeIsInitializedMarkedWhenStoppedAndDeletedWhenTerminated) {
+TEST_F(ManagerOnMoto, ANodeIsInitializedGivenTrafficMarkedWhenStoppedAndDeletedWhenTerminated) {
   const auto reply = moto.call("RunInstances", {{"ImageId", moto.image_id},
                                                 {"InstanceType", "t3.small"},
                                                 {"Placement.AvailabilityZone", "us-east-1c"},
@@ -91,6 +91,24 @@ TEST_F(ManagerOnMoto, ANodeIsInitializedMarkedWhenStoppedAndDeletedWhenTerminate
               AllOf(HasSubstr(R"("node.kubernetes.io/instance-type":"t3.small")"),
                     HasSubstr(R"("topology.kubernetes.io/region":"us-east-1")"),
                     HasSubstr(R"("topology.kubernetes.io/zone":"us-east-1c")")));
+
+  const auto before = moto.inventory();
+  kube().kubectl({"apply", "-f", "-"}, R"(
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+  annotations:
+    service.beta.kubernetes.io/aws-load-balancer-type: nlb
+    service.beta.kubernetes.io/aws-load-balancer-internal: "true"
+spec: {type: LoadBalancer, ports: [{port: 80}]}
+)");
+  ASSERT_TRUE(
+      shows("service/web", "{.status.loadBalancer.ingress[0].hostname}", HasSubstr(".elb.")));
+  // The balancer and its target group.
+  EXPECT_THAT(moto.inventory(), SizeIs(before.size() + 2));
+  kube().kubectl({"delete", "service/web", "--timeout=1m"});
+  EXPECT_EQ(moto.inventory(), before);
 
   moto.call("StopInstances", {{"InstanceId.1", id}});
   EXPECT_TRUE(shows(node, "{.spec.taints}", HasSubstr("shutdown")));
