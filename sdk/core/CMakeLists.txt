@@ -24,3 +24,4 @@ davit_library(core
     src/write_fence.cpp
   PUBLIC Boost::headers Boost::json fmt::fmt Threads::Threads
   PRIVATE simdjson::simdjson)
+target_include_directories(davit_core SYSTEM PRIVATE ${UTF8CPP_INCLUDE_DIR})

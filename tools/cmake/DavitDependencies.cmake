@@ -2,6 +2,8 @@ find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json OPTIONAL_COMPONENTS url)
 find_package(simdjson REQUIRED)
 find_package(fmt REQUIRED)
+# Only headers, which no user of an installed Davit needs. Its versions name their targets apart.
+find_path(UTF8CPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 # Davit::cloud needs none of these. Without one, davit_library leaves out what depends on it.
 set(davit_necessity QUIET)

@@ -6,11 +6,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 readonly build_packages=(
   ca-certificates clang-19 cmake ninja-build libboost1.81-dev libboost-json1.81-dev
   libboost-url1.81-dev libcli11-dev libfmt-dev libpugixml-dev libsimdjson-dev libssl-dev
-  libyaml-cpp-dev prometheus-cpp-dev
+  libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev
 )
 readonly test_packages=(libgmock-dev libgtest-dev mold)
 readonly newest_packages=(
-  cli11 fmt gmock gtest gxx libboost-devel openssl prometheus-cpp pugixml simdjson yaml-cpp zlib
+  cli11 fmt gmock gtest gxx libboost-devel openssl prometheus-cpp pugixml simdjson utfcpp yaml-cpp
+  zlib
 )
 
 is_debian_12() { grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }

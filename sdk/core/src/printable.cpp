@@ -2,10 +2,11 @@
 #include <array>
 #include <utility>
 
-#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
+#include <utf8/checked.h>
 
 #include <davit/core/printable.hpp>
+#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -32,16 +33,12 @@ bool needs_escape(char32_t point) {
 }  // namespace
 
 std::string printable(std::string_view text, std::string_view kept) {
-  namespace utf = boost::locale::utf;
+  const auto valid = text::to_valid_utf8(text);
   std::string shown;
-  shown.reserve(text.size());
-  for (const auto* next = text.begin(); next != text.end();) {
-    const auto* start = next;
-    const auto point = utf::utf_traits<char>::decode(next, text.end());
-    if (point == utf::illegal || point == utf::incomplete) {
-      shown += "\uFFFD";
-      next = start + 1;
-    } else if (point == '\t' || point == '\n' || point == '\r') {
+  for (auto next = valid.begin(); next != valid.end();) {
+    const auto start = next;
+    const std::uint32_t point = utf8::next(next, valid.end());
+    if (point == '\t' || point == '\n' || point == '\r') {
       shown += kept.contains(*start) ? *start : ' ';
     } else if ((point < ' ' || point > '~') && needs_escape(point)) {
       shown += fmt::format("\\u{:04x}", point);

@@ -1,9 +1,10 @@
 #include <algorithm>
+#include <iterator>
 
 #include <boost/beast/core/detail/base64.hpp>
-#include <boost/locale/utf.hpp>
 #include <fmt/ranges.h>
 #include <simdjson.h>
+#include <utf8/checked.h>
 
 #include <davit/core/text.hpp>
 
@@ -81,16 +82,9 @@ std::size_t characters_in(std::string_view utf8) {
   return utf8.size() - static_cast<std::size_t>(std::ranges::count_if(utf8, continues_character));
 }
 
-// Boost's whole-text converters lose the byte after a broken character, which may close a string.
 std::string to_valid_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
   std::string valid;
-  for (const auto* next = text.begin(); next != text.end();) {
-    const auto* start = next;
-    const bool whole = utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()));
-    valid += whole ? std::string_view(start, next) : "\uFFFD";
-    if (!whole) next = start + 1;
-  }
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
   return valid;
 }
 

@@ -89,7 +89,7 @@ TEST(Printable, EscapesWhatDrivesATerminalOrReordersTextAndKeepsTheRest) {
   EXPECT_EQ(printable("\x1B[2J\x7F\u009B\u202E\u202C\u200B\u2028"),
             R"(\u001b[2J\u007f\u009b\u202e\u202c\u200b\u2028)");
   EXPECT_EQ(printable("a\r\nb\tc", "\n"), "a \nb c");
-  EXPECT_EQ(printable("\x9B\xE2\x82("), "\uFFFD\uFFFD\uFFFD(");
+  EXPECT_EQ(printable("\x9B\xE2\x82("), "\uFFFD\uFFFD(");
   const std::string names = "\u00E9 \u0645\u200C\u062E \U0001F600 \\u009b";
   EXPECT_EQ(printable(names), names);
 }

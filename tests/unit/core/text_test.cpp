@@ -48,6 +48,8 @@ TEST(Text, KnowsWhatIsNoUtf8) {
     EXPECT_TRUE(text::is_valid_utf8(text::to_valid_utf8(bytes)));
   }
   EXPECT_EQ(text::to_valid_utf8("\xC3(\u00E9"), "\uFFFD(\u00E9");
+  // What follows a broken character may close a string of JSON.
+  EXPECT_EQ(text::to_valid_utf8("\xF0\x9F\""), "\uFFFD\"");
 }
 
 TEST(Text, AbbreviatesBetweenCharacters) {

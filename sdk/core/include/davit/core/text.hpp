@@ -67,7 +67,7 @@ std::optional<bool> parse_bool(std::string_view text);
 
 bool is_valid_utf8(std::string_view text);
 std::size_t characters_in(std::string_view utf8);
-/// Puts U+FFFD for each byte that is no UTF-8.
+/// Puts U+FFFD for each broken character and each stray byte.
 std::string to_valid_utf8(std::string_view text);
 /// At most `limit` bytes, cut between characters and ending in "..." if cut.
 std::string abbreviate(std::string_view text, std::size_t limit);
