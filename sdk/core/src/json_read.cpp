@@ -38,7 +38,7 @@ struct KeptParser {
 
 thread_local KeptParser kept;
 
-simdjson::error_code parse_into(dom::document& document, std::string_view text, std::size_t depth) {
+simdjson::error_code parse_into(dom::document& document, std::string& text, std::size_t depth) {
   if (text.empty()) return simdjson::EMPTY;
   dom::parser own_parser;
   const bool is_usual = text.size() <= small_text && depth == max_view_depth;
@@ -47,7 +47,9 @@ simdjson::error_code parse_into(dom::document& document, std::string_view text, 
     const auto error = parser.allocate(std::max(text.size(), small_text), depth + 1);
     if (error != simdjson::SUCCESS) return error;
   }
-  return parser.parse_into_document(document, text.data(), text.size()).error();
+  // With this room after the text, simdjson reads it in place.
+  text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  return parser.parse_into_document(document, text).error();
 }
 
 /// A double may have been rounded. In simdjson's tape, a word's first byte is its type, and the
@@ -170,11 +172,11 @@ Value View::to_value() const {
 
 struct Document::Storage {
   /// simdjson alone reads nearly every text. The others are rewritten for it.
-  Result<void> read(std::string_view text) {
+  Result<void> read(std::string text) {
     auto error = parse_into(document, text, max_view_depth);
     if (error == simdjson::SUCCESS && !may_hold_double(document)) return ok();
 
-    const auto whole = rewrite_opaque(text, max_depth);
+    auto whole = rewrite_opaque(text, max_depth);
     if (whole.depth > max_depth) {
       return fail(Code::bad_reply, "JSON nests deeper than the limit of {} levels", max_depth);
     }
@@ -182,7 +184,8 @@ struct Document::Storage {
     rewritten = true;
     error = parse_into(document, whole.text, std::max(whole.depth, max_view_depth));
     if (error == simdjson::SUCCESS && whole.depth > max_view_depth) {
-      error = parse_into(document, rewrite_opaque(text, max_view_depth).text, max_view_depth);
+      auto shallow = rewrite_opaque(text, max_view_depth);
+      error = parse_into(document, shallow.text, max_view_depth);
     }
     if (error != simdjson::SUCCESS) return invalid_json(error);
     return ok();
@@ -193,11 +196,18 @@ struct Document::Storage {
 };
 
 Result<Document> Document::parse(std::string_view text) {
+  std::string copy;
+  copy.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  copy = text;
+  return consume(std::move(copy));
+}
+
+Result<Document> Document::consume(std::string text) {
   if (has_too_many_values(text)) {
     return fail(Code::bad_reply, "JSON has more than the limit of {} values", max_values);
   }
   auto storage = std::make_shared<Storage>();
-  DAVIT_CHECK(storage->read(text));
+  DAVIT_CHECK(storage->read(std::move(text)));
   Document document;
   document.storage_ = std::move(storage);
   return document;

@@ -22,7 +22,7 @@ Task<Page> fetch_page(RestClient client, Call call, std::string parameter, std::
     std::erase_if(call.query, [&](const auto& given) { return given.first == parameter; });
     call.query.emplace_back(parameter, cursor);
   }
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+  DAVIT_CO_TRY(auto reply, co_await client.send(std::move(call)));
   if (reply.refusal) {
     auto error = reply.refusal->error;
     // A cursor may name an item that has been deleted since. A new listing will do.
@@ -31,9 +31,10 @@ Task<Page> fetch_page(RestClient client, Call call, std::string parameter, std::
     }
     co_return fail(std::move(error));
   }
+  const auto bytes = reply.body.size();
   auto next = read(reply);
   if (!next) co_return fail(next.error().within("the reply to " + reply.request));
-  co_return Page{.bytes = reply.body.size(), .next = *std::move(next)};
+  co_return Page{.bytes = bytes, .next = *std::move(next)};
 }
 
 }  // namespace
@@ -133,8 +134,8 @@ Task<json::Document> RestClient::fetch(Call call) const {
 
 Task<void> RestClient::list(Call call, Paging paging,
                             std::function<Result<void>(json::View)> visit) const {
-  const auto read = [paging, visit = std::move(visit)](const Reply& reply) -> Result<std::string> {
-    DAVIT_TRY(const auto page, json::Document::parse(reply.body));
+  const auto read = [paging, visit = std::move(visit)](Reply& reply) -> Result<std::string> {
+    DAVIT_TRY(const auto page, json::Document::consume(std::move(reply.body)));
     const auto items = paging.items.empty() ? page.root() : page.root()[paging.items];
     // Some other JSON from a proxy must not pass for an empty list.
     if (!items.is_array()) return fail(Code::bad_reply, "it has no list '{}'", paging.items);

@@ -71,6 +71,8 @@ class Document {
   /// millions of values. The error quotes nothing from `text`, which may hold secrets. Half a
   /// surrogate pair reads as U+FFFD.
   static Result<Document> parse(std::string_view text);
+  /// `parse` for a large text that is no longer needed: it makes no copy, and frees the text.
+  static Result<Document> consume(std::string text);
 
   [[nodiscard]] View root() const&;
   View root() && = delete;

@@ -100,8 +100,8 @@ class RestClient {
   /// Shows `visit` the items of every page, or fails. After an error, discard what was seen.
   [[nodiscard]] Task<void> list(Call call, Paging paging,
                                 std::function<Result<void>(json::View)> visit) const;
-  /// Reads a page, and gives the next one's cursor.
-  using PageReader = std::function<Result<std::string>(const Reply&)>;
+  /// Reads a page, whose body it may take, and gives the next one's cursor.
+  using PageReader = std::function<Result<std::string>(Reply&)>;
   /// `list`, for pages of any other shape. `parameter` takes the cursor.
   [[nodiscard]] Task<void> list_pages(Call call, std::string parameter, PageReader read) const;
 
