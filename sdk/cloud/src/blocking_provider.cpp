@@ -90,14 +90,13 @@ struct ThreadedProvider::Pool : std::enable_shared_from_this<Pool> {
   }
 };
 
-ThreadedProvider::ThreadedProvider(Context context, std::shared_ptr<BlockingProvider> provider,
-                                   ThreadOptions options)
+ThreadedProvider::ThreadedProvider(Context context, std::shared_ptr<BlockingProvider> provider)
     : context_(std::move(context)),
       provider_(std::move(provider)),
-      options_(options),
+      options_(provider_ ? provider_->thread_options() : ThreadOptions()),
       pool_(std::make_shared<Pool>()) {
-  if (!provider_ || options.threads == 0) {
-    throw std::invalid_argument("a ThreadedProvider needs a provider and a thread");
+  if (!provider_ || options_.threads == 0) {
+    throw std::invalid_argument("a blocking provider must not be null, and needs a thread");
   }
 }
 

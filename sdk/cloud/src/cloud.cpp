@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <davit/cloud/blocking_provider.hpp>
 #include <davit/cloud/cloud.hpp>
 
 #include "batcher.hpp"
@@ -178,6 +179,10 @@ Cloud::Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions o
   impl_->batcher = std::make_shared<Batcher>(impl_->caller, CallKind::reading, calls);
   impl_->poll_batcher = std::make_shared<Batcher>(impl_->caller, CallKind::polling, calls * 3 / 4);
 }
+
+Cloud::Cloud(const Context& context, std::shared_ptr<BlockingProvider> provider,
+             CloudOptions options)
+    : Cloud(context, std::make_shared<ThreadedProvider>(context, std::move(provider)), options) {}
 
 const std::shared_ptr<ProviderCaller>& Cloud::caller() const { return impl_->caller; }
 

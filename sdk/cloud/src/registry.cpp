@@ -6,12 +6,13 @@
 namespace davit {
 namespace {
 
-Result<std::shared_ptr<Provider>> make_guarded(const ProviderEntry& entry,
-                                               const ProviderSettings& settings) {
+template <class Factory>
+Result<Cloud> open_with(const Factory& make, const ProviderSettings& settings,
+                        const CloudOptions& options) {
   try {
-    DAVIT_TRY(auto provider, entry.make(settings));
+    DAVIT_TRY(auto provider, make(settings));
     if (!provider) return fail(Code::internal, "its factory gave no provider");
-    return provider;
+    return Cloud(settings.context, std::move(provider), options);
   } catch (...) {
     return fail(detail::error_from(std::current_exception()));
   }
@@ -20,8 +21,8 @@ Result<std::shared_ptr<Provider>> make_guarded(const ProviderEntry& entry,
 }  // namespace
 
 Result<void> Registry::add(ProviderEntry entry) {
-  if (entry.name.empty() || !entry.make) {
-    return fail(Code::invalid_argument, "register provider '{}': it needs a name and a factory",
+  if (entry.name.empty() || !entry.make == !entry.make_blocking) {
+    return fail(Code::invalid_argument, "register provider '{}': it needs a name and one factory",
                 entry.name);
   }
   if (entries_.contains(entry.name)) {
@@ -48,9 +49,11 @@ Result<Cloud> Registry::open(std::string_view name, const ProviderSettings& sett
     return fail(Code::invalid_argument, "unknown cloud provider '{}'; known providers: {}", name,
                 known.empty() ? "none" : known);
   }
-  auto provider = make_guarded(found->second, settings);
-  if (!provider) return fail(provider.error().within(fmt::format("open provider '{}'", name)));
-  return Cloud(settings.context, *std::move(provider), options);
+  const auto& entry = found->second;
+  auto cloud = entry.make ? open_with(entry.make, settings, options)
+                          : open_with(entry.make_blocking, settings, options);
+  if (!cloud) return fail(cloud.error().within(fmt::format("open provider '{}'", name)));
+  return cloud;
 }
 
 }  // namespace davit

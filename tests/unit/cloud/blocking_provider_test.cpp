@@ -3,6 +3,7 @@
 
 #include <davit/cloud/blocking_provider.hpp>
 #include <davit/cloud/cloud.hpp>
+#include <davit/cloud/registry.hpp>
 #include <davit/testing/cloud_matchers.hpp>
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
@@ -38,6 +39,8 @@ struct SlowSdk final : BlockingProvider {
     return ok();
   }
 
+  [[nodiscard]] ThreadOptions thread_options() const override { return options; }
+
   void block() {
     ++entered;
     released.wait(false);
@@ -48,6 +51,7 @@ struct SlowSdk final : BlockingProvider {
     released.notify_all();
   }
 
+  ThreadOptions options;
   std::atomic<int> entered = 0;
   std::atomic<int> changes = 0;
   std::atomic<bool> released = false;
@@ -64,7 +68,8 @@ class ThreadsOfAProvider : public ::testing::Test {
   ~ThreadsOfAProvider() override { sdk->release(); }
 
   void open(ThreadOptions options) {
-    provider = std::make_shared<ThreadedProvider>(loop.context(), sdk, options);
+    sdk->options = options;
+    provider = std::make_shared<ThreadedProvider>(loop.context(), sdk);
   }
 
   /// Starts a call, and waits until it blocks.
@@ -176,13 +181,13 @@ TEST_F(ThreadsOfAProvider, AnExceptionIsAnUnknownOutcomeAndCostsNoThread) {
 
 TEST(ThreadsAtShutdown, ACallThatHangsOutlivesItsProviderAndItsLoop) {
   SlowSdk sdk;
+  sdk.options.shutdown_timeout = 0s;
   const auto let_go = std::make_shared<std::promise<void>>();
   const auto unused = let_go->get_future();
   {
     RealTimeLoop loop;
     ThreadedProvider provider(loop.context(),
-                              {&sdk, [let_go](BlockingProvider* /*sdk*/) { let_go->set_value(); }},
-                              {.shutdown_timeout = 0s});
+                              {&sdk, [let_go](BlockingProvider* /*sdk*/) { let_go->set_value(); }});
     const auto call = loop.start(outcome_of(provider.create({}, {})));
     ASSERT_TRUE(loop.run_until([&] { return sdk.entered > 0; }, 1min));
   }
@@ -193,11 +198,22 @@ TEST(ThreadsAtShutdown, ACallThatHangsOutlivesItsProviderAndItsLoop) {
   EXPECT_EQ(sdk.changes, 0);
 }
 
+TEST_F(ThreadsOfAProvider, ARegistryRunsABlockingProviderOffTheLoop) {
+  Registry registry;
+  ASSERT_THAT(registry.add({.name = "slow", .make_blocking = [this](const auto&) { return sdk; }}),
+              IsOk());
+  sdk->options = {.threads = 1, .queue_timeout = 1ms};
+  const auto cloud = registry.open("slow", {.context = loop.context()}, {.attempts = 1}).value();
+  const auto call = occupy(cloud.find_directly({.id = "1"}));
+
+  EXPECT_THAT(loop.run(cloud.list({})), FailsWith(Code::unreachable, "all 1 threads"));
+}
+
 TEST(VirtualTime, ABlockingProviderRunsInLineAndTakesNoTime) {
   Simulation sim;
   const auto sdk = std::make_shared<SlowSdk>();
   sdk->release();
-  const Cloud cloud(sim.context(), std::make_shared<ThreadedProvider>(sim.context(), sdk));
+  const Cloud cloud(sim.context(), sdk);
 
   EXPECT_THAT(sim.run(cloud.find_directly({.id = "1"})), IsAbsent());
   EXPECT_THAT(sim.run(cloud.find_directly({.id = "throw"})), FailsWith(Code::internal));

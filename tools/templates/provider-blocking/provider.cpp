@@ -90,7 +90,7 @@ class SdkProvider final : public BlockingProvider {
   const Scope scope_;
 };
 
-/// Optional capabilities go here. With none, `ThreadedProvider` itself will do.
+/// Optional capabilities go here. With none, give `SdkProvider` to the entry's `make_blocking`.
 class WithCapabilities final : public ThreadedProvider, public PowerControl {
  public:
   WithCapabilities(Context context, const std::shared_ptr<vendor::Client>& client)

@@ -13,10 +13,19 @@ namespace davit {
 /// a change begins: ask it again before each request that follows a wait or another request.
 using MayChange = std::function<Result<void>()>;
 
-/// A provider with no coroutines. Each method has the contract of its namesake in `Provider`, and
-/// runs on several threads at once. An exception counts as `Code::internal`: the outcome is
-/// unknown. Nothing can interrupt a call, so give the vendor's SDK a timeout. Use no `Context`
-/// here.
+struct ThreadOptions {
+  /// The most that run, those still in a call that was given up included.
+  std::size_t threads = 16;
+  /// A call that gets no thread in this time fails with `Code::unreachable`, and never runs.
+  Duration queue_timeout = std::chrono::seconds(30);
+  /// How long the destructor waits for calls. Any that remain keep their `BlockingProvider` alive.
+  Duration shutdown_timeout = std::chrono::seconds(2);
+};
+
+/// A provider with no coroutines, which `Cloud` takes as it is. Each method has the contract of its
+/// namesake in `Provider`, and runs on several threads at once. An exception counts as
+/// `Code::internal`: the outcome is unknown. Nothing can interrupt a call, so give the vendor's SDK
+/// a timeout. Use no `Context` here.
 class BlockingProvider {
  public:
   virtual ~BlockingProvider() = default;
@@ -28,18 +37,10 @@ class BlockingProvider {
                                   const MayChange& may_change) = 0;
   virtual Result<void> destroy(const InstanceIdentifier& id, const MayChange& may_change) = 0;
 
-  /// These two run on the event loop, so they must not block.
+  /// These three run on the event loop, so they must not block.
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::set<SpecField> supported_fields() const { return {}; }
-};
-
-struct ThreadOptions {
-  /// The most that run, those still in a call that was given up included.
-  std::size_t threads = 16;
-  /// A call that gets no thread in this time fails with `Code::unreachable`, and never runs.
-  Duration queue_timeout = std::chrono::seconds(30);
-  /// How long the destructor waits for calls. Any that remain keep their `BlockingProvider` alive.
-  Duration shutdown_timeout = std::chrono::seconds(2);
+  [[nodiscard]] virtual ThreadOptions thread_options() const { return {}; }
 };
 
 namespace detail {
@@ -60,8 +61,7 @@ Task<T> result_after(Task<void> call, std::shared_ptr<std::optional<Result<T>>> 
 /// To add a capability, derive from both, and write each method with `read` or `change`.
 class ThreadedProvider : public Provider {
  public:
-  ThreadedProvider(Context context, std::shared_ptr<BlockingProvider> provider,
-                   ThreadOptions options = {});
+  ThreadedProvider(Context context, std::shared_ptr<BlockingProvider> provider);
   ThreadedProvider(const ThreadedProvider&) = delete;
   ThreadedProvider& operator=(const ThreadedProvider&) = delete;
   ~ThreadedProvider() override;

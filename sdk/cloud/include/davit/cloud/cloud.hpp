@@ -53,6 +53,7 @@ enum class Capability {
 
 std::string_view to_string(Capability capability);
 
+class BlockingProvider;
 class ProviderCaller;
 namespace owned {
 class Engine;
@@ -71,6 +72,9 @@ struct Memories;
 class Cloud {
  public:
   Cloud(Context context, std::shared_ptr<Provider> provider, CloudOptions options = {});
+  /// Runs the provider on a bounded pool of threads, as `ThreadedProvider` describes.
+  Cloud(const Context& context, std::shared_ptr<BlockingProvider> provider,
+        CloudOptions options = {});
 
   [[nodiscard]] std::string provider_name() const;
   [[nodiscard]] bool has(Capability capability) const;

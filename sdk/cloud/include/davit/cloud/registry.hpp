@@ -29,6 +29,8 @@ struct ProviderEntry {
   std::vector<Capability> capabilities;
   /// Reads and checks the configuration, and makes no call to the cloud.
   std::function<Result<std::shared_ptr<Provider>>(const ProviderSettings&)> make;
+  /// In place of `make`, for a provider with no coroutines.
+  std::function<Result<std::shared_ptr<BlockingProvider>>(const ProviderSettings&)> make_blocking;
 };
 
 /// The capabilities that the provider class `P` derives from, for `ProviderEntry`.
