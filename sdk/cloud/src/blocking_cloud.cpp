@@ -48,6 +48,12 @@ struct BlockingCall {
   }
 };
 
+/// A method that waits for nothing must run on the cloud's loop too.
+template <auto Method, class T, class Argument>
+Task<T> task_of(Cloud cloud, Argument argument) {
+  co_return (cloud.*Method)(argument);
+}
+
 }  // namespace
 
 struct BlockingCloud::Impl {
@@ -69,14 +75,6 @@ struct BlockingCloud::Impl {
   void use(Cloud opened) {
     engine = std::make_unique<owned::Engine>(opened);
     cloud = std::make_unique<Cloud>(std::move(opened));
-  }
-
-  Result<void> call_on_loop(const std::function<void()>& function) const {
-    // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): we wait for it
-    return run_on_loop([&]() -> Task<void> {
-      function();
-      co_return ok();
-    });
   }
 
   Result<void> wait_for(const std::stop_token& stop, const Start& start) const {
@@ -102,16 +100,6 @@ struct BlockingCloud::Impl {
     }
     if (call->thrown) std::rethrow_exception(call->thrown);
     return call->result.value_or(ok());
-  }
-
-  template <class T, class... Parameters, class... Arguments>
-  Result<T> run(const std::stop_token& stop, Task<T> (Cloud::*method)(Parameters...) const,
-                const Arguments&... arguments) const {
-    std::optional<Result<T>> slot;
-    DAVIT_CHECK(wait_for(stop, [&](BlockingCall& /*call*/) {
-      return detail::store_result(((*cloud).*method)(arguments...), slot);
-    }));
-    return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
   }
 
   /// Gives the record's instance, as it was last seen.
@@ -173,28 +161,26 @@ Result<void> BlockingCloud::wait_for(const std::function<Task<void>(const Cloud&
   return impl_->wait_for(stop_token_, [&](BlockingCall& /*call*/) { return start(*impl_->cloud); });
 }
 
-Result<Scope> BlockingCloud::scope() const { return impl_->run(stop_token_, &Cloud::scope); }
+Result<Scope> BlockingCloud::scope() const { return call(&Cloud::scope); }
 
 Result<InstanceIdentifier> BlockingCloud::read_provider_id(const std::string& text) const {
-  Result<InstanceIdentifier> read;
-  DAVIT_CHECK(impl_->call_on_loop([&] { read = impl_->cloud->read_provider_id(text); }));
-  return read;
+  return call(task_of<&Cloud::read_provider_id, InstanceIdentifier, std::string>, text);
 }
 
 Result<Lookup> BlockingCloud::find(const InstanceIdentifier& id) const {
-  return impl_->run(stop_token_, &Cloud::find, id);
+  return call(&Cloud::find, id);
 }
 
 Result<Lookup> BlockingCloud::find_directly(const InstanceIdentifier& id) const {
-  return impl_->run(stop_token_, &Cloud::find_directly, id);
+  return call(&Cloud::find_directly, id);
 }
 
 Result<std::optional<InstanceStatus>> BlockingCloud::find_by_name(const std::string& name) const {
-  return impl_->run(stop_token_, &Cloud::find_by_name, name);
+  return call(&Cloud::find_by_name, name);
 }
 
 Result<std::vector<InstanceStatus>> BlockingCloud::list(const InstanceFilter& filter) const {
-  return impl_->run(stop_token_, &Cloud::list, filter);
+  return call(&Cloud::list, filter);
 }
 
 Result<InstanceStatus> BlockingCloud::ensure(const InstanceRequest& request, owned::Record& record,
@@ -214,48 +200,48 @@ Result<void> BlockingCloud::ensure_removed(const InstanceRequest& request, owned
 }
 
 Result<Creation> BlockingCloud::create(const InstanceSpec& spec, const Ownership& ownership) const {
-  return impl_->run(stop_token_, &Cloud::create, spec, ownership);
+  return call(&Cloud::create, spec, ownership);
 }
 
 Result<Attachment> BlockingCloud::attach_floating_ip(const InstanceIdentifier& id,
                                                      const FloatingIpSpec& spec,
                                                      const Ownership& ownership) const {
-  return impl_->run(stop_token_, &Cloud::attach_floating_ip, id, spec, ownership);
+  return call(&Cloud::attach_floating_ip, id, spec, ownership);
 }
 
 Duration BlockingCloud::time_to_settle(const Ownership& ownership) const {
-  auto left = impl_->cloud->caller()->settle_time();  // The safe answer, should the call fail.
-  std::ignore = impl_->call_on_loop([&] { left = impl_->cloud->time_to_settle(ownership); });
-  return left;
+  // Should the call fail, the whole settle time is the safe answer.
+  return call(task_of<&Cloud::time_to_settle, Duration, Ownership>, ownership)
+      .value_or(impl_->cloud->caller()->settle_time());
 }
 
 Result<void> BlockingCloud::destroy(const InstanceIdentifier& id) const {
-  return impl_->run(stop_token_, &Cloud::destroy, id);
+  return call(&Cloud::destroy, id);
 }
 
 Result<Removal> BlockingCloud::remove_all_owned(
     const Ownership& ownership, const std::optional<InstanceIdentifier>& instance) const {
-  return impl_->run(stop_token_, &Cloud::remove_all_owned, ownership, instance);
+  return call(&Cloud::remove_all_owned, ownership, instance);
 }
 
 Result<std::vector<OwnedResource>> BlockingCloud::list_owned(const OwnerFilter& filter) const {
-  return impl_->run(stop_token_, &Cloud::list_owned, filter);
+  return call(&Cloud::list_owned, filter);
 }
 
 Result<void> BlockingCloud::remove_owned(const OwnedResource& resource) const {
-  return impl_->run(stop_token_, &Cloud::remove_owned, resource);
+  return call(&Cloud::remove_owned, resource);
 }
 
 Result<void> BlockingCloud::start(const InstanceIdentifier& id) const {
-  return impl_->run(stop_token_, &Cloud::start, id);
+  return call(&Cloud::start, id);
 }
 
 Result<void> BlockingCloud::stop(const InstanceIdentifier& id) const {
-  return impl_->run(stop_token_, &Cloud::stop, id);
+  return call(&Cloud::stop, id);
 }
 
 Result<void> BlockingCloud::check_network(const std::string& network) const {
-  return impl_->run(stop_token_, &Cloud::check_network, network);
+  return call(&Cloud::check_network, network);
 }
 
 }  // namespace davit

@@ -78,13 +78,15 @@ class BlockingCloud {
 
   [[nodiscard]] Result<void> check_network(const std::string& network) const;
 
-  /// Waits for `function(cloud, arguments...)`, such as `read_console`, or a coroutine of your own.
-  template <class T, class... Parameters>
-  [[nodiscard]] Result<T> call(Task<T> (*function)(Cloud, Parameters...),
-                               const std::type_identity_t<Parameters>&... arguments) const {
-    std::optional<Result<T>> slot;
+  /// Waits for `function(cloud, arguments...)`: a method of `Cloud`, a function such as
+  /// `read_console`, or a coroutine of your own.
+  template <class Function, class... Arguments,
+            class Outcome = std::invoke_result_t<const Function&, const Cloud&,
+                                                 const Arguments&...>::value_type>
+  [[nodiscard]] Outcome call(const Function& function, const Arguments&... arguments) const {
+    std::optional<Outcome> slot;
     DAVIT_CHECK(wait_for([&](const Cloud& cloud) {
-      return detail::store_result(function(cloud, arguments...), slot);
+      return detail::store_result(std::invoke(function, cloud, arguments...), slot);
     }));
     return *std::move(slot);  // NOLINT(bugprone-unchecked-optional-access): set on success
   }
