@@ -21,20 +21,27 @@ json::Object take_part(json::Object& object, Part part) {
   return std::move(object);
 }
 
-json::Object with_preconditions(json::Object patch, const ObjectMeta& metadata) {
-  auto& member = patch["metadata"];
-  auto& guard = member.is_object() ? member.get_object() : member.emplace_object();
-  put(guard, "uid", metadata.uid);
-  put(guard, "resourceVersion", metadata.resource_version);
-  return patch;
-}
-
 }  // namespace
 
-std::unexpected<Error> never_read(const Resource& resource, const ObjectKey& key) {
-  return fail(Code::invalid_argument,
-              "{} '{}' lacks the UID or version that would guard the write; read it first",
-              resource.kind, key.to_string());
+Task<json::Document> never_read(Resource resource, ObjectKey key) {
+  co_return fail(Code::invalid_argument,
+                 "{} '{}' lacks the UID or version that would guard the write; read it first",
+                 resource.kind, key.to_string());
+}
+
+json::Object patch_between(json::Object& before, json::Object& after, Part part) {
+  return json::merge_patch_between(take_part(before, part), take_part(after, part));
+}
+
+Task<json::Document> patch_part(const Client& client, const Resource& resource,
+                                const ObjectMeta& read, Part part, json::Object patch) {
+  if (read.resource_version.empty()) return never_read(resource, read.key());
+  auto& member = patch["metadata"];
+  auto& guard = member.is_object() ? member.get_object() : member.emplace_object();
+  put(guard, "uid", read.uid);
+  guard["resourceVersion"] = read.resource_version;
+  return client.merge_patch({resource, read.key(), part == Part::status ? "status" : ""},
+                            std::move(patch));
 }
 
 Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
@@ -43,12 +50,9 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
   std::optional<json::Document> written;
   for (const auto next : {Part::status, Part::main}) {
     if (part && part != next) continue;
-    auto patch = json::merge_patch_between(take_part(before, next), take_part(after, next));
+    auto patch = patch_between(before, after, next);
     if (patch.empty()) continue;
-    if (read.resource_version.empty()) co_return never_read(resource, read.key());
-    Target target{.resource = resource, .key = read.key()};
-    if (next == Part::status) target.subresource = "status";
-    auto reply = co_await client.merge_patch(target, with_preconditions(std::move(patch), read));
+    auto reply = co_await patch_part(client, resource, read, next, std::move(patch));
     // The server answers for a missing subresource as for a missing object.
     if (!reply && reply.error().code == Code::not_found && !part && next == Part::status &&
         co_await client.get({.resource = resource, .key = read.key()})) {

@@ -2,6 +2,7 @@
 
 #include <davit/core/sync.hpp>
 #include <davit/core/text.hpp>
+#include <davit/kube/api.hpp>
 #include <davit/runtime/finalizers.hpp>
 #include <davit/runtime/on_change_recorder.hpp>
 #include <davit/runtime/owner_guard.hpp>
@@ -198,13 +199,13 @@ struct OwnerGuard::Impl {
     }
     if (!annotations.empty()) changes["annotations"] = std::move(annotations);
     if (changes.empty()) co_return std::nullopt;
-    auto written = co_await write(subject, changes, json::Object());
+    auto written = co_await write(subject, kube::Part::main, changes);
     if (!written && !is_refusal(written.error())) co_return fail(written.error());
     auto cause = written ? "admission control drops it" : written.error().message;
     // The refusal may be of the annotation alone.
     if (!written && only_home && changes.size() > 1) {
       changes.erase("annotations");
-      written = co_await write(subject, changes, json::Object());
+      written = co_await write(subject, kube::Part::main, changes);
       if (!written && !is_refusal(written.error())) co_return fail(written.error());
     }
 
@@ -248,26 +249,21 @@ struct OwnerGuard::Impl {
       conditions.remove(held_condition);
     }
     if (conditions == subject.conditions || client.options().dry_run) co_return ok();
-    auto written =
-        co_await write(subject, json::Object(), json::Object{{"conditions", conditions.to_json()}});
+    auto written = co_await write(subject, kube::Part::status,
+                                  json::Object{{"conditions", conditions.to_json()}});
     // A hold stands although it cannot be shown, as when the roles are gone.
     if (written || (hold && hold->next.delay && is_refusal(written.error()))) co_return ok();
     events.warn_if_refused(subject.resource, metadata, written.error());
     co_return written;
   }
 
-  /// Writes the status if one is given, and otherwise the metadata.
-  Task<void> write(Subject& subject, json::Object metadata, json::Object status) const {
-    kube::Target target{.resource = subject.resource, .key = subject.metadata.key()};
-    metadata["uid"] = subject.metadata.uid;
-    metadata["resourceVersion"] = subject.metadata.resource_version;
+  /// Writes `members` of the status, or else of the metadata.
+  Task<void> write(Subject& subject, kube::Part part, json::Object members) const {
     json::Object patch;
-    patch["metadata"] = std::move(metadata);
-    if (!status.empty()) {
-      target.subresource = "status";
-      patch["status"] = std::move(status);
-    }
-    DAVIT_CO_TRY(auto reply, co_await client.merge_patch(std::move(target), std::move(patch)));
+    patch[part == kube::Part::status ? "status" : "metadata"] = std::move(members);
+    DAVIT_CO_TRY(auto reply,
+                 co_await kube::detail::patch_part(client, subject.resource, subject.metadata, part,
+                                                   std::move(patch)));
     subject.metadata = kube::ObjectMeta::from_json(reply.root()["metadata"]);
     subject.conditions = Conditions::from_json(reply.root()["status"]["conditions"]);
     subject.written = std::move(reply);

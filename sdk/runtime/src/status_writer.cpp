@@ -25,12 +25,6 @@ std::string first_dropped(const json::Value& patch, const json::Value* stored, s
   return {};
 }
 
-json::Object only_status(json::Object object) {
-  json::Object part;
-  if (auto* status = object.if_contains("status")) part["status"] = std::move(*status);
-  return part;
-}
-
 /// What an event tells of. Other words are no change.
 std::string state_of(std::optional<bool> status, std::string_view reason) {
   return fmt::format("{} {}", status ? fmt::to_string(*status) : "unknown", reason);
@@ -91,22 +85,12 @@ Task<void> StatusWriterBase::release(std::string finalizer, std::vector<std::str
   return write(store_without(std::move(finalizer), std::move(annotations)));
 }
 
-Task<json::Document> StatusWriterBase::patch_if_unchanged(json::Object patch,
-                                                          std::string subresource) {
-  const auto& read = metadata();
-  if (read.resource_version.empty()) co_return kube::detail::never_read(resource_, read.key());
-  auto& guard = patch.emplace("metadata", json::Object()).first->value().as_object();
-  guard["uid"] = read.uid;
-  guard["resourceVersion"] = read.resource_version;
-  const kube::Target target{
-      .resource = resource_, .key = read.key(), .subresource = std::move(subresource)};
-  co_return co_await client_.merge_patch(target, std::move(patch));
-}
-
 Task<void> StatusWriterBase::store_annotations(kube::StringMap changes) {
   json::Object patch;
   patch["metadata"].emplace_object()["annotations"] = annotation_patch(metadata(), changes);
-  DAVIT_CO_TRY(const auto reply, co_await patch_if_unchanged(std::move(patch), ""));
+  DAVIT_CO_TRY(const auto reply,
+               co_await kube::detail::patch_part(client_, resource_, metadata(), kube::Part::main,
+                                                 std::move(patch)));
   DAVIT_CO_CHECK(note_stored(reply.root()));
   const auto undone = annotation_patch(metadata(), changes);
   if (undone.empty()) co_return ok();
@@ -118,11 +102,10 @@ Task<void> StatusWriterBase::store_annotations(kube::StringMap changes) {
 }
 
 Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::Object after) {
-  const auto key = metadata().key();
-  auto patch =
-      json::merge_patch_between(only_status(std::move(before)), only_status(std::move(after)));
+  auto patch = kube::detail::patch_between(before, after, kube::Part::status);
   const auto sent = patch.contains("status") ? patch.at("status") : json::Value();
-  DAVIT_CO_TRY(auto reply, co_await patch_if_unchanged(std::move(patch), "status"));
+  DAVIT_CO_TRY(auto reply, co_await kube::detail::patch_part(client_, resource_, metadata(),
+                                                             kube::Part::status, std::move(patch)));
 
   const auto status = reply.root()["status"];
   const auto stored = status.exists() ? status.to_value() : json::Value(json::Object());
@@ -130,7 +113,7 @@ Task<json::Document> StatusWriterBase::patch_status(json::Object before, json::O
   if (dropped.empty()) co_return reply;
   const auto message = fmt::format(
       "the server drops {} of {} '{}', so nothing outside is changed: its CRD is outdated; {}",
-      dropped, resource_.kind, key.to_string(),
+      dropped, resource_.kind, metadata().key().to_string(),
       resource_.group == "davit.dev" ? "apply `davit manifests`" : "add the field to its schema");
   events_->about(resource_, metadata(), EventType::warning, "CRDOutdated", message);
   co_return fail(Code::failed_precondition, "{}", message);

@@ -57,12 +57,6 @@ struct SlowSdk final : BlockingProvider {
   std::atomic<bool> released = false;
 };
 
-template <class T>
-Task<void> outcome_of(Task<T> task) {
-  DAVIT_CO_CHECK(co_await std::move(task));
-  co_return ok();
-}
-
 class ThreadsOfAProvider : public ::testing::Test {
  protected:
   ~ThreadsOfAProvider() override { sdk->release(); }
@@ -76,7 +70,7 @@ class ThreadsOfAProvider : public ::testing::Test {
   template <class T>
   EventLoop::Background occupy(Task<T> task) {
     const int before = sdk->entered;
-    auto call = loop.start(outcome_of(std::move(task)));
+    auto call = loop.start(without_value(std::move(task)));
     EXPECT_TRUE(loop.run_until([&] { return sdk->entered > before; }, 1min));
     return call;
   }
@@ -188,7 +182,7 @@ TEST(ThreadsAtShutdown, ACallThatHangsOutlivesItsProviderAndItsLoop) {
     RealTimeLoop loop;
     ThreadedProvider provider(loop.context(),
                               {&sdk, [let_go](BlockingProvider* /*sdk*/) { let_go->set_value(); }});
-    const auto call = loop.start(outcome_of(provider.create({}, {})));
+    const auto call = loop.start(without_value(provider.create({}, {})));
     ASSERT_TRUE(loop.run_until([&] { return sdk.entered > 0; }, 1min));
   }
   EXPECT_EQ(unused.wait_for(0s), std::future_status::timeout);

@@ -27,6 +27,13 @@ Task<void> store_result(Task<T> task, std::optional<Result<T>>& slot) {
 
 }  // namespace detail
 
+/// For a caller that wants only to know whether `task` succeeds.
+template <class T>
+Task<void> without_value(Task<T> task) {
+  DAVIT_CO_CHECK(co_await std::move(task));
+  co_return ok();
+}
+
 /// A task running in the background. Destroying the handle cancels the task but cannot wait for
 /// it, so the task must own what it uses. Prefer `run_all` and `run_first`, which do wait.
 class Job {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/kube/client.hpp>
 
 namespace davit::kube {
@@ -23,12 +24,19 @@ struct Listing {
 
 namespace detail {
 
+/// The merge patch of one part, which is moved out of both objects.
+json::Object patch_between(json::Object& before, json::Object& after, Part part);
+
+/// Every write of a part, whatever its controller. The UID and version that were `read` guard it.
+Task<json::Document> patch_part(const Client& client, const Resource& resource,
+                                const ObjectMeta& read, Part part, json::Object patch);
+
 /// Patches that part, or else each part, where it differs. The last reply; none if nothing differs.
 Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
                                                      ObjectMeta read, json::Object before,
                                                      json::Object after, std::optional<Part> part);
 
-std::unexpected<Error> never_read(const Resource& resource, const ObjectKey& key);
+Task<json::Document> never_read(Resource resource, ObjectKey key);
 
 }  // namespace detail
 
@@ -61,7 +69,8 @@ class Api {
 
   /// Deletes this very object, and never a later one of the same name.
   Task<void> remove(const T& object) {
-    if (object.metadata.uid.empty()) return never_read(object.metadata.key());
+    if (object.metadata.uid.empty())
+      return without_value(detail::never_read(T::resource, object.metadata.key()));
     return client_.remove(target(object.metadata.key()), {.uid = object.metadata.uid});
   }
 
@@ -77,8 +86,6 @@ class Api {
 
  private:
   static Target target(ObjectKey key) { return {.resource = T::resource, .key = std::move(key)}; }
-
-  static Task<void> never_read(ObjectKey key) { co_return detail::never_read(T::resource, key); }
 
   static Result<T> read(json::View view) {
     auto object = T::from_json(view);

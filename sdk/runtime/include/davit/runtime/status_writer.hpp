@@ -96,7 +96,6 @@ class StatusWriterBase {
   virtual Result<void> note_stored(json::View object) = 0;
 
   Task<void> store_annotations(kube::StringMap changes);
-  Task<json::Document> patch_if_unchanged(json::Object patch, std::string subresource);
   Task<void> commit(Task<void> request);
   Task<void> write(Task<void> request);
   void send(const StatusUpdate& update) const;
