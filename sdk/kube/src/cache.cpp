@@ -136,7 +136,8 @@ struct CacheBase::Impl {
 
   /// After a restore of etcd, a watch from a version in the future is accepted and stays silent.
   Task<void> check_version() {
-    DAVIT_CO_TRY(const auto latest, co_await client.latest_version(resource, options));
+    const auto list = detail::collection_call(detail::Verb::list, resource, options);
+    DAVIT_CO_TRY(const auto latest, co_await latest_version(detail::Channel::of(client), list));
     co_return check_not_behind(latest);
   }
 

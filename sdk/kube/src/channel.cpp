@@ -72,25 +72,11 @@ std::string without_echo(std::string words, int status) {
                      status, by_admission ? " from admission control" : "");
 }
 
-/// As much of a refusal as can be had; its status counts even if its body is lost.
-Task<std::string> read_error_body(http::BodyStream& stream, Duration silence) {
-  std::string body;
-  while (body.size() < max_error_body) {
-    const auto chunk = co_await stream.read(silence);
-    if (!chunk || chunk->empty()) break;
-    body += *chunk;
-  }
-  co_return body;
-}
-
 Result<http::Request> encode(const Channel& channel, const Call& call) {
-  const auto path = path_of(call);
-  if (!path) return call.failed(path.error());
-  auto url = http::make_url(channel.server_url, *path, call.query);
-  if (!url) return call.failed(url.error());
-
+  DAVIT_TRY(const auto path, path_of(call));
+  DAVIT_TRY(auto url, http::make_url(channel.server_url, path, call.query));
   http::Request request{.method = method_of(call.verb),
-                        .url = *std::move(url),
+                        .url = std::move(url),
                         .body = call.body,
                         .timeout = channel.options.request_timeout};
   request.headers.add("Accept", "application/json");
@@ -115,12 +101,36 @@ void record(const Context& context, const Call& call, int status, TimePoint star
       {{"verb", verb}, {"resource", resource}, {"name", call.target.key.name}, {"code", code}});
 }
 
+/// Sends `call` once, or twice if its credential had to be renewed. `method` says how it is read.
+template <class Reply>
+Task<Reply> exchange(Channel& channel, Call& call,
+                     Task<Reply> (http::Transport::*method)(http::Request)) {
+  const auto& context = channel.context;
+  auto request = encode(channel, call);
+  if (!request) co_return call.failed(request.error());
+  DAVIT_CO_CHECK(co_await channel.limiter.wait());
+  if (request->method != "GET") {
+    if (const auto may = context.check_may_write(); !may) co_return call.failed(may.error());
+  }
+  const auto authorize = [&] { return channel.authorize(channel.options.request_timeout); };
+  const auto carry = [&](const kit::Credential& credential, http::Request authorized) {
+    call.secrets.insert(call.secrets.end(), credential.secrets.begin(), credential.secrets.end());
+    auto& transport = credential.transport ? *credential.transport : *channel.transport;
+    return (transport.*method)(std::move(authorized));
+  };
+  const auto start = context.clock->now();
+  auto reply = co_await kit::send_authorized<Reply>(authorize, *std::move(request), carry);
+  record(context, call, reply ? reply->status : 0, start);
+  if (!reply) co_return call.failed(reply.error());
+  co_return reply;
+}
+
 /// Holds back every request if the reply asks for that, and gives the wait that it names.
 std::optional<Duration> pause_if_throttled(Channel& channel, const Call& call,
                                            const http::Response& reply) {
   // An eviction's 429 speaks of one disruption budget, not of the server's load.
   if (reply.status != 429 || call.target.subresource == "eviction") return std::nullopt;
-  const auto refusal = error_from_reply(reply, channel.context.clock->wall_now());
+  const auto refusal = error_from_reply(reply, channel.context.clock->wall_now(), call.secrets);
   const auto wait = refusal.retry_after;
   // This one speaks of one resource, whose cache in the server may never fill.
   if (!wait || refusal.message.starts_with("storage is (re)initializing")) return std::nullopt;
@@ -163,23 +173,15 @@ Call collection_call(Verb verb, const Resource& resource, const ListOptions& opt
   return call;
 }
 
-Task<http::Response> Channel::send(const Call& call) {
+Task<http::Response> Channel::send(Call& call) {
   const auto counted = co_await in_progress.acquire();
   // The slot comes first, so that a pause also holds those who queued before it began.
   DAVIT_CO_TRY(const auto slot, co_await slots.acquire());
   Duration waited{};
   for (int retries = 0;; ++retries) {
-    DAVIT_CO_TRY(auto request, encode(*this, call));
-    DAVIT_CO_CHECK(co_await limiter.wait());
-    if (request.method != "GET") {
-      if (const auto may = context.check_may_write(); !may) co_return call.failed(may.error());
-    }
-    const auto start = context.clock->now();
-    auto reply = co_await transport->send(std::move(request));
-    record(context, call, reply ? reply->status : 0, start);
-    if (!reply) co_return call.failed(reply.error());
+    DAVIT_CO_TRY(auto reply, co_await exchange(*this, call, &http::Transport::send));
     // A 429 has had no effect, so even a write is safe to repeat.
-    const auto wait = pause_if_throttled(*this, call, *reply);
+    const auto wait = pause_if_throttled(*this, call, reply);
     if (!wait || retries == max_throttled_retries) co_return reply;
     waited += *wait;
     if (waited > options.max_throttle_wait) co_return reply;
@@ -188,7 +190,7 @@ Task<http::Response> Channel::send(const Call& call) {
 
 Result<json::Document> Channel::decode(const Call& call, const http::Response& reply) const {
   if (!is_http_success(reply.status)) {
-    auto error = error_from_reply(reply, context.clock->wall_now());
+    auto error = error_from_reply(reply, context.clock->wall_now(), call.secrets);
     if (call.target.resource.plural == "secrets" && !call.body.empty()) {
       error.message = without_echo(std::move(error.message), reply.status);
     }
@@ -202,18 +204,18 @@ Result<json::Document> Channel::decode(const Call& call, const http::Response& r
   return document;
 }
 
-Task<std::unique_ptr<http::BodyStream>> Channel::open(const Call& call) {
-  DAVIT_CO_TRY(auto request, encode(*this, call));
-  DAVIT_CO_CHECK(co_await limiter.wait());
-  const auto start = context.clock->now();
-  auto reply = co_await transport->open(std::move(request));
-  record(context, call, reply ? reply->status : 0, start);
-  if (!reply) co_return call.failed(reply.error());
-  if (is_http_success(reply->status)) co_return std::move(reply->body);
+Task<std::unique_ptr<http::BodyStream>> Channel::open(Call& call) {
+  DAVIT_CO_TRY(auto reply, co_await exchange(*this, call, &http::Transport::open));
+  if (is_http_success(reply.status)) co_return std::move(reply.body);
 
-  http::Response refusal{.status = reply->status, .headers = std::move(reply->headers)};
-  DAVIT_CO_TRY(refusal.body, co_await read_error_body(*reply->body, options.request_timeout));
-  co_return call.failed(error_from_reply(refusal, context.clock->wall_now()));
+  // Its status counts even if its body is lost.
+  http::Response refusal{.status = reply.status, .headers = std::move(reply.headers)};
+  while (refusal.body.size() < max_error_body) {
+    const auto chunk = co_await reply.body->read(options.request_timeout);
+    if (!chunk || chunk->empty()) break;
+    refusal.body += *chunk;
+  }
+  co_return call.failed(error_from_reply(refusal, context.clock->wall_now(), call.secrets));
 }
 
 }  // namespace davit::kube::detail

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/kit/paging.hpp>
 #include <davit/kube/client.hpp>
 
@@ -31,11 +32,6 @@ Task<json::Document> perform(std::shared_ptr<Channel> channel, Call call) {
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
   log_warnings(*channel->context.log, call.target, reply.headers);
   co_return channel->decode(call, reply);
-}
-
-Task<void> ignore_reply(Task<json::Document> request) {
-  DAVIT_CO_CHECK(co_await std::move(request));
-  co_return ok();
 }
 
 Task<json::Document> refuse_call(Call call, std::string why) {
@@ -127,17 +123,10 @@ Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource
   co_return reader.version;
 }
 
-Task<std::string> version_of_list(std::shared_ptr<Channel> channel, Call call) {
-  call.query.emplace_back("limit", "1");
-  DAVIT_CO_TRY(const auto document, co_await perform(channel, call));
-  if (!is_list_page(document.root())) co_return no_list(call);
-  co_return document.root()["metadata"]["resourceVersion"].text();
-}
-
 /// The resources of a version or, if that is empty, the versions of a group. Has none if the server
 /// lacks the group or the version.
 Task<json::Document> discover(std::shared_ptr<Channel> channel, Resource resource) {
-  const Call call{.verb = Verb::discover, .target = {.resource = resource}};
+  Call call{.verb = Verb::discover, .target = {.resource = resource}};
   DAVIT_CO_TRY(const auto reply, co_await channel->send(call));
   if (detail::is_unserved_path(reply)) co_return json::Document();
   DAVIT_CO_TRY(auto document, channel->decode(call, reply));
@@ -188,6 +177,13 @@ Task<std::string> find_plural_in_group(std::shared_ptr<Channel> channel, Resourc
 
 }  // namespace
 
+Task<std::string> detail::latest_version(std::shared_ptr<Channel> channel, Call list) {
+  list.query.emplace_back("limit", "1");
+  DAVIT_CO_TRY(const auto document, co_await perform(channel, list));
+  if (!is_list_page(document.root())) co_return no_list(list);
+  co_return document.root()["metadata"]["resourceVersion"].text();
+}
+
 Client::Client(Context context, std::shared_ptr<http::Transport> transport, std::string server_url,
                ClientOptions options) {
   options.dry_run = options.dry_run || context.dry_run;
@@ -201,7 +197,9 @@ const ClientOptions& Client::options() const { return channel_->options; }
 std::size_t Client::requests_in_progress() const { return channel_->in_progress.in_use(); }
 
 Client Client::with_options(ClientOptions options) const {
-  return {context(), channel_->transport, server_url(), options};
+  Client other(context(), channel_->transport, server_url(), options);
+  other.channel_->authorize = channel_->authorize;
+  return other;
 }
 
 Task<json::Document> Client::get(Target target) const {
@@ -236,17 +234,13 @@ Task<json::Document> Client::replace(Target target, json::Object body) const {
 
 Task<void> Client::remove(Target target, DeleteOptions options) const {
   auto body = json::write(delete_body(options, channel_->options.dry_run));
-  return ignore_reply(perform(
+  return without_value(perform(
       channel_, {.verb = Verb::remove, .target = std::move(target), .body = std::move(body)}));
 }
 
 Task<std::string> Client::list(Resource resource, ListOptions options,
                                std::function<Result<void>(json::View)> on_item) const {
   return list_pages(channel_, resource, std::move(options), std::move(on_item));
-}
-
-Task<std::string> Client::latest_version(Resource resource, ListOptions options) const {
-  return version_of_list(channel_, detail::collection_call(Verb::list, resource, options));
 }
 
 Task<bool> Client::serves(Resource resource) const { return is_served(channel_, resource); }

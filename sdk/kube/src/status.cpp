@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include <davit/core/text.hpp>
+#include <davit/kit/quote.hpp>
 
 namespace davit::kube::detail {
 namespace {
@@ -41,7 +42,7 @@ Code code_of_status(json::View status, int http_status) {
   }
 }
 
-std::string words_of_status(json::View status, int http_status) {
+std::string words_of_status(json::View status, int http_status, std::span<const Secret> secrets) {
   auto words = status["message"].text();
   if (words.empty()) words = fmt::format("HTTP {} {}", http_status, status["reason"].text());
   for (const auto& cause : status["details"]["causes"].items()) {
@@ -51,7 +52,7 @@ std::string words_of_status(json::View status, int http_status) {
     const auto field = cause["field"].text();
     words += fmt::format("; {}{}{}", field, field.empty() ? "" : ": ", message);
   }
-  return text::abbreviate(words, max_status_message);
+  return text::abbreviate(kit::without_secrets(words, secrets), max_status_message);
 }
 
 // The body is not quoted: a proxy's error page may echo the request's credentials.
@@ -74,19 +75,20 @@ Result<json::Document> parse_from_server(std::string_view text) {
   return json::Document::parse(text::to_valid_utf8(text));
 }
 
-Error error_from_status(json::View status, int http_status) {
+Error error_from_status(json::View status, int http_status, std::span<const Secret> secrets) {
   Error error{.code = code_of_status(status, http_status),
-              .message = words_of_status(status, http_status)};
+              .message = words_of_status(status, http_status, secrets)};
   if (const auto wait = status["details"]["retryAfterSeconds"].as_int().value_or(0); wait > 0) {
     error.retry_after = std::min(std::chrono::seconds(wait), longest_retry_after);
   }
   return error;
 }
 
-Error error_from_reply(const http::Response& reply, WallTime now) {
+Error error_from_reply(const http::Response& reply, WallTime now, std::span<const Secret> secrets) {
   const auto body = json::Document::parse(reply.body);
-  auto error = body && is_status(body->root()) ? error_from_status(body->root(), reply.status)
-                                               : error_without_status(reply.status);
+  auto error = body && is_status(body->root())
+                   ? error_from_status(body->root(), reply.status, secrets)
+                   : error_without_status(reply.status);
   if (const auto wait = http::retry_after(reply.headers, now)) {
     error.retry_after = std::min<Duration>(*wait, longest_retry_after);
   }

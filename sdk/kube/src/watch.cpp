@@ -16,14 +16,15 @@ constexpr std::size_t max_event_mebibytes = 16;
 constexpr std::chrono::seconds shortest_watch(45);
 constexpr std::chrono::seconds watch_overtime(15);
 
-Result<void> deliver_event(std::string_view line, const Client::WatchHandlers& handlers) {
+Result<void> deliver_event(std::string_view line, const Call& call,
+                           const Client::WatchHandlers& handlers) {
   if (text::trim(line).empty()) return ok();
   DAVIT_TRY(const auto document, parse_from_server(line));
   const auto type = document.root()["type"].as_string();
   const auto object = document.root()["object"];
   if (type == "ERROR") {
     const auto code = std::clamp<std::int64_t>(object["code"].as_int().value_or(500), 400, 599);
-    return fail(error_from_status(object, static_cast<int>(code)));
+    return fail(error_from_status(object, static_cast<int>(code), call.secrets));
   }
   using enum WatchEventType;
   for (const auto& [name, event] : {std::pair("MODIFIED", modified),
@@ -37,7 +38,7 @@ Result<void> deliver_event(std::string_view line, const Client::WatchHandlers& h
 
 /// The stream has one JSON object a line, and its chunks are cut anywhere.
 Task<void> read_events(http::BodyStream& stream, const Clock& clock, Duration timeout,
-                       const Client::WatchHandlers& handlers) {
+                       const Call& call, const Client::WatchHandlers& handlers) {
   const auto due = clock.after(timeout);
   std::string line;
   while (true) {
@@ -58,10 +59,11 @@ Task<void> read_events(http::BodyStream& stream, const Clock& clock, Duration ti
                        max_event_mebibytes);
       }
       if (&piece != &pieces.back())
-        DAVIT_CO_CHECK(deliver_event(std::exchange(line, {}), handlers));
+        DAVIT_CO_CHECK(deliver_event(std::exchange(line, {}), call, handlers));
     }
   }
-  if (text::trim(line).empty() || parse_from_server(line)) co_return deliver_event(line, handlers);
+  if (text::trim(line).empty() || parse_from_server(line))
+    co_return deliver_event(line, call, handlers);
   co_return fail(Code::unavailable, "the stream ended within an event");
 }
 
@@ -83,7 +85,8 @@ static Task<void> watch(std::shared_ptr<Channel> channel, Resource resource, Lis
 
   DAVIT_CO_TRY(const auto stream, co_await channel->open(call));
   if (handlers.on_open) handlers.on_open();
-  const auto ended = co_await read_events(*stream, *channel->context.clock, timeout, handlers);
+  const auto ended =
+      co_await read_events(*stream, *channel->context.clock, timeout, call, handlers);
   if (!ended) co_return call.failed(ended.error());
   co_return ok();
 }

@@ -70,6 +70,18 @@ TEST_F(Tokens, AFixedOneIsNotTriedTwice) {
   EXPECT_EQ(server.requests().at(0).headers.get("Impersonate-User"), "bo");
 }
 
+TEST_F(Tokens, AreHiddenWhereTheServerQuotesThem) {
+  config.token = Secret("owl-1");
+  const std::string refusal = R"({"kind": "Status", "message": "Bearer owl-1 is banned"})";
+  server.on("GET", "/api/v1/pods").reply(403, refusal);
+  const auto client = connect().with_options({});
+  const kube::Resource pods{.version = "v1", .plural = "pods"};
+  const auto hidden = FailsWith(Code::permission_denied, "Bearer [redacted] is banned");
+
+  EXPECT_THAT(loop.run(client.list(pods, {}, nullptr)), hidden);
+  EXPECT_THAT(loop.run(client.watch(pods, {}, "1", {})), hidden);
+}
+
 TEST_F(Tokens, AFileWinsAndIsReadAgainEachMinute) {
   config.token = Secret("owl0");
   config.token_file = files.write("token", "owl1\r\n");

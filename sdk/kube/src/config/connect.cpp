@@ -5,6 +5,7 @@
 #include <davit/http/url.hpp>
 #include <davit/kit/credential.hpp>
 
+#include "../channel.hpp"
 #include "credentials.hpp"
 
 namespace davit::kube {
@@ -21,10 +22,11 @@ class CredentialSource {
         config_(std::move(config)),
         make_transport_(std::move(make_transport)) {}
 
-  Result<void> start() {
+  Result<std::shared_ptr<http::Transport>> start() {
     DAVIT_TRY(transport_, make_transport_(context_, {.tls = config_.tls, .proxy = config_.proxy}));
     last_.token = config_.token;
-    return config_.token_file.empty() || !config_.token.empty() ? ok() : read_token_file();
+    if (!config_.token_file.empty() && config_.token.empty()) DAVIT_CHECK(read_token_file());
+    return transport_;
   }
 
   Task<kit::Grant<kit::Credential>> fetch() {
@@ -86,52 +88,14 @@ class CredentialSource {
   std::shared_ptr<http::Transport> transport_;
 };
 
-Task<void> log_in(kit::Authorize authorize) {
-  DAVIT_CO_CHECK(co_await authorize());
-  co_return ok();
+/// Past `patience`, the plugin runs on in `job`, for the next request.
+Task<kit::Credential> await_plugin(Context context, kit::Authorize authorize,
+                                   std::shared_ptr<Job> job, Duration patience) {
+  if (!job->running()) *job = spawn(context.executor, without_value(authorize()));
+  auto credential = co_await with_deadline(*context.clock, patience, authorize());
+  if (credential || credential.error().code != Code::deadline_exceeded) co_return credential;
+  co_return fail(Code::unreachable, "exec plugin: no credentials in {}", format_duration(patience));
 }
-
-/// Adds the current credential to each request.
-class SigningTransport final : public http::Transport,
-                               public std::enable_shared_from_this<SigningTransport> {
- public:
-  SigningTransport(Context context, kit::Authorize authorize, bool runs_plugin)
-      : context_(std::move(context)), authorize_(std::move(authorize)), runs_plugin_(runs_plugin) {}
-
-  Task<http::Response> send(http::Request request) override {
-    return exchange(&http::Transport::send, std::move(request));
-  }
-  Task<http::StreamedResponse> open(http::Request request) override {
-    return exchange(&http::Transport::open, std::move(request));
-  }
-
- private:
-  template <class Reply>
-  Task<Reply> exchange(Task<Reply> (http::Transport::*method)(http::Request),
-                       http::Request request) {
-    const auto authorize = [self = shared_from_this(), patience = request.timeout] {
-      return self->runs_plugin_ ? self->await_plugin(patience) : self->authorize_();
-    };
-    const auto carry = [method](const kit::Credential& credential, http::Request authorized) {
-      return (*credential.transport.*method)(std::move(authorized));
-    };
-    return kit::send_authorized<Reply>(authorize, std::move(request), carry);
-  }
-
-  /// Past `patience`, the plugin runs on for the next request.
-  Task<kit::Credential> await_plugin(Duration patience) {
-    if (!plugin_job_.running()) plugin_job_ = spawn(context_.executor, log_in(authorize_));
-    auto credential = co_await with_deadline(*context_.clock, patience, authorize_());
-    if (credential || credential.error().code != Code::deadline_exceeded) co_return credential;
-    co_return fail(Code::unreachable, "exec plugin: no credentials in {}",
-                   format_duration(patience));
-  }
-
-  Context context_;
-  kit::Authorize authorize_;
-  bool runs_plugin_;
-  Job plugin_job_;
-};
 
 void drop_credentials(Config& config) {
   config.token = {};
@@ -160,11 +124,15 @@ Result<Client> connect(Context context, Config config, ClientOptions options,
 
   auto source = std::make_shared<configuration::CredentialSource>(context, std::move(config),
                                                                   std::move(make_transport));
-  DAVIT_CHECK(source->start());
-  auto transport = std::make_shared<configuration::SigningTransport>(
-      context, kit::renewed_credential(context, "Kubernetes", [source] { return source->fetch(); }),
-      runs_plugin);
-  return Client(std::move(context), std::move(transport), std::move(server), options);
+  DAVIT_TRY(auto transport, source->start());
+  Client client(context, std::move(transport), std::move(server), options);
+  const auto login =
+      kit::renewed_credential(context, "Kubernetes", [source] { return source->fetch(); });
+  const auto job = runs_plugin ? std::make_shared<Job>() : nullptr;
+  detail::Channel::of(client)->authorize = [context, login, job](Duration patience) {
+    return job ? configuration::await_plugin(context, login, job, patience) : login();
+  };
+  return client;
 }
 
 }  // namespace davit::kube

@@ -63,9 +63,9 @@ enum class WatchEventType { added, modified, deleted, bookmark };
 
 /// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
 /// repeated, except on an eviction, a watch or a resource that the server is loading. An error
-/// carries the server's words and causes, and its warnings are logged. Copies share their
-/// connection and limits, and its tasks do not refer to it. A write must pass
-/// `Context::check_may_write`.
+/// carries the server's words and causes, without the credentials of `connect`, and its warnings
+/// are logged. Copies share their connection and limits, and its tasks do not refer to it. A write
+/// must pass `Context::check_may_write`.
 ///
 /// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
 /// that is not installed or from a proxy, is `Code::unsupported`.
@@ -100,9 +100,6 @@ class Client {
   Task<std::string> list(Resource resource, ListOptions options,
                          std::function<Result<void>(json::View)> on_item) const;
 
-  /// The version that a list would have now, at the cost of one object.
-  Task<std::string> latest_version(Resource resource, ListOptions options) const;
-
   struct WatchHandlers {
     /// The server has accepted the watch. Optional.
     std::function<void()> on_open;
@@ -122,6 +119,8 @@ class Client {
   Task<std::string> plural_of(Resource resource) const;
 
  private:
+  friend struct detail::Channel;
+
   std::shared_ptr<detail::Channel> channel_;
 };
 
