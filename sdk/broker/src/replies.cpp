@@ -4,14 +4,6 @@
 #include <davit/kit/quote.hpp>
 
 namespace davit::broker {
-namespace {
-
-/// In characters, not bytes.
-constexpr std::size_t longest_operation = 10'000;
-constexpr std::size_t longest_catalog_error = 1024;
-
-}  // namespace
-
 ReplyReader::ReplyReader(const http::Response& response, WallTime now, std::vector<Secret> secrets)
     : status_(response.status),
       empty_body_(text::trim(response.body).empty()),
@@ -19,7 +11,9 @@ ReplyReader::ReplyReader(const http::Response& response, WallTime now, std::vect
       document_(json::Document::parse(response.body).value_or(json::Document())),
       body_(document_.root()),
       secrets_(std::move(secrets)) {
-  effect_.note(response);
+  effects_.note(response);
+  // Only a failure asks, and a success that became one could not be read.
+  if (status_ < 300) effects_.note_unknown();
 }
 
 Result<Catalog> ReplyReader::to_catalog() const {
@@ -28,9 +22,10 @@ Result<Catalog> ReplyReader::to_catalog() const {
     if (!catalog) return fail(catalog.error().within("the reply is no catalog"));
     return catalog;
   }
+  constexpr std::size_t longest_words = 1024;
   auto refusal = error();
   if (const auto said = words(); !said.empty()) {
-    refusal.message += ": " + text::abbreviate(said, longest_catalog_error);
+    refusal.message += ": " + text::abbreviate(said, longest_words);
   }
   return fail(std::move(refusal));
 }
@@ -43,13 +38,13 @@ Reply ReplyReader::to_creation() const {
       body_["error"].as_string() == "ConcurrencyError") {
     return failure(status_ >= 500 ? Aftermath::orphan : Aftermath::unknown);
   }
-  return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
+  return failure(if_in_doubt(Aftermath::orphan));
 }
 
 Reply ReplyReader::to_update() const {
   if (auto result = done(); result && status_ == 200) return *std::move(result);
   if (auto result = accepted()) return *std::move(result);
-  auto result = failure(is_rejection() ? Aftermath::nothing : Aftermath::unknown);
+  auto result = failure(if_in_doubt(Aftermath::unknown));
   if (body_["update_repeatable"].as_bool() == false) result.repeatable = false;
   return result;
 }
@@ -58,7 +53,7 @@ Reply ReplyReader::to_deletion() const {
   if ((status_ == 200 && body_.is_object()) || is_brokers(410)) return Done();
   if (auto result = accepted()) return *std::move(result);
   if (status_ == 200 || status_ / 100 == 3) return failure(Aftermath::unknown);
-  return failure(is_rejection() ? Aftermath::nothing : Aftermath::orphan);
+  return failure(if_in_doubt(Aftermath::orphan));
 }
 
 Reply ReplyReader::to_fetch() const {
@@ -100,7 +95,10 @@ bool ReplyReader::is_brokers(int status) const {
   return status_ == status && (empty_body_ || is_brokers_error());
 }
 
-bool ReplyReader::is_rejection() const { return status_ >= 300 && !effect_.outcome_unknown(); }
+/// The kit says whether the request may have had an effect, and the specification what follows.
+Aftermath ReplyReader::if_in_doubt(Aftermath aftermath) const {
+  return effects_.outcome_unknown() ? aftermath : Aftermath::nothing;
+}
 
 std::optional<Done> ReplyReader::done() const {
   const auto credentials = body_["credentials"];
@@ -114,9 +112,10 @@ std::optional<Done> ReplyReader::done() const {
 }
 
 std::optional<Accepted> ReplyReader::accepted() const {
+  constexpr std::size_t most_characters = 10'000;
   const auto operation = body_["operation"];
   if (status_ != 202 || !body_.is_object() || (operation.exists() && !operation.as_string()) ||
-      text::characters_in(operation.text()) > longest_operation) {
+      text::characters_in(operation.text()) > most_characters) {
     return std::nullopt;
   }
   return Accepted{

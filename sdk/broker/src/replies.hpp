@@ -24,7 +24,7 @@ class ReplyReader {
  private:
   [[nodiscard]] bool is_brokers_error() const;
   [[nodiscard]] bool is_brokers(int status) const;
-  [[nodiscard]] bool is_rejection() const;
+  [[nodiscard]] Aftermath if_in_doubt(Aftermath aftermath) const;
   [[nodiscard]] std::optional<Done> done() const;
   [[nodiscard]] std::optional<Accepted> accepted() const;
   [[nodiscard]] std::string words() const;
@@ -34,7 +34,7 @@ class ReplyReader {
 
   int status_;
   bool empty_body_;
-  kit::EffectTracker effect_;
+  kit::EffectTracker effects_;
   std::optional<Duration> retry_after_;
   json::Document document_;
   /// Missing if the body is no JSON.
