@@ -15,6 +15,10 @@
 namespace davit::kit::yaml {
 namespace {
 
+/// These two count what an anchor holds once more for the anchor and for each alias.
+constexpr std::size_t max_values = 100'000;
+constexpr std::size_t max_text_bytes = std::size_t{16} << 20U;
+
 /// Throwing is the only way to stop yaml-cpp from within an event.
 struct Refusal : std::runtime_error {
   Refusal(const Place& place, std::string_view cause)

@@ -26,6 +26,13 @@ json::Object owner_to_json(const OwnerReference& owner) {
   return object;
 }
 
+StringMap string_map_from_json(json::View view) {
+  StringMap map;
+  // The server sorts the keys, so the hint is right.
+  for (const auto& [key, value] : view.members()) map.emplace_hint(map.end(), key, value.text());
+  return map;
+}
+
 }  // namespace
 
 std::string Resource::api_version() const {
@@ -37,13 +44,6 @@ std::string ObjectKey::to_string() const { return ns.empty() ? name : ns + "/" +
 std::string_view value_of(const StringMap& map, std::string_view key) {
   const auto found = map.find(key);
   return found == map.end() ? std::string_view() : std::string_view(found->second);
-}
-
-StringMap string_map_from_json(json::View view) {
-  StringMap map;
-  // The server sorts the keys, so the hint is right.
-  for (const auto& [key, value] : view.members()) map.emplace_hint(map.end(), key, value.text());
-  return map;
 }
 
 json::Object to_json(const StringMap& map) {

@@ -12,9 +12,6 @@
 namespace davit::kit::yaml {
 
 inline constexpr std::size_t max_depth = 64;
-/// These two count what an anchor holds once more for the anchor and for each alias.
-inline constexpr std::size_t max_values = 100'000;
-inline constexpr std::size_t max_text_bytes = std::size_t{16} << 20U;
 
 enum class Kind { null, scalar, list, map };
 

@@ -46,8 +46,6 @@ using StringMap = std::map<std::string, std::string, std::less<>>;
 
 /// Empty if there is no such key.
 std::string_view value_of(const StringMap& map, std::string_view key);
-/// For such a map in a type of your own.
-StringMap string_map_from_json(json::View view);
 json::Object to_json(const StringMap& map);
 
 struct OwnerReference {
