@@ -15,15 +15,8 @@ bool looks_like_uuid(std::string_view text) {
 }
 
 std::string describe_candidates(const NamesById& candidates) {
-  std::vector<std::string> shown;
-  for (const auto& [id, name] : candidates) {
-    if (shown.size() == most_shown) {
-      shown.push_back(fmt::format("and {} more", candidates.size() - most_shown));
-      break;
-    }
-    shown.push_back(fmt::format("{} ({})", name, id));
-  }
-  return text::join(shown, ", ");
+  const auto describe = [](const auto& one) { return one.second + " (" + one.first + ")"; };
+  return text::list(candidates, describe, most_shown);
 }
 
 /// An administrator's token lists these too, such as every project's security group "default".

@@ -91,13 +91,10 @@ constexpr std::array<KnownOption, 6> known_options{{
 }};
 
 Result<KnownOption> known_option(std::string_view key) {
-  std::vector<std::string> keys;
-  for (const auto& option : known_options) {
-    if (option.key == key) return option;
-    keys.emplace_back(option.key);
-  }
+  const auto* found = std::ranges::find(known_options, key, &KnownOption::key);
+  if (found != known_options.end()) return *found;
   return fail(Code::invalid_argument, "OpenStack has no option '{}'; its options are: {}", key,
-              text::join(keys, ", "));
+              text::list(known_options, &KnownOption::key));
 }
 
 }  // namespace

@@ -15,12 +15,9 @@ Result<T> only_one_named(const std::vector<T>& all, std::string_view wanted, std
   if (count == 1) return *std::ranges::find(all, wanted, &T::name);
   if (count > 1)
     return fail(Code::ambiguous, "{} lists {} '{}' more than once", where, what, wanted);
-  std::vector<std::string> names;
-  names.reserve(all.size());
-  for (const auto& one : all) names.push_back(one.name);
   constexpr std::size_t longest_list = 1024;
   return fail(Code::not_found, "{} has no {} '{}'; it has: {}", where, what, wanted,
-              names.empty() ? "none" : text::abbreviate(text::join(names, ", "), longest_list));
+              all.empty() ? "none" : text::abbreviate(text::list(all, &T::name), longest_list));
 }
 
 Plan plan_from_json(json::View view, json::View service) {

@@ -40,6 +40,12 @@ TEST(Text, TheStableHashIsFnv1a) {
   EXPECT_EQ(text::stable_hash("foobar"), "85944171f73967e8");
 }
 
+TEST(Text, AListCountsWhatItLeavesOut) {
+  const std::vector<std::string> names{"a", "b", "c"};
+  EXPECT_EQ(text::list(names, text::to_upper, 3), "A, B, C");
+  EXPECT_EQ(text::list(names, {}, 1, "; "), "a; and 2 more");
+}
+
 TEST(Text, KnowsWhatIsNoUtf8) {
   EXPECT_TRUE(text::is_valid_utf8("a\u00E9\u20AC\U0001F600"));
   // Cut short, overlong, a surrogate, past the last character, and a stray continuation.

@@ -17,13 +17,11 @@ json::Object eviction_of(const kube::Pod& pod, bool unreachable) {
   options["preconditions"].emplace_object()["uid"] = pod.metadata.uid;
   if (unreachable) options["gracePeriodSeconds"] = 1;
 
-  json::Object eviction;
-  eviction["apiVersion"] = "policy/v1";
-  eviction["kind"] = "Eviction";
-  eviction["metadata"] =
-      kube::ObjectMeta{.name = pod.metadata.name, .ns = pod.metadata.ns}.to_json();
-  eviction["deleteOptions"] = std::move(options);
-  return eviction;
+  const kube::ObjectMeta metadata{.name = pod.metadata.name, .ns = pod.metadata.ns};
+  return {{"apiVersion", "policy/v1"},
+          {"kind", "Eviction"},
+          {"metadata", metadata.to_json()},
+          {"deleteOptions", std::move(options)}};
 }
 
 /// A pod that cannot be evicted is a finding, and does not hold up the others.
@@ -74,15 +72,7 @@ bool Report::only_terminating() const {
 
 std::string Report::describe() const {
   constexpr std::size_t most_named = 5;
-  std::vector<std::string> parts;
-  for (const auto& blocker : blockers) {
-    if (parts.size() == most_named) {
-      parts.push_back(fmt::format("and {} more", blockers.size() - most_named));
-      break;
-    }
-    parts.push_back(describe_blocker(blocker));
-  }
-  return text::join(parts, "; ");
+  return text::list(blockers, describe_blocker, most_named, "; ");
 }
 
 Task<Report> drain_once(kube::Client client, kube::Node node) {

@@ -104,11 +104,9 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
 
   if (candidates.empty()) return no_instance_named(node);
   if (candidates.size() > 1) {
-    std::vector<std::string> ids;
-    ids.reserve(candidates.size());
-    for (const auto& one : candidates) ids.push_back(one.identifier().id);
+    const auto ids = text::list(candidates, [](const auto& one) { return one.identifier().id; });
     return fail(Code::ambiguous, "no instance is named '{}', and {} have a similar name: {}; {}",
-                node.metadata.name, ids.size(), text::join(ids, ", "), name_it_by_id);
+                node.metadata.name, candidates.size(), ids, name_it_by_id);
   }
   const auto& instance = candidates.front();
   if (const auto lacked = lacked_by(instance); lacked != reported.end()) {

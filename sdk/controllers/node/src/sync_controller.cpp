@@ -73,10 +73,8 @@ class SyncReconciler final : public NodeReconciler {
 
   void report_changes(const kube::Node& before, const kube::Node& after) {
     if (before.status.addresses != after.status.addresses) {
-      std::string list;
-      for (const auto& [type, address] : after.status.addresses) {
-        list += fmt::format("{}{} {}", list.empty() ? "" : ", ", type, address);
-      }
+      const auto describe = [](const auto& one) { return one.type + ' ' + one.address; };
+      const auto list = text::list(after.status.addresses, describe);
       events_.always().normal(after, "AddressesChanged", "The addresses are now " + list);
     }
     const auto type = kube::value_of(after.metadata.labels, instance_type_label);

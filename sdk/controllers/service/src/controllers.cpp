@@ -1,9 +1,5 @@
-#include <algorithm>
 #include <limits>
-#include <span>
 #include <stdexcept>
-
-#include <davit/core/text.hpp>
 
 #include "dependencies.hpp"
 
@@ -25,12 +21,6 @@ Dependencies::Dependencies(runtime::Manager& manager, Options given)
   bindings->add_index(std::string(by_instance), [](const ServiceBinding& binding) {
     return std::vector{binding.instance_key().to_string()};
   });
-}
-
-std::string list_names(const std::vector<std::string>& names) {
-  const auto shown = std::min<std::size_t>(names.size(), 5);
-  const auto text = text::join(std::span(names).first(shown), ", ");
-  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 
 void add_controllers(runtime::Manager& manager, Options options) {

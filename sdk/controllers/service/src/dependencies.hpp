@@ -109,7 +109,8 @@ Task<std::vector<std::string>> stored_dependents(kube::Client client, std::strin
   co_return names;
 }
 
-/// "a, b, c and 7 more".
-std::string list_names(const std::vector<std::string>& names);
+inline std::string list_names(const std::vector<std::string>& names) {
+  return text::list(names, {}, 5);
+}
 
 }  // namespace davit::service

@@ -1,6 +1,7 @@
 #include "kubeconfig.hpp"
 
 #include <map>
+#include <ranges>
 
 #include <davit/core/file.hpp>
 #include <davit/core/text.hpp>
@@ -41,11 +42,8 @@ class NamedEntries {
   [[nodiscard]] bool empty() const { return bodies_.empty(); }
 
   [[nodiscard]] std::string choices() const {
-    std::vector<std::string> names;
-    names.reserve(bodies_.size());
-    for (const auto& [name, body] : bodies_) names.push_back(name);
-    if (names.empty()) return fmt::format("add one under '{}s:'", noun_);
-    return "choose one of: " + text::join(names, ", ");
+    if (empty()) return fmt::format("add one under '{}s:'", noun_);
+    return "choose one of: " + text::list(std::views::keys(bodies_));
   }
 
  private:

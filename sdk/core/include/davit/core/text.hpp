@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -61,6 +62,18 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 /// With an empty `from`, gives `text` as it is.
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// For a message: what `name_of` gives for each item, but past `most` only "and 7 more".
+template <class Items, class NameOf = std::identity>
+std::string list(const Items& items, NameOf name_of = {}, std::size_t most = std::string::npos,
+                 std::string_view separator = ", ") {
+  std::vector<std::string> names;
+  for (const auto& item : items) {
+    if (names.size() < most) names.emplace_back(std::invoke(name_of, item));
+  }
+  if (items.size() > most) names.push_back("and " + std::to_string(items.size() - most) + " more");
+  return join(names, separator);
+}
 
 /// Go's spellings: 1, t, T, true, True, TRUE and their opposites.
 std::optional<bool> parse_bool(std::string_view text);
