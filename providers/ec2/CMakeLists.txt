@@ -30,7 +30,6 @@ davit_library(ec2
     src/security_groups.cpp
     src/session.cpp
     src/sigv4.cpp
-    src/token_history.cpp
     src/xml.cpp
   PUBLIC Davit::cloud Davit::kit
   PRIVATE OpenSSL::Crypto pugixml::pugixml)

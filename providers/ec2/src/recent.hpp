@@ -10,15 +10,16 @@ namespace davit::ec2 {
 /// EC2 is eventually consistent, and may hide what is new for this long.
 inline constexpr Duration longest_lag = std::chrono::minutes(5);
 
-/// What this process made a moment ago, by id.
+/// What this process has lately made or learnt, by id.
 template <class T>
 class Recent {
  public:
-  explicit Recent(const Clock& clock) : clock_(&clock) {}
+  explicit Recent(const Clock& clock, Duration lifetime = longest_lag)
+      : clock_(&clock), lifetime_(lifetime) {}
 
   void add(const std::string& id, T value) {
     all().insert_or_assign(id, std::move(value));
-    until_[id] = clock_->after(longest_lag);
+    until_[id] = clock_->after(lifetime_);
   }
 
   /// Its entries may be updated or erased.
@@ -30,6 +31,7 @@ class Recent {
 
  private:
   const Clock* clock_;
+  Duration lifetime_;
   std::map<std::string, T> values_;
   std::map<std::string, TimePoint> until_;
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 #include <boost/beast/core/detail/base64.hpp>
 #include <fmt/ranges.h>
@@ -43,12 +44,8 @@ std::string_view trim(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  if (text.empty()) return pieces;
-  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    pieces.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  pieces.push_back(text);
+  for (const auto piece : std::views::split(text, separator))
+    pieces.emplace_back(piece.begin(), piece.end());
   return pieces;
 }
 

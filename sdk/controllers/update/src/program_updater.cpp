@@ -1,3 +1,4 @@
+#include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 #include <davit/kit/process.hpp>
 #include <davit/update/updater.hpp>
@@ -38,16 +39,11 @@ class ProgramUpdater final : public Updater {
     co_return parse_versions(output);
   }
 
-  Task<void> stage(std::string version) override { return act("stage", std::move(version)); }
-  Task<void> reboot(std::string version) override { return act("reboot", std::move(version)); }
-  Task<void> health() override { return act("health", ""); }
+  Task<void> stage(std::string version) override { return without_value(run("stage", version)); }
+  Task<void> reboot(std::string version) override { return without_value(run("reboot", version)); }
+  Task<void> health() override { return without_value(run("health", "")); }
 
  private:
-  Task<void> act(std::string verb, std::string version) {
-    DAVIT_CO_CHECK(co_await run(std::move(verb), std::move(version)));
-    co_return ok();
-  }
-
   Task<std::string> run(std::string verb, std::string version) {
     constexpr int first_signal_status = 129;
     // A package manager has much to say, and being cut off for it would leave its work half done.

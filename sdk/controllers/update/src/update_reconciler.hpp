@@ -38,8 +38,7 @@ class UpdateReconciler : public runtime::Reconciler {
   /// A conflict is not retried, since the change may no longer be the right one.
   template <class T>
   Task<void> write(const T& before, const T& after, kube::Part part = kube::Part::main) {
-    DAVIT_CO_CHECK(co_await kube::Api<T>(client_).update(before, after, part));
-    co_return ok();
+    return without_value(kube::Api<T>(client_).update(before, after, part));
   }
 
   /// Creates `new_rollout`, unless one exists, and warns if it is paused.

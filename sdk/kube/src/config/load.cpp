@@ -65,21 +65,16 @@ Result<void> read_first_source(const ConfigLocation& location, Config& config) {
   return fail(Code::not_found, "no kubeconfig; name one, set KUBECONFIG or write ~/.kube/config");
 }
 
-Result<void> read_config(const ConfigLocation& location, Config& config) {
-  DAVIT_CHECK(read_first_source(location, config));
-  if (location.server.empty()) return ok();
-  DAVIT_TRY(config.server, server_url_of(location.server, {"the API server's address"}));
-  return ok();
-}
-
 }  // namespace
 }  // namespace configuration
 
 Result<Config> load_config(const ConfigLocation& location) {
   Config config{.proxy = http::ProxyOptions::from(location.environment)};
-  if (const auto read = configuration::read_config(location, config); !read) {
-    return fail(kit::with_warnings(read.error(), config.warnings));
-  }
+  const auto read = configuration::read_first_source(location, config);
+  if (!read) return fail(kit::with_warnings(read.error(), config.warnings));
+  if (location.server.empty()) return config;
+  DAVIT_TRY(config.server,
+            configuration::server_url_of(location.server, {"the API server's address"}));
   return config;
 }
 
