@@ -1,4 +1,5 @@
 #include <davit/cloud/removal_checks.hpp>
+#include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 
 #include "balancer/capability.hpp"
@@ -62,8 +63,7 @@ class OpenStackProvider final : public Provider,
     return change(create_instance, std::move(spec), owner);
   }
   Task<void> destroy(InstanceIdentifier id) override {
-    DAVIT_CO_CHECK(co_await change(delete_server, id, std::optional<OwnerMark>()));
-    co_return ok();
+    return without_value(change(delete_server, id, std::optional<OwnerMark>()));
   }
   Task<void> start(InstanceIdentifier id) override { return change(set_power, id, true); }
   Task<void> stop(InstanceIdentifier id) override { return change(set_power, id, false); }
@@ -92,8 +92,7 @@ class OpenStackProvider final : public Provider,
     return query(check_instance, std::move(spec), floating_ip);
   }
   Task<void> check_network(std::string network) override {
-    DAVIT_CO_CHECK(co_await query(network_id_of, network));
-    co_return ok();
+    return without_value(query(network_id_of, network));
   }
   Task<std::vector<Finding>> diagnose() override { return diagnose_session(session_); }
 

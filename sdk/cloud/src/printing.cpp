@@ -1,4 +1,6 @@
+#include <array>
 #include <ostream>
+#include <utility>
 
 #include <boost/describe/enum.hpp>
 #include <boost/describe/enum_to_string.hpp>
@@ -22,19 +24,8 @@ std::string_view to_string(ResourceKind kind) { return enum_to_string(kind, "res
 std::string_view to_string(Capability capability) { return enum_to_string(capability, "unknown"); }
 
 std::string_view to_string(AddressType type) {
-  switch (type) {
-    case AddressType::internal_ip:
-      return "InternalIP";
-    case AddressType::external_ip:
-      return "ExternalIP";
-    case AddressType::internal_dns:
-      return "InternalDNS";
-    case AddressType::hostname:
-      return "Hostname";
-    case AddressType::external_dns:
-      return "ExternalDNS";
-  }
-  return "unknown";
+  constexpr std::array names{"InternalIP", "ExternalIP", "InternalDNS", "Hostname", "ExternalDNS"};
+  return names.at(std::to_underlying(type));
 }
 
 std::ostream& operator<<(std::ostream& out, InstanceState state) { return out << to_string(state); }

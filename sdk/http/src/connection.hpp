@@ -8,7 +8,7 @@
 
 #include <davit/core/task.hpp>
 
-#include "tls.hpp"
+#include "tls_context.hpp"
 
 namespace davit::http {
 
