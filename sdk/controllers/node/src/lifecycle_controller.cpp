@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "absence_ledger.hpp"
+#include "deletion_schedule.hpp"
 #include "lifecycle_decision.hpp"
 #include "node_deletion_guard.hpp"
 #include "node_reconciler.hpp"
@@ -28,14 +28,14 @@ class LifecycleReconciler final : public NodeReconciler {
         (after == nullptr || !is_watched(*after) || !same_binding(*before, *after))) {
       forget(before->metadata.uid);
     } else if (before != nullptr && before->status.last_heartbeat != after->status.last_heartbeat) {
-      ledger_.restart_wait(before->metadata.uid);
+      schedule_.restart_wait(before->metadata.uid);
     }
     if (after == nullptr || !is_managed(*after, options_)) return false;
     return after->is_ready() ? has_power_taint(*after) : before == nullptr;
   }
 
   void reset() override {
-    ledger_ = AbsenceLedger(options_.deletion, options_.monitor_period);
+    schedule_ = DeletionSchedule(options_.deletion, options_.monitor_period);
     deletion_guard_.forget_all();
     last_count_.reset();
     publish_metrics();
@@ -46,7 +46,7 @@ class LifecycleReconciler final : public NodeReconciler {
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
     if (node->is_ready()) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
-    } else if (is_watched(*node) && ledger_.is_due(node->metadata.uid, now())) {
+    } else if (is_watched(*node) && schedule_.is_due(node->metadata.uid, now())) {
       const auto lookup = co_await look_up(cloud_, *node, &Cloud::poll);
       const auto current = nodes_->find(key);
       if (current && is_watched(*current) && same_binding(*node, *current)) {
@@ -66,14 +66,14 @@ class LifecycleReconciler final : public NodeReconciler {
   void note_answer(const kube::Node& node, const Result<Lookup>& lookup) {
     const auto& uid = node.metadata.uid;
     if (!lookup) {
-      ledger_.restart_wait(uid);
+      schedule_.restart_wait(uid);
     } else if (std::holds_alternative<Absent>(*lookup)) {
       const auto scope = recorded_scope(node);
       if (scope) count_nodes(*scope);
       // One that can never be deleted must not hold the others back for good.
-      ledger_.confirm_absent(uid, scope && !drain::is_being_removed(node), now());
+      schedule_.confirm_absent(uid, scope && !drain::is_being_removed(node), now());
     } else {
-      ledger_.clear(uid);
+      schedule_.clear(uid);
     }
     publish_metrics();
   }
@@ -81,7 +81,7 @@ class LifecycleReconciler final : public NodeReconciler {
   Task<void> act(const kube::Node& node, const Result<Lookup>& lookup) {
     if (!lookup && lookup.error().code == Code::cancelled) co_return fail(lookup.error());
     note_answer(node, lookup);
-    const bool ripe = ledger_.is_ripe(node.metadata.uid, now());
+    const bool ripe = schedule_.is_ripe(node.metadata.uid, now());
     const auto action = decide(node, lookup, options_.deletion.enabled, ripe);
     const auto gone = [&](std::string_view consequence) {
       return fmt::format("The instance {} is gone, {}", node.spec.provider_id, consequence);
@@ -151,16 +151,16 @@ class LifecycleReconciler final : public NodeReconciler {
     const auto& uid = node.metadata.uid;
     // One at a time, so that nothing queues between the last check and the delete.
     DAVIT_CO_TRY(const auto permit, co_await deleting_.acquire());
-    if (!ledger_.is_ripe(uid, now())) co_return ok();
+    if (!schedule_.is_ripe(uid, now())) co_return ok();
     const auto live = co_await deletion_guard_.confirm(node);
     if (!live) {
       if (live.error().code == Code::cancelled) co_return fail(live.error());
-      ledger_.restart_wait(uid);
+      schedule_.restart_wait(uid);
       warn(node, "NodeDeletionPostponed",
            "The Node is kept, and its wait starts again: ", live.error());
       co_return ok();
     }
-    if (!ledger_.is_ripe(uid, now())) co_return ok();
+    if (!schedule_.is_ripe(uid, now())) co_return ok();
 
     events_.normal(node, "DeletingNode",
                    fmt::format("Deleting the Node because its instance {} no longer exists",
@@ -170,7 +170,7 @@ class LifecycleReconciler final : public NodeReconciler {
                                 {.uid = uid, .resource_version = live->metadata.resource_version});
     if (removed) {
       if (!dry_run()) client_.context().metrics->count(deleted_nodes, {});
-      ledger_.restart_wait(uid);
+      schedule_.restart_wait(uid);
     } else if (removed.error().code != Code::not_found) {
       warn(node, "DeletingNodeFailed", "", removed.error());
     }
@@ -178,12 +178,12 @@ class LifecycleReconciler final : public NodeReconciler {
   }
 
   void report_wait(const kube::Node& node) {
-    if (ledger_.over_limit()) {
+    if (schedule_.over_limit()) {
       events_.warning(
           node, "NodeDeletionHeld",
           fmt::format("The instance {} is absent, but so are more than {} at once, which "
                       "suggests a fault of the cloud: the Node is kept for {}",
-                      node.spec.provider_id, ledger_.limit(),
+                      node.spec.provider_id, schedule_.limit(),
                       format_duration(options_.deletion.hold)));
     } else {
       events_.warning(
@@ -201,7 +201,7 @@ class LifecycleReconciler final : public NodeReconciler {
     }
     last_count_.emplace(scope, now());
     const auto provider = cloud_.provider_name();
-    ledger_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
+    schedule_.set_node_count(std::ranges::count_if(nodes_->list(), [&](const auto& node) {
       const auto id = identifier_of(cloud_, *node);
       return is_managed(*node, options_) && id && id->scope == scope &&
              (id->provider.empty() || id->provider == provider);
@@ -209,21 +209,21 @@ class LifecycleReconciler final : public NodeReconciler {
   }
 
   void forget(const std::string& uid) {
-    const auto counted = ledger_.counted();
-    ledger_.clear(uid);
+    const auto counted = schedule_.counted();
+    schedule_.clear(uid);
     deletion_guard_.forget(uid);
     events_.forget(uid);
-    if (ledger_.counted() != counted) publish_metrics();
+    if (schedule_.counted() != counted) publish_metrics();
   }
 
   void publish_metrics() const {
     auto& metrics = *client_.context().metrics;
-    metrics.set(absent_nodes, {}, static_cast<double>(ledger_.counted()));
-    metrics.set(deletions_held, {}, options_.deletion.enabled && ledger_.over_limit() ? 1 : 0);
+    metrics.set(absent_nodes, {}, static_cast<double>(schedule_.counted()));
+    metrics.set(deletions_held, {}, options_.deletion.enabled && schedule_.over_limit() ? 1 : 0);
   }
 
   NodeDeletionGuard deletion_guard_;
-  AbsenceLedger ledger_{options_.deletion, options_.monitor_period};
+  DeletionSchedule schedule_{options_.deletion, options_.monitor_period};
   std::optional<std::pair<Scope, TimePoint>> last_count_;
   Semaphore deleting_{1};
 };

@@ -10,11 +10,12 @@
 
 namespace davit::node {
 
-/// An `AbsenceTimer` for each Node, by UID, and the limit on how many may be absent at once.
-class AbsenceLedger {
+/// When `DeletionPolicy` lets each Node go, by UID. The engine's `AbsenceTimer` says how long an
+/// instance has been absent; this adds the limit on how many may be absent at once.
+class DeletionSchedule {
  public:
   /// `period` is the time between lookups.
-  AbsenceLedger(DeletionPolicy policy, Duration period) : policy_(policy), period_(period) {}
+  DeletionSchedule(DeletionPolicy policy, Duration period) : policy_(policy), period_(period) {}
 
   /// How many Nodes the percentage of the limit refers to.
   void set_node_count(std::size_t nodes) { nodes_ = nodes; }
