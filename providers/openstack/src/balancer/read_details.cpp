@@ -114,8 +114,9 @@ Task<void> read_own_pools(Source source, Seen& seen) {
 Task<void> read_member_ports(Source source, Seen& seen) {
   DAVIT_CO_TRY(const auto subnet, co_await require_subnet(source, seen.member_subnet_id()));
   seen.member_cidr = subnet.cidr;
-  if (seen.groups.empty()) co_return ok();
+  // Even with no group, since this snapshot goes on to plan for the one that it creates.
   DAVIT_CO_TRY(seen.ports, co_await ports_of_backends(source, backends_of(seen)));
+  if (seen.groups.empty()) co_return ok();
   DAVIT_CO_TRY(const auto others, co_await ports_with_group(source, seen.groups.front().id));
   for (const auto& port : others) {
     if (with_id(seen.ports, port.id) == nullptr) seen.ports.push_back(port);
