@@ -1,4 +1,5 @@
 davit_test(balancer_real
-  SOURCES project.cpp proxy.cpp routes_test.cpp site.cpp
+  SOURCES faults_test.cpp project.cpp proxy.cpp recorded_test.cpp routes_test.cpp
+    service.cpp site.cpp
   LIBRARIES Davit::mocks davit_openstack_bed davit_test_program
   BEDS kube openstack)

@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include <support/json.hpp>
-#include <support/process.hpp>
 
 #include <davit/core/text.hpp>
 
@@ -17,7 +16,7 @@ std::string text_at(const json::Value& object, std::string_view key) {
 }
 
 bool eventually(EventLoop& loop, const std::function<bool()>& condition) {
-  const auto deadline = loop.clock().after(Process::patience);
+  const auto deadline = loop.clock().after(std::chrono::minutes(8));
   while (!condition()) {
     if (loop.clock().now() > deadline) return false;
     loop.run(loop.clock().sleep_for(std::chrono::milliseconds(500))).value();

@@ -25,6 +25,10 @@ std::string Proxy::redirect(std::string_view text) const {
   return text::replace_all(text, loopback_origin, server_->url() + "/");
 }
 
+const Proxy::Fault& Proxy::inject(Fault fault) {
+  return *armed_.emplace_back(&faults_.emplace_back(std::move(fault)));
+}
+
 std::vector<std::string> Proxy::writes(std::string_view part) const {
   auto some = writes_;
   std::erase_if(some, [&](const std::string& write) { return !write.contains(part); });
@@ -58,9 +62,6 @@ Task<http::Response> Proxy::serve(http::Request request) {
   } else {
     auto reply = co_await forward(std::move(onward), fault);
     if (fault == nullptr || fault->kind == end_in_error) co_return reply;
-    if (fault->kind == hold_reply) {
-      DAVIT_CO_CHECK(co_await loop_->clock().sleep_for(std::chrono::minutes(5)));
-    }
   }
   co_return fail(Code::unavailable, "the connection is lost");
 }
@@ -74,7 +75,10 @@ Task<void> Proxy::forward_late(http::Request request, Fault* fault) {
 Task<http::Response> Proxy::forward(http::Request request, Fault* fault) {
   DAVIT_CO_TRY(auto reply, co_await transport_->send(std::move(request)));
   const auto document = json::Document::parse(reply.body);
-  if (fault != nullptr) fault->struck = true;
+  if (fault != nullptr) {
+    fault->struck = true;
+    fault->then();
+  }
   if (!document) co_return reply;
   if (fault != nullptr && fault->kind == Fault::Kind::end_in_error) {
     show_error(document->root()["loadbalancer"]["id"].text());

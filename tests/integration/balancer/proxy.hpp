@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <set>
@@ -23,8 +24,6 @@ class Proxy {
       lose_reply,
       /// The connection is lost, and the request has its effect ten seconds later.
       act_late,
-      /// The request has its effect, and is never answered.
-      hold_reply,
       /// The load balancer that it creates shows ERROR in place of ACTIVE.
       end_in_error,
     };
@@ -34,7 +33,9 @@ class Proxy {
     std::string path;
     std::string body;
     Kind kind = Kind::lose_reply;
-    /// Set once the request has had its effect.
+    /// Called once the request has had its effect, before the client hears anything.
+    std::function<void()> then = [] {};
+    /// Set at the same time.
     bool struck = false;
   };
 
@@ -42,7 +43,7 @@ class Proxy {
 
   /// `text`, with each URL on loopback leading through the proxy.
   [[nodiscard]] std::string redirect(std::string_view text) const;
-  const Fault& inject(Fault fault) { return *armed_.emplace_back(&faults_.emplace_back(fault)); }
+  const Fault& inject(Fault fault);
   /// From now on, this load balancer shows ERROR in place of ACTIVE.
   void show_error(const std::string& id) { broken_.insert(id); }
   /// Those with this part, of the requests that are neither a GET nor a login. Each is a method, a
