@@ -1,3 +1,3 @@
-add_subdirectory(nodes)
+add_subdirectory(manager)
 add_subdirectory(pool)
 add_subdirectory(update)

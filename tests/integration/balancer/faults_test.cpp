@@ -99,8 +99,10 @@ Story late_and_lost_creates(World& world) {
 }
 
 Story kill_and_deletion_by_hand(World& world) {
-  const auto& kill = world.guarded.proxy.inject({.method = "POST", .path = "/loadbalancers", .body = "default_killed",
-                              .then = [&world] { world.guarded.replace_manager(); }});
+  const auto& kill = world.guarded.proxy.inject(
+      {.method = "POST", .path = "/loadbalancers", .body = "default_killed", .then = [&world] {
+         world.guarded.replace_manager();
+       }});
   ServiceUnderTest service(world.guarded, world.project, "killed");
   co_yield [&] { return service.has_event("EnsuredLoadBalancer"); };
   EXPECT_TRUE(kill.struck);
@@ -127,7 +129,8 @@ Story errors(World& world) {
   const auto first = text_at(seen.at(0), "id");
   co_yield [&] {
     const bool has_address = !service.floating_ips().empty();
-    const bool replaced = proxy.writes("\"name\":\"" + ServiceUnderTest::full_name("broken")).size() > 1;
+    const bool replaced =
+        proxy.writes("\"name\":\"" + ServiceUnderTest::full_name("broken")).size() > 1;
     if (world.status_of(first).empty()) return true;
     EXPECT_FALSE(has_address || replaced) << "while the failed balancer exists";
     return false;
@@ -253,8 +256,9 @@ Story members_and_their_group(World& world) {
   auto groups = slow.at("security_groups").as_array();
   groups.push_back(group.at("id"));
   co_yield [&] {
-    return ::testing::Value(project.get("ports/" + text_at(slow, "id")).at("security_groups").as_array(),
-                            UnorderedElementsAreArray(groups));
+    return ::testing::Value(
+        project.get("ports/" + text_at(slow, "id")).at("security_groups").as_array(),
+        UnorderedElementsAreArray(groups));
   };
   EXPECT_EQ(service.groups().at(0).at("security_group_rules"), group.at("security_group_rules"));
 
@@ -262,7 +266,8 @@ Story members_and_their_group(World& world) {
   const std::vector<std::int64_t> opened{30'080, service.get().spec.health_check_node_port};
   co_yield [&] {
     std::vector<std::int64_t> ports;
-    for (const auto& rule : project.list("security-group-rules?security_group_id=" + text_at(group, "id"))) {
+    for (const auto& rule :
+         project.list("security-group-rules?security_group_id=" + text_at(group, "id"))) {
       ports.push_back(rule.at("port_range_min").as_int64());
     }
     return std::ranges::is_permutation(ports, opened) &&
@@ -282,25 +287,29 @@ Story members_and_their_group(World& world) {
 Story takeover_and_drift(World& world) {
   auto& project = world.project;
   auto& proxy = world.plain.proxy;
-  const auto made = project.create("loadbalancers", parse_object(fmt::format(R"({{
+  const auto made = project.create(
+      "loadbalancers", parse_object(fmt::format(R"({{
       "name":"{0}", "tags":["{0}"], "vip_subnet_id":"{1}",
       "description":"Kubernetes external service default/old from cluster kubernetes",
       "listeners":[{{"name":"listener_0_{0}", "tags":["{0}"], "protocol":"TCP", "protocol_port":80,
         "allowed_cidrs":["0.0.0.0/0"], "default_pool":{{
           "name":"pool_0_{0}", "protocol":"TCP", "lb_algorithm":"ROUND_ROBIN", "members":[{{
             "name":"main", "address":"10.77.0.7", "protocol_port":30001, "subnet_id":"{1}"}}]}}}}]}})",
-                                               ServiceUnderTest::full_name("old"), world.subnet)));
+                                                ServiceUnderTest::full_name("old"), world.subnet)));
   const auto balancer = text_at(made, "id");
   const auto floating = world.create_floating_ip(
       {{"port_id", made.at("vip_port_id")},
-       {"description", "Floating IP for Kubernetes external service default/old from cluster kubernetes"}});
+       {"description",
+        "Floating IP for Kubernetes external service default/old from cluster kubernetes"}});
   const auto address = text_at(floating, "floating_ip_address");
   co_yield [&] { return world.status_of(balancer) == "ACTIVE"; };
 
-  ServiceUnderTest service(world.plain, project, "old", 80, parse_object(fmt::format(R"({{
+  ServiceUnderTest service(world.plain, project, "old", 80,
+                           parse_object(fmt::format(R"({{
       "metadata":{{"finalizers":["service.kubernetes.io/load-balancer-cleanup"], "annotations":{{
         "{0}load-balancer-id":"{1}", "{0}load-balancer-address":"{2}"}}}},
-      "spec":{{"ports":[{{"port":80, "nodePort":30001}}]}}}})", octavia_key, balancer, address)));
+      "spec":{{"ports":[{{"port":80, "nodePort":30001}}]}}}})",
+                                                    octavia_key, balancer, address)));
   co_yield [&] { return service.has_event("EnsuredLoadBalancer"); };
   EXPECT_EQ(service.address(), address);
   const auto pool = world.pool_of(balancer);
@@ -311,8 +320,11 @@ Story takeover_and_drift(World& world) {
   }
 
   project.send("PUT", listener, R"({"listener":{"allowed_cidrs":["192.0.2.0/24"]}})");
-  project.send("PUT", "floatingips/" + text_at(floating, "id"), R"({"floatingip":{"port_id":null}})");
-  co_yield [&] { return !proxy.writes(listener).empty() && !proxy.writes(text_at(floating, "id")).empty(); };
+  project.send("PUT", "floatingips/" + text_at(floating, "id"),
+               R"({"floatingip":{"port_id":null}})");
+  co_yield [&] {
+    return !proxy.writes(listener).empty() && !proxy.writes(text_at(floating, "id")).empty();
+  };
   co_yield [&] { return service.floating_ips().at(0).at("port_id") == made.at("vip_port_id"); };
   co_yield [&] { return project.get(listener).at("allowed_cidrs").at(0) == "0.0.0.0/0"; };
   EXPECT_EQ(service.address(), address);

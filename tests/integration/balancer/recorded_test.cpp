@@ -18,7 +18,8 @@ using Bindings = std::map<std::string, std::string>;
 
 json::Value bound(const json::Value& recorded, const Bindings& bindings) {
   auto text = json::write(recorded);
-  for (const auto& [name, value] : bindings) text = text::replace_all(text, "<" + name + ">", value);
+  for (const auto& [name, value] : bindings)
+    text = text::replace_all(text, "<" + name + ">", value);
   const auto document = json::Document::parse(text).value();
   return document.root().to_value();
 }
@@ -38,7 +39,8 @@ std::string comparable(const json::Value& value, const json::Value& shape) {
       const auto* model = shape.is_object() ? shape.get_object().if_contains(key) : &member.value();
       if (model == nullptr || key.starts_with("davit.dev/")) continue;
       const bool whole = key == "annotations" || key == "insert_headers" || key == "status";
-      lines.push_back(fmt::format("{}: {}", key, comparable(member.value(), whole ? member.value() : *model)));
+      lines.push_back(
+          fmt::format("{}: {}", key, comparable(member.value(), whole ? member.value() : *model)));
     }
   } else {
     const auto text = value.is_string() ? std::string(value.get_string()) : json::write(value);
@@ -61,8 +63,9 @@ class Replay {
       one.bindings = common_;
       const auto* lent = one.recording.at("input").as_object().if_contains("floatingips");
       if (lent == nullptr) continue;
-      const auto made = project_.create("floatingips", {{"floating_network_id", common_.at("public-network")},
-                                                       {"description", lent->at(0).at("description")}});
+      const auto made =
+          project_.create("floatingips", {{"floating_network_id", common_.at("public-network")},
+                                          {"description", lent->at(0).at("description")}});
       one.bindings["floating-ip"] = text_at(made, "floating_ip_address");
     }
   }
@@ -83,8 +86,10 @@ class Replay {
 
     for (const auto& key : keys_) site_.remove(kube::Service::resource, key);
     for (const auto& key : keys_) {
-      ASSERT_TRUE(eventually(loop_, [&] { return site_.get(kube::Service::resource, key).is_null(); }))
-          << key.name << '\n' << site_.log();
+      ASSERT_TRUE(
+          eventually(loop_, [&] { return site_.get(kube::Service::resource, key).is_null(); }))
+          << key.name << '\n'
+          << site_.log();
     }
     EXPECT_THAT(project_.changes(), ::testing::IsEmpty());
   }
@@ -112,9 +117,11 @@ class Replay {
     std::string section = "[LoadBalancer]\n";
     const auto settings = bound(input.at("cloud.conf").at("LoadBalancer"), common_);
     for (const auto& setting : settings.as_object()) {
-      section += fmt::format("{}={}\n", std::string_view(setting.key()), text_at(settings, setting.key()));
+      section +=
+          fmt::format("{}={}\n", std::string_view(setting.key()), text_at(settings, setting.key()));
     }
-    site_.start_manager(section, {"--controllers=service", std::string(input.at("flags").at(0).as_string())});
+    site_.start_manager(
+        section, {"--controllers=service", std::string(input.at("flags").at(0).as_string())});
   }
 
   static kube::ObjectKey key_of(const json::Value& service) {
@@ -133,12 +140,14 @@ class Replay {
     for (const auto& entry : made) {
       const auto& key = entry.first;
       const auto is_ready = [&] {
-        return ::testing::Value(site_.events(key), ::testing::Contains(::testing::HasSubstr("Ensured")));
+        return ::testing::Value(site_.events(key),
+                                ::testing::Contains(::testing::HasSubstr("Ensured")));
       };
       ASSERT_TRUE(eventually(loop_, is_ready)) << key.name << '\n' << site_.log();
       const auto metadata = site_.get(kube::Service::resource, key).at("metadata");
       auto& bindings = entry.second->bindings;
-      bindings.emplace("balancer", text_at(metadata.at("annotations"), octavia_key + "load-balancer-id"));
+      bindings.emplace("balancer",
+                       text_at(metadata.at("annotations"), octavia_key + "load-balancer-id"));
       bindings.emplace("service-uid", text_at(metadata, "uid"));
       keys_.push_back(key);
     }
@@ -190,7 +199,8 @@ class Replay {
       groups.push_back(std::move(group));
     }
     auto& of_ports = neutron["security_groups_of_node_ports"].emplace_object();
-    for (const auto& [node, id] : ports_) of_ports[node] = project_.get("ports/" + id).at("security_groups");
+    for (const auto& [node, id] : ports_)
+      of_ports[node] = project_.get("ports/" + id).at("security_groups");
     return neutron;
   }
 
@@ -213,8 +223,9 @@ TEST_P(RecordedServices, MatchAndLeaveNothingBehind) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Upstream, RecordedServices,
-                         ::testing::Values(Names{"given-address", "internal", "plain-tcp", "ports-with-udp",
-                                                 "proxy-protocol", "source-ranges", "traffic-policy-local",
+                         ::testing::Values(Names{"given-address", "internal", "plain-tcp",
+                                                 "ports-with-udp", "proxy-protocol",
+                                                 "source-ranges", "traffic-policy-local",
                                                  "x-forwarded-for"},
                                            Names{"shared"}, Names{"security-groups"}));
 

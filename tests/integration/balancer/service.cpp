@@ -20,10 +20,11 @@ json::Array described_with(const json::Array& items, const std::string& words) {
 ServiceUnderTest::ServiceUnderTest(Site& site, Project& project, std::string name, int port,
                                    const json::Object& changes)
     : site_(&site), project_(&project), key_{std::move(name), "default"} {
-  const kube::Service usual{.metadata = {.name = key_.name,
-                                         .ns = key_.ns,
-                                         .annotations = {{octavia_key + "node-selector", "pool=main"}}},
-                            .spec = {.type = "LoadBalancer", .ports = {{.port = port}}}};
+  const kube::Service usual{
+      .metadata = {.name = key_.name,
+                   .ns = key_.ns,
+                   .annotations = {{octavia_key + "node-selector", "pool=main"}}},
+      .spec = {.type = "LoadBalancer", .ports = {{.port = port}}}};
   json::Value object = usual.to_json();
   davit::detail::apply_merge_patch(object, changes);
   site.create(kube::Service::resource, object.as_object());

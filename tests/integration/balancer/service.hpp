@@ -16,7 +16,8 @@ inline const std::string octavia_key = "loadbalancer.openstack.org/";
 /// A Service in a cluster named "kubernetes", and what the project holds for it.
 class ServiceUnderTest {
  public:
-  /// Creates it, with one TCP port and the Nodes labelled "pool=main", and then `changes` merged in.
+  /// Creates it, with one TCP port and the Nodes labelled "pool=main", and then `changes` merged
+  /// in.
   ServiceUnderTest(Site& site, Project& project, std::string name, int port = 80,
                    const json::Object& changes = {});
 

@@ -6,6 +6,7 @@
 
 #include "clouds.hpp"
 #include "cluster.hpp"
+#include "contender.hpp"
 
 namespace davit::bench {
 
@@ -19,12 +20,6 @@ struct Workload {
   Duration listed_server_latency{};
   /// Instead of the fake.
   bool real_openstack = false;
-};
-
-/// A cloud-controller-manager, with its flags but for where the servers are.
-struct Contender {
-  std::string name;
-  std::vector<std::string> command;
 };
 
 struct Measurement {

@@ -1,8 +1,6 @@
 #include "trial.hpp"
 
 #include <algorithm>
-#include <ctime>
-#include <fstream>
 #include <stdexcept>
 
 #include <davit/http/transport.hpp>
@@ -11,25 +9,6 @@ namespace davit::bench {
 namespace {
 
 using namespace std::chrono_literals;
-
-double in_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
-
-double cpu_seconds_of(pid_t process) {
-  clockid_t clock{};
-  timespec used{};
-  if (::clock_getcpuclockid(process, &clock) != 0 || ::clock_gettime(clock, &used) != 0) {
-    throw std::runtime_error("the manager's CPU time cannot be read");
-  }
-  return in_seconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
-}
-
-double peak_mib_of(pid_t process) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  for (std::string word; status >> word;) {
-    if (double kib = 0; word == "VmHWM:" && status >> kib) return kib / 1024;
-  }
-  throw std::runtime_error("the manager's peak memory cannot be read");
-}
 
 std::unique_ptr<TrialCloud> cloud_for(const Workload& workload, testing::EventLoop& loop) {
   const auto servers = std::max(workload.nodes, workload.servers);
@@ -58,14 +37,7 @@ void Arena::reset(NodeShape shape, bool with_nodes) {
 }
 
 testing::ProcessOptions Arena::launch(const Contender& contender) {
-  // Without this, upstream would ask a metadata address for its own name.
-  const auto config = cloud_->cloud_conf() + "[Metadata]\nsearch-order=configDrive\n";
-  auto command = contender.command;
-  command.insert(command.end(), {"--cloud-provider=openstack", "--bind-address=127.0.0.1",
-                                 "--authorization-always-allow-paths=/*",
-                                 "--cloud-config=" + files_.write("cloud.conf", config).string(),
-                                 "--kubeconfig=" + cluster_.bed().admin_kubeconfig().string()});
-  return {.command = std::move(command)};
+  return contender.against(cluster_.bed(), cloud_->cloud_conf(), files_);
 }
 
 void Arena::await(const std::function<bool()>& condition, testing::Process* process) {
@@ -115,8 +87,8 @@ Measurement Arena::initialize(const Contender& contender) {
   const auto requests = cloud_->requests();
   measured.cloud_requests = static_cast<double>(requests.all);
   measured.set_up_requests = static_cast<double>(requests.set_up);
-  measured.cpu_seconds = cpu_seconds_of(manager.id());
-  measured.peak_mib = peak_mib_of(manager.id());
+  measured.cpu_seconds = cpu_seconds_of(manager);
+  measured.peak_mib = peak_mib_of(manager);
   return measured;
 }
 

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "services.hpp"
 #include "support/davit_program.hpp"
 #include "trial.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 
 struct Plan {
   Workload workload;
+  /// If not zero, these are measured in place of the Nodes.
+  std::size_t services = 0;
   std::size_t rounds = 3;
   /// Zero to try several.
   std::size_t floor_concurrency = 0;
@@ -28,13 +31,23 @@ double median(std::vector<T> samples, Projection of = {}) {
 }
 
 std::vector<Contender> contenders_in(const Plan& plan) {
-  std::vector<Contender> contenders{{"davit", testing::davit_command({"manager"}).command}};
+  auto davit = testing::davit_command({"manager"}).command;
+  std::vector<std::string> peer{plan.peer, "--secure-port=0"};
+  const bool of_services = plan.services > 0;
+  if (of_services) {
+    // With a lease, a restart would begin by waiting for it.
+    for (auto* command : {&davit, &peer}) {
+      command->insert(command->end(), {"--controllers=service", "--leader-elect=false"});
+    }
+  } else {
+    peer.emplace_back("--controllers=cloud-node,cloud-node-lifecycle");
+  }
+  std::vector<Contender> contenders{{"davit", davit}};
   if (plan.peer.empty()) return contenders;
-  const std::vector<std::string> peer{plan.peer, "--controllers=cloud-node,cloud-node-lifecycle",
-                                      "--secure-port=0"};
   auto tuned = peer;
   tuned.insert(tuned.end(),
-               {"--concurrent-node-syncs=128", "--kube-api-qps=100000", "--kube-api-burst=100000"});
+               {of_services ? "--concurrent-service-syncs=128" : "--concurrent-node-syncs=128",
+                "--kube-api-qps=100000", "--kube-api-burst=100000"});
   contenders.push_back({"peer, 128 workers", tuned});
   if (plan.peer_defaults) contenders.push_back({"peer, default flags", peer});
   return contenders;
@@ -50,7 +63,30 @@ std::size_t best_concurrency(Arena& arena) {
   return by_time.begin()->second;
 }
 
-void run(const Plan& plan) {
+void measure_services(const Plan& plan) {
+  std::map<std::string, std::vector<ServiceMeasurement>> results;
+  for (std::size_t round = 0; round < plan.rounds; ++round) {
+    for (const auto& contender : contenders_in(plan)) {
+      const auto measured = balance_services(contender, plan.services);
+      results[contender.name].push_back(measured);
+      fmt::print(stderr, "{} {:.2f} s\n", contender.name, measured.seconds);
+    }
+  }
+  fmt::print("{} Services; medians of {} rounds. Requests are those for each Service.\n",
+             plan.services, plan.rounds);
+  fmt::print("{:<20} {:>8} {:>9} {:>13} {:>15}\n", "", "seconds", "requests", "at a restart",
+             "of them writes");
+  for (const auto& [name, samples] : results) {
+    const auto services = static_cast<double>(plan.services);
+    fmt::print("{:<20} {:>8.2f} {:>9.2f} {:>13.2f} {:>15.2f}\n", name,
+               median(samples, &ServiceMeasurement::seconds),
+               median(samples, &ServiceMeasurement::cloud_requests) / services,
+               median(samples, &ServiceMeasurement::restart_requests) / services,
+               median(samples, &ServiceMeasurement::restart_writes) / services);
+  }
+}
+
+void measure_nodes(const Plan& plan) {
   Arena arena(plan.workload);
   const auto contenders = contenders_in(plan);
   const auto concurrency =
@@ -101,6 +137,7 @@ int main(int argc, char** argv) try {
   int listing_milliseconds = 0;
   CLI::App app("Initializes Nodes on a real API server, with 50 ms for each cloud request.");
   app.add_option("--nodes", plan.workload.nodes, "How many join")->check(CLI::PositiveNumber);
+  app.add_option("--services", plan.services, "Give so many a load balancer, in place of that");
   app.add_option("--servers", plan.workload.servers, "How many the project has");
   app.add_flag("--realistic", plan.workload.shape.realistic, "Give each Node 50 images");
   app.add_option("--arrival-seconds", arrival_seconds, "Let the Nodes join over this long");
@@ -115,7 +152,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
   plan.workload.arrival = std::chrono::seconds(arrival_seconds);
   plan.workload.listed_server_latency = std::chrono::milliseconds(listing_milliseconds);
-  davit::bench::run(plan);
+  (plan.services > 0 ? davit::bench::measure_services : davit::bench::measure_nodes)(plan);
 } catch (const std::exception& failure) {
   fmt::print(stderr, "{}\n", failure.what());
   return 1;
