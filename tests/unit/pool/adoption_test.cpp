@@ -115,6 +115,18 @@ TEST_F(Owning, DeletingTheCrdOfPoolsRemovesNothingAndAbandoningLetsGo) {
   EXPECT_THAT(sets(), SizeIs(1));
 }
 
+TEST_F(Owning, AnAbandonedPoolReplacesNoMachineThatIsLetGo) {
+  add_ready_pool(1);
+  patch(deployment_resource, "web",
+        R"({"metadata": {"annotations": {"davit.dev/abandon": "true"}}})");
+  annotate(names().at(0), "davit.dev/abandon");
+  remove(machine_resource, names().at(0));
+  harness.run_for(10min);
+  EXPECT_EQ(state().reason, "Abandoned");
+  EXPECT_THAT(names(), IsEmpty());
+  EXPECT_THAT(cloud.instances(), SizeIs(1));
+}
+
 TEST_F(Owning, ABackupThatIsRestoredPoolFirstKeepsEveryInstance) {
   add_ready_pool(3);
   const auto before = count_by(&SeenMachine::provider_id);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include <davit/core/sync.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/runtime/object_reconciler.hpp>
 
@@ -30,11 +32,9 @@ std::shared_ptr<kube::Cache<T>> cache_by_cluster(runtime::Manager& manager) {
   return cache;
 }
 
-/// An abandoned pool rests too, or it would replace its Machines as they are let go.
-inline bool is_resting(const kube::ObjectMeta& metadata) {
+inline bool has_pause(const kube::ObjectMeta& metadata) {
   return metadata.annotations.contains(machine::paused_annotation) ||
-         metadata.annotations.contains(runtime::paused_annotation) ||
-         runtime::is_abandoned(metadata) == true;
+         metadata.annotations.contains(runtime::paused_annotation);
 }
 
 /// Null unless an object of the cache controls it.
@@ -64,7 +64,8 @@ class ClusterReconciler : public runtime::ObjectReconciler<T> {
       : runtime::ObjectReconciler<T>(manager, std::move(name), std::string(pool_finalizer)),
         machines_(cache_by_cluster<Machine>(manager)),
         sets_(cache_by_cluster<MachineSet>(manager)),
-        clusters_(manager.cache<CloudCluster>()) {
+        clusters_(manager.cache<CloudCluster>()),
+        manager_(&manager) {
     cache_by_cluster<T>(manager);
     machines_->add_index(by_node, [](const Machine& one) {
       const auto& node = one.status.node_ref.name;
@@ -75,13 +76,37 @@ class ClusterReconciler : public runtime::ObjectReconciler<T> {
  protected:
   [[nodiscard]] bool is_paused(const T& object) const override {
     const auto cluster = clusters_->find(cluster_key(object));
-    return is_resting(object.metadata) || (cluster && is_resting(cluster->metadata));
+    return has_pause(object.metadata) || (cluster && has_pause(cluster->metadata));
   }
 
   void add_watches(runtime::Controller& controller) override {
     controller.watch_mapped(
         clusters_, [this](const CloudCluster& one) { return all_of_cluster(one.metadata.key()); },
         runtime::intent_changed<CloudCluster>);
+    manager_->add([this, controller] { return forward_changes(controller); });
+  }
+
+  /// `Controller::watch_mapped` for Machines and Nodes. A reconcile reads every Machine, so the
+  /// more there are, the more of their changes it takes at once.
+  template <class Watched, class KeysFor>
+  void watch_many(runtime::Controller& controller, std::shared_ptr<kube::Cache<Watched>> cache,
+                  KeysFor keys_for,
+                  runtime::Controller::Filter<std::type_identity_t<Watched>> filter) {
+    const auto note = [this, keys_for](const Watched& one) {
+      for (auto& key : keys_for(one)) changed_.insert(std::move(key));
+      change_noted_.notify_all();
+      return Keys();
+    };
+    controller.watch_mapped(std::move(cache), note, std::move(filter));
+  }
+
+  /// Gives a Node the keys of its Machine.
+  template <class KeysFor>
+  [[nodiscard]] auto through_machine(KeysFor keys_for) const {
+    return [this, keys_for](const kube::Node& node) {
+      const auto machines = machines_->by_index(by_node, node.metadata.name);
+      return machines.empty() ? Keys() : keys_for(*machines.front());
+    };
   }
 
   [[nodiscard]] Keys all_of_cluster(const kube::ObjectKey& cluster) const {
@@ -93,6 +118,22 @@ class ClusterReconciler : public runtime::ObjectReconciler<T> {
   std::shared_ptr<kube::Cache<Machine>> machines_;
   std::shared_ptr<kube::Cache<MachineSet>> sets_;
   std::shared_ptr<kube::Cache<CloudCluster>> clusters_;
+
+ private:
+  Task<void> forward_changes(runtime::Controller controller) {
+    constexpr Duration pause_per_machine = std::chrono::milliseconds(3);
+    constexpr Duration longest_pause = std::chrono::seconds(5);
+    for (;;) {
+      while (changed_.empty()) DAVIT_CO_CHECK(co_await change_noted_.wait());
+      for (const auto& key : std::exchange(changed_, {})) controller.enqueue(key);
+      const Duration pause = pause_per_machine * static_cast<Duration::rep>(machines_->size());
+      DAVIT_CO_CHECK(co_await clock().sleep_for(std::min(pause, longest_pause)));
+    }
+  }
+
+  runtime::Manager* manager_;
+  std::set<kube::ObjectKey> changed_;
+  Signal change_noted_;
 };
 
 }  // namespace davit::pool

@@ -106,7 +106,7 @@ class DeploymentReconciler final : public PoolReconciler<MachineDeployment, Mach
       const auto set = controller_in(*sets_, machine.metadata);
       return set ? deployments_for(*set) : all_of_cluster(cluster_key(machine));
     };
-    controller.watch_mapped(machines_, for_machine, matters_to_pools);
+    watch_many(controller, machines_, for_machine, matters_to_pools);
   }
 
   /// Its owner, or else those that may adopt it.

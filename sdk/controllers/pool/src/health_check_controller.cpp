@@ -16,6 +16,10 @@ constexpr const char* too_many_unhealthy = "TooManyUnhealthy";
 /// time is by another's clock, and may stem from before an outage of the API server.
 using FaultTimers = std::map<std::pair<std::string, std::string>, TimePoint>;
 
+bool is_resting(const kube::ObjectMeta& metadata) {
+  return has_pause(metadata) || runtime::is_abandoned(metadata) == true;
+}
+
 bool is_exempt(const Machine& machine) {
   return machine.metadata.annotations.contains(skip_remediation_annotation) ||
          is_resting(machine.metadata) || machine.status.conditions.is_true(runtime::held_condition);
@@ -188,17 +192,13 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
     const auto of_its_cluster = [this](const auto& one) {
       return all_of_cluster(cluster_key(one));
     };
-    controller.watch_mapped(machines_, of_its_cluster, machine_matters_to_health);
+    watch_many(controller, machines_, of_its_cluster, machine_matters_to_health);
     const auto pause_changed = [](const auto* before, const auto* after) {
       return !before || !after || is_resting(before->metadata) != is_resting(after->metadata);
     };
     controller.watch_mapped(sets_, of_its_cluster, pause_changed);
     controller.watch_mapped(deployments_, of_its_cluster, pause_changed);
-    const auto for_node = [this, of_its_cluster](const kube::Node& node) {
-      const auto machines = machines_->by_index(by_node, node.metadata.name);
-      return machines.empty() ? Keys() : of_its_cluster(*machines.front());
-    };
-    controller.watch_mapped(nodes_, for_node, node_matters_to_health);
+    watch_many(controller, nodes_, through_machine(of_its_cluster), node_matters_to_health);
   }
 
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;

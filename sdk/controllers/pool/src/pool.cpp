@@ -59,12 +59,17 @@ void find_machines(Pool& pool, const PoolSpec& spec, const SurveyOptions& option
   }
 }
 
-void make_plan(Pool& pool, const SurveyOptions& options) {
+void make_plan(Pool& pool, const kube::ObjectMeta& owner, const SurveyOptions& options) {
   // Until then, nothing tells whether they are going to be deleted or let go.
   const auto undecided = std::ranges::find_if(pool.members, [](const Member& member) {
     return member.set->metadata.deletion_timestamp && !member.machine->is_deleting();
   });
-  if (options.restoring) {
+  if (runtime::is_abandoned(owner) == true) {
+    // It would replace its Machines as they are let go.
+    pool.wait = {false, "Abandoned",
+                 fmt::format("It makes and deletes no Machine while it has the annotation {}",
+                             runtime::abandon_annotation)};
+  } else if (options.restoring) {
     pool.wait = {false, "WaitingForRestore", "Its Machines may still be on their way"};
   } else if (undecided != pool.members.end()) {
     pool.wait = {false, "WaitingForMachineSet",
@@ -119,7 +124,7 @@ Pool survey(const MachineDeployment& deployment, Inventory inventory,
   }
   if (target != pool.sets.end()) pool.target = *target;
   find_machines(pool, deployment.spec, options);
-  make_plan(pool, options);
+  make_plan(pool, deployment.metadata, options);
   if (options.restoring) return pool;
 
   if (!pool.target || pool.target != pool.sets.front() || revision_of(*pool.target) == 0) {
@@ -138,7 +143,7 @@ Pool survey(const MachineSet& set, Inventory inventory, const SurveyOptions& opt
             .target = std::make_shared<const MachineSet>(set)};
   pool.sets = {pool.target};
   find_machines(pool, set.spec, options);
-  make_plan(pool, options);
+  make_plan(pool, set.metadata, options);
   return pool;
 }
 
@@ -207,7 +212,8 @@ StatusUpdate summarize(const Pool& pool, std::int64_t generation, WallTime now,
   status.observed_generation = generation;
   status.replicas = static_cast<int>(pool.members.size());
   status.updated_replicas = status.replicas - outdated;
-  status.ready_replicas = count([](const Member& one) { return !!one.machine->ready_since; });
+  status.ready_replicas =
+      count([](const Member& one) { return one.machine->ready_since.has_value(); });
   status.available_replicas = available;
 
   const std::string reason(reason_of(pool, status));

@@ -87,7 +87,9 @@ class PoolReconciler : public ClusterReconciler<T> {
       co_return std::nullopt;
     }
     auto left = owned_cache().controlled_by(writer.metadata());
-    const auto is_deleting = [](const auto& one) { return !!one->metadata.deletion_timestamp; };
+    const auto is_deleting = [](const auto& one) {
+      return one->metadata.deletion_timestamp.has_value();
+    };
     if (left.empty() || !std::ranges::all_of(left, is_deleting)) {
       DAVIT_CO_TRY(left, co_await list_owned(writer.metadata()));
     }

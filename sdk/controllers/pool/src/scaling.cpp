@@ -50,11 +50,11 @@ std::vector<std::string> choose_zones(int count, ZoneSizes staying, ZoneSizes al
   std::vector<std::string> chosen(count);
   if (goal.zones.empty()) return chosen;
   for (auto& zone : chosen) {
-    const auto& emptiest = *std::ranges::min_element(
+    const auto emptiest = std::ranges::min_element(
         goal.zones, {}, [&](const std::string& one) { return std::pair(staying[one], all[one]); });
-    ++staying[emptiest];
-    ++all[emptiest];
-    zone = emptiest;
+    ++staying[*emptiest];
+    ++all[*emptiest];
+    zone = *emptiest;
   }
   return chosen;
 }

@@ -74,13 +74,10 @@ class SetReconciler final : public PoolReconciler<MachineSet, Machine> {
 
   void add_watches(runtime::Controller& controller) override {
     ClusterReconciler::add_watches(controller);
-    controller.watch_mapped(
-        machines_, [this](const Machine& machine) { return sets_for(machine); }, matters_to_pools);
-    controller.watch_related(nodes_, [this](const kube::Node* before, const kube::Node* after) {
-      const auto machines = before == nullptr ? machines_->by_index(by_node, after->metadata.name)
-                                              : std::vector<MachinePointer>();
-      return machines.empty() ? Keys() : sets_for(*machines.front());
-    });
+    const auto for_machine = [this](const Machine& machine) { return sets_for(machine); };
+    watch_many(controller, machines_, for_machine, matters_to_pools);
+    watch_many(controller, nodes_, through_machine(for_machine),
+               [](const kube::Node* before, const kube::Node* /*after*/) { return !before; });
   }
 
   /// Its owner, or else those that may adopt it.
