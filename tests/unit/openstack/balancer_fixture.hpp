@@ -25,6 +25,7 @@ class OnFakeOctavia : public OnFakeOpenStack {
     LoadBalancerStatus status;
     /// Of the last pass, as "reason: message".
     Strings warnings;
+    bool ever_warned = false;
 
     void annotate(const std::string& name, const std::string& value) {
       spec.options["loadbalancer.openstack.org/" + name] = value;
@@ -102,6 +103,7 @@ class OnFakeOctavia : public OnFakeOpenStack {
     auto progress = co_await engine.ensure(driver, one.record, owned::save_nowhere);
     one.warnings.clear();
     for (const auto& [reason, message] : driver->warnings()) {
+      one.ever_warned = true;
       one.warnings.push_back(fmt::format("{}: {}", reason, message));
     }
     if (const auto& status = driver->status()) {

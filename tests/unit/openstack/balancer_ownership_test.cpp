@@ -156,6 +156,14 @@ TEST_F(OctaviaOwnership, OnlyEverDetachesAUsersFloatingIp) {
   note_project();
   auto& web = service("web");
   ASSERT_THAT(ensure(web), IsOk());
+  const auto own = web.address();
+  web.spec.address = IpAddress::parse(first);
+  fake.inject({.method = "PUT", .path = "/floatingips", .status = 400, .skip = 1});
+  EXPECT_FALSE(ensure(web));
+  web.spec.address.reset();
+  ASSERT_THAT(ensure(web), IsOk());
+  EXPECT_EQ(web.address(), own) << "an address is kept until its successor is attached";
+
   for (const auto& address : {first, second, first}) {
     web.spec.address = IpAddress::parse(address);
     ASSERT_THAT(ensure(web), IsOk());

@@ -454,6 +454,7 @@ TEST_F(OctaviaSettings, ManagesASecurityGroupUntilThatIsTurnedOff) {
   EXPECT_THAT(values("security-groups", "name"), Contains("lb-sg-uid-0-shop-web"));
   EXPECT_EQ(ports_in_group(web), 2);
   EXPECT_EQ(ports_in_group(mail), 2);
+  EXPECT_FALSE(mail.ever_warned);
 
   web.spec.members.pop_back();
   ASSERT_THAT(ensure(web), IsOk());

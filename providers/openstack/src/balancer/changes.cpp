@@ -46,7 +46,7 @@ Task<json::Document> allocate_address(Client client, json::Object fields,
 
 }  // namespace
 
-Task<Semaphore::Permit> turn_if_unchanged(Client client, Balancer balancer) {
+Task<Semaphore::Permit> turn_if_unchanged(Client client, SeenBalancer balancer) {
   DAVIT_CO_TRY(auto turn, co_await Memory::of(client).lock(balancer.id));
   DAVIT_CO_TRY(const auto fresh, co_await Source(client).find<Balancer>(balancer.id));
   if (!fresh || fresh->status != balancer.status || fresh->tags != balancer.tags) turn.reset();

@@ -44,7 +44,7 @@ void Memory::note_check(const OwnerMark& mark, TimePoint now) {
 std::shared_ptr<SharedLists> Memory::lists_for(const OwnerMark& mark, TimePoint now) {
   const auto oldest = now - list_lifetime;
   if (lists_) {
-    const auto& balancers = std::get<SharedLists::List<Balancer>>(lists_->lists).items;
+    const auto& balancers = std::get<SharedList<Balancer>>(lists_->lists).items;
     if (balancers) balancer_count_ = balancers->size();
     if (lists_->began < oldest) lists_.reset();
   }
@@ -52,7 +52,8 @@ std::shared_ptr<SharedLists> Memory::lists_for(const OwnerMark& mark, TimePoint 
   if (service(mark, now).checked < oldest) return nullptr;
   const auto recent = static_cast<std::size_t>(std::ranges::count_if(services_, is_recent));
   if (!lists_ && recent >= std::max(fewest_to_share, balancer_count_ / items_per_request)) {
-    lists_ = std::make_shared<SharedLists>(now);
+    lists_ = std::make_shared<SharedLists>();
+    lists_->began = now;
   }
   return lists_;
 }

@@ -158,8 +158,11 @@ Result<Next> publish(const SeenBalancer& balancer, const Seen& seen, Decision& d
   }
   if (status.hostname.empty()) status.address = address;
   decision.status = std::move(status);
-  return owned::Progress{.state = State::done,
-                         .message = fmt::format("load balancer {} is at {}", balancer.id, spelled)};
+  owned::Progress done{.state = State::done,
+                       .message = fmt::format("load balancer {} is at {}", balancer.id, spelled)};
+  // The next call releases an address that has just been replaced.
+  if (std::ranges::count(seen.addresses, "", &FloatingIpRecord::port) > 0) done.retry_after = 2s;
+  return done;
 }
 
 Result<Next> next_for_address(const SeenBalancer& balancer, const Seen& seen, const Wanted& wanted,
@@ -285,9 +288,9 @@ bool is_unwanted_part(const Seen& seen, std::string_view kind, const std::string
   if (seen.target || is_moving(seen)) return is_moving(seen);
   if (address == nullptr || !seen.current) return false;
   const auto& attached = seen.current->floating_ip;
-  if (attached && attached->id == id) return is_displaced(*seen.current, seen);
-  if (seen.requested && seen.requested->id == id) return false;
-  return attached || !seen.wants_floating_ip() || why_not_requested(seen).empty();
+  // One that another is to replace stays until that is attached, since the attempt may fail.
+  if (!attached) return !seen.wants_floating_ip();
+  return attached->id != id || (seen.settings.internal && is_displaced(*seen.current, seen));
 }
 
 }  // namespace davit::openstack::balancer

@@ -37,8 +37,11 @@ class BalancerSearch : Search {
       co_return ok();
     }
     DAVIT_CO_TRY(auto balancer, std::move(found));
-    if (balancer) balancers_.emplace(id, *std::move(balancer));
-    if (!balancer) missing_.insert(id);
+    if (balancer) {
+      balancers_.emplace(id, *std::move(balancer));
+    } else {
+      missing_.insert(id);
+    }
     co_return ok();
   }
 

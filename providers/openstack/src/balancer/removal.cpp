@@ -10,7 +10,7 @@ namespace davit::openstack::balancer {
 namespace {
 
 /// Whether the Service is the last on a balancer holds only while this is held.
-Task<Semaphore::Permit> turn_to_remove(Client client, Balancer balancer) {
+Task<Semaphore::Permit> turn_to_remove(Client client, SeenBalancer balancer) {
   DAVIT_CO_TRY(auto turn, co_await turn_if_unchanged(client, balancer));
   if (turn) co_return turn;
   co_return fail(Code::failed_precondition, "load balancer {} has just been changed", balancer.id);

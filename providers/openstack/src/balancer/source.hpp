@@ -10,18 +10,19 @@
 
 namespace davit::openstack::balancer {
 
+template <class T>
+struct SharedList {
+  std::optional<std::vector<T>> items;
+  Semaphore lock{1};
+};
+
 /// Whole collections, which reads that come together share. Each is fetched when first asked for.
 struct SharedLists {
-  template <class T>
-  struct List {
-    std::optional<std::vector<T>> items;
-    Semaphore lock{1};
-  };
-
   /// No list is older than this.
   TimePoint began;
-  std::tuple<List<Balancer>, List<Listener>, List<Pool>, List<Monitor>, List<FloatingIpRecord>,
-             List<Group>, List<Port>, List<Subnet>, List<ExternalNetwork>>
+  std::tuple<SharedList<Balancer>, SharedList<Listener>, SharedList<Pool>, SharedList<Monitor>,
+             SharedList<FloatingIpRecord>, SharedList<Group>, SharedList<Port>, SharedList<Subnet>,
+             SharedList<ExternalNetwork>>
       lists;
 };
 
@@ -40,7 +41,7 @@ class Source {
                                           std::string field = "", Strings values = {}) const {
     std::vector<T> items;
     if (shared_) {
-      auto& list = std::get<SharedLists::List<T>>(shared_->lists);
+      auto& list = std::get<SharedList<T>>(shared_->lists);
       DAVIT_CO_TRY(const auto turn, co_await list.lock.acquire());
       if (!list.items) {
         DAVIT_CO_TRY(list.items, co_await Source(client_).list<T>(nullptr));
