@@ -97,27 +97,9 @@ class UnreliableFake final : public Provider,
   }
 
  private:
-  template <class T>
-  static Task<std::string> keep_reply(Task<T> call,
-                                      std::shared_ptr<std::optional<Result<T>>> slot) {
-    const auto kept = co_await detail::store_result(std::move(call), *slot);
-    co_return kept ? "ok" : kept.error().message;
-  }
-
-  template <class T>
-  static Task<T> call(std::shared_ptr<Link> link, CloudRequest request,
-                      std::function<Task<T>()> method) {
-    const auto reply = std::make_shared<std::optional<Result<T>>>();
-    const std::function<Task<std::string>()> perform = [method, reply] {
-      return keep_reply(method(), reply);
-    };
-    DAVIT_CO_CHECK(co_await send_unreliably(std::move(link), std::move(request), perform));
-    co_return reply->value_or(fail(Code::internal, "no reply"));
-  }
-
   template <class T, class Base, class... Args>
   Task<T> relay(CloudRequest request, Task<T> (Base::*method)(Args...), const Args&... args) {
-    return call<T>(link_, std::move(request), std::bind_front(method, fake_, args...));
+    return call_unreliably<T>(link_, std::move(request), std::bind_front(method, fake_, args...));
   }
 
   std::shared_ptr<Link> link_;

@@ -93,6 +93,10 @@ inline constexpr std::array of_routes{
 /// Those of `common` that strike only where a resource is made.
 inline constexpr std::array of_creates{&straggler, &cloud_lag, &long_absence, &copy};
 
+inline constexpr std::array of_balancers{
+    &api_conflict, &api_error,    &api_throttling, &api_lag, &api_lost_reply, &api_late_write,
+    &stale_cache,  &broken_watch, &expired_watch,  &restore, &resignation,    &partition};
+
 inline constexpr std::array of_embedder{&store_error, &store_lag, &store_lost_reply, &takeover};
 
 inline constexpr std::array of_pools{

@@ -132,7 +132,7 @@ int simulate(int argc, char** argv) {
       ->excludes(one);
   app.add_option("--first-seed", first, "The first of them")->capture_default_str()->excludes(one);
   app.add_option("--only", only, "Passes over the seeds of the other scenarios")
-      ->check(CLI::IsMember({"cluster", "embedder", "pools", "routes"}))
+      ->check(CLI::IsMember({"balancer", "cluster", "embedder", "pools", "routes"}))
       ->excludes(one);
   CLI11_PARSE(app, argc, argv);
   if (one->count() == 0) return sweep(first, seeds, extra, only) ? 0 : 1;

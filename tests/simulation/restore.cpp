@@ -36,19 +36,27 @@ void note_unrecorded_twins(KubeWorld& world) {
 
 }  // namespace
 
-Restore::Restore(KubeWorld& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
-  if (!world.chance(faults::restore.chance * world.severity.at(&faults::restore))) return;
+std::optional<Duration> draw_restore(KubeWorld& world) {
+  if (!world.chance(faults::restore.chance * world.severity.at(&faults::restore)))
+    return std::nullopt;
   // An object that has forgotten its attempts has only the cloud's lists to go by.
   world.severity[&faults::false_absence] = 0;
   world.severity[&faults::straggler] = 0;
   world.severity[&faults::long_absence] = 0;
-  outage_ = world.between(10s, 20s);
+  auto outage = world.between(10s, 20s);
   if (world.chance(0.4)) {
     // The leader outlasts this one. The lists must not, or they would hide what it has just made.
-    outage_ = world.between(1s, 2s);
+    outage = world.between(1s, 2s);
     world.severity[&faults::cloud_lag] = 0;
     world.severity[&faults::cloud_late_change] = 0;
   }
+  return outage;
+}
+
+Restore::Restore(KubeWorld& world, Hosts& hosts) : world_(&world), hosts_(&hosts) {
+  const auto outage = draw_restore(world);
+  if (!outage) return;
+  outage_ = *outage;
   // The earliest snapshot has objects that no manager has seen.
   enter(Stage::before_snapshot, world.chance(0.2) ? 0s : world.between(0s, storm_time));
 }

@@ -7,6 +7,10 @@
 
 namespace davit::simulation {
 
+/// How long the API server is down for a restore, if the run has one. Turns off the faults that no
+/// restored object could cope with.
+std::optional<Duration> draw_restore(KubeWorld& world);
+
 /// In some runs the API server is lost, and comes back from a snapshot under running managers.
 /// The users then repeat the changes that they made after the snapshot.
 class Restore {

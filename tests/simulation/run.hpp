@@ -9,6 +9,7 @@ namespace davit::simulation {
 
 // Each is a storm of faults and changes, and then calm until all has converged. It ends at the
 // first violation.
+Outcome run_balancer_seed(std::uint64_t seed, bool keep_history);
 Outcome run_cluster_seed(std::uint64_t seed, bool keep_history);
 Outcome run_embedder_seed(std::uint64_t seed, bool keep_history);
 Outcome run_pool_seed(std::uint64_t seed, bool keep_history);

@@ -83,16 +83,29 @@ inline constexpr auto pool_states = std::to_array<std::string_view>({
     "unhealthy Machine replaced",
 });
 
+inline constexpr auto balancer_states = std::to_array<std::string_view>({
+    "Service deleted",
+    "Service retyped",
+    "annotations stripped",
+    "balancer deleted by hand",
+    "balancer shared",
+    "converged",
+    "leader changed",
+    "members removed by hand",
+});
+
 inline constexpr std::array scenarios{
     Scenario{"cluster", run_cluster_seed, faults::of_cluster, cluster_states},
     Scenario{"embedder", run_embedder_seed, faults::of_embedder, embedder_states},
     Scenario{"routes", run_routes_seed, faults::of_routes, routes_states, faults::of_creates},
-    Scenario{"pools", run_pool_seed, faults::of_pools, pool_states}};
+    Scenario{"pools", run_pool_seed, faults::of_pools, pool_states},
+    Scenario{"balancer", run_balancer_seed, faults::of_balancers, balancer_states}};
 
 /// A cluster's seed costs about as much as twenty of the others.
 inline const Scenario& scenario_of(std::uint64_t seed) {
   if (seed % 100 == 75) return scenarios[2];
   if (seed % 100 == 25) return scenarios[3];
+  if (seed % 100 == 50) return scenarios[4];
   return scenarios[seed % 100 == 0 ? 0 : 1];
 }
 

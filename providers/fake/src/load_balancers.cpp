@@ -79,6 +79,7 @@ class FakeProvider::World::BalancerSnapshot final : public LoadBalancerSnapshot 
   BalancerSnapshot(World& world, LoadBalancerSpec spec, const owned::Record& record,
                    owned::Depth depth)
       : world_(&world), spec_(std::move(spec)), mark_(record.mark) {
+    takes_by_name_ = record.recovered && may_have_had_earlier_manager();
     read(world.balancers, balancers_, record, depth);
     read(world.balancer_addresses, addresses_, record, depth);
     for (const auto& entry : record.parts) {
@@ -136,6 +137,23 @@ class FakeProvider::World::BalancerSnapshot final : public LoadBalancerSnapshot 
   }
 
  private:
+  /// A record may also have been lost, while another cluster has a balancer of the same name.
+  [[nodiscard]] bool may_have_had_earlier_manager() const {
+    bool namesake_is_published = std::ranges::none_of(
+        spec_.published, [](const auto& text) { return IpAddress::parse(text).has_value(); });
+    const auto note = [&](const auto& facts, const std::string& address) {
+      namesake_is_published = namesake_is_published ||
+                              (!facts.owner && std::ranges::count(spec_.published, address) > 0);
+    };
+    for (const auto& [id, one] : world_->balancers) {
+      if (one.facts.owner == mark_) return false;
+      note(one.facts, one.facts.private_address);
+      if (one.facts.spec.address) note(one.facts, one.facts.spec.address->to_string());
+    }
+    for (const auto& [id, one] : world_->balancer_addresses) note(one.facts, one.facts.address);
+    return namesake_is_published;
+  }
+
   template <class Facts>
   void read(const std::map<std::string, BalancerPart<Facts>>& all,
             std::map<std::string, Facts>& kept, const owned::Record& record, owned::Depth depth) {
@@ -144,7 +162,7 @@ class FakeProvider::World::BalancerSnapshot final : public LoadBalancerSnapshot 
       const bool recorded = std::ranges::count(record.parts, id, &owned::Entry::id) > 0;
       const bool ours = facts.owner
                             ? facts.owner == mark_
-                            : facts.name == balancer_name(spec_) && (recorded || record.recovered);
+                            : facts.name == balancer_name(spec_) && (recorded || takes_by_name_);
       const bool found = recorded || (ours && depth != owned::Depth::lookup);
       if (!found || !world_->is_visible(one)) continue;
       seen_.parts.emplace_back(to_part(facts, one.created)).marked = ours;
@@ -259,6 +277,7 @@ class FakeProvider::World::BalancerSnapshot final : public LoadBalancerSnapshot 
   World* world_;
   LoadBalancerSpec spec_;
   OwnerMark mark_;
+  bool takes_by_name_ = false;
   owned::Observation seen_;
   /// Each by id.
   std::map<std::string, LoadBalancer> balancers_;

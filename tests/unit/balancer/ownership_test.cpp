@@ -94,18 +94,19 @@ TEST_F(ServiceOwnership, ANewServiceTakesNothingByItsNameEvenThroughACrash) {
 }
 
 TEST_F(ServiceOwnership, AReplaceLosesNothingWhetherOrNotAManagerRuns) {
+  made_by_upstream();  // In another cluster of the same name.
   const auto web = serve(manifest("web"));
   for (const bool running : {true, false}) {
     if (!running) harness.restart();
     replace("web");
     harness.run_for(1min);
     EXPECT_THAT(get("web"),
-                AllOf(HasFinalizer(balancer::finalizer), HasAnnotation("fake/id", "lb-00001")));
+                AllOf(HasFinalizer(balancer::finalizer), HasAnnotation("fake/id", "lb-00002")));
     EXPECT_EQ(get("web").status, web.status);
-    EXPECT_EQ(cloud_parts(), 2U);
+    EXPECT_EQ(cloud_parts(), 4U);
   }
   EXPECT_TRUE(is_deleted_within("web", 10s));
-  EXPECT_EQ(cloud_parts(), 0U);
+  EXPECT_EQ(cloud_parts(), 2U);
 }
 
 TEST_F(ServiceOwnership, AGarbledRecordIsWrittenAgain) {
