@@ -82,10 +82,16 @@ TEST_F(ServiceOwnership, CleansUpAfterUpstreamForAServiceThatWentMeanwhile) {
   EXPECT_EQ(cloud_parts(), 0U);
 }
 
-TEST_F(ServiceOwnership, ANewServiceTakesNothingByItsNameEvenThroughACrash) {
+TEST_F(ServiceOwnership, ANewServiceTakesNothingByItsNameThroughCrashesAndAReplace) {
   const auto other = made_by_upstream();
+  cloud.inject({.kind = fake::Fault::Kind::hang, .times = 2});
   server.add(manifest("web"));
-  ASSERT_TRUE(harness.run_until([&] { return !get("web").metadata.finalizers.empty(); }));
+  harness.run_for(1s);
+  ASSERT_THAT(get("web"), HasFinalizer(balancer::finalizer));
+  harness.restart();
+  harness.run_for(1s);
+  replace("web");
+  harness.run_for(1s);
   harness.restart();
   harness.run_for(5min);
   EXPECT_THAT(address_of("web"), AllOf(Not(""), Not(other.status.load_balancer.ingress[0].ip)));

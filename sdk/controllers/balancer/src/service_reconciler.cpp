@@ -64,6 +64,11 @@ bool ServiceReconciler::is_wanted(const Service& service) const {
   return record && record->holds_anything();
 }
 
+bool ServiceReconciler::restores_finalizer(const Service& service) const {
+  // The finalizer alone would let a new Service take another cluster's balancer by its name.
+  return is_wanted(service) && (service.is_published() || own_record(service.metadata));
+}
+
 bool ServiceReconciler::takes_on(const Service& service) {
   if (!service.spec.load_balancer_class.empty()) return false;
   if (!service.is_load_balancer() && !runtime::has_finalizer(service.metadata, finalizer)) {

@@ -28,6 +28,7 @@ class ServiceReconciler : public runtime::ObjectReconciler<Service> {
 
  private:
   [[nodiscard]] bool is_wanted(const Service& service) const override;
+  [[nodiscard]] bool restores_finalizer(const Service& service) const override;
   [[nodiscard]] std::vector<std::string> own_annotations(const Service& service) const override;
   [[nodiscard]] bool needs_reconcile(const Service* before, const Service* after) const override;
   Task<runtime::Clearance> check_access(Service& service) override;

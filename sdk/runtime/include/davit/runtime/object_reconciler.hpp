@@ -125,6 +125,8 @@ class ObjectReconciler : public Reconciler {
   /// False for an object that does not ask for anything outside, as a Service of another type. If
   /// it has the finalizer, what it owns is cleaned up as for a deletion.
   [[nodiscard]] virtual bool is_wanted(const T& /*object*/) const { return true; }
+  /// Whether a finalizer that an edit has dropped is put back at once, ahead of a reconcile.
+  [[nodiscard]] virtual bool restores_finalizer(const T& object) const { return is_wanted(object); }
   /// The annotations that come off with the finalizer.
   [[nodiscard]] virtual std::vector<std::string> own_annotations(const T& /*object*/) const {
     return {};
@@ -250,7 +252,7 @@ void add_controller(Manager& manager, std::shared_ptr<Derived> reconciler,
   base->add_watches(controller);
   manager.add(controller);
   add_finalizer_keeper<T>(manager, base->finalizer_,
-                          [base](const T& object) { return base->is_wanted(object); });
+                          [base](const T& object) { return base->restores_finalizer(object); });
 }
 
 }  // namespace davit::runtime
