@@ -47,6 +47,7 @@ class RealPools : public RealSite {
     machines.on_change([this](const PoolMember* before, const PoolMember* after) {
       available += (after && after->available) - (before && before->available);
       created += before == nullptr;
+      ++changes;
       most = std::max(most, machines.size());
       fewest_available = std::min(fewest_available, available);
     });
@@ -117,6 +118,7 @@ class RealPools : public RealSite {
   std::set<std::string> joined;
   int available = 0;
   int created = 0;
+  std::size_t changes = 0;
   std::size_t most = 0;
   int fewest_available = 0;
   EventLoop::Background watching = loop.start(machines.run());
@@ -251,18 +253,15 @@ TEST_F(RealPools, OnOpenStackAPoolIsMadeRolledAndDeletedThroughKills) {
       {"networks", json::Array{json::Value(json::Object{{"port", own_port}})}}};
   const auto own_server = openstack.create("compute", "/servers", {{"server", server}}).value();
 
+  // Twice in each phase, at a random one of the next few changes of a Machine.
   std::minstd_rand dice(17);
-  int kills = 0;
-  auto next_kill = loop.elapsed();
   const auto through_kills = [&](const std::function<bool()>& holds) {
-    return eventually([&] {
-      if (loop.elapsed() >= next_kill) {
-        run_manager("openstack");
-        // The engine begins its wait for a lost request again at each start.
-        next_kill = loop.elapsed() + (++kills % 3 == 0 ? 12s : 0s) + 1ms * (500 + dice() % 3000);
-      }
-      return holds();
-    });
+    for (int kills = 0; kills < 2; ++kills) {
+      const auto fatal = changes + 1 + dice() % 6;
+      if (!loop.run_until([&] { return changes >= fatal; }, 1min)) return false;
+      run_manager("openstack");
+    }
+    return eventually(holds);
   };
   run_manager("openstack");
   apply_example();
@@ -277,13 +276,11 @@ TEST_F(RealPools, OnOpenStackAPoolIsMadeRolledAndDeletedThroughKills) {
         instance: {{image: tiny, flavor: m1.small}}}}}})",
                                                    own_server));
   set_flavor("m1.small");
-  next_kill = loop.elapsed() + 500ms;
   ASSERT_TRUE(through_kills([&] { return has(4, "m1.small"); }));
   EXPECT_EQ(created, 3 + 1 + 3);
   EXPECT_THAT(inventory(), SizeIs(before.size() + 6));
 
   kube->kubectl({"delete", "davit", "--all", "--wait=false"});
-  next_kill = loop.elapsed() + 500ms;
   ASSERT_TRUE(through_kills([&] { return kube->kubectl({"get", "davit", "-oname"}).empty(); }));
   EXPECT_EQ(inventory(), before);
   EXPECT_THAT(openstack.request("GET", "compute", "/servers/" + own_server),
