@@ -186,6 +186,20 @@ TEST_F(OctaviaOwnership, OnlyEverDetachesAUsersFloatingIp) {
   EXPECT_THAT(values("floatingips", "port_id"), Each("null"));
 }
 
+TEST_F(OctaviaOwnership, NeverDeletesAFloatingIpThatUpstreamKeptFromANamesake) {
+  const auto kept =
+      add_floating_ip("Floating IP for Kubernetes external service shop/web from cluster trial");
+  note_project();
+  for (const bool named_to_the_end : {true, false}) {
+    auto& web = service("web");
+    web.spec.address = IpAddress::parse(kept);
+    ASSERT_THAT(ensure(web), IsOk());
+    if (!named_to_the_end) web.spec.address.reset();
+    ASSERT_THAT(remove(web), IsOk());
+    ASSERT_EQ(only("floatingips", "floating_ip_address"), kept);
+  }
+}
+
 TEST_F(OctaviaOwnership, LeavesAKeptFloatingIpToTheUser) {
   auto& deleted = service("deleted", {{"keep-floatingip", "true"}});
   auto& internal = service("internal", {{"keep-floatingip", "yes"}});
@@ -301,6 +315,40 @@ TEST_F(OctaviaOwnership, JoinsAndLeavesABalancerThatAUserMade) {
   EXPECT_EQ(web.address(), address);
   ASSERT_THAT(remove(web), IsOk());
   EXPECT_EQ(only("loadbalancers", "tags"), R"(["team"])");
+
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  by_hand("PUT", "loadbalancers/" + mail.status.id, R"({"loadbalancer": {"tags": ["team"]}})");
+  ASSERT_THAT(remove(mail), IsOk());
+  EXPECT_THAT(values("listeners", "id"), IsEmpty()) << "although its tags were replaced";
+}
+
+TEST_F(OctaviaOwnership, PassesOnTheFloatingIpOfAServiceWithTheLongestName) {
+  auto& web = service(std::string(63, 'w'));
+  web.spec.namespace_name = std::string(63, 'n');
+  web.record.mark = {std::string(36, 'c'), std::string(36, 'o')};
+  ASSERT_THAT(ensure(web), IsOk());
+  auto& mail = joiner("mail", web, 25);
+  mail.record.mark.cluster = web.record.mark.cluster;
+  ASSERT_THAT(ensure(mail), IsOk());
+  ASSERT_THAT(remove(web), IsOk());
+  ASSERT_THAT(remove(mail), IsOk());
+  EXPECT_EQ(project(), before);
+}
+
+TEST_F(OctaviaOwnership, ReleasesTheFloatingIpOfAnOwnerThatUpstreamRemoved) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  const auto listener = only("listeners", "id");
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  by_hand("DELETE", "listeners/" + listener);
+  const auto tags =
+      text::replace_all(only("loadbalancers", "tags"), "kube_service_trial_shop_web", "other");
+  by_hand("PUT", "loadbalancers/" + web.status.id,
+          fmt::format(R"({{"loadbalancer": {{"tags": {}}}}})", tags));
+  ASSERT_THAT(remove(mail), IsOk());
+  EXPECT_EQ(project(), before);
 }
 
 TEST_F(OctaviaOwnership, MovesWhereItsAnnotationSays) {

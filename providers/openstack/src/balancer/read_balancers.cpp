@@ -47,7 +47,10 @@ class BalancerSearch : Search {
 
   Task<void> fetch_balancers() {
     const auto* kept = record_->find(load_balancer_kind);
-    const bool search = depth_ != owned::Depth::lookup && may_have_unrecorded(load_balancer_kind);
+    // The search stands in for the lookup, and also shows a duplicate that has come late.
+    const bool search =
+        (!removing() && kept != nullptr && !kept->name.empty() && kept->name == who().name) ||
+        (depth_ != owned::Depth::lookup && may_have_unrecorded(load_balancer_kind));
     if (search) DAVIT_CO_CHECK(co_await search_by_name(who().name));
     for (const auto& entry : record_->parts) {
       if (entry.kind != load_balancer_kind || entry.id.empty()) continue;
@@ -126,6 +129,18 @@ class BalancerSearch : Search {
     co_return ok();
   }
 
+  /// Somebody may have replaced the balancer's tags, and the Service's listeners must still go.
+  Task<void> find_own_listeners(SeenBalancer& balancer) {
+    auto& share = balancer.share;
+    if (share.joined || share.foreign || balancer.is_broken() || balancer.listener_count == 0) {
+      co_return ok();
+    }
+    DAVIT_CO_TRY(const auto tree, co_await read_children(source_, balancer.id));
+    share.joined = std::ranges::any_of(
+        tree.listeners, [&](const Listener& listener) { return has(listener.tags, share.name); });
+    co_return ok();
+  }
+
   Task<void> sort_balancers() {
     const auto& named_id = seen_->settings.balancer_id;
     std::vector<SeenBalancer> own;
@@ -138,6 +153,7 @@ class BalancerSearch : Search {
       const bool is_second = kept != nullptr && kept->id != id && balancers_.contains(kept->id);
       bool ours = balancer.share.marked || entry_of(id) != nullptr ||
                   (id == named_id && !is_second && !balancer.is_deleting());
+      if (ours && removing()) DAVIT_CO_CHECK(co_await find_own_listeners(balancer));
       if (!ours && balancer.share.joined) {
         DAVIT_CO_TRY(ours, co_await may_take_by_name(balancer));
         if (ours) by_name.push_back(id);

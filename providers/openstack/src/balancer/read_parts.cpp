@@ -25,17 +25,36 @@ class NeutronSearch : Search {
   }
 
  private:
+  /// Whether it was kept from an earlier balancer, whose description it still has, and so is the
+  /// user's. `holder` is null if it is on none of the Service's.
+  [[nodiscard]] bool is_lent(const FloatingIpRecord& address, const SeenBalancer* holder) const {
+    if (entry_of(address.id) != nullptr) return false;
+    const auto first = std::ranges::find(record_->parts, load_balancer_kind, &Entry::kind);
+    auto built = first != record_->parts.end() ? first->created : std::nullopt;
+    if (holder != nullptr) built = holder->created;
+    if (address.created && built && *address.created < *built) return true;
+    // On upstream's balancer, `loadBalancerIP` may merely pin the address that came with it.
+    return (holder == nullptr || holder->share.creator) &&
+           seen_->spec.address == IpAddress::parse(address.address);
+  }
+
   [[nodiscard]] bool is_own_address(const FloatingIpRecord& address) const {
-    if (const auto mark = mark_in_suffix(address.description)) return mark == who().mark;
+    const auto mark = mark_in_suffix(address.description);
+    if (mark == who().mark) return true;
+    const auto* holder = seen_->balancer_at(address.port);
     // With the Service gone, nothing says whether it was to be kept.
     if (who().name.empty() || !is_made_for_a_service(address)) return false;
+    if (mark) {
+      // Upstream leaves the mark on when it takes the owner off a shared balancer.
+      return removing() && holder != nullptr && holder->ends_with_service() &&
+             mark == mark_in_suffix(holder->description);
+    }
+    if (is_lent(address, holder)) return false;
     const bool kept = is_kept(address.id);
-    if (const auto* holder = seen_->balancer_at(address.port)) {
+    if (holder != nullptr) {
       const bool passed_on =
           entry_of(address.id) != nullptr && !kept && !holder->share.others.empty();
-      // One that is older than the balancer was kept from another, and has been lent to this one.
-      const bool older = address.created && holder->created && *address.created < *holder->created;
-      return is_made_for(address, who(), *holder) && !passed_on && (kept || !older) &&
+      return is_made_for(address, who(), *holder) && !passed_on &&
              is_made_for_a_service(*holder, holder->share);
     }
     if (!address.port.empty() && !seen_->vacated_ports.contains(address.port)) return false;
