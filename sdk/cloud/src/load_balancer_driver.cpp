@@ -6,10 +6,22 @@
 namespace davit {
 namespace {
 
-bool is_to_be_replaced(const LoadBalancerPlan& plan, const LoadBalancerSpec& spec) {
+/// What is published is a lost predecessor's while the options hold that one's id, and not its own.
+bool may_be_published(const LoadBalancerSpec& spec, const owned::Record& record) {
+  bool of_predecessor = false;
+  for (const auto& [key, value] : spec.options) {
+    const auto entry = std::ranges::find(record.parts, value, &owned::Entry::id);
+    if (value.empty() || entry == record.parts.end() || entry->kind != load_balancer_kind) continue;
+    if (entry->is_kept()) return !spec.published.empty();
+    of_predecessor = true;
+  }
+  return !spec.published.empty() && !of_predecessor;
+}
+
+bool is_to_be_replaced(const LoadBalancerPlan& plan) {
   const auto* progress = std::get_if<owned::Progress>(&plan.next);
   return progress != nullptr && progress->state == owned::Progress::State::failed &&
-         plan.replaceable && spec.published.empty();
+         plan.replaceable;
 }
 
 LoadBalancerWarning replacement_warning(const LoadBalancerPlan& plan) {
@@ -91,9 +103,9 @@ Task<owned::Observation> LoadBalancerDriver::observe(owned::Record record, owned
   if (removing) co_return seen;
   given_up_ = hide_successors(seen, record, kinds());
   const auto* recorded = record.find(load_balancer_kind);
-  if (recorded != nullptr && spec_.published.empty()) {
+  if (recorded != nullptr && !may_be_published(spec_, record)) {
     const auto plan = snapshot_->plan(record);
-    if (plan && is_to_be_replaced(*plan, spec_)) {
+    if (plan && is_to_be_replaced(*plan)) {
       given_up_.insert(recorded->id);
       warnings_ = {replacement_warning(*plan)};
     }
@@ -107,7 +119,7 @@ Result<std::variant<owned::Progress, owned::Step>> LoadBalancerDriver::next(
     return owned::Progress{.message = *given_up_.begin() + " is being replaced"};
   }
   DAVIT_TRY(auto plan, snapshot_->plan(record));
-  if (is_to_be_replaced(plan, spec_)) {
+  if (is_to_be_replaced(plan) && !may_be_published(spec_, record)) {
     // It has only now been recorded, and the next call removes it.
     return owned::Progress{.message = replacement_warning(plan).message,
                            .retry_after = std::chrono::seconds(1)};

@@ -42,6 +42,19 @@ TEST_F(OctaviaFaults, EndsWithOneOfEachWhateverBecomesOfACreate) {
   }
 }
 
+TEST_F(OctaviaFaults, RemovesADuplicateThatComesLongAfterTheCreate) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  sim.run_for(10min);
+  ASSERT_THAT(ensure(web), IsOk());
+  by_hand("POST", "loadbalancers",
+          fmt::format(R"({{"loadbalancer": {{"name": "{}", "tags": {}, "vip_subnet_id": "{}"}}}})",
+                      only("loadbalancers", "name"), only("loadbalancers", "tags"), subnet));
+  ASSERT_THAT(ensure(web), IsOk());
+  sim.run_for(10s);
+  EXPECT_EQ(only("loadbalancers", "id"), web.status.id);
+}
+
 TEST_F(OctaviaFaults, RemovesWhatCommitsAfterTheServiceIsDeleted) {
   auto& web = service("web");
   fake.inject({.method = "POST", .path = "/loadbalancers", .kind = Kind::act_late, .delay = 10s});
@@ -135,6 +148,27 @@ TEST_F(OctaviaFaults, MakesALostBalancerAgainAtTheSameAddress) {
   EXPECT_EQ(web.status.address, old.address);
 }
 
+TEST_F(OctaviaFaults, ReplacesALostBalancersSuccessorThatFails) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  const auto old = web.status;
+  fake.remove("loadbalancers", old.id);
+  int creates = 0;
+  fake.override_replies([&](Route /*route*/, const http::Request& request) {
+    if (request.method == "POST" && request.url.ends_with("/loadbalancers")) {
+      fake.options().balancer_fault = ++creates == 1;
+    }
+    return Intercepted();
+  });
+  EXPECT_THAT(ensure(web), IsOk());
+  fake.override_replies({});
+  EXPECT_EQ(creates, 2);
+  EXPECT_EQ(web.status.address, old.address);
+
+  fake.set_balancer_status(web.status.id, "ERROR");
+  EXPECT_THAT(ensure(web), FailsWith(Code::failed_precondition, "is in ERROR"));
+}
+
 TEST_F(OctaviaFaults, BelievesNoNotFoundWhileTheVipPortIsThere) {
   auto& web = service("web");
   ASSERT_THAT(ensure(web), IsOk());
@@ -200,6 +234,34 @@ TEST_F(OctaviaFaults, ReadsAgainAfterAMemberUpdateThatOutlastsItsDeadline) {
   ASSERT_THAT(ensure(web), IsOk());
   EXPECT_EQ(fake.writes(), 3U);
   EXPECT_THAT(values("members", "id"), SizeIs(162));
+}
+
+TEST_F(OctaviaFaults, LetsNoRefusedSettingHoldUpRangesOrMembers) {
+  auto& web = service("web");
+  web.spec.ports.push_back({"TCP", 443, 30443});
+  ASSERT_THAT(ensure(web), IsOk());
+  web.annotate("connection-limit", "-5");
+  web.annotate("proxy-protocol", "true");
+  web.spec.source_ranges = {Cidr::parse("192.0.2.0/24").value()};
+  web.spec.members.pop_back();
+  EXPECT_THAT(ensure(web), FailsWith(Code::invalid_argument, "set connection_limit of listener"));
+  EXPECT_THAT(values("listeners", "allowed_cidrs"), Each(R"(["192.0.2.0/24"])"));
+  EXPECT_THAT(values("members", "name"), ElementsAre("node-1", "node-1"));
+}
+
+TEST_F(OctaviaFaults, WaitsForNoPoolToBecomeActive) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  auto pool = fake.items("pools").at(0);
+  pool["provisioning_status"] = "PENDING_CREATE";
+  const auto pools = fmt::format(R"({{"pools": [{}]}})", json::write(pool));
+  fake.override_replies([pools](Route /*route*/, const http::Request& request) {
+    return request.url.contains("/pools?") ? Intercepted(response_of(200, pools)) : std::nullopt;
+  });
+  web.spec.members.pop_back();
+  EXPECT_THAT(ensure(web), IsOk());
+  fake.override_replies({});
+  EXPECT_EQ(only("members", "name"), "node-1");
 }
 
 TEST_F(OctaviaFaults, MendsDriftInEveryFieldThatItSets) {

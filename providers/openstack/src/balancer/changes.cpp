@@ -53,13 +53,19 @@ Task<Semaphore::Permit> turn_if_unchanged(Client client, SeenBalancer balancer) 
   co_return turn;
 }
 
-Task<bool> send_to_octavia(Client client, std::string balancer_id, Call call) {
-  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(call)));
+Task<bool> send_to_octavia(Client client, std::string balancer_id, Write write) {
+  DAVIT_CO_TRY(const auto reply, co_await client.send(std::move(write.call)));
   if (!reply.refusal) co_return true;
   // Only the words tell a busy balancer from a duplicate, and they may be in any language.
   if (reply.status == 409) {
     DAVIT_CO_TRY(const auto fresh, co_await Source(client).find<Balancer>(balancer_id));
     if (fresh && fresh->is_busy()) co_return false;
+    // Octavia can leave a pool pending for ever, and take no child until the pool is updated.
+    if (!write.stuck_pool_id.empty()) {
+      DAVIT_CO_CHECK(co_await client.update(octavia("PUT", {"pools", write.stuck_pool_id}),
+                                            wrapped("admin_state_up", true)));
+      co_return false;
+    }
   }
   co_return fail(reply.refusal->error);
 }
@@ -94,9 +100,9 @@ Task<Reply> tag_balancer(Client client, Seen& seen) {
     if (!address) co_return changed;
   }
   const auto tags = as_array(tags_with(balancer, balancer.share.name, seen.who.mark));
-  const auto call = octavia("PUT", {"loadbalancers", balancer.id},
-                            wrapped("loadbalancer", wrapped("tags", tags)));
-  DAVIT_CO_TRY(const bool sent, co_await send_to_octavia(client, balancer.id, call));
+  const Write write{.call = octavia("PUT", {"loadbalancers", balancer.id},
+                                    wrapped("loadbalancer", wrapped("tags", tags)))};
+  DAVIT_CO_TRY(const bool sent, co_await send_to_octavia(client, balancer.id, write));
   if (!sent) co_return changed;
   balancer.status = "PENDING_UPDATE";
   seen.current = balancer;
@@ -112,7 +118,7 @@ Task<Reply> write_to_balancer(Client client, Seen& seen, Write write) {
   DAVIT_CO_TRY(const auto turn, co_await std::move(waiting));
   bool sent = false;
   if (turn) {
-    DAVIT_CO_TRY(sent, co_await send_to_octavia(client, balancer.id, std::move(write.call)));
+    DAVIT_CO_TRY(sent, co_await send_to_octavia(client, balancer.id, write));
   }
   balancer.status = "PENDING_UPDATE";
   seen.current = std::move(balancer);

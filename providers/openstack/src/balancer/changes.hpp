@@ -23,8 +23,8 @@ Task<Reply> change_group(Client client, Seen& seen, GroupChanges changes);
 /// The turn to write to a balancer, after a fresh read. Null if it is gone, or if its status or its
 /// tags are no longer those of `balancer`.
 Task<Semaphore::Permit> turn_if_unchanged(Client client, SeenBalancer balancer);
-/// False if the balancer has turned out to be busy.
-Task<bool> send_to_octavia(Client client, std::string balancer_id, Call call);
+/// False if the balancer has turned out to be busy, or the write's pool had to be freed first.
+Task<bool> send_to_octavia(Client client, std::string balancer_id, Write write);
 /// Gives the group to the first of these ports, or takes it from them. False if more are left.
 Task<bool> set_group_of_ports(Client client, std::string group_id, Strings port_ids, bool present);
 

@@ -31,7 +31,8 @@ Write creation_of(std::string_view noun, json::Object fields, const char* parent
                   const std::string& parent_id) {
   fields[parent_field] = parent_id;
   auto description = fmt::format("create {} {}", noun, json::write(fields.at("name")));
-  return {.description = std::move(description),
+  return {.stage = noun == "pool" ? Stage::pool : Stage::other,
+          .description = std::move(description),
           .call = octavia("POST", {fmt::format("{}s", noun)}, wrapped(noun, std::move(fields))),
           .opens_port = noun == "listener"};
 }
@@ -162,12 +163,9 @@ void add_pool_writes(std::vector<Write>& writes, const WantedPort& port, const P
   }
   for (const auto& write : {next_member_write(pool.id, port.members, seen),
                             next_monitor_write(port.monitor, pool.id, seen.tree)}) {
-    // Octavia can leave a pool pending for ever. It then takes no child until it is updated itself.
-    if (write && pool.status != "ACTIVE") {
-      writes.push_back(update_of("pool", pool.id, wrapped("admin_state_up", true), write->stage));
-    } else if (write) {
-      writes.push_back(*write);
-    }
+    if (!write) continue;
+    writes.push_back(*write);
+    if (pool.status != "ACTIVE") writes.back().stuck_pool_id = pool.id;
   }
   if (auto changes = changed_fields(port.pool.fields, pool.fields); !changes.empty()) {
     writes.push_back(update_of("pool", pool.id, std::move(changes), Stage::other));
@@ -200,8 +198,15 @@ std::optional<Write> next_write(const Seen& seen, const Wanted& wanted) {
     } else {
       changes["default_pool_id"] = nullptr;  // Each port needs members of its own.
     }
+    // These decide who reaches what, so they do not go with a value that Octavia may refuse.
+    for (const auto* field : {"allowed_cidrs", "default_pool_id"}) {
+      if (const auto* value = changes.if_contains(field)) {
+        writes.push_back(
+            update_of("listener", listener->id, wrapped(field, *value), Stage::listener));
+      }
+    }
     if (changes.empty()) continue;
-    writes.push_back(update_of("listener", listener->id, std::move(changes), Stage::listener));
+    writes.push_back(update_of("listener", listener->id, std::move(changes), Stage::other));
   }
   for (const auto& listener : tree.listeners) {
     if (is_own(listener, balancer.share) && !used.contains(listener.id)) {

@@ -9,7 +9,7 @@ namespace davit::openstack::balancer {
 struct Write {
   /// In the order of urgency. What Octavia may refuse for good comes after the members, so that it
   /// does not hold them up.
-  enum class Stage { deletion, listener, members, other };
+  enum class Stage { deletion, listener, members, pool, other };
 
   Stage stage = Stage::other;
   std::string description;
@@ -19,6 +19,8 @@ struct Write {
   /// The pool whose whole list of members it replaces, and that list.
   std::string pool_id;
   std::vector<Member> members;
+  /// A pool that is not active although its balancer is, and may therefore refuse this.
+  std::string stuck_pool_id;
 };
 
 /// The most urgent change to the Service's children of `seen.current`, if any is needed. It passes

@@ -80,7 +80,7 @@ Task<bool> remove_balancer(Client client, Seen& seen, SeenBalancer balancer) {
   if (!cascade) {
     DAVIT_CO_TRY(const auto tree, co_await read_children(Source(client), balancer.id));
     if (const auto write = next_deletion(tree, balancer.share, last)) {
-      DAVIT_CO_CHECK(co_await send_to_octavia(client, balancer.id, write->call));
+      DAVIT_CO_CHECK(co_await send_to_octavia(client, balancer.id, *write));
       co_return wait("has been asked to " + write->description);
     }
   }
