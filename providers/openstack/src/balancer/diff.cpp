@@ -4,8 +4,6 @@
 
 #include <davit/core/text.hpp>
 
-#include "../marks.hpp"
-
 namespace davit::openstack::balancer {
 namespace {
 
@@ -282,7 +280,7 @@ GroupChanges changes_to(const Group& group, const Seen& seen, const Wanted& want
   if (!unguarded.empty()) {
     warnings.emplace_back("LoadBalancerSecurityGroupSkipped",
                           "no port with port security is known to hold the address of Nodes " +
-                              text::abbreviate(text::join(unguarded, ", "), longest_name));
+                              text::list(unguarded, {}, most_nodes_named));
   }
   return changes;
 }

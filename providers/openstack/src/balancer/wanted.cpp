@@ -133,7 +133,7 @@ class Builder {
     }
     if (!skipped.empty()) {
       warn("LoadBalancerMembersSkipped", "Nodes with no IPv{} address of their own: {}",
-           seen_->spec.ipv6 ? 6 : 4, text::abbreviate(text::join(skipped, ", "), longest_name));
+           seen_->spec.ipv6 ? 6 : 4, text::list(skipped, {}, most_nodes_named));
     } else if (backends_.empty() && !seen_->spec.members.empty()) {
       warn("LoadBalancerMembersSkipped", "node-selector '{}' matches no Node",
            settings_->node_selector);

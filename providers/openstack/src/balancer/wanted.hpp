@@ -16,6 +16,9 @@ struct Backend {
   [[nodiscard]] std::string subnet_on(const Port& port) const;
 };
 
+/// In a warning.
+inline constexpr std::size_t most_nodes_named = 10;
+
 std::vector<Backend> backends_of(const Seen& seen);
 
 struct WantedPort {
