@@ -1,4 +1,4 @@
 davit_library(route
-  SOURCES src/controller.cpp src/diagnose.cpp src/options.cpp src/plan.cpp src/routed_node.cpp
+  SOURCES src/condition.cpp src/controller.cpp src/diagnose.cpp src/options.cpp src/plan.cpp
   PUBLIC Davit::cloud Davit::runtime
   PRIVATE Davit::node)

@@ -43,7 +43,8 @@ json::Object volume_to_json(const std::string& name) {
 void read_conditions(json::View conditions, Node::Status& status) {
   for (const auto& condition : conditions.items()) {
     if (condition["type"].as_string() != "Ready") {
-      status.other_conditions.emplace_back(condition["type"].text(), condition["status"].text());
+      status.other_conditions.emplace_back(condition["type"].text(), condition["status"].text(),
+                                           condition["reason"].text());
       continue;
     }
     const auto value = condition["status"].as_string();
@@ -51,6 +52,14 @@ void read_conditions(json::View conditions, Node::Status& status) {
     if (value == "False") status.readiness = Readiness::not_ready;
     status.last_heartbeat = parse_timestamp(condition["lastHeartbeatTime"].text());
   }
+}
+
+json::Object condition_to_json(const NodeCondition& condition) {
+  json::Object object(3);
+  object["type"] = condition.type;
+  object["status"] = condition.status;
+  detail::put(object, "reason", condition.reason);
+  return object;
 }
 
 json::Object ready_condition(const Node::Status& status) {
@@ -79,6 +88,7 @@ Result<Node> Node::from_json(json::View view) {
   node.spec.provider_id = spec["providerID"].text();
   node.spec.unschedulable = spec["unschedulable"].as_bool().value_or(false);
   node.spec.taints = detail::read_list(spec["taints"], taint_from_json);
+  for (const auto cidr : spec["podCIDRs"].items()) node.spec.pod_cidrs.push_back(cidr.text());
 
   const auto status = view["status"];
   node.status.addresses = detail::read_list(status["addresses"], address_from_json);
@@ -90,19 +100,21 @@ Result<Node> Node::from_json(json::View view) {
 }
 
 json::Object Node::to_json() const {
-  json::Object spec_json(3);
+  json::Object spec_json(4);
   detail::put(spec_json, "providerID", spec.provider_id);
   if (spec.unschedulable) spec_json["unschedulable"] = true;
   detail::write_list(spec_json, "taints", spec.taints, taint_to_json);
+  if (!spec.pod_cidrs.empty()) {
+    spec_json["podCIDRs"] = json::Array(spec.pod_cidrs.begin(), spec.pod_cidrs.end());
+  }
 
   json::Object status_json(3);
   detail::write_list(status_json, "addresses", status.addresses, address_to_json);
   auto& conditions = status_json["conditions"].emplace_array();
   conditions.reserve(1 + status.other_conditions.size());
   conditions.emplace_back(ready_condition(status));
-  for (const auto& other : status.other_conditions) {
-    conditions.emplace_back(json::Object{{"type", other.type}, {"status", other.status}});
-  }
+  for (const auto& other : status.other_conditions)
+    conditions.emplace_back(condition_to_json(other));
   detail::write_list(status_json, "volumesAttached", status.volumes_attached, volume_to_json);
   json::Object info;
   detail::put(info, "systemUUID", status.system_uuid);

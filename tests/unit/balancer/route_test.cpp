@@ -143,6 +143,29 @@ TEST_F(RouteController, TakingOverWritesNothingAndHeartbeatsCostNothing) {
   EXPECT_EQ(harness.server().count({.verb = "list"}), 1);
 }
 
+TEST_F(RouteController, SharesTheCacheOfNodesAndKeepsTheirOtherConditionsWhole) {
+  Harness shared([this](runtime::Manager& manager, const Cloud& wrapped) {
+    route::add_controller(manager, wrapped, options);
+    std::ignore = manager.cache<kube::Node>();
+  });
+  const auto pressure = parse_object(R"({"type": "DiskPressure", "status": "False",
+      "message": "no pressure", "lastTransitionTime": "2030-01-01T00:00:00Z"})");
+  auto node = NodeBuilder("node-1").build().to_json();
+  node["status"].as_object()["conditions"].as_array().push_back(pressure);
+  shared.server().add_json(kube::Node::resource, node);
+  shared.run_for(2s);
+  shared.server().edit<kube::Node>({"node-1"},
+                                   [](kube::Node& one) { one.spec.pod_cidrs = {"10.244.1.0/24"}; });
+  shared.run_for(2s);
+
+  node = shared.server().find_json(kube::Node::resource, {"node-1"}).value();
+  const auto& conditions = node.at("status").at("conditions").as_array();
+  ASSERT_EQ(conditions.size(), 3);
+  EXPECT_EQ(conditions[1].as_object(), pressure);
+  EXPECT_EQ(conditions[2].at("reason"), "NoRouteCreated");
+  EXPECT_EQ(shared.server().count({.verb = "list"}), 1);
+}
+
 TEST_F(RouteController, MendsDriftWithinThePeriod) {
   join(1);
   join(2);

@@ -4,8 +4,8 @@
 #include <davit/kit/run_each.hpp>
 #include <davit/node/selection.hpp>
 #include <davit/runtime/on_change_recorder.hpp>
-#include <davit/runtime/retry_on_conflict.hpp>
 
+#include "condition.hpp"
 #include "reads.hpp"
 
 namespace davit::route {
@@ -32,12 +32,12 @@ class RouteReconciler final : public runtime::Reconciler {
  public:
   RouteReconciler(runtime::Manager& manager, Cloud cloud, Options options)
       : client_(manager.client()),
-        nodes_(manager.cache<RoutedNode>()),
+        nodes_(manager.cache<kube::Node>()),
         events_(manager.context(), manager.events("route_controller")),
         cloud_(std::move(cloud)),
         options_(std::move(options)) {}
 
-  std::vector<kube::ObjectKey> on_node_change(const RoutedNode* before, const RoutedNode* after) {
+  std::vector<kube::ObjectKey> on_node_change(const kube::Node* before, const kube::Node* after) {
     if (before != nullptr && after != nullptr && !differ_for_routes(*before, *after)) return {};
     next_pass_within(options_.batch_window);
     return {key()};
@@ -72,8 +72,9 @@ class RouteReconciler final : public runtime::Reconciler {
     next_pass_ = std::min(next_pass_, context().clock->after(time));
   }
 
-  [[nodiscard]] bool differ_for_routes(const RoutedNode& one, const RoutedNode& other) const {
-    return one.pod_cidrs != other.pod_cidrs || one.status.addresses != other.status.addresses ||
+  [[nodiscard]] bool differ_for_routes(const kube::Node& one, const kube::Node& other) const {
+    return one.spec.pod_cidrs != other.spec.pod_cidrs ||
+           one.status.addresses != other.status.addresses ||
            one.spec.provider_id != other.spec.provider_id ||
            node::is_managed(one, options_.selector) != node::is_managed(other, options_.selector);
   }
@@ -155,14 +156,14 @@ class RouteReconciler final : public runtime::Reconciler {
       results += std::ssize(add);
       const bool complete = !add.empty() && report_additions(*node, add, its_results);
       const bool routed = was_routed || complete;
-      if (!node->says_routed(routed)) writes.push_back(write_condition(*node, routed));
+      if (!says_routed(*node, routed)) writes.push_back(write_condition(*node, routed));
     }
     DAVIT_CO_CHECK(co_await kit::run_each(*context().clock, std::move(writes), {.at_once = 16}));
     co_return ok();
   }
 
   /// Says whether all have succeeded.
-  bool report_additions(const RoutedNode& node, const std::vector<Route>& routes,
+  bool report_additions(const kube::Node& node, const std::vector<Route>& routes,
                         std::span<const Result<void>> results) {
     const auto failed = std::ranges::find_if(results, std::logical_not());
     if (failed != results.end()) {
@@ -187,22 +188,18 @@ class RouteReconciler final : public runtime::Reconciler {
   }
 
   /// A failure is mended by a later pass, and holds up no other Node.
-  Task<void> write_condition(const RoutedNode& node, bool routed) {
-    const auto set =
-        runtime::as_modifier<RoutedNode>([routed, now = context().clock->wall_now()](
-                                             RoutedNode& fresh) { fresh.set_routed(routed, now); });
-    const auto written =
-        co_await runtime::retry_on_conflict(client_, node, kube::Part::status, set);
+  Task<void> write_condition(const kube::Node& node, bool routed) {
+    const auto written = co_await write_routed(client_, node.metadata, routed);
     if (written || written.error().code == Code::not_found) co_return ok();
     next_pass_within(retry_time);
-    events_.warn_if_refused(RoutedNode::resource, node.metadata, written.error());
+    events_.warn_if_refused(kube::Node::resource, node.metadata, written.error());
     context().log->debug("the condition NetworkUnavailable was not written",
                          {{"node", node.metadata.name}, {"error", written.error().message}});
     co_return ok();
   }
 
   kube::Client client_;
-  std::shared_ptr<kube::Cache<RoutedNode>> nodes_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   runtime::OnChangeRecorder events_;
   Cloud cloud_;
   Options options_;
@@ -221,7 +218,7 @@ void add_controller(runtime::Manager& manager, Cloud cloud, Options options) {
   const auto controller =
       std::make_shared<runtime::Controller>(manager.context(), "route", reconciler, pace);
   reconciler->controller = controller;
-  controller->watch_related(manager.cache<RoutedNode>(),
+  controller->watch_related(manager.cache<kube::Node>(),
                             std::bind_front(&RouteReconciler::on_node_change, reconciler));
   manager.add([controller] { return controller->run(); });
 }

@@ -15,7 +15,7 @@ Task<std::vector<Finding>> diagnose(Cloud cloud, kube::Client client, Options op
       findings.push_back(
           {"route " + to_string(route), "would be added for Node " + node->metadata.name});
     }
-    for (const auto& cidr : node->pod_cidrs) {
+    for (const auto& cidr : pod_cidrs_of(*node)) {
       if (is_in_cluster(cidr, options)) continue;
       findings.push_back({"pod CIDR " + cidr.to_string(),
                           fmt::format("lies outside the cluster CIDR, so its route would outlive "

@@ -30,7 +30,7 @@ class Planner {
 
   NodePlan plan_for(const Host& host) {
     NodePlan plan{.node = host.node, .routed = true};
-    for (const auto& destination : host.node->pod_cidrs) {
+    for (const auto& destination : host.pod_cidrs) {
       const auto wanted = route_to(host, destination);
       const auto& shown = by_destination_[destination];
       const auto exact = std::ranges::find_if(
@@ -59,7 +59,7 @@ class Planner {
     return needed_.contains(&status) || std::ranges::any_of(*hosts_, [&](const Host& host) {
              return !host.managed &&
                     (leads_to(status.route, host) ||
-                     std::ranges::count(host.node->pod_cidrs, status.route.destination) > 0);
+                     std::ranges::count(host.pod_cidrs, status.route.destination) > 0);
            });
   }
 
@@ -79,11 +79,22 @@ class Planner {
 
 }  // namespace
 
+std::vector<Cidr> pod_cidrs_of(const kube::Node& node) {
+  std::vector<Cidr> cidrs;
+  // The API server lets no other text in, and fills this list from `podCIDR`.
+  for (const auto& text : node.spec.pod_cidrs) {
+    if (const auto cidr = Cidr::parse(text)) cidrs.push_back(*cidr);
+  }
+  return cidrs;
+}
+
 std::vector<Host> hosts_of(const Nodes& nodes, const Cloud& cloud, const Options& options) {
   std::vector<Host> hosts;
   hosts.reserve(nodes.size());
   for (const auto& one : nodes) {
-    Host host{.node = one, .managed = node::is_managed(*one, options.selector)};
+    Host host{.node = one,
+              .managed = node::is_managed(*one, options.selector),
+              .pod_cidrs = pod_cidrs_of(*one)};
     if (!one->spec.provider_id.empty()) {
       if (auto id = cloud.read_provider_id(one->spec.provider_id)) host.instance = *std::move(id);
     }
@@ -110,7 +121,7 @@ Plan plan_routes(const std::vector<Host>& hosts, const std::vector<RouteStatus>&
   Planner planner(hosts, table);
   Plan plan;
   for (const auto& host : hosts) {
-    if (host.managed && !host.node->pod_cidrs.empty()) plan.nodes.push_back(planner.plan_for(host));
+    if (host.managed && !host.pod_cidrs.empty()) plan.nodes.push_back(planner.plan_for(host));
   }
   for (const auto& status : table) {
     if (is_in_cluster(status.route.destination, options) && !planner.is_needed(status)) {
@@ -120,7 +131,7 @@ Plan plan_routes(const std::vector<Host>& hosts, const std::vector<RouteStatus>&
   // A Node without a pod CIDR is told only if it loses a route.
   for (const auto& host : hosts) {
     const auto is_its = [&](const Route& route) { return leads_to(route, host); };
-    if (host.node->pod_cidrs.empty() && std::ranges::any_of(plan.remove, is_its)) {
+    if (host.pod_cidrs.empty() && std::ranges::any_of(plan.remove, is_its)) {
       plan.nodes.push_back({.node = host.node});
     }
   }

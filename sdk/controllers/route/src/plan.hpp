@@ -5,29 +5,30 @@
 #include <vector>
 
 #include <davit/cloud/routes.hpp>
+#include <davit/kube/node.hpp>
 #include <davit/route/controller.hpp>
-
-#include "routed_node.hpp"
 
 // The difference between the Nodes and the route table. Nothing here has I/O or a clock.
 namespace davit::route {
 
-using Nodes = std::vector<std::shared_ptr<const RoutedNode>>;
+using Nodes = std::vector<std::shared_ptr<const kube::Node>>;
 
 /// A Node as the next hop of routes.
 struct Host {
-  std::shared_ptr<const RoutedNode> node;
+  std::shared_ptr<const kube::Node> node;
   bool managed = true;
+  std::vector<Cidr> pod_cidrs;
   std::optional<InstanceIdentifier> instance;
   /// Its InternalIPs in their order, and all its addresses.
   std::vector<IpAddress> internal_ips;
   std::vector<IpAddress> addresses;
 };
 
+std::vector<Cidr> pod_cidrs_of(const kube::Node& node);
 std::vector<Host> hosts_of(const Nodes& nodes, const Cloud& cloud, const Options& options);
 
 struct NodePlan {
-  std::shared_ptr<const RoutedNode> node;
+  std::shared_ptr<const kube::Node> node;
   /// Those that are missing or blocked.
   std::vector<Route> add;
   /// Whether each pod CIDR reaches it even without them.

@@ -14,9 +14,9 @@ inline Task<std::vector<RouteStatus>> read_table(const Cloud& cloud) {
 
 /// From the API server itself, so none that exists now is missing.
 inline Task<Nodes> read_nodes(kube::Client client) {
-  DAVIT_CO_TRY(auto listed, co_await kube::Api<RoutedNode>(std::move(client)).list());
+  DAVIT_CO_TRY(auto listed, co_await kube::Api<kube::Node>(std::move(client)).list());
   Nodes nodes;
-  for (auto& one : listed) nodes.push_back(std::make_shared<const RoutedNode>(std::move(one)));
+  for (auto& one : listed) nodes.push_back(std::make_shared<const kube::Node>(std::move(one)));
   co_return nodes;
 }
 

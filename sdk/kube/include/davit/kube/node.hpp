@@ -30,6 +30,7 @@ struct NodeCondition {
   std::string type;
   /// "True", "False" or "Unknown".
   std::string status;
+  std::string reason;
 
   friend bool operator==(const NodeCondition&, const NodeCondition&) = default;
 };
@@ -45,6 +46,7 @@ struct Node {
     std::string provider_id;
     bool unschedulable = false;
     std::vector<Taint> taints;
+    std::vector<std::string> pod_cidrs;
 
     friend bool operator==(const Spec&, const Spec&) = default;
   };
