@@ -445,6 +445,7 @@ TEST(Ec2SourceRanges, WhereTheMembersCannotEnforceThemANewBalancerDoesAndAnOldOn
       [](Account& one) {
         one.group("web").rules.push_back({false, "tcp", 30000, 32767, "0.0.0.0/0"});
       },
+      [](Account& one) { one.group("web").rules.push_back({false, "-1", 0, 0, "203.0.113.0/24"}); },
       [](Account& one) {
         one.aws.config().load_balancers.member_rules = false;
         one.reconfigure();
@@ -474,6 +475,14 @@ TEST(Ec2SourceRanges, WhereTheMembersCannotEnforceThemANewBalancerDoesAndAnOldOn
     EXPECT_THAT(old.owner.build(), FailsWith(Code::failed_precondition, "port 443 is not opened"));
     EXPECT_THAT(old.balancer().listeners, ElementsAre(Key(80)));
   }
+}
+
+TEST_F(Ec2Balancer, ARuleForPrivateAddressesDoesNotOpenAPublicBalancer) {
+  group("web").rules.push_back({false, "-1", 0, 0, "10.7.0.0/16"});
+  limit_to({"192.0.2.0/24"});
+  ASSERT_THAT(owner.build(), IsOk());
+  EXPECT_THAT(balancer().security_groups, IsEmpty());
+  EXPECT_THAT(owner.warnings, IsEmpty());
 }
 
 TEST_F(Ec2Balancer, OpensOnlyTheTaggedOneOfSeveralGroupsAndSparesOthersRules) {

@@ -128,15 +128,25 @@ std::string group_to_open(const State& state, const InstanceRecord& instance) {
   return ids.size() == 1 ? ids.front() : "";
 }
 
+bool is_within(const Cidr& inner, const Cidr& outer) {
+  return outer.contains(inner.network()) && outer.prefix_length() <= inner.prefix_length();
+}
+
+bool is_private(const Cidr& cidr) {
+  const auto ranges = {"10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"};
+  return std::ranges::any_of(ranges, [&](const char* text) {
+    const auto range = Cidr::parse(text);
+    return range && is_within(cidr, *range);
+  });
+}
+
 /// Whether a rule that is not ours lets clients outside the source ranges reach a member's port.
 bool lets_others_in(const State& state, const SecurityRule& rule) {
   const auto cidr = Cidr::parse(rule.remote_cidr);
   if (!cidr || cidr->network().is_v6() || is_for(rule, state.name)) return false;
-  // A narrower rule is for the VPC's own hosts, which do not come through a public balancer.
-  if (!state.options.internal && rule.remote_cidr != anywhere) return false;
-  const auto holds_it = [&](const Cidr& range) {
-    return range.contains(cidr->network()) && range.prefix_length() <= cidr->prefix_length();
-  };
+  // Hosts with private addresses do not come through a public balancer.
+  if (!state.options.internal && is_private(*cidr)) return false;
+  const auto holds_it = [&](const Cidr& range) { return is_within(*cidr, range); };
   const auto is_reached = [&](const Port& port) {
     return rule.protocol == "-1" ||
            (rule.protocol == allow(port.protocol, 0, "").protocol &&
