@@ -180,9 +180,12 @@ struct HopPort {
     return Cidr::parse(text_in(pair, "ip_address")) == destination &&
            text_in(pair, "mac_address") == mac;
   }
-  [[nodiscard]] bool blocks(const Cidr& destination) const {
+  [[nodiscard]] bool has_pair_for(const Cidr& destination) const {
     const auto allows = [&](const json::Value& pair) { return is_pair_for(destination, pair); };
-    return secured && std::ranges::none_of(pairs.items, allows);
+    return std::ranges::any_of(pairs.items, allows);
+  }
+  [[nodiscard]] bool blocks(const Cidr& destination) const {
+    return secured && !has_pair_for(destination);
   }
 };
 
@@ -308,23 +311,50 @@ RouteIndexes with_spare_pair(const std::vector<Route>& removed, const std::vecto
   return spare;
 }
 
+/// The remembered routes that the router no longer has.
+std::vector<Route> erased_routes(const RouterFacts& router, const std::vector<Route>& present) {
+  auto erased = router.paired;
+  for (const auto& route : present) erased.erase({route.destination, route.address});
+  std::vector<Route> routes;
+  for (const auto& [key, until] : erased) routes.push_back({key.first, key.second});
+  return routes;
+}
+
+std::vector<Route> both_lists(std::vector<Route> first, const std::vector<Route>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 }  // namespace
 
-// A pair bears no mark either. Its route is the only record of it, so a route is added before its
-// pair, and removed after it.
+// A pair bears no mark either. Its route is the only lasting record of it, so a route is added
+// before its pair, and removed after it. If a pair outlives its route all the same, a list shows
+// that route as blocked, so that the caller adds or removes it again.
 
 Task<std::vector<RouteStatus>> list_router_routes(Client client) {
   DAVIT_CO_CHECK(co_await discover_router(client));
   DAVIT_CO_TRY(const auto list, co_await fetch_routes(client));
   const auto routes = routes_in(list);
-  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, routes, std::chrono::minutes(10)));
-  auto& blocked = client.facts().router.blocked;
-  blocked.clear();
+  auto& router = client.facts().router;
+  const auto erased = erased_routes(router, routes);
+  const auto all = both_lists(routes, erased);
+  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, all, std::chrono::minutes(10)));
+  const auto now = client.clock().now();
+  std::erase_if(router.paired, [&](const auto& entry) { return entry.second <= now; });
+  router.blocked.clear();
   std::vector<RouteStatus> statuses;
   for (const auto& route : routes) {
     const auto port = ports.find(route.address);
     statuses.push_back({route, port != ports.end() && port->second.blocks(route.destination)});
-    if (statuses.back().blocked) blocked.emplace(route.destination, route.address);
+    if (statuses.back().blocked) router.blocked.emplace(route.destination, route.address);
+    router.paired.try_emplace({route.destination, route.address}, now);
+  }
+  for (const auto at : with_spare_pair(erased, routes, ports)) {
+    const auto& route = erased[at];
+    const auto port = ports.find(route.address);
+    if (port == ports.end() || !port->second.has_pair_for(route.destination)) continue;
+    statuses.push_back({route, true});
+    router.paired.try_emplace({route.destination, route.address}, now);
   }
   co_return statuses;
 }
@@ -350,7 +380,11 @@ Task<RouteResults> add_router_routes(Client client, std::vector<Route> routes) {
   DAVIT_CO_CHECK(co_await add_what_fits(client, routes, std::move(missing), results));
   RouteIndexes present;
   for (std::size_t at = 0; at < routes.size(); ++at) {
-    if (results[at]) present.push_back(at);
+    if (!results[at]) continue;
+    present.push_back(at);
+    // A write that gets no reply may land after the route has been removed.
+    router.paired[{routes[at].destination, routes[at].address}] =
+        client.clock().after(std::chrono::minutes(10));
   }
   DAVIT_CO_CHECK(
       co_await change_pairs(client, routes, std::move(present), ports, RouteChange::add, results));
@@ -362,7 +396,7 @@ Task<RouteResults> remove_router_routes(Client client, std::vector<Route> routes
   client.facts().router.blocked.clear();
   DAVIT_CO_TRY(auto list, co_await fetch_routes(client));
   const auto all = routes_in(list);
-  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, all));
+  DAVIT_CO_TRY(const auto ports, co_await ports_of_hops(client, both_lists(all, routes)));
   RouteResults results(routes.size());
   DAVIT_CO_CHECK(co_await change_pairs(client, routes, with_spare_pair(routes, all, ports), ports,
                                        RouteChange::remove, results));
@@ -378,6 +412,7 @@ Task<RouteResults> remove_router_routes(Client client, std::vector<Route> routes
       client.log().warning("a route is removed, but its allowed address pair stays",
                            {{"route", to_string(routes[at])}, {"error", error.message}});
       results[at] = ok();
+      client.facts().router.paired.erase({routes[at].destination, routes[at].address});
     }
     going.push_back(routes[at]);
   }

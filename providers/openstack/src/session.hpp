@@ -36,6 +36,8 @@ struct RouterFacts {
   TimePoint networks_read;
   /// The routes that the last list showed without their pair, which is all that they need.
   std::set<std::pair<Cidr, std::optional<IpAddress>>> blocked;
+  /// The routes whose pair may exist. Each is kept until its time, and then while the pair shows.
+  std::map<std::pair<Cidr, std::optional<IpAddress>>, TimePoint> paired;
 };
 
 /// What has been learnt about one project. Each lock lets one caller ask while the others wait.

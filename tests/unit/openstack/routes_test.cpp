@@ -208,6 +208,35 @@ TEST_P(NeutronRoutes, ARouteOutlivesItsPairUnlessThatMayNotBeRemoved) {
   }
 }
 
+TEST_P(NeutronRoutes, APairThatOutlivesItsRouteIsListedUntilItIsRemovedOrMended) {
+  const auto port = add_port({"10.77.0.11"});
+  add_port({"10.77.0.12"});
+  set_pairs(port, R"([{"ip_address": "10.244.7.0/24"}])");
+  add({one, two});
+  set_routes("[]");
+  for (int time = 0; time < 2; ++time) {
+    sim.run_for(std::chrono::hours(1));
+    EXPECT_THAT(list(), ElementsAre(RouteStatus{one, true}, RouteStatus{two, true}));
+  }
+  EXPECT_THAT(remove({one}), Each(IsOk()));
+  EXPECT_THAT(add({two}), Each(IsOk()));
+  EXPECT_THAT(list(), ElementsAre(RouteStatus{two}));
+  EXPECT_THAT(pairs_of(port), ElementsAre("10.244.7.0/24"));
+
+  set_pairs(port, R"([{"ip_address": "10.244.1.0/24"}])");  // From now on it is a user's.
+  EXPECT_THAT(list(), ElementsAre(RouteStatus{two}));
+}
+
+TEST_P(NeutronRoutes, APairThatLandsAfterItsRouteWasRemovedIsListed) {
+  const auto port = add_port({"10.77.0.11"});
+  fake.inject({.method = "PUT", .path = port, .kind = FakeOpenStack::Fault::Kind::hang});
+  EXPECT_THAT(add({one}), ElementsAre(FailsWith(Code::deadline_exceeded)));
+  EXPECT_THAT(remove({one}), Each(IsOk()));
+  EXPECT_THAT(list(), IsEmpty());
+  set_pairs(port, R"([{"ip_address": "10.244.1.0/24"}])");
+  EXPECT_THAT(list(), ElementsAre(RouteStatus{one, true}));
+}
+
 TEST_P(NeutronRoutes, APairStaysWhileARouteToAnotherAddressOfItsPortNeedsIt) {
   add_port({"10.77.0.11", "10.77.0.21"});
   const auto second = via("10.244.1.0/24", "10.77.0.21");

@@ -27,8 +27,8 @@ struct Route {
 
 struct RouteStatus {
   Route route;
-  /// The cloud's check against spoofing would drop this traffic at the host. Adding the route again
-  /// mends that.
+  /// Only half of it is in place, as when the cloud's check against spoofing would drop this
+  /// traffic at the host. Adding the route again mends that.
   bool blocked = false;
 
   friend bool operator==(const RouteStatus&, const RouteStatus&) = default;
