@@ -236,18 +236,16 @@ Story members_and_their_group(World& world) {
   const auto pool = world.pool_of(balancer);
   const auto group = service.groups().at(0);
 
-  const auto& lost = site.proxy.inject({"PUT", pool + "/members", "", FaultKind::lose_reply});
   add_node(slow, "slow", /*with_address=*/false);
   set_addresses("flapping", "");
   co_yield [&] { return world.has_members(balancer, {"drained 10.77.0.21 1"}); };
-  EXPECT_TRUE(lost.struck);
-  EXPECT_THAT(site.proxy.writes(pool + "/members"), SizeIs(1)) << "read again before any repeat";
 
   const auto member = project.list(pool + "/members").at(0);
   project.send("PUT", pool + "/members/" + text_at(member, "id"), R"({"member":{"weight":0}})");
   site.remove(kube::Node::resource, {"drained"});
   add_node(drained, "heir");
   set_addresses("flapping", R"({"type":"InternalIP","address":"10.77.0.22"})");
+  const auto& lost = site.proxy.inject({"PUT", "/members", "10.77.0.23", FaultKind::lose_reply});
   set_addresses("slow", R"({"type":"InternalIP","address":"10.77.0.23"})");
   co_yield [&] {
     return world.has_members(balancer,
@@ -273,6 +271,10 @@ Story members_and_their_group(World& world) {
     return std::ranges::is_permutation(ports, opened) &&
            world.ports_of(balancer) == std::vector<std::int64_t>{8080};
   };
+  EXPECT_TRUE(lost.struck);
+  EXPECT_THAT(site.proxy.writes(pool + "/members"),
+              ::testing::Contains(::testing::HasSubstr("10.77.0.23")).Times(1))
+      << "the update whose reply was lost is not repeated";
 
   // Its floating IP is to outlive it.
   const auto kept = "floatingips/" + text_at(service.floating_ips().at(0), "id");
