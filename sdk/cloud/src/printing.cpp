@@ -1,6 +1,4 @@
-#include <array>
 #include <ostream>
-#include <utility>
 
 #include <boost/describe/enum.hpp>
 #include <boost/describe/enum_to_string.hpp>
@@ -24,8 +22,19 @@ std::string_view to_string(ResourceKind kind) { return enum_to_string(kind, "res
 std::string_view to_string(Capability capability) { return enum_to_string(capability, "unknown"); }
 
 std::string_view to_string(AddressType type) {
-  constexpr std::array names{"InternalIP", "ExternalIP", "InternalDNS", "Hostname", "ExternalDNS"};
-  return names.at(std::to_underlying(type));
+  switch (type) {
+    case AddressType::internal_ip:
+      return "InternalIP";
+    case AddressType::external_ip:
+      return "ExternalIP";
+    case AddressType::internal_dns:
+      return "InternalDNS";
+    case AddressType::hostname:
+      return "Hostname";
+    case AddressType::external_dns:
+      return "ExternalDNS";
+  }
+  return "unknown";
 }
 
 std::ostream& operator<<(std::ostream& out, InstanceState state) { return out << to_string(state); }
