@@ -14,9 +14,8 @@ using Keys = std::vector<kube::ObjectKey>;
 inline constexpr const char* by_cluster = "by-cluster";
 
 inline bool has_pause(const kube::ObjectMeta& metadata) {
-  const auto& annotations = metadata.annotations;
-  return annotations.contains(paused_annotation) ||
-         annotations.contains(runtime::paused_annotation);
+  return metadata.annotations.contains(paused_annotation) ||
+         metadata.annotations.contains(runtime::paused_annotation);
 }
 
 inline void show_deletion(runtime::StatusWriterBase& writer, const StatusUpdate& step) {

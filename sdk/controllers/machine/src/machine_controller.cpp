@@ -80,7 +80,16 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     if (machines_->keys_by_index(by_instance, id.id) != Keys{writer.metadata().key()}) {
       co_return fail(Code::already_exists, "another Machine names instance {} too", id.id);
     }
-    DAVIT_CO_CHECK(co_await adopt_instance(with_.cloud, id, record));
+    DAVIT_CO_TRY(const auto lookup, co_await with_.cloud.find(id));
+    const auto* found = std::get_if<InstanceStatus>(&lookup);
+    const auto mark = found ? found->fields().owner.value_or(OwnerMark()) : OwnerMark();
+    if (!found || mark.cluster != record.mark.cluster || !record.parts.empty()) {
+      DAVIT_CO_CHECK(co_await adopt_instance(with_.cloud, id, record));
+    } else if (is_own_id(writer.object(), mark.owner)) {  // The mark leads to its other parts too.
+      record = {{.mark = mark, .scope = found->scope(), .recovered = true}, id.provider_id()};
+    } else {
+      co_return fail(Code::already_exists, "only a Machine named {} may have it", found->name());
+    }
     co_return co_await writer.commit_before_call();
   }
 

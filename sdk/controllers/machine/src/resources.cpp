@@ -44,8 +44,7 @@ std::string TemplateSpec::canonical_text(const std::string& network) const {
   add_lines(to_json(), "", lines);
   if (instance.floating_ip) lines.insert("instance.floatingIP");  // Even an empty one counts.
   const bool on_network = instance.ports.empty() && !network.empty();
-  return fmt::format("{}{}", fmt::join(lines, "\n"),
-                     on_network ? "\nprimaryNetwork=" + network : "");
+  return fmt::to_string(fmt::join(lines, "\n")) + (on_network ? "\nprimaryNetwork=" + network : "");
 }
 
 }  // namespace davit::machine
