@@ -59,6 +59,57 @@ TEST_F(Owning, APoolTakesOverOwnerlessMachinesThatMatchWithoutRollingThem) {
   EXPECT_THAT(cloud.instances(), SizeIs(4));
 }
 
+TEST_F(Owning, AFullPoolGivesUpItsOwnMachineForOneThatMovesIn) {
+  add_ready_pool(2, R"({"failureDomains": ["a", "b"], "minReadySeconds": 60})");
+  const auto instance = cloud.add_instance("old").identifier().provider_id();
+  server.add(kube::Node{.metadata = {.name = "old"},
+                        .spec = {.provider_id = instance},
+                        .status = {.readiness = Readiness::ready}});
+  // The pause draws out the moment in which it has no status.
+  add(machine_resource, "old",
+      fmt::format(R"({{"metadata": {{"annotations": {{"davit.dev/paused": ""}},
+          "labels": {{"cluster.x-k8s.io/deployment-name": "web"}}}}, "spec": {{"clusterName": "prod",
+          "providerID": "{}", "instance": {{"image": "old", "flavor": "old"}}}}}})",
+                  instance));
+  harness.run_for(30s);
+  patch(machine_resource, "old", R"({"metadata": {"annotations": {"davit.dev/paused": null}}})");
+  harness.run_for(10s);
+  EXPECT_THAT(names(), ElementsAre("old", HasSubstr("web-")));
+
+  scale(1);  // It has no zone, and is not yet available.
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_THAT(names(), ElementsAre("old"));
+  EXPECT_EQ(counts.deleted, 2);
+}
+
+TEST_F(Owning, AnInstanceThatWasLetGoComesBackWholeToAMachineOfItsName) {
+  add_ready_pool(1, R"({"template": {"spec": {"instance": {"floatingIP": {},
+      "additionalBlockDevices": [{"name": "data", "sizeGiB": 1}]}}}})");
+  const auto first = machines().at(0);
+  const auto& name = first.metadata.name;
+  annotate(name, "davit.dev/abandon");
+  remove(deployment_resource, "web");
+  ASSERT_TRUE(pool_goes());
+  ASSERT_THAT(cloud.resources(), Not(IsEmpty()));
+
+  const auto adopting = fmt::format(R"({{"spec": {{"clusterName": "prod", "providerID": "{}",
+      "instance": {{"image": "any", "flavor": "any"}}}}}})",
+                                    first.provider_id);
+  add(machine_resource, "other", adopting);
+  harness.run_for(1min);
+  EXPECT_THAT(state(machine_resource, "other").message, HasSubstr("only a Machine named " + name));
+  remove(machine_resource, "other");
+  add(machine_resource, name, adopting);
+  harness.run_for(1min);
+  EXPECT_EQ(state(machine_resource, name).reason, "Ready");
+  EXPECT_EQ(cloud.count(fake::Operation::create), 1);
+
+  remove(machine_resource, name);
+  ASSERT_TRUE(harness.run_until([&] { return total == 0; }));
+  EXPECT_THAT(cloud.instances(), IsEmpty());
+  EXPECT_THAT(cloud.resources(), IsEmpty());
+}
+
 TEST_F(Owning, ADeletedPoolTakesItsMachinesAlongWithNoGarbageCollector) {
   add_ready_pool(3);
   set_flavor("large");

@@ -76,6 +76,26 @@ TEST_F(Healing, ALostInstanceIsReplaced) {
   EXPECT_THAT(names(), AllOf(SizeIs(3), Not(Contains(lost.name()))));
 }
 
+TEST_F(Healing, ANodeThatIsDeletedIsReplacedWhateverTheStartupTimeout) {
+  add_ready_pool(3);
+  add_check(R"({"nodeStartupTimeout": "0s"})");
+  harness.run_for(1s);
+  const auto gone = names().at(0);
+  remove(kube::Node::resource, gone);
+  harness.run_for(29s);
+  EXPECT_EQ(counts.deleted, 0);
+  harness.run_for(2min);
+  EXPECT_THAT(names(), AllOf(SizeIs(3), Not(Contains(gone))));
+
+  for (const auto& name : names()) remove(kube::Node::resource, name);
+  harness.run_for(20min);
+  EXPECT_EQ(counts.deleted, 1);
+  const auto held = read(health_check_resource, "check");
+  const auto conditions = runtime::Conditions::from_json(held.root()["status"]["conditions"]);
+  ASSERT_NE(conditions.find("RemediationAllowed"), nullptr);
+  EXPECT_EQ(conditions.find("RemediationAllowed")->reason, "TooManyUnhealthy");
+}
+
 TEST_F(Healing, ABadTemplateCostsFourMachinesWhateverTheRestarts) {
   add_ready_pool(3);
   add_check(R"({"nodeStartupTimeout": "2m"})");

@@ -128,7 +128,9 @@ TEST_F(Rolling, StopsAtMachinesThatNeverBecomeReadyAndCanBeTakenBack) {
   add_ready_pool(3);
   const auto old = names();
   set_flavor(broken_flavor);
-  ASSERT_TRUE(becomes("ProgressDeadlineExceeded", 11min));
+  harness.run_for(30s);
+  EXPECT_THAT(state().message, HasSubstr("WaitingForNode"));
+  ASSERT_TRUE(becomes("ProgressDeadlineExceeded", 10min));
   EXPECT_THAT(state().message, HasSubstr("WaitingForNode"));
   harness.run_for(1h);
   EXPECT_THAT(flavors(), ElementsAre(Pair("broken", 1), Pair("small", 3)));

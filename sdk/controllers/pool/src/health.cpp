@@ -57,13 +57,16 @@ bool is_being_updated(const kube::Node& node) {
 }
 
 std::vector<Fault> faults_of(const MachineHealthCheck::Spec& spec, const Machine& machine,
-                             const kube::Node* node) {
+                             const kube::Node* node, bool had_node) {
   std::vector<Fault> faults;
   // A Ready Node outweighs the cloud's word.
   if (machine.status.phase == "Failed" && (node == nullptr || !node->is_ready())) {
     faults.emplace_back("its instance has failed or is lost", std::chrono::minutes(1));
   }
-  if (node == nullptr) {
+  if (node == nullptr && had_node) {
+    // Time for a kubelet that is being restarted to register again.
+    faults.emplace_back("its Node has been deleted", std::chrono::seconds(30));
+  } else if (node == nullptr) {
     auto& fault = faults.emplace_back("it has no Node");
     if (spec.node_startup_timeout > Duration::zero()) fault.timeout = spec.node_startup_timeout;
   } else if (!is_being_updated(*node)) {

@@ -25,13 +25,14 @@ struct Fault {
 bool is_being_updated(const kube::Node& node);
 /// `node` is null if it has none.
 std::vector<Fault> faults_of(const MachineHealthCheck::Spec& spec, const Machine& machine,
-                             const kube::Node* node);
+                             const kube::Node* node, bool had_node);
 
 /// A Machine that is checked.
 struct Target {
   MachinePointer machine;
   /// Null unless a pool owns it and would replace it.
   SetPointer set;
+  bool had_node = false;
   bool healthy = true;
   /// One that has lasted for its timeout.
   std::optional<Fault> overdue;

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include <davit/pool/controllers.hpp>
 #include <davit/update/names.hpp>
@@ -15,6 +16,12 @@ constexpr const char* too_many_unhealthy = "TooManyUnhealthy";
 /// When this process first saw each fault, by the Machine's UID and the fault. A condition's own
 /// time is by another's clock, and may stem from before an outage of the API server.
 using FaultTimers = std::map<std::pair<std::string, std::string>, TimePoint>;
+
+struct CheckMemory {
+  FaultTimers timers;
+  /// The UIDs of the Machines that have had a Node. A Machine's status forgets one that is deleted.
+  std::set<std::string> joined;
+};
 
 bool is_resting(const kube::ObjectMeta& metadata) {
   return has_pause(metadata) || runtime::is_abandoned(metadata) == true;
@@ -59,7 +66,7 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
         nodes_(manager.cache<kube::Node>()),
         deployments_(manager.cache<MachineDeployment>()) {}
 
-  void reset() override { timers_.clear(); }
+  void reset() override { memories_.clear(); }
 
  private:
   Task<StatusUpdate> apply(Writer& writer) override {
@@ -79,7 +86,7 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
     auto assessment = decide(check.spec, targets, history);
     if (!assessment.held_back && writer.reason_of("Ready") == too_many_unhealthy) {
       // The last Nodes to come back from an outage get their whole timeout.
-      timers_.erase(check.metadata.key());
+      memories_[check.metadata.key()].timers.clear();
       targets = examine(check, *selector, next);
       history = status.replacements;
       assessment = decide(check.spec, targets, history);
@@ -99,6 +106,8 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
       next = Requeue::sooner(next, Requeue::after(std::chrono::seconds(10)));
     }
     auto update = describe_assessment(assessment, targets.size());
+    // Cluster API's name for it.
+    writer.set_condition("RemediationAllowed", update.status, update.reason, update.message);
     update.next = next;
     co_return update;
   }
@@ -106,19 +115,22 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
   /// Makes `next` no later than the next timeout.
   std::vector<Target> examine(const MachineHealthCheck& check, const kube::LabelSelector& selector,
                               Requeue& next) {
-    auto& timers = timers_[check.metadata.key()];
-    const auto earlier = std::exchange(timers, {});
+    auto& memory = memories_[check.metadata.key()];
+    const auto earlier = std::exchange(memory, {});
     const auto now = clock().now();
     std::vector<Target> targets;
     for (auto& machine : machines_->by_index(by_cluster, cluster_key(check).to_string())) {
       if (!selector.matches(machine->metadata.labels) || is_exempt(*machine)) continue;
       const auto node = nodes_->find({machine->status.node_ref.name});
-      auto& target = targets.emplace_back(machine, active_set_of(*machine));
-      for (auto& fault : faults_of(check.spec, *machine, node.get())) {
+      const auto& uid = machine->metadata.uid;
+      const bool had_node = node || earlier.joined.contains(uid);
+      if (had_node) memory.joined.insert(uid);
+      auto& target = targets.emplace_back(machine, active_set_of(*machine), had_node);
+      for (auto& fault : faults_of(check.spec, *machine, node.get(), had_node)) {
         target.healthy = false;
-        const FaultTimers::key_type key(machine->metadata.uid, fault.what);
-        const auto found = earlier.find(key);
-        const auto since = timers[key] = found != earlier.end() ? found->second : now;
+        const FaultTimers::key_type key(uid, fault.what);
+        const auto found = earlier.timers.find(key);
+        const auto since = memory.timers[key] = found != earlier.timers.end() ? found->second : now;
         if (!fault.timeout) continue;
         const auto left = *fault.timeout - (now - since);
         if (left <= Duration::zero()) target.overdue = std::move(fault);
@@ -146,13 +158,12 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
       DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client()).find({name}));
       DAVIT_CO_TRY(const bool rebooting, co_await is_told_to_reboot(name));
       if (rebooting) {
-        timers_[writer.metadata().key()].erase({machine.metadata.uid, fault.what});
+        memories_[writer.metadata().key()].timers.erase({machine.metadata.uid, fault.what});
         co_return ok();
       }
     }
-    if (std::ranges::count(faults_of(writer.object().spec, machine, node.get()), fault) == 0) {
-      co_return ok();
-    }
+    const auto faults = faults_of(writer.object().spec, machine, node.get(), target.had_node);
+    if (std::ranges::count(faults, fault) == 0) co_return ok();
     DAVIT_CO_CHECK(co_await writer.commit_before_call());
     DAVIT_CO_TRY(const bool removed,
                  co_await remove_if_unchanged(client(), Machine::resource, machine.metadata));
@@ -185,7 +196,7 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
     co_return std::nullopt;
   }
 
-  void forget(const kube::ObjectKey& key) override { timers_.erase(key); }
+  void forget(const kube::ObjectKey& key) override { memories_.erase(key); }
 
   void add_watches(runtime::Controller& controller) override {
     ClusterReconciler::add_watches(controller);
@@ -203,7 +214,7 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
 
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   std::shared_ptr<kube::Cache<MachineDeployment>> deployments_;
-  std::map<kube::ObjectKey, FaultTimers> timers_;
+  std::map<kube::ObjectKey, CheckMemory> memories_;
 };
 
 }  // namespace

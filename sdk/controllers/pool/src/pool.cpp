@@ -231,13 +231,17 @@ StatusUpdate summarize(const Pool& pool, std::int64_t generation, WallTime now,
 
   status.last_progress_time = last_progress;
   const Duration left = last_progress + deadline - now;
+  update.message += describe_obstacle(pool);
   // A Machine's own message changes with no notice to the pool.
-  constexpr Duration refresh = std::chrono::minutes(1);
-  update.next = Requeue::sooner(pool.next_change, {left > Duration::zero() ? left : refresh});
-  if (left > Duration::zero()) return update;
+  constexpr Duration refresh = std::chrono::seconds(15);
+  update.next = Requeue::sooner(pool.next_change, {refresh});
+  if (left > Duration::zero()) {
+    update.next = Requeue::sooner(update.next.value(), {left});
+    return update;
+  }
   update.reason = "ProgressDeadlineExceeded";
-  update.message = fmt::format("No progress since {}: {}{}", format_timestamp(last_progress),
-                               update.message, describe_obstacle(pool));
+  update.message =
+      fmt::format("No progress since {}: {}", format_timestamp(last_progress), update.message);
   update.severity = Severity::warning;
   return update;
 }

@@ -109,6 +109,8 @@ Result<void> Machine::after_read(json::View /*view*/) {
   marked_for_deletion = metadata.annotations.contains(delete_annotation) ||
                         metadata.annotations.contains(cluster_api_delete_annotation);
   made_by_a_pool = metadata.annotations.contains(machine::owner_seed_annotation);
+  // One that has just been made to adopt a running instance has no condition yet.
+  unready = !ready_since && (made_by_a_pool || ready != nullptr);
   return ok();
 }
 

@@ -195,7 +195,7 @@ struct MachineDeployment {
     DAVIT_BASE(PoolSpec);
     Strategy DAVIT_FIELD(strategy, "How Machines are replaced.");
     bool DAVIT_FIELD(paused, "Stops a roll. The pool still scales.") = false;
-    int DAVIT_FIELD(progress_deadline_seconds, "After so long with no progress, Ready says why.",
+    int DAVIT_FIELD(progress_deadline_seconds, "After so long with no progress, the pool is stuck.",
                     .range = {.min = 1}) = 600;
   };
 
@@ -257,7 +257,7 @@ struct MachineHealthCheck {
                     .schema_default = true) = 0;
     std::vector<Replacements> DAVIT_FIELD(replacements, "Those that have given no healthy Machine.",
                                           .list_keys = {"machineSet"});
-    runtime::Conditions DAVIT_FIELD(conditions, "Ready, which is false while it holds back.");
+    runtime::Conditions DAVIT_FIELD(conditions, "Ready and RemediationAllowed, which are alike.");
   };
 
   kube::ObjectMeta metadata;
@@ -296,6 +296,7 @@ struct Machine {
   std::optional<WallTime> ready_since;
   bool marked_for_deletion = false;
   bool made_by_a_pool = false;
+  bool unready = false;
 
   [[nodiscard]] bool is_deleting() const { return metadata.deletion_timestamp.has_value(); }
   void on_read_error(const Error& /*error*/) {}

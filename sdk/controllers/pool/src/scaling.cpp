@@ -17,21 +17,22 @@ ZoneSizes zone_sizes(std::span<const Member> members) {
   return sizes;
 }
 
-/// The marked, the unhealthy, those of a zone that is not listed, and then from the fullest zone.
-/// Of equals, the pool's own go before those that it has adopted, and the newest first.
+/// The marked, the unhealthy, and the pool's own before those that it has adopted. Of equals, those
+/// not yet available, those of a zone that is not listed, from the fullest zone, and the newest.
 std::vector<Member> in_order_of_deletion(std::vector<Member> members, ZoneSizes sizes,
                                          const Goal& goal) {
   const auto urgency = [](const Member& member) {
     const auto& machine = *member.machine;
-    return std::tuple(machine.marked_for_deletion, !machine.ready_since, !member.available);
+    return std::tuple(machine.marked_for_deletion, machine.unready, machine.made_by_a_pool,
+                      !member.available);
   };
   std::ranges::sort(members, std::greater(), [&](const Member& member) {
     const auto& metadata = member.machine->metadata;
-    return std::tuple(urgency(member), member.machine->made_by_a_pool, metadata.creation_timestamp,
+    return std::tuple(urgency(member), metadata.creation_timestamp,
                       std::string_view(metadata.name));
   });
   // Each with the size that its zone has when its turn comes.
-  std::vector<std::pair<std::tuple<bool, bool, bool, bool, int, int>, Member>> ranked;
+  std::vector<std::pair<std::tuple<bool, bool, bool, bool, bool, int, int>, Member>> ranked;
   ranked.reserve(members.size());
   for (int place = 0; const auto& member : members) {
     const auto& zone = member.machine->spec.failure_domain;
