@@ -123,6 +123,23 @@ Task<std::string> list_pages(std::shared_ptr<Channel> channel, Resource resource
   co_return reader.version;
 }
 
+/// The usual role of a cloud's manager may list Services, but not get one.
+Task<json::Document> get_service(std::shared_ptr<Channel> channel, Call call) {
+  auto got = co_await perform(channel, call);
+  if (got || got.error().code != Code::permission_denied) co_return got;
+  const auto& key = call.target.key;
+  const ListOptions by_name{.ns = key.ns, .field_selector = "metadata.name=" + key.name};
+  std::string found;
+  const auto keep = [&](json::View item) {
+    if (item["metadata"]["name"].text() == key.name) found = json::write(item.to_value());
+    return ok();
+  };
+  const auto listed = co_await list_pages(channel, call.target.resource, by_name, keep);
+  if (!listed) co_return fail(is_transient(listed.error().code) ? listed.error() : got.error());
+  if (found.empty()) co_return call.failed({.code = Code::not_found, .message = "not found"});
+  co_return json::Document::parse(found);
+}
+
 /// The resources of a version or, if that is empty, the versions of a group. Has none if the server
 /// lacks the group or the version.
 Task<json::Document> discover(std::shared_ptr<Channel> channel, Resource resource) {
@@ -203,7 +220,10 @@ Client Client::with_options(ClientOptions options) const {
 }
 
 Task<json::Document> Client::get(Target target) const {
-  return perform(channel_, {.verb = Verb::get, .target = std::move(target)});
+  const bool is_service = target.resource.group.empty() && target.resource.plural == "services" &&
+                          target.subresource.empty();
+  const auto read = is_service ? get_service : perform;
+  return read(channel_, {.verb = Verb::get, .target = std::move(target)});
 }
 
 Task<json::Document> Client::create(Target target, json::Object body) const {

@@ -79,7 +79,8 @@ struct OwnerGuard::Impl {
     if (!here && !is_unreadable(here.error())) co_return fail(here.error());
     auto hold = check_home(subject, here);
     std::string home(home_in(subject));
-    if (home.empty()) home = here.value_or("");
+    const auto& alias = subject.options.cluster_alias;
+    if (home.empty() || home == alias) home = here.value_or(alias);
     DAVIT_CO_TRY(auto unprotected, co_await store_metadata(subject, home));
     if (!hold) hold = std::move(unprotected);
     if (!hold && !wanted) hold = check_abandon_annotation(subject.metadata);
@@ -146,10 +147,14 @@ struct OwnerGuard::Impl {
   static std::optional<Hold> check_home(const Subject& subject, const Result<std::string>& here) {
     const bool deleting = subject.metadata.deletion_timestamp.has_value();
     const auto home = home_in(subject);
-    if (home.empty() || (here && home == *here)) return std::nullopt;
+    const auto& alias = subject.options.cluster_alias;
+    if (home.empty() || home == alias || (here && home == *here)) return std::nullopt;
     if (!here && home != unknown_home) {
-      return hold_for_unreadable("the namespace kube-system", here.error(),
-                                 deleting ? how_to_keep() : "It tells which cluster this is.");
+      auto hold = hold_for_unreadable("the namespace kube-system", here.error(),
+                                      deleting ? how_to_keep() : "It tells which cluster this is.");
+      // Only this reason outlasts an edit that drops the home, which the alias would then become.
+      if (!alias.empty()) hold.reason = other_cluster_reason;
+      return hold;
     }
     const auto* whose = home == unknown_home
                             ? "It comes from a backup, and does not say which cluster made it"

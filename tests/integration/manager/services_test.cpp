@@ -51,6 +51,19 @@ TEST_F(ManagerServices, WaitForTheirRoleAndThenLastThroughEdits) {
   EXPECT_THAT(bed().kubectl({"get", "leases", "-nkube-system"}), HasSubstr("davit-abandoned-"));
 }
 
+TEST_F(ManagerServices, NeedNoMoreThanUpstreamsRoleAndControllers) {
+  // These are all that may get a Service or a namespace.
+  bed().kubectl({"delete", "clusterrolebinding", "davit:load-balancers:optional", "davit:machines",
+                 "davit:pools", "davit:services"});
+  const Process manager(
+      on_fake("manager", {"--controllers=cloud-node,cloud-node-lifecycle,route,service"}));
+  write("create", "LoadBalancer");
+  ASSERT_TRUE(shows(".status", HasSubstr("ingress"))) << manager.output();
+  EXPECT_TRUE(shows(".metadata.annotations", HasSubstr("api-")));
+  bed().kubectl({"delete", "service", "web", "--timeout=20s"});
+  EXPECT_TRUE(prints(manager, "DeletedLoadBalancer")) << manager.output();
+}
+
 TEST_F(ManagerServices, AreLeftToAnUpstreamManagerBesideUsUnlessTheControllerIsNamed) {
   bed().kubectl({"create", "-f", "-"},
                 "apiVersion: coordination.k8s.io/v1\nkind: Lease\nspec: {holderIdentity: cp-0_1}\n"

@@ -44,6 +44,23 @@ class ServiceOwnership : public Services {
     server.add_json(kube::namespace_resource, system);
   }
 
+  /// It may get neither a Service nor a namespace.
+  void keep_upstreams_role() {
+    for (const auto* resource : {"services", "namespaces"}) {
+      server.inject({.match = {.verb = "get", .resource = resource},
+                     .status = 403,
+                     .times = ApiFault::always});
+    }
+    renew_api_service();
+  }
+
+  void renew_api_service() {
+    const Service api{.metadata = {.name = "kubernetes", .ns = "default"}};
+    if (server.find<Service>(api.metadata.key()))
+      server.remove(Service::resource, api.metadata.key());
+    server.add(api);
+  }
+
   void retype(const std::string& name, const std::string& type) {
     edit(name, [&](Service& service) { service.spec.type = type; });
     harness.run_for(1min);
@@ -74,6 +91,40 @@ TEST_F(ServiceOwnership, TakesOverFromUpstreamWithOneReadAndNoChange) {
   EXPECT_THAT(harness.events(), IsEmpty());
   EXPECT_TRUE(is_deleted_within("web", 10s));
   EXPECT_EQ(cloud_parts(), 0U);
+}
+
+TEST_F(ServiceOwnership, UpstreamsRoleIsEnoughAndOursMayFollow) {
+  keep_upstreams_role();
+  server.add(made_by_upstream());
+  serve(manifest("first"));
+  serve(manifest("second"));
+  renew_api_service();
+  serve(manifest("lost"));
+  lose("lost");
+  EXPECT_TRUE(is_deleted_within("web", 10s));
+  EXPECT_TRUE(is_deleted_within("first", 10s));
+
+  server.clear_faults();
+  harness.restart();
+  harness.run_for(1min);
+  EXPECT_THAT(status_of("second"), Not(HasSubstr("conditions")));
+  EXPECT_TRUE(is_deleted_within("second", 10s));
+  EXPECT_THAT(remove_all_orphans(), IsEmpty());
+  EXPECT_EQ(cloud_parts(), 0U);
+}
+
+TEST_F(ServiceOwnership, UnderUpstreamsRoleAnotherClustersServiceIsHeldToo) {
+  keep_upstreams_role();
+  const auto web = serve(manifest("web"));
+  lose("web");
+  renew_api_service();
+  server.add(exported(web, "web"));
+  const auto calls = cloud.calls().size();
+  harness.run_for(1min);
+  replace("web");
+  harness.run_for(1min);
+  EXPECT_THAT(status_of("web"), HasSubstr("OtherCluster"));
+  EXPECT_EQ(cloud.calls().size(), calls);
 }
 
 TEST_F(ServiceOwnership, CleansUpAfterUpstreamForAServiceThatWentMeanwhile) {

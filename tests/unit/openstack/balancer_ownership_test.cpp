@@ -149,6 +149,13 @@ TEST_F(OctaviaOwnership, FindsItsBalancerAfterLosingARecordWithAnEarlierMark) {
   expect_taken_over(web);
 }
 
+TEST_F(OctaviaOwnership, FindsItsBalancerAfterLosingARecordWithTheClustersAlias) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  web.record = {.mark = {"cluster-2", web.record.mark.owner}, .recovered = true};
+  expect_taken_over(web);
+}
+
 TEST_F(OctaviaOwnership, OnlyEverDetachesAUsersFloatingIp) {
   const auto first = add_floating_ip("in our DNS");
   const auto second =

@@ -51,6 +51,7 @@ std::set<Permission> permissions_for(const std::vector<ControllerEntry>& control
       const auto metadata = document["metadata"];
       // The flags, not the manifest, name the lease.
       if (!document["rules"] || metadata["name"].Scalar() == "davit:leader-election") continue;
+      if (metadata["name"].Scalar().ends_with(":optional")) continue;
       if (!reviews && metadata["name"].Scalar() == "davit:metrics-access") continue;
       const auto ns = metadata["namespace"] ? metadata["namespace"].Scalar() : "";
       for (const auto& rule : document["rules"]) add_rule(rule, ns, permissions);

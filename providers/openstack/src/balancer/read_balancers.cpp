@@ -121,7 +121,10 @@ class BalancerSearch : Search {
       SeenBalancer balancer{fetched, share_in(fetched, who(), is_kept(id))};
       if (balancer.share.marked) co_return ok();
       const auto claim = balancer.share.foreign;
-      if (!claim || claim->mark.cluster != who().mark.cluster) continue;
+      if (!claim) continue;
+      // With the same owner, it is this cluster under an earlier id.
+      if (claim->mark.cluster != who().mark.cluster && claim->mark.owner != who().mark.owner)
+        continue;
       DAVIT_CO_TRY(const bool served, co_await has_served(balancer));
       if (served) earlier = claim->mark;
     }

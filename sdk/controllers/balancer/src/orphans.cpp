@@ -32,6 +32,7 @@ Task<MarkedParts> list_marked_parts(Cloud cloud, std::shared_ptr<bool> found_any
 /// A Service that shares a balancer, or was given an address, names what bears another's mark.
 void add_claims_of(const Service& service, Claims& claims) {
   const auto& metadata = service.metadata;
+  if (metadata.key() == api_service()) claims.clusters.try_emplace(alias_from(metadata));
   const auto record = read_record(metadata);
   if (!service.is_load_balancer() && !record && !runtime::has_finalizer(metadata, finalizer))
     return;

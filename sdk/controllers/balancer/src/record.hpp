@@ -27,6 +27,14 @@ std::optional<ServiceRecord> read_record(const kube::ObjectMeta& service);
 /// The same, and empty for another Service's.
 std::optional<ServiceRecord> own_record(const kube::ObjectMeta& service);
 
+// Upstream's role may not read the namespace kube-system. The cluster then goes by an alias, which
+// is made of the UID of the API server's own Service.
+inline kube::ObjectKey api_service() { return {.name = "kubernetes", .ns = "default"}; }
+inline constexpr std::string_view alias_prefix = "api-";
+inline std::string alias_from(const kube::ObjectMeta& service) {
+  return std::string(alias_prefix) + service.uid;
+}
+
 // An abandoned balancer keeps this cluster's mark, while another cluster may serve with it. So a
 // Lease, which the manager may create in any case, tells `davit orphans` to spare it.
 Task<void> note_abandoned(kube::Client client, std::string owner_id);

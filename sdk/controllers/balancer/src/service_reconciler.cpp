@@ -37,11 +37,30 @@ std::optional<ServiceRecord> ServiceReconciler::known_record(const Service& serv
   return record;
 }
 
+std::string ServiceReconciler::cluster_alias(const Service& service) const {
+  // `kubectl delete services --all` changes the alias. One made for this very UID still holds.
+  const auto record = known_record(service);
+  if (record && record->mark.cluster.starts_with(alias_prefix) &&
+      record->mark.owner == runtime::derive_owner_id(Service::resource, service.metadata)) {
+    return record->mark.cluster;
+  }
+  const auto found = cache()->find(api_service());
+  return found ? alias_from(found->metadata) : "";
+}
+
+Task<std::string> ServiceReconciler::cluster_id(const Service& service) {
+  auto uid = co_await guard().cluster_uid();
+  if (uid || uid.error().code != Code::permission_denied) co_return uid;
+  auto alias = cluster_alias(service);
+  if (alias.empty()) co_return uid;
+  co_return alias;
+}
+
 Task<ServiceRecord> ServiceReconciler::record_for(const Service& service) {
   const auto& metadata = service.metadata;
   auto record = own_record(metadata);
   if (!record) {
-    DAVIT_CO_TRY(const auto here, co_await guard().cluster_uid());
+    DAVIT_CO_TRY(const auto here, co_await cluster_id(service));
     record = known_record(service);
     // It may have come from a backup, and have lost its home before the guard could hold it.
     if (!record || (record->mark.cluster != here && service.status == Status())) {
@@ -82,7 +101,9 @@ bool ServiceReconciler::takes_on(const Service& service) {
 Task<runtime::Clearance> ServiceReconciler::check_access(Service& service) {
   if (!known_record(service) && !takes_on(service)) co_return runtime::Clearance();
   // Kubernetes collects the Services of an uninstalled operator, and users expect that to work.
-  runtime::GuardOptions options{.wanted = is_wanted(service), .holds_for_crds = false};
+  runtime::GuardOptions options{.wanted = is_wanted(service),
+                                .holds_for_crds = false,
+                                .cluster_alias = cluster_alias(service)};
   auto stored = read_record(service.metadata);
   if (!stored && service.metadata.annotations.contains(record_annotation)) {
     changes().warning(

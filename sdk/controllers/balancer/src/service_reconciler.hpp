@@ -34,6 +34,10 @@ class ServiceReconciler : public runtime::ObjectReconciler<Service> {
   Task<runtime::Clearance> check_access(Service& service) override;
 
   [[nodiscard]] std::optional<ServiceRecord> known_record(const Service& service) const;
+  /// Empty if the cluster has none.
+  [[nodiscard]] std::string cluster_alias(const Service& service) const;
+  /// What a new mark names as its cluster.
+  Task<std::string> cluster_id(const Service& service);
   /// For a Service with no known record.
   bool takes_on(const Service& service);
   void note_edit(const Service* before, const Service* after);

@@ -54,6 +54,8 @@ struct GuardOptions {
   bool holds_for_crds = true;
   /// A live object gets them in the same write as the finalizer. An empty value removes one.
   kube::StringMap annotations;
+  /// Another name of this cluster. It is the object's home until `kube-system` can be read.
+  std::string cluster_alias;
 };
 
 /// An object whose status has the standard conditions.
