@@ -19,6 +19,7 @@ option(DAVIT_BUILD_COMMAND "Build the davit command (needs CLI11)" ${CLI11_FOUND
 option(DAVIT_INSTALL "Add the rules to install and package" ${PROJECT_IS_TOP_LEVEL})
 option(DAVIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DAVIT_WERROR "Treat compiler warnings as errors" OFF)
+option(DAVIT_PRECOMPILE "Precompile the headers of Asio, GoogleMock and the like" OFF)
 set(DAVIT_SANITIZERS "" CACHE STRING "Passed to -fsanitize, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)

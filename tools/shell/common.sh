@@ -79,7 +79,7 @@ configure() {
 configure_for_tests() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   configure "$1" -DCMAKE_BUILD_TYPE=Debug "-DCMAKE_CXX_FLAGS_DEBUG=$2" \
-    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON "${@:3}"
+    -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -DDAVIT_WERROR=ON -DDAVIT_PRECOMPILE=ON "${@:3}"
 }
 
 # One job a core, but no more than the memory bears: a job may take 2 GiB.
