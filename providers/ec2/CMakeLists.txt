@@ -3,9 +3,11 @@ davit_library(ec2
     src/client.cpp
     src/config/cloud_config.cpp
     src/config/settings.cpp
+    src/config/shared_file.cpp
     src/config/sources.cpp
     src/create.cpp
     src/credentials/chain.cpp
+    src/credentials/local_sources.cpp
     src/credentials/plan.cpp
     src/elastic_ips.cpp
     src/endpoints.cpp

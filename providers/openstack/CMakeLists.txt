@@ -12,13 +12,17 @@ davit_library(openstack
     src/create.cpp
     src/diagnose.cpp
     src/floating_ips.cpp
+    src/keystone.cpp
     src/lookup.cpp
     src/marked_ports.cpp
     src/marked_servers.cpp
     src/marks.cpp
     src/owned.cpp
+    src/ports.cpp
     src/provider.cpp
+    src/records.cpp
     src/references.cpp
+    src/refusal.cpp
     src/routes.cpp
     src/security_groups.cpp
     src/servers.cpp

@@ -1,6 +1,7 @@
 davit_library(core
   SOURCES
     src/background_stream.cpp
+    src/backoff.cpp
     src/blocking_runner.cpp
     src/clock.cpp
     src/concurrency.cpp
@@ -12,14 +13,15 @@ davit_library(core
     src/json_read.cpp
     src/json_write.cpp
     src/log.cpp
-    src/pacing.cpp
     src/parking.cpp
     src/printable.cpp
     src/random.cpp
+    src/rate_limiter.cpp
     src/sync.cpp
     src/text.cpp
     src/time.cpp
     src/type_table.cpp
+    src/write_fence.cpp
   PUBLIC Boost::headers Boost::json fmt::fmt Threads::Threads
   PRIVATE simdjson::simdjson)
 target_include_directories(davit_core SYSTEM PRIVATE ${UTF8CPP_INCLUDE_DIR})

@@ -4,16 +4,20 @@ davit_library(kube
     src/cache.cpp
     src/channel.cpp
     src/client.cpp
+    src/config/cluster.cpp
     src/config/connect.cpp
-    src/config/entries.cpp
+    src/config/credentials.cpp
     src/config/kubeconfig.cpp
     src/config/load.cpp
+    src/config/user.cpp
     src/crd.cpp
     src/labels.cpp
     src/node.cpp
     src/object.cpp
+    src/ownership.cpp
     src/pod.cpp
     src/secret.cpp
+    src/status.cpp
     src/store.cpp
     src/watch.cpp
   PUBLIC Davit::kit)

@@ -11,7 +11,9 @@ add_library(davit_fuzz_targets STATIC
   targets/openstack.cpp
   targets/openstack_config.cpp
   targets/texts.cpp
-  targets/watch.cpp)
+  targets/watch.cpp
+  # By itself, since its library would bring the controllers along.
+  ${PROJECT_SOURCE_DIR}/sdk/controllers/update/src/window.cpp)
 # A few parsers have no public entry point that opens no socket and runs no program.
 target_include_directories(davit_fuzz_targets PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(davit_fuzz_targets PUBLIC

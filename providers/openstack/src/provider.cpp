@@ -1,5 +1,4 @@
 #include <davit/cloud/removal_checks.hpp>
-#include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 
 #include "balancer/capability.hpp"
@@ -63,7 +62,8 @@ class OpenStackProvider final : public Provider,
     return change(create_instance, std::move(spec), owner);
   }
   Task<void> destroy(InstanceIdentifier id) override {
-    return without_value(change(delete_server, id, std::optional<OwnerMark>()));
+    DAVIT_CO_CHECK(co_await change(delete_server, id, std::optional<OwnerMark>()));
+    co_return ok();
   }
   Task<void> start(InstanceIdentifier id) override { return change(set_power, id, true); }
   Task<void> stop(InstanceIdentifier id) override { return change(set_power, id, false); }
@@ -92,7 +92,8 @@ class OpenStackProvider final : public Provider,
     return query(check_instance, std::move(spec), floating_ip);
   }
   Task<void> check_network(std::string network) override {
-    return without_value(query(network_id_of, network));
+    DAVIT_CO_CHECK(co_await query(network_id_of, network));
+    co_return ok();
   }
   Task<std::vector<Finding>> diagnose() override { return diagnose_session(session_); }
 

@@ -1,9 +1,7 @@
 #include <exception>
-#include <ranges>
 
 #include <davit/cloud/registry.hpp>
 #include <davit/core/detail/exception.hpp>
-#include <davit/core/text.hpp>
 
 namespace davit {
 namespace {
@@ -36,16 +34,20 @@ Result<void> Registry::add(ProviderEntry entry) {
 }
 
 std::vector<ProviderEntry> Registry::entries() const {
-  const auto all = std::views::values(entries_);
-  return {all.begin(), all.end()};
+  std::vector<ProviderEntry> all;
+  all.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) all.push_back(entry);
+  return all;
 }
 
 Result<Cloud> Registry::open(std::string_view name, const ProviderSettings& settings,
                              const CloudOptions& options) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
+    std::string known;
+    for (const auto& [other, entry] : entries_) known += (known.empty() ? "" : ", ") + other;
     return fail(Code::invalid_argument, "unknown cloud provider '{}'; known providers: {}", name,
-                entries_.empty() ? "none" : text::list(std::views::keys(entries_)));
+                known.empty() ? "none" : known);
   }
   const auto& entry = found->second;
   auto cloud = entry.make ? open_with(entry.make, settings, options)

@@ -2,6 +2,8 @@ davit_library(node
   SOURCES
     src/explain.cpp
     src/init_controller.cpp
+    src/instance_match.cpp
     src/lifecycle_controller.cpp
+    src/modifiers.cpp
     src/sync_controller.cpp
   PUBLIC Davit::cloud Davit::drain Davit::runtime)

@@ -8,7 +8,7 @@
 
 #include <davit/core/task.hpp>
 
-#include "tls_context.hpp"
+#include "tls.hpp"
 
 namespace davit::http {
 

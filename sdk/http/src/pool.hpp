@@ -1,13 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <map>
 #include <memory>
 
 #include <davit/core/clock.hpp>
-#include <davit/core/text.hpp>
 #include <davit/http/message.hpp>
 
 #include "connection.hpp"
@@ -15,52 +13,16 @@
 
 namespace davit::http {
 
-/// Just under the minute after which many load balancers drop an idle connection.
-inline constexpr std::chrono::seconds longest_idle{50};
-
-/// A second less than a server's "Keep-Alive: timeout=5", so that no request crosses its close.
-inline Duration idle_limit(const Headers& reply) {
-  constexpr std::string_view key = "timeout=";
-  const auto hint = reply.get("Keep-Alive").value_or("");
-  const auto at = hint.find(key);
-  if (at == std::string_view::npos) return longest_idle;
-  const auto digits = text::leading_digits(hint.substr(at + key.size()));
-  const auto seconds = text::parse_number<std::uint32_t>(digits);
-  if (!seconds) return longest_idle;
-  return std::min(std::chrono::seconds(*seconds) - std::chrono::seconds(1), longest_idle);
-}
-
 /// Idle connections by origin. They expire when the pool is next used: a timer would keep the
 /// embedder's `io_context::run` from returning.
 class Pool {
  public:
-  Pool(std::shared_ptr<Clock> clock, std::size_t size_per_origin)
-      : clock_(std::move(clock)), size_per_origin_(size_per_origin) {}
+  Pool(std::shared_ptr<Clock> clock, std::size_t size_per_origin);
 
   /// The most recently used one that is still open, or null.
-  std::unique_ptr<Connection> take(const Origin& origin) {
-    const auto now = clock_->now();
-    for (auto& [any_origin, idle] : idle_) {
-      while (!idle.empty() && idle.front().expiry <= now) idle.pop_front();
-    }
-    auto& idle = idle_[origin];
-    while (!idle.empty()) {
-      auto newest = std::move(idle.back());
-      idle.pop_back();
-      if (newest.expiry > now && newest.connection->is_quiet()) return std::move(newest.connection);
-    }
-    return nullptr;
-  }
-
+  std::unique_ptr<Connection> take(const Origin& origin);
   /// `last_reply` may say how long the server will keep the connection.
-  void put(const Origin& origin, std::unique_ptr<Connection> connection,
-           const Headers& last_reply) {
-    auto& idle = idle_[origin];
-    idle.push_back(
-        {.connection = std::move(connection), .expiry = clock_->now() + idle_limit(last_reply)});
-    if (idle.size() > size_per_origin_) idle.pop_front();
-  }
-
+  void put(const Origin& origin, std::unique_ptr<Connection> connection, const Headers& last_reply);
   void clear() { idle_.clear(); }
 
  private:

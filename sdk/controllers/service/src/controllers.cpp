@@ -2,7 +2,6 @@
 #include <stdexcept>
 
 #include "dependencies.hpp"
-#include "resources.hpp"
 
 namespace davit::service {
 
@@ -39,11 +38,6 @@ void add_controllers(runtime::Manager& manager, Options options) {
   runtime::add_controller(manager, make_broker_reconciler(manager, deps), pace);
   runtime::add_controller(manager, make_instance_reconciler(manager, deps), pace);
   runtime::add_controller(manager, make_binding_reconciler(manager, deps), pace);
-}
-
-std::vector<json::Object> crds() {
-  return {kube::crd_of<ServiceBroker>(), kube::crd_of<ServiceInstance>(),
-          kube::crd_of<ServiceBinding>()};
 }
 
 }  // namespace davit::service

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include <boost/describe/enum.hpp>
-#include <boost/describe/enum_to_string.hpp>
-
-#include <davit/core/declare.hpp>
 
 // The one state machine of instances and bindings.
 namespace davit::service {
@@ -42,11 +37,7 @@ enum class Work { create, update, remove, mitigate };
 constexpr bool deletes(Work work) { return work == Work::remove || work == Work::mitigate; }
 
 /// The work that a phase belongs to, or that comes after it.
-inline Work work_of(Phase phase) {
-  if (phase < Phase::ready) return Work::create;
-  if (phase < Phase::mitigating) return Work::update;
-  return phase < Phase::deleting ? Work::mitigate : Work::remove;
-}
+Work work_of(Phase phase);
 
 /// The phases of a piece of work before its call is answered, and after a 202.
 struct WorkPhases {
@@ -54,13 +45,7 @@ struct WorkPhases {
   Phase awaited;
 };
 
-inline WorkPhases phases_of(Work work) {
-  constexpr std::array<WorkPhases, 4> phases{{{Phase::creating, Phase::awaiting_creation},
-                                              {Phase::updating, Phase::awaiting_update},
-                                              {Phase::deleting, Phase::awaiting_deletion},
-                                              {Phase::mitigating, Phase::awaiting_mitigation}}};
-  return phases.at(std::to_underlying(work));
-}
+WorkPhases phases_of(Work work);
 
 enum class Intent {
   keep,
@@ -132,98 +117,13 @@ enum class Action {
   release,
 };
 
-BOOST_DESCRIBE_ENUM(Action, create, update, remove, mitigate, poll, fetch_credentials, verify,
-                    check_before_mitigation, remove_leftovers, wait, wait_for_bindings,
-                    wait_for_parameters, wait_for_access, report_lost, rest, stand_by, release)
-
-inline Action when_due(const Observation& seen, Action action) {
-  return seen.due ? action : Action::wait;
-}
-
-inline Action once_unbound(const Observation& seen, Action action) {
-  return seen.has_bindings ? Action::wait_for_bindings : action;
-}
-
-/// `again` repeats the last request, and `anew` answers a spec that has changed since.
-inline Action follow_spec(const Observation& seen, Action again, Action anew) {
-  switch (seen.drift) {
-    case SpecDrift::none:
-    case SpecDrift::refused:
-      return Action::rest;
-    case SpecDrift::fresh:
-      return anew;
-    case SpecDrift::retry:
-      return when_due(seen, again);
-    case SpecDrift::unreadable:
-      return Action::wait_for_parameters;
-    case SpecDrift::credentials:
-      return when_due(seen, Action::fetch_credentials);
-  }
-  std::unreachable();
-}
-
-inline Action keep_ready(const Observation& seen) {
-  const auto next = follow_spec(seen, Action::update, Action::update);
-  const bool urgent = seen.drift == SpecDrift::fresh || seen.drift == SpecDrift::credentials;
-  if (seen.check_due && (seen.lost || !urgent)) return Action::verify;
-  return seen.lost ? Action::report_lost : next;
-}
-
-inline Action pursue(const Observation& seen, bool wanted) {
-  const auto removal = once_unbound(seen, when_due(seen, Action::remove));
-  const auto mitigation = when_due(
-      seen, wanted && seen.may_be_in_use ? Action::check_before_mitigation : Action::mitigate);
-  switch (seen.phase) {
-    case Phase::pending:
-    case Phase::failed:
-      if (wanted) return follow_spec(seen, Action::create, Action::create);
-      return seen.may_have_leftovers ? once_unbound(seen, Action::remove_leftovers)
-                                     : Action::release;
-    case Phase::creating:
-      // Only the same request may be repeated. Another needs a clean slate.
-      return wanted ? follow_spec(seen, Action::create, mitigation) : removal;
-    case Phase::ready:
-      return wanted ? keep_ready(seen) : once_unbound(seen, Action::remove);
-    case Phase::updating:
-      return wanted ? follow_spec(seen, Action::update, when_due(seen, Action::update)) : removal;
-    case Phase::mitigating:
-      return mitigation;
-    case Phase::deleting:
-      return wanted ? Action::wait : removal;
-    case Phase::awaiting_creation:
-    case Phase::awaiting_update:
-    case Phase::awaiting_mitigation:
-    case Phase::awaiting_deletion:
-      return when_due(seen, Action::poll);
-    case Phase::gone:
-      return wanted ? Action::wait : Action::release;
-  }
-  std::unreachable();
-}
-
+Action decide(const Observation& seen);
 /// Whether the action may change something at the broker.
-inline bool changes_broker(Action action) {
-  return action == Action::create || action == Action::update || action == Action::remove ||
-         action == Action::mitigate || action == Action::check_before_mitigation ||
-         action == Action::remove_leftovers;
-}
-
-inline bool calls_broker(Action action) {
-  return changes_broker(action) || action == Action::poll || action == Action::fetch_credentials ||
-         action == Action::verify;
-}
-
-inline Action decide(const Observation& seen) {
-  if (seen.intent == Intent::leave_alone) return Action::stand_by;
-  const auto action = pursue(seen, seen.intent == Intent::keep);
-  if (seen.read_only && changes_broker(action)) return Action::wait_for_access;
-  return seen.throttled && calls_broker(action) ? Action::wait : action;
-}
+bool changes_broker(Action action);
+bool calls_broker(Action action);
 
 /// As it is stored.
-inline std::string to_string(Phase phase) { return std::string(json::to_value(phase).as_string()); }
-inline std::string_view to_string(Action action) {
-  return boost::describe::enum_to_string(action, "");
-}
+std::string to_string(Phase phase);
+std::string_view to_string(Action action);
 
 }  // namespace davit::service

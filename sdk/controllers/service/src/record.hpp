@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,19 +7,10 @@
 #include <davit/broker/catalog.hpp>
 #include <davit/core/declare.hpp>
 #include <davit/runtime/conditions.hpp>
-#include <davit/runtime/owner_id.hpp>
 
 #include "decision.hpp"
 
 namespace davit::service {
-
-/// The instance id or binding id. It is shaped as a UUID, which many brokers demand.
-inline std::string external_id(std::string_view owner) {
-  const auto high = runtime::digest_of(fmt::format("high:{}", owner));
-  const auto low = runtime::digest_of(fmt::format("low:{}", owner));
-  return fmt::format("{}-{}-4{}-8{}-{}", high.substr(0, 8), high.substr(8, 4), high.substr(13),
-                     low.substr(1, 3), low.substr(4));
-}
 
 /// Leaves room to add to it.
 inline constexpr json::Options counter{.range = {0, 1'000'000'000}};
@@ -48,27 +37,12 @@ struct RequestedConfig {
   std::string DAVIT_FIELD(secrets_digest, "Of the parameters that come from Secrets, if any do.");
 
   // The plan's polling limit is stored as a number of seconds.
-  Result<void> after_read(json::View view) {
-    const auto seconds =
-        std::min<std::int64_t>(view["maximumPollingSeconds"].as_int().value_or(0), 1'000'000'000);
-    if (seconds > 0) plan.maximum_polling_duration = std::chrono::seconds(seconds);
-    return ok();
-  }
+  Result<void> after_read(json::View view);
+  void after_write(json::Object& object) const;
 
-  void after_write(json::Object& object) const {
-    const auto limit =
-        std::chrono::ceil<std::chrono::seconds>(plan.maximum_polling_duration.value_or(Duration()));
-    if (limit.count() != 0) object["maximumPollingSeconds"] = limit.count();
-  }
-
-  [[nodiscard]] bool same_parameters(const RequestedConfig& other) const {
-    return parameters_digest == other.parameters_digest && secrets_digest == other.secrets_digest;
-  }
-
+  [[nodiscard]] bool same_parameters(const RequestedConfig& other) const;
   /// Users choose a plan by its name, so nothing else of it counts.
-  [[nodiscard]] bool same_request(const RequestedConfig& other) const {
-    return plan.name == other.plan.name && same_parameters(other);
-  }
+  [[nodiscard]] bool same_request(const RequestedConfig& other) const;
 };
 
 /// The status of a ServiceInstance or a ServiceBinding.
@@ -117,29 +91,12 @@ struct Record {
   [[nodiscard]] bool broker_may_hold_it() const {
     return phase != Phase::pending && phase != Phase::failed && phase != Phase::gone;
   }
-
-  [[nodiscard]] SpecDrift drift_to(const RequestedConfig& wanted) const {
-    const bool trusted = phase == Phase::ready && !uncertain;
-    if (trusted && wanted.same_request(applied)) return SpecDrift::none;
-    if (owner.empty()) return SpecDrift::fresh;
-    if (wanted.same_request(attempted)) return refused ? SpecDrift::refused : SpecDrift::retry;
-    // A fresh request would begin by deleting what may be there.
-    return restored ? SpecDrift::retry : SpecDrift::fresh;
-  }
+  [[nodiscard]] SpecDrift drift_to(const RequestedConfig& wanted) const;
 
   // Only an unknown phase keeps it from being read.
   void on_read_error(const Error& /*error*/) {}
-
-  [[nodiscard]] Result<void> after_read(json::View view) const {
-    if (!view["phase"].exists() || view["phase"].text() == to_string(phase)) return ok();
-    return fail(Code::bad_reply, "phase '{}' is unknown", view["phase"].text());
-  }
-
-  void after_write(json::Object& object) const {
-    if (object_uid.empty()) object.erase("phase");
-    // For people. The controller always derives it.
-    if (!owner.empty()) object["id"] = external_id(owner);
-  }
+  [[nodiscard]] Result<void> after_read(json::View view) const;
+  void after_write(json::Object& object) const;
 };
 
 }  // namespace davit::service

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -85,12 +84,7 @@ struct NodeRollout {
     std::string invalid;
 
     void on_read_error(const Error& error) { invalid = error.message; }
-
-    Result<void> after_read(json::View /*view*/) {
-      const auto valid = version.empty() ? ok() : check_version(version);
-      if (!valid) invalid = valid.error().within("spec.version").message;
-      return ok();
-    }
+    Result<void> after_read(json::View view);
   };
 
   struct Status {
@@ -109,46 +103,13 @@ struct NodeRollout {
   Status DAVIT_FIELD(status, "Written by the controller.");
 
   static kube::ObjectKey key() { return {.name = std::string(rollout_name)}; }
-
   /// Null if there is none.
-  [[nodiscard]] const Slot* slot_of(std::string_view node) const {
-    const auto found = std::ranges::find(status.slots, node, &Slot::node);
-    return found == status.slots.end() ? nullptr : &*found;
-  }
-
-  [[nodiscard]] bool halted() const {
-    return spec.max_failures > 0 && status.failures >= spec.max_failures &&
-           status.version == spec.version;
-  }
-
+  [[nodiscard]] const Slot* slot_of(std::string_view node) const;
+  [[nodiscard]] bool halted() const;
   /// Why no further reboot may begin.
-  [[nodiscard]] std::optional<Cause> why_stopped(WallTime now) const {
-    if (spec.paused) {
-      const auto why = kube::value_of(metadata.annotations, paused_because_annotation);
-      if (why.empty()) return make_cause("Paused", "the rollout is paused", now);
-      return make_cause(
-          "Paused",
-          fmt::format("the rollout was created paused, because {}; apply your policy, "
-                      "and run 'davit updates resume'",
-                      why),
-          now);
-    }
-    if (!halted()) return std::nullopt;
-    return make_cause(
-        "Halted",
-        fmt::format("failures have reached {}; 'davit updates resume' goes on", spec.max_failures),
-        now);
-  }
-
+  [[nodiscard]] std::optional<Cause> why_stopped(WallTime now) const;
   /// Why no update may start, the cap aside.
-  [[nodiscard]] std::optional<Cause> why_closed(WallTime now) const {
-    if (auto stopped = why_stopped(now)) return stopped;
-    if (!spec.invalid.empty()) return make_cause("InvalidPolicy", spec.invalid, now);
-    auto opens = spec.windows.empty() ? now : WallTime::max();
-    for (const auto& window : spec.windows) opens = std::min(opens, window.next_open(now));
-    if (opens == now) return std::nullopt;
-    return make_cause("OutsideWindow", "the next window opens at " + format_timestamp(opens), now);
-  }
+  [[nodiscard]] std::optional<Cause> why_closed(WallTime now) const;
 };
 
 }  // namespace davit::update

@@ -1,20 +1,14 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include <davit/core/text.hpp>
 #include <davit/kube/crd.hpp>
 #include <davit/kube/node.hpp>
-#include <davit/kube/ownership.hpp>
 #include <davit/update/names.hpp>
 #include <davit/update/rollout.hpp>
-
-#include "node_marks.hpp"
 
 namespace davit::update {
 
@@ -89,76 +83,31 @@ struct NodeShadow {
   /// Left out until there is a report, so that the first one writes `state` and `attempt`.
   Status DAVIT_FIELD(status, "Written by the Node's agent.", .omit_empty = true);
 
-  static NodeShadow for_node(const kube::Node& node) {
-    NodeShadow shadow;
-    shadow.metadata.name = node.metadata.name;
-    kube::set_owner(shadow.metadata, node, {.block_owner_deletion = false}).value();
-    shadow.spec.awaiting_health = is_marked_unhealthy(node);
-    return shadow;
-  }
-
+  static NodeShadow for_node(const kube::Node& node);
   /// False for another Node of the same name.
-  [[nodiscard]] bool belongs_to(const kube::Node& node) const {
-    return kube::is_controlled_by(metadata, node.metadata);
-  }
-
+  [[nodiscard]] bool belongs_to(const kube::Node& node) const;
   [[nodiscard]] bool in_progress() const { return spec.state != State::idle; }
-
   /// Whether the agent has reached the state that this attempt asks for.
-  [[nodiscard]] bool reached() const {
-    return status.attempt == spec.attempt && status.state == spec.state && !status.failed;
-  }
-
+  [[nodiscard]] bool reached() const;
   /// For an idle shadow: whether the agent has reported since the last attempt ended.
   [[nodiscard]] bool agent_is_idle() const { return reached() && status != Status(); }
   [[nodiscard]] bool reports(std::string_view problem) const {
     return status.problem && status.problem->reason == problem;
   }
-
   /// The version to update to. Empty if there is none, or the agent has yet to report.
-  [[nodiscard]] std::string_view target(std::string_view pinned) const {
-    const auto wanted = pinned.empty() ? std::string_view(status.available_version) : pinned;
-    if (status.current_version.empty() || wanted == status.current_version) return {};
-    return wanted;
-  }
+  [[nodiscard]] std::string_view target(std::string_view pinned) const;
 };
 
-inline std::string to_string(State state) { return std::string(json::to_value(state).as_string()); }
-
+std::string to_string(State state);
 /// What goes on while a spec asks for that state: "Staging".
-inline std::string_view activity(State state) {
-  constexpr std::array names{"Idle", "Staging", "Draining", "Rebooting", "Monitoring"};
-  return names.at(std::to_underlying(state));
-}
+std::string_view activity(State state);
 
 /// A version becomes a program's argument, so it must not look like a flag or a path.
-inline Result<void> check_version(std::string_view version) {
-  constexpr std::size_t longest = 128;
-  constexpr std::string_view punctuation = "._+:~-";
-  const auto allowed = [&](char c) { return text::is_alphanumeric(c) || punctuation.contains(c); };
-  if (!version.empty() && version.size() <= longest && text::is_alphanumeric(version.front()) &&
-      std::ranges::all_of(version, allowed)) {
-    return ok();
-  }
-  return fail(Code::invalid_argument,
-              "'{}' is no version: expected up to {} letters, digits and {}, starting with a "
-              "letter or a digit",
-              text::abbreviate(version, longest), longest, punctuation);
-}
+Result<void> check_version(std::string_view version);
 
 /// With its message cut to the length that the resources allow.
-inline Cause make_cause(std::string reason, std::string_view message, WallTime since) {
-  constexpr std::size_t longest = 1024;
-  return {.reason = std::move(reason),
-          .message = text::abbreviate(text::to_valid_utf8(message), longest),
-          .since = since};
-}
-
+Cause make_cause(std::string reason, std::string_view message, WallTime since);
 /// `next`, dated from `previous` if that has the same reason.
-inline std::optional<Cause> continued(const std::optional<Cause>& previous,
-                                      std::optional<Cause> next) {
-  if (previous && next && previous->reason == next->reason) next->since = previous->since;
-  return next;
-}
+std::optional<Cause> continued(const std::optional<Cause>& previous, std::optional<Cause> next);
 
 }  // namespace davit::update

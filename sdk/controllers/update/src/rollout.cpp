@@ -63,10 +63,6 @@ runtime::Write<NodeRollout> set_paused(bool paused) {
 
 }  // namespace
 
-std::vector<json::Object> crds() {
-  return {kube::crd_of<NodeShadow>(), kube::crd_of<NodeRollout>()};
-}
-
 Task<Progress> read_progress(kube::Client client) {
   DAVIT_CO_TRY(const auto found, co_await kube::Api<NodeRollout>(client).find(NodeRollout::key()));
   DAVIT_CO_TRY(const auto shadows, co_await kube::Api<NodeShadow>(client).list_readable());
