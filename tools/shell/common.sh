@@ -9,6 +9,8 @@ readonly build_packages=(
   libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev
 )
 readonly test_packages=(libgmock-dev libgtest-dev mold)
+# shellcheck disable=SC2034 # for the scripts that source this
+readonly lint_packages=(clang-format-19 clang-tidy-19 clang-tools-19 git jq python3 shellcheck)
 readonly newest_packages=(
   cli11 fmt gmock gtest gxx libboost-devel openssl prometheus-cpp pugixml simdjson utfcpp yaml-cpp
   zlib
