@@ -29,7 +29,8 @@ TEST(ReleasedConfig, CloudConf) {
                        .internal_networks = {"private"},
                        .address_sort_order = {Cidr::parse("10.1.0.0/16").value()},
                        .ipv6_disabled = true},
-        .tls = {.skip_verification = true}};
+        .tls = {.skip_verification = true},
+        .load_balancer = {.keys = {{"enabled", "true"}}}};
     EXPECT_EQ(loaded->config, expected);
   }
 }
