@@ -203,7 +203,8 @@ namespace davit::openstack {
 DAVIT_DETAIL_PRINT_STRUCT(ApplicationCredentialAuth, id, name, user, secret)
 DAVIT_DETAIL_PRINT_STRUCT(Config, auth_url, auth, project, trust_id, region, interface,
                           regional_provider_ids, networking, tls, proxy, fallback_interfaces,
-                          endpoints)
+                          endpoints, router_id, load_balancer)
+DAVIT_DETAIL_PRINT_STRUCT(LoadBalancerConfig, keys, classes, fault)
 DAVIT_DETAIL_PRINT_STRUCT(EndpointChoice, url, interfaces, region, service_type, service_name)
 DAVIT_DETAIL_PRINT_STRUCT(Domain, id, name)
 DAVIT_DETAIL_PRINT_STRUCT(LoadedConfig, config, warnings)
