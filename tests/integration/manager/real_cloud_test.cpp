@@ -12,14 +12,16 @@ namespace {
 class ManagerOnOpenStack : public OnRealKubernetes {
  protected:
   ManagerOnOpenStack() {
-    const auto roles =
-        openstack.request("GET", "identity", "/roles?name=member", {}, "admin").value();
     const auto name = openstack.unique_name("manager");
     const json::Object user{{"name", name}, {"password", "owl#7;fig$x"}};
     user_id = openstack.create("identity", "/users", {{"user", user}}, "admin").value();
-    const auto grant = fmt::format("/projects/{}/users/{}/roles/{}", scope.project, user_id,
-                                   roles.root()["roles"].items().at(0)["id"].text());
-    EXPECT_THAT(openstack.request("PUT", "identity", grant, {}, "admin"), IsOk());
+    for (const std::string role : {"member", "load-balancer_member"}) {
+      const auto roles =
+          openstack.request("GET", "identity", "/roles?name=" + role, {}, "admin").value();
+      const auto grant = fmt::format("/projects/{}/users/{}/roles/{}", scope.project, user_id,
+                                     roles.root()["roles"].items().at(0)["id"].text());
+      EXPECT_THAT(openstack.request("PUT", "identity", grant, {}, "admin"), IsOk());
+    }
     cloud_config = files.write(
         "cloud.conf", fmt::format("[Global]\nauth-url={}\nuser-id={}\npassword=\"owl#7;fig$x\"\n"
                                   "tenant-id={}\nregion=RegionOne\n",
