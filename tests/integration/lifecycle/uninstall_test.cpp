@@ -19,9 +19,8 @@ TEST_F(Lifecycle, UndoingTheInstallRemovesNothingOutsideUntilThatIsConfirmed) {
   };
   // Those with no objects go at once, and each install brings them back.
   const auto crds_go = [this] {
-    return eventually([] {
-      return kube->kubectl({"get", "crds", "-ojsonpath={..deletionTimestamp}"}).empty();
-    });
+    return eventually(
+        [] { return kube->kubectl({"get", "crds", "-ojsonpath={..deletionTimestamp}"}).empty(); });
   };
   ASSERT_TRUE(bring_up(cluster_yaml() + machine_yaml("example-a") + machine_yaml("example-b") +
                        service_yaml("orders") + service_yaml("users")));

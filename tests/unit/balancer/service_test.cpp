@@ -166,6 +166,28 @@ TEST_F(Services, DriftIsMendedAndALostBalancerGetsItsAddressBack) {
   EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("LoadBalancerNotFound")));
 }
 
+TEST_F(Services, OneThatTurnsInternalLosesADuplicateAddressToo) {
+  // The first address hides for so long that a second is made, and kept.
+  cloud.inject({.operation = fake::Operation::attach_load_balancer_address,
+                .kind = fake::Fault::Kind::fail_after_effect});
+  cloud.inject(
+      {.operation = fake::Operation::remove_load_balancer_part, .times = fake::Fault::always});
+  server.add(manifest("web"));
+  ASSERT_TRUE(harness.run_until([&] { return cloud_parts() == 1; }));
+  cloud.behaviour().lag = 5min;
+  ASSERT_TRUE(harness.run_until([&] { return cloud_parts() == 2; }));
+  cloud.behaviour().lag = {};
+  harness.run_for(15min);
+  ASSERT_THAT(get("web").metadata.annotations.at("davit.dev/load-balancer"),
+              HasSubstr("Duplicate"));
+
+  cloud.erase_load_balancer_part(cloud.load_balancer_addresses().at(1).id);
+  annotate("web", "fake/internal", "true");
+  cloud.clear_faults();
+  harness.run_for(30min);
+  EXPECT_THAT(cloud.load_balancer_addresses(), IsEmpty());
+}
+
 TEST_F(Services, AWarningIsOneEventForAsLongAsItHolds) {
   serve(manifest("web", {{"fake/odd", "1"}}));
   harness.restart();

@@ -108,7 +108,11 @@ std::vector<Part> unwanted_to_remove(Record& record, const Facts& facts, const D
   auto parts = facts.ours;
   std::erase_if(parts, [&](const Part& part) {
     const auto* entry = entry_with_id(record, part.id);
-    return entry == nullptr || !entry->is_kept() || !driver.is_unwanted(*entry);
+    if (entry == nullptr || !driver.is_unwanted(*entry)) return true;
+    // A duplicate on a kept part is spared in case it is the one in use, but now none is wanted.
+    const auto* holder = entry_with_id(record, part.attached_to);
+    const bool on_kept_part = !part.attached_to.empty() && holder != nullptr && holder->is_kept();
+    return !entry->is_kept() && (entry->state != duplicate || !on_kept_part);
   });
   return parts;
 }
