@@ -42,6 +42,16 @@ json::Object named_with_metadata(std::string_view name,
   return body;
 }
 
+/// Empty for an item that is no load balancer, and whose links lead to none.
+std::string balancer_linked_to(Store& store, std::string_view collection, const Item& item) {
+  if (collection == "loadbalancers") return item.id;
+  for (const auto* parents : {"loadbalancers", "pools"}) {
+    if (const auto found = linked(store, item, parents); !found.empty()) return found[0]->balancer;
+  }
+  const auto* pool = store.find("pools", item.text("pool_id"));
+  return pool != nullptr ? pool->balancer : "";
+}
+
 /// No fault strikes a request that steers the fake.
 Task<Response> serve_client(FakeOpenStack fake, std::shared_ptr<FakeOpenStack::State> state,
                             http::Request request) {
@@ -236,7 +246,7 @@ std::string FakeOpenStack::add(const std::string& collection, json::Object item)
   auto& store = fake_openstack::current(state_);
   if (collection == "networks") item.emplace("router:external", false);
   auto& kept = store.put(collection, std::move(item), store.options.project);
-  if (collection == "loadbalancers") kept.balancer = kept.id;
+  kept.balancer = fake_openstack::balancer_linked_to(store, collection, kept);
   if (collection == "networks") show_subnets_in_network(store, kept.id);
   if (collection == "subnets") show_subnets_in_network(store, kept.text("network_id"));
   if (collection == "volumes") begin_building_volume(store, kept);
