@@ -11,7 +11,8 @@ davit_test(compatibility
     state_test.cpp
     world.cpp
   LIBRARIES
-    Davit::ec2 Davit::machine Davit::mocks Davit::service Davit::update Davit::fake_openstack davit_test_program
+    Davit::balancer Davit::ec2 Davit::fake_openstack Davit::machine Davit::mocks Davit::pool
+    Davit::route Davit::service Davit::update davit_test_program
   BEDS kube moto)
 target_include_directories(compatibility_test PRIVATE
   ${ec2_tests} ${PROJECT_SOURCE_DIR}/providers/ec2/src ${PROJECT_SOURCE_DIR}/sdk/controllers)

@@ -49,6 +49,43 @@ TEST(ReleasedConfig, CloudsYaml) {
   }
 }
 
+TEST(ReleasedConfig, LoadBalancersAndRoutes) {
+  for (const auto& file : released("config/load-balancers.conf")) {
+    const auto loaded = openstack::load_config(file, Environment());
+    ASSERT_THAT(loaded, IsOk());
+    EXPECT_THAT(loaded->warnings, ::testing::IsEmpty());
+    EXPECT_EQ(loaded->config.router_id, "e5cab1fd");
+    const auto& settings = loaded->config.load_balancer;
+    EXPECT_EQ(settings.fault, "");
+    // The sample has these sections last, with their keys sorted.
+    const auto text = read_text_file(file).value();
+    std::string written = "[LoadBalancer]\n";
+    const auto write = [&](const auto& keys) {
+      for (const auto& [key, value] : keys) written += fmt::format("{}={}\n", key, value);
+    };
+    write(settings.keys);
+    for (const auto& [name, keys] : settings.classes) {
+      written += fmt::format("[LoadBalancerClass \"{}\"]\n", name);
+      write(keys);
+    }
+    EXPECT_EQ(written, text.substr(text.find("[LoadBalancer]")));
+  }
+}
+
+TEST(ReleasedConfig, KeysForOneService) {
+  for (const auto& file : released("config/endpoints.yaml")) {
+    const auto loaded = openstack::load_config(file, {.variables = {{"OS_CLOUD", "prod"}}});
+    ASSERT_THAT(loaded, IsOk());
+    EXPECT_THAT(loaded->warnings, ::testing::IsEmpty());
+    const openstack::Config expected{
+        .auth_url = "https://keystone.example.com:5000/v3",
+        .auth = openstack::TokenAuth{.token = Secret("sample-token")},
+        .endpoints = {{"network", {.url = "https://neutron.example.com"}},
+                      {"volume", {.interfaces = {"internal"}, .region = "RegionTwo"}}}};
+    EXPECT_EQ(loaded->config, expected);
+  }
+}
+
 TEST(ReleasedConfig, Kubeconfig) {
   for (const auto& file : released("config/kubeconfig")) {
     const auto config = kube::load_config({.kubeconfig = file});

@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <davit/core/detail/json.hpp>
+#include <davit/ec2/provider.hpp>
+#include <davit/testing/matchers.hpp>
 
 #include "moto.hpp"
 #include "releases.hpp"
+#include "support/balancer_owner.hpp"
 #include "support/davit_program.hpp"
 
 namespace davit::testing {
@@ -39,6 +42,27 @@ class MarksOnEc2 : public ::testing::Test {
     note_tags("volume", volumes.root()["volumeSet"]["item"]);
     const auto addresses = moto.call("DescribeAddresses");
     note_tags("elastic-ip", addresses.root()["addressesSet"]["item"]);
+    return found;
+  }
+
+  /// The name and the tags of the load balancer and of its target group.
+  json::Object balancer_marks() {
+    json::Object found;
+    const auto elb = [&](const std::string& action, const http::Query& parameters) {
+      return moto.call(action, parameters, "elasticloadbalancing");
+    };
+    for (const std::string kind : {"LoadBalancer", "TargetGroup"}) {
+      const auto listed = elb(fmt::format("Describe{}s", kind), {});
+      const auto result = listed.root()[fmt::format("Describe{}sResult", kind).c_str()];
+      const auto one = result[(kind + "s").c_str()]["member"];
+      found[kind + "Name"] = one[(kind + "Name").c_str()].text();
+      const auto arn = one[(kind + "Arn").c_str()].text();
+      const auto tags = elb("DescribeTags", {{"ResourceArns.member.1", arn}});
+      for (const auto tag :
+           tags.root()["DescribeTagsResult"]["TagDescriptions"]["member"]["Tags"].items()) {
+        found[kind + " " + tag["Key"].text()] = tag["Value"].text();
+      }
+    }
     return found;
   }
 
@@ -103,6 +127,43 @@ TEST_F(MarksOnEc2, TodaysSampleHasTheReleasedClientToken) {
   for (const auto& file : released("ec2.json")) {
     const auto sample = sample_document(file);
     EXPECT_EQ(today.at("clientToken"), sample.root()["clientToken"].to_value());
+  }
+}
+
+// A load balancer is found by these when its record is lost.
+TEST_F(MarksOnEc2, TodaysLoadBalancerHasTheReleasedNamesAndTags) {
+  const auto before = moto.inventory();
+  RealTimeLoop loop;
+  const auto provider =
+      ec2::provider_entry().make({.context = loop.context(),
+                                  .config_file = released("config/aws-load-balancers.conf").back(),
+                                  .environment = moto.environment()});
+  ASSERT_THAT(provider, IsOk());
+  const InstanceSpec spec{.name = "node",
+                          .image = "linux",
+                          .machine_type = "m5.large",
+                          .interfaces = {{.network = "main", .subnet = "front"}},
+                          .security_groups = {"web"}};
+  const auto created = loop.run((*provider)->create(spec, {"c1", "node"})).value();
+  const auto node = std::get<InstanceStatus>(created).identifier();
+  BalancerOwner owner(loop, *provider);
+  owner.spec.members = {{"node", node}};
+  for (const auto& [key, value] :
+       http::Query{{"type", "nlb"}, {"internal", "true"}, {"subnets", "front"}}) {
+    owner.spec.options["service.beta.kubernetes.io/aws-load-balancer-" + key] = value;
+  }
+  EXPECT_THAT(owner.build(), IsOk());
+  auto today = balancer_marks();
+  EXPECT_THAT(owner.remove(), IsOk());
+  EXPECT_THAT(loop.run((*provider)->destroy(node)), IsOk());
+  EXPECT_EQ(moto.inventory(), before);
+
+  save_sample("ec2-load-balancer.json", davit::detail::write_indented(today));
+  for (const auto& file : released("ec2-load-balancer.json")) {
+    const auto sample = sample_document(file);
+    for (const auto& [key, value] : sample.root().members()) {
+      EXPECT_EQ(today[key], value.to_value()) << key;
+    }
   }
 }
 

@@ -1,7 +1,6 @@
 #include "scenes.hpp"
 
 #include <davit/kube/pod.hpp>
-#include <davit/testing/node_builder.hpp>
 
 #include "releases.hpp"
 
@@ -37,14 +36,6 @@ void add_pod_on(World& world, const std::string& node) {
                              .status = {.phase = "Running"}});
 }
 
-void join(World& world, NodeBuilder node) {
-  const auto added = world.server.add(node.ready().build());
-  world.server.edit<kube::Node>(added.metadata.key(), [](kube::Node& edited) {
-    std::erase_if(edited.spec.taints,
-                  [](const auto& one) { return one.key.contains("not-ready"); });
-  });
-}
-
 void set_unreachable(World& world, const std::string& name) {
   world.server.edit<kube::Node>(
       {.name = name}, [](kube::Node& node) { node.status.readiness = kube::Readiness::unknown; });
@@ -61,7 +52,7 @@ void nodes_stopped_and_absent(World& world) {
   std::map<std::string, std::string> ids;
   for (const auto* name : {"running", "stopped", "absent"}) {
     ids[name] = world.cloud.add_server(name);
-    join(world, NodeBuilder(name).uninitialized());
+    world.join(NodeBuilder(name).uninitialized());
   }
   world.run_for(10s);
   world.cloud.set_status(ids["stopped"], "SHUTOFF");
@@ -72,7 +63,7 @@ void nodes_stopped_and_absent(World& world) {
 
 void node_started_again(World& world) {
   const auto id = world.cloud.add_server("web");
-  join(world, NodeBuilder("web").uninitialized());
+  world.join(NodeBuilder("web").uninitialized());
   world.run_for(5s);
   world.cloud.set_status(id, "SHUTOFF");
   set_unreachable(world, "web");
@@ -126,7 +117,7 @@ void lose_creation_reply(World& world, std::string_view collection) {
 void machine_settled(World& world) {
   order_machine(world);
   world.run_for(1min);
-  join(world, NodeBuilder("worker").uninitialized());
+  world.join(NodeBuilder("worker").uninitialized());
   world.run_until_stored(R"("phase":"Running")");
   world.run_for(10s);
 }
@@ -198,6 +189,134 @@ void bastion_being_replaced(World& world) {
   world.run_until_stored("DeletingBastion");
 }
 
+void order_small_machine(World& world, std::string_view cluster = R"({"spec": {}})") {
+  create(world, "CloudCluster", "prod", cluster);
+  create(world, "Machine", "worker", R"({"spec": {"clusterName": "prod",
+      "instance": {"image": "tiny", "flavor": "m1.small", "ports": [{"network": "private"}]}}})");
+}
+
+void join_worker(World& world) {
+  world.run_until_stored(R"("phase":"Provisioned")");
+  world.join(NodeBuilder("worker").uninitialized());
+  world.run_until_stored(R"("phase":"Running")");
+}
+
+void machine_adopted(World& world) {
+  create(world, "CloudCluster", "prod", R"({"spec": {}})");
+  create(world, "Machine", "worker",
+         fmt::format(R"({{"spec": {{"clusterName": "prod", "providerID": "openstack:///{}",
+             "instance": {{"image": "tiny", "flavor": "m1.small"}}}}}})",
+                     world.cloud.add_server("worker")));
+  join_worker(world);
+}
+
+// Security groups
+
+void order_groups(World& world) {
+  order_small_machine(world, R"({"spec": {"managedSecurityGroups": {
+      "allowedCIDRs": ["192.0.2.0/24"]}}})");
+}
+
+void groups_settled(World& world) {
+  order_groups(world);
+  join_worker(world);
+}
+
+void groups_deleting(World& world) {
+  groups_settled(world);
+  discard(world, "Machine", "worker");
+  world.run_for(1min);
+  world.cloud.inject({.method = "DELETE",
+                      .path = "/security-groups/",
+                      .skip = 1,
+                      .times = FakeOpenStack::Fault::always});
+  discard(world, "CloudCluster", "prod");
+  world.run_for(10s);
+  world.cloud.clear_faults();
+}
+
+// Load balancers
+
+void order_balancer(World& world) {
+  order_small_machine(world);
+  join_worker(world);
+  create(world, "Service", "web", R"({"spec": {"type": "LoadBalancer", "ipFamilies": ["IPv4"],
+      "ports": [{"name": "http", "protocol": "TCP", "port": 80, "nodePort": 30080}],
+      "loadBalancerSourceRanges": ["192.0.2.0/24"]}})");
+}
+
+void balancer_reply_lost(World& world) {
+  world.cloud.inject(
+      {.method = "POST", .path = "/loadbalancers", .kind = FakeOpenStack::Fault::Kind::lose_reply});
+  order_balancer(world);
+  world.run_until_stored("PENDING_CREATE", 100ms);
+}
+
+void balancer_settled(World& world) {
+  order_balancer(world);
+  world.run_until_stored(R"("ingress":[)");
+  world.run_for(10s);
+}
+
+void balancer_deleting(World& world) {
+  balancer_settled(world);
+  discard(world, "Service", "web");
+  world.run_until_stored("PENDING_DELETE");
+  world.run_for(1s);
+}
+
+// Routes
+
+void routes_settled(World& world) {
+  const auto router = world.cloud.add("routers", {{"name", "edge"}, {"routes", json::Array()}});
+  world.cloud.call("PUT", fmt::format("/network/v2.0/routers/{}/add_router_interface", router),
+                   {{"subnet_id", FakeOpenStack::private_subnet}});
+  world.restart();
+  for (const auto& [name, range] : {std::pair("first", 1), std::pair("second", 2)}) {
+    world.cloud.add_server(name);
+    world.join(NodeBuilder(name).uninitialized());
+    change(world, "Node", name,
+           fmt::format(R"({{"spec": {{"podCIDR": "172.16.{0}.0/24",
+                                      "podCIDRs": ["172.16.{0}.0/24"]}}}})",
+                       range));
+  }
+  world.run_until_stored("RouteCreated");
+  world.run_for(30s);
+}
+
+// Pools
+
+void order_pool(World& world) {
+  create(world, "CloudCluster", "prod", R"({"spec": {"primaryNetwork": "private"}})");
+  create(world, "MachineDeployment", "workers", R"({"spec": {
+      "clusterName": "prod", "replicas": 2, "failureDomains": ["az1"], "template": {
+        "metadata": {"labels": {"tier": "web"}},
+        "spec": {"nodeDrainTimeout": "10m",
+                 "instance": {"image": "tiny", "flavor": "m1.small"}}}}})");
+  create(world, "MachineHealthCheck", "workers", R"({"spec": {
+      "clusterName": "prod", "selector": {"matchLabels": {"tier": "web"}},
+      "unhealthyConditions": [{"type": "Ready", "status": "Unknown", "timeout": "30s"}]}})");
+}
+
+void pool_settled(World& world) {
+  order_pool(world);
+  world.run_until_stored(R"("availableReplicas":2)");
+  world.run_for(10s);
+}
+
+void pool_rolling(World& world) {
+  pool_settled(world);
+  change(world, "MachineDeployment", "workers",
+         R"({"spec": {"template": {"spec": {"instance": {"sshKeyName": "admin"}}}}})");
+  world.run_until_stored(R"("deletions":[)", 100ms);
+}
+
+void pool_healing(World& world) {
+  pool_settled(world);
+  set_unreachable(world, world.server.list<kube::Node>().front().metadata.name);
+  world.run_until_stored(R"("replacements":[)");
+}
+
 // Services
 
 void order_service(World& world) {
@@ -241,7 +360,7 @@ void start_rollout(World& world, std::string_view policy = R"({"spec": {
     "windows": [{"days": ["Tue"], "start": "00:00", "end": "24:00"}]}})") {
   create(world, "NodeRollout", "default", policy);
   for (const auto* name : {"first", "second"}) {
-    join(world, NodeBuilder(name).label("davit.dev/updater-interface-version", "1"));
+    world.join(NodeBuilder(name).label("davit.dev/updater-interface-version", "1"));
     add_pod_on(world, name);
     world.add_host(name);
   }
@@ -270,6 +389,31 @@ std::vector<Scene> all_scenes() {
       {"machine-maybe-duplicated", machine_of_unknown_fate},
       {"machine-awaiting-empty-searches", machine_awaiting_empty_searches},
       {"bastion-being-replaced", bastion_being_replaced},
+      {"machine-adopted", machine_adopted},
+      {"groups-building",
+       [](World& world) {
+         order_groups(world);
+         world.run_until_stored("security-group-rules", 100ms);
+       }},
+      {"groups-settled", groups_settled},
+      {"groups-deleting", groups_deleting},
+      {"balancer-create-reply-lost", balancer_reply_lost},
+      {"balancer-settled", balancer_settled},
+      {"balancer-deleting", balancer_deleting},
+      {"routes-settled", routes_settled},
+      {"route-of-deleted-node",
+       [](World& world) {
+         routes_settled(world);
+         discard(world, "Node", "second");
+       }},
+      {"pool-scaling",
+       [](World& world) {
+         order_pool(world);
+         world.run_until_stored(R"("creations":[)", 100ms);
+       }},
+      {"pool-settled", pool_settled},
+      {"pool-rolling", pool_rolling},
+      {"pool-healing", pool_healing},
       {"service-call-unanswered",
        [](World& world) {
          order_failing_service(world, BrokerFault::Kind::hang_after_effect);
@@ -307,7 +451,7 @@ std::vector<Scene> all_scenes() {
       {"service-deleting",
        [](World& world) {
          service_settled(world);
-         world.remove_custom_objects();
+         world.remove_users_objects();
          world.run_until_stored("AwaitingDeletion");
        }},
       {"update-staging", [](World& world) { roll_until(world, "Staged"); }},

@@ -9,7 +9,7 @@ namespace davit::testing {
 
 /// A way to bring a new world, with a manager running, into a state that is worth a sample.
 struct Scene {
-  /// One that ends in "-settled" is also restored as a backup.
+  /// One that ends in "-settled" must cost no write, and is also restored as a backup.
   std::string_view name;
   void (*play)(World& world);
 };

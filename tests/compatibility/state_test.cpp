@@ -2,10 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <davit/balancer/names.hpp>
 #include <davit/core/text.hpp>
 #include <davit/testing/matchers.hpp>
 
+#include "balancer/src/record.hpp"
 #include "machine/src/resources.hpp"
+#include "pool/src/resources.hpp"
 #include "releases.hpp"
 #include "scenes.hpp"
 #include "service/src/resources.hpp"
@@ -56,9 +59,25 @@ std::optional<json::Object> read_and_written(json::View saved) {
   return written;
 }
 
+Lines losses_in_record(json::View service) {
+  const auto text = service["metadata"]["annotations"][balancer::record_annotation].text();
+  const auto record = balancer::own_record(kube::ObjectMeta::from_json(service["metadata"]));
+  if (!record) return {"all of " + text};
+  auto saved = object_in(text);
+  saved.erase("digest");
+  const json::Value written = record->to_json();
+  Lines losses;
+  find_losses(saved, &written, "record", losses);
+  return losses;
+}
+
 Lines only_holdings(Lines lines) {
   std::erase_if(lines, [](const auto& line) { return !line.starts_with("holds "); });
   return lines;
+}
+
+bool is_settled(const std::filesystem::path& file) {
+  return file.stem().string().ends_with("-settled");
 }
 
 class ReleasedState : public ::testing::TestWithParam<std::filesystem::path> {
@@ -75,15 +94,20 @@ class ReleasedState : public ::testing::TestWithParam<std::filesystem::path> {
 
 TEST_P(ReleasedState, IsReadWhole) {
   for (const auto saved : sample["objects"].items()) {
+    const auto kind = saved["kind"].text();
+    if (kind == "Service") {
+      EXPECT_EQ(losses_in_record(saved), Lines());
+    }
     const auto written =
-        read_and_written<machine::Machine, machine::CloudCluster, service::ServiceBroker,
+        read_and_written<machine::Machine, machine::CloudCluster, pool::MachineDeployment,
+                         pool::MachineSet, pool::MachineHealthCheck, service::ServiceBroker,
                          service::ServiceInstance, service::ServiceBinding, update::NodeRollout,
                          update::NodeShadow>(saved);
     EXPECT_EQ(written.has_value(), saved["apiVersion"].text().starts_with("davit.dev/"));
     if (!written) continue;
     EXPECT_EQ(losses_in(saved, *written, "status"), Lines());
-    // The one spec that a controller writes.
-    if (saved["kind"].text() == "NodeShadow") {
+    // The specs that a controller writes.
+    if (kind == "NodeShadow" || kind == "MachineSet") {
       EXPECT_EQ(losses_in(saved, *written, "spec"), Lines());
     }
   }
@@ -92,10 +116,19 @@ TEST_P(ReleasedState, IsReadWhole) {
 TEST_P(ReleasedState, EndsAsItDidUnderItsReleaseAndThenLeaksNothing) {
   World world(loading_seed);
   world.load(sample);
+  world.cloud.reset_request_counts();
   EXPECT_EQ(world.outcome(), released_outcome());
+  if (is_settled(GetParam())) {
+    EXPECT_EQ(world.cloud.writes(), 0);
+  }
 
-  if (!sample["brokerRequests"].exists() && !sample["floatingips"].exists()) return;
-  world.remove_custom_objects();
+  const auto is_cluster = [](json::View one) { return one["kind"].text() == "CloudCluster"; };
+  // Otherwise the servers are the user's own.
+  if (!sample["brokerRequests"].exists() &&
+      std::ranges::none_of(sample["objects"].items(), is_cluster)) {
+    return;
+  }
+  world.remove_users_objects();
   const auto left = world.outcome();
   EXPECT_EQ(only_holdings(left), Lines());
   EXPECT_FALSE(json::write(world.save()).contains("finalizers")) << ::testing::PrintToString(left);
@@ -135,7 +168,7 @@ INSTANTIATE_TEST_SUITE_P(Each, ReleasedState, ::testing::ValuesIn(released("stat
 TEST(ReleasedBackups, BringBackTheSameResources) {
   int restored = 0;
   for (const auto& file : released("state")) {
-    if (!file.stem().string().ends_with("-settled")) continue;
+    if (!is_settled(file)) continue;
     const auto sample = sample_document(file);
     World world(loading_seed);
     world.load(sample.root(), true);
@@ -163,7 +196,7 @@ TEST(ReleasedMachines, SpareAUsersCopyOfTheirServerAndVolume) {
       }
     }
     ASSERT_EQ(copies.size(), 2);
-    world.remove_custom_objects();
+    world.remove_users_objects();
     auto left = only_holdings(world.outcome());
     // Nova gave the copy a port of its own.
     std::erase_if(left, [](const auto& line) { return line.starts_with("holds ports ''"); });

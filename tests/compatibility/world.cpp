@@ -5,10 +5,14 @@
 #include <deque>
 #include <stdexcept>
 
+#include <davit/balancer/controllers.hpp>
 #include <davit/kube/pod.hpp>
+#include <davit/kube/resources.hpp>
 #include <davit/kube/secret.hpp>
 #include <davit/machine/controllers.hpp>
 #include <davit/node/controllers.hpp>
+#include <davit/pool/controllers.hpp>
+#include <davit/route/controller.hpp>
 #include <davit/service/controllers.hpp>
 #include <davit/update/agent.hpp>
 #include <davit/update/controllers.hpp>
@@ -18,20 +22,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr kube::Resource lease_resource{.group = "coordination.k8s.io",
-                                        .version = "v1",
-                                        .plural = "leases",
-                                        .kind = "Lease",
-                                        .namespaced = true};
 constexpr std::array stored_resources{
-    kube::Node::resource,     kube::Pod::resource,        kube::SecretObject::resource,
-    lease_resource,           machine::cluster_resource,  machine::machine_resource,
-    service::broker_resource, service::instance_resource, service::binding_resource,
-    update::rollout_resource, update::shadow_resource};
-constexpr std::array cloud_collections{"servers", "ports", "volumes", "floatingips"};
+    kube::namespace_resource,     kube::Node::resource,        kube::Pod::resource,
+    kube::SecretObject::resource, kube::Service::resource,     kube::lease_resource,
+    machine::cluster_resource,    machine::machine_resource,   pool::deployment_resource,
+    pool::set_resource,           pool::health_check_resource, service::broker_resource,
+    service::instance_resource,   service::binding_resource,   update::rollout_resource,
+    update::shadow_resource};
+/// Each comes after what it is a part of.
+constexpr std::array cloud_collections{"servers",     "ports",           "volumes",
+                                       "floatingips", "security-groups", "security-group-rules",
+                                       "routers",     "loadbalancers",   "listeners",
+                                       "pools",       "members",         "healthmonitors"};
 constexpr std::string_view broker_login = "Bearer sesame";
 
 bool is_custom(const kube::Resource& resource) { return resource.group == "davit.dev"; }
+
+/// What users create and delete to get something outside the cluster.
+bool is_users(const kube::Resource& resource) {
+  return is_custom(resource) || resource == kube::Service::resource;
+}
 
 json::Document as_document(const json::Value& value) {
   return json::Document::parse(json::write(value)).value();
@@ -42,6 +52,23 @@ bool is_update_history(json::View object) {
   return object["metadata"]["name"].text() == "davit-node-updates";
 }
 
+/// The security groups that every world has, and their rules.
+bool is_scenery(const FakeOpenStack& cloud, const json::Object& item) {
+  const auto* group_id = item.if_contains("security_group_id");
+  return std::ranges::any_of(cloud.items("security-groups"), [&](const json::Object& group) {
+    return group.at("id") == (group_id != nullptr ? *group_id : item.at("id")) &&
+           (group.at("name") == "default" || group.at("name") == "ssh");
+  });
+}
+
+/// With every feature that leaves something in the cloud.
+openstack::Config config_for(const FakeOpenStack& cloud) {
+  auto config = cloud.config();
+  config.load_balancer.keys = {{"create-monitor", "true"}, {"manage-security-groups", "true"}};
+  for (const auto& router : cloud.items("routers")) config.router_id = router.at("id").as_string();
+  return config;
+}
+
 /// Its name, and what users and other controllers go by.
 std::string summary_of(json::View object) {
   auto line = fmt::format("{} {}:", object["kind"].text(), object["metadata"]["name"].text());
@@ -50,6 +77,7 @@ std::string summary_of(json::View object) {
   }
   for (const auto taint : object["spec"]["taints"].items()) line += " " + taint["key"].text();
   for (const auto& key : object["data"].members()) line += fmt::format(" {}", key.first);
+  if (object["status"]["loadBalancer"]["ingress"].exists()) line += " published";
   if (object["spec"]["unschedulable"].exists()) line += " cordoned";
   if (object["status"]["blocked"].exists())
     line += " " + object["status"]["blocked"]["reason"].text();
@@ -141,6 +169,8 @@ World::World(std::uint64_t seed)
   cloud.add("os-availability-zone", {{"id", "az1"}, {"zoneName", "az1"}});
   server.set_latency(100ms);
   cloud.options().volume_build_time = 10s;
+  cloud.options().balancer_build_time = 10s;
+  cloud.options().balancer_delete_time = 10s;
   cloud.options().request_latency = 200ms;
 }
 
@@ -165,7 +195,10 @@ json::Object World::save() const {
     for (auto& object : server.list_json(resource)) append("objects", std::move(object));
   }
   for (const auto* collection : cloud_collections) {
-    for (auto& item : cloud.items(collection)) append(collection, std::move(item));
+    const bool of_groups = std::string_view(collection).starts_with("security-group");
+    for (auto& item : cloud.items(collection)) {
+      if (!of_groups || !is_scenery(cloud, item)) append(collection, std::move(item));
+    }
   }
   for (const auto& call : broker.calls()) {
     if (call.request.method == "GET") continue;
@@ -219,18 +252,42 @@ void World::load_cloud(json::View sample) {
   for (int spent = 0; spent < 30; ++spent) {
     cloud.remove_server(cloud.add_server("spent"));
     cloud.add("spent", json::Object());
+    const auto group = cloud.call("POST", "/network/v2.0/security-groups",
+                                  {{"security_group", json::Object{{"name", "spent"}}}});
+    const auto made = json::Document::parse(group.body).value();
+    cloud.remove("security-groups", made.root()["security_group"]["id"].text());
   }
-  for (const auto item : sample["servers"].items()) {
-    cloud.add_raw_server(item.to_value().as_object(), json::Array());
+  for (const std::string collection : cloud_collections) {
+    for (const auto item : sample[collection].items()) load_item(collection, item, sample);
   }
-  for (const auto item : sample["ports"].items()) cloud.add_port(item.to_value().as_object());
-  for (const auto* collection : {"volumes", "floatingips"}) {
-    for (const auto item : sample[collection].items()) {
-      auto saved = item.to_value().as_object();
-      // The fake finishes only the volumes that it has begun itself.
-      if (item["status"].text() == "creating") saved["status"] = "available";
-      cloud.add(collection, std::move(saved));
+  // The fake finishes only what it has begun itself.
+  for (const auto item : sample["loadbalancers"].items()) {
+    if (item["provisioning_status"].text() == "PENDING_DELETE") {
+      cloud.remove("loadbalancers", item["id"].text());
+    } else {
+      cloud.set_balancer_status(item["id"].text(), "ACTIVE");
     }
+  }
+}
+
+void World::load_item(const std::string& collection, json::View item, json::View sample) {
+  const auto is_novas = [](json::View port) {
+    return port["name"].text().empty() && port["device_owner"].text().starts_with("compute:");
+  };
+  auto saved = item.to_value().as_object();
+  if (collection == "servers") {
+    json::Array ports;
+    for (const auto port : sample["ports"].items()) {
+      if (is_novas(port) && port["device_id"].text() == item["id"].text()) {
+        ports.push_back(port.to_value());
+      }
+    }
+    cloud.add_raw_server(std::move(saved), ports);
+  } else if (collection == "ports") {
+    if (!is_novas(item)) cloud.add_port(saved);
+  } else {
+    if (item["status"].text() == "creating") saved["status"] = "available";
+    cloud.add(collection, std::move(saved));
   }
 }
 
@@ -238,7 +295,8 @@ void World::load_object(json::View saved, bool as_backup) {
   const auto& resource = resource_of(saved["kind"].text());
   auto object = saved.to_value().as_object();
   object["metadata"].as_object().erase("resourceVersion");
-  if (as_backup && is_custom(resource)) object.erase("status");
+  as_backup = as_backup && resource != kube::namespace_resource;
+  if (as_backup && is_users(resource)) object.erase("status");
   const auto uid = saved["metadata"]["uid"].text();
   if (!as_backup) uids_->preset_uuid(uid);
   const auto added = server.add_json(resource, object);
@@ -251,7 +309,7 @@ void World::load_object(json::View saved, bool as_backup) {
     spec.emplace("taints", nullptr);
     server.patch_json(resource, key_of(saved), {{"spec", spec}});
   }
-  elect = elect || (resource == lease_resource && !is_update_history(saved));
+  elect = elect || (resource == kube::lease_resource && !is_update_history(saved));
 }
 
 void World::restart() {
@@ -260,7 +318,10 @@ void World::restart() {
   if (elect) options.leader_election.emplace().lease_name = "cloud-controller-manager";
   manager_ = std::make_unique<runtime::Manager>(server.client("davit"), options);
 
-  const Cloud wrapped(sim.context(), cloud.provider().value());
+  const auto config = config_for(cloud);
+  const auto provider = openstack::make_provider(
+      sim.context(), [config] { return config; }, cloud.transport_factory());
+  const Cloud wrapped(sim.context(), provider.value());
   node::Options nodes;
   nodes.out_of_service_taint = true;
   node::add_init_controller(*manager_, wrapped, nodes);
@@ -268,6 +329,12 @@ void World::restart() {
   node::add_lifecycle_controller(*manager_, wrapped, nodes);
   machine::add_machine_controller(*manager_, wrapped);
   machine::add_cluster_controller(*manager_, wrapped);
+  pool::add_controllers(*manager_);
+  balancer::add_service_controller(*manager_, wrapped);
+  if (!config.router_id.empty()) {
+    route::add_controller(*manager_, wrapped,
+                          {.cluster_cidrs = {Cidr::parse("172.16.0.0/16").value()}});
+  }
   update::add_controllers(*manager_);
   service::Options services;
   services.connect = [this](const broker::Endpoint& endpoint) { return broker.connect(endpoint); };
@@ -289,7 +356,28 @@ void World::start_agent(const std::string& name) {
   host.agent = sim.start(agent.run());
 }
 
+void World::join(NodeBuilder node) {
+  const auto added = server.add(node.ready().build());
+  server.edit<kube::Node>(added.metadata.key(), [](kube::Node& edited) {
+    std::erase_if(edited.spec.taints,
+                  [](const auto& one) { return one.key.contains("not-ready"); });
+  });
+}
+
+void World::join_pooled_machines() {
+  if (server.list_json(pool::set_resource).empty()) return;
+  for (const auto& object : server.list_json(machine::machine_resource)) {
+    const auto document = as_document(object);
+    const auto name = key_of(document.root()).name;
+    if (document.root()["status"]["phase"].text() == "Provisioned" &&
+        !server.find_json(kube::Node::resource, {.name = name})) {
+      join(NodeBuilder(name).uninitialized());
+    }
+  }
+}
+
 void World::act_as_kubelets() {
+  join_pooled_machines();
   for (auto& [name, host] : hosts_) {
     if (host.booting.empty() || sim.clock().now() < host.reboot_began + 20s) continue;
     host.current = std::exchange(host.booting, "");
@@ -318,9 +406,9 @@ void World::run_until_stored(std::string_view text, Duration step) {
   }
 }
 
-void World::remove_custom_objects() {
+void World::remove_users_objects() {
   for (const auto& resource : stored_resources) {
-    if (!is_custom(resource) || !resource.namespaced) continue;
+    if (!is_users(resource) || !resource.namespaced) continue;
     for (const auto& object : server.list_json(resource)) {
       const auto document = as_document(object);
       server.remove(resource, key_of(document.root()));
@@ -337,13 +425,19 @@ std::vector<std::string> World::outcome() {
   std::vector<std::string> lines;
   const auto after = as_document(save());
   for (const auto object : after.root()["objects"].items()) {
-    if (!is_update_history(object)) lines.push_back(summary_of(object));
+    if (is_update_history(object) || object["kind"].text() == "Namespace") continue;
+    lines.push_back(summary_of(object));
   }
   for (const auto* collection : cloud_collections) {
     for (const auto item : after.root()[collection].items()) {
       const auto id = item["id"].text();
       lines.push_back(fmt::format("holds {} '{}' {}", collection, item["name"].text(),
                                   before.contains(id) ? id : "new"));
+      for (const auto* list : {"routes", "allowed_address_pairs"}) {
+        for (const auto entry : item[list].items()) {
+          lines.push_back(fmt::format("holds {} {}", list, json::write(entry.to_value())));
+        }
+      }
     }
   }
   for (const auto& held : broker.instances()) {

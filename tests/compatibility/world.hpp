@@ -10,6 +10,7 @@
 #include <davit/testing/api_server.hpp>
 #include <davit/testing/fake_broker.hpp>
 #include <davit/testing/fake_openstack.hpp>
+#include <davit/testing/node_builder.hpp>
 #include <davit/testing/simulation.hpp>
 
 namespace davit::testing {
@@ -29,17 +30,19 @@ class World {
   static kube::ObjectKey key_of(json::View object);
 
   [[nodiscard]] json::Object save() const;
-  /// Into a new world. A backup has no statuses, and gets new UIDs.
+  /// Into a new world. A backup has no statuses, and gets new UIDs in the same cluster.
   void load(json::View sample, bool as_backup = false);
 
   /// Ends the manager as a crash would, and starts another.
   void restart();
   /// A machine with an agent, on version 1 and offered version 2. It cannot stage "broken".
   void add_host(const std::string& name);
+  /// Adds it as a Ready Node. A pool's Machines join by themselves.
+  void join(NodeBuilder node);
   void run_for(Duration span);
   /// Until the saved world holds `text`. Throws if it never does.
   void run_until_stored(std::string_view text, Duration step = std::chrono::milliseconds(500));
-  void remove_custom_objects();
+  void remove_users_objects();
 
   /// Restarts, lets all work end, and says in sorted lines what is there then. A cloud resource
   /// that was made meanwhile shows "new" for its id.
@@ -70,9 +73,11 @@ class World {
   class HostUpdater;
 
   void start_agent(const std::string& name);
+  void join_pooled_machines();
   void act_as_kubelets();
   void load_broker(json::View requests);
   void load_cloud(json::View sample);
+  void load_item(const std::string& collection, json::View item, json::View sample);
   void load_object(json::View saved, bool as_backup);
   void advance_to(json::View timestamp);
 

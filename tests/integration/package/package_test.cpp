@@ -10,7 +10,7 @@ TEST_F(Package, AConsumerBuildsFromTheInstalledPackage) {
 TEST_F(Package, TheConsumerOfEachReleaseStillBuildsAndWorks) {
   int releases = 0;
   for (const auto& release : fs::directory_iterator(source_path("tests/compatibility"))) {
-    if (!release.is_directory()) continue;
+    if (!fs::exists(release.path() / "consumer")) continue;
     ++releases;
     const auto project = files.path() / release.path().filename();
     fs::copy(release.path() / "consumer", project);
