@@ -59,6 +59,17 @@ TEST_F(Owning, APoolTakesOverOwnerlessMachinesThatMatchWithoutRollingThem) {
   EXPECT_THAT(cloud.instances(), SizeIs(4));
 }
 
+TEST_F(Owning, APoolThatIsCreatedPausedStillCountsTheMachinesThatItAdoptsLater) {
+  for (const auto* name : {"a", "b"}) add_adopting_machine(name, R"({"role": "worker"})");
+  add_pool(0, R"({"paused": true, "replicas": null, "selector": {"matchLabels": {"role": "worker"}},
+      "template": {"metadata": {"labels": {"role": "worker"}}}})");
+  harness.run_for(1min);
+  EXPECT_EQ(state().reason, "RolloutPaused");
+  edit_pool(R"({"paused": false})");
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_THAT(names(), ElementsAre("a", "b"));
+}
+
 TEST_F(Owning, AFullPoolGivesUpItsOwnMachineForOneThatMovesIn) {
   add_ready_pool(2, R"({"failureDomains": ["a", "b"], "minReadySeconds": 60})");
   const auto instance = cloud.add_instance("old").identifier().provider_id();

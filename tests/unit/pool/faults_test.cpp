@@ -83,6 +83,19 @@ TEST_F(Faults, ARefusedCreateIsReportedAndBacksOff) {
   EXPECT_TRUE(becomes("Ready", 5s));
 }
 
+TEST_F(Faults, AWriteThatConflictsIsRetriedWithoutAWarning) {
+  add_ready_pool(2);
+  const ApiMatch patches{.verb = "patch", .resource = "machinesets"};
+  server.clear_calls();
+  server.inject({.match = patches, .status = 409, .times = ApiFault::always});
+  scale(3);
+  harness.run_for(10s);
+  EXPECT_GT(server.count(patches), 1);
+  server.clear_faults();
+  ASSERT_TRUE(harness.run_until([&] { return available == 3; }));
+  EXPECT_THAT(sim.logs(), Not(HasSubstr("ReconcileError")));
+}
+
 TEST_F(Faults, AfterARestoreOfEtcdTheSameMachinesFindTheirInstances) {
   add_ready_pool(2);
   const auto snapshot = server.snapshot();

@@ -178,6 +178,26 @@ TEST_F(Rolling, APausedRollKeepsItsSurgeAndStillScales) {
   EXPECT_THAT(flavors(), ElementsAre(Pair("large", 5)));
 }
 
+TEST_F(Rolling, APoolThatIsCreatedPausedMakesNothingUntilItIsResumed) {
+  add_pool(2, R"({"paused": true})");
+  harness.run_for(1h);
+  EXPECT_EQ(state().reason, "RolloutPaused");
+  EXPECT_THAT(sets(), IsEmpty());
+  EXPECT_EQ(total, 0);
+  edit_pool(R"({"paused": false})");
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_EQ(counts.created, 2);
+}
+
+TEST_F(Rolling, ATemplateThatBearsTheDeleteAnnotationRollsLikeAnyOther) {
+  add_ready_pool(2, R"({"template": {"metadata": {"annotations":
+      {"davit.dev/delete-machine": "", "cluster.x-k8s.io/delete-machine": ""}}}})");
+  set_flavor("large");
+  EXPECT_TRUE(becomes("Ready", 10min));
+  EXPECT_EQ(counts.created, 2);
+  EXPECT_THAT(flavors(), ElementsAre(Pair("large", 2)));
+}
+
 TEST_F(Rolling, LabelsAnnotationsAndTimeoutsChangeInPlace) {
   add_ready_pool(2, R"({"template": {"metadata": {"labels": {"a": "1", "b": "1"},
       "annotations": {"hook": ""}}, "spec": {"nodeDrainTimeout": "1m"}}})");

@@ -79,6 +79,12 @@ class ClusterReconciler : public runtime::ObjectReconciler<T> {
     return has_pause(object.metadata) || (cluster && has_pause(cluster->metadata));
   }
 
+  /// These controllers call no cloud, so a conflict is another's write, which the retry reads.
+  [[nodiscard]] runtime::StatusUpdate describe(const Error& error) const override {
+    if (error.code == Code::conflict) return {};
+    return runtime::ObjectReconciler<T>::describe(error);
+  }
+
   void add_watches(runtime::Controller& controller) override {
     controller.watch_mapped(
         clusters_, [this](const CloudCluster& one) { return all_of_cluster(one.metadata.key()); },

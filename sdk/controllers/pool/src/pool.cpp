@@ -74,6 +74,8 @@ void make_plan(Pool& pool, const kube::ObjectMeta& owner, const SurveyOptions& o
   } else if (undecided != pool.members.end()) {
     pool.wait = {false, "WaitingForMachineSet",
                  fmt::format("MachineSet {} is being deleted", undecided->set->metadata.name)};
+  } else if (pool.goal.paused && !pool.target) {
+    pool.wait = {false, "RolloutPaused", "It makes no MachineSet while spec.paused is set"};
   } else {
     pool.plan = decide(pool.members, pool.goal);
   }
@@ -125,7 +127,7 @@ Pool survey(const MachineDeployment& deployment, Inventory inventory,
   if (target != pool.sets.end()) pool.target = *target;
   find_machines(pool, deployment.spec, options);
   make_plan(pool, deployment.metadata, options);
-  if (options.restoring) return pool;
+  if (options.restoring || (pool.goal.paused && !pool.target)) return pool;
 
   if (!pool.target || pool.target != pool.sets.front() || revision_of(*pool.target) == 0) {
     pool.new_revision = 1 + (pool.sets.empty() ? 0 : revision_of(*pool.sets.front()));

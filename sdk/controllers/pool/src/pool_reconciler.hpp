@@ -239,6 +239,7 @@ class PoolReconciler : public ClusterReconciler<T> {
       co_return StatusUpdate{.next = Requeue::after(std::chrono::seconds(1))};
     }
     if (restored.delay) co_return StatusUpdate{.next = restored};
+    if (!pool.target) co_return pool.wait;  // It has no set to adopt Machines into.
     auto sized = object;
     sized.spec.replicas = default_replicas(pool, object.metadata.annotations);
     co_return co_await store_defaults(object, sized);

@@ -7,6 +7,15 @@ namespace {
 
 constexpr std::string_view applied_annotation = "davit.dev/applied-template";
 
+/// Those of its template, less the marks for deletion. A roll replaces a marked Machine, so it
+/// would never end if each new one had a mark.
+kube::StringMap machine_annotations(const MachineSet& set) {
+  auto annotations = set.spec.template_.metadata.annotations;
+  annotations.erase(std::string(delete_annotation));
+  annotations.erase(std::string(cluster_api_delete_annotation));
+  return annotations;
+}
+
 template <class T>
 Task<std::vector<std::shared_ptr<const T>>> list_of_cluster(kube::Client client, std::string ns,
                                                             std::string cluster_name) {
@@ -73,15 +82,14 @@ Task<void> adopt_machines(kube::Client client, const Pool& pool) {
 
 Task<bool> create_machine(kube::Client client, SetPointer set, Step::Creation creation,
                           std::string seed) {
-  const auto& from = set->spec.template_;
   kube::ObjectMeta metadata{.name = creation.name,
                             .ns = set->metadata.ns,
                             .labels = machine_labels(*set),
-                            .annotations = from.metadata.annotations};
+                            .annotations = machine_annotations(*set)};
   metadata.annotations[std::string(applied_annotation)] = InPlaceFields(*set).text();
   metadata.annotations[std::string(machine::owner_seed_annotation)] = std::move(seed);
   DAVIT_CO_CHECK(take(metadata, set_resource, set->metadata));
-  auto spec = from.spec.fields;
+  auto spec = set->spec.template_.spec.fields;
   spec["clusterName"] = set->spec.cluster_name;
   if (!creation.failure_domain.empty()) spec["failureDomain"] = creation.failure_domain;
   const auto created =
@@ -94,7 +102,7 @@ Task<bool> create_machine(kube::Client client, SetPointer set, Step::Creation cr
 InPlaceFields::InPlaceFields(const MachineSet& set) {
   auto& metadata = fields_["metadata"].emplace_object();
   metadata["labels"] = kube::to_json(machine_labels(set));
-  metadata["annotations"] = kube::to_json(set.spec.template_.metadata.annotations);
+  metadata["annotations"] = kube::to_json(machine_annotations(set));
   fields_["spec"] = set.spec.template_.spec.timeouts();
   text_ = json::write(fields_);
 }

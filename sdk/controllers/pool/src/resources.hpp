@@ -75,7 +75,7 @@ struct MachineTemplate {
   struct Metadata {
     DAVIT_STRUCT(Metadata);
     kube::StringMap DAVIT_FIELD(labels, "Of each Machine.");
-    kube::StringMap DAVIT_FIELD(annotations, "Of each Machine.");
+    kube::StringMap DAVIT_FIELD(annotations, "Of each Machine. delete-machine is not passed on.");
   };
 
   Metadata DAVIT_FIELD(metadata, "A change reaches the Machines that exist.");
@@ -91,13 +91,15 @@ struct PoolSpec {
                           "give failureDomains or template.spec.failureDomain, not both"}});
   std::string DAVIT_FIELD(cluster_name, "The CloudCluster, in the same namespace.",
                           .immutable = true, .like = &label_name, .required = true);
-  std::optional<int> DAVIT_FIELD(replicas, "How many Machines. By default as many as it has, or 1.",
+  std::optional<int> DAVIT_FIELD(replicas,
+                                 "How many Machines. By default as many as it has, and at least "
+                                 "the autoscaler's minimum, or else 1.",
                                  .range = {0, most_replicas});
   Selector DAVIT_FIELD(selector, "Its Machines, and ownerless ones to adopt. By default, by name.");
   MachineTemplate DAVIT_FIELD(template_, "What each Machine is made from.");
-  std::vector<std::string> DAVIT_FIELD(failure_domains, "The zones to spread new Machines over.",
-                                       .items = &zone_name, .list_type = "set",
-                                       .size = {.max = 100});
+  std::vector<std::string> DAVIT_FIELD(
+      failure_domains, "The zones to spread new Machines over. A change moves no Machine.",
+      .items = &zone_name, .list_type = "set", .size = {.max = 100});
   int DAVIT_FIELD(min_ready_seconds, "How long a Machine must be Ready to count as available.",
                   .range = {.min = 0}) = 0;
 };
@@ -194,7 +196,8 @@ struct MachineDeployment {
     DAVIT_STRUCT(Spec);
     DAVIT_BASE(PoolSpec);
     Strategy DAVIT_FIELD(strategy, "How Machines are replaced.");
-    bool DAVIT_FIELD(paused, "Stops a roll. The pool still scales.") = false;
+    bool DAVIT_FIELD(
+        paused, "Stops a roll. The pool still scales, but a new one makes no Machine.") = false;
     int DAVIT_FIELD(progress_deadline_seconds, "After so long with no progress, the pool is stuck.",
                     .range = {.min = 1}) = 600;
   };
