@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 file(STRINGS sdk/core/include/davit/core/version.hpp davit_version REGEX " version = ")
 string(REGEX MATCH "[0-9]+[.0-9]+" davit_version "${davit_version}")
 project(Davit VERSION ${davit_version} LANGUAGES CXX
-  DESCRIPTION "One set of instance types between Kubernetes controllers and any cloud")
+  DESCRIPTION "Connects a Kubernetes cluster to its cloud")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 OR
     CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19)

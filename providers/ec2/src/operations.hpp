@@ -10,7 +10,7 @@ namespace davit::ec2 {
 
 using Statuses = std::vector<InstanceStatus>;
 
-/// How many values EC2 takes in the filters of one request.
+/// How many values EC2 takes in the filters of one request, as its user guide states.
 inline constexpr std::size_t most_filter_values = 200;
 
 Task<Lookup> find_instance(Client client, InstanceIdentifier id);

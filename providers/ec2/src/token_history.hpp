@@ -12,6 +12,9 @@ namespace davit::ec2 {
 /// What came of the requests that bore each client token. If a token comes again with other
 /// parameters, EC2 only says that it was used: not whether it was refused, or launched an instance
 /// that does not show yet.
+///
+/// EC2 may keep tokens by zone. Across zones, only the search by mark and the settle time prevent a
+/// second instance.
 class TokenHistory {
  public:
   enum class Use { unknown, refused, may_have_launched };

@@ -48,6 +48,8 @@ json::Object requested_scope(const Config& config) {
 }
 
 /// A token with no scope to change to is used as it is: a login with it would lose its project.
+/// Keystone refuses to trade the token of a trust or of an application credential, so those must
+/// name no project.
 bool uses_token_as_given(const Config& config) {
   return std::holds_alternative<TokenAuth>(config.auth) && requested_scope(config).empty();
 }

@@ -129,6 +129,7 @@ Task<std::string> pool_id_of(Client client, std::string reference) {
 }
 
 Task<InstanceSpec> with_ids(Client client, InstanceSpec spec) {
+  // With an administrator's token, a name is sought among the images of all projects.
   const Call images{.service = Service::image, .path = {"images"}};
   DAVIT_CO_TRY(spec.image, co_await resolve(client, "image", images, spec.image));
   const Call flavors{.path = {"flavors"}};

@@ -167,7 +167,8 @@ Task<void> add_what_fits(Client client, const std::vector<Route>& routes, RouteI
   co_return ok();
 }
 
-// The allowed address pairs, without which port security drops a route's traffic.
+// The allowed address pairs, without which port security drops a route's traffic. Only the pair of
+// a route that this process has seen is removed: one that upstream left behind could be a user's.
 
 struct HopPort {
   std::string id;

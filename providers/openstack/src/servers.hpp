@@ -12,7 +12,8 @@ InstanceIdentifier identify_server(const Client& client, std::string id);
 std::optional<NotMine> out_of_reach(const Client& client, const InstanceIdentifier& id);
 /// An administrator's token shows the servers of every project.
 std::optional<NotMine> of_another_project(const Client& client, const ServerRecord& server);
-/// A server shows no mark while its cell is down.
+/// A server shows no mark while its cell is down. A list may also leave such a server out, as it
+/// does with 1,000 servers or more.
 Result<void> require_cell_up(const ServerRecord& server);
 
 /// Empty only if Nova itself says that there is no such server.
@@ -36,7 +37,8 @@ struct ServerFilter {
 Task<Servers> list_servers(Client client, ServerFilter filter);
 
 /// The servers that bear `owner`, whose ports are `ports`. One with no tag, such as release 0.1
-/// made, is found through those, or by `name` if that is given.
+/// made, is found through those, or by `name` if that is given. With neither, it is found only by
+/// its id, or by a removal that lists the project.
 Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<MarkedPort> ports,
                                   std::string name);
 /// Notes that the server of `owner` has its tag, or will get it. For a while, ports with no server

@@ -2,7 +2,6 @@
 #include <davit/testing/matchers.hpp>
 #include <davit/testing/simulation.hpp>
 
-// Shown in docs/testing.md.
 namespace davit::testing {
 namespace {
 

@@ -1,4 +1,3 @@
-// The code of docs/kit.md.
 #include <davit/kit/rest.hpp>
 #include <davit/kit/yaml.hpp>
 #include <davit/testing/matchers.hpp>

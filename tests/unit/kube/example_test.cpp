@@ -2,7 +2,6 @@
 
 #include "common.hpp"
 
-// The example of docs/kubernetes-client.md.
 namespace davit::example {
 namespace {
 

@@ -25,7 +25,9 @@ class InstanceChanges {
   /// `reference` is a providerID, an id or a name. `Code::not_found` if it names nothing.
   Task<InstanceStatus> resolve(std::string reference);
 
-  /// The mark follows from the name, so running it again resumes.
+  /// The mark follows from the name, so running it again resumes. It stores no record. If lists
+  /// still hide an interrupted run's instance, a second is made, and the first is deleted only if
+  /// lists show it by then.
   Task<InstanceStatus> create(InstanceSpec spec, std::optional<FloatingIpSpec> floating_ip);
   /// Also removes what `create` made for it, even if no instance came of that.
   Task<void> remove(std::string reference, bool force);

@@ -9,6 +9,8 @@ namespace {
 using Rules = std::vector<SecurityRule>;
 
 constexpr const char* client_rule = "kubernetes.io/rule/nlb/client=";
+/// One that several balancers need goes with the one that added it, and comes back at the next
+/// check for drift.
 constexpr const char* health_rule = "kubernetes.io/rule/nlb/health=";
 /// All balancers share these.
 constexpr const char* mtu_rule = "kubernetes.io/rule/nlb/mtu";

@@ -89,7 +89,8 @@ void forget_reused_id(Record& record, const Part& part) {
   });
 }
 
-/// A mark alone proves nothing, since users' tools copy it.
+/// A mark alone proves nothing, since users' tools copy it. So an instance that is renamed before
+/// its id is recorded is spared, with its unrecorded parts, unless the driver can prove it ours.
 void claim_parts(Record& record, const std::vector<Part>& parts, const Facts& facts,
                  const Times& times) {
   // Names come first, so that a part with weaker evidence takes no other's place.

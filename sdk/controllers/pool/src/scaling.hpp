@@ -41,7 +41,9 @@ struct Plan {
   [[nodiscard]] bool empty() const { return to_delete.empty() && to_create.empty(); }
 };
 
-/// What may be done now. It plans at most a hundred of each, which keeps a stored step small.
+/// What may be done now. It plans at most a hundred of each, which keeps a stored step small. It
+/// goes by each Machine's condition Ready, so a Node that fails during a step may count only in the
+/// next.
 Plan decide(std::span<const Member> members, const Goal& goal);
 
 }  // namespace davit::pool

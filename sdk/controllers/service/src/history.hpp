@@ -15,7 +15,8 @@ namespace davit::service {
 /// after a restore of etcd it is older than what the broker holds.
 struct History {
   /// Whether a creation under the object's id has ever succeeded. An object keeps one id, so that
-  /// no replay can make a second resource; this keeps a replay from deleting the first.
+  /// no replay can make a second resource; this keeps a replay from deleting the first. The
+  /// specification advises a new id after a mitigation.
   enum class Success {
     unknown,
     /// The object was new, or the broker has said that it holds nothing complete.

@@ -39,8 +39,9 @@ struct ParameterSpec {
 
   json::Object DAVIT_FIELD(values, "For the broker. Put what is secret in parametersFrom.",
                            .name = "parameters");
-  std::vector<Source> DAVIT_FIELD(sources, "Keys of Secrets with more parameters.",
-                                  .name = "parametersFrom", .size = {.max = 16});
+  std::vector<Source> DAVIT_FIELD(
+      sources, "Keys of Secrets with more parameters. No parameter may be given twice.",
+      .name = "parametersFrom", .size = {.max = 16});
 };
 
 struct ServiceBroker {

@@ -70,7 +70,9 @@ struct NodeRollout {
     std::int64_t DAVIT_FIELD(max_failures,
                              "So many failed attempts halt the rollout. 0 never does.",
                              .omit_empty = true, .range = {.min = 0}) = 3;
-    std::vector<Window> DAVIT_FIELD(windows, "When updates may start, in UTC. By default, always.",
+    std::vector<Window> DAVIT_FIELD(windows,
+                                    "When updates may start, in UTC. By default, always. One that "
+                                    "has started finishes outside its window.",
                                     .size = {.max = 64});
     Timeouts DAVIT_FIELD(timeouts, "How long each step may take.", .omit_empty = true);
     Duration DAVIT_FIELD(
@@ -91,7 +93,10 @@ struct NodeRollout {
     DAVIT_STRUCT(Status);
     std::vector<Slot> DAVIT_FIELD(slots, "The Nodes that count against maxConcurrent.",
                                   .omit_empty = false);
-    std::int64_t DAVIT_FIELD(failures, "Counted towards maxFailures.", .schema_default = true) = 0;
+    std::int64_t DAVIT_FIELD(failures,
+                             "Counted towards maxFailures. A resume after a halt, a new pin and a "
+                             "finished rollout reset it.",
+                             .schema_default = true) = 0;
     std::string DAVIT_FIELD(version, "The pin under which they were counted.");
     std::optional<Cause> DAVIT_FIELD(blocked, "What keeps any further Node from starting.");
 

@@ -60,6 +60,10 @@ struct ApiFault {
 /// A Kubernetes API server in memory, behind the real client: resource versions, conflicts,
 /// paging, selectors, watches, finalizers, status, dry runs and eviction. It has no schemas or
 /// authorization. Copies share their state.
+///
+/// It also lacks managedFields, patches other than merge, foreground and orphaning deletion,
+/// deletion of a collection, version conversion and most field selectors. A namespace need not
+/// exist. A Node that a client creates gets the not-ready taint; `add` gives none.
 class ApiServer {
  public:
   /// Serves nodes, pods, services, secrets, config maps, namespaces, events, leases, daemon sets,

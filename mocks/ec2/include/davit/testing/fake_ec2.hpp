@@ -164,6 +164,8 @@ struct Account;
 /// Its region is "us-east-1". It has the image "linux", and the default VPC "main" with the
 /// subnets "front" (10.7.2.0/24) and "back" (10.7.1.0/24) and the security groups "default" and
 /// "web". Any instance type exists. Copies share their state.
+///
+/// It follows moto and AWS's documentation, and has not been compared with EC2 itself.
 class FakeEc2 {
  public:
   explicit FakeEc2(const Context& context);

@@ -11,6 +11,9 @@
 // over a declared type, so a test needs the headers and libraries of only the types that it prints.
 // Callbacks are left out, and so is plain text that may hold a credential: a URL's query, a
 // program's arguments, and the JSON that a broker is sent or stores.
+//
+// Include it in each file that asserts on such a type: the linker keeps one printer for the whole
+// program.
 
 namespace davit {
 /// Found by GoogleTest, so that a failed assertion shows the value or the error.

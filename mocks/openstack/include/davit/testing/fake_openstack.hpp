@@ -30,6 +30,10 @@ namespace davit::testing {
 /// "secrets" and "containers", which can only be read.
 ///
 /// It takes time only from the context's clock, and nothing from chance. Copies share their state.
+///
+/// Unlike in OpenStack, lists are sorted by id, power changes are instant, Nova ignores most
+/// filters, Cinder obeys every filter, and a router has no gateway. Quotas, lag, failed boots and
+/// the ovn provider have not been compared with a real cloud.
 class FakeOpenStack {
  public:
   enum class Service { identity, compute, network, image, volume, load_balancer, key_manager };
@@ -179,7 +183,9 @@ class FakeOpenStack {
   [[nodiscard]] std::shared_ptr<http::Transport> transport() const;
   [[nodiscard]] http::TransportFactory transport_factory() const;
   /// For `http::Server`. The catalog then points to that server, and requests under "/fake" inject
-  /// faults and change options.
+  /// faults and change options. Those are POST and DELETE of /fake/faults, PATCH of /fake/options,
+  /// DELETE of /fake/tokens and GET of /fake/resources. They take the names of `Fault` and
+  /// `Options`, and need no token.
   [[nodiscard]] http::Server::Handler handler() const;
   /// Answers at once, with no fault, override or count.
   [[nodiscard]] http::Response serve(const http::Request& request) const;

@@ -8,6 +8,8 @@
 
 namespace davit {
 
+// `Lookup`, `Creation` and `Removal` never gain an alternative.
+
 /// The cloud itself confirmed that the instance does not exist.
 struct Absent {
   /// The scope of the very credentials that asked.

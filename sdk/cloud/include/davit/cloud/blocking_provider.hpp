@@ -10,7 +10,8 @@
 namespace davit {
 
 /// Fails once the call has been given up, or a leader's deadline has passed. It has been asked when
-/// a change begins: ask it again before each request that follows a wait or another request.
+/// a change begins: ask it again before each request that follows a wait or another request. Its
+/// code is `unavailable`, since an earlier request may have taken effect.
 using MayChange = std::function<Result<void>()>;
 
 struct ThreadOptions {

@@ -67,7 +67,7 @@ struct FloatingIpSpec {
   friend bool operator==(const FloatingIpSpec&, const FloatingIpSpec&) = default;
 };
 
-/// The address once it is attached.
+/// The address once it is attached. It never gains an alternative.
 using Attachment = std::variant<IpAddress, Pending>;
 
 /// A provider with this also has `OwnedResources`, through which addresses are released.

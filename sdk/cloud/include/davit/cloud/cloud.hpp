@@ -37,8 +37,9 @@ struct Ownership {
   OwnerMark mark;
   /// Where they live. Under credentials of another scope the call fails with `Code::not_mine`.
   std::optional<Scope> scope;
-  /// When a create or attach began whose outcome was never learned, as after a crash. Nothing new
-  /// is made, and no removal is complete, until this `Cloud` has known of it for the settle time.
+  /// Set it if a create or an attach may have been sent and its outcome is unknown, as after a
+  /// crash. This `Cloud` then waits for the settle time before it makes anything, or calls a
+  /// removal complete.
   std::optional<WallTime> unsettled_attempt;
 };
 

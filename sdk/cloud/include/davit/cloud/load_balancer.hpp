@@ -35,7 +35,9 @@ class LoadBalancerSnapshot {
 
   /// The balancer, and what would outlive it, such as its address. Each has its time of creation.
   /// What the provider knows to be this spec's, by the mark or from an earlier manager, is `marked`
-  /// and has `Evidence::ours`. What a user has lent is no part.
+  /// and has `Evidence::ours`. What a user has lent is no part. Nor is a child that cannot be made
+  /// twice, such as a listener. Users can edit a record, so a recorded id alone does not make a
+  /// part `marked`.
   [[nodiscard]] virtual owned::Observation parts() const = 0;
   /// Whether the spec no longer asks for a part, such as the address of a balancer made internal.
   [[nodiscard]] virtual bool is_unwanted(const owned::Entry& /*entry*/) const { return false; }

@@ -14,13 +14,14 @@
 ///       int DAVIT_FIELD(replicas, "How many to run.", .range = {.min = 0}) = 1;
 ///     };
 ///
-/// It stays an aggregate, and may have other members. `json::Options` lists the options.
+/// Declare it outside any function. It stays an aggregate, and may have other members.
+/// `json::Options` lists the options.
 ///
 /// A field is a `bool`, an integer, a `double`, a `std::string`, a `Secret`, a `WallTime`, a
 /// duration, an enumeration that Boost.Describe knows, a `json::Value` or `json::Object`, a
 /// declared struct, or an optional, vector or map of these. It may also be of a type with
 /// `from_json` and `to_json`, and perhaps `static json::Object json_schema()`, or with `parse` and
-/// `to_string`.
+/// `to_string`. A duration is spelled as in Go, and a time in RFC 3339.
 ///
 /// A struct may have these methods:
 /// - `void on_read_error(const Error&)` takes the first fault in its fields, which then fails

@@ -71,7 +71,8 @@ class Document {
   /// millions of values. The error quotes nothing from `text`, which may hold secrets. Half a
   /// surrogate pair reads as U+FFFD.
   static Result<Document> parse(std::string_view text);
-  /// `parse` for a large text that is no longer needed: it makes no copy, and frees the text.
+  /// `parse` for a large text that is no longer needed, which it frees. It reads the text in place
+  /// if the string has 64 bytes of spare capacity, and otherwise moves it once to get them.
   static Result<Document> consume(std::string text);
 
   [[nodiscard]] View root() const&;

@@ -45,6 +45,8 @@ class Transport {
   virtual Task<StreamedResponse> open(Request request);
 };
 
+/// TLS 1.2 or later. The host must be among the certificate's alternative names, and revocation is
+/// not checked. The system's roots obey `SSL_CERT_FILE` and `SSL_CERT_DIR`.
 struct TlsOptions {
   /// PEM, with any number of certificates. Empty for the system's roots.
   std::string ca_bundle;
@@ -64,10 +66,11 @@ struct TlsOptions {
 };
 
 struct ProxyOptions {
-  /// URLs, which may hold a password.
+  /// Each is `http://[user:password@]host[:port]`, or the same with https or socks5.
   Secret https_proxy;
   Secret http_proxy;
-  /// Comma-separated hosts, domains, addresses and CIDRs, each with an optional port; or "*".
+  /// Comma-separated hosts, domains, addresses and CIDRs, each with an optional port; or "*". The
+  /// domain "a.test" covers its subdomains too, and ".a.test" only those.
   std::string no_proxy;
   /// Whether "localhost" and loopback addresses count as part of `no_proxy`.
   bool bypass_loopback = false;
@@ -84,8 +87,9 @@ struct TransportOptions {
   ProxyOptions proxy;
   /// Idle connections kept for each origin.
   std::size_t max_idle_connections = 64;
-  /// For URLs that users give: a host that resolves to a link-local or metadata address
-  /// fails with `Code::invalid_argument`, and is not contacted.
+  /// For URLs that users give: a host that resolves to a link-local or metadata address fails with
+  /// `Code::invalid_argument`, and is not contacted. Behind a proxy, a name that only the proxy can
+  /// resolve passes.
   bool refuse_link_local = false;
 };
 

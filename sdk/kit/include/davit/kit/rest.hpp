@@ -18,7 +18,8 @@ struct Call {
   std::string method = "GET";
   std::vector<std::string> path;
   http::Query query;
-  /// Null for none.
+  /// Null for none. Sent as JSON, unless it is a string and `headers` has a `Content-Type` that is
+  /// not JSON.
   json::Value body;
   http::Headers headers;
   /// What the request holds that no error may quote, such as user data.

@@ -69,6 +69,9 @@ enum class WatchEventType { added, modified, deleted, bookmark };
 ///
 /// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
 /// that is not installed or from a proxy, is `Code::unsupported`.
+///
+/// Unlike client-go, it repeats neither a 5xx nor a read whose connection broke: controllers and
+/// caches do.
 class Client {
  public:
   /// `transport` adds any credentials: see `connect`.

@@ -56,7 +56,8 @@ json::Object schema_of() {
   return detail::schema_of(json::detail::type_of<T>());
 }
 
-/// The CustomResourceDefinition. A field named `status` gives it that subresource.
+/// The CustomResourceDefinition, with one version. A field named `status` gives it that
+/// subresource.
 template <Object T>
 json::Object crd_of() {
   return detail::crd_of(T::resource, json::detail::type_of<T>(), T::davit_crd_options());

@@ -22,6 +22,8 @@ struct ManagerOptions {
   /// The one namespace that the caches of namespaced kinds hold. Empty for all.
   std::string ns;
   /// What the cache of a kind holds, by label or field, and perhaps in another namespace than `ns`.
+  /// An object that stops matching is gone to its controller: nothing is cleaned up, and its
+  /// deletion waits until it matches again.
   std::map<kube::Resource, kube::ListOptions> cache_scopes;
 };
 

@@ -38,6 +38,9 @@ void add_controller(Manager& manager, std::shared_ptr<Derived> reconciler,
 /// It reads the object, honours a pause and a dry run, keeps the finalizer, asks `OwnerGuard`,
 /// writes the status, and sends an event when a condition changes. It never acts on a copy that is
 /// older than its own last write. A method that is added later will have a default.
+///
+/// It needs get, list, watch and patch on the kind, patch on its status, create and patch on
+/// events, and what `OwnerGuard` needs.
 template <Owner T>
 class ObjectReconciler : public Reconciler {
  public:

@@ -37,7 +37,9 @@ struct WaitOptions {
 };
 
 /// Makes and removes a resource in a cloud. Killed at any instant, and with any reply lost, late or
-/// falsely not-found, it ends with exactly one resource, or with nothing.
+/// falsely not-found, it ends with exactly one resource, or with nothing. That holds while the
+/// cloud shows each request's effect within the settle time: docs/owned-resources.md has the
+/// limits.
 ///
 /// Each call does what needs no waiting, and brings `record` up to date, even if it fails. Call
 /// again after `Progress::retry_after`, or after an error with a back-off. Calls for one mark take
@@ -49,7 +51,8 @@ class Engine {
   explicit Engine(Cloud cloud, EngineOptions options = {});
 
   Task<Progress> ensure(std::shared_ptr<Driver> driver, Record& record, Save save) const;
-  /// Once it is done, the record may be dropped.
+  /// Once it is done, the record may be dropped. It takes the settle time after an interrupted
+  /// create or a lost reply, and if the cloud deletes a part just before it is asked to.
   Task<Progress> ensure_removed(std::shared_ptr<Driver> driver, Record& record, Save save) const;
   /// `ensure` that changes nothing in the cloud and saves nothing.
   Task<Progress> observe(std::shared_ptr<Driver> driver, Record& record) const;
