@@ -31,20 +31,20 @@ struct FakeBroker::State {
   using Kind = BrokerFault::Kind;
 
   static Task<http::Response> handle(std::shared_ptr<State> self, http::Request request) {
-    auto demand = osb::Demand::of(request);
+    auto parsed = osb::ParsedRequest::of(request);
     const auto index = self->calls.size();
     const BrokerCall call{
-        .verb = demand.verb, .request = std::move(request), .time = self->context.clock->now()};
+        .verb = parsed.verb, .request = std::move(request), .time = self->context.clock->now()};
     self->calls.push_back(call);
-    const auto fault = self->take_fault(demand.verb);
+    const auto fault = self->take_fault(parsed.verb);
     if (fault.before) fault.before(call);
     // Even with no latency this yields, so that a caller can be cancelled before the effect.
     DAVIT_CO_CHECK(co_await self->context.clock->sleep_for(self->inventory.options().latency));
 
-    demand.doomed = fault.kind == Kind::fail_operation;
+    parsed.doomed = fault.kind == Kind::fail_operation;
     auto response = osb::json_reply(fault.status, fault.body, fault.retry_after);
     if (fault.kind != Kind::fail && fault.kind != Kind::hang) {
-      auto served = self->serve(call.request, demand);
+      auto served = self->serve(call.request, parsed);
       if (fault.kind != Kind::fail_after_effect) response = std::move(served);
     }
     if (fault.kind == Kind::lose_reply) co_return fail(Code::unavailable, "the reply was lost");
@@ -55,7 +55,7 @@ struct FakeBroker::State {
     co_return response;
   }
 
-  http::Response serve(const http::Request& request, const osb::Demand& demand) {
+  http::Response serve(const http::Request& request, const osb::ParsedRequest& parsed) {
     const auto& demanded = inventory.options().authorization;
     if (!demanded.empty() && request.headers.get("Authorization") != demanded) {
       return osb::error_reply(401, "wrong credentials");
@@ -63,7 +63,7 @@ struct FakeBroker::State {
     if (!request.headers.get("X-Broker-API-Version").value_or("").starts_with("2.")) {
       return osb::error_reply(412, "X-Broker-API-Version must be 2.x");
     }
-    return inventory.serve(demand);
+    return inventory.serve(parsed);
   }
 
   BrokerFault take_fault(std::optional<BrokerVerb> verb) {

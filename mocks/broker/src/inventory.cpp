@@ -66,7 +66,7 @@ http::Response busy_reply() {
 
 }  // namespace
 
-Demand Demand::of(const http::Request& request) {
+ParsedRequest ParsedRequest::of(const http::Request& request) {
   const auto url = http::Url::parse(request.url).value_or(http::Url());
   std::vector path(std::ranges::find(url.segments, "v2"), url.segments.end());
   if (request.method == "GET" && path.size() == 2 && path[1] == "catalog") {
@@ -114,26 +114,26 @@ http::Response error_reply(int status, std::string_view description, std::string
 Inventory::Inventory(Context context, FakeBrokerOptions options)
     : context_(std::move(context)), options_(std::move(options)) {}
 
-http::Response Inventory::serve(const Demand& demand) {
-  if (!demand.verb) return error_reply(404, "no such route");
+http::Response Inventory::serve(const ParsedRequest& parsed) {
+  if (!parsed.verb) return error_reply(404, "no such route");
   finish_due_operations();
-  const Key key(demand.resource.subject.instance_id, demand.resource.subject.binding_id);
-  switch (*demand.verb) {
+  const Key key(parsed.resource.subject.instance_id, parsed.resource.subject.binding_id);
+  switch (*parsed.verb) {
     case BrokerVerb::catalog:
       return catalog_reply(options_.catalog);
     case BrokerVerb::provision:
     case BrokerVerb::bind:
-      return create(key, demand);
+      return create(key, parsed);
     case BrokerVerb::update:
-      return update(key, demand);
+      return update(key, parsed);
     case BrokerVerb::deprovision:
     case BrokerVerb::unbind:
-      return remove(key, demand);
+      return remove(key, parsed);
     case BrokerVerb::fetch_binding:
     case BrokerVerb::fetch_instance:
       return fetch(key);
     case BrokerVerb::poll:
-      return poll(key, demand);
+      return poll(key, parsed);
   }
   std::unreachable();
 }
@@ -175,8 +175,8 @@ bool Inventory::is_offered(const broker::Subject& subject) const {
   });
 }
 
-http::Response Inventory::create(const Key& key, const Demand& demand) {
-  auto resource = demand.resource;
+http::Response Inventory::create(const Key& key, const ParsedRequest& parsed) {
+  auto resource = parsed.resource;
   if (const auto old = resources_.find(key); old != resources_.end()) {
     if (old->second.subject != resource.subject || old->second.parameters != resource.parameters) {
       return error_reply(409, "it exists with other attributes");
@@ -195,7 +195,7 @@ http::Response Inventory::create(const Key& key, const Demand& demand) {
     resource.credentials = {
         {"username", key.second}, {"password", context_.random->uuid()}, {"port", 5432}};
   }
-  const auto deferred = change(key, demand, resource);
+  const auto deferred = change(key, parsed, resource);
   if (is_busy(key)) {
     store(key, resource);
     incomplete_.insert(key);
@@ -203,20 +203,20 @@ http::Response Inventory::create(const Key& key, const Demand& demand) {
   return deferred.value_or(resource_reply(201, resource));
 }
 
-http::Response Inventory::update(const Key& key, const Demand& demand) {
+http::Response Inventory::update(const Key& key, const ParsedRequest& parsed) {
   if (!resources_.contains(key)) return error_reply(404, "no such instance");
   if (is_busy(key)) return busy_reply();
   auto resource = resources_.at(key);
-  if (!demand.resource.subject.plan_id.empty()) {
-    resource.subject = demand.resource.subject;
+  if (!parsed.resource.subject.plan_id.empty()) {
+    resource.subject = parsed.resource.subject;
     if (!is_offered(resource.subject)) return error_reply(400, "no such service or plan");
   }
-  if (demand.has_parameters) resource.parameters = demand.resource.parameters;
-  return change(key, demand, resource).value_or(json_reply(200, "{}"));
+  if (parsed.has_parameters) resource.parameters = parsed.resource.parameters;
+  return change(key, parsed, resource).value_or(json_reply(200, "{}"));
 }
 
-http::Response Inventory::remove(const Key& key, const Demand& demand) {
-  const auto& subject = demand.resource.subject;
+http::Response Inventory::remove(const Key& key, const ParsedRequest& parsed) {
+  const auto& subject = parsed.resource.subject;
   if (subject.service_id.empty() || subject.plan_id.empty()) {
     return error_reply(400, "service_id and plan_id are required");
   }
@@ -226,7 +226,7 @@ http::Response Inventory::remove(const Key& key, const Demand& demand) {
   if (key.second.empty() && next != resources_.end() && next->first.first == key.first) {
     return error_reply(422, "the instance still has bindings");
   }
-  return change(key, demand, std::nullopt).value_or(json_reply(200, "{}"));
+  return change(key, parsed, std::nullopt).value_or(json_reply(200, "{}"));
 }
 
 http::Response Inventory::fetch(const Key& key) const {
@@ -237,11 +237,11 @@ http::Response Inventory::fetch(const Key& key) const {
   return resource_reply(200, resources_.at(key));
 }
 
-http::Response Inventory::poll(const Key& key, const Demand& demand) const {
+http::Response Inventory::poll(const Key& key, const ParsedRequest& parsed) const {
   const auto found = operations_.find(key);
   if (found == operations_.end()) return error_reply(404, "no such operation");
   const auto& operation = found->second;
-  if (!demand.operation.empty() && operation.id != demand.operation) {
+  if (!parsed.operation.empty() && operation.id != parsed.operation) {
     return error_reply(400, "that is not the last operation");
   }
   if (operation.running)
@@ -252,17 +252,17 @@ http::Response Inventory::poll(const Key& key, const Demand& demand) const {
   return operation.result ? json_reply(200, R"({"state": "succeeded"})") : json_reply(410, "{}");
 }
 
-std::optional<http::Response> Inventory::change(const Key& key, const Demand& demand,
+std::optional<http::Response> Inventory::change(const Key& key, const ParsedRequest& parsed,
                                                 std::optional<BrokerResource> result) {
-  if (!options_.operation_time && !demand.doomed) {
+  if (!options_.operation_time && !parsed.doomed) {
     store(key, result);
     return std::nullopt;
   }
-  if (!demand.accepts_incomplete) return error_reply(422, "it takes a while", "AsyncRequired");
+  if (!parsed.accepts_incomplete) return error_reply(422, "it takes a while", "AsyncRequired");
   // The id needs encoding in a query, as a real one may.
   operations_[key] = {.id = fmt::format("task {}&x=/", ++operations_started_),
                       .ends = context_.clock->after(options_.operation_time.value_or(Duration())),
-                      .doomed = demand.doomed,
+                      .doomed = parsed.doomed,
                       .result = std::move(result)};
   return accepted(key);
 }

@@ -12,7 +12,7 @@
 namespace davit::testing::osb {
 
 /// A request, taken apart.
-struct Demand {
+struct ParsedRequest {
   std::optional<BrokerVerb> verb;
   BrokerResource resource;
   bool has_parameters = false;
@@ -21,7 +21,7 @@ struct Demand {
   /// The operation that it starts is to fail.
   bool doomed = false;
 
-  static Demand of(const http::Request& request);
+  static ParsedRequest of(const http::Request& request);
 };
 
 http::Response json_reply(int status, std::string body, std::optional<Duration> retry_after = {});
@@ -33,7 +33,7 @@ class Inventory {
   Inventory(Context context, FakeBrokerOptions options);
 
   [[nodiscard]] FakeBrokerOptions& options() { return options_; }
-  http::Response serve(const Demand& demand);
+  http::Response serve(const ParsedRequest& parsed);
   std::vector<BrokerResource> list(bool bindings);
   void erase(const std::string& id);
 
@@ -53,14 +53,14 @@ class Inventory {
   [[nodiscard]] bool is_busy(const Key& key) const;
   [[nodiscard]] bool is_offered(const broker::Subject& subject) const;
 
-  http::Response create(const Key& key, const Demand& demand);
-  http::Response update(const Key& key, const Demand& demand);
-  http::Response remove(const Key& key, const Demand& demand);
+  http::Response create(const Key& key, const ParsedRequest& parsed);
+  http::Response update(const Key& key, const ParsedRequest& parsed);
+  http::Response remove(const Key& key, const ParsedRequest& parsed);
   [[nodiscard]] http::Response fetch(const Key& key) const;
-  [[nodiscard]] http::Response poll(const Key& key, const Demand& demand) const;
+  [[nodiscard]] http::Response poll(const Key& key, const ParsedRequest& parsed) const;
 
   /// Makes the change now and gives nothing, or starts an operation and gives its 202.
-  std::optional<http::Response> change(const Key& key, const Demand& demand,
+  std::optional<http::Response> change(const Key& key, const ParsedRequest& parsed,
                                        std::optional<BrokerResource> result);
   void store(const Key& key, const std::optional<BrokerResource>& result);
   [[nodiscard]] http::Response accepted(const Key& key) const;

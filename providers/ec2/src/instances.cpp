@@ -75,7 +75,7 @@ Task<Statuses> find_by_short_name(Client client, std::string name) {
 
 }  // namespace
 
-Result<void> check_reach(const Client& client, const InstanceIdentifier& id) {
+Result<void> require_same_scope(const Client& client, const InstanceIdentifier& id) {
   const auto& scope = client.scope();
   if (const auto foreign = foreign_to(provider_name, scope, id)) {
     return fail(Code::not_mine, "{}", foreign->reason);
@@ -119,14 +119,15 @@ Task<void> describe_where(Client client, std::string filter, std::set<std::strin
 }
 
 Task<InstanceRecord> require_instance(Client client, InstanceIdentifier id) {
-  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_CHECK(require_same_scope(client, id));
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   if (record && record->status) co_return *record;
   co_return fail(Code::not_found, "there is no instance {}", id.id);
 }
 
 Task<Lookup> find_instance(Client client, InstanceIdentifier id) {
-  if (const auto reach = check_reach(client, id); !reach) co_return NotMine{reach.error().message};
+  if (const auto in_scope = require_same_scope(client, id); !in_scope)
+    co_return NotMine{in_scope.error().message};
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   if (record && record->status) co_return *record->status;
   co_return Absent{.scope = client.scope(), .reason = record ? record->end_reason : ""};
@@ -195,7 +196,7 @@ Task<Statuses> list_instances(Client client, InstanceFilter filter) {
 }
 
 Task<bool> terminate_instance(Client client, InstanceIdentifier id) {
-  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_CHECK(require_same_scope(client, id));
   DAVIT_CO_TRY(const auto reply, co_await client.send(about("TerminateInstances", id.id)));
   if (!reply.refusal) co_return true;
   if (reply.refused_with(no_such_instance)) {
@@ -214,7 +215,7 @@ Task<bool> terminate_instance(Client client, InstanceIdentifier id) {
 }
 
 Task<void> set_power(Client client, InstanceIdentifier id, bool on) {
-  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_CHECK(require_same_scope(client, id));
   const auto call = about(on ? "StartInstances" : "StopInstances", id.id);
   DAVIT_CO_TRY(const auto reply, co_await client.send(call));
   if (!reply.refusal) co_return ok();
@@ -244,7 +245,7 @@ Task<void> request_reboot(Client client, InstanceIdentifier id, RebootKind kind)
 }
 
 Task<std::string> fetch_console(Client client, InstanceIdentifier id) {
-  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_CHECK(require_same_scope(client, id));
   const auto call = Call("GetConsoleOutput").set("InstanceId", id.id);
   DAVIT_CO_TRY(auto reply, co_await client.send(Call(call).set("Latest", "true")));
   // Only Nitro types give the latest. The others give what was kept at the last change of state.

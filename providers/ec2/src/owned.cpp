@@ -57,7 +57,7 @@ Task<bool> remove_address(Client client, OwnedResource address) {
 
 Task<bool> remove_instance(Client client, OwnedResource instance) {
   const InstanceIdentifier id{.id = instance.id};
-  DAVIT_CO_CHECK(check_reach(client, id));
+  DAVIT_CO_CHECK(require_same_scope(client, id));
   DAVIT_CO_TRY(const auto record, co_await describe_instance(client, id.id));
   auto& unmarked = client.memory().unmarked;
   const bool tags_dropped = std::ranges::count(unmarked, instance) > 0;

@@ -36,7 +36,7 @@ struct InstanceRecord {
 using RecordsById = std::map<std::string, InstanceRecord>;
 
 /// Fails with `Code::not_mine` for another provider, region or account, or a Fargate task.
-Result<void> check_reach(const Client& client, const InstanceIdentifier& id);
+Result<void> require_same_scope(const Client& client, const InstanceIdentifier& id);
 /// Empty if EC2 itself says that there is none.
 Task<std::optional<InstanceRecord>> describe_instance(Client client, std::string id);
 /// For a change: one that has a status, or else `Code::not_found` or `Code::not_mine`.

@@ -80,7 +80,7 @@ Call about_route(std::string action, const RouteTable& table, const Cidr& destin
 
 Task<void> add_table_route(Client client, RouteTable& table, Route route) {
   if (!route.instance) co_return fail(Code::failed_precondition, "the host names no instance");
-  DAVIT_CO_CHECK(check_reach(client, *route.instance));
+  DAVIT_CO_CHECK(require_same_scope(client, *route.instance));
   const auto id = route.instance->id;
   const auto shown = table.routes.find(route.destination);
   if (shown == table.routes.end() || !shown->second.fulfils(route)) {

@@ -51,7 +51,8 @@ Task<Scope> FakeProvider::scope() {
 
 Task<Lookup> FakeProvider::find(InstanceIdentifier id) {
   return world_->serve(Operation::find, id.id, [&world = *world_, id]() -> Result<Lookup> {
-    if (const auto reach = world.require_reach(id); !reach) return NotMine{reach.error().message};
+    if (const auto in_scope = world.require_same_scope(id); !in_scope)
+      return NotMine{in_scope.error().message};
     if (const auto* instance = world.visible_instance(id.id)) return instance->status;
     return Absent{.scope = world.scope, .reason = world.behaviour.absence_reason};
   });
@@ -137,7 +138,7 @@ Task<Creation> FakeProvider::create(InstanceSpec spec, OwnerMark owner) {
 }
 
 Result<void> FakeProvider::begin_deletion(const InstanceIdentifier& id) {
-  DAVIT_CHECK(world_->require_reach(id));
+  DAVIT_CHECK(world_->require_same_scope(id));
   const auto* instance = world_->visible_instance(id.id);
   if (instance == nullptr || instance->status.state() == InstanceState::deleting) return ok();
   edit_instance(id.id, [](auto& fields) { fields.state = InstanceState::deleting; });

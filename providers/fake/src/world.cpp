@@ -85,7 +85,7 @@ void FakeProvider::World::change_later(const std::string& id, Duration time,
   });
 }
 
-Result<void> FakeProvider::World::require_reach(const InstanceIdentifier& id) const {
+Result<void> FakeProvider::World::require_same_scope(const InstanceIdentifier& id) const {
   const bool in_region = id.location.empty() || id.location == scope.region;
   if (in_region && id.scope.value_or(scope) == scope) return ok();
   return fail(Code::not_mine, "{} is outside scope {}", id.provider_id(), scope.to_string());
@@ -112,7 +112,7 @@ auto FakeProvider::World::visible_instance(const std::string& id) -> Instance* {
 }
 
 Result<InstanceStatus> FakeProvider::World::require_instance(const InstanceIdentifier& id) {
-  DAVIT_CHECK(require_reach(id));
+  DAVIT_CHECK(require_same_scope(id));
   if (const auto* instance = visible_instance(id.id)) return instance->status;
   return fail(Code::not_found, "there is no such instance");
 }

@@ -82,7 +82,7 @@ struct FakeProvider::World {
   /// The change is dropped if the instance has left its present state by then.
   void change_later(const std::string& id, Duration time, std::function<void()> change);
 
-  [[nodiscard]] Result<void> require_reach(const InstanceIdentifier& id) const;
+  [[nodiscard]] Result<void> require_same_scope(const InstanceIdentifier& id) const;
   /// By id or by kind.
   [[nodiscard]] bool is_hidden(const std::variant<std::string, ResourceKind>& key) const;
   [[nodiscard]] bool is_hidden(ResourceKind kind, const std::string& id) const {

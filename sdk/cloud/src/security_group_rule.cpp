@@ -94,7 +94,7 @@ Result<SecurityRule> SecurityRule::canonical() const {
   if (remotes == 0) rule.remote_cidr = ipv6 ? "::/0" : "0.0.0.0/0";
   if (!rule.remote_cidr.empty()) {
     const auto cidr = Cidr::parse(rule.remote_cidr);
-    if (cidr) rule.remote_cidr = fmt::to_string(fmt::streamed(*cidr));
+    if (cidr) rule.remote_cidr = cidr->to_string();
     rule.ipv6 = rule.remote_cidr.contains(':');
     if (!cidr || (ipv6 && !rule.ipv6)) {
       return fail(Code::invalid_argument, "'{}' is no {}CIDR", remote_cidr, ipv6 ? "IPv6 " : "");

@@ -30,9 +30,9 @@ void skip_member(State& state, std::string_view name, std::string_view why) {
 Task<void> read_members(const Client& client, State& state) {
   for (const auto& member : state.spec.members) {
     if (!member.instance || !has_labels(member, state.options.member_labels)) continue;
-    const auto reach = check_reach(client, *member.instance);
-    if (reach) state.members.insert(member.instance->id);
-    if (!reach) skip_member(state, member.name, reach.error().message);
+    const auto in_scope = require_same_scope(client, *member.instance);
+    if (in_scope) state.members.insert(member.instance->id);
+    if (!in_scope) skip_member(state, member.name, in_scope.error().message);
   }
   DAVIT_CO_CHECK(co_await describe_where(client, "instance-id", state.members, state.instances));
   std::set<std::string> vpcs;

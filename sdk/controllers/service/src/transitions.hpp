@@ -119,8 +119,8 @@ class Transitions {
     return traits_.verb(Work::mitigate)
         .blocked(fmt::format(
             "The {} is kept, since the broker does not show that it was never in use. If it holds "
-            "no "
-            "data, delete this object to remove it; if it does, change the spec to adopt it. {}{}",
+            "no data, delete this object to remove it; if it does, change the spec to adopt it. "
+            "{}{}",
             traits_.noun, record_.last_failure, why));
   }
 

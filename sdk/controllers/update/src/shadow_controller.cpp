@@ -175,14 +175,14 @@ class ShadowReconciler final : public UpdateReconciler {
 
   Task<void> drain_and_advance(Step& step, const NodeAndShadow& seen, const NodeRollout& rollout) {
     const auto first = first_seen(seen.shadow->metadata.name, seen.shadow.get());
-    auto holdup = co_await drain_pass(*seen.node, *seen.shadow, rollout.spec.load_balancer_wait);
-    if (!holdup) {
-      const auto error = holdup.error();
+    auto blocker = co_await drain_pass(*seen.node, *seen.shadow, rollout.spec.load_balancer_wait);
+    if (!blocker) {
+      const auto error = blocker.error();
       if (error.code == Code::cancelled || error.code == Code::conflict) co_return fail(error);
       // A lasting error must show, and must meet the timeout like any other wait.
-      holdup = make_cause("DrainFailed", error.message, now());
+      blocker = make_cause("DrainFailed", error.message, now());
     }
-    step = step_after_drain(*seen.shadow, first, rollout, *holdup, now());
+    step = step_after_drain(*seen.shadow, first, rollout, *blocker, now());
     record_cordon(step.spec, *seen.node, rollout);
     if (step.spec.state == State::rebooted) {
       DAVIT_CO_CHECK(co_await record_reboot(rollout, seen.shadow->metadata.name));

@@ -61,21 +61,21 @@ Step give_up(const NodeShadow& shadow, std::string reason, std::string_view why,
 }
 
 /// Stays in the state, and says why if there is news.
-Step stay(const NodeShadow& shadow, std::optional<Cause> holdup, std::optional<WallTime> wake) {
+Step stay(const NodeShadow& shadow, std::optional<Cause> blocker, std::optional<WallTime> wake) {
   Step step{.spec = shadow.spec, .wake = wake};
-  step.spec.blocked = continued(shadow.spec.blocked, std::move(holdup));
+  step.spec.blocked = continued(shadow.spec.blocked, std::move(blocker));
   if (step.spec != shadow.spec) step.action = Step::Action::write_spec;
   return step;
 }
 
 Step stay_within(Duration timeout, std::string reason, const NodeShadow& shadow,
-                 const FirstSeen& first_seen, std::optional<Cause> holdup, WallTime now) {
+                 const FirstSeen& first_seen, std::optional<Cause> blocker, WallTime now) {
   const auto deadline = std::max(state_began(shadow) + timeout,
                                  first_seen.time + std::min<Duration>(timeout, least_watched));
-  if (now < deadline) return stay(shadow, std::move(holdup), deadline);
+  if (now < deadline) return stay(shadow, std::move(blocker), deadline);
   const auto why =
       fmt::format("{} took more than {}: {}", activity(shadow.spec.state), format_duration(timeout),
-                  holdup ? holdup->message : "the agent has not reported it done");
+                  blocker ? blocker->message : "the agent has not reported it done");
   return give_up(shadow, std::move(reason), why, now);
 }
 
@@ -155,9 +155,9 @@ Step drain_after_recheck(const NodeShadow& shadow, const FirstSeen& first_seen,
   if (step.spec != shadow.spec) return step;
   const auto timeout = rollout.spec.load_balancer_wait + rollout.spec.timeouts.drain;
   const auto overdue = first_seen.time + agent_patience;
-  auto holdup = status.problem;
-  if (!holdup && now >= overdue) holdup = agent_is_silent(first_seen.time);
-  step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(holdup), now);
+  auto blocker = status.problem;
+  if (!blocker && now >= overdue) blocker = agent_is_silent(first_seen.time);
+  step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(blocker), now);
   if (step.wake && now < overdue) step.wake = std::min(*step.wake, overdue);
   return step;
 }
@@ -166,8 +166,8 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const FirstSeen& 
              const NodeRollout& rollout, WallTime now) {
   const auto& timeouts = rollout.spec.timeouts;
   const auto& status = shadow.status;
-  auto holdup = status.attempt == shadow.spec.attempt ? status.problem : std::nullopt;
-  if (!holdup) holdup = why_not_ready(node, now);
+  auto blocker = status.attempt == shadow.spec.attempt ? status.problem : std::nullopt;
+  if (!blocker) blocker = why_not_ready(node, now);
 
   switch (shadow.spec.state) {
     case State::idle:
@@ -178,7 +178,7 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const FirstSeen& 
         record_cordon(step.spec, node, rollout);
         return step;
       }
-      return stay_within(timeouts.stage, "StageTimeout", shadow, first_seen, holdup, now);
+      return stay_within(timeouts.stage, "StageTimeout", shadow, first_seen, blocker, now);
     case State::draining:
       return drain_after_recheck(shadow, first_seen, rollout, now);
     case State::rebooted:
@@ -186,10 +186,10 @@ Step advance(const kube::Node& node, const NodeShadow& shadow, const FirstSeen& 
       if (status.reboot_claim.empty() && !node.spec.unschedulable) {
         return give_up(shadow, "Uncordoned", uncordoned_message, now);
       }
-      return stay_within(timeouts.reboot, "RebootTimeout", shadow, first_seen, holdup, now);
+      return stay_within(timeouts.reboot, "RebootTimeout", shadow, first_seen, blocker, now);
     case State::monitoring:
       if (shadow.reached() && node.is_ready()) return succeed(shadow, now);
-      return stay_within(timeouts.monitor, "MonitorTimeout", shadow, first_seen, holdup, now);
+      return stay_within(timeouts.monitor, "MonitorTimeout", shadow, first_seen, blocker, now);
   }
   std::unreachable();
 }
@@ -278,10 +278,10 @@ void record_cordon(NodeShadow::Spec& spec, const kube::Node& node, const NodeRol
 }
 
 Step step_after_drain(const NodeShadow& shadow, const FirstSeen& first_seen,
-                      const NodeRollout& rollout, std::optional<Cause> holdup, WallTime now) {
-  if (!holdup) return enter(shadow, State::rebooted, now);
+                      const NodeRollout& rollout, std::optional<Cause> blocker, WallTime now) {
+  if (!blocker) return enter(shadow, State::rebooted, now);
   const auto timeout = rollout.spec.load_balancer_wait + rollout.spec.timeouts.drain;
-  auto step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(holdup), now);
+  auto step = stay_within(timeout, "DrainTimeout", shadow, first_seen, std::move(blocker), now);
   if (step.wake) step.wake = std::min(*step.wake, now + drain_period);
   return step;
 }

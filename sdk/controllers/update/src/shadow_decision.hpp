@@ -55,9 +55,9 @@ struct FirstSeen {
 Step next_step(const NodeAndShadow& seen, const FirstSeen& first_seen, const NodeRollout& rollout,
                const Options& options, WallTime now);
 
-/// What follows a pass of the drain. `holdup` is empty if the Node may now reboot.
+/// What follows a pass of the drain. `blocker` is empty if the Node may now reboot.
 Step step_after_drain(const NodeShadow& shadow, const FirstSeen& first_seen,
-                      const NodeRollout& rollout, std::optional<Cause> holdup, WallTime now);
+                      const NodeRollout& rollout, std::optional<Cause> blocker, WallTime now);
 
 /// Records in `spec` what a drain is about to do to the Node.
 void record_cordon(NodeShadow::Spec& spec, const kube::Node& node, const NodeRollout& rollout);
