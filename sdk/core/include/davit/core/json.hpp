@@ -72,7 +72,7 @@ class Document {
   /// surrogate pair reads as U+FFFD.
   static Result<Document> parse(std::string_view text);
   /// `parse` for a large text that is no longer needed, which it frees. It reads the text in place
-  /// if the string has 64 bytes of spare capacity, and otherwise moves it once to get them.
+  /// if the string has 64 bytes of spare capacity, and otherwise copies it once to get them.
   static Result<Document> consume(std::string text);
 
   [[nodiscard]] View root() const&;
