@@ -36,8 +36,8 @@ fs::path source_path(std::string_view relative) { return fs::path(DAVIT_SOURCE_D
 
 std::optional<fs::path> reference_data(std::string_view relative) {
   const auto chosen = Environment::of_process().get("DAVIT_TEST_DATA");
-  auto path = fs::path(chosen) / relative;
-  if (chosen.empty() || !fs::exists(path)) return std::nullopt;
+  auto path = (chosen.empty() ? source_path("../shared/data") : fs::path(chosen)) / relative;
+  if (!fs::exists(path)) return std::nullopt;
   return path;
 }
 

@@ -25,8 +25,8 @@ class TempDir {
 /// A path in the checkout.
 std::filesystem::path source_path(std::string_view relative);
 
-/// A path in the reference data, which is kept outside the checkout, in `$DAVIT_TEST_DATA`. Empty
-/// where that is absent, and the test then skips.
+/// A path in the reference data, which is kept outside the checkout: `$DAVIT_TEST_DATA`, or else
+/// `../shared/data`. Empty where that is absent, and the test then skips.
 std::optional<std::filesystem::path> reference_data(std::string_view relative);
 
 }  // namespace davit::testing
