@@ -27,6 +27,7 @@ davit_library(command
     ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.cpp
     src/agent.cpp
     src/balancer_controller.cpp
+    src/chart.cpp
     src/cluster_findings.cpp
     src/controller_table.cpp
     src/demo.cpp

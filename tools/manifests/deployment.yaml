@@ -1,11 +1,12 @@
-# Needs the Secret "cloud-config" with the key "cloud.conf", and an image built from Containerfile.
+# Needs the Secret "cloud-config" with the key "cloud.conf".
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: davit
   namespace: kube-system
 spec:
-  replicas: 2
+  # One replica, since a second would stay Pending where there is one control-plane Node, and block
+  # every rollout. The count is left out, so that a `kubectl scale` outlasts the next apply.
   strategy:
     # On the host's network, a surplus pod would find its port taken.
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
@@ -30,6 +31,10 @@ spec:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
         - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
+        # Only the manager's own routes end this one.
+        - {key: node.kubernetes.io/network-unavailable, operator: Exists, effect: NoSchedule}
+        # By default, it would stay on a dead Node for five minutes.
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
       terminationGracePeriodSeconds: 10
       securityContext:
         runAsNonRoot: true
@@ -37,7 +42,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: manager
-          image: localhost/davit:latest
+          image: DAVIT_IMAGE
           imagePullPolicy: IfNotPresent
           args:
             - manager
@@ -54,6 +59,7 @@ spec:
             httpGet: {host: 127.0.0.1, port: https, scheme: HTTPS, path: /livez}
           readinessProbe:
             httpGet: {host: 127.0.0.1, port: https, scheme: HTTPS, path: /readyz}
+            periodSeconds: 3
           resources:
             requests: {cpu: 50m, memory: 64Mi}
           securityContext:

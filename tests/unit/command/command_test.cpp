@@ -102,7 +102,7 @@ TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
       {{"demo", "--nodes=0"}, "from 1 to"},
       {{"instance", "get"}, "INSTANCE is required"},
       {{"instance", "delete", ""}, "INSTANCE: it is empty"},
-      {{"manifests", "rbak"}, "expected one of crds, rbac, deployment, not 'rbak'"},
+      {{"manifests", "rbak"}, "expected one of crds, rbac, deployment, agent, not 'rbak'"},
       {{"updates", "paws"}, "unexpected argument 'paws'"},
       {{"updates", "pin"}, "VERSION is required"},
       {{"updates", "pin", ""}, "VERSION: it is empty"},

@@ -31,6 +31,7 @@ constexpr std::array subcommands{
     declare_updates,       //
     declare_agent,         //
     declare_manifests,     //
+    declare_chart,         //
     declare_providers,     //
     declare_new_provider,  //
     declare_new_operator,  //

@@ -58,8 +58,7 @@ Result<void> check_project_name(std::string_view name, std::string_view what) {
               name, what);
 }
 
-Result<void> write_project(Session& session, const std::filesystem::path& directory,
-                           Scaffold scaffold) {
+Result<void> write_scaffold(const std::filesystem::path& directory, const Scaffold& scaffold) {
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   const bool empty = !error && std::filesystem::is_empty(directory, error);
@@ -68,13 +67,19 @@ Result<void> write_project(Session& session, const std::filesystem::path& direct
     return fail(Code::already_exists, "{} is not empty, so nothing was written",
                 directory.string());
   }
-  scaffold.replacements.push_back({"clang++-19", own_compiler()});
   for (const auto& [name, text] : project_files(scaffold)) {
     const auto path = directory / name;
     std::filesystem::create_directories(path.parent_path(), error);
     if (std::ofstream(path) << text << std::flush) continue;
     return fail(Code::internal, "{} could not be written", path.string());
   }
+  return ok();
+}
+
+Result<void> write_project(Session& session, const std::filesystem::path& directory,
+                           Scaffold scaffold) {
+  scaffold.replacements.push_back({"clang++-19", own_compiler()});
+  DAVIT_CHECK(write_scaffold(directory, scaffold));
   session.out << "Wrote " << directory.string()
               << ". Its README.md says how to build, test and run it.\n";
   return ok();

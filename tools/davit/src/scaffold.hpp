@@ -29,8 +29,11 @@ struct Scaffold {
 /// such as "a provider".
 Result<void> check_project_name(std::string_view name, std::string_view what);
 
-/// Writes into a directory that is new or empty, and tells the user. The templates' `clang++-19`
-/// becomes the compiler that built this program.
+/// Writes into a directory that is new or empty.
+Result<void> write_scaffold(const std::filesystem::path& directory, const Scaffold& scaffold);
+
+/// The same for a C++ project, and tells the user. The templates' `clang++-19` becomes the compiler
+/// that built this program.
 Result<void> write_project(Session& session, const std::filesystem::path& directory,
                            Scaffold scaffold);
 

@@ -6,6 +6,7 @@
 namespace davit::command {
 
 void declare_agent(const Flags& davit);
+void declare_chart(const Flags& davit);
 void declare_demo(const Flags& davit);
 void declare_doctor(const Flags& davit);
 void declare_fake_openstack(const Flags& davit);

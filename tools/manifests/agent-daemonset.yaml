@@ -1,5 +1,5 @@
 # Runs the host's /usr/local/sbin/davit-updater, such as debian-kernel-updater, in the host's own
-# namespaces. That takes root on the host. Set the image to one built from Containerfile.
+# namespaces. That takes root on the host.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -25,16 +25,16 @@ spec:
         - {operator: Exists}
       containers:
         - name: agent
-          image: localhost/davit:latest
+          image: DAVIT_IMAGE
           imagePullPolicy: IfNotPresent
           args:
             - agent
+            - --secure-port=10258
             - --updater=/usr/bin/nsenter
             - --updater-arg=--target=1
             - --updater-arg=--mount
             - --updater-arg=--net
             - --updater-arg=/usr/local/sbin/davit-updater
-            - --secure-port=10258
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -46,3 +46,4 @@ spec:
           securityContext:
             privileged: true
             runAsUser: 0
+            readOnlyRootFilesystem: true
