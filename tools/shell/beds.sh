@@ -21,6 +21,18 @@ provide_moto() {
   "$root/tests/beds/moto-up.sh" install "$root/build/beds/moto" >&2
 }
 
+provide_node() {
+  [[ -z ${DAVIT_NODE_BED:-} ]] || return 0
+  provide_kubernetes
+  install_packages jq libseccomp2 python3
+  export DAVIT_NODE_BED=$root/build/beds/node
+  [[ ! -f $DAVIT_NODE_BED/pause.tar ]] || return 0
+  say "Installing a kubelet, containerd and Helm"
+  # The bed downloads Debian's packages, so the lists must be current.
+  as_root apt-get -qq update >&2
+  KUBE_BIN=$DAVIT_KUBE_BIN "$root/tests/beds/node-run.sh" install "$DAVIT_NODE_BED" >&2
+}
+
 install_openstack() {
   [[ -z ${DAVIT_OPENSTACK_BED:-} ]] || return 0
   say "Installing OpenStack"
@@ -30,6 +42,7 @@ install_openstack() {
 install_beds() {
   provide_kubernetes
   provide_moto
+  provide_node
   install_openstack
 }
 
