@@ -41,6 +41,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
 # Only those who build against the SDK need these.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  clang-19 libboost-json1.81-dev libboost-url1.81-dev libboost1.81-dev libfmt-dev libgmock-dev
-  libpugixml-dev libsimdjson-dev libssl-dev libyaml-cpp-dev prometheus-cpp-dev)
+  clang-19 cmake libboost-json1.81-dev libboost-url1.81-dev libboost1.81-dev libfmt-dev libgmock-dev
+  libpugixml-dev libsimdjson-dev libssl-dev libyaml-cpp-dev make prometheus-cpp-dev)
 include(CPack)

@@ -5,10 +5,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 readonly build_packages=(
   ca-certificates clang-19 cmake ninja-build libboost1.81-dev libboost-json1.81-dev
-  libboost-url1.81-dev libcli11-dev libfmt-dev libpugixml-dev libsimdjson-dev libssl-dev
-  libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev
+  libboost-url1.81-dev libcli11-dev libfmt-dev libgmock-dev libpugixml-dev libsimdjson-dev
+  libssl-dev libutfcpp-dev libyaml-cpp-dev prometheus-cpp-dev
 )
-readonly test_packages=(libgmock-dev libgtest-dev mold)
+readonly test_packages=(mold)
+# CPack finds a .deb's dependencies with these.
+readonly cpack_packages=(dpkg-dev file)
 # shellcheck disable=SC2034 # for the scripts that source this
 readonly lint_packages=(clang-format-19 clang-tidy-19 clang-tools-19 git jq python3 shellcheck)
 readonly newest_packages=(
@@ -98,8 +100,8 @@ build() {
   shift
   case $preset in
     release)
-      install_packages "${build_packages[@]}"
-      configure release -DCMAKE_BUILD_TYPE=Release -DDAVIT_BUILD_TESTS=OFF
+      install_packages "${build_packages[@]}" "${cpack_packages[@]}"
+      configure release -DCMAKE_BUILD_TYPE=Release -DDAVIT_BUILD_TESTS=OFF -DDAVIT_BUILD_MOCKS=ON
       ;;
     bench)
       install_packages "${build_packages[@]}" "${test_packages[@]}"
@@ -109,7 +111,7 @@ build() {
       configure_for_tests dev -g1
       ;;
     sanitize)
-      install_packages dpkg-dev file g++-12 git libclang-rt-19-dev llvm-19
+      install_packages "${cpack_packages[@]}" g++-12 git libclang-rt-19-dev llvm-19
       configure_for_tests sanitize -g1 -DDAVIT_SANITIZERS=address,undefined
       ;;
     threads)

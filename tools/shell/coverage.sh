@@ -37,7 +37,7 @@ report_coverage() {
 # Reports even if a test fails, and then fails too.
 measure_coverage() {
   local directory=$root/build/coverage status=0
-  install_packages dpkg-dev file g++-12 git jq libclang-rt-19-dev llvm-19
+  install_packages "${cpack_packages[@]:?}" g++-12 git jq libclang-rt-19-dev llvm-19
   install_beds
   CXX=clang++-19 configure_for_tests coverage "$(coverage_flags "$directory/profiles")"
   ninja -C "$directory" -j "$(job_count)" >&2

@@ -28,16 +28,21 @@ inline std::string succeed(const Words& command) {
   return result.output;
 }
 
-/// What an outsider has: an installed Davit, moved since, and a cluster.
+/// What an outsider has: the files of the .deb, at another prefix than its own, and a cluster.
 class Package : public ::testing::Test {
  protected:
   struct Shared {
     Shared() {
-      succeed({"cmake", "--install", DAVIT_BUILD_DIR, "--prefix", files.path() / "installed"});
-      fs::rename(files.path() / "installed", prefix);
+      succeed({"cpack", "--config", DAVIT_BUILD_DIR "/CPackConfig.cmake", "-G", "DEB", "-B",
+               files.path(), "-D", "CPACK_DEBIAN_FILE_NAME=davit.deb", "-D",
+               "CPACK_DEBIAN_COMPRESSION_TYPE=zstd"});
+      fs::remove_all(files.path() / "_CPack_Packages");
+      succeed({"dpkg-deb", "--extract", deb, files.path() / "root"});
+      fs::rename(files.path() / "root/usr", prefix);
     }
 
     TempDir files;
+    fs::path deb = files.path() / "davit.deb";
     fs::path prefix = files.path() / "moved prefix";
     KubeBed bed;
   };

@@ -64,15 +64,8 @@ TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
 }
 
 TEST_F(Package, TheDebiansDemoRuns) {
-  succeed({"cpack", "--config", DAVIT_BUILD_DIR "/CPackConfig.cmake", "-G", "DEB", "-B",
-           files.path(), "-D", "CPACK_DEBIAN_FILE_NAME=davit.deb", "-D",
-           "CPACK_DEBIAN_COMPRESSION_TYPE=zstd"});
-  const auto package = files.path() / "davit.deb";
-  succeed({"dpkg-deb", "--extract", package, files.path() / "root"});
-
-  EXPECT_THAT(succeed({"dpkg-deb", "--field", package, "Depends"}), HasSubstr("libssl3"));
-  EXPECT_THAT(succeed({files.path() / "root/usr/bin/davit", "demo"}),
-              HasSubstr("fake:///vm-00001"));
+  EXPECT_THAT(succeed({"dpkg-deb", "--field", shared().deb, "Depends"}), HasSubstr("libssl3"));
+  EXPECT_THAT(succeed({davit, "demo"}), HasSubstr("fake:///vm-00001"));
 }
 
 }  // namespace
