@@ -13,6 +13,7 @@ davit_library(openstack
     src/diagnose.cpp
     src/floating_ips.cpp
     src/keystone.cpp
+    src/known_servers.cpp
     src/lookup.cpp
     src/marked_ports.cpp
     src/marked_servers.cpp
@@ -25,6 +26,7 @@ davit_library(openstack
     src/refusal.cpp
     src/routes.cpp
     src/security_groups.cpp
+    src/server_lists.cpp
     src/servers.cpp
     src/session.cpp
     src/spec_checks.cpp

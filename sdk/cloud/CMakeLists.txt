@@ -22,6 +22,7 @@ davit_library(cloud
     src/owned/step_rules.cpp
     src/owner_mark.cpp
     src/ownership_calls.cpp
+    src/paged_lookup.cpp
     src/printing.cpp
     src/provider.cpp
     src/provider_caller.cpp

@@ -341,7 +341,10 @@ std::size_t FakeOpenStack::requests(Route route) const { return state_->counts[r
 
 std::size_t FakeOpenStack::writes() const { return state_->writes; }
 
+std::size_t FakeOpenStack::servers_listed() const { return state_->servers_listed; }
+
 void FakeOpenStack::reset_request_counts() {
+  state_->servers_listed = 0;
   state_->counts.clear();
   state_->writes = 0;
 }

@@ -79,14 +79,21 @@ Response list_servers(const Exchange& exchange, const Kind& kind, std::size_t& l
   const auto by_name = name_filter(exchange.url.parameter("name"));
   if (!by_name) return refuse(400, "Invalid input for query parameters name: not a 'regex'");
   const auto status = text::to_upper(exchange.url.parameter("status"));
+  const auto changes_since = exchange.url.parameter("changes-since");
+  const auto since = parse_timestamp(changes_since);
+  if (!changes_since.empty() && !since) {
+    return refuse(400, "Invalid input for query parameters changes-since.");
+  }
   const auto has_tags = filter_by_members(by_tags);
   const auto passes = [&](const Item& server) {
     return (status.empty() || server.text("status") == status) && by_name(server) &&
-           has_tags(server);
+           has_tags(server) && (!since || parse_timestamp(server.text("updated")) >= since);
   };
   const auto render = [&](Item& server) -> std::string {
     if (exchange.path.size() > 1) return show_server(exchange, server);
-    return json::write(json::Object{{"id", server.id}, {"name", server.text("name")}});
+    return json::write(json::Object{{"id", server.id},
+                                    {"name", server.text("name")},
+                                    {"links", array_at(server.body(), "links")}});
   };
   return list_page(exchange, kind, passes, render, &listed);
 }
@@ -214,6 +221,7 @@ Response show_limits(const Exchange& exchange) {
   const auto& quotas = exchange.store.options.quotas;
   json::Object absolute{{"totalInstancesUsed", exchange.store.count("servers", exchange.project)},
                         {"maxTotalInstances", -1}};
+  if (!exchange.store.options.reports_usage) absolute["totalInstancesUsed"] = 0;
   if (quotas.contains("servers")) absolute["maxTotalInstances"] = quotas.at("servers");
   return reply_with(200, "limits", json::Object{{"rate", json::Array()}, {"absolute", absolute}});
 }

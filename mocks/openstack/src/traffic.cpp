@@ -106,8 +106,24 @@ Delivery decide_delivery(FakeOpenStack::State& state, Route route, const http::R
     return strike(state.api, *fault, request);
   }
   auto answer = state.api.serve(request);
-  return {std::move(answer.response), state.api.store.options.listed_server_latency *
-                                          static_cast<std::int64_t>(answer.listed_servers)};
+  state.servers_listed += answer.listed_servers;
+  const auto& options = state.api.store.options;
+  const auto each = path_of(request.url).ends_with("/detail")
+                        ? options.listed_server_latency
+                        : options.briefly_listed_server_latency;
+  return {std::move(answer.response), each * static_cast<std::int64_t>(answer.listed_servers)};
+}
+
+/// Books the first free worker for `work`, and gives the wait for it. As in a real service, it
+/// stays busy even if the client gives up.
+Duration book_worker(FakeOpenStack::State& state, Duration work) {
+  const auto now = state.context.clock->now();
+  state.busy_until.resize(state.api.store.options.requests_at_once, now);
+  if (state.busy_until.empty()) return Duration::zero();
+  auto& free_at = *std::ranges::min_element(state.busy_until);
+  const auto start = std::max(free_at, now);
+  free_at = start + work;
+  return start - now;
 }
 
 class TransportToFake final : public http::Transport {
@@ -137,6 +153,7 @@ Task<Response> carry(std::shared_ptr<FakeOpenStack::State> state, http::Request 
   auto latency = options.request_latency + options.route_latency[route];
   auto delivery = decide_delivery(*state, route, request);
   latency += delivery.delay;
+  latency += book_worker(*state, latency);
   DAVIT_CO_CHECK(co_await state->context.clock->sleep_for(std::min(latency, timeout)));
   if (latency > timeout) {
     co_return fail(Code::deadline_exceeded, "no reply within {}", format_duration(timeout));

@@ -16,6 +16,9 @@ struct FakeOpenStack::State {
   std::vector<Fault> faults;
   std::map<Route, std::size_t> counts;
   std::size_t writes = 0;
+  std::size_t servers_listed = 0;
+  /// When each of `Options::requests_at_once` is free again.
+  std::vector<TimePoint> busy_until;
 };
 
 namespace fake_openstack {

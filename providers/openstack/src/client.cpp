@@ -1,7 +1,9 @@
 #include "client.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 #include <davit/kit/paging.hpp>
 
@@ -251,6 +253,11 @@ Task<bool> Client::remove(Call call) const {
 }
 
 Task<void> Client::list(Call call, ItemVisitor visit) const {
+  return without_value(
+      list_part(std::move(call), std::numeric_limits<std::size_t>::max(), std::move(visit)));
+}
+
+Task<std::string> Client::list_part(Call call, std::size_t most, ItemVisitor visit) const {
   const auto key = call.list_key();
   std::set<std::string> seen;
   const auto visit_once = [&](json::View item) -> Result<void> {
@@ -259,10 +266,15 @@ Task<void> Client::list(Call call, ItemVisitor visit) const {
     if (id.empty() || seen.insert(std::move(id)).second) visit(item);
     return ok();
   };
-  const auto next = [&](json::View page, const http::Headers&) { return next_marker(page, key); };
+  std::string marker;
+  const auto next = [&](json::View page, const http::Headers&) -> Result<std::string> {
+    DAVIT_TRY(marker, next_marker(page, key));
+    return seen.size() < most ? marker : "";
+  };
   DAVIT_CO_TRY(const auto rest, rest_client(call.service));
   DAVIT_CO_TRY(auto prepared, co_await prepare(std::move(call)));
-  co_return co_await rest.list(std::move(prepared), {key, "marker", next}, visit_once);
+  DAVIT_CO_CHECK(co_await rest.list(std::move(prepared), {key, "marker", next}, visit_once));
+  co_return marker;
 }
 
 }  // namespace davit::openstack

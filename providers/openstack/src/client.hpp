@@ -58,6 +58,7 @@ class Client {
   [[nodiscard]] Logger& log() const { return *state_->session->context().log; }
   [[nodiscard]] bool offers(Service service) const { return token().endpoints.contains(service); }
   [[nodiscard]] std::vector<OwnedResource>& unmarked() const { return state_->session->unmarked; }
+  [[nodiscard]] KnownServers& known_servers() const { return state_->session->known_servers; }
 
   /// Keeps `secret` out of this operation's errors.
   void conceal(Secret secret) const { state_->secrets.push_back(std::move(secret)); }
@@ -76,6 +77,9 @@ class Client {
   [[nodiscard]] Task<std::optional<json::Document>> fetch_if_exists(Call call) const;
   /// Shows `visit` each item once, through every page.
   [[nodiscard]] Task<void> list(Call call, ItemVisitor visit) const;
+  /// `list`, which ends with the page that brings it to `most` items. It gives the marker of the
+  /// next page, which is empty at the end of the list.
+  [[nodiscard]] Task<std::string> list_part(Call call, std::size_t most, ItemVisitor visit) const;
   /// Makes a resource of `members`, and gives the reply, whose `item_key` has an id.
   [[nodiscard]] Task<json::Document> create(Call call, json::Object members) const;
   /// Sets `members` of it. With Neutron's `revision`, a change since then is `Code::conflict`.

@@ -136,7 +136,7 @@ Task<Creation> advance(Client client, InstanceSpec spec, OwnerMark owner) {
   auto& [ids, options] = resolved;
   DAVIT_CO_TRY(const int microversion, co_await client.microversion());
   if (microversion >= tags_microversion && options.add_tag(mark_as_tag(owner))) {
-    note_tagged(client, owner);
+    note_findable(client, owner);
   }
   auto creation = co_await make_all(client, spec, ids, options, owner, std::move(ports));
   if (!creation && creation.error().code == Code::invalid_argument) {

@@ -7,15 +7,6 @@
 namespace davit::openstack {
 namespace {
 
-/// Nova takes about 70 ms to show one server, and 7 ms for each that it lists.
-constexpr double cost_per_listed_server = 0.1;
-constexpr double cost_of_empty_list = 1.5;
-/// Fewer lookups than this could save less than it costs to ask for the project's size.
-constexpr std::size_t fewest_lookups_worth_counting = 8;
-constexpr Duration count_lifetime = std::chrono::minutes(15);
-/// Assumed where Nova will not tell, until a list does.
-constexpr std::int64_t assumed_server_count = 500;
-
 template <class T>
 Task<void> keep_outcome(Task<T> task, Result<T>& outcome) {
   outcome = co_await std::move(task);
@@ -79,6 +70,7 @@ Task<Statuses> join_ports(Client client, Servers servers, PortsByServer ports) {
     } else if (server.flavor_id.empty() && !text::is_label_value(server.flavor_name)) {
       DAVIT_CO_TRY(server.flavor_id, co_await flavor_id_of(client, server.flavor_name));
     }
+    client.known_servers().note(server, client.clock().now());
     // Each record is freed as its status is made.
     auto own = std::move(ports[server.id]);
     DAVIT_CO_TRY(const auto status,
@@ -114,34 +106,6 @@ Task<Servers> get_unless_foreign(Client client, std::string id, std::optional<No
   DAVIT_CO_TRY(const auto server, co_await get_server(client, id));
   if (server) foreign = of_another_project(client, *server);
   co_return server && !foreign ? Servers(1, *server) : Servers();
-}
-
-bool knows_server_count(const Client& client) {
-  const auto& counted_at = client.facts().counted_at;
-  return counted_at && client.clock().now() - *counted_at < count_lifetime;
-}
-
-Task<void> count_servers(Client client) {
-  auto& facts = client.facts();
-  DAVIT_CO_TRY(const auto turn, co_await facts.count_lock.acquire());
-  if (knows_server_count(client)) co_return ok();
-
-  // The lookups that follow will need the microversion.
-  const Call call{.path = {"limits"}, .needs_microversion = false};
-  Result<json::Document> limits;
-  Result<int> microversion;
-  std::vector<Task<void>> both;
-  both.push_back(keep_outcome(client.fetch(call), limits));
-  both.push_back(keep_outcome(client.microversion(), microversion));
-  DAVIT_CO_CHECK(co_await run_all(std::move(both)));
-  if (!limits && (is_transient(limits.error().code) || limits.error().code == Code::cancelled)) {
-    co_return fail(limits.error());
-  }
-  const auto absolute = limits ? limits->root()["limits"]["absolute"] : json::View();
-  const auto used = absolute["totalInstancesUsed"].as_int().value_or(-1);
-  facts.server_count = static_cast<std::size_t>(used < 0 ? assumed_server_count : used);
-  facts.counted_at = client.clock().now();
-  co_return ok();
 }
 
 }  // namespace
@@ -180,29 +144,9 @@ Task<Statuses> list_instances(Client client, InstanceFilter filter) {
   co_return co_await statuses_of(client, std::move(servers));
 }
 
-Task<Statuses> find_instances(Client client, LookupBatch batch) {
-  const std::set<std::string_view> ids(batch.ids.begin(), batch.ids.end());
-  std::set<std::string> names;
-  for (const auto& name : batch.names) names.insert(text::to_lower(name));
-  const ServerPredicate wanted = [&](const ServerRecord& server) {
-    return ids.contains(server.id) || names.contains(text::to_lower(server.name));
-  };
-  auto listing = list_servers(client, {.keep = wanted});
-  if (names.empty()) co_return co_await beside_ports(client, std::move(listing), batch.ids);
-  if (lists_all_ports(client.facts(), ids.size() + names.size())) {
-    co_return co_await beside_ports(client, std::move(listing), std::nullopt);
-  }
-  DAVIT_CO_TRY(auto servers, co_await std::move(listing));
-  co_return co_await statuses_of(client, std::move(servers));
-}
-
-Task<double> estimate_batch_cost(Client client, std::size_t count) {
-  if (!knows_server_count(client)) {
-    if (count < fewest_lookups_worth_counting) co_return static_cast<double>(count);
-    DAVIT_CO_CHECK(co_await count_servers(client));
-  }
-  co_return cost_of_empty_list +
-      (cost_per_listed_server * static_cast<double>(client.facts().server_count));
+Task<Statuses> read_instance_page(Client client, PageRequest page) {
+  auto ids = page.ids;
+  return beside_ports(client, list_server_page(client, std::move(page)), std::move(ids));
 }
 
 }  // namespace davit::openstack

@@ -22,8 +22,8 @@ Task<void> add_listed(Client client, ServerFilter filter, OwnerMark owner, Serve
 
 }  // namespace
 
-void note_tagged(const Client& client, const OwnerMark& owner) {
-  client.facts().tagged_until[owner] = client.clock().after(std::chrono::minutes(30));
+void note_findable(const Client& client, const OwnerMark& owner) {
+  client.facts().findable_until[owner] = client.clock().after(std::chrono::minutes(30));
 }
 
 Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<MarkedPort> ports,
@@ -33,7 +33,7 @@ Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<Ma
   Servers servers;
   const ServerFilter by_tag{.tag = has_tags ? mark_as_tag(owner) : ""};
   DAVIT_CO_CHECK(co_await add_listed(client, by_tag, owner, servers));
-  if (!servers.empty()) note_tagged(client, owner);
+  if (!servers.empty()) note_findable(client, owner);
 
   std::set<std::string> names;
   if (servers.empty() && !name.empty()) names.insert(std::move(name));
@@ -47,6 +47,7 @@ Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<Ma
     DAVIT_CO_TRY(auto server, co_await get_server(client, device));
     if (server && may_bear(*server, owner) && !of_another_project(client, *server)) {
       servers.push_back(*std::move(server));
+      note_findable(client, owner);
     }
   }
   if (!has_tags) names.clear();  // The first list was of the whole project.
@@ -56,11 +57,12 @@ Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<Ma
                                .name_is_prefix = is_cut};
     DAVIT_CO_CHECK(co_await add_listed(client, by_name, owner, servers));
   }
-  auto& tagged = client.facts().tagged_until;
-  std::erase_if(tagged, [&](const auto& entry) { return entry.second < client.clock().now(); });
+  auto& findable = client.facts().findable_until;
+  std::erase_if(findable, [&](const auto& entry) { return entry.second < client.clock().now(); });
   // The last resort, for a server with no tag and no bound port that has been renamed.
-  if (!tagged.contains(owner) && has_tags && servers.empty() && !ports.empty()) {
+  if (!findable.contains(owner) && has_tags && servers.empty() && !ports.empty()) {
     DAVIT_CO_CHECK(co_await add_listed(client, ServerFilter(), owner, servers));
+    if (servers.empty()) note_findable(client, owner);
   }
   for (const auto& server : servers) DAVIT_CO_CHECK(require_cell_up(server));
   co_return servers;

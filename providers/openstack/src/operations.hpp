@@ -1,6 +1,7 @@
 #pragma once
 
 #include <davit/cloud/instance_actions.hpp>
+#include <davit/cloud/paged_lookup.hpp>
 #include <davit/cloud/security_group.hpp>
 
 #include "client.hpp"
@@ -12,9 +13,8 @@ using Statuses = std::vector<InstanceStatus>;
 
 Task<Lookup> find_instance(Client client, InstanceIdentifier id);
 Task<Statuses> list_instances(Client client, InstanceFilter filter);
-Task<Statuses> find_instances(Client client, LookupBatch batch);
-Task<std::vector<std::string>> list_server_ids(Client client);
-Task<double> estimate_batch_cost(Client client, std::size_t count);
+Task<BriefList> list_servers_briefly(Client client, ListFilter filter, std::size_t limit);
+Task<Statuses> read_instance_page(Client client, PageRequest page);
 
 Task<Creation> create_instance(Client client, InstanceSpec spec, OwnerMark owner);
 Task<void> check_instance(Client client, InstanceSpec spec,

@@ -2,9 +2,6 @@
 
 namespace davit::openstack {
 
-/// Neutron answers 414 to about 170 ids in one URL.
-constexpr std::size_t ids_per_request = 120;
-
 Task<void> list_where(Client client, Call call, std::string field, std::vector<std::string> values,
                       ItemVisitor visit) {
   std::ranges::sort(values);
@@ -19,10 +16,6 @@ Task<void> list_where(Client client, Call call, std::string field, std::vector<s
   co_return ok();
 }
 
-bool lists_all_ports(const ProjectFacts& facts, std::size_t count) {
-  return count > ids_per_request && count * 3 >= facts.server_count;
-}
-
 Task<PortsByServer> ports_of(Client client, std::optional<std::vector<std::string>> server_ids) {
   PortsByServer ports;
   const auto call = neutron({"ports"}, PortRecord::fields());
@@ -31,9 +24,8 @@ Task<PortsByServer> ports_of(Client client, std::optional<std::vector<std::strin
       ports[server].push_back(PortRecord::read(item));
     }
   };
-  auto listing = server_ids && !lists_all_ports(client.facts(), server_ids->size())
-                     ? list_where(client, call, "device_id", *std::move(server_ids), keep)
-                     : client.list(call, keep);
+  auto listing = server_ids ? list_where(client, call, "device_id", *std::move(server_ids), keep)
+                            : client.list(call, keep);
   DAVIT_CO_CHECK(co_await std::move(listing));
   co_return ports;
 }

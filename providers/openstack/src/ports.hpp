@@ -8,6 +8,9 @@
 // Neutron's half of what is known of a server.
 namespace davit::openstack {
 
+/// Neutron answers 414 to about 170 ids in one URL.
+inline constexpr std::size_t ids_per_request = 120;
+
 /// By the id of their server.
 using PortsByServer = std::map<std::string, std::vector<PortRecord>>;
 
@@ -15,10 +18,8 @@ using PortsByServer = std::map<std::string, std::vector<PortRecord>>;
 Task<void> list_where(Client client, Call call, std::string field, std::vector<std::string> values,
                       ItemVisitor visit);
 
-/// The ports of at least those servers, by whichever request is cheaper, or else of all.
+/// The ports of those servers, or else of all.
 Task<PortsByServer> ports_of(Client client, std::optional<std::vector<std::string>> server_ids);
-/// Whether one list of the project's ports beats asking for those of `count` servers.
-bool lists_all_ports(const ProjectFacts& facts, std::size_t count);
 
 /// A port that bears an owner mark, with all that a spec may have asked of it.
 struct MarkedPort {

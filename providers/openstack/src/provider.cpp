@@ -13,11 +13,10 @@ class OpenStackProvider final : public Provider,
                                 public PowerControl,
                                 public RebootControl,
                                 public ConsoleOutput,
-                                public BatchLookup,
+                                public PagedLookup,
                                 public SecurityGroups,
                                 public Routes,
                                 public LoadBalancers,
-                                public IdListing,
                                 public FloatingIps,
                                 public ConfirmingOwnedResources,
                                 public SpecCheck,
@@ -73,11 +72,20 @@ class OpenStackProvider final : public Provider,
   Task<std::string> console_output(InstanceIdentifier id) override {
     return query(fetch_console, id);
   }
-  Task<double> batch_cost(std::size_t count) override { return query(estimate_batch_cost, count); }
-  Task<Statuses> find_many(LookupBatch batch) override {
-    return query(find_instances, std::move(batch));
+  /// A lookup takes Nova and Neutron about 100 ms. Nova takes 7 ms for each server in a detailed
+  /// list, and 0.2 ms in a brief one.
+  [[nodiscard]] ListCosts list_costs() const override {
+    return {.brief = 0.002, .detailed = 0.07, .longest_page = ids_per_request};
   }
-  Task<std::vector<std::string>> list_ids() override { return query(list_server_ids); }
+  [[nodiscard]] std::vector<FilteredBatch> select(LookupBatch batch) const override {
+    return session_->known_servers.select(std::move(batch));
+  }
+  Task<BriefList> list_briefly(ListFilter filter, std::size_t limit) override {
+    return query(list_servers_briefly, std::move(filter), limit);
+  }
+  Task<Statuses> read_page(PageRequest page) override {
+    return query(read_instance_page, std::move(page));
+  }
   Task<Attachment> attach_floating_ip(InstanceIdentifier id, FloatingIpSpec spec,
                                       OwnerMark owner) override {
     return change(attach_address, id, std::move(spec), owner);

@@ -8,24 +8,6 @@
 namespace davit::openstack {
 namespace {
 
-/// A regular expression for what starts with `name` in any letter case. Nova hands it to Python or
-/// to the database, which agree neither on case nor, since Nova escapes it once more for MySQL, on
-/// "|".
-std::string name_pattern(std::string_view name) {
-  std::string pattern = "^";
-  for (const char c : text::to_lower(name)) {
-    if (text::is_lower(c)) {
-      pattern += {'[', c, text::as_upper(c), ']'};
-    } else if (c == '|' || static_cast<unsigned char>(c) < ' ') {
-      pattern += '.';
-    } else {
-      if (std::string_view(R"(\^$.*+?()[]{})").contains(c)) pattern += '\\';
-      pattern += c;
-    }
-  }
-  return pattern;
-}
-
 /// Whether it is in that state, or on its way there.
 bool is_powered(const ServerRecord& server, bool on) {
   const auto& task = server.task_state;
@@ -55,19 +37,6 @@ std::unexpected<Error> wrong_state(const ServerRecord& server, std::string_view 
   return fail(Code::failed_precondition, "it is {}{}{}{}{}", server.status,
               server.task_state.empty() ? "" : " and ", server.task_state,
               novas_words.empty() ? "" : ": ", novas_words);
-}
-
-/// Nova's list leaves out the fault of a server that found no host. Each costs a request, so it is
-/// fetched only where someone waits for it: for a marked server, or the one with a given name.
-Task<void> fetch_missing_faults(Client client, Servers& servers, bool by_name) {
-  for (auto& server : servers) {
-    if (server.state() != InstanceState::failed || !server.fault.empty()) continue;
-    if (!server.owner && !by_name) continue;
-    // The list is whole without it, so a failure here is no error.
-    const auto reply = co_await get_server(client, server.id);
-    if (const auto shown = reply.value_or(std::nullopt)) server.fault = shown->fault;
-  }
-  co_return ok();
 }
 
 }  // namespace
@@ -125,42 +94,6 @@ Task<ServerRecord> require_server(Client client, InstanceIdentifier id) {
   DAVIT_CO_TRY(auto server, co_await get_own_server(client, id));
   if (!server) co_return fail(Code::not_found, "there is no server '{}'", id.id);
   co_return *std::move(server);
-}
-
-Task<Servers> list_servers(Client client, ServerFilter filter) {
-  const auto& name = filter.name;
-  const bool whole = !filter.name_is_prefix;
-  Servers servers;
-  if (name && !text::is_valid_utf8(*name)) co_return servers;
-  Call call{.path = {"servers", "detail"}};
-  if (name) call.query.emplace_back("name", name_pattern(*name) + (whole ? "$" : ""));
-  if (!filter.tag.empty()) call.query.emplace_back("tags", filter.tag);
-
-  std::size_t count = 0;
-  bool malformed = false;
-  const ItemVisitor visit = [&](json::View item) {
-    ++count;
-    auto server = ServerRecord::read(item);
-    malformed = malformed || server.id.empty() || server.status.empty();
-    if (name && whole && !text::equal_ignoring_case(server.name, *name)) return;
-    if (of_another_project(client, server) || (filter.keep && !filter.keep(server))) return;
-    servers.push_back(std::move(server));
-  };
-  DAVIT_CO_CHECK(co_await client.list(call, visit));
-  if (malformed) co_return fail(Code::bad_reply, "Nova listed a server with no id or status");
-  if (call.query.empty()) {
-    client.facts().server_count = count;
-    client.facts().counted_at = client.clock().now();
-  }
-  DAVIT_CO_CHECK(co_await fetch_missing_faults(client, servers, name.has_value()));
-  co_return servers;
-}
-
-Task<std::vector<std::string>> list_server_ids(Client client) {
-  std::vector<std::string> ids;
-  const ItemVisitor keep = [&](json::View server) { ids.push_back(server["id"].text()); };
-  DAVIT_CO_CHECK(co_await client.list({.path = {"servers"}}, keep));
-  co_return ids;
 }
 
 Task<bool> delete_server(Client client, InstanceIdentifier id, std::optional<OwnerMark> owner) {

@@ -35,15 +35,17 @@ struct ServerFilter {
 };
 
 Task<Servers> list_servers(Client client, ServerFilter filter);
+/// The wanted servers that the page holds.
+Task<Servers> list_server_page(Client client, PageRequest page);
 
 /// The servers that bear `owner`, whose ports are `ports`. One with no tag, such as release 0.1
 /// made, is found through those, or by `name` if that is given. With neither, it is found only by
 /// its id, or by a removal that lists the project.
 Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<MarkedPort> ports,
                                   std::string name);
-/// Notes that the server of `owner` has its tag, or will get it. For a while, ports with no server
-/// then do not make a search list the project.
-void note_tagged(const Client& client, const OwnerMark& owner);
+/// Notes that the server of `owner`, if there is one, is found without a list of the project. For a
+/// while, ports with no server then do not make a search read that list.
+void note_findable(const Client& client, const OwnerMark& owner);
 
 /// Asks Neutron for the servers' ports, and joins the two.
 Task<Statuses> statuses_of(Client client, Servers servers);

@@ -14,6 +14,7 @@
 #include <davit/openstack/provider.hpp>
 
 #include "keystone.hpp"
+#include "known_servers.hpp"
 
 namespace davit::openstack {
 
@@ -50,12 +51,8 @@ struct ProjectFacts {
   std::map<std::string, std::string> flavor_id_by_name;
   Semaphore flavor_lock{1};
 
-  std::size_t server_count = 0;
-  std::optional<TimePoint> counted_at;
-  Semaphore count_lock{1};
-
-  /// Until when a mark's server, if there is one, is known to have its tag.
-  std::map<OwnerMark, TimePoint> tagged_until;
+  /// Until when a search for a mark need not list the project.
+  std::map<OwnerMark, TimePoint> findable_until;
 
   RouterFacts router;
   std::shared_ptr<balancer::Memory> balancers;
@@ -89,6 +86,7 @@ class Session {
   /// What the cloud made without the mark that was sent, and has not yet agreed to delete. No
   /// search finds these, so each is kept here with the owner that it was meant for.
   std::vector<OwnedResource> unmarked;
+  KnownServers known_servers;
 
  private:
   void refresh_config();

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include <davit/core/text.hpp>
 
@@ -36,12 +35,6 @@ Task<bool> singles_work(SharedCaller caller, LookupBatch batch) {
   co_return all_answered;
 }
 
-/// Never fails, so that it does not cancel what runs beside it.
-Task<void> probe_singles(SharedCaller caller, LookupBatch batch, bool& work) {
-  work = (co_await singles_work(std::move(caller), std::move(batch))).value_or(false);
-  co_return ok();
-}
-
 }  // namespace
 
 struct Batcher::Waiter {
@@ -59,11 +52,40 @@ struct Batcher::Waiter {
   }
 };
 
+/// One batch of a `PagedLookup`.
+struct Batcher::PageWork {
+  /// Those that no plan has dealt with yet.
+  std::multimap<std::pair<By, std::string>, std::weak_ptr<Waiter>> unplanned;
+  std::deque<std::pair<PageRequest, Waiters>> pages;
+  std::optional<Error> failure;
+
+  Waiters take(const LookupBatch& batch) {
+    Waiters taken;
+    for (const auto by : {By::id, By::name}) {
+      for (const auto& key : by == By::id ? batch.ids : batch.names) {
+        while (const auto node = unplanned.extract({by, key})) taken.push_back(node.mapped());
+      }
+    }
+    return taken;
+  }
+
+  [[nodiscard]] bool timed_out() const {
+    return failure && failure->code == Code::deadline_exceeded;
+  }
+
+  Result<void> note(const Error& error) {
+    if (error.code == Code::cancelled) return fail(error);
+    if (!timed_out()) failure = error;
+    return ok();
+  }
+};
+
 Batcher::Batcher(SharedCaller caller, CallKind kind, std::size_t singles)
     : caller_(std::move(caller)),
       kind_(kind),
       singles_(std::max<std::size_t>(singles, 1)),
-      timed_out_singles_(std::max<std::size_t>(singles / 4, 1)) {}
+      timed_out_singles_(std::max<std::size_t>(singles / 4, 1)),
+      pages_at_once_(std::max<std::size_t>(singles / (kind == CallKind::polling ? 4 : 2), 1)) {}
 
 Task<Lookup> Batcher::find_singly(InstanceIdentifier id, Semaphore::Permit permit,
                                   TimePoint queued_at) {
@@ -150,53 +172,107 @@ Task<void> Batcher::dispatch(std::shared_ptr<Batcher> self) {
 
 void Batcher::start_batch() {
   const auto waiters = std::exchange(queue_, Waiters());
-  const auto job =
-      std::make_shared<Job>(spawn(caller_->context().executor, run_batch(caller_, kind_, waiters),
-                                  [waiters](Result<void> result) {
-                                    if (!result)
-                                      answer_all(waiters, fail(std::move(result).error()));
-                                  }));
+  const auto job = std::make_shared<Job>(
+      spawn(caller_->context().executor, run_batch(shared_from_this(), waiters),
+            [waiters](Result<void> result) {
+              if (!result) answer_all(waiters, fail(std::move(result).error()));
+            }));
   for (const auto& entry : waiters) {
     if (const auto waiter = entry.lock()) waiter->job = job;
   }
 }
 
-Task<void> Batcher::run_batch(SharedCaller caller, CallKind kind, Waiters waiters) {
-  const auto batch = batch_for(waiters);
-  if (batch == LookupBatch()) co_return ok();
-  const auto instances = co_await caller->call("find_many", kind, &BatchLookup::find_many, batch);
-  if (instances) {
-    share_out(*instances, waiters);
-    co_return ok();
+Task<void> Batcher::run_batch(std::shared_ptr<Batcher> self, Waiters waiters) {
+  const auto& caller = self->caller_;
+  auto reading =
+      caller->offers<PagedLookup>() ? self->read_in_pages(waiters) : self->read_at_once(waiters);
+  if (const auto read = co_await std::move(reading); !read) {
+    const auto& error = read.error();
+    const auto left = batch_for(waiters);
+    if (error.code == Code::cancelled || error.code == Code::throttled || left == LookupBatch()) {
+      co_return fail(error);
+    }
+    // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
+    const auto patience = error.code == Code::deadline_exceeded
+                              ? std::min(caller->options().request_timeout / 4, longest_probing)
+                              : Duration::max();
+    const auto probed =
+        co_await with_deadline(*caller->context().clock, patience, singles_work(caller, left));
+    if (!probed.value_or(false)) co_return fail(error);
+    caller->context().log->warning("a batch of lookups failed, so each is made singly",
+                                   {{"error", error.message}});
   }
-  const auto& error = instances.error();
-  if (error.code == Code::cancelled) co_return fail(error);
-  std::vector<Task<void>> checks;
-  if (caller->offers<IdListing>() && !batch.ids.empty()) {
-    checks.push_back(release_unlisted(caller, waiters));
-  }
-  // Probes tell a cloud that is down, which must not be stormed, from a list that is broken.
-  bool fall_back = false;
-  if (error.code != Code::throttled) checks.push_back(probe_singles(caller, batch, fall_back));
-  const auto patience = error.code == Code::deadline_exceeded
-                            ? std::min(caller->options().request_timeout / 4, longest_probing)
-                            : Duration::max();
-  std::ignore =
-      co_await with_deadline(*caller->context().clock, patience, run_all(std::move(checks)));
-  if (!fall_back) co_return fail(error);
-  caller->context().log->warning("a batch of lookups failed, so each is made singly",
-                                 {{"error", error.message}});
   answer_all(waiters, Turn());
   co_return ok();
 }
 
-Task<void> Batcher::release_unlisted(SharedCaller caller, Waiters waiters) {
-  const auto ids = co_await caller->call("list_ids", CallKind::polling, &IdListing::list_ids);
-  if (!ids) co_return ok();
-  const std::set<std::string_view> listed(ids->begin(), ids->end());
+Task<void> Batcher::read_at_once(const Waiters& waiters) {
+  const auto batch = batch_for(waiters);
+  if (batch == LookupBatch()) co_return ok();
+  DAVIT_CO_TRY(const auto instances,
+               co_await caller_->call("find_many", kind_, &BatchLookup::find_many, batch));
+  share_out(instances, waiters, Turn{.matches = std::vector<InstanceStatus>()});
+  co_return ok();
+}
+
+Task<void> Batcher::read_in_pages(const Waiters& waiters) {
+  PageWork work;
   for (const auto& entry : waiters) {
-    const auto waiter = entry.lock();
-    if (waiter && waiter->by == By::id && !listed.contains(waiter->key)) waiter->answer(Turn());
+    if (const auto one = entry.lock()) work.unplanned.emplace(std::pair(one->by, one->key), entry);
+  }
+  std::vector<Task<void>> planning;
+  for (auto& selection : caller_->capability<PagedLookup>()->select(batch_for(waiters))) {
+    planning.push_back(plan_pages(std::move(selection), work));
+  }
+  DAVIT_CO_CHECK(co_await run_all(std::move(planning)));
+
+  std::vector<Task<void>> readers;
+  while (readers.size() < std::min(work.pages.size(), pages_at_once_)) {
+    readers.push_back(read_pages(work));
+  }
+  DAVIT_CO_CHECK(co_await run_all(std::move(readers)));
+  co_return work.failure ? fail(*work.failure) : ok();
+}
+
+Task<void> Batcher::plan_pages(FilteredBatch selection, PageWork& work) {
+  const auto costs = caller_->capability<PagedLookup>()->list_costs();
+  const auto limit =
+      brief_list_limit(selection.batch.ids.size() + selection.batch.names.size(), costs);
+  Result<BriefList> list;
+  if (limit > 0) {
+    list = co_await caller_->call("list_briefly", kind_, &PagedLookup::list_briefly,
+                                  selection.filter, limit);
+  }
+  if (!list) co_return work.note(list.error());
+  auto plan = plan_lookups(selection, *list, costs);
+  answer_all(work.take(plan.singles), Turn());
+  answer_all(work.take({.names = std::move(plan.unlisted_names)}),
+             Turn{.matches = std::vector<InstanceStatus>()});
+  for (auto& [request, batch] : plan.pages) {
+    work.pages.emplace_back(std::move(request), work.take(batch));
+  }
+  co_return ok();
+}
+
+Task<void> Batcher::read_pages(PageWork& work) {
+  // It queues anew for each page, so that a small batch need not wait for the end of a large one.
+  while (!work.pages.empty()) {
+    const auto queued_at = caller_->context().clock->now();
+    DAVIT_CO_TRY(const auto permit, co_await pages_.acquire());
+    if (work.pages.empty() || work.timed_out()) break;
+    if (const auto up = caller_->check_answering(queued_at); !up) co_return work.note(up.error());
+    const auto page = std::move(work.pages.front());
+    work.pages.pop_front();
+    auto shown = co_await caller_->call("read_page", kind_, &PagedLookup::read_page, page.first);
+    if (!shown) {
+      DAVIT_CO_CHECK(work.note(shown.error()));
+      continue;
+    }
+    // A new namesake must not stand in for an instance that has slipped out of the page.
+    std::erase_if(*shown, [&](const InstanceStatus& one) {
+      return std::ranges::count(page.first.ids, one.identifier().id) == 0;
+    });
+    share_out(*shown, page.second, Turn());
   }
   co_return ok();
 }
@@ -205,12 +281,14 @@ LookupBatch Batcher::batch_for(const Waiters& waiters) {
   std::set<std::string> ids;
   std::set<std::string> names;
   for (const auto& entry : waiters) {
-    if (const auto waiter = entry.lock()) (waiter->by == By::id ? ids : names).insert(waiter->key);
+    const auto waiter = entry.lock();
+    if (waiter && !waiter->turn) (waiter->by == By::id ? ids : names).insert(waiter->key);
   }
   return {.ids = {ids.begin(), ids.end()}, .names = {names.begin(), names.end()}};
 }
 
-void Batcher::share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters) {
+void Batcher::share_out(const std::vector<InstanceStatus>& instances, const Waiters& waiters,
+                        const Turn& if_unmatched) {
   std::multimap<std::pair<By, std::string>, const InstanceStatus*> index;
   for (const auto& instance : instances) {
     index.emplace(std::pair(By::id, instance.identifier().id), &instance);
@@ -227,7 +305,7 @@ void Batcher::share_out(const std::vector<InstanceStatus>& instances, const Wait
     for (auto [at, end] = index.equal_range({waiter->by, key}); at != end; ++at) {
       matches.push_back(*at->second);
     }
-    waiter->answer(Turn{.matches = std::move(matches)});
+    waiter->answer(matches.empty() ? if_unmatched : Turn{.matches = std::move(matches)});
   }
 }
 

@@ -13,19 +13,24 @@ using detail::Batcher;
 using detail::SharedCaller;
 
 /// Puts what was being done in front of an error, and the whole wait behind one that ends a wait.
+void describe_failure(const ProviderCaller& caller, const std::string& operation, TimePoint began,
+                      Error& error) {
+  if (!operation.empty()) error = error.within(operation);
+  const auto waited =
+      std::chrono::floor<std::chrono::seconds>(caller.context().clock->now() - began);
+  if ((error.code == Code::cancelled && waited > Duration::zero()) ||
+      (is_transient(error.code) && waited > caller.options().request_timeout)) {
+    error.message += fmt::format(" (waited {} in all)", format_duration(waited));
+  }
+}
+
+/// Every waiting lookup holds a frame of this, so it only awaits.
 template <class T>
 Task<T> described(SharedCaller caller, std::string operation, Task<T> task) {
   const auto began = caller->context().clock->now();
   auto result = co_await std::move(task);
-  if (result) co_return result;
-  auto error = operation.empty() ? result.error() : result.error().within(operation);
-  const auto waited =
-      std::chrono::floor<std::chrono::seconds>(caller->context().clock->now() - began);
-  if ((error.code == Code::cancelled && waited > Duration::zero()) ||
-      (is_transient(error.code) && waited > caller->options().request_timeout)) {
-    error.message += fmt::format(" (waited {} in all)", format_duration(waited));
-  }
-  co_return fail(std::move(error));
+  if (!result) describe_failure(*caller, operation, began, result.error());
+  co_return result;
 }
 
 std::string about(std::string_view verb, const InstanceIdentifier& id) {

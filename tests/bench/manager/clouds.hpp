@@ -23,11 +23,11 @@ class TrialCloud {
   /// Since the last `reset_counts`.
   [[nodiscard]] virtual RequestCounts requests() const = 0;
   virtual void reset_counts() = 0;
+  /// See `testing::set_speed`. A real cloud has its own.
+  virtual void set_speed(bool /*slow*/) {}
 };
 
-/// It takes 50 ms for each request, and `listed_server_latency` more for each server in a list.
-std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers,
-                                            Duration listed_server_latency);
+std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers);
 /// Boots the servers in `$DAVIT_OPENSTACK_BED`, and deletes them when it is destroyed.
 std::unique_ptr<TrialCloud> make_real_cloud(testing::EventLoop& loop, std::size_t servers);
 

@@ -2,18 +2,17 @@
 
 #include "clouds.hpp"
 #include "kubelet.hpp"
+#include "support/slow_cloud.hpp"
 
 namespace davit::bench {
 namespace {
 
 class FakeCloud final : public TrialCloud {
  public:
-  FakeCloud(testing::EventLoop& loop, std::size_t servers, Duration listed_server_latency)
+  FakeCloud(testing::EventLoop& loop, std::size_t servers)
       : openstack_(loop.context()),
         server_(http::Server::listen(loop.context(), {}, openstack_.handler()).value()),
         serving_(loop.start(server_->run())) {
-    openstack_.options().request_latency = std::chrono::milliseconds(50);
-    openstack_.options().listed_server_latency = listed_server_latency;
     for (std::size_t at = 0; at < servers; ++at) openstack_.add_server(node_name(at));
   }
 
@@ -28,6 +27,7 @@ class FakeCloud final : public TrialCloud {
   }
 
   void reset_counts() override { openstack_.reset_request_counts(); }
+  void set_speed(bool slow) override { testing::set_speed(openstack_, slow); }
 
  private:
   testing::FakeOpenStack openstack_;
@@ -37,9 +37,8 @@ class FakeCloud final : public TrialCloud {
 
 }  // namespace
 
-std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers,
-                                            Duration listed_server_latency) {
-  return std::make_unique<FakeCloud>(loop, servers, listed_server_latency);
+std::unique_ptr<TrialCloud> make_fake_cloud(testing::EventLoop& loop, std::size_t servers) {
+  return std::make_unique<FakeCloud>(loop, servers);
 }
 
 }  // namespace davit::bench

@@ -1,12 +1,13 @@
-#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <map>
+#include <stdexcept>
 
 #include <CLI/CLI.hpp>
 
 #include "services.hpp"
 #include "support/davit_program.hpp"
+#include "table.hpp"
 #include "trial.hpp"
 
 namespace davit::bench {
@@ -21,14 +22,8 @@ struct Plan {
   std::size_t floor_concurrency = 0;
   std::string peer;
   bool peer_defaults = false;
-  bool no_lifecycle = false;
+  bool free_lists = false;
 };
-
-template <class T, class Projection = std::identity>
-double median(std::vector<T> samples, Projection of = {}) {
-  std::ranges::sort(samples, {}, of);
-  return std::invoke(of, samples[samples.size() / 2]);
-}
 
 std::vector<Contender> contenders_in(const Plan& plan) {
   auto davit = testing::davit_command({"manager"}).command;
@@ -51,16 +46,6 @@ std::vector<Contender> contenders_in(const Plan& plan) {
   contenders.push_back({"peer, 128 workers", tuned});
   if (plan.peer_defaults) contenders.push_back({"peer, default flags", peer});
   return contenders;
-}
-
-std::size_t best_concurrency(Arena& arena) {
-  std::map<double, std::size_t> by_time;
-  for (const std::size_t concurrency : {8, 16, 32, 64, 128}) {
-    const auto seconds = arena.floor(concurrency);
-    fmt::print(stderr, "floor with {} at once: {:.2f} s\n", concurrency, seconds);
-    by_time[seconds] = concurrency;
-  }
-  return by_time.begin()->second;
 }
 
 void measure_services(const Plan& plan) {
@@ -90,14 +75,15 @@ void measure_nodes(const Plan& plan) {
   Arena arena(plan.workload);
   const auto contenders = contenders_in(plan);
   const auto concurrency =
-      plan.floor_concurrency > 0 ? plan.floor_concurrency : best_concurrency(arena);
+      plan.floor_concurrency > 0 ? plan.floor_concurrency : arena.best_concurrency();
   std::vector<double> floors;
   std::map<std::string, std::vector<Measurement>> results;
   // In turn, so that a machine which slows down slows all alike.
   while (floors.size() < plan.rounds) {
     floors.push_back(arena.floor(concurrency));
     for (const auto& contender : contenders) {
-      const auto measured = results[contender.name].emplace_back(arena.initialize(contender));
+      const auto measured =
+          results[contender.name].emplace_back(arena.initialize(contender, !plan.free_lists));
       fmt::print(stderr, "floor {:.2f} s; {} {:.2f} s\n", floors.back(), contender.name,
                  measured.seconds);
     }
@@ -123,9 +109,6 @@ void measure_nodes(const Plan& plan) {
                  median(samples, &Measurement::wait_seconds));
     }
   }
-  if (plan.no_lifecycle) return;
-  fmt::print("A pass of davit over {} NotReady Nodes: {:.1f} cloud requests.\n",
-             plan.workload.nodes, arena.lifecycle_pass(contenders.front()));
 }
 
 }  // namespace
@@ -134,25 +117,32 @@ void measure_nodes(const Plan& plan) {
 int main(int argc, char** argv) try {
   davit::bench::Plan plan;
   int arrival_seconds = 0;
-  int listing_milliseconds = 0;
-  CLI::App app("Initializes Nodes on a real API server, with 50 ms for each cloud request.");
-  app.add_option("--nodes", plan.workload.nodes, "How many join")->check(CLI::PositiveNumber);
-  app.add_option("--services", plan.services, "Give so many a load balancer, in place of that");
-  app.add_option("--servers", plan.workload.servers, "How many the project has");
-  app.add_flag("--realistic", plan.workload.shape.realistic, "Give each Node 50 images");
-  app.add_option("--arrival-seconds", arrival_seconds, "Let the Nodes join over this long");
-  app.add_option("--listing-ms", listing_milliseconds, "The cloud's time for each listed server");
-  app.add_flag("--real-openstack", plan.workload.real_openstack,
-               "Boot the servers in $DAVIT_OPENSTACK_BED, and count only Nova's requests");
+  auto rows = davit::bench::row_names();
+  CLI::App app("Prints the table of docs/performance.md, or measures another workload.");
+  auto* row = app.add_option("--row", rows, "Only these rows of the table");
+  row->check(CLI::IsMember(davit::bench::row_names()));
   app.add_option("--floor-concurrency", plan.floor_concurrency, "By default the best of five");
   app.add_option("--rounds", plan.rounds)->check(CLI::PositiveNumber);
   app.add_option("--peer", plan.peer, "Another manager to run")->check(CLI::ExistingFile);
-  app.add_flag("--peer-defaults", plan.peer_defaults, "Also run it untuned, which takes minutes");
-  app.add_flag("--no-lifecycle", plan.no_lifecycle, "Leave out the pass over NotReady Nodes");
+  auto* other = app.add_option_group("Another workload");
+  other->add_option("--nodes", plan.workload.nodes, "How many join")->check(CLI::PositiveNumber);
+  other->add_option("--services", plan.services, "Give so many a load balancer, in place of that");
+  other->add_option("--servers", plan.workload.servers, "How many the project has");
+  other->add_flag("--realistic", plan.workload.shape.realistic, "Give each Node 50 images");
+  other->add_option("--arrival-seconds", arrival_seconds, "Let the Nodes join over this long");
+  other->add_flag("--free-lists", plan.free_lists, "The cloud lists for free, and queues nothing");
+  other->add_flag("--real-openstack", plan.workload.real_openstack,
+                  "Boot the servers in $DAVIT_OPENSTACK_BED, and count only Nova's requests");
+  other->add_flag("--peer-defaults", plan.peer_defaults, "Also run the peer untuned, for minutes");
   CLI11_PARSE(app, argc, argv);
   plan.workload.arrival = std::chrono::seconds(arrival_seconds);
-  plan.workload.listed_server_latency = std::chrono::milliseconds(listing_milliseconds);
-  (plan.services > 0 ? davit::bench::measure_services : davit::bench::measure_nodes)(plan);
+  if (other->count_all() == 0) {
+    davit::bench::print_table({rows, contenders_in(plan), plan.rounds, plan.floor_concurrency});
+  } else if (row->count() > 0) {
+    throw std::invalid_argument("--row chooses from the table, and takes no other workload");
+  } else {
+    (plan.services > 0 ? davit::bench::measure_services : davit::bench::measure_nodes)(plan);
+  }
 } catch (const std::exception& failure) {
   fmt::print(stderr, "{}\n", failure.what());
   return 1;

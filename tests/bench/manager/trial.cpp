@@ -1,9 +1,8 @@
 #include "trial.hpp"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
-
-#include <davit/http/transport.hpp>
 
 namespace davit::bench {
 namespace {
@@ -13,7 +12,7 @@ using namespace std::chrono_literals;
 std::unique_ptr<TrialCloud> cloud_for(const Workload& workload, testing::EventLoop& loop) {
   const auto servers = std::max(workload.nodes, workload.servers);
   if (workload.real_openstack) return make_real_cloud(loop, servers);
-  return make_fake_cloud(loop, servers, workload.listed_server_latency);
+  return make_fake_cloud(loop, servers);
 }
 
 Duration percentile_99(std::vector<Duration> samples) {
@@ -42,7 +41,7 @@ testing::ProcessOptions Arena::launch(const Contender& contender) {
 
 void Arena::await(const std::function<bool()>& condition, testing::Process* process) {
   const auto has_ended = [&] { return process != nullptr && process->exit_code(); };
-  const auto patience_seconds = 30 + in_seconds(workload_.listed_server_latency) * 1000;
+  constexpr int patience_seconds = 40;
   for (int stalled = 0; stalled < patience_seconds && !has_ended();) {
     const auto before = cluster_.initialized() + cloud_->requests().all;
     if (loop_.run_until(condition, 1s)) return;
@@ -61,7 +60,18 @@ double Arena::floor(std::size_t concurrency) {
   return in_seconds(loop_.elapsed() - start);
 }
 
-Measurement Arena::initialize(const Contender& contender) {
+std::size_t Arena::best_concurrency() {
+  std::map<double, std::size_t> by_time;
+  for (const std::size_t concurrency : {8, 16, 32, 64, 128}) {
+    const auto seconds = floor(concurrency);
+    fmt::print(stderr, "floor with {} at once: {:.2f} s\n", concurrency, seconds);
+    by_time[seconds] = concurrency;
+  }
+  return by_time.begin()->second;
+}
+
+Measurement Arena::initialize(const Contender& contender, bool slow_cloud) {
+  cloud_->set_speed(slow_cloud);
   const bool arriving = workload_.arrival > 0s;
   reset(workload_.shape, !arriving);
   const auto options = launch(contender);
@@ -90,32 +100,6 @@ Measurement Arena::initialize(const Contender& contender) {
   measured.cpu_seconds = cpu_seconds_of(manager);
   measured.peak_mib = peak_mib_of(manager);
   return measured;
-}
-
-double Arena::lifecycle_pass(const Contender& davit) {
-  reset({.ready = false}, true);
-  testing::Process manager(launch(davit));
-  await([this] { return cluster_.initialized() == workload_.nodes; }, &manager);
-
-  const auto https = http::make_transport(loop_.context(), {.tls = {.skip_verification = true}});
-  const auto passes_so_far = [&] {
-    constexpr std::string_view series =
-        R"(davit_reconciles_total{controller="cloud-node-lifecycle",result="ok"} )";
-    const auto text =
-        loop_.run((*https)->send({.url = "https://127.0.0.1:10258/metrics"})).value().body;
-    const auto at = text.find(series);
-    if (at == std::string::npos) return 0.0;
-    return std::stod(text.substr(at + series.size())) / static_cast<double>(workload_.nodes);
-  };
-  const auto await_passes = [&](double count) {
-    await([&] { return idle_for(100ms), passes_so_far() >= count; }, &manager);
-  };
-  // The first pass found no providerIDs yet.
-  await_passes(2);
-  const auto first = passes_so_far();
-  cloud_->reset_counts();
-  await_passes(first + 3);
-  return static_cast<double>(cloud_->requests().all) / (passes_so_far() - first);
 }
 
 }  // namespace davit::bench

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,7 +19,6 @@ struct Workload {
   NodeShape shape;
   /// If not zero, the Nodes register over this long, while the manager runs.
   Duration arrival{};
-  Duration listed_server_latency{};
   /// Instead of the fake.
   bool real_openstack = false;
 };
@@ -36,6 +37,12 @@ struct Measurement {
   double events = 0;
 };
 
+template <class T, class Projection = std::identity>
+double median(std::vector<T> samples, Projection of = {}) {
+  std::ranges::sort(samples, {}, of);
+  return std::invoke(of, samples[samples.size() / 2]);
+}
+
 /// A real API server and a cloud on loopback, for one workload.
 class Arena {
  public:
@@ -43,9 +50,9 @@ class Arena {
 
   /// In seconds.
   double floor(std::size_t concurrency);
-  Measurement initialize(const Contender& contender);
-  /// The cloud requests of one of davit's passes over Nodes that are not Ready.
-  double lifecycle_pass(const Contender& davit);
+  /// Of five, the one that gives the lowest floor.
+  std::size_t best_concurrency();
+  Measurement initialize(const Contender& contender, bool slow_cloud);
 
  private:
   void reset(NodeShape shape, bool with_nodes);

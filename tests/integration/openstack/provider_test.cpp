@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <bed/openstack.hpp>
@@ -530,11 +531,65 @@ TEST_F(RealOpenStack, WhatLosesItsMarkOnTheWayIsDeleted) {
   EXPECT_THAT(poll([&] { return collections_with_traces().empty(); }), IsOk());
 }
 
-TEST_F(RealOpenStack, ListsTheIdOfANewServer) {
-  const auto id = std::get<InstanceStatus>(must(create(spec))).identifier().id;
-  const auto config = must(bed.config());
-  const auto provider = must(openstack::make_provider(loop.context(), [config] { return config; }));
-  EXPECT_THAT(loop.run(dynamic_cast<IdListing&>(*provider).list_ids()), IsOkAnd(Contains(id)));
+TEST_F(RealOpenStack, AMembersLookupsShareFilteredListsAndPages) {
+  // The last is a stranger that the names' filter passes. Nova lists the newest first.
+  const std::vector names{name + "-A.1", name + "-b_2", name + "-c-3", name + "-d.4",
+                          name + "-a-2"};
+  std::vector<std::string> ids;
+  ids.reserve(names.size());
+  for (const auto& one : names) ids.push_back(must(bed.boot(one)));
+  std::vector<std::string> asked;
+  const auto note_kind = [&](http::Request& request) {
+    const auto url = must(http::Url::parse(request.url));
+    if (!request.url.contains("/servers")) return;
+    auto kind = url.segments.back().size() == ids[0].size() ? "single" : url.segments.back();
+    for (const auto* key : {"status", "name", "marker"}) {
+      if (!url.parameter(key).empty()) kind += fmt::format(" {}", key);
+    }
+    asked.push_back(kind);
+  };
+  const auto look_up = [&](bool by_name) {
+    std::array<std::optional<Result<Lookup>>, 4> found;
+    std::array<std::optional<Result<std::optional<InstanceStatus>>>, 4> named;
+    std::vector<Task<void>> lookups;
+    lookups.reserve(found.size());
+    for (std::size_t at = 0; at < found.size(); ++at) {
+      lookups.push_back(
+          by_name ? davit::detail::store_result(cloud.find_by_name(names[at]), named.at(at))
+                  : davit::detail::store_result(cloud.find({.id = ids[at]}), found.at(at)));
+    }
+    asked.clear();
+    servers_listed = 0;
+    EXPECT_THAT(loop.run(run_all(std::move(lookups))), IsOk());
+    std::string states;
+    for (std::size_t at = 0; at < found.size(); ++at) {
+      const auto status = by_name ? must(named.at(at).value()).value()
+                                  : std::get<InstanceStatus>(must(found.at(at).value()));
+      EXPECT_EQ(status.identifier().id, ids[at]);
+      EXPECT_THAT(status.fields().addresses, Not(IsEmpty()));
+      states += status.fields().native_state.front();
+    }
+    return states;
+  };
+
+  cloud = cloud_with(must(bed.config()), note_kind);
+  EXPECT_EQ(look_up(false), "AAAA");
+  EXPECT_THAT(asked, ElementsAre("servers", "detail marker"));
+  for (const bool by_name : {false, true}) {
+    EXPECT_EQ(look_up(by_name), "AAAA");
+    EXPECT_THAT(asked, ElementsAre("servers name", "detail name marker"));
+    EXPECT_EQ(servers_listed, 4);
+  }
+
+  for (std::size_t at = 0; at < 4; ++at) ASSERT_THAT(loop.run(cloud.stop({.id = ids[at]})), IsOk());
+  for (std::size_t at = 0; at < 4; ++at) ASSERT_THAT(bed.await_server(ids[at], "SHUTOFF"), IsOk());
+  EXPECT_EQ(look_up(false), "SSSS");
+  ASSERT_THAT(loop.run(cloud.start({.id = ids[0]})), IsOk());
+  ASSERT_THAT(bed.await_server(ids[0], "ACTIVE"), IsOk());
+  EXPECT_EQ(look_up(false), "ASSS");
+  EXPECT_THAT(asked, ::testing::UnorderedElementsAre("servers status name", "detail status name",
+                                                     "single"));
+  EXPECT_EQ(servers_listed, 3);
 }
 
 TEST_F(RealOpenStack, ReadsNovaInGermanAndNamesTheStateThatForbidsAStop) {

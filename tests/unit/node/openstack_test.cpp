@@ -3,6 +3,7 @@
 #include <davit/core/file.hpp>
 #include <davit/testing/fake_openstack.hpp>
 
+#include "cost_trials.hpp"
 #include "fixture.hpp"
 #include "support/files.hpp"
 
@@ -32,6 +33,23 @@ TEST_F(NodesOnOpenStack, AProxysNotFoundDeletesNothing) {
 
   EXPECT_TRUE(exists("web"));
   EXPECT_THAT(harness.events_about("web"), Contains(IsWarningEvent("InstanceLookupFailed")));
+}
+
+TEST(CostOnTheSlowCloud, AMachineListsNoOtherServer) {
+  const auto cost = CostTrial(300).make_machines(1);
+  EXPECT_LE(cost.time, 60s);
+  EXPECT_LE(cost.servers_listed, 5);
+}
+
+TEST(CostOnTheSlowCloud, ServersListedGrowAsTheMachinesDo) {
+  const auto few = CostTrial(100).make_machines(10).servers_listed;
+  EXPECT_LE(CostTrial(100).make_machines(30).servers_listed, few * 9 / 2);
+}
+
+TEST(CostOnTheSlowCloud, StoppedNodesCostLittleAndTheirStartIsNoticed) {
+  const auto cost = CostTrial(500).watch_stopped_nodes(10);
+  EXPECT_LE(cost.requests_a_period, 1.5);
+  EXPECT_LE(cost.start_noticed, 35s);
 }
 
 /// Each is what the upstream manager was given, and the Node as it left it.

@@ -1,4 +1,7 @@
+#include <davit/cloud/paged_lookup.hpp>
+
 #include "fixture.hpp"
+#include "support/slow_cloud.hpp"
 
 namespace davit::testing {
 namespace {
@@ -6,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::AllOf;
 using ::testing::Each;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::Optional;
@@ -27,6 +31,33 @@ class OpenStackLookup : public OnFakeOpenStack {
     lookups.reserve(ids.size());
     for (const auto& id : ids) lookups.push_back(cloud.find(server_id(id)));
     return run_together(std::move(lookups));
+  }
+
+  /// The id of the server of each name, or the error.
+  std::vector<std::string> ids_named(const std::vector<std::string>& names) {
+    std::vector<Task<std::optional<InstanceStatus>>> lookups;
+    lookups.reserve(names.size());
+    for (const auto& name : names) lookups.push_back(cloud.find_by_name(name));
+    std::vector<std::string> ids;
+    for (const auto& found : run_together(std::move(lookups))) {
+      if (!found) {
+        ids.push_back(found.error().message);
+      } else {
+        ids.push_back(found->has_value() ? found->value().identifier().id : "");
+      }
+    }
+    return ids;
+  }
+
+  /// Does `change` once, between a brief list and the first page after it.
+  void before_a_page(std::function<void()> change) {
+    fake.override_replies([this, change](Route /*route*/, const http::Request& request) {
+      if (request.url.contains("/detail") && request.url.contains("limit=")) {
+        fake.override_replies({});
+        change();
+      }
+      return Intercepted();
+    });
   }
 
   /// The id of the server that `find_by_name` gives; empty for none.
@@ -304,33 +335,94 @@ TEST_F(OpenStackLookup, OneLookupTakesTwoRequestsFromTheFirstOn) {
   EXPECT_EQ(fake.requests(), 4);
 }
 
-TEST_F(OpenStackLookup, AFewLookupsAmongThousandsOfServersNeverList) {
-  const auto ids = add_servers(5000);
-  EXPECT_THAT(find_all({ids[0], ids[2500], ids[4999]}), Each(IsPresent()));
+TEST_F(OpenStackLookup, WhatLookupsListDependsOnTheirNumberAndNotOnTheProject) {
+  const auto ids = add_servers(2000);
+  EXPECT_THAT(find_all({ids[0], ids[1000], ids[1999]}), Each(IsPresent()));
   EXPECT_EQ(requests_after_set_up(), 6);
-  EXPECT_THAT(find_all({ids.begin(), ids.begin() + 20}), Each(IsPresent()));
-  EXPECT_EQ(fake.requests(Route::list_servers), 0);
+
+  const std::vector last(ids.end() - 11, ids.end() - 1);
+  EXPECT_THAT(find_all(last), Each(IsPresent()));
+  EXPECT_EQ(fake.servers_listed(), 313) << "the brief list is given up";
+  fake.reset_request_counts();
+  EXPECT_THAT(find_all(last), Each(IsPresent()));
+  EXPECT_EQ(fake.requests(), 3) << "their names are known by now";
+  EXPECT_LE(fake.servers_listed(), 40);
 }
 
-TEST_F(OpenStackLookup, AThousandLookupsByIdShareOneList) {
-  fake.options().request_latency = 50ms;
-  EXPECT_THAT(find_all(add_servers(1000)), Each(IsPresent()));
-  // Login, discovery, the project's size, a full page and the empty one after it, and the ports.
-  EXPECT_EQ(fake.requests(), 6);
-}
-
-TEST_F(OpenStackLookup, AThousandLookupsByNameShareOneList) {
-  fake.options().request_latency = 50ms;
+TEST_F(OpenStackLookup, AThousandLookupsOnTheSlowCloudTakeTwoSeconds) {
+  set_speed(fake, true);
   const auto ids = add_servers(1000);
-  std::vector<Task<std::optional<InstanceStatus>>> lookups;
+  const auto began = sim.elapsed();
+  std::vector<Task<void>> lookups;
   lookups.reserve(ids.size());
-  for (std::size_t at = 0; at < ids.size(); ++at) {
-    lookups.push_back(cloud.find_by_name(fmt::format("n-{}", at)));
-  }
-  const auto found = run_together(std::move(lookups));
-  EXPECT_EQ(fake.requests(), 6);
-  EXPECT_THAT(found[7], IsOkAnd(Optional(status_of(ids[7]))));
-  EXPECT_THAT(found, Each(IsOkAnd(Optional(Property(&InstanceStatus::name, HasSubstr("n-"))))));
+  for (const auto& id : ids) lookups.push_back(without_value(cloud.find(server_id(id))));
+  EXPECT_THAT(sim.run(run_all(std::move(lookups))), IsOk());
+  EXPECT_LT(sim.elapsed() - began, 2s);
+  EXPECT_LE(fake.requests(), 30);
+  EXPECT_EQ(fake.requests(Route::get_server) + fake.requests(Route::limits), 0);
+
+  std::vector<std::string> names;
+  while (names.size() < ids.size()) names.push_back(fmt::format("N-{}", names.size()));
+  fake.reset_request_counts();
+  EXPECT_EQ(ids_named(names), ids);
+  EXPECT_LE(fake.requests(), 30);
+}
+
+TEST_F(OpenStackLookup, ABatchOfNamesFindsEachAsTextAndSeesNamesakes) {
+  std::vector<std::string> names{"a-1", "a.1", "a_1", "A|1", "a]1", "aö1", "a", "a^1"};
+  std::vector<std::string> ids;
+  ids.reserve(names.size());
+  for (const auto& name : names) ids.push_back(fake.add_server(name));
+  EXPECT_EQ(ids_named(names), ids);
+
+  const auto twin = fake.add_server("a-1");
+  EXPECT_THAT(ids_named({"a-1", "a.1", "a_1", "a51"}),
+              ElementsAre(AllOf(HasSubstr(ids[0]), HasSubstr(twin)), ids[1], ids[2], ""));
+}
+
+TEST_F(OpenStackLookup, WhatChangesAfterTheBriefListIsLookedUpSingly) {
+  const auto ids = add_servers(6);
+  // The hidden server shows in the page, and pushes the last one out.
+  fake.hide(ids[1], sim.clock().after(1h));
+  before_a_page([&] {
+    fake.hide(ids[1], sim.clock().now());
+    fake.rename("servers", ids[1], "n-5");
+  });
+  EXPECT_THAT(ids_named({"n-0", "n-2", "n-3", "n-4", "n-5"}),
+              ElementsAre(ids[0], ids[2], ids[3], ids[4], HasSubstr("2 instances")));
+
+  const std::vector rest(ids.begin() + 1, ids.end());
+  cloud = Cloud(sim.context(), value_of(fake.provider()));
+  before_a_page([&] { fake.remove_server(ids[0]); });  // The page's marker.
+  EXPECT_THAT(find_all(rest), Each(IsPresent()));
+}
+
+TEST_F(OpenStackLookup, AServerThatHasLeftItsFilterIsNeitherAbsentNorShownAsItWas) {
+  const auto ids = add_servers(8);
+  for (const auto& id : ids) fake.set_status(id, "SHUTOFF");
+  EXPECT_THAT(find_all(ids), Each(IsPresent()));
+  fake.set_status(ids[0], "ACTIVE");
+  fake.rename("servers", ids[1], "renamed");
+  fake.remove_server(ids[2]);
+  fake.reset_request_counts();
+
+  const auto found = find_all(ids);
+  EXPECT_EQ(std::get<InstanceStatus>(value_of(found[0])).state(), InstanceState::running);
+  EXPECT_EQ(std::get<InstanceStatus>(value_of(found[1])).name(), "renamed");
+  EXPECT_THAT(found[2], IsAbsent());
+  EXPECT_EQ(fake.requests(Route::get_server), 3);
+}
+
+TEST_F(OpenStackLookup, AWholeListIsReadSideBySideAndLosesNoServer) {
+  const auto ids = add_servers(1200);
+  set_speed(fake, true);
+  fake.options().page_size = 100;
+  fake.hide(ids[200], sim.clock().after(1h));
+  before_a_page([&] { fake.hide(ids[200], sim.clock().now()); });
+  const auto began = sim.elapsed();
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(1199)));
+  EXPECT_LT(sim.elapsed() - began, 6s) << "page by page it takes 9 s";
+  EXPECT_EQ(fake.requests(Route::get_server), 1);
 }
 
 TEST_F(OpenStackLookup, AServerThatAListLeavesOutIsAskedForByItself) {
@@ -338,6 +430,68 @@ TEST_F(OpenStackLookup, AServerThatAListLeavesOutIsAskedForByItself) {
   answer(Route::list_servers, response_of(200, R"({"servers":[]})"));
   EXPECT_THAT(find_all(ids), Each(IsPresent()));
   EXPECT_EQ(fake.requests(Route::list_servers), 1);
+}
+
+class LookupPlanning : public ::testing::Test {
+ protected:
+  LookupPlanning() {
+    for (int at = 0; at < 1000; ++at) {
+      list.entries.push_back({.id = std::to_string(at), .name = fmt::format("n{}", at)});
+    }
+  }
+
+  /// Each page as "after+length", and then the ids that are looked up singly.
+  [[nodiscard]] std::string plan_for(const std::vector<int>& places) const {
+    FilteredBatch selection;
+    for (const int place : places) selection.batch.ids.push_back(std::to_string(place));
+    const auto plan = plan_lookups(selection, list, costs);
+    std::string words;
+    for (const auto& [page, batch] : plan.pages) {
+      words += fmt::format("{}+{} ", page.after, page.length);
+    }
+    for (const auto& id : plan.singles.ids) words += fmt::format("({})", id);
+    return words;
+  }
+
+  BriefList list{.complete = true};
+  ListCosts costs{.brief = 0.002, .detailed = 0.07, .longest_page = 40};
+};
+
+TEST_F(LookupPlanning, APageIsReadOnlyWhereItIsCheaperThanSingleLookups) {
+  EXPECT_EQ(plan_for({0, 1, 2, 3}), "+4 ");
+  EXPECT_EQ(plan_for({100, 105, 110, 500, 900, 901, 2000}), "99+11 899+2 (2000)(500)");
+  EXPECT_EQ(plan_for({0, 15, 30, 45}), "(0)(15)(30)(45)");
+  costs.detailed = 0;
+  EXPECT_EQ(plan_for({0, 15, 30, 45}), "+31 (45)");
+  costs.detailed = 2;
+  EXPECT_EQ(plan_for({0, 1, 2, 3}), "(0)(1)(2)(3)");
+}
+
+TEST_F(LookupPlanning, PagesGrowToTheLongest) {
+  std::vector<int> places;
+  while (places.size() < 130) places.push_back(static_cast<int>(places.size()));
+  EXPECT_EQ(plan_for(places), "+15 14+29 43+40 83+40 123+6 ");
+}
+
+TEST_F(LookupPlanning, ANameNeedsACompleteListAndOnePlaceInIt) {
+  list.entries[900].aliases = {"N3", "n900"};
+  const FilteredBatch selection{.batch = {.names = {"N1", "n2", "n3", "n900", "none"}}};
+  auto plan = plan_lookups(selection, list, costs);
+  ASSERT_THAT(plan.pages, SizeIs(1));
+  EXPECT_THAT(plan.pages[0].batch.names, ElementsAre("N1", "n2"));
+  EXPECT_THAT(plan.singles.names, ElementsAre("n3", "n900"));
+  EXPECT_THAT(plan.unlisted_names, ElementsAre("none"));
+
+  list.complete = false;
+  plan = plan_lookups(selection, list, costs);
+  EXPECT_EQ(plan.singles, selection.batch);
+  EXPECT_EQ(plan.pages.size() + plan.unlisted_names.size(), 0);
+}
+
+TEST_F(LookupPlanning, ABriefListMayCostASixteenthOfTheLookups) {
+  EXPECT_EQ(brief_list_limit(3, costs), 0);
+  EXPECT_EQ(brief_list_limit(10, costs), 313);
+  EXPECT_EQ(brief_list_limit(10, {}), 1'000'000);
 }
 
 }  // namespace

@@ -107,6 +107,18 @@ TEST_F(OpenStackSearch, OneWithNoBoundPortIsFoundByNameAndAtLastByAWholeList) {
   }
 }
 
+TEST_F(OpenStackSearch, PortsThatOutliveAnUntaggedServerListTheProjectOnceAtMost) {
+  const auto id = create_untagged();
+  EXPECT_THAT(found(), ElementsAre(id));
+  fake.remove_server(id);
+  EXPECT_THAT(found(), IsEmpty());
+  EXPECT_EQ(listed, 0);
+
+  restart();
+  for (int search = 0; search < 3; ++search) EXPECT_THAT(found(), IsEmpty());
+  EXPECT_EQ(listed, others);
+}
+
 TEST_F(OpenStackSearch, ACreateFindsAnUntaggedServerThatHasLostItsPorts) {
   const auto id = create_untagged();
   for (const auto& part : value_of(sim.run(resources().list_owned({}))))

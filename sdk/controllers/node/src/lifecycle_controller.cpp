@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cstdint>
+#include <map>
 
 #include "deletion_schedule.hpp"
 #include "lifecycle_decision.hpp"
@@ -29,6 +31,7 @@ class LifecycleReconciler final : public NodeReconciler {
       forget(before->metadata.uid);
     } else if (before != nullptr && before->status.last_heartbeat != after->status.last_heartbeat) {
       schedule_.restart_wait(before->metadata.uid);
+      stopped_in_round_.erase(before->metadata.uid);
     }
     if (after == nullptr || !is_managed(*after, options_)) return false;
     return after->is_ready() ? has_power_taint(*after) : before == nullptr;
@@ -37,6 +40,7 @@ class LifecycleReconciler final : public NodeReconciler {
   void reset() override {
     schedule_ = DeletionSchedule(options_.deletion, options_.monitor_period);
     deletion_guard_.forget_all();
+    stopped_in_round_.clear();
     last_count_.reset();
     publish_metrics();
   }
@@ -46,7 +50,7 @@ class LifecycleReconciler final : public NodeReconciler {
     if (!node || !is_managed(*node, options_)) co_return Requeue::never();
     if (node->is_ready()) {
       DAVIT_CO_CHECK(co_await mark(*node, LifecycleAction::mark_running));
-    } else if (is_watched(*node) && schedule_.is_due(node->metadata.uid, now())) {
+    } else if (is_watched(*node) && is_due(*node)) {
       const auto lookup = co_await look_up(cloud_, *node, &Cloud::poll);
       const auto current = nodes_->find(key);
       if (current && is_watched(*current) && same_binding(*node, *current)) {
@@ -63,8 +67,20 @@ class LifecycleReconciler final : public NodeReconciler {
 
   [[nodiscard]] TimePoint now() const { return client_.context().clock->now(); }
 
+  /// A stopped instance is looked up once a round. All have the same rounds, to share a batch.
+  [[nodiscard]] std::int64_t round() const {
+    return now().time_since_epoch() / std::chrono::seconds(25);
+  }
+
+  [[nodiscard]] bool is_due(const kube::Node& node) const {
+    const auto stopped = stopped_in_round_.find(node.metadata.uid);
+    if (stopped != stopped_in_round_.end() && stopped->second == round()) return false;
+    return schedule_.is_due(node.metadata.uid, now());
+  }
+
   void note_answer(const kube::Node& node, const Result<Lookup>& lookup) {
     const auto& uid = node.metadata.uid;
+    stopped_in_round_.erase(uid);
     if (!lookup) {
       schedule_.restart_wait(uid);
     } else if (std::holds_alternative<Absent>(*lookup)) {
@@ -122,6 +138,7 @@ class LifecycleReconciler final : public NodeReconciler {
     auto marked = node;
     apply_power_taints(marked, action, options_);
     if (marked == node) {
+      if (action == LifecycleAction::mark_stopped) stopped_in_round_[node.metadata.uid] = round();
       events_.forget(node.metadata.uid);
       co_return ok();
     }
@@ -212,6 +229,7 @@ class LifecycleReconciler final : public NodeReconciler {
     const auto counted = schedule_.counted();
     schedule_.clear(uid);
     deletion_guard_.forget(uid);
+    stopped_in_round_.erase(uid);
     events_.forget(uid);
     if (schedule_.counted() != counted) publish_metrics();
   }
@@ -225,6 +243,8 @@ class LifecycleReconciler final : public NodeReconciler {
   NodeDeletionGuard deletion_guard_;
   DeletionSchedule schedule_{options_.deletion, options_.monitor_period};
   std::optional<std::pair<Scope, TimePoint>> last_count_;
+  /// By UID, the `round` in which a Node with its taints in place was last seen stopped.
+  std::map<std::string, std::int64_t> stopped_in_round_;
   Semaphore deleting_{1};
 };
 

@@ -60,7 +60,13 @@ class FakeOpenStack {
   /// They may be changed at any time. What is under way keeps the times that it started with.
   struct Options {
     Duration request_latency{};
+    /// For each server in a detailed list, and in a brief one.
     Duration listed_server_latency{};
+    Duration briefly_listed_server_latency{};
+    /// Of all services together. The others wait their turn. Zero for no limit.
+    std::size_t requests_at_once = 0;
+    /// Whether Nova's "/limits" counts the project's servers. If not, it reports none.
+    bool reports_usage = true;
     /// Added to `request_latency`.
     std::map<Route, Duration> route_latency;
     std::size_t page_size = 1000;
@@ -261,6 +267,8 @@ class FakeOpenStack {
   [[nodiscard]] std::size_t requests(Route route) const;
   /// Those that are neither a GET nor a login.
   [[nodiscard]] std::size_t writes() const;
+  /// In all lists, brief or detailed.
+  [[nodiscard]] std::size_t servers_listed() const;
   void reset_request_counts();
 
   struct State;
