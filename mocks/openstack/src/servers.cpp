@@ -199,7 +199,8 @@ void set_server_status(Store& store, Item& server, std::string_view status) {
   body["OS-EXT-STS:power_state"] = status == "ACTIVE" ? 1 : (status == "SHUTOFF" ? 4 : 0);
   if (!server.deleting) body["OS-EXT-STS:task_state"] = nullptr;
   if (auto& launched = body["OS-SRV-USG:launched_at"]; launched.is_null() && status == "ACTIVE") {
-    launched = store.timestamp();
+    // Nova writes this time with no zone, and other clients read it in no other form.
+    launched = text::replace_all(store.timestamp(), "Z", ".000000");
   }
 }
 

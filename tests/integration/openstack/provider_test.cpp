@@ -188,6 +188,8 @@ class RealOpenStack : public ::testing::Test {
                     .machine_type = "m1.tiny",
                     .interfaces = {{.network = "private"}}};
   std::size_t servers_listed = 0;
+  /// For a tap, which outlives the test's body.
+  std::vector<std::string> asked;
 };
 
 TEST_F(RealOpenStack, LogsInByPasswordApplicationCredentialAndToken) {
@@ -538,11 +540,10 @@ TEST_F(RealOpenStack, AMembersLookupsShareFilteredListsAndPages) {
   std::vector<std::string> ids;
   ids.reserve(names.size());
   for (const auto& one : names) ids.push_back(must(bed.boot(one)));
-  std::vector<std::string> asked;
-  const auto note_kind = [&](http::Request& request) {
+  const auto note_kind = [this, id_length = ids[0].size()](http::Request& request) {
     const auto url = must(http::Url::parse(request.url));
     if (!request.url.contains("/servers")) return;
-    auto kind = url.segments.back().size() == ids[0].size() ? "single" : url.segments.back();
+    auto kind = url.segments.back().size() == id_length ? "single" : url.segments.back();
     for (const auto* key : {"status", "name", "marker"}) {
       if (!url.parameter(key).empty()) kind += fmt::format(" {}", key);
     }

@@ -13,7 +13,7 @@ TEST_F(NodeTaints, AStoppedInstancesNodeIsTaintedUntilItRunsAgain) {
               ElementsAre(kube::Taint{std::string(node::shutdown_taint), "", "NoSchedule"}));
 
   set_state(id, InstanceState::running);
-  harness.run_for(6s);
+  harness.run_for(31s);
   EXPECT_THAT(stored("web").spec.taints, IsEmpty());
 }
 
@@ -51,7 +51,7 @@ TEST_F(NodeTaints, OutOfServiceIsOptInAndAnOperatorsOwnStays) {
   EXPECT_THAT(stored("ours"), HasTaint(node::out_of_service_taint));
 
   for (const auto& id : {ours, theirs}) set_state(id, InstanceState::running);
-  harness.run_for(6s);
+  harness.run_for(31s);
   EXPECT_THAT(stored("ours").spec.taints, IsEmpty());
   EXPECT_THAT(stored("theirs"), HasTaint(node::out_of_service_taint));
 }

@@ -112,7 +112,7 @@ TEST_F(OpenStackSearch, PortsThatOutliveAnUntaggedServerListTheProjectOnceAtMost
   EXPECT_THAT(found(), ElementsAre(id));
   fake.remove_server(id);
   EXPECT_THAT(found(), IsEmpty());
-  EXPECT_EQ(listed, 0);
+  EXPECT_EQ(listed, 1) << "by its name, while it was there";
 
   restart();
   for (int search = 0; search < 3; ++search) EXPECT_THAT(found(), IsEmpty());

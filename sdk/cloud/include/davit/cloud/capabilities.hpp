@@ -46,16 +46,6 @@ class BatchLookup {
   virtual Task<std::vector<InstanceStatus>> find_many(LookupBatch batch) = 0;
 };
 
-/// For a `BatchLookup` whose statuses need a second service, such as one for addresses. While that
-/// service is down and `find_many` fails, `Cloud` still finds out which instances are gone.
-class IdListing {
- public:
-  virtual ~IdListing() = default;
-
-  /// The id of each instance. It proves only presence: `Cloud` asks singly for a missing id.
-  virtual Task<std::vector<std::string>> list_ids() = 0;
-};
-
 struct FloatingIpSpec {
   /// The network to allocate from. Empty if the cloud has only one.
   std::string pool;
