@@ -47,6 +47,10 @@ class InitReconciler final : public NodeReconciler {
     }
     auto match = co_await find_exact_match(cloud_, *node);
     if (may_match_loosely(*node, match)) match = co_await match_loosely(*node, *history);
+    Semaphore::Permit turn;
+    if (match) {
+      DAVIT_CO_TRY(turn, co_await turn_to_write());
+    }
     const auto outcome =
         match ? co_await initialize_on(*match, *node, *history) : fail(match.error());
     if (outcome) co_return Requeue::never();

@@ -150,6 +150,7 @@ class LifecycleReconciler final : public NodeReconciler {
       apply_power_taints(fresh, action, options_);
       return ok();
     };
+    DAVIT_CO_TRY(const auto turn, co_await turn_to_write());
     const auto written = co_await write(node, {{.modifiers = {set_taints}}});
     if (!written) {
       warn(node, "TaintingFailed", "The Node's taints were not changed: ", written.error());

@@ -35,9 +35,11 @@ class NodeReconciler : public runtime::Reconciler {
     bool kept = true;
   };
 
-  /// Waits for its turn. Empty if the Node is gone, or no longer this controller's to write.
+  /// Thousands of Nodes may wait here, so wait before calling a coroutine that holds a Node.
+  Task<Semaphore::Permit> turn_to_write() { return writers_.acquire(); }
+
+  /// Call it during a turn. Empty if the Node is gone, or no longer this controller's to write.
   Task<std::optional<Written>> write(const kube::Node& node, Writes writes) {
-    DAVIT_CO_TRY(const auto permit, co_await writers_.acquire());
     // The Node may have moved on while we waited, and the newer version saves a conflict.
     const auto cached = nodes_->find(node.metadata.key());
     const auto& newest = cached && cached->metadata.uid == node.metadata.uid ? *cached : node;

@@ -29,6 +29,7 @@ class SyncReconciler final : public NodeReconciler {
       co_return fail(lookup.error());
     }
     if (const auto* instance = std::get_if<InstanceStatus>(&*lookup)) {
+      DAVIT_CO_TRY(const auto turn, co_await turn_to_write());
       DAVIT_CO_CHECK(co_await sync(*node, *instance));
     } else if (const auto* foreign = std::get_if<NotMine>(&*lookup); foreign && node->is_ready()) {
       events_.warning(*node, "InstanceNotMine", "The Node is left alone: " + foreign->reason);
