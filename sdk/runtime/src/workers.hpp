@@ -2,7 +2,7 @@
 
 #include <exception>
 #include <functional>
-#include <map>
+#include <list>
 #include <memory>
 
 #include <boost/asio/this_coro.hpp>
@@ -28,17 +28,12 @@ class Workers {
 
   /// No reconcile of `key` may be in progress. `permit` is held until this one ends.
   void start(kube::ObjectKey key, Semaphore::Permit permit) {
-    auto& clock = *context_.clock;
-    const auto entry = attempts_.try_emplace(std::move(key)).first;
-    auto& attempt = entry->second;
-    attempt.permit = std::move(permit);
-    attempt.began = clock.now();
-    attempt.deadline = clock.call_at(clock.after(timeout_), [&attempt] {
-      attempt.expired = true;
-      attempt.job.cancel();
-    });
-    attempt.job = spawn(context_.executor, reconcile(entry),
-                        [this, entry](Result<void> result) { finish(entry, std::move(result)); });
+    const auto entry = attempts_.insert(
+        attempts_.end(),
+        {.key = std::move(key), .permit = std::move(permit), .began = context_.clock->now()});
+    if (!alarm_) expire_after(timeout_);
+    entry->job = spawn(context_.executor, reconcile(entry),
+                       [this, entry](Result<void> result) { finish(entry, std::move(result)); });
   }
 
   /// Runs `dispatch`, then cancels the reconciles and waits for them, even if it was cancelled.
@@ -52,7 +47,7 @@ class Workers {
       thrown = std::current_exception();
     }
     co_await boost::asio::this_coro::throw_if_cancelled(false);
-    for (auto& [key, attempt] : attempts_) attempt.job.cancel();
+    for (auto& attempt : attempts_) attempt.job.cancel();
     while (!attempts_.empty()) std::ignore = co_await idle_.wait();
     co_await boost::asio::this_coro::throw_if_cancelled(throws_if_cancelled);
     if (thrown) std::rethrow_exception(thrown);
@@ -61,37 +56,57 @@ class Workers {
 
  private:
   struct Attempt {
+    kube::ObjectKey key;
     Semaphore::Permit permit;
     TimePoint began;
     Requeue requeue;
     bool expired = false;
-    std::unique_ptr<Alarm> deadline;
     Job job;
   };
-  using Attempts = std::map<kube::ObjectKey, Attempt>;
+  using Attempts = std::list<Attempt>;
 
   Task<void> reconcile(Attempts::iterator attempt) {
-    DAVIT_CO_TRY(attempt->second.requeue, co_await reconciler_->reconcile(attempt->first));
+    DAVIT_CO_TRY(attempt->requeue, co_await reconciler_->reconcile(attempt->key));
     co_return ok();
   }
 
+  void expire_after(Duration delay) {
+    alarm_ = context_.clock->call_at(context_.clock->after(delay), [this] { expire(); });
+  }
+
+  /// Cancels those that are overdue, and sets the alarm for the next.
+  void expire() {
+    alarm_.reset();
+    const auto now = context_.clock->now();
+    for (auto& attempt : attempts_) {
+      const auto left = timeout_ - (now - attempt.began);
+      if (left > Duration::zero()) return expire_after(left);
+      attempt.expired = true;
+      attempt.job.cancel();
+    }
+  }
+
   void finish(Attempts::iterator attempt, Result<void> result) {
-    const auto ended = attempts_.extract(attempt);
-    const auto& record = ended.mapped();
-    if (!result && record.expired) {
+    const auto ended = std::move(*attempt);
+    attempts_.erase(attempt);
+    if (!result && ended.expired) {
       result = fail(Code::deadline_exceeded, "no answer in {}", format_duration(timeout_));
     }
-    Result<Requeue> outcome = record.requeue;
+    Result<Requeue> outcome = ended.requeue;
     if (!result) outcome = fail(std::move(result).error());
-    report_(ended.key(), outcome, context_.clock->now() - record.began);
-    if (attempts_.empty()) idle_.notify_all();
+    report_(ended.key, outcome, context_.clock->now() - ended.began);
+    if (!attempts_.empty()) return;
+    alarm_.reset();
+    idle_.notify_all();
   }
 
   Context context_;
   Reconciler* reconciler_;
   Duration timeout_;
   Report report_;
+  /// Oldest first. All have the same timeout, so one alarm serves them.
   Attempts attempts_;
+  std::unique_ptr<Alarm> alarm_;
   Signal idle_;
 };
 

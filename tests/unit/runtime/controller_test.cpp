@@ -92,6 +92,25 @@ TEST_F(ControllerTest, RetriesErrorsExceptionsAndHangsAndRequeuesOnTime) {
   harness.run_for(2min);
 }
 
+TEST_F(ControllerTest, EachReconcileHasADeadlineOfItsOwn) {
+  options.max_concurrent_reconciles = 2;
+  options.reconcile_timeout = 10s;
+  options.backoff = {.first = 1h, .limit = 1h};
+  EXPECT_CALL(*reconciler, reconcile).Times(2).WillRepeatedly(CoHang());
+  const auto has_expired = [&](const std::string& name) {
+    return harness.simulation().logs().contains(fmt::format("object={} error=\"no answer", name));
+  };
+  add_node("a");
+  harness.run_for(4s);
+  add_node("b");
+
+  harness.run_for(9s);
+  EXPECT_TRUE(has_expired("a"));
+  EXPECT_FALSE(has_expired("b"));
+  harness.run_for(2s);
+  EXPECT_TRUE(has_expired("b"));
+}
+
 TEST_F(ControllerTest, AResyncPeriodOfZeroIsNone) {
   add_node("a");
   options.resync_period = 0s;
