@@ -20,21 +20,10 @@ class WaitList {
     Semaphore::Permit permit;
   };
 
-  /// `T` is `Semaphore::Permit`, or `void` for one who needs none.
-  template <class T>
-  static Task<T> park(std::shared_ptr<WaitList> list) {
-    Waiter waiter;
-    list->waiters_.push_back(waiter);
-    co_await waiter.spot.wait();
-    const auto cancellation = co_await asio::this_coro::cancellation_state;
-    if (cancellation.cancelled() != asio::cancellation_type::none) {
-      co_return fail(Code::cancelled, "cancelled");
-    }
-    if constexpr (std::is_void_v<T>) {
-      co_return ok();
-    } else {
-      co_return std::move(waiter.permit);
-    }
+  /// Ends when `waiter` is woken or its task is cancelled.
+  asio::awaitable<void> park(Waiter& waiter) {
+    waiters_.push_back(waiter);
+    return waiter.spot.wait();
   }
 
   [[nodiscard]] bool empty() const { return waiters_.empty(); }
@@ -53,35 +42,52 @@ class WaitList {
 struct SemaphoreState {
   std::size_t permits = 0;
   std::size_t in_use = 0;
-  std::shared_ptr<WaitList> waiters = std::make_shared<WaitList>();
+  WaitList waiters;
 };
 
 }  // namespace detail
 
 namespace {
 
+Result<void> check_not_cancelled(const boost::asio::cancellation_state& cancellation) {
+  if (cancellation.cancelled() == boost::asio::cancellation_type::none) return ok();
+  return fail(Code::cancelled, "cancelled");
+}
+
 Semaphore::Permit issue_permit(const std::shared_ptr<detail::SemaphoreState>& state) {
   return {state.get(), [state](const void* /*same_state*/) {
-            if (state->waiters->empty()) {
+            if (state->waiters.empty()) {
               --state->in_use;
             } else {
-              state->waiters->wake_first(issue_permit(state));
+              state->waiters.wake_first(issue_permit(state));
             }
           }};
 }
 
+// Thousands of tasks may wait in these two, so neither calls another coroutine.
+
 Task<Semaphore::Permit> acquire_from(std::shared_ptr<detail::SemaphoreState> state) {
-  if (state->in_use >= state->permits)
-    co_return co_await detail::WaitList::park<Semaphore::Permit>(state->waiters);
-  ++state->in_use;
-  co_return issue_permit(state);
+  if (state->in_use < state->permits) {
+    ++state->in_use;
+    co_return issue_permit(state);
+  }
+  detail::WaitList::Waiter waiter;
+  co_await state->waiters.park(waiter);
+  DAVIT_CO_CHECK(check_not_cancelled(co_await boost::asio::this_coro::cancellation_state));
+  co_return std::move(waiter.permit);
+}
+
+Task<void> wait_in(std::shared_ptr<detail::WaitList> list) {
+  detail::WaitList::Waiter waiter;
+  co_await list->park(waiter);
+  co_return check_not_cancelled(co_await boost::asio::this_coro::cancellation_state);
 }
 
 }  // namespace
 
 Signal::Signal() : waiters_(std::make_shared<detail::WaitList>()) {}
 
-Task<void> Signal::wait() const { return detail::WaitList::park<void>(waiters_); }
+Task<void> Signal::wait() const { return wait_in(waiters_); }
 
 void Signal::notify_all() const {
   while (!waiters_->empty()) waiters_->wake_first(nullptr);
