@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <davit/core/text.hpp>
 #include <davit/core/time.hpp>
@@ -77,8 +77,35 @@ std::string decimal(std::uint64_t value, std::uint64_t scale) {
   return fmt::format("{}{}{}", value / scale, fraction.empty() ? "" : ".", fraction);
 }
 
-std::string date_and_time(chrono::sys_seconds time) {
-  return fmt::format("{:%FT%T}", fmt::gmtime(time.time_since_epoch().count()));
+std::string date_and_time(chrono::sys_seconds time, std::string_view suffix) {
+  const auto day = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss clock(time - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     suffix);
+}
+
+/// Reads "2030-01-02T03:04:05".
+std::optional<chrono::sys_seconds> take_date_and_time(std::string_view& text) {
+  bool valid = true;
+  const auto field = [&](std::string_view separators, std::size_t width) {
+    const bool separated = separators.empty() || take_one_of(text, separators);
+    const auto digits = take_digits(text);
+    valid = valid && separated && digits.size() == width;
+    return text::parse_number<int>(digits).value_or(0);
+  };
+  const chrono::year year(field("", 4));
+  const auto month = year / field("-", 2);
+  const auto date = month / field("-", 2);
+  const chrono::hours hour(field("Tt ", 2));
+  const chrono::minutes minute(field(":", 2));
+  const chrono::seconds second(field(":", 2));
+  if (!valid || !date.ok() || hour.count() > 23 || minute.count() > 59 || second.count() > 59) {
+    return std::nullopt;
+  }
+  return chrono::sys_days(date) + hour + minute + second;
 }
 
 }  // namespace
@@ -114,32 +141,26 @@ std::string format_duration(Duration duration) {
 }
 
 std::optional<WallTime> parse_timestamp(std::string_view text) {
-  constexpr auto size = std::string_view("2030-01-02T03:04:05").size();
-  const auto start = text::replace_all(text::to_upper(take_prefix(text, size)), " ", "T");
+  const auto local = take_date_and_time(text);
   const auto fraction = take_one_of(text, ".") ? take_digits(text) : std::string_view("0");
-  const auto whole = start + (text.empty() ? "Z" : text::to_upper(text));
+  const auto zone = text.empty() ? "Z" : text::to_upper(text);
   std::tm fields{};
-  if (::strptime(whole.c_str(), "%FT%T%z", &fields) != whole.c_str() + whole.size()) {
+  if (!local || fraction.empty() ||
+      ::strptime(zone.c_str(), "%z", &fields) != zone.c_str() + zone.size()) {
     return std::nullopt;
   }
-  const chrono::seconds offset(fields.tm_gmtoff);
-  const chrono::sys_seconds local(chrono::seconds(::timegm(&fields)));
-  const auto time = local - offset;
-  // Printing it again refuses what strptime lets pass, such as 30 February.
-  if (date_and_time(local) != start || fraction.empty() || time < first_timestamp ||
-      time >= end_of_timestamps) {
-    return std::nullopt;
-  }
+  const auto time = *local - chrono::seconds(fields.tm_gmtoff);
+  if (time < first_timestamp || time >= end_of_timestamps) return std::nullopt;
   return time + Duration(fraction_of(second_ns, fraction));
 }
 
 std::string format_timestamp(WallTime time) {
-  return date_and_time(chrono::floor<chrono::seconds>(time)) + "Z";
+  return date_and_time(chrono::floor<chrono::seconds>(time), "Z");
 }
 
 std::string format_timestamp_micros(WallTime time) {
   const auto seconds = chrono::floor<chrono::seconds>(time);
-  return fmt::format("{}.{:06}Z", date_and_time(seconds), (time - seconds).count() / 1000);
+  return date_and_time(seconds, fmt::format(".{:06}Z", (time - seconds).count() / 1000));
 }
 
 }  // namespace davit
