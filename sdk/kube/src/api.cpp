@@ -21,6 +21,30 @@ json::Object take_part(json::Object& object, Part part) {
   return std::move(object);
 }
 
+Task<std::optional<json::Document>> write_parts(Client client, Resource resource, ObjectMeta read,
+                                                json::Object before, json::Object after,
+                                                std::optional<Part> part) {
+  std::optional<json::Document> written;
+  for (const auto next : {Part::status, Part::main}) {
+    if (part && part != next) continue;
+    auto patch = patch_between(before, after, next);
+    if (patch.empty()) continue;
+    auto reply = co_await patch_part(client, resource, read, next, std::move(patch));
+    // The server answers for a missing subresource as for a missing object.
+    if (!reply && reply.error().code == Code::not_found && !part && next == Part::status &&
+        co_await client.get({.resource = resource, .key = read.key()})) {
+      co_return fail(Code::unsupported,
+                     "{} has no status subresource, so its status is not written", resource.kind);
+    }
+    if (!reply) {
+      co_return fail(written ? reply.error().within("the status is written") : reply.error());
+    }
+    written = *std::move(reply);
+    read.resource_version = written->root()["metadata"]["resourceVersion"].text();
+  }
+  co_return written;
+}
+
 }  // namespace
 
 Task<json::Document> never_read(Resource resource, ObjectKey key) {
@@ -45,27 +69,13 @@ Task<json::Document> patch_part(const Client& client, const Resource& resource,
 }
 
 Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
-                                                     ObjectMeta read, json::Object before,
+                                                     const ObjectMeta& read, json::Object before,
                                                      json::Object after, std::optional<Part> part) {
-  std::optional<json::Document> written;
-  for (const auto next : {Part::status, Part::main}) {
-    if (part && part != next) continue;
-    auto patch = patch_between(before, after, next);
-    if (patch.empty()) continue;
-    auto reply = co_await patch_part(client, resource, read, next, std::move(patch));
-    // The server answers for a missing subresource as for a missing object.
-    if (!reply && reply.error().code == Code::not_found && !part && next == Part::status &&
-        co_await client.get({.resource = resource, .key = read.key()})) {
-      co_return fail(Code::unsupported,
-                     "{} has no status subresource, so its status is not written", resource.kind);
-    }
-    if (!reply) {
-      co_return fail(written ? reply.error().within("the status is written") : reply.error());
-    }
-    written = *std::move(reply);
-    read.resource_version = written->root()["metadata"]["resourceVersion"].text();
-  }
-  co_return written;
+  // Labels and annotations would be costly to copy, and guard nothing.
+  ObjectMeta guard{
+      .name = read.name, .ns = read.ns, .uid = read.uid, .resource_version = read.resource_version};
+  return write_parts(std::move(client), resource, std::move(guard), std::move(before),
+                     std::move(after), part);
 }
 
 }  // namespace davit::kube::detail

@@ -13,9 +13,13 @@ std::vector<ObjectKey> Store::indexed(std::string_view index, std::string_view v
   const auto named = indexes_.find(index);
   // An empty answer would pass for "there are none".
   if (named == indexes_.end()) throw std::logic_error(fmt::format("no cache index '{}'", index));
-  const auto filed = named->second.keys.find(value);
-  if (filed == named->second.keys.end()) return {};
-  return {filed->second.begin(), filed->second.end()};
+  const auto& filed = named->second.filed;
+  std::vector<ObjectKey> keys;
+  for (auto at = filed.lower_bound({std::string(value), ObjectKey()});
+       at != filed.end() && at->first == value; ++at) {
+    keys.push_back(at->second);
+  }
+  return keys;
 }
 
 void Store::add_index(std::string name, IndexValues values_of) {
@@ -55,13 +59,8 @@ void Store::Index::refile(const ObjectKey& key, const void* before, const void* 
   const auto old_values = before != nullptr ? values_of(before) : std::vector<std::string>();
   auto new_values = after != nullptr ? values_of(after) : std::vector<std::string>();
   if (old_values == new_values) return;
-  for (const auto& value : old_values) {
-    const auto filed = keys.find(value);
-    if (filed == keys.end()) continue;
-    filed->second.erase(key);
-    if (filed->second.empty()) keys.erase(filed);
-  }
-  for (auto& value : new_values) keys[std::move(value)].insert(key);
+  for (const auto& value : old_values) filed.erase({value, key});
+  for (auto& value : new_values) filed.emplace(std::move(value), key);
 }
 
 void Store::reindex(const ObjectKey& key, const Entry& before, const Entry& after) {

@@ -33,7 +33,7 @@ Task<json::Document> patch_part(const Client& client, const Resource& resource,
 
 /// Patches that part, or else each part, where it differs. The last reply; none if nothing differs.
 Task<std::optional<json::Document>> write_difference(Client client, Resource resource,
-                                                     ObjectMeta read, json::Object before,
+                                                     const ObjectMeta& read, json::Object before,
                                                      json::Object after, std::optional<Part> part);
 
 Task<json::Document> never_read(Resource resource, ObjectKey key);

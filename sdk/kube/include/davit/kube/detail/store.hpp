@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <davit/kube/object.hpp>
@@ -45,7 +46,8 @@ class Store {
  private:
   struct Index {
     IndexValues values_of;
-    std::map<std::string, std::set<ObjectKey>, std::less<>> keys;
+    /// Each value with the key of an object that has it.
+    std::set<std::pair<std::string, ObjectKey>> filed;
 
     void refile(const ObjectKey& key, const void* before, const void* after);
   };
