@@ -14,8 +14,13 @@ davit_library(operator
   PUBLIC Davit::cloud Davit::runtime
   PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> Davit::ec2 Davit::fake Davit::openstack)
 target_link_libraries(davit_operator PRIVATE ${CMAKE_DL_LIBS})
-# A plugin must share the program's one copy of Asio's state.
-target_link_options(davit_operator INTERFACE -rdynamic)
+# A plugin brings its own copy of the libraries, but must share the program's Asio state (variables,
+# their guards, thread-local wrappers) and type identities. Exporting all would cost 2 MiB of memory.
+foreach(prefix ZN ZZN ZZNK ZGVN ZGVZN ZGVZNK ZTHN ZTWN ZTIN ZTSN)
+  target_link_options(davit_operator INTERFACE LINKER:--export-dynamic-symbol=_${prefix}5boost*)
+endforeach()
+target_link_options(davit_operator INTERFACE LINKER:--export-dynamic-symbol=_ZTIN5davit*
+  LINKER:--export-dynamic-symbol=_ZTSN5davit*)
 
 include(DavitEmbed)
 davit_embed(embedded_manifests ${PROJECT_SOURCE_DIR}/tools/manifests "*.yaml")
@@ -78,4 +83,8 @@ target_include_directories(davit_command PRIVATE src)
 
 add_executable(davit main.cpp)
 target_link_libraries(davit PRIVATE Davit::command)
+# What every manager runs is linked first, so that it lies together and fewer pages are loaded.
+foreach(library core http kit kube runtime node cloud)
+  target_sources(davit PRIVATE $<TARGET_OBJECTS:davit_${library}>)
+endforeach()
 davit_configure(davit)
