@@ -5,6 +5,8 @@ davit_library(cloud
     src/blocking_cloud.cpp
     src/blocking_provider.cpp
     src/cloud.cpp
+    src/cloud_context.cpp
+    src/clouds.cpp
     src/direct_calls.cpp
     src/instance_actions.cpp
     src/instance_driver.cpp

@@ -21,6 +21,7 @@ InstanceStatus status_from(InstanceStatus::Fields fields) {
 
 Result<std::shared_ptr<Provider>> make_from_settings(const ProviderSettings& settings) {
   auto provider = std::make_shared<FakeProvider>(settings.context);
+  if (!settings.cloud_name.empty()) provider->set_scope({"region-1", settings.cloud_name});
   if (settings.config_file.empty()) return provider;
   DAVIT_TRY(const auto text, read_text_file(settings.config_file));
   for (const auto line : text::split(text, '\n')) {

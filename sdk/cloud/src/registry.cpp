@@ -1,5 +1,6 @@
 #include <exception>
 
+#include <davit/cloud/clouds.hpp>
 #include <davit/cloud/registry.hpp>
 #include <davit/core/detail/exception.hpp>
 
@@ -7,8 +8,9 @@ namespace davit {
 namespace {
 
 template <class Factory>
-Result<Cloud> open_with(const Factory& make, const ProviderSettings& settings,
+Result<Cloud> open_with(const Factory& make, ProviderSettings settings,
                         const CloudOptions& options) {
+  settings.context = context_for_cloud(settings.context, settings.cloud_name);
   try {
     DAVIT_TRY(auto provider, make(settings));
     if (!provider) return fail(Code::internal, "its factory gave no provider");

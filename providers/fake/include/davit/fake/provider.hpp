@@ -265,7 +265,8 @@ class FakeProvider final : public Provider,
   std::unique_ptr<World> world_;
 };
 
-/// Its configuration file, if there is one, names a running instance on each line.
+/// Its configuration file, if there is one, names a running instance on each line. A cloud with a
+/// name has that as its project.
 ProviderEntry provider_entry();
 
 }  // namespace davit::fake

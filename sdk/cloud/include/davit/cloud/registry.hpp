@@ -19,6 +19,8 @@ struct ProviderSettings {
   /// The file that `--cloud-config` names; empty if none.
   std::filesystem::path config_file;
   Environment environment;
+  /// What `--cloud` calls this cloud; empty if it has no name. It labels metrics and log lines.
+  std::string cloud_name{};
 };
 
 /// A provider as a `Registry` knows it.
