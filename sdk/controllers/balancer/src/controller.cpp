@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include <davit/balancer/controllers.hpp>
 #include <davit/cloud/load_balancer.hpp>
 #include <davit/cloud/owned/engine.hpp>
+#include <davit/core/sync.hpp>
 #include <davit/runtime/owner_id.hpp>
 
 #include "members.hpp"
@@ -36,8 +38,37 @@ constexpr Reasons updating{"UpdatingLoadBalancer", "UpdatedLoadBalancer",
                            "UpdateLoadBalancerFailed"};
 constexpr Reasons deleting{"DeletingLoadBalancer", "DeletedLoadBalancer", "SyncLoadBalancerFailed"};
 
+/// What is kept for each cloud.
+struct CloudState {
+  CloudState(runtime::Manager& manager, const NamedCloud& named, const Options& options)
+      : cloud(named.cloud),
+        engine(cloud, {.poll_period = options.poll_period,
+                       .missing_period = 4 * options.poll_period,
+                       .max_concurrent_creates = options.max_concurrent_syncs,
+                       .dry_run = manager.client().options().dry_run,
+                       .save_results = false}),
+        members(cloud, manager.cache<kube::Node>(), options.merge_delay),
+        syncs(std::max<std::size_t>(options.max_concurrent_syncs, 1)),
+        metrics(context_for_cloud(manager.context(), named.name).metrics) {}
+
+  Cloud cloud;
+  owned::Engine engine;
+  Members members;
+  Semaphore syncs;
+  std::shared_ptr<Metrics> metrics;
+};
+
+/// One reconcile's turn in its Service's cloud.
+struct Turn {
+  CloudState* in = nullptr;
+  node::CloudNodes nodes;
+  Semaphore::Permit permit;
+};
+
 /// What this process knows of its work on one Service.
 struct Work {
+  /// The name of the cloud that has last served it, or else of the first.
+  std::string cloud;
   const Reasons* reasons = &ensuring;
   std::optional<TimePoint> since;
   Health health = Health::changing;
@@ -100,16 +131,14 @@ bool is_outdated(const std::optional<ServiceRecord>& stored, const ServiceRecord
 
 class BalancerReconciler final : public ServiceReconciler {
  public:
-  BalancerReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
-      : ServiceReconciler(manager, cloud),
+  BalancerReconciler(runtime::Manager& manager, Clouds given, const Options& options)
+      : ServiceReconciler(manager, std::move(given)),
         options_(options),
-        engine_(cloud, {.poll_period = options.poll_period,
-                        .missing_period = 4 * options.poll_period,
-                        .max_concurrent_creates = options.max_concurrent_syncs,
-                        .dry_run = manager.client().options().dry_run,
-                        .save_results = false}),
-        members_(cloud, manager.cache<kube::Node>(), options.merge_delay) {
-    manager.add([engine = engine_] { return engine.sweep(); });
+        nodes_(manager.cache<kube::Node>()) {
+    for (const auto& one : clouds().all()) {
+      const auto& state = states_.try_emplace(one.name, manager, one, options).first->second;
+      manager.add([engine = state.engine] { return engine.sweep(); });
+    }
   }
 
   void reset() override {
@@ -119,23 +148,36 @@ class BalancerReconciler final : public ServiceReconciler {
   }
 
  private:
+  Task<Turn> take_turn(const Service& service, ServiceRecord& record, std::string& cloud_name) {
+    DAVIT_CO_TRY(const auto* cloud, co_await cloud_for(service, record));
+    if (std::exchange(cloud_name, cloud->name) != cloud->name) count_balancers();
+    auto& state = states_.at(cloud->name);
+    DAVIT_CO_TRY(auto nodes, co_await node::CloudNodes::of(clouds(), cloud));
+    DAVIT_CO_TRY(auto permit, co_await state.syncs.acquire());
+    co_return Turn{.in = &state, .nodes = std::move(nodes), .permit = std::move(permit)};
+  }
+
   Task<StatusUpdate> apply(Writer& writer) override {
     auto& work = work_on(writer, /*leaving=*/false);
+    DAVIT_CO_TRY(auto record, co_await record_for(writer.object()));
+    const auto turn = co_await take_turn(writer.object(), record, work.cloud);
+    if (!turn && turn.error().code == Code::cancelled) co_return fail(turn.error());
+    if (!turn) co_return conclude_work(writer, work, fail(turn.error()));
+    auto& in = *turn->in;
     auto [spec, valid] = wanted_by(writer.object(), options_.cluster_name);
     const bool unedited = spec == work.settled_spec;
-    if (unedited && !work.since && now() < members_.end_of_burst()) {
-      co_return StatusUpdate{.next = Requeue::after(members_.end_of_burst() - now())};
+    if (unedited && !work.since && now() < in.members.end_of_burst()) {
+      co_return StatusUpdate{.next = Requeue::after(in.members.end_of_burst() - now())};
     }
-    const auto members = members_.current();
+    const auto members = in.members.current(turn->nodes);
     const bool only_members =
         unedited && members != work.settled_members && *members != *work.settled_members;
     work.reasons = only_members ? &updating : &ensuring;
     if (!valid) co_return conclude_work(writer, work, fail(valid.error()));
 
     spec.members = *members;
-    const auto driver = std::make_shared<LoadBalancerDriver>(cloud(), std::move(spec));
-    DAVIT_CO_TRY(auto record, co_await record_for(writer.object()));
-    const auto progress = co_await engine_.ensure(driver, record, saver(writer, work, record));
+    const auto driver = std::make_shared<LoadBalancerDriver>(in.cloud, std::move(spec));
+    const auto progress = co_await in.engine.ensure(driver, record, saver(writer, work, record));
     if (!progress && progress.error().code == Code::cancelled) co_return fail(progress.error());
     DAVIT_CO_CHECK(co_await store_outcome(writer, *driver, progress, record, members->empty()));
 
@@ -169,10 +211,13 @@ class BalancerReconciler final : public ServiceReconciler {
   Task<std::optional<StatusUpdate>> clean_up(Writer& writer) override {
     auto& work = work_on(writer, /*leaving=*/true);
     DAVIT_CO_TRY(auto record, co_await record_for(writer.object()));
+    const auto turn = co_await take_turn(writer.object(), record, work.cloud);
+    if (!turn && turn.error().code == Code::cancelled) co_return fail(turn.error());
+    if (!turn) co_return conclude_work(writer, work, fail(turn.error()));
     const auto driver = std::make_shared<LoadBalancerDriver>(
-        cloud(), wanted_by(writer.object(), options_.cluster_name).spec);
+        turn->in->cloud, wanted_by(writer.object(), options_.cluster_name).spec);
     const auto progress =
-        co_await engine_.ensure_removed(driver, record, saver(writer, work, record));
+        co_await turn->in->engine.ensure_removed(driver, record, saver(writer, work, record));
     if (!progress && progress.error().code == Code::cancelled) co_return fail(progress.error());
     const bool done = progress && progress->done();
     // A Service that lives on shows by its last record that it was let go, and not stripped.
@@ -198,15 +243,17 @@ class BalancerReconciler final : public ServiceReconciler {
   Task<void> log_dry_run(Writer& writer) override {
     const auto& service = writer.object();
     DAVIT_CO_TRY(auto record, co_await record_for(service));
+    std::string cloud_name;
+    DAVIT_CO_TRY(const auto turn, co_await take_turn(service, record, cloud_name));
     auto [spec, valid] = wanted_by(service, options_.cluster_name);
-    spec.members = *members_.current();
-    const auto driver = std::make_shared<LoadBalancerDriver>(cloud(), std::move(spec));
+    spec.members = *turn.in->members.current(turn.nodes);
+    const auto driver = std::make_shared<LoadBalancerDriver>(turn.in->cloud, std::move(spec));
     if (is_leaving(service)) {
-      DAVIT_CO_CHECK(co_await engine_.ensure_removed(driver, record, owned::save_nowhere));
+      DAVIT_CO_CHECK(co_await turn.in->engine.ensure_removed(driver, record, owned::save_nowhere));
       co_return ok();
     }
     DAVIT_CO_CHECK(valid);
-    DAVIT_CO_CHECK(co_await engine_.ensure(driver, record, owned::save_nowhere));
+    DAVIT_CO_CHECK(co_await turn.in->engine.ensure(driver, record, owned::save_nowhere));
     for (const auto& [reason, message] : driver->warnings()) {
       changes().warning(service, reason, message);
     }
@@ -223,7 +270,10 @@ class BalancerReconciler final : public ServiceReconciler {
 
   Work& work_on(const Writer& writer, bool leaving) {
     auto& work = work_[writer.metadata().key()];
-    if (leaving != (work.reasons == &deleting)) work = {.reasons = leaving ? &deleting : &ensuring};
+    if (leaving != (work.reasons == &deleting)) {
+      work = {.cloud = work.cloud, .reasons = leaving ? &deleting : &ensuring};
+    }
+    if (work.cloud.empty()) work.cloud = clouds().first().name;
     return work;
   }
 
@@ -305,15 +355,21 @@ class BalancerReconciler final : public ServiceReconciler {
 
   void add_watches(runtime::Controller& controller) override {
     ServiceReconciler::add_watches(controller);
-    const auto on_node = [this](const kube::Node* before, const kube::Node* after) {
-      Keys keys;
-      if (!members_.note_change(before, after, now())) return keys;
+    controller.watch_related(nodes_, std::bind_front(&BalancerReconciler::on_node, this));
+  }
+
+  Keys on_node(const kube::Node* before, const kube::Node* after) {
+    Keys keys;
+    for (auto& [name, state] : states_) {
+      if (!state.members.note_change(before, after, now())) continue;
       for (const auto& service : cache()->list()) {
-        if (service->is_load_balancer()) keys.push_back(service->metadata.key());
+        if (!service->is_load_balancer()) continue;
+        const auto work = work_.find(service->metadata.key());
+        if (work == work_.end() || work->second.cloud == name)
+          keys.push_back(service->metadata.key());
       }
-      return keys;
-    };
-    controller.watch_related(members_.nodes(), on_node);
+    }
+    return keys;
   }
 
   void forget(const kube::ObjectKey& key) override {
@@ -321,31 +377,38 @@ class BalancerReconciler final : public ServiceReconciler {
   }
 
   void count_balancers() const {
-    std::array<double, health_names.size()> counts{};
-    for (const auto& [key, work] : work_) ++counts.at(std::to_underlying(work.health));
-    for (std::size_t at = 0; at < counts.size(); ++at) {
-      client().context().metrics->set(balancers_gauge, {{"state", health_names.at(at)}},
-                                      counts.at(at));
+    for (const auto& [name, state] : states_) {
+      std::array<double, health_names.size()> counts{};
+      for (const auto& [key, work] : work_) {
+        if (work.cloud == name) ++counts.at(std::to_underlying(work.health));
+      }
+      for (std::size_t at = 0; at < counts.size(); ++at) {
+        state.metrics->set(balancers_gauge, {{"state", health_names.at(at)}}, counts.at(at));
+      }
     }
   }
 
   [[nodiscard]] TimePoint now() const { return client().context().clock->now(); }
 
   Options options_;
-  owned::Engine engine_;
-  Members members_;
+  std::shared_ptr<kube::Cache<kube::Node>> nodes_;
+  /// By the cloud's name.
+  std::map<std::string, CloudState> states_;
   TimePoint started_;
   std::map<kube::ObjectKey, Work> work_;
 };
 
 }  // namespace
 
-void add_service_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_service_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   runtime::require_positive(options.poll_period, "poll_period");
   runtime::require_positive(options.sync_period, "sync_period");
-  runtime::add_controller(
-      manager, std::make_shared<BalancerReconciler>(manager, cloud, options),
-      {.max_concurrent_reconciles = options.max_concurrent_syncs, .backoff = options.backoff});
+  // A cloud that hangs would take all of a shared number. Each has its own limit.
+  const auto workers = clouds.all().size() > 1 ? std::numeric_limits<std::size_t>::max()
+                                               : options.max_concurrent_syncs;
+  runtime::add_controller(manager,
+                          std::make_shared<BalancerReconciler>(manager, std::move(clouds), options),
+                          {.max_concurrent_reconciles = workers, .backoff = options.backoff});
 }
 
 }  // namespace davit::balancer

@@ -8,7 +8,7 @@ namespace davit::balancer {
 namespace {
 
 /// Readiness does not count: the balancer's probes see that sooner.
-bool is_member(const kube::Node* node) {
+bool takes_traffic(const kube::Node* node) {
   if (node == nullptr || node->metadata.deletion_timestamp ||
       node->has_taint("ToBeDeletedByClusterAutoscaler")) {
     return false;
@@ -16,13 +16,6 @@ bool is_member(const kube::Node* node) {
   const auto& labels = node->metadata.labels;
   const auto excluded = labels.find("node.kubernetes.io/exclude-from-external-load-balancers");
   return excluded == labels.end() || text::parse_bool(excluded->second) == false;
-}
-
-bool changes_members(const kube::Node* before, const kube::Node* after) {
-  if (!is_member(before) || !is_member(after)) return is_member(before) || is_member(after);
-  return before->spec.provider_id != after->spec.provider_id ||
-         before->status.addresses != after->status.addresses ||
-         before->metadata.labels != after->metadata.labels;
 }
 
 LoadBalancerMember member_of(const kube::Node& node, const Cloud& cloud) {
@@ -42,6 +35,17 @@ LoadBalancerMember member_of(const kube::Node& node, const Cloud& cloud) {
 
 }  // namespace
 
+bool Members::is_member(const kube::Node* node) const {
+  return takes_traffic(node) && (!ours_ || ours_->may_have(*node));
+}
+
+bool Members::changes_members(const kube::Node* before, const kube::Node* after) const {
+  if (!is_member(before) || !is_member(after)) return is_member(before) || is_member(after);
+  return before->spec.provider_id != after->spec.provider_id ||
+         before->status.addresses != after->status.addresses ||
+         before->metadata.labels != after->metadata.labels;
+}
+
 bool Members::note_change(const kube::Node* before, const kube::Node* after, TimePoint now) {
   if (!changes_members(before, after)) return false;
   if (now >= end_of_burst_) start_of_burst_ = now;
@@ -49,8 +53,9 @@ bool Members::note_change(const kube::Node* before, const kube::Node* after, Tim
   return std::exchange(list_, nullptr) != nullptr;
 }
 
-Members::List Members::current() {
-  if (list_) return list_;
+Members::List Members::current(const node::CloudNodes& ours) {
+  if (list_ && ours_ && ours_->scope() == ours.scope()) return list_;
+  ours_ = ours;
   std::vector<LoadBalancerMember> members;
   for (const auto& node : nodes_->list()) {
     if (is_member(node.get())) members.push_back(member_of(*node, cloud_));

@@ -62,13 +62,25 @@ Wanted wanted_by(const Service& service, const std::string& cluster_name) {
   return {.spec = std::move(spec), .valid = std::move(valid)};
 }
 
-std::string why_declined(const Cloud& cloud, const Service& service) {
-  const auto* balancers = cloud.caller()->capability<LoadBalancers>();
+std::string cloud_name_of(const Service& service) {
+  return std::string(kube::value_of(service.metadata.annotations, cloud_name_key));
+}
+
+Result<const NamedCloud*> cloud_asked_for(const Clouds& clouds, const Service& service) {
+  const auto among = clouds.candidates({.name = cloud_name_of(service)});
+  if (!among) return fail(among.error().within(fmt::format("annotation {}", cloud_name_key)));
+  return among->front();
+}
+
+std::string why_declined(const Clouds& clouds, const Service& service) {
+  const auto asked = cloud_asked_for(clouds, service);
+  if (!asked) return asked.error().message;
+  const auto* balancers = (*asked)->cloud.caller()->capability<LoadBalancers>();
   return balancers != nullptr ? balancers->why_declined(wanted_by(service, "").spec) : "";
 }
 
-std::string why_declined(const Cloud& cloud, const kube::Service& service) {
-  return why_declined(cloud, Service{service.metadata, service.spec, {service.status}});
+std::string why_declined(const Clouds& clouds, const kube::Service& service) {
+  return why_declined(clouds, Service{service.metadata, service.spec, {service.status}});
 }
 
 Task<std::string> why_off(Cloud cloud) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/cloud/load_balancer_spec.hpp>
 #include <davit/kube/service.hpp>
 #include <davit/runtime/conditions.hpp>
@@ -35,7 +35,11 @@ struct Wanted {
 };
 
 Wanted wanted_by(const Service& service, const std::string& cluster_name);
-std::string why_declined(const Cloud& cloud, const Service& service);
+/// What its annotation says. Empty if it has none.
+std::string cloud_name_of(const Service& service);
+/// The cloud in which a new balancer would be made.
+Result<const NamedCloud*> cloud_asked_for(const Clouds& clouds, const Service& service);
+std::string why_declined(const Clouds& clouds, const Service& service);
 kube::Service::Ingress ingress_of(const LoadBalancerStatus& status);
 
 }  // namespace davit::balancer

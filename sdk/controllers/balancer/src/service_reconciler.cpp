@@ -1,5 +1,6 @@
 #include "service_reconciler.hpp"
 
+#include <davit/balancer/controllers.hpp>
 #include <davit/runtime/owner_id.hpp>
 
 namespace davit::balancer {
@@ -75,9 +76,45 @@ Task<ServiceRecord> ServiceReconciler::record_for(const Service& service) {
   co_return *std::move(record);
 }
 
+Task<void> ServiceReconciler::check_is_on(const NamedCloud& cloud) {
+  if (cloud.name.empty()) co_return ok();
+  const auto off = co_await why_off(cloud.cloud);
+  if (off && off->empty()) co_return ok();
+  co_return fail(cloud.blame(off ? Error{Code::unsupported, *off} : off.error()));
+}
+
+Task<const NamedCloud*> ServiceReconciler::cloud_for(const Service& service,
+                                                     ServiceRecord& record) {
+  const auto asked = cloud_asked_for(clouds_, service);
+  const auto name = cloud_name_of(service);
+  const bool is_new = record.parts.empty() && !record.recovered && !service.is_published();
+  if (is_new && !name.empty() && !is_leaving(service)) record.scope.reset();
+  if (!record.scope && !is_new) {
+    DAVIT_CO_CHECK(asked);
+    // A guess could give it a second balancer, and leave the first behind.
+    if (name.empty() && clouds_.all().size() > 1) {
+      co_return fail(Code::failed_precondition,
+                     "it may have a load balancer already: name the cloud in the annotation {}",
+                     cloud_name_key);
+    }
+  }
+  const auto* cloud = asked.value_or(&clouds_.first());
+  if (record.scope) {
+    DAVIT_CO_TRY(cloud, co_await clouds_.serving({.scope = record.scope}));
+  }
+  if (clouds_.are_named() && !name.empty() && name != cloud->name && !is_leaving(service)) {
+    changes().warning(service, "CloudChangeIgnored",
+                      fmt::format("The load balancer stays in cloud '{}'. To have one in '{}', "
+                                  "make the Service again",
+                                  cloud->name, name));
+  }
+  if (!is_new || !is_leaving(service)) DAVIT_CO_CHECK(co_await check_is_on(*cloud));
+  co_return cloud;
+}
+
 bool ServiceReconciler::is_wanted(const Service& service) const {
   if (!service.is_load_balancer() || !service.spec.load_balancer_class.empty()) return false;
-  if (why_declined(cloud_, service).empty()) return true;
+  if (why_declined(clouds_, service).empty()) return true;
   // A mistaken annotation must not cost a balancer that serves.
   const auto record = known_record(service);
   return record && record->holds_anything();
@@ -93,13 +130,21 @@ bool ServiceReconciler::takes_on(const Service& service) {
   if (!service.is_load_balancer() && !runtime::has_finalizer(service.metadata, finalizer)) {
     return false;
   }
-  const auto declined = why_declined(cloud_, service);
+  const auto declined = why_declined(clouds_, service);
   if (!declined.empty()) changes().warning(service, "LoadBalancerDeclined", declined);
   return declined.empty();
 }
 
 Task<runtime::Clearance> ServiceReconciler::check_access(Service& service) {
-  if (!known_record(service) && !takes_on(service)) co_return runtime::Clearance();
+  if (!known_record(service)) {
+    if (!takes_on(service)) co_return runtime::Clearance();
+    DAVIT_CO_TRY(const auto* asked, cloud_asked_for(clouds_, service));
+    if (const auto on = co_await check_is_on(*asked); !on) {
+      if (on.error().code == Code::cancelled) co_return fail(on.error());
+      changes().warning(service, "LoadBalancerDeclined", "", on.error().message);
+      co_return runtime::Clearance{.next = runtime::Requeue::after(std::chrono::seconds(10))};
+    }
+  }
   // Kubernetes collects the Services of an uninstalled operator, and users expect that to work.
   runtime::GuardOptions options{.wanted = is_wanted(service),
                                 .holds_for_crds = false,

@@ -15,16 +15,19 @@ using Keys = std::vector<kube::ObjectKey>;
 /// Decides which Services are ours, and keeps each one's record through users' edits.
 class ServiceReconciler : public runtime::ObjectReconciler<Service> {
  protected:
-  ServiceReconciler(runtime::Manager& manager, Cloud cloud)
-      : ObjectReconciler(manager, "service", std::string(finalizer)), cloud_(std::move(cloud)) {}
+  ServiceReconciler(runtime::Manager& manager, Clouds clouds)
+      : ObjectReconciler(manager, "service", std::string(finalizer)), clouds_(std::move(clouds)) {}
 
   /// The stored one, the one that an edit has taken off, or else a new one.
   Task<ServiceRecord> record_for(const Service& service);
+  /// The cloud that holds what is in `record`. If nothing has been made, it is the one that the
+  /// Service asks for, and `record` is freed of the scope of any other.
+  Task<const NamedCloud*> cloud_for(const Service& service, ServiceRecord& record);
 
   Task<runtime::StatusUpdate> abandon(Writer& writer) override;
   void add_watches(runtime::Controller& controller) override;
 
-  [[nodiscard]] const Cloud& cloud() const { return cloud_; }
+  [[nodiscard]] const Clouds& clouds() const { return clouds_; }
 
  private:
   [[nodiscard]] bool is_wanted(const Service& service) const override;
@@ -40,9 +43,11 @@ class ServiceReconciler : public runtime::ObjectReconciler<Service> {
   Task<std::string> cluster_id(const Service& service);
   /// For a Service with no known record.
   bool takes_on(const Service& service);
+  /// The controller runs if any of the named clouds has load balancers, so each is checked here.
+  static Task<void> check_is_on(const NamedCloud& cloud);
   void note_edit(const Service* before, const Service* after);
 
-  Cloud cloud_;
+  Clouds clouds_;
   /// By UID, the records that an edit has removed or garbled, until they are stored again.
   std::map<std::string, ServiceRecord> stripped_;
 };

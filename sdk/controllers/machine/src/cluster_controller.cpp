@@ -32,31 +32,44 @@ Bastion bastion_of(const CloudCluster::Spec& spec, const InstanceRecord& record)
 
 class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
  public:
-  ClusterReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
-      : InstanceReconciler(manager, cloud, options, "cloud-cluster", cluster_finalizer) {}
+  ClusterReconciler(runtime::Manager& manager, const Clouds& clouds, const Options& options)
+      : InstanceReconciler(manager, clouds, options, "cloud-cluster", cluster_finalizer) {}
 
  private:
-  OwnedInstance instance_of(Writer& writer) override {
+  [[nodiscard]] Placement placement_for(Writer& writer) const override {
+    return placement_of(writer.object().spec, writer.status());
+  }
+
+  OwnedInstance instance_of(Dependencies& with, Writer& writer) override {
     const auto& spec = writer.object().spec;
     auto& record = writer.status().bastion;
     // Of an earlier spec only the name is known, and that it had a port.
     InstanceTemplate made_from{{{.name = writer.object().bastion_name(), .interfaces = {{}}}}};
     if (bastion_of(spec, record) == Bastion::current) made_from = writer.object().bastion();
     if (spec.groups) made_from.join(writer.status().groups.ids, "bastion");
-    return {with_, writer, record, std::move(made_from)};
+    return {with, writer, record, std::move(made_from)};
   }
 
   Task<StatusUpdate> apply(Writer& writer) override {
     DAVIT_CO_CHECK(co_await store_cluster_id(writer));
+    DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
     const auto network = writer.object().spec.primary_network;
     Result<void> checked;
-    if (!network.empty() && with_.cloud.has(Capability::network_lookup)) {
-      checked = co_await with_.cloud.check_network(network);
+    if (!network.empty() && with->cloud.has(Capability::network_lookup)) {
+      checked = co_await with->cloud.check_network(network);
     }
-    DAVIT_CO_TRY(const auto groups, co_await advance_groups(with_, writer));
-    const auto bastion = show_bastion(writer, co_await advance_bastion(writer));
+    DAVIT_CO_TRY(const auto groups, co_await advance_groups(*with, writer));
+    const auto bastion = show_bastion(writer, co_await advance_bastion(*with, writer));
     auto update = writer.object().spec.groups && groups.status != true ? groups : bastion;
-    if (!checked) update = with_.describe_refusal(checked.error().within("spec.primaryNetwork"));
+    if (!checked) update = with->describe_refusal(checked.error().within("spec.primaryNetwork"));
+    if (const auto& asked = writer.object().spec.cloud;
+        clouds_.are_named() && !asked.empty() && asked != with->cloud_name) {
+      update = {false, "CloudChangeIgnored",
+                fmt::format("spec.cloud is '{}', but its bastion or security groups are in cloud "
+                            "'{}', where its Machines are made too",
+                            asked, with->cloud_name),
+                Severity::warning, update.next};
+    }
     const auto next =
         Requeue::sooner(groups.next.value_or(Requeue()), bastion.next.value_or(Requeue()));
     if (next.delay) update.next = next;
@@ -80,11 +93,13 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
       co_return StatusUpdate{.reason = "WaitingForMachines", .message = message};
     }
     DAVIT_CO_CHECK(co_await store_cluster_id(writer));
-    if (!writer.status().bastion.has_mark()) DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+    DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
+    if (!writer.status().bastion.has_mark())
+      DAVIT_CO_CHECK(co_await find_unrecorded(with->cloud, writer));
     if (writer.status().bastion.has_mark()) {
-      co_return show_bastion(writer, co_await remove_bastion(writer));
+      co_return show_bastion(writer, co_await remove_bastion(*with, writer));
     }
-    DAVIT_CO_TRY(const auto groups, co_await advance_groups(with_, writer));
+    DAVIT_CO_TRY(const auto groups, co_await advance_groups(*with, writer));
     co_return groups.status == true ? Blocker() : groups;
   }
 
@@ -98,7 +113,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
           {{"cluster", writer.metadata().key().to_string()}});
     }
     if (auto& id = writer.status().cluster_id; id.empty()) id = "unassigned";
-    std::ignore = co_await advance_groups(with_, writer);  // The engine logs what it would do.
+    DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
+    std::ignore = co_await advance_groups(*with, writer);  // The engine logs what it would do.
     co_return ok();
   }
 
@@ -126,7 +142,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     co_return co_await writer.commit_before_call();
   }
 
-  Task<StatusUpdate> advance_bastion(Writer& writer) {
+  Task<StatusUpdate> advance_bastion(Dependencies& with, Writer& writer) {
     const auto& [metadata, spec, stored] = writer.object();
     auto& record = writer.status().bastion;
     const auto before = bastion_of(spec, record);
@@ -134,7 +150,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     const bool edited = metadata.generation > 1 && searched_[metadata.uid] != metadata.generation;
     if (before == Bastion::missing || (before == Bastion::current && absent) ||
         (before == Bastion::unwanted && edited)) {
-      DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+      DAVIT_CO_CHECK(co_await find_unrecorded(with.cloud, writer));
       searched_[metadata.uid] = metadata.generation;
     }
     switch (bastion_of(spec, record)) {
@@ -142,11 +158,11 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
         co_return StatusUpdate{.status = true, .reason = "Ready", .message = "It has no bastion"};
       case Bastion::outdated:
         if (record.spec_hash != retired_hash) {
-          DAVIT_CO_TRY(const auto blocker, co_await check_replacement(writer));
+          DAVIT_CO_TRY(const auto blocker, co_await check_replacement(with, writer));
           if (blocker) co_return *blocker;
         }
         record.spec_hash = retired_hash;
-        co_return co_await remove_bastion(writer);
+        co_return co_await remove_bastion(with, writer);
       case Bastion::missing:
         record.mark.cluster = writer.status().cluster_id;
         record.mark.owner = id_prefix(spec) + runtime::derive_owner_id(cluster_resource, metadata,
@@ -154,28 +170,28 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
         [[fallthrough]];
       case Bastion::current:
         record.spec_hash = bastion_hash(spec);
-        co_return co_await instance_of(writer).ensure();
+        co_return co_await instance_of(with, writer).ensure();
     }
     std::unreachable();
   }
 
   /// A working bastion is not given up for one that cannot be made.
-  Task<Blocker> check_replacement(Writer& writer) {
-    DAVIT_CO_TRY(auto blocker, co_await instance_of(writer).check_removal());
+  Task<Blocker> check_replacement(Dependencies& with, Writer& writer) {
+    DAVIT_CO_TRY(auto blocker, co_await instance_of(with, writer).check_removal());
     if (blocker || !writer.object().spec.has_bastion()) co_return blocker;
     InstanceRecord none;
-    OwnedInstance next{with_, writer, none, writer.object().bastion()};
+    OwnedInstance next{with, writer, none, writer.object().bastion()};
     if (writer.object().spec.groups) next.wanted.join(writer.status().groups.ids, "bastion");
     DAVIT_CO_TRY(blocker, co_await next.prepare_create());
     if (blocker) co_return blocker;
-    const auto checked = co_await with_.cloud.check_spec(next.wanted.spec, next.wanted.floating_ip);
+    const auto checked = co_await with.cloud.check_spec(next.wanted.spec, next.wanted.floating_ip);
     co_return checked ? Blocker()
-                      : with_.describe_refusal(checked.error().within("the old bastion is kept"));
+                      : with.describe_refusal(checked.error().within("the old bastion is kept"));
   }
 
-  Task<StatusUpdate> remove_bastion(Writer& writer) {
+  Task<StatusUpdate> remove_bastion(Dependencies& with, Writer& writer) {
     constexpr std::size_t most_remembered = 100;
-    DAVIT_CO_TRY(const auto blocker, co_await instance_of(writer).remove("DeletingBastion"));
+    DAVIT_CO_TRY(const auto blocker, co_await instance_of(with, writer).remove("DeletingBastion"));
     if (blocker) co_return *blocker;
     auto& removed = writer.status().removed_bastions;
     if (removed.size() >= most_remembered) removed.erase(removed.begin());
@@ -187,10 +203,10 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   /// After a restore of etcd the cloud may hold a later bastion than the status knows of. This
   /// looks for one before another is made, before the cluster goes, after an edit that leaves it
   /// none, and while the recorded one is absent.
-  Task<void> find_unrecorded(Writer& writer) const {
+  static Task<void> find_unrecorded(const Cloud& cloud, Writer& writer) {
     auto& status = writer.status();
     const auto recorded = status.bastion.mark.owner;
-    DAVIT_CO_TRY(const auto listed, co_await with_.cloud.list_owned({status.cluster_id}));
+    DAVIT_CO_TRY(const auto listed, co_await cloud.list_owned({status.cluster_id}));
     const auto found = std::ranges::find_if(listed, [&](const OwnedResource& resource) {
       const auto& owner = resource.owner.owner;
       return is_own_id(writer.object(), owner) &&
@@ -215,9 +231,9 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
 
 }  // namespace
 
-void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_cluster_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   const auto checked = controller_options(options);
-  add_controller(manager, std::make_shared<ClusterReconciler>(manager, cloud, options), checked);
+  add_controller(manager, std::make_shared<ClusterReconciler>(manager, clouds, options), checked);
 }
 
 }  // namespace davit::machine

@@ -40,7 +40,9 @@ struct TemplateSpec {
     DAVIT_FIELD_AT(size_gib, "The size in GiB.", .name = "sizeGiB", .range = {.min = 1},
                    .required = true);
     DAVIT_FIELD_AT(type, "The volume type. By default the cloud's.", .like = &reference);
-    DAVIT_FIELD_AT(zone, "The volume's zone.", .like = &reference, .name = "availabilityZone");
+    DAVIT_FIELD_AT(zone,
+                   "The volume's zone. By default the cloud's, which may not be the instance's.",
+                   .like = &reference, .name = "availabilityZone");
   };
 
   struct BlockDevice : Volume {
@@ -90,7 +92,8 @@ struct TemplateSpec {
 
   Instance DAVIT_FIELD(instance, "What to create. References go by name or id.");
   std::string DAVIT_FIELD(failure_domain, "The availability zone.", .like = &reference);
-  std::optional<Bootstrap> DAVIT_FIELD(bootstrap, "The user data, read only to create it.");
+  std::optional<Bootstrap> DAVIT_FIELD(
+      bootstrap, "The user data, read only to create the instance. New contents replace nothing.");
 
   /// With that primary network, and one port on it unless there are others.
   [[nodiscard]] InstanceTemplate resolve(std::string name, const std::string& network) const;

@@ -22,20 +22,29 @@ std::string phase_of(const Machine::Status& status, const runtime::Condition& in
 
 class MachineReconciler final : public InstanceReconciler<Machine> {
  public:
-  MachineReconciler(runtime::Manager& manager, const Cloud& cloud, const Options& options)
-      : InstanceReconciler(manager, cloud, options, "machine", machine_finalizer),
+  MachineReconciler(runtime::Manager& manager, const Clouds& clouds, const Options& options)
+      : InstanceReconciler(manager, clouds, options, "machine", machine_finalizer),
         nodes_(manager.cache<kube::Node>()) {
-    nodes_->add_index(by_instance, [cloud](const kube::Node& node) {
-      return instance_ids_in(cloud, node.spec.provider_id);
+    nodes_->add_index(by_instance, [clouds](const kube::Node& node) {
+      return instance_ids_in(clouds, node.spec.provider_id);
     });
-    machines_->add_index(by_instance, [cloud](const Machine& machine) {
+    machines_->add_index(by_instance, [clouds](const Machine& machine) {
       const auto& recorded = machine.status.instance.provider_id;
-      return instance_ids_in(cloud, recorded.empty() ? machine.spec.provider_id : recorded);
+      return instance_ids_in(clouds, recorded.empty() ? machine.spec.provider_id : recorded);
     });
   }
 
  private:
-  OwnedInstance instance_of(Writer& writer) override {
+  [[nodiscard]] Placement placement_for(Writer& writer) const override {
+    const auto& record = writer.status().instance;
+    const auto cluster = clusters_->find(writer.object().cluster_key());
+    auto placement = cluster ? placement_of(cluster->spec, cluster->status) : Placement();
+    if (record.scope) placement.scope = record.scope;
+    placement.provider_id = record.provider_id;
+    return placement;
+  }
+
+  OwnedInstance instance_of(Dependencies& with, Writer& writer) override {
     const auto cluster = clusters_->find(writer.object().cluster_key());
     auto wanted = writer.object().spec.wanted.resolve(writer.metadata().name,
                                                       cluster ? cluster->spec.primary_network : "");
@@ -46,7 +55,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     if (cluster && cluster->spec.groups) {
       wanted.join(cluster->status.groups.ids, control_plane ? "controlplane" : "worker");
     }
-    return {with_, writer, writer.status().instance, std::move(wanted)};
+    return {with, writer, writer.status().instance, std::move(wanted)};
   }
 
   Task<StatusUpdate> apply(Writer& writer) override {
@@ -59,32 +68,33 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
       const auto message = fmt::format("CloudCluster {} {}", machine.spec.cluster_name, trouble);
       co_return StatusUpdate{.reason = "WaitingForCluster", .message = message};
     }
+    DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
     // Before a restore of etcd, it may have got an instance under an earlier cluster of that name.
     if (cluster && machine.metadata.creation_timestamp < cluster->metadata.creation_timestamp) {
-      DAVIT_CO_CHECK(co_await find_unrecorded(writer));
+      DAVIT_CO_CHECK(co_await find_unrecorded(with->cloud, writer));
     }
     if (cluster && !record.has_mark()) {
       record.mark = {cluster->status.cluster_id, new_owner_id(machine.metadata)};
     }
-    if (const auto done = co_await adopt_if_asked(writer); !done) {
-      co_return with_.describe_refusal(done.error().within("spec.providerID"), "AdoptionFailed");
+    if (const auto done = co_await adopt_if_asked(with->cloud, writer); !done) {
+      co_return with->describe_refusal(done.error().within("spec.providerID"), "AdoptionFailed");
     }
-    co_return co_await instance_of(writer).ensure();
+    co_return co_await instance_of(*with, writer).ensure();
   }
 
-  Task<void> adopt_if_asked(Writer& writer) const {
+  Task<void> adopt_if_asked(const Cloud& cloud, Writer& writer) const {
     auto& record = writer.status().instance;
     if (!has_users_provider_id(writer.object(), record) || record.is_adopted()) co_return ok();
-    DAVIT_CO_TRY(const auto id, with_.cloud.read_provider_id(writer.object().spec.provider_id));
+    DAVIT_CO_TRY(const auto id, cloud.read_provider_id(writer.object().spec.provider_id));
     // A cache that shows this Machine's claim shows every earlier one too.
     if (machines_->keys_by_index(by_instance, id.id) != Keys{writer.metadata().key()}) {
       co_return fail(Code::already_exists, "another Machine names instance {} too", id.id);
     }
-    DAVIT_CO_TRY(const auto lookup, co_await with_.cloud.find(id));
+    DAVIT_CO_TRY(const auto lookup, co_await cloud.find(id));
     const auto* found = std::get_if<InstanceStatus>(&lookup);
     const auto mark = found ? found->fields().owner.value_or(OwnerMark()) : OwnerMark();
     if (!found || mark.cluster != record.mark.cluster || !record.parts.empty()) {
-      DAVIT_CO_CHECK(co_await adopt_instance(with_.cloud, id, record));
+      DAVIT_CO_CHECK(co_await adopt_instance(cloud, id, record));
     } else if (is_own_id(writer.object(), mark.owner)) {  // The mark leads to its other parts too.
       record = {{.mark = mark, .scope = found->scope(), .recovered = true}, id.provider_id()};
     } else {
@@ -95,21 +105,25 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
 
   Task<Blocker> clean_up(Writer& writer) override {
     writer.status().phase = "Deleting";
-    DAVIT_CO_CHECK(co_await find_unrecorded(writer));
-    const auto blocker = co_await MachineDeletion{writer, instance_of(writer), *nodes_}.run();
-    co_return blocker ? *blocker : with_.describe(blocker.error(), "InternalError");
+    DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
+    DAVIT_CO_CHECK(co_await find_unrecorded(with->cloud, writer));
+    const auto blocker =
+        co_await MachineDeletion{writer, instance_of(*with, writer), *nodes_}.run();
+    co_return blocker ? *blocker : with->describe(blocker.error(), "InternalError");
   }
 
   Task<StatusUpdate> abandon(Writer& writer) override {
-    DAVIT_CO_CHECK(co_await MachineDeletion{writer, instance_of(writer), *nodes_}.unmark_nodes());
+    DAVIT_CO_CHECK(
+        co_await MachineDeletion{writer, instance_of(any_dependencies(), writer), *nodes_}
+            .unmark_nodes());
     co_return co_await Base::abandon(writer);
   }
 
   /// Gives a Machine without a mark that of whatever bears its owner id, under any cluster's id.
-  Task<void> find_unrecorded(Writer& writer) const {
+  static Task<void> find_unrecorded(const Cloud& cloud, Writer& writer) {
     if (writer.status().instance.has_mark()) co_return ok();
     const OwnerFilter filter{.owner = new_owner_id(writer.metadata())};
-    DAVIT_CO_TRY(const auto found, co_await with_.cloud.list_owned(filter));
+    DAVIT_CO_TRY(const auto found, co_await cloud.list_owned(filter));
     if (!found.empty()) writer.status().instance = record_for(found.front());
     co_return ok();
   }
@@ -127,7 +141,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     auto& status = writer.status();
     writer.show("InstanceReady", update);
     const auto instance = *status.conditions.find("InstanceReady");
-    const auto nodes = nodes_of(status.instance, with_.cloud, *nodes_);
+    const auto nodes = nodes_of(status.instance, clouds_, *nodes_);
     status.node_ref.name = nodes.empty() ? std::string() : nodes.front().metadata.name;
     status.phase = phase_of(status, instance);
     status.failure_message = status.phase == "Failed" ? instance.message : "";
@@ -162,7 +176,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     Keys keys;
     for (const auto* node : {before, after}) {
       if (node == nullptr || !(relinked || drained)) continue;
-      for (const auto& id : instance_ids_in(with_.cloud, node->spec.provider_id)) {
+      for (const auto& id : instance_ids_in(clouds_, node->spec.provider_id)) {
         for (const auto& one : machines_->by_index(by_instance, id)) {
           if (relinked || one->metadata.deletion_timestamp) keys.push_back(one->metadata.key());
         }
@@ -173,7 +187,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
 
   Keys on_cluster(const CloudCluster* before, const CloudCluster* after) const {
     const auto what_matters = [](const CloudCluster* cluster) {
-      return std::tuple(cluster_trouble(cluster), has_pause(cluster->metadata),
+      return std::tuple(cluster_trouble(cluster), has_pause(cluster->metadata), cluster->spec.cloud,
                         cluster->spec.primary_network, cluster->spec.groups.has_value(),
                         cluster->status.groups.ids);
     };
@@ -187,9 +201,9 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
 
 }  // namespace
 
-void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_machine_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   const auto checked = controller_options(options);
-  add_controller(manager, std::make_shared<MachineReconciler>(manager, cloud, options), checked);
+  add_controller(manager, std::make_shared<MachineReconciler>(manager, clouds, options), checked);
 }
 
 }  // namespace davit::machine

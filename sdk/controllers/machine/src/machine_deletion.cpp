@@ -77,7 +77,7 @@ Task<Blocker> MachineDeletion::run() {
     DAVIT_CO_TRY(blocker, co_await instance.check_removal());
     if (blocker) co_return blocker;
   }
-  nodes = nodes_of(status.instance, with.cloud, node_cache);
+  nodes = nodes_of(status.instance, with.clouds, node_cache);
   // A stale cache may lack the Node, or call it unreachable, which would cut its drain short.
   const bool needs_cache = nodes.empty() || step != Step::instance;
   if (needs_cache && !status.instance.provider_id.empty()) DAVIT_CO_CHECK(node_cache.health());
@@ -130,7 +130,7 @@ Task<void> MachineDeletion::unmark_nodes() {
     if (kube::value_of(annotations, key) == remover) annotations.erase(key);
     return ok();
   };
-  for (const auto& node : nodes_of(status.instance, with.cloud, node_cache)) {
+  for (const auto& node : nodes_of(status.instance, with.clouds, node_cache)) {
     auto written = co_await runtime::retry_on_conflict(with.client, node, kube::Part::main, unmark);
     // A refusal must not block the way out of a deletion that is stuck.
     if (!written && is_transient(written.error().code)) co_return fail(written.error());
@@ -142,7 +142,7 @@ Task<Blocker> MachineDeletion::perform(Step step) {
   const auto facts = facts_of(step, writer, now());
   if (step == Step::node) {
     // The removal may have found an instance that was never recorded.
-    for (const auto& node : nodes_of(status.instance, with.cloud, node_cache)) {
+    for (const auto& node : nodes_of(status.instance, with.clouds, node_cache)) {
       const auto removed = co_await kube::Api<kube::Node>(with.client).remove(node);
       if (removed || removed.error().code == Code::not_found) continue;
       co_return with.describe(removed.error(), facts.reason);

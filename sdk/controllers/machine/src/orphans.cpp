@@ -12,7 +12,7 @@ namespace {
 /// By cluster id.
 using ClusterKeys = std::map<std::string, kube::ObjectKey>;
 
-Task<void> read_claims(kube::Client client, Cloud cloud, ClusterKeys& keys, Claims& claims) {
+Task<void> read_claims(kube::Client client, Clouds cloud, ClusterKeys& keys, Claims& claims) {
   DAVIT_CO_TRY(const auto clusters, co_await kube::Api<CloudCluster>(client).list());
   DAVIT_CO_TRY(const auto machines, co_await kube::Api<Machine>(client).list());
   DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());

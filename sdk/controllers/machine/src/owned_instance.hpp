@@ -16,9 +16,11 @@ using runtime::StatusUpdate;
 /// What holds something up. Empty if nothing does.
 using Blocker = std::optional<StatusUpdate>;
 
-/// What a controller works with.
+/// What a controller works with, in one of its clouds.
 struct Dependencies {
   kube::Client client;
+  Clouds clouds;
+  std::string cloud_name;
   Cloud cloud;
   Options options;
   owned::Engine engine;

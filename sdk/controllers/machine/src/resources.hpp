@@ -27,7 +27,8 @@ struct GroupsSpec {
                "Even when empty, asks for a security group each for the control plane, the workers "
                "and the bastion. Instances that are created from then on get theirs.");
   using Rules = std::vector<SecurityRuleSpec>;
-  bool DAVIT_FIELD(allow_all_in_cluster_traffic, "Allows all traffic between Machines.") = false;
+  bool DAVIT_FIELD(allow_all_in_cluster_traffic,
+                   "Allows all traffic between Machines. On OpenStack that is IPv4 only.") = false;
   std::optional<std::vector<std::string>> DAVIT_FIELD(
       allowed_cidrs,
       "Who outside may reach the API server and the bastion's SSH. By default, all of IPv4.",
@@ -138,6 +139,11 @@ struct CloudCluster {
 
   struct Spec {
     DAVIT_STRUCT(Spec);
+    std::string DAVIT_FIELD(
+        cloud,
+        "A name from the manager's --cloud flags; by default the first. A change "
+        "moves nothing, and new Machines stay with the bastion and the groups.",
+        .size = {.max = 63});
     std::string DAVIT_FIELD(primary_network, "For primary addresses and default ports.",
                             .like = &reference);
     std::optional<BastionSpec> DAVIT_FIELD(bastion, "Any change replaces the bastion.");

@@ -1,3 +1,4 @@
+#include "cloud_search.hpp"
 #include "instance_match.hpp"
 #include "lifecycle_decision.hpp"
 #include "modifiers.hpp"
@@ -67,20 +68,42 @@ Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup,
   std::unreachable();
 }
 
+Task<Explanation> look_at_joined(const Clouds& clouds, const kube::Node& node,
+                                 const Options& options, Running running) {
+  const auto found = co_await cloud_of(clouds, node);
+  if (!found) {
+    Result<Lookup> lookup = fail(found.error());
+    if (found.error().code == Code::not_mine) lookup = NotMine{found.error().message};
+    co_return explain_joined(node, lookup, clouds.first().cloud, options, running);
+  }
+  const auto& serving = **found;
+  const auto lookup = co_await look_up(serving.cloud, node);
+  auto explanation = explain_joined(node, lookup, serving.cloud, options, running);
+  if (!node.spec.provider_id.empty()) explanation.cloud = serving.name;
+  co_return explanation;
+}
+
+Task<Explanation> look_at_joining(const Clouds& clouds, const kube::Node& node,
+                                  const Options& options) {
+  const auto match = co_await search_clouds(clouds, node, [&node](const NamedCloud& one) {
+    return find_loose_match(one.cloud, node, {});
+  });
+  const auto found = match ? co_await cloud_of(clouds, *match) : fail(match.error());
+  if (!found) co_return explain_joining(clouds.first().cloud, node, fail(found.error()), options);
+  auto explanation = explain_joining((*found)->cloud, node, match, options);
+  explanation.cloud = (*found)->name;
+  co_return explanation;
+}
+
 }  // namespace
 
-Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running) {
+Task<Explanation> explain(Clouds clouds, kube::Node node, Options options, Running running) {
   if (!is_managed(node, options)) {
     co_return Explanation{.action = "leave alone: excluded by its labels"};
   }
-  if (is_initialized(node)) {
-    const auto lookup = co_await look_up(cloud, node);
-    co_return explain_joined(node, lookup, cloud, options, running);
-  }
+  if (is_initialized(node)) co_return co_await look_at_joined(clouds, node, options, running);
   if (!running.init_and_sync) co_return Explanation{.action = "leave to another manager"};
-  auto match = co_await find_exact_match(cloud, node);
-  if (may_match_loosely(node, match)) match = co_await find_loose_match(cloud, node, {});
-  co_return explain_joining(cloud, node, match, options);
+  co_return co_await look_at_joining(clouds, node, options);
 }
 
 }  // namespace davit::node

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "cloud_search.hpp"
 #include "instance_match.hpp"
 #include "node_reconciler.hpp"
 
@@ -12,8 +13,8 @@ constexpr const char* by_short_name = "davit.dev/by-short-name";
 
 class InitReconciler final : public NodeReconciler {
  public:
-  InitReconciler(runtime::Manager& manager, Cloud cloud, Options options)
-      : NodeReconciler(manager, std::move(cloud), std::move(options)) {
+  InitReconciler(runtime::Manager& manager, Clouds clouds, Options options)
+      : NodeReconciler(manager, std::move(options)), clouds_(std::move(clouds)) {
     nodes_->add_index(by_short_name, [](const kube::Node& node) {
       return std::vector{std::string(short_name_of(node.metadata.name))};
     });
@@ -26,10 +27,14 @@ class InitReconciler final : public NodeReconciler {
       return false;
     }
     if (before == nullptr || !needs_work(*before)) return true;
-    const bool changed =
-        !same_binding(*before, *after) || !same_annotation(*before, *after, provided_ip_annotation);
+    const bool changed = !same_binding(*before, *after) ||
+                         !same_annotation(*before, *after, provided_ip_annotation) ||
+                         kube::value_of(before->metadata.labels, cloud_name_key) !=
+                             kube::value_of(after->metadata.labels, cloud_name_key);
     const auto entry = history_.find(after->metadata.uid);
-    if (changed && entry != history_.end()) entry->second->misses = 0;
+    if (changed && entry != history_.end()) {
+      for (auto& [cloud, misses] : entry->second->misses) misses.count = 0;
+    }
     return changed;
   }
 
@@ -45,14 +50,18 @@ class InitReconciler final : public NodeReconciler {
       DAVIT_CO_TRY(node, co_await kube::Api<kube::Node>(client_).find(key));
       if (!node || !needs_work(*node)) co_return Requeue::never();
     }
-    auto match = co_await find_exact_match(cloud_, *node);
-    if (may_match_loosely(*node, match)) match = co_await match_loosely(*node, *history);
+    auto match = co_await search(*node, *history);
+    if (!clouds_.are_named() && may_match_loosely(*node, match)) {
+      match = co_await match_loosely(*node, *history, clouds_.first());
+    }
+    // Before the turn, which all clouds share.
+    const auto cloud = match ? co_await cloud_of(clouds_, *match) : fail(match.error());
     Semaphore::Permit turn;
-    if (match) {
+    if (cloud) {
       DAVIT_CO_TRY(turn, co_await turn_to_write());
     }
     const auto outcome =
-        match ? co_await initialize_on(*match, *node, *history) : fail(match.error());
+        cloud ? co_await initialize_on(**cloud, *match, *node, *history) : fail(cloud.error());
     if (outcome) co_return Requeue::never();
     if (history_.contains(node->metadata.uid)) {
       warn(*node,
@@ -63,42 +72,57 @@ class InitReconciler final : public NodeReconciler {
   }
 
  private:
+  /// Tries in a row that found no instance of a similar name either, and what the last one said.
+  struct Misses {
+    int count = 0;
+    Error last;
+  };
+
   struct History {
     bool finished = false;
-    /// Tries in a row that found no instance of a similar name either, and what the last one said.
-    int misses = 0;
-    Error last_miss;
+    /// By the cloud's name.
+    std::map<std::string, Misses> misses;
   };
 
   [[nodiscard]] bool needs_work(const kube::Node& node) const {
     return !is_initialized(node) && is_managed(node, options_);
   }
 
-  /// Loose searches share no batch, so those that keep finding nothing become rare.
-  Task<InstanceStatus> match_loosely(const kube::Node& node, History& history) {
-    constexpr int first_tries = 8;
-    constexpr int then_every = 10;
-    if (history.misses < first_tries || history.misses % then_every == 0) {
-      auto peers = nodes_->by_index(by_short_name, short_name_of(node.metadata.name));
-      auto match = co_await find_loose_match(cloud_, node, std::move(peers));
-      if (match || match.error().code != Code::not_found) {
-        history.misses = 0;
-        co_return match;
-      }
-      history.last_miss = match.error();
-    }
-    ++history.misses;
-    co_return fail(history.last_miss);
+  /// Not a coroutine, since every waiting Node would hold its frame.
+  Task<InstanceStatus> search(const kube::Node& node, History& history) {
+    if (!clouds_.are_named()) return find_exact_match(clouds_.first().cloud, node);
+    return search_clouds(clouds_, node, [this, &node, &history](const NamedCloud& cloud) {
+      return match_loosely(node, history, cloud);
+    });
   }
 
-  Task<void> initialize_on(const InstanceStatus& instance, const kube::Node& node,
-                           History& history) {
+  /// Loose searches share no batch, so those that keep finding nothing become rare.
+  Task<InstanceStatus> match_loosely(const kube::Node& node, History& history,
+                                     const NamedCloud& cloud) {
+    auto& misses = history.misses[cloud.name];
+    constexpr int first_tries = 8;
+    constexpr int then_every = 10;
+    if (misses.count < first_tries || misses.count % then_every == 0) {
+      auto peers = nodes_->by_index(by_short_name, short_name_of(node.metadata.name));
+      auto match = co_await find_loose_match(cloud.cloud, node, std::move(peers));
+      if (match || match.error().code != Code::not_found) {
+        misses.count = 0;
+        co_return match;
+      }
+      misses.last = match.error();
+    }
+    ++misses.count;
+    co_return fail(misses.last);
+  }
+
+  Task<void> initialize_on(const NamedCloud& cloud, const InstanceStatus& instance,
+                           const kube::Node& node, History& history) {
     DAVIT_CO_TRY(const auto written,
-                 co_await write(node, initialization(cloud_, instance, options_)));
+                 co_await write(node, initialization(cloud.cloud, instance, options_)));
     // A successor of the same name gets a reconcile of its own.
     if (!written) co_return ok();
     history.finished = true;
-    client_.context().metrics->count(initialized_nodes, {});
+    context_for_cloud(client_.context(), cloud.name).metrics->count(initialized_nodes, {});
     events_.always().normal(node, "Synced", "Node synced successfully");
     if (dry_run()) {
       client_.context().log->info(
@@ -108,16 +132,17 @@ class InitReconciler final : public NodeReconciler {
     co_return ok();
   }
 
+  Clouds clouds_;
   /// By UID, for as long as the cache shows the Node as needing work.
   std::map<std::string, std::shared_ptr<History>> history_;
 };
 
 }  // namespace
 
-void add_init_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_init_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   add_node_controller(
       manager, "cloud-node",
-      std::make_shared<InitReconciler>(manager, std::move(cloud), std::move(options)),
+      std::make_shared<InitReconciler>(manager, std::move(clouds), std::move(options)),
       {.backoff = {.first = std::chrono::milliseconds(500), .limit = std::chrono::seconds(30)}});
 }
 

@@ -38,12 +38,12 @@ Result<InstanceStatus> required(const Result<Lookup>& lookup, const kube::Node& 
               node.spec.provider_id);
 }
 
-Task<InstanceStatus> find_namesake(Cloud& cloud, const kube::Node& node) {
+Task<InstanceStatus> find_namesake(const Cloud& cloud, const kube::Node& node) {
   const auto named = co_await cloud.find_by_name(node.metadata.name);
   co_return required(named, node);
 }
 
-Task<InstanceStatus> find_bound_instance(Cloud& cloud, const kube::Node& node) {
+Task<InstanceStatus> find_bound_instance(const Cloud& cloud, const kube::Node& node) {
   const auto lookup = co_await look_up(cloud, node);
   co_return required(lookup, node);
 }
@@ -93,14 +93,10 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
   const auto lacked_by = [&](const InstanceStatus& one) {
     return std::ranges::find_if(reported, [&](const IpAddress& ip) { return !has_ip(one, ip); });
   };
-  const auto is_confirmed = [&](const InstanceStatus& one) {
-    return (!reported.empty() && lacked_by(one) == reported.end()) ||
-           text::equal_ignoring_case(node.status.system_uuid, one.identifier().id);
-  };
   const auto fits = [&](const InstanceStatus& one) { return has_fitting_name(one, node); };
   const bool any_fits = std::ranges::any_of(candidates, fits);
   std::erase_if(candidates,
-                [&](const auto& one) { return !(any_fits ? fits(one) : is_confirmed(one)); });
+                [&](const auto& one) { return !(any_fits ? fits(one) : is_confirmed(one, node)); });
 
   if (candidates.empty()) return no_instance_named(node);
   if (candidates.size() > 1) {
@@ -115,7 +111,7 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
                 "kubelet's address {}: check --node-ip, or {}",
                 node.metadata.name, instance.identifier().id, lacked->to_string(), name_it_by_id);
   }
-  if (is_confirmed(instance)) return instance;
+  if (is_confirmed(instance, node)) return instance;
   for (const auto& peer : peers) {
     if (peer->metadata.name == node.metadata.name || !may_run_on(instance, *peer, cloud)) continue;
     return fail(
@@ -128,12 +124,12 @@ Result<InstanceStatus> choose_loosely(std::vector<InstanceStatus> candidates,
 
 }  // namespace
 
-Task<InstanceStatus> find_exact_match(Cloud& cloud, const kube::Node& node) {
+Task<InstanceStatus> find_exact_match(const Cloud& cloud, const kube::Node& node) {
   if (node.spec.provider_id.empty()) return find_namesake(cloud, node);
   return find_bound_instance(cloud, node);
 }
 
-Task<InstanceStatus> find_loose_match(Cloud& cloud, const kube::Node& node,
+Task<InstanceStatus> find_loose_match(const Cloud& cloud, const kube::Node& node,
                                       std::vector<std::shared_ptr<const kube::Node>> peers) {
   const InstanceFilter filter{.short_name = std::string(short_name_of(node.metadata.name))};
   DAVIT_CO_TRY(auto candidates, co_await cloud.list(filter));
@@ -143,6 +139,14 @@ Task<InstanceStatus> find_loose_match(Cloud& cloud, const kube::Node& node,
     co_return co_await find_namesake(cloud, node);
   }
   co_return choose_loosely(std::move(candidates), node, peers, cloud);
+}
+
+bool is_confirmed(const InstanceStatus& instance, const kube::Node& node) {
+  const auto reported = reported_ips(node).value_or(std::vector<IpAddress>());
+  const auto is_its = [&](const IpAddress& ip) { return has_ip(instance, ip); };
+  return (!reported.empty() && std::ranges::all_of(reported, is_its)) ||
+         text::equal_ignoring_case(node.status.system_uuid, instance.identifier().id) ||
+         (!node.spec.provider_id.empty() && has_fitting_name(instance, node));
 }
 
 bool may_match_loosely(const kube::Node& node, const Result<InstanceStatus>& exact) {

@@ -2,10 +2,10 @@
 #include <cstdint>
 #include <map>
 
+#include "cloud_dispatcher.hpp"
 #include "deletion_schedule.hpp"
 #include "lifecycle_decision.hpp"
 #include "node_deletion_guard.hpp"
-#include "node_reconciler.hpp"
 
 namespace davit::node {
 namespace {
@@ -19,10 +19,15 @@ constexpr Metric deleted_nodes{"davit_nodes_deleted_total",
 
 class LifecycleReconciler final : public NodeReconciler {
  public:
-  LifecycleReconciler(runtime::Manager& manager, Cloud cloud, Options options)
-      : NodeReconciler(manager, std::move(cloud), std::move(options),
-                       "cloud-node-lifecycle-controller"),
+  static constexpr const char* component = "cloud-node-lifecycle-controller";
+
+  LifecycleReconciler(runtime::Manager& manager, const NamedCloud& cloud, Options options)
+      : NodeReconciler(manager, std::move(options), component),
+        cloud_(cloud.cloud),
+        metrics_(context_for_cloud(manager.context(), cloud.name).metrics),
         deletion_guard_(manager, cloud_, options_) {}
+
+  [[nodiscard]] bool asks_cloud_about(const kube::Node& node) const { return is_watched(node); }
 
   /// A Node that turns NotReady waits for the next period, where it shares a batch.
   bool on_node_change(const kube::Node* before, const kube::Node* after) override {
@@ -187,7 +192,7 @@ class LifecycleReconciler final : public NodeReconciler {
         co_await client_.remove({.resource = kube::Node::resource, .key = live->metadata.key()},
                                 {.uid = uid, .resource_version = live->metadata.resource_version});
     if (removed) {
-      if (!dry_run()) client_.context().metrics->count(deleted_nodes, {});
+      if (!dry_run()) metrics_->count(deleted_nodes, {});
       schedule_.restart_wait(uid);
     } else if (removed.error().code != Code::not_found) {
       warn(node, "DeletingNodeFailed", "", removed.error());
@@ -236,11 +241,12 @@ class LifecycleReconciler final : public NodeReconciler {
   }
 
   void publish_metrics() const {
-    auto& metrics = *client_.context().metrics;
-    metrics.set(absent_nodes, {}, static_cast<double>(schedule_.counted()));
-    metrics.set(deletions_held, {}, options_.deletion.enabled && schedule_.over_limit() ? 1 : 0);
+    metrics_->set(absent_nodes, {}, static_cast<double>(schedule_.counted()));
+    metrics_->set(deletions_held, {}, options_.deletion.enabled && schedule_.over_limit() ? 1 : 0);
   }
 
+  Cloud cloud_;
+  std::shared_ptr<Metrics> metrics_;
   NodeDeletionGuard deletion_guard_;
   DeletionSchedule schedule_{options_.deletion, options_.monitor_period};
   std::optional<std::pair<Scope, TimePoint>> last_count_;
@@ -251,12 +257,12 @@ class LifecycleReconciler final : public NodeReconciler {
 
 }  // namespace
 
-void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_lifecycle_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   const auto period = options.monitor_period;
   runtime::require_positive(period, "monitor_period");
   add_node_controller(
       manager, "cloud-node-lifecycle",
-      std::make_shared<LifecycleReconciler>(manager, std::move(cloud), std::move(options)),
+      std::make_shared<CloudDispatcher<LifecycleReconciler>>(manager, std::move(clouds), options),
       {.backoff = {.first = period, .limit = period}, .resync_period = period});
 }
 

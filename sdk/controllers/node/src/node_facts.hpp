@@ -5,6 +5,7 @@
 
 #include <davit/core/text.hpp>
 #include <davit/node/controllers.hpp>
+#include <davit/node/placement.hpp>
 #include <davit/node/selection.hpp>
 
 // What a Node says about itself and its instance.
@@ -32,13 +33,6 @@ inline Result<std::vector<IpAddress>> provided_ips(const kube::Node& node) {
               provided_ip_annotation, text);
 }
 
-/// Empty if there is none, or it cannot be read.
-inline std::optional<Scope> recorded_scope(const kube::Node& node) {
-  auto scope = Scope::parse(kube::value_of(node.metadata.annotations, scope_annotation));
-  if (!scope) return std::nullopt;
-  return *std::move(scope);
-}
-
 /// From the providerID and the recorded scope. `Code::not_mine` if the Node names no instance.
 inline Result<InstanceIdentifier> identifier_of(const Cloud& cloud, const kube::Node& node) {
   if (node.spec.provider_id.empty()) return fail(Code::not_mine, "the Node has no providerID");
@@ -60,7 +54,7 @@ inline bool same_binding(const kube::Node& one, const kube::Node& other) {
 }
 
 /// Asks for the instance that the Node names; `NotMine` if it names none.
-inline Task<Lookup> look_up(Cloud& cloud, const kube::Node& node,
+inline Task<Lookup> look_up(const Cloud& cloud, const kube::Node& node,
                             Task<Lookup> (Cloud::*ask)(InstanceIdentifier) const = &Cloud::find) {
   auto identifier = identifier_of(cloud, node);
   if (!identifier) co_return NotMine{identifier.error().message};

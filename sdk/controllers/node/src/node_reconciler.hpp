@@ -17,12 +17,13 @@ using runtime::Requeue;
 /// What the three controllers share: each looks a Node's instance up, and applies modifiers.
 class NodeReconciler : public runtime::Reconciler {
  public:
-  NodeReconciler(runtime::Manager& manager, Cloud cloud, Options options,
-                 std::string component = "cloud-node-controller")
+  /// Whom its events come from.
+  static constexpr const char* component = "cloud-node-controller";
+
+  NodeReconciler(runtime::Manager& manager, Options options, const char* source = component)
       : client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
-        events_(manager.context(), manager.events(std::move(component))),
-        cloud_(std::move(cloud)),
+        events_(manager.context(), manager.events(source)),
         options_(std::move(options)) {}
 
   /// Whether the change calls for a reconcile.
@@ -71,7 +72,6 @@ class NodeReconciler : public runtime::Reconciler {
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   runtime::OnChangeRecorder events_;
-  Cloud cloud_;
   Options options_;
 
  private:

@@ -1,11 +1,14 @@
-#include "node_reconciler.hpp"
+#include "cloud_dispatcher.hpp"
 
 namespace davit::node {
 namespace {
 
 class SyncReconciler final : public NodeReconciler {
  public:
-  using NodeReconciler::NodeReconciler;
+  SyncReconciler(runtime::Manager& manager, const NamedCloud& cloud, Options options)
+      : NodeReconciler(manager, std::move(options)), cloud_(cloud.cloud) {}
+
+  [[nodiscard]] bool asks_cloud_about(const kube::Node& node) const { return needs_work(node); }
 
   bool on_node_change(const kube::Node* before, const kube::Node* after) override {
     if (after == nullptr || !needs_work(*after)) return false;
@@ -84,16 +87,18 @@ class SyncReconciler final : public NodeReconciler {
                               fmt::format("The type is now {}", type));
     }
   }
+
+  Cloud cloud_;
 };
 
 }  // namespace
 
-void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options) {
+void add_sync_controller(runtime::Manager& manager, Clouds clouds, Options options) {
   const auto period = options.sync_period;
   runtime::require_positive(period, "sync_period");
   add_node_controller(
       manager, "cloud-node-sync",
-      std::make_shared<SyncReconciler>(manager, std::move(cloud), std::move(options)),
+      std::make_shared<CloudDispatcher<SyncReconciler>>(manager, std::move(clouds), options),
       {.backoff = {.first = std::chrono::seconds(5), .limit = period}, .resync_period = period});
 }
 

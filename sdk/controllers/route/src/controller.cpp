@@ -30,11 +30,14 @@ constexpr Change removal{"remove", "remove_routes", &Routes::remove_routes};
 /// Has one key, for the whole table.
 class RouteReconciler final : public runtime::Reconciler {
  public:
-  RouteReconciler(runtime::Manager& manager, Cloud cloud, Options options)
-      : client_(manager.client()),
+  RouteReconciler(runtime::Manager& manager, Clouds clouds, const NamedCloud& cloud,
+                  Options options)
+      : context_(context_for_cloud(manager.context(), cloud.name)),
+        client_(manager.client()),
         nodes_(manager.cache<kube::Node>()),
         events_(manager.context(), manager.events("route_controller")),
-        cloud_(std::move(cloud)),
+        clouds_(std::move(clouds)),
+        cloud_(&cloud),
         options_(std::move(options)) {}
 
   std::vector<kube::ObjectKey> on_node_change(const kube::Node* before, const kube::Node* after) {
@@ -66,7 +69,7 @@ class RouteReconciler final : public runtime::Reconciler {
   std::weak_ptr<runtime::Controller> controller;
 
  private:
-  [[nodiscard]] const Context& context() const { return client_.context(); }
+  [[nodiscard]] const Context& context() const { return context_; }
 
   void next_pass_within(Duration time) {
     next_pass_ = std::min(next_pass_, context().clock->after(time));
@@ -76,16 +79,19 @@ class RouteReconciler final : public runtime::Reconciler {
     return one.spec.pod_cidrs != other.spec.pod_cidrs ||
            one.status.addresses != other.status.addresses ||
            one.spec.provider_id != other.spec.provider_id ||
-           node::is_managed(one, options_.selector) != node::is_managed(other, options_.selector);
+           node::is_managed(one, options_.selector) != node::is_managed(other, options_.selector) ||
+           (clouds_.are_named() && node::recorded_scope(one) != node::recorded_scope(other));
   }
 
   Task<void> pass() {
-    DAVIT_CO_TRY(const auto table, co_await read_table(cloud_));
-    auto plan = plan_routes(hosts_of(nodes_->list(), cloud_, options_), table, options_);
+    DAVIT_CO_TRY(const auto ours, co_await node::CloudNodes::of(clouds_, cloud_));
+    DAVIT_CO_TRY(const auto table, co_await read_table(cloud_->cloud));
+    auto plan =
+        plan_routes(hosts_of(nodes_->list(), ours, cloud_->cloud, options_), table, options_);
     if (!plan.remove.empty()) {
       // The cache may lag without knowing it.
       DAVIT_CO_TRY(const auto nodes, co_await read_nodes(client_));
-      plan = plan_routes(hosts_of(nodes, cloud_, options_), table, options_);
+      plan = plan_routes(hosts_of(nodes, ours, cloud_->cloud, options_), table, options_);
     }
 
     std::vector<Route> missing;
@@ -118,8 +124,8 @@ class RouteReconciler final : public runtime::Reconciler {
   /// Fails only if it is cancelled.
   Task<RouteResults> carry_out(const Change& change, const std::vector<Route>& routes) {
     if (routes.empty()) co_return RouteResults();
-    auto answer =
-        co_await cloud_.caller()->call(change.operation, CallKind::changing, change.method, routes);
+    auto answer = co_await cloud_->cloud.caller()->call(change.operation, CallKind::changing,
+                                                        change.method, routes);
     if (answer && answer->size() != routes.size()) {
       answer = fail(Code::internal, "the provider gave {} results for {} routes", answer->size(),
                     routes.size());
@@ -198,29 +204,37 @@ class RouteReconciler final : public runtime::Reconciler {
     co_return ok();
   }
 
+  Context context_;
   kube::Client client_;
   std::shared_ptr<kube::Cache<kube::Node>> nodes_;
   runtime::OnChangeRecorder events_;
-  Cloud cloud_;
+  Clouds clouds_;
+  const NamedCloud* cloud_;
   Options options_;
   TimePoint next_pass_ = TimePoint::min();
 };
 
-}  // namespace
-
-void add_controller(runtime::Manager& manager, Cloud cloud, Options options) {
-  runtime::require_positive(options.period, "period");
-  if (options.cluster_cidrs.empty()) throw std::invalid_argument("routes need a cluster CIDR");
-  const auto reconciler =
-      std::make_shared<RouteReconciler>(manager, std::move(cloud), std::move(options));
+void add_table_controller(runtime::Manager& manager, const Clouds& clouds, const NamedCloud& cloud,
+                          const Options& options) {
+  const auto reconciler = std::make_shared<RouteReconciler>(manager, clouds, cloud, options);
   const runtime::ControllerOptions pace{
       .backoff = {.first = std::chrono::seconds(1), .limit = retry_time}};
-  const auto controller =
-      std::make_shared<runtime::Controller>(manager.context(), "route", reconciler, pace);
+  const auto controller = std::make_shared<runtime::Controller>(
+      context_for_cloud(manager.context(), cloud.name), "route", reconciler, pace);
   reconciler->controller = controller;
   controller->watch_related(manager.cache<kube::Node>(),
                             std::bind_front(&RouteReconciler::on_node_change, reconciler));
   manager.add([controller] { return controller->run(); });
+}
+
+}  // namespace
+
+void add_controller(runtime::Manager& manager, Clouds clouds, Options options) {
+  runtime::require_positive(options.period, "period");
+  if (options.cluster_cidrs.empty()) throw std::invalid_argument("routes need a cluster CIDR");
+  for (const auto& one : clouds.all()) {
+    if (!is_passed_over(one)) add_table_controller(manager, clouds, one, options);
+  }
 }
 
 }  // namespace davit::route

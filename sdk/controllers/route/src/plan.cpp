@@ -88,12 +88,13 @@ std::vector<Cidr> pod_cidrs_of(const kube::Node& node) {
   return cidrs;
 }
 
-std::vector<Host> hosts_of(const Nodes& nodes, const Cloud& cloud, const Options& options) {
+std::vector<Host> hosts_of(const Nodes& nodes, const node::CloudNodes& ours, const Cloud& cloud,
+                           const Options& options) {
   std::vector<Host> hosts;
   hosts.reserve(nodes.size());
   for (const auto& one : nodes) {
     Host host{.node = one,
-              .managed = node::is_managed(*one, options.selector),
+              .managed = node::is_managed(*one, options.selector) && ours.has(*one),
               .pod_cidrs = pod_cidrs_of(*one)};
     if (!one->spec.provider_id.empty()) {
       if (auto id = cloud.read_provider_id(one->spec.provider_id)) host.instance = *std::move(id);

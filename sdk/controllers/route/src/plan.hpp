@@ -6,6 +6,7 @@
 
 #include <davit/cloud/routes.hpp>
 #include <davit/kube/node.hpp>
+#include <davit/node/placement.hpp>
 #include <davit/route/controller.hpp>
 
 // The difference between the Nodes and the route table. Nothing here has I/O or a clock.
@@ -25,7 +26,9 @@ struct Host {
 };
 
 std::vector<Cidr> pod_cidrs_of(const kube::Node& node);
-std::vector<Host> hosts_of(const Nodes& nodes, const Cloud& cloud, const Options& options);
+/// Those that are not `ours` count as not managed, so two clouds can share a router.
+std::vector<Host> hosts_of(const Nodes& nodes, const node::CloudNodes& ours, const Cloud& cloud,
+                           const Options& options);
 
 struct NodePlan {
   std::shared_ptr<const kube::Node> node;

@@ -8,6 +8,11 @@
 // What the controller and its diagnosis read.
 namespace davit::route {
 
+/// A lone cloud is always used, so that a missing table shows as an error.
+inline bool is_passed_over(const NamedCloud& one) {
+  return !one.name.empty() && !why_off(one.cloud).empty();
+}
+
 inline Task<std::vector<RouteStatus>> read_table(const Cloud& cloud) {
   return cloud.caller()->call("list_routes", CallKind::reading, &Routes::list_routes);
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 #include <davit/balancer/names.hpp>
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/kube/service.hpp>
 #include <davit/runtime/manager.hpp>
 
@@ -22,16 +22,21 @@ struct Options {
   Duration merge_delay = std::chrono::seconds(1);
   /// Between tries that fail.
   Backoff backoff{.first = std::chrono::seconds(5), .limit = std::chrono::minutes(5)};
+  /// For each cloud.
   std::size_t max_concurrent_syncs = 64;
 };
 
 /// Empty if the cloud has load balancers. It suits `Manager::add_when`.
 Task<std::string> why_off(Cloud cloud);
-/// Empty, or else why the provider leaves this Service to another controller.
-std::string why_declined(const Cloud& cloud, const kube::Service& service);
+/// Empty, or else why this Service is left to another controller: its provider declines it, or it
+/// names an unknown cloud.
+std::string why_declined(const Clouds& clouds, const kube::Service& service);
 
 /// Gives each Service of type LoadBalancer that names no class a balancer, whose members are the
 /// Nodes. Throws std::invalid_argument for a period that is not positive.
-void add_service_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+///
+/// With named clouds, the annotation `cloud_name_key` says where a new balancer is made, and its
+/// members are that cloud's Nodes.
+void add_service_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 }  // namespace davit::balancer

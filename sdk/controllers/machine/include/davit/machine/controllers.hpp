@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstddef>
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/runtime/manager.hpp>
 
@@ -17,7 +17,7 @@ struct Options {
   Duration retry_period = std::chrono::seconds(20);
   /// Between lookups of settled instances, which are made together so that they share a batch.
   Duration sync_period = std::chrono::minutes(5);
-  /// How many creating calls each controller has under way at once.
+  /// How many creating calls each controller has under way at once, in each cloud.
   std::size_t max_concurrent_creates = 8;
 };
 
@@ -25,10 +25,10 @@ struct Options {
 
 /// Gives each Machine one instance and links it to its Node. When the Machine is deleted, drains
 /// the Node and removes it, the instance and all that was made for it.
-void add_machine_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+void add_machine_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 /// Gives each CloudCluster its id and its bastion, and holds its deletion back while it has
 /// Machines.
-void add_cluster_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+void add_cluster_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 }  // namespace davit::machine

@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/kube/labels.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/runtime/manager.hpp>
 
 namespace davit::node {
 
-/// When a Node whose instance is gone may be deleted.
+/// When a Node whose instance is gone may be deleted. Each cloud has a limit of its own.
 struct DeletionPolicy {
   bool enabled = true;
   /// How long every lookup must have confirmed the absence.
@@ -42,14 +42,14 @@ struct Options {
 
 /// Gives each Node with the `uninitialized` taint its providerID, labels, scope and addresses from
 /// one lookup, and then removes the taint.
-void add_init_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+void add_init_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 /// Keeps the addresses and the instance type of initialized Nodes current, and records the scope
 /// on those that lack one.
-void add_sync_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+void add_sync_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 /// Taints the Node of a stopped instance, and deletes that of one which is gone.
-void add_lifecycle_controller(runtime::Manager& manager, Cloud cloud, Options options = {});
+void add_lifecycle_controller(runtime::Manager& manager, Clouds clouds, Options options = {});
 
 /// What the three controllers would make of a Node, as `davit doctor` shows it.
 struct Explanation {
@@ -58,6 +58,8 @@ struct Explanation {
   std::string action;
   /// Whether an operator should look into it.
   bool problem = false;
+  /// The name of the cloud that serves it, if that is known.
+  std::string cloud{};
 };
 
 /// Which of the controllers run.
@@ -67,6 +69,6 @@ struct Running {
 };
 
 /// Looks the instance up and changes nothing. A failed lookup is a problem, not an error.
-Task<Explanation> explain(Cloud cloud, kube::Node node, Options options, Running running);
+Task<Explanation> explain(Clouds clouds, kube::Node node, Options options, Running running);
 
 }  // namespace davit::node

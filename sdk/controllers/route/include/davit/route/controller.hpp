@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/kube/labels.hpp>
 #include <davit/runtime/manager.hpp>
 
@@ -31,9 +31,11 @@ std::string why_off(const Cloud& cloud);
 /// Routes each pod CIDR to its Node, removes the cluster's other routes, and sets each Node's
 /// condition `NetworkUnavailable`. In a dry run it logs what it would change. Throws
 /// std::invalid_argument without a cluster CIDR, or for a period that is not positive.
-void add_controller(runtime::Manager& manager, Cloud cloud, Options options);
+///
+/// Each named cloud that has a route table gets the routes of its own Nodes.
+void add_controller(runtime::Manager& manager, Clouds clouds, Options options);
 
 /// What the controller would find and do, as `davit doctor` shows it. It changes nothing.
-Task<std::vector<Finding>> diagnose(Cloud cloud, kube::Client client, Options options);
+Task<std::vector<Finding>> diagnose(Clouds clouds, kube::Client client, Options options);
 
 }  // namespace davit::route
