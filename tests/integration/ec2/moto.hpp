@@ -28,6 +28,9 @@ class Moto {
   [[nodiscard]] const Environment& environment() const { return environment_; }
   [[nodiscard]] const std::string& url() const { return url_; }
 
+  /// Such as SIGSTOP and SIGCONT, for an outage.
+  void signal(int number) { server_.signal(number); }
+
   /// With all rights.
   ec2::xml::Document call(const std::string& action, http::Query parameters = {},
                           const std::string& service = "ec2");

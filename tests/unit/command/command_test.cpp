@@ -98,6 +98,11 @@ TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
       {{"manager", "--tls-curve-preferences=23,X25519"}, "such as 23,29"},
       {{"manager", "--tls-sni-cert-key=a.crt"}, "expected CERT,KEY"},
       {{"manager", "--authorization-always-allow-paths=/*/a"}, "only at the end"},
+      {{"manager", "--cloud=openstack:east.conf"}, "expected NAME=PROVIDER:CONFIG"},
+      {{"manager", "--cloud=east=:east.conf"}, "expected NAME=PROVIDER:CONFIG"},
+      {{"manager", "--cloud=east=fake:"}, "expected a file after ':'"},
+      {{"manager", "--cloud=far east=fake"}, "'far east' cannot name a cloud"},
+      {{"manager", "--cloud=a=fake", "--cloud=a=fake"}, "an earlier cloud is named 'a' too"},
       {{"manifests", "--only="}, "expected one of"},
       {{"demo", "--nodes=0"}, "from 1 to"},
       {{"instance", "get"}, "INSTANCE is required"},
@@ -109,6 +114,18 @@ TEST(Command, WrongUsageNamesTheFlagAndWhatWasExpected) {
       {{"updates", "unpin", "2"}, "unexpected argument '2'"},
   };
   for (const auto& [words, text] : cases) EXPECT_THAT(davit_with(words), Exits(2, HasSubstr(text)));
+}
+
+TEST(Command, ANamedCloudIsOpenedOrItsFaultIsNamed) {
+  const std::vector<std::pair<Words, std::string>> cases{
+      {{"manager", "--cloud=a=fake", "--cloud-provider=fake"}, "in place of --cloud-provider"},
+      {{"manager", "--cloud=a=fake", "--cloud=b=fak"}, "--cloud=b: unknown cloud provider 'fak'"},
+      {{"orphans", "--cloud=a=fake:/no/such:file"}, "/no/such:file"},
+      {{"instance", "list", "--cloud=a=fake", "--cloud=b=fake"},
+       "one cloud, and --cloud gives a, b"},
+      {{"doctor", "--cloud=a=fake", "--cloud=b=fake", "--kubeconfig=/no/such/file"}, "region-1/b"},
+  };
+  for (const auto& [words, text] : cases) EXPECT_THAT(davit_with(words), Exits(1, HasSubstr(text)));
 }
 
 TEST(Command, TakesGosSpellings) {

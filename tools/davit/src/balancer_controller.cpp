@@ -11,7 +11,8 @@ void declare_balancer_controller(const Flags& command, const std::string& cluste
   const auto options = std::make_shared<balancer::Options>();
   const auto syncs = std::make_shared<std::string>(std::to_string(options->max_concurrent_syncs));
   const auto flags = command.under("Load balancers");
-  flags.text("--concurrent-service-syncs", "N", *syncs, "Services reconciled at once");
+  flags.text("--concurrent-service-syncs", "N", *syncs,
+             "Services reconciled at once in each cloud");
   flags.duration("--load-balancer-sync-period", options->sync_period, "Between looks for drift");
 
   const auto check_flags = [options, syncs](bool /*named*/) -> Result<void> {
@@ -23,9 +24,9 @@ void declare_balancer_controller(const Flags& command, const std::string& cluste
   table.push_back({.name = "service",
                    .manifests = "load-balancers",
                    .add_with_cloud =
-                       [options, &cluster_name](runtime::Manager& manager, const Cloud& cloud) {
+                       [options, &cluster_name](runtime::Manager& manager, const Clouds& clouds) {
                          options->cluster_name = cluster_name;
-                         balancer::add_service_controller(manager, cloud, *options);
+                         balancer::add_service_controller(manager, clouds, *options);
                        },
                    .why_off = [](const kube::Client& /*client*/,
                                  const Cloud& cloud) { return balancer::why_off(cloud); },

@@ -111,10 +111,10 @@ bool concerns_a_balancer(json::View service) {
          (spec["type"].as_string() == "LoadBalancer" && !spec["loadBalancerClass"].exists());
 }
 
-std::optional<Finding> finding_for_service(const Cloud& cloud, WallTime now, json::View object) {
+std::optional<Finding> finding_for_service(const Clouds& clouds, WallTime now, json::View object) {
   const auto service = kube::Service::from_json(object).value_or(kube::Service());
   const auto& metadata = service.metadata;
-  const auto declined = balancer::why_declined(cloud, service);
+  const auto declined = balancer::why_declined(clouds, service);
   if (!declined.empty() && !metadata.annotations.contains(balancer::record_annotation)) {
     return Finding{.subject = "Service " + metadata.key().to_string(),
                    .detail = "left alone: " + declined};
@@ -176,10 +176,10 @@ Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource r
   });
 }
 
-Task<std::vector<Finding>> examine_services(kube::Client client, Cloud cloud) {
+Task<std::vector<Finding>> examine_services(kube::Client client, Clouds clouds) {
   const auto now = client.context().clock->wall_now();
   return examine_each(std::move(client), kube::Service::resource, concerns_a_balancer,
-                      std::bind_front(finding_for_service, std::move(cloud), now));
+                      std::bind_front(finding_for_service, std::move(clouds), now));
 }
 
 Task<std::vector<Finding>> examine_rollout(kube::Client client) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <davit/cloud/cloud.hpp>
+#include <davit/cloud/clouds.hpp>
 #include <davit/kube/client.hpp>
 #include <davit/runtime/leader_election.hpp>
 
@@ -20,7 +20,7 @@ Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection electio
 Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource resource);
 
 /// The same for the Services that have a load balancer, or ask for one.
-Task<std::vector<Finding>> examine_services(kube::Client client, Cloud cloud);
+Task<std::vector<Finding>> examine_services(kube::Client client, Clouds clouds);
 
 /// A finding for a halted rollout, and for each Node whose update has failed or is blocked.
 Task<std::vector<Finding>> examine_rollout(kube::Client client);

@@ -4,21 +4,34 @@
 #include <string>
 #include <vector>
 
+#include <davit/cloud/clouds.hpp>
 #include <davit/kube/client.hpp>
 
 #include "flags.hpp"
 
 namespace davit::command {
 
-/// The flags that say which cloud, and how to call it.
+/// The flags that say which clouds, and how to call each.
 struct CloudFlags {
-  std::string provider;
-  std::string config_file;
+  struct Choice {
+    std::string name;
+    std::string provider;
+    std::string config_file;
+  };
+
+  /// From `--cloud-provider` and `--cloud-config`.
+  Choice unnamed;
+  /// From `--cloud`.
+  std::vector<Choice> named;
   CloudOptions options;
   std::size_t burst = 10;
 
   void declare(const Flags& command);
+  [[nodiscard]] Result<Clouds> open_all(const Session& session) const;
+  /// For a command that takes one cloud.
   [[nodiscard]] Result<Cloud> open(const Session& session) const;
+  /// Fails if there are several.
+  [[nodiscard]] Result<void> require_one() const;
 };
 
 /// The flags that say which API server, and how to call it.

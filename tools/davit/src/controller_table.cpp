@@ -29,7 +29,7 @@ Result<void> check_name(const std::vector<ControllerEntry>& table, std::string_v
     return fail(
         Code::unsupported,
         "--controllers: davit has no '{}' controller; run the cloud's own manager beside it "
-        "for that, as docs/operations.md shows",
+        "for that, as docs/switching.md shows",
         name);
   }
   std::vector<std::string> known;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <davit/cloud/clouds.hpp>
 #include <davit/runtime/manager.hpp>
 
 #include "flags.hpp"
@@ -19,14 +20,15 @@ struct ControllerEntry {
   /// Until all of these are installed, it stays off.
   std::vector<kube::Resource> custom_resources;
   /// Exactly one of these is set.
-  std::function<void(runtime::Manager&, Cloud)> add_with_cloud;
+  std::function<void(runtime::Manager&, Clouds)> add_with_cloud;
   std::function<void(runtime::Manager&)> add;
-  /// For a controller that not every cloud can have: it stays off while this gives a reason.
+  /// For a controller that not every cloud can have: it stays off while this gives a reason for
+  /// each.
   std::function<Task<std::string>(kube::Client, Cloud)> why_off;
   /// For flags that release 0.1 ignored, and that are therefore parsed whatever their value.
   std::function<Result<void>(bool named)> check_flags;
   /// What `davit doctor` says of its objects, if they are no custom resources.
-  std::function<Task<std::vector<Finding>>(kube::Client, Cloud)> examine;
+  std::function<Task<std::vector<Finding>>(kube::Client, Clouds)> examine;
   /// Whether `--controllers` has its name, and not just "*".
   bool named = false;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <davit/core/concurrency.hpp>
@@ -33,13 +34,13 @@ class Examination {
     running_ = {.init_and_sync = is_chosen("cloud-node"),
                 .lifecycle = is_chosen("cloud-node-lifecycle")};
     if (std::ranges::any_of(controllers, [](const auto& entry) { return !entry.add; })) {
-      DAVIT_CO_CHECK(end_section("cloud", co_await examine_cloud()));
+      DAVIT_CO_CHECK(end_section("cloud", co_await examine_clouds()));
     }
     std::optional<kube::Client> client;
     DAVIT_CO_CHECK(end_section("kubernetes", co_await examine_kubernetes(client, controllers)));
     if (client) DAVIT_CO_CHECK(end_section("objects", co_await examine_custom_objects(*client)));
-    if (cloud_ && client && (running_.init_and_sync || running_.lifecycle)) {
-      const auto examined = co_await examine_nodes(*cloud_, *client);
+    if (clouds_ && client && (running_.init_and_sync || running_.lifecycle)) {
+      const auto examined = co_await examine_nodes(*clouds_, *client);
       if (!examined) DAVIT_CO_CHECK(end_section("nodes", examined));
     }
     report_["problems"] = problems_;
@@ -55,12 +56,41 @@ class Examination {
  private:
   [[nodiscard]] bool prints_tables() const { return settings_->output.name == "table"; }
 
-  Task<void> examine_cloud() {
-    DAVIT_CO_TRY(auto cloud, settings_->cloud.open(*session_));
-    findings_.push_back({.subject = "provider", .detail = cloud.provider_name()});
-    DAVIT_CO_TRY(const auto findings, co_await cloud.diagnose());
-    findings_.insert(findings_.end(), findings.begin(), findings.end());
-    cloud_ = cloud;
+  /// Side by side, so that the waits for those that hang do not add up.
+  Task<void> examine_clouds() {
+    DAVIT_CO_TRY(const auto clouds, settings_->cloud.open_all(*session_));
+    std::map<std::string, std::vector<Finding>> found;
+    std::vector<Task<void>> examinations;
+    for (const auto& one : clouds.all())
+      examinations.push_back(examine_cloud(one, found[one.name]));
+    DAVIT_CO_CHECK(co_await run_all(std::move(examinations)));
+    std::map<std::pair<std::string, Scope>, std::string> by_scope;
+    for (const auto& [name, cloud] : clouds.all()) {
+      auto& findings = found[name];
+      if (const auto scope = scopes_.find(name); scope != scopes_.end()) {
+        const auto [first, is_new] =
+            by_scope.try_emplace({cloud.provider_name(), scope->second}, name);
+        findings.push_back(
+            {.subject = "scope", .detail = scope->second.to_string(), .problem = !is_new});
+        if (!is_new) findings.back().detail += fmt::format(" is that of '{}' too", first->second);
+      }
+      for (auto& finding : findings) {
+        if (clouds.are_named()) finding.subject = name + ": " + finding.subject;
+        findings_.push_back(std::move(finding));
+      }
+    }
+    if (!answering_.empty()) clouds_ = clouds;
+    co_return ok();
+  }
+
+  Task<void> examine_cloud(const NamedCloud& one, std::vector<Finding>& findings) {
+    findings.push_back({.subject = "provider", .detail = one.cloud.provider_name()});
+    const auto diagnosed = co_await one.cloud.diagnose();
+    DAVIT_CO_CHECK(add_findings_to(findings, diagnosed));
+    if (!diagnosed) co_return ok();
+    answering_.insert(one.name);
+    if (one.name.empty()) co_return ok();
+    if (const auto scope = co_await one.cloud.scope()) scopes_.emplace(one.name, *scope);
     co_return ok();
   }
 
@@ -75,15 +105,8 @@ class Examination {
     }
     findings_.push_back({.subject = "user", .detail = std::move(user)});
 
-    for (const auto& entry : controllers) {
-      const auto off = co_await why_off(entry, client);
-      if (!off && (!entry.why_off || off.error().code == Code::cancelled)) DAVIT_CO_CHECK(off);
-      const auto& reason = off ? *off : off.error().message;
-      if (reason.empty()) controllers_on_.push_back(entry);
-      findings_.push_back({.subject = "controller " + entry.name,
-                           .detail = reason.empty() ? "on" : "off: " + reason,
-                           .problem = !off});
-    }
+    for (const auto& entry : controllers)
+      DAVIT_CO_CHECK(co_await examine_controller(entry, client));
     working = client;
     const auto election = settings_->leader_election();
     if (election) DAVIT_CO_CHECK(election->validate());
@@ -95,11 +118,31 @@ class Examination {
     co_return ok();
   }
 
-  Task<std::string> why_off(const ControllerEntry& entry, const kube::Client& client) const {
-    if (entry.why_off && !cloud_) co_return "the cloud does not answer";
-    if (entry.why_off && cloud_) co_return co_await entry.why_off(client, *cloud_);
-    DAVIT_CO_TRY(const auto missing, co_await client.first_unserved(entry.custom_resources));
-    co_return missing ? fmt::format("{} is not installed", missing->kind) : "";
+  Task<void> examine_controller(const ControllerEntry& entry, const kube::Client& client) {
+    bool on = false;
+    const auto note = [&](const std::string& name, const Result<std::string>& off) {
+      const auto& reason = off ? *off : off.error().message;
+      on = on || reason.empty();
+      findings_.push_back({.subject = "controller " + name,
+                           .detail = reason.empty() ? "on" : "off: " + reason,
+                           .problem = !off});
+    };
+    const Result<std::string> silent = "the cloud does not answer";
+    if (!entry.why_off) {
+      DAVIT_CO_TRY(const auto missing, co_await client.first_unserved(entry.custom_resources));
+      note(entry.name, missing ? fmt::format("{} is not installed", missing->kind) : "");
+    } else if (!clouds_) {
+      note(entry.name, silent);
+    } else {
+      for (const auto& one : clouds_->all()) {
+        auto off = silent;
+        if (answering_.contains(one.name)) off = co_await entry.why_off(client, one.cloud);
+        if (!off && off.error().code == Code::cancelled) co_return fail(off.error());
+        note(one.qualify(entry.name), off);
+      }
+    }
+    if (on) controllers_on_.push_back(entry);
+    co_return ok();
   }
 
   Task<void> examine_permissions(const kube::Client& client) {
@@ -122,8 +165,8 @@ class Examination {
   Task<void> examine_custom_objects(const kube::Client& client) {
     std::set<std::string_view> seen;
     for (const auto& entry : controllers_on_) {
-      if (entry.examine && cloud_) {
-        DAVIT_CO_CHECK(add_findings(co_await entry.examine(client, *cloud_)));
+      if (entry.examine && clouds_) {
+        DAVIT_CO_CHECK(add_findings(co_await entry.examine(client, *clouds_)));
       }
       // Its objects have phases in place of conditions.
       if (entry.name == "node-update") {
@@ -138,26 +181,27 @@ class Examination {
     co_return ok();
   }
 
-  Task<void> examine_nodes(const Cloud& cloud, const kube::Client& client) {
+  Task<void> examine_nodes(const Clouds& clouds, const kube::Client& client) {
     DAVIT_CO_TRY(const auto nodes, co_await kube::Api<kube::Node>(client).list());
     Table table(nodes.size() + 1);
     table[0] = {"NODE", "READY", "INSTANCE", "STATE", "THE MANAGER WOULD"};
+    if (clouds.are_named()) table[0].insert(table[0].begin() + 1, "CLOUD");
     json::Array values(nodes.size());
     // All at once, so that the lookups share a batch.
     std::vector<Task<void>> rows;
     rows.reserve(nodes.size());
     for (std::size_t at = 0; at < nodes.size(); ++at) {
-      rows.push_back(fill_row(cloud, nodes[at], table[at + 1], values[at]));
+      rows.push_back(fill_row(clouds, nodes[at], table[at + 1], values[at]));
     }
     DAVIT_CO_CHECK(co_await run_all(std::move(rows)));
     show_section("nodes", table, std::move(values));
     co_return ok();
   }
 
-  Task<void> fill_row(const Cloud& cloud, const kube::Node& node, std::vector<std::string>& row,
+  Task<void> fill_row(const Clouds& clouds, const kube::Node& node, std::vector<std::string>& row,
                       json::Value& value) {
     DAVIT_CO_TRY(const auto explained,
-                 co_await node::explain(cloud, node, settings_->nodes, running_));
+                 co_await node::explain(clouds, node, settings_->nodes, running_));
     const auto& instance = explained.instance;
     const auto provider_id =
         instance ? instance->identifier().provider_id() : node.spec.provider_id;
@@ -167,19 +211,27 @@ class Examination {
     value = json::Object{{"subject", node.metadata.name}, {"detail", explained.action},
                          {"problem", explained.problem},  {"ready", node.is_ready()},
                          {"providerID", provider_id},     {"nativeState", state}};
+    if (!clouds.are_named()) co_return ok();
+    row.insert(row.begin() + 1, explained.cloud);
+    value.as_object()["cloud"] = explained.cloud;
     co_return ok();
   }
 
   /// An error is a problem like any other, unless the command was interrupted.
-  Result<void> add_findings(const Result<std::vector<Finding>>& found) {
+  static Result<void> add_findings_to(std::vector<Finding>& findings,
+                                      const Result<std::vector<Finding>>& found) {
     if (found) {
-      findings_.insert(findings_.end(), found->begin(), found->end());
+      findings.insert(findings.end(), found->begin(), found->end());
     } else if (found.error().code == Code::cancelled) {
       return fail(found.error());
     } else {
-      findings_.push_back({.subject = "error", .detail = found.error().message, .problem = true});
+      findings.push_back({.subject = "error", .detail = found.error().message, .problem = true});
     }
     return ok();
+  }
+
+  Result<void> add_findings(const Result<std::vector<Finding>>& found) {
+    return add_findings_to(findings_, found);
   }
 
   Result<void> end_section(std::string_view name, const Result<void>& examined) {
@@ -210,8 +262,11 @@ class Examination {
 
   Session* session_;
   const DoctorSettings* settings_;
-  /// Set if it answers.
-  std::optional<Cloud> cloud_;
+  /// Set if any answers.
+  std::optional<Clouds> clouds_;
+  /// These two are by the cloud's name.
+  std::set<std::string> answering_;
+  std::map<std::string, Scope> scopes_;
   /// Of the section in progress.
   std::vector<Finding> findings_;
   json::Object report_{{"problems", 0},

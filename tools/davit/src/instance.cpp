@@ -186,7 +186,10 @@ void declare_instance(const Flags& davit) {
     }
     if (verb != &InstanceCall::list && verb != &InstanceCall::get &&
         verb != &InstanceCall::console) {
-      flags.boolean("--wait", settings->wait, "Wait until the change is complete");
+      flags.boolean("--wait", settings->wait,
+                    verb == &InstanceCall::remove
+                        ? "Wait until it is gone; always, for one that 'create' made"
+                        : "Wait until the change is complete");
     }
     return flags;
   };

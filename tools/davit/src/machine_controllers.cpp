@@ -20,8 +20,8 @@ void declare_machine_controllers(const Flags& command, machine::Options& options
         {.name = name,
          .manifests = "machines",
          .custom_resources = {machine::machine_resource, machine::cluster_resource},
-         .add_with_cloud = [&options, add = add](runtime::Manager& manager, const Cloud& cloud) {
-           add(manager, cloud, options);
+         .add_with_cloud = [&options, add = add](runtime::Manager& manager, const Clouds& clouds) {
+           add(manager, clouds, options);
          }});
   }
 }

@@ -25,28 +25,37 @@ Task<void> log_in(Cloud cloud) {
   co_return ok();
 }
 
-/// A manager with its controllers and its cloud.
+/// A manager with its controllers and its clouds.
 class ManagerProcess {
  public:
   ManagerProcess(const kube::Client& client, runtime::ManagerOptions options,
-                 std::optional<Cloud> cloud, const std::vector<ControllerEntry>& controllers)
-      : manager_(client, std::move(options)), cloud_(std::move(cloud)) {
+                 std::optional<Clouds> clouds, const std::vector<ControllerEntry>& controllers)
+      : manager_(client, std::move(options)), clouds_(std::move(clouds)) {
     for (const auto& entry : controllers) {
-      const auto set_up = [this, entry] {
+      const auto set_up = [this, entry, added = std::make_shared<bool>()] {
+        if (std::exchange(*added, true)) return;
         if (entry.add) entry.add(manager_);
-        if (entry.add_with_cloud && cloud_) entry.add_with_cloud(manager_, *cloud_);
+        if (entry.add_with_cloud && clouds_) entry.add_with_cloud(manager_, *clouds_);
       };
-      if (entry.why_off && cloud_) {
-        manager_.add_when(entry.name, std::bind_front(entry.why_off, client, *cloud_), set_up);
-      } else {
+      if (!entry.why_off || !clouds_) {
         manager_.add_when_served(entry.name, entry.custom_resources, set_up);
+        continue;
+      }
+      // The first cloud that has what it needs turns it on, without a wait for the others.
+      for (const auto& one : clouds_->all()) {
+        manager_.add_when(one.qualify(entry.name),
+                          std::bind_front(entry.why_off, client, one.cloud), set_up);
       }
     }
   }
 
   Task<void> run() {
-    Job logging_in;
-    if (cloud_) logging_in = spawn(manager_.context().executor, log_in(*cloud_));
+    std::vector<Job> logins;
+    if (clouds_) {
+      for (const auto& one : clouds_->all()) {
+        logins.push_back(spawn(manager_.context().executor, log_in(one.cloud)));
+      }
+    }
     co_return co_await manager_.run();
   }
 
@@ -61,7 +70,7 @@ class ManagerProcess {
 
  private:
   runtime::Manager manager_;
-  std::optional<Cloud> cloud_;
+  std::optional<Clouds> clouds_;
 };
 
 Result<std::unique_ptr<ManagerProcess>> prepare_manager(
@@ -73,12 +82,12 @@ Result<std::unique_ptr<ManagerProcess>> prepare_manager(
     DAVIT_CHECK(options.leader_election->validate());
     options.leader_election->identity = lease_identity(*session.context.random);
   }
-  std::optional<Cloud> cloud;
+  std::optional<Clouds> clouds;
   if (std::ranges::any_of(controllers, [](const auto& entry) { return !entry.add; })) {
-    DAVIT_TRY(cloud, settings.cloud.open(session));
+    DAVIT_TRY(clouds, settings.cloud.open_all(session));
   }
   DAVIT_TRY(const auto client, settings.kube.connect(session));
-  return std::make_unique<ManagerProcess>(client, std::move(options), std::move(cloud),
+  return std::make_unique<ManagerProcess>(client, std::move(options), std::move(clouds),
                                           controllers);
 }
 
@@ -102,7 +111,8 @@ void declare_election_flags(const Flags& flags, bool& enabled, runtime::LeaderEl
 }  // namespace
 
 void ManagerFlags::declare_connections(const Flags& flags, bool with_cloud) {
-  flags.text("--cluster-name", "NAME", cluster_name, "The name that this cluster goes by");
+  flags.text("--cluster-name", "NAME", cluster_name,
+             "Part of the load balancers' names; keep the one that upstream had");
   flags.boolean("--dry-run", kube.options.dry_run, "Log what would be done, and change nothing");
   if (with_cloud) cloud.declare(flags);
   kube.declare(flags);

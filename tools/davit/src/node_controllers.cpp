@@ -63,14 +63,14 @@ void declare_node_controllers(const Flags& command, node::Options& options,
 
   table.push_back({.name = "cloud-node",
                    .manifests = "nodes",
-                   .add_with_cloud = [&options](runtime::Manager& manager, const Cloud& cloud) {
-                     node::add_init_controller(manager, cloud, options);
-                     node::add_sync_controller(manager, cloud, options);
+                   .add_with_cloud = [&options](runtime::Manager& manager, const Clouds& clouds) {
+                     node::add_init_controller(manager, clouds, options);
+                     node::add_sync_controller(manager, clouds, options);
                    }});
   table.push_back({.name = "cloud-node-lifecycle",
                    .manifests = "nodes",
-                   .add_with_cloud = [&options](runtime::Manager& manager, const Cloud& cloud) {
-                     node::add_lifecycle_controller(manager, cloud, options);
+                   .add_with_cloud = [&options](runtime::Manager& manager, const Clouds& clouds) {
+                     node::add_lifecycle_controller(manager, clouds, options);
                    }});
 }
 

@@ -38,10 +38,20 @@ void declare_scope_flags(const Flags& flags, const Operator& what,
                });
 }
 
+Task<void> run_own_controllers(Session& session, const Operator& what, const ManagerFlags& settings,
+                               ControllerEntry entry) {
+  if (!what.add_controllers_for_clouds) DAVIT_CO_CHECK(settings.cloud.require_one());
+  co_return co_await run_controllers(session, settings, {std::move(entry)});
+}
+
 void declare_run(const Flags& top, const Operator& what) {
   ControllerEntry entry{.name = what.name, .custom_resources = kinds_of(what)};
-  if (const auto* add = std::get_if<Operator::WithCloud>(&what.add_controllers)) {
-    entry.add_with_cloud = *add;
+  if (what.add_controllers_for_clouds) {
+    entry.add_with_cloud = what.add_controllers_for_clouds;
+  } else if (const auto* add = std::get_if<Operator::WithCloud>(&what.add_controllers)) {
+    entry.add_with_cloud = [add = *add](runtime::Manager& manager, const Clouds& clouds) {
+      if (add) add(manager, clouds.first().cloud);
+    };
   } else {
     entry.add = std::get<Operator::WithoutCloud>(what.add_controllers);
   }
@@ -49,9 +59,10 @@ void declare_run(const Flags& top, const Operator& what) {
   settings->options = what.manager;
   settings->endpoints.port = 0;
   settings->election = {.lease_namespace = what.name, .lease_name = what.name};
-  const auto flags = top.subcommand(
-      "run", "Run the controllers",
-      [settings, entry](Session& session) { return run_controllers(session, *settings, {entry}); });
+  const auto flags =
+      top.subcommand("run", "Run the controllers", [settings, entry, &what](Session& session) {
+        return run_own_controllers(session, what, *settings, entry);
+      });
   for (const auto& own : what.flags) flags.custom(own.name, "VALUE", own.help, "", own.set);
   declare_scope_flags(flags, what, settings->options);
   settings->declare_connections(flags, entry.add == nullptr);

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include <davit/balancer/orphans.hpp>
+#include <davit/core/concurrency.hpp>
+#include <davit/core/text.hpp>
 #include <davit/machine/names.hpp>
 #include <davit/machine/orphans.hpp>
 
@@ -35,46 +37,98 @@ Task<std::vector<OwnerKind>> all_owner_kinds(kube::Client client, Cloud cloud) {
   co_return kinds;
 }
 
-void print_orphans(Session& session, const OutputFormat& format,
-                   const std::vector<Unowned>& unowned) {
-  Table table{{"KIND", "ID", "NAME", "CREATED", "OWNER"}};
-  json::Array values;
-  for (const auto& group : unowned) {
-    if (!group.is_orphaned()) {
-      session.err << "Spared the resources of owner " << group.mark.owner << ": "
-                  << printable(group.spared_because) << '\n';
-      continue;
+/// The work in one cloud. Its failure holds up no other.
+struct CloudSweep {
+  const NamedCloud* in = nullptr;
+  std::vector<Unowned> unowned;
+  Result<void> outcome;
+
+  Task<void> find(kube::Client client, OrphanOptions options) {
+    DAVIT_CO_TRY(const auto owners, co_await all_owner_kinds(client, in->cloud));
+    auto found = co_await find_unowned(in->cloud, owners, std::move(options));
+    if (found) unowned = *std::move(found);
+    if (!found) outcome = fail(found.error());
+    co_return ok();
+  }
+
+  Task<void> remove(Duration patience) {
+    if (outcome) outcome = co_await remove_orphans(in->cloud, unowned, patience);
+    co_return ok();
+  }
+};
+
+/// Tells of each that has failed.
+Result<void> outcome_of(const std::vector<CloudSweep>& sweeps) {
+  std::vector<Error> errors;
+  for (const auto& sweep : sweeps) {
+    if (!sweep.outcome) errors.push_back(sweep.in->blame(sweep.outcome.error()));
+  }
+  if (errors.empty()) return ok();
+  return fail(errors.front().code, "{}", text::list(errors, &Error::message, errors.size(), "; "));
+}
+
+void add_orphan_rows(const Unowned& group, const std::string& cloud, Table& table,
+                     json::Array& values) {
+  for (const auto& resource : group.resources) {
+    const auto kind = group.kind_of(resource);
+    const auto created = resource.created ? format_timestamp(*resource.created) : std::string();
+    table.push_back({kind, resource.id, resource.name, created, group.mark.owner});
+    json::Object value{{"kind", kind}, {"id", resource.id}, {"name", resource.name}};
+    if (resource.created) value["created"] = created;
+    value["ownerMark"] = mark_to_json(group.mark);
+    if (!cloud.empty()) {
+      table.back().push_back(cloud);
+      value["cloud"] = cloud;
     }
-    for (const auto& resource : group.resources) {
-      const auto kind = group.kind_of(resource);
-      const auto created = resource.created ? format_timestamp(*resource.created) : std::string();
-      table.push_back({kind, resource.id, resource.name, created, group.mark.owner});
-      json::Object value{{"kind", kind}, {"id", resource.id}, {"name", resource.name}};
-      if (resource.created) value["created"] = created;
-      value["ownerMark"] = mark_to_json(group.mark);
-      values.push_back(std::move(value));
+    values.push_back(std::move(value));
+  }
+}
+
+/// Says whether there are any. An empty list is printed only if every cloud was searched.
+bool print_orphans(Session& session, const OutputFormat& format,
+                   const std::vector<CloudSweep>& sweeps) {
+  Table table{{"KIND", "ID", "NAME", "CREATED", "OWNER"}};
+  if (!sweeps.front().in->name.empty()) table.front().emplace_back("CLOUD");
+  json::Array values;
+  for (const auto& sweep : sweeps) {
+    for (const auto& group : sweep.unowned) {
+      if (group.is_orphaned()) {
+        add_orphan_rows(group, sweep.in->name, table, values);
+      } else {
+        session.err << "Spared the resources of owner " << group.mark.owner << ": "
+                    << printable(group.spared_because) << '\n';
+      }
     }
   }
+  if (values.empty() && !outcome_of(sweeps)) return false;
   if (values.empty() && format.name == "table") {
     session.err << "No orphans found.\n";
-    return;
+  } else {
+    format.print(session.out, table, values);
   }
-  format.print(session.out, table, values);
+  return !values.empty();
 }
 
 Task<void> sweep_orphans(Session& session, OrphanSettings settings) {
-  DAVIT_CO_TRY(const auto cloud, settings.cloud.open(session));
+  DAVIT_CO_TRY(const auto clouds, settings.cloud.open_all(session));
   DAVIT_CO_TRY(const auto client, settings.kube.connect(session));
-  DAVIT_CO_TRY(const auto owners, co_await all_owner_kinds(client, cloud));
-  DAVIT_CO_TRY(const auto unowned, co_await find_unowned(cloud, owners, settings.options));
-  print_orphans(session, settings.format, unowned);
-  if (std::ranges::none_of(unowned, &Unowned::is_orphaned)) co_return ok();
+  std::vector<CloudSweep> sweeps;
+  for (const auto& one : clouds.all()) sweeps.push_back({.in = &one});
+  const auto in_each = [&sweeps](const auto& step) {
+    std::vector<Task<void>> tasks;
+    std::ranges::transform(sweeps, std::back_inserter(tasks), step);
+    return run_all(std::move(tasks));
+  };
+  DAVIT_CO_CHECK(
+      co_await in_each([&](CloudSweep& one) { return one.find(client, settings.options); }));
+  if (!print_orphans(session, settings.format, sweeps)) co_return outcome_of(sweeps);
   if (!settings.remove) {
     session.err << "Nothing was deleted; --delete does that.\n";
-    co_return ok();
+    co_return outcome_of(sweeps);
   }
   session.out.flush();
-  DAVIT_CO_CHECK(co_await remove_orphans(cloud, unowned, settings.timeout));
+  DAVIT_CO_CHECK(co_await in_each([&](CloudSweep& one) { return one.remove(settings.timeout); }));
+  DAVIT_CO_CHECK(outcome_of(sweeps));
   session.err << "The orphans are deleted.\n";
   co_return ok();
 }

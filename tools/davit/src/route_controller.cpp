@@ -52,11 +52,11 @@ void declare_route_controller(const Flags& command, const kube::LabelSelector& n
     return ok();
   };
   // These two are called only once `why_off` has found nothing wrong.
-  const auto add = [given](runtime::Manager& manager, const Cloud& cloud) {
-    route::add_controller(manager, cloud, given->options().value());
+  const auto add = [given](runtime::Manager& manager, const Clouds& clouds) {
+    route::add_controller(manager, clouds, given->options().value());
   };
-  const auto examine = [given](const kube::Client& client, const Cloud& cloud) {
-    return route::diagnose(cloud, client, given->options().value());
+  const auto examine = [given](const kube::Client& client, const Clouds& clouds) {
+    return route::diagnose(clouds, client, given->options().value());
   };
   table.push_back({.name = "route",
                    .manifests = "routes",

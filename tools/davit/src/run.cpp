@@ -45,12 +45,12 @@ int run(int argc, const char* const* argv, const std::vector<ProviderEntry>& pro
   const auto declare_all = [](const Flags& davit) {
     for (const auto declare : subcommands) declare(davit);
   };
-  return run_program(
-      argc, argv,
-      {.name = "davit",
-       .description = "One set of instance types between Kubernetes controllers and any cloud.",
-       .providers = providers,
-       .declare_subcommands = declare_all});
+  return run_program(argc, argv,
+                     {.name = "davit",
+                      .description = "Connects a Kubernetes cluster to its cloud: Nodes, load "
+                                     "balancers, routes and pools of servers.",
+                      .providers = providers,
+                      .declare_subcommands = declare_all});
 }
 
 }  // namespace davit::command

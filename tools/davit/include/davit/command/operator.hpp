@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include <davit/cloud/clouds.hpp>
 #include <davit/cloud/registry.hpp>
 #include <davit/kube/crd.hpp>
 #include <davit/runtime/manager.hpp>
@@ -49,6 +50,8 @@ struct Operator {
   /// Beside the built-in ones.
   std::vector<ProviderEntry> providers;
   std::vector<OperatorFlag> flags;
+  /// In place of `add_controllers`, for an operator that takes several `--cloud` flags.
+  std::function<void(runtime::Manager&, Clouds)> add_controllers_for_clouds{};
 };
 
 /// A whole `main`, with three subcommands. `run` runs the controllers as `davit manager` does, with
