@@ -130,7 +130,7 @@ TEST_F(NodesOfTwoClouds, OnlyANodesOwnCloudIsAskedAndCanDeleteIt) {
   add_member(east, "a");
   add_member(east, "b");
   west.erase_instance(add_member(west, "gone").identifier().id);  // East has that id too.
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_TRUE(exists("a") && exists("b"));
   EXPECT_FALSE(exists("gone"));
   west.clear_calls();
@@ -141,12 +141,12 @@ TEST_F(NodesOfTwoClouds, OnlyANodesOwnCloudIsAskedAndCanDeleteIt) {
 TEST_F(NodesOfTwoClouds, ACloudThatIsDownOrDroppedKeepsItsNodes) {
   add_member(west, "a");
   hang(west);
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_THAT(harness.events_about("a"), Contains(IsWarningEvent("CloudUnknown", "cloud 'west'")));
 
   flags.pop_back();
   harness.restart();
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_TRUE(exists("a"));
   EXPECT_THAT(harness.events_about("a"),
               Contains(IsWarningEvent("InstanceNotMine", "region-1/west")));
@@ -158,7 +158,7 @@ TEST_F(NodesOfTwoClouds, SwappedNamesChangeNothing) {
       NodeBuilder("a").bound_to(west.add_instance("a")).label(cloud_name_key, "west").build());
   west.erase_instance(add_member(west, "gone").identifier().id);
   flags = {{"west", shared_east}, {"east", shared_west}};
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_TRUE(exists("a"));
   EXPECT_FALSE(exists("gone"));
 }
@@ -166,7 +166,7 @@ TEST_F(NodesOfTwoClouds, SwappedNamesChangeNothing) {
 TEST_F(NodesOfTwoClouds, TwoWithOneScopeServeNothing) {
   add_member(west, "a");
   east.set_scope({"region-1", "west"});
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_TRUE(exists("a"));
   EXPECT_THAT(harness.events_about("a"), Contains(IsWarningEvent("CloudUnknown", "same scope")));
 }
@@ -175,7 +175,7 @@ TEST_F(NodesOfTwoClouds, OneThatAnotherManagerInitializedGetsItsScopeOrIsKept) {
   const auto id = west.add_instance("old").identifier().provider_id();
   server.add(NodeBuilder("old").provider_id(id).ready().build());
   server.add(NodeBuilder("lost").provider_id("fake:///vm-00099").build());
-  harness.run_for(1h);
+  harness.run_for(10min);
   EXPECT_EQ(scope_of("old"), "region-1/west");
   EXPECT_TRUE(exists("lost"));
 }
