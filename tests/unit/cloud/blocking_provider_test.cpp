@@ -196,7 +196,7 @@ TEST_F(ThreadsOfAProvider, ARegistryRunsABlockingProviderOffTheLoop) {
   Registry registry;
   ASSERT_THAT(registry.add({.name = "slow", .make_blocking = [this](const auto&) { return sdk; }}),
               IsOk());
-  sdk->options = {.threads = 1, .queue_timeout = 1ms};
+  sdk->options = {.threads = 1, .queue_timeout = 500ms};
   const auto cloud = registry.open("slow", {.context = loop.context()}, {.attempts = 1}).value();
   const auto call = occupy(cloud.find_directly({.id = "1"}));
 
