@@ -97,15 +97,16 @@ job_count() {
 # build NAME [TARGET...]
 build() {
   local preset=$1
+  local optimised=(-DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG")
   shift
   case $preset in
     release)
       install_packages "${build_packages[@]}" "${cpack_packages[@]}"
-      configure release -DCMAKE_BUILD_TYPE=Release -DDAVIT_BUILD_TESTS=OFF -DDAVIT_BUILD_MOCKS=ON
+      configure release "${optimised[@]}" -DDAVIT_BUILD_TESTS=OFF -DDAVIT_BUILD_MOCKS=ON
       ;;
     bench)
       install_packages "${build_packages[@]}" "${test_packages[@]}"
-      configure bench -DCMAKE_BUILD_TYPE=Release
+      configure bench "${optimised[@]}"
       ;;
     dev)
       configure_for_tests dev -g1
