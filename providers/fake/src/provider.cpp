@@ -238,7 +238,7 @@ Task<std::vector<OwnedResource>> FakeProvider::list_owned(OwnerFilter filter) {
   return world_->serve(Operation::list_owned, filter.owner, [this, filter] {
     Result<std::vector<OwnedResource>> found;
     for (const auto& [id, one] : world_->resources) {
-      if (world_->is_visible(one) && filter.passes(one.facts.owner)) found->push_back(one.facts);
+      if (filter.passes(one.facts.owner) && world_->is_visible(one)) found->push_back(one.facts);
     }
     return found;
   });

@@ -121,7 +121,7 @@ Result<InstanceStatus> FakeProvider::World::require_instance(const InstanceIdent
 std::vector<InstanceStatus> FakeProvider::World::list(const InstanceFilter& filter) const {
   std::vector<InstanceStatus> found;
   for (const auto& [id, instance] : instances) {
-    if (is_visible(instance) && filter.passes(instance.status)) found.push_back(instance.status);
+    if (filter.passes(instance.status) && is_visible(instance)) found.push_back(instance.status);
   }
   return found;
 }
