@@ -248,6 +248,42 @@ TEST_F(ResourcesOfTwoClouds, ABastionAndGroupsTieTheirClusterToItsCloud) {
   EXPECT_THAT(instances_in(east), ElementsAre("east-1"));
 }
 
+TEST_F(ResourcesOfTwoClouds, ABastionIsReplacedInItsOwnCloudAndTiesNothingOnceItIsOff) {
+  add_cluster("prod",
+              R"({"cloud": "west", "bastion": {"instance": {"image": "os", "flavor": "s"}}})");
+  harness.run_for(1min);
+  const auto first_id = west.instances().back().identifier().id;
+  server.patch_json(
+      machine::cluster_resource, key("prod"),
+      parse_object(R"({"spec": {"cloud": "east", "bastion": {"instance": {"flavor": "m"}}}})"));
+  harness.run_for(10min);
+  EXPECT_THAT(instances_in(west), ElementsAre("prod-bastion", "west-1"));
+  EXPECT_NE(west.instances().back().identifier().id, first_id);
+  EXPECT_THAT(instances_in(east), ElementsAre("east-1"));
+
+  server.patch_json(machine::cluster_resource, key("prod"),
+                    parse_object(R"({"spec": {"bastion": {"enabled": false}}})"));
+  harness.run_for(10min);
+  add_machine("worker", "prod");
+  harness.run_for(1min);
+  EXPECT_THAT(instances_in(west), ElementsAre("west-1"));
+  EXPECT_THAT(instances_in(east), ElementsAre("east-1", "worker"));
+}
+
+TEST_F(ResourcesOfTwoClouds, ARenamedCloudStillReplacesABastionAndLetsItsClusterGo) {
+  add_cluster("prod",
+              R"({"cloud": "west", "bastion": {"instance": {"image": "os", "flavor": "s"}}})");
+  harness.run_for(1min);
+  flags.back().first = "renamed";
+  harness.restart();
+  server.patch_json(machine::cluster_resource, key("prod"),
+                    parse_object(R"({"spec": {"bastion": {"instance": {"flavor": "m"}}}})"));
+  harness.run_for(10min);
+  EXPECT_THAT(instances_in(west), ElementsAre("prod-bastion", "west-1"));
+  EXPECT_TRUE(is_removed(machine::cluster_resource, "prod"));
+  EXPECT_THAT(instances_in(west), ElementsAre("west-1"));
+}
+
 TEST_F(ResourcesOfTwoClouds, WhatADroppedCloudHoldsIsNeitherMadeAgainNorLetGo) {
   add_cluster("prod", R"({"cloud": "west"})");
   add_machine("worker", "prod");

@@ -155,6 +155,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     }
     switch (bastion_of(spec, record)) {
       case Bastion::unwanted:
+        record.scope.reset();
         co_return StatusUpdate{.status = true, .reason = "Ready", .message = "It has no bastion"};
       case Bastion::outdated:
         if (record.spec_hash != retired_hash) {
@@ -195,7 +196,9 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (blocker) co_return *blocker;
     auto& removed = writer.status().removed_bastions;
     if (removed.size() >= most_remembered) removed.erase(removed.begin());
-    removed.push_back(std::exchange(writer.status().bastion, {}).mark.owner);
+    auto& record = writer.status().bastion;
+    removed.push_back(record.mark.owner);
+    record = {{.scope = record.scope}};  // The next one, and the search for others, stay there.
     co_return StatusUpdate{false, "DeletingBastion", "It is gone", Severity::quiet,
                            Requeue::after({})};
   }
