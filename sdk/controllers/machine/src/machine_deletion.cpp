@@ -9,8 +9,6 @@ namespace {
 
 using Step = DeletionStep;
 
-enum class StepAction { skip, give_up, perform };
-
 /// What the Machine says about one step.
 struct StepFacts {
   std::string reason;
@@ -36,28 +34,17 @@ StepFacts facts_of(Step step, runtime::StatusWriter<Machine>& writer, WallTime n
   for (const auto& [key, owner] : metadata.annotations) {
     if (key.starts_with(annotation)) facts.hooks.push_back(key);
   }
-  facts.timeout = step == Step::drain ? spec.node_drain_timeout : spec.node_volume_detach_timeout;
+  if (step == Step::drain) facts.timeout = spec.node_drain_timeout;
+  if (step == Step::volumes) facts.timeout = spec.node_volume_detach_timeout;
   facts.waited = std::max<Duration>(now - writer.status().deletion[step].value_or(now), {});
   return facts;
 }
 
 /// A Node is not `alive` if its instance is gone, and its kubelet with it.
-StepAction decide(Step step, const StepFacts& facts, bool has_node, bool alive) {
-  using enum StepAction;
-  switch (step) {
-    case Step::pre_drain_hooks:
-      return has_node && !facts.hooks.empty() ? perform : skip;
-    case Step::drain:
-    case Step::volumes:
-      if (!alive || facts.excluded) return skip;
-      return facts.timeout > Duration::zero() && facts.waited >= facts.timeout ? give_up : perform;
-    case Step::pre_terminate_hooks:
-      return facts.hooks.empty() ? skip : perform;
-    case Step::instance:
-    case Step::node:
-      return perform;
-  }
-  std::unreachable();
+bool is_needed(Step step, const StepFacts& facts, bool has_node, bool alive) {
+  if (step == Step::pre_drain_hooks) return has_node && !facts.hooks.empty();
+  if (step == Step::pre_terminate_hooks) return !facts.hooks.empty();
+  return step >= Step::instance || (alive && !facts.excluded);
 }
 
 /// The steps before the pre-terminate hooks are checked afresh each time, since a pod may come back
@@ -94,11 +81,11 @@ Task<Blocker> MachineDeletion::run() {
   DAVIT_CO_CHECK(co_await mark_nodes());
   for (; !blocker && step <= Step::node; step = static_cast<Step>(std::to_underlying(step) + 1)) {
     const auto facts = facts_of(step, writer, now());
-    const auto action = decide(step, facts, !nodes.empty(), alive);
+    if (!is_needed(step, facts, !nodes.empty(), alive)) continue;
     const auto* shown = status.conditions.find("Deleting");
-    if (action == StepAction::perform) {
+    if (facts.timeout <= Duration::zero() || facts.waited < facts.timeout) {
       DAVIT_CO_TRY(blocker, co_await perform(step));
-    } else if (action == StepAction::give_up && shown && shown->reason == facts.reason) {
+    } else if (shown && shown->reason == facts.reason) {
       writer.announce({false, step == Step::drain ? "FailedDrainNode" : "FailedWaitForVolumeDetach",
                        "The timeout has passed. " + shown->message, Severity::warning});
     }
