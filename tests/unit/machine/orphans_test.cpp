@@ -26,9 +26,8 @@ class Orphans : public SiteTest {
     return sim.run(machine::find_unowned(server.client(), wrapped, std::move(options)));
   }
 
-  Result<void> search_and_delete(kube::ClientOptions options = {}) {
-    return sim.run(
-        machine::remove_orphans(server.client("test", options), wrapped, search().value(), 1min));
+  Result<void> search_and_delete() {
+    return sim.run(remove_orphans(wrapped, search().value(), 1min));
   }
 
   static auto one_spared(const std::string& words) {
@@ -49,7 +48,10 @@ TEST_F(Orphans, ListsAndDeletesOnlyWhatHasLostItsOwner) {
   EXPECT_TRUE(found[0].is_orphaned());
   EXPECT_THAT(found[0].resources, SizeIs(6));
 
-  EXPECT_THAT(search_and_delete({.dry_run = true}), IsOk());
+  auto dry = sim.context();
+  dry.dry_run = true;
+  EXPECT_THAT(sim.run(remove_orphans(Cloud(dry, cloud), found, 1min)),
+              FailsWith(Code::failed_precondition, "orphans are left"));
   EXPECT_THAT(cloud_contents(), SizeIs(owned.size() + 6));
   cloud->behaviour().deletion_time = 10s;
   EXPECT_THAT(search_and_delete(), IsOk());

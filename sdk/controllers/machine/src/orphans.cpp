@@ -100,10 +100,4 @@ Task<std::vector<Unowned>> find_unowned(kube::Client client, Cloud cloud, Orphan
   co_return co_await davit::find_unowned(cloud, owner_kinds(client, cloud), std::move(options));
 }
 
-Task<void> remove_orphans(kube::Client client, Cloud cloud, std::vector<Unowned> unowned,
-                          Duration patience) {
-  if (client.options().dry_run) co_return ok();
-  co_return co_await davit::remove_orphans(std::move(cloud), std::move(unowned), patience);
-}
-
 }  // namespace davit::machine

@@ -16,8 +16,4 @@ std::vector<OwnerKind> owner_kinds(const kube::Client& client, const Cloud& clou
 /// `davit::find_unowned` with only those.
 Task<std::vector<Unowned>> find_unowned(kube::Client client, Cloud cloud, OrphanOptions options);
 
-/// `davit::remove_orphans`, unless the client is in a dry run.
-Task<void> remove_orphans(kube::Client client, Cloud cloud, std::vector<Unowned> unowned,
-                          Duration patience);
-
 }  // namespace davit::machine
