@@ -109,13 +109,14 @@ Task<void> remove_table_route(Client client, const RouteTable& table, Route rout
   co_return ok();
 }
 
-template <class Change>
-Task<RouteResults> change_table(Client client, std::vector<Route> routes, Change change) {
+Task<RouteResults> change_table(Client client, std::vector<Route> routes,
+                                std::function<Task<void>(Client, RouteTable&, Route)> change) {
   DAVIT_CO_TRY(auto table, co_await find_route_table(client));
   std::vector<Task<void>> changes;
   changes.reserve(routes.size());
   for (auto& route : routes) changes.push_back(change(client, table, std::move(route)));
-  co_return co_await kit::run_each(*client.session().context().clock, std::move(changes));
+  auto all = kit::run_each(*client.session().context().clock, std::move(changes));
+  co_return co_await std::move(all);
 }
 
 }  // namespace

@@ -196,9 +196,9 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     if (blocker) co_return *blocker;
     auto& removed = writer.status().removed_bastions;
     if (removed.size() >= most_remembered) removed.erase(removed.begin());
-    auto& record = writer.status().bastion;
-    removed.push_back(record.mark.owner);
-    record = {{.scope = record.scope}};  // The next one, and the search for others, stay there.
+    const auto gone = std::exchange(writer.status().bastion, {});
+    removed.push_back(gone.mark.owner);
+    writer.status().bastion.scope = gone.scope;  // The next one stays there.
     co_return StatusUpdate{false, "DeletingBastion", "It is gone", Severity::quiet,
                            Requeue::after({})};
   }
@@ -216,7 +216,7 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
              std::ranges::count(status.removed_bastions, owner) == 0 &&
              (recorded.empty() || (owner != recorded && resource.kind == ResourceKind::instance));
     });
-    if (found != listed.end()) status.bastion = record_for(*found);
+    if (found != listed.end()) status.bastion = record_for(found->owner, found->scope);
     // Nobody has asked for a change, so it stays whatever it was made from.
     if (!recorded.empty()) status.bastion.spec_hash = bastion_hash(writer.object().spec);
     co_return ok();

@@ -101,8 +101,9 @@ class InstanceReconciler : public runtime::ObjectReconciler<T> {
 };
 
 /// For what the cloud lists although a restore of etcd has undone its record.
-inline InstanceRecord record_for(const OwnedResource& resource) {
-  return {{.mark = resource.owner, .scope = resource.scope, .recovered = true}};
+inline InstanceRecord record_for(OwnerMark mark, Scope scope, std::string provider_id = "") {
+  return {{.mark = std::move(mark), .scope = std::move(scope), .recovered = true},
+          std::move(provider_id)};
 }
 
 inline runtime::ControllerOptions controller_options(const Options& options) {

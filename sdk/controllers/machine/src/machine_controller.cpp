@@ -96,7 +96,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     if (!found || mark.cluster != record.mark.cluster || !record.parts.empty()) {
       DAVIT_CO_CHECK(co_await adopt_instance(cloud, id, record));
     } else if (is_own_id(writer.object(), mark.owner)) {  // The mark leads to its other parts too.
-      record = {{.mark = mark, .scope = found->scope(), .recovered = true}, id.provider_id()};
+      record = record_for(mark, found->scope(), id.provider_id());
     } else {
       co_return fail(Code::already_exists, "only a Machine named {} may have it", found->name());
     }
@@ -107,15 +107,14 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     writer.status().phase = "Deleting";
     DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
     DAVIT_CO_CHECK(co_await find_unrecorded(with->cloud, writer));
-    const auto blocker =
-        co_await MachineDeletion{writer, instance_of(*with, writer), *nodes_}.run();
+    MachineDeletion deletion{writer, instance_of(*with, writer), *nodes_};
+    const auto blocker = co_await deletion.run();
     co_return blocker ? *blocker : with->describe(blocker.error(), "InternalError");
   }
 
   Task<StatusUpdate> abandon(Writer& writer) override {
-    DAVIT_CO_CHECK(
-        co_await MachineDeletion{writer, instance_of(any_dependencies(), writer), *nodes_}
-            .unmark_nodes());
+    MachineDeletion deletion{writer, instance_of(any_dependencies(), writer), *nodes_};
+    DAVIT_CO_CHECK(co_await deletion.unmark_nodes());
     co_return co_await Base::abandon(writer);
   }
 
@@ -124,7 +123,7 @@ class MachineReconciler final : public InstanceReconciler<Machine> {
     if (writer.status().instance.has_mark()) co_return ok();
     const OwnerFilter filter{.owner = new_owner_id(writer.metadata())};
     DAVIT_CO_TRY(const auto found, co_await cloud.list_owned(filter));
-    if (!found.empty()) writer.status().instance = record_for(found.front());
+    if (!found.empty()) writer.status().instance = record_for(found[0].owner, found[0].scope);
     co_return ok();
   }
 
