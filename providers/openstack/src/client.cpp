@@ -41,6 +41,21 @@ Result<std::string> next_marker(json::View page, std::string_view key) {
   return link ? kit::cursor_in_link(*link, "marker") : std::string();
 }
 
+/// Nova finds a server twice while it schedules it, drops the repeat from a full page, and then
+/// takes that page for the last. So one that is at least half full may have a successor.
+std::string marker_after_short_page(json::View page, std::size_t longest_page) {
+  const auto servers = page["servers"].items();
+  if (servers.empty() || servers.size() * 2 < longest_page) return "";
+  return servers.back()["id"].text();
+}
+
+std::size_t longest_page_of(const Call& call) {
+  constexpr std::size_t novas_default = 1000;
+  const auto limit = std::ranges::find(call.query, "limit", &http::Query::value_type::first);
+  if (limit == call.query.end()) return novas_default;
+  return std::min(text::parse_number<std::size_t>(limit->second).value_or(0), novas_default);
+}
+
 /// Glance shows a resource bare, and the others wrap it in one member.
 bool has_id(json::View reply) {
   return reply["id"].exists() || std::ranges::any_of(reply.members(), [](const auto& member) {
@@ -266,9 +281,11 @@ Task<std::string> Client::list_part(Call call, std::size_t most, ItemVisitor vis
     if (id.empty() || seen.insert(std::move(id)).second) visit(item);
     return ok();
   };
+  const auto longest_page = longest_page_of(call);
   std::string marker;
   const auto next = [&](json::View page, const http::Headers&) -> Result<std::string> {
     DAVIT_TRY(marker, next_marker(page, key));
+    if (marker.empty() && key == "servers") marker = marker_after_short_page(page, longest_page);
     return seen.size() < most ? marker : "";
   };
   DAVIT_CO_TRY(const auto rest, rest_client(call.service));

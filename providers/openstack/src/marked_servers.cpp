@@ -20,6 +20,16 @@ Task<void> add_listed(Client client, ServerFilter filter, OwnerMark owner, Serve
   co_return ok();
 }
 
+/// A list may leave a server out for a while, so it takes lists well apart to give one up.
+void note_unlisted(const Client& client, const OwnerMark& owner) {
+  const auto now = client.clock().now();
+  auto& unlisted = client.facts().unlisted_since;
+  std::erase_if(unlisted,
+                [&](const auto& entry) { return now - entry.second > std::chrono::hours(24); });
+  const auto since = unlisted.try_emplace(owner, now).first->second;
+  if (now - since >= std::chrono::minutes(5)) note_findable(client, owner);
+}
+
 }  // namespace
 
 void note_findable(const Client& client, const OwnerMark& owner) {
@@ -62,8 +72,9 @@ Task<Servers> list_marked_servers(Client client, OwnerMark owner, std::vector<Ma
   // The last resort, for a server with no tag and no bound port that has been renamed.
   if (!findable.contains(owner) && has_tags && servers.empty() && !ports.empty()) {
     DAVIT_CO_CHECK(co_await add_listed(client, ServerFilter(), owner, servers));
-    if (servers.empty()) note_findable(client, owner);
+    if (servers.empty()) note_unlisted(client, owner);
   }
+  if (!servers.empty()) client.facts().unlisted_since.erase(owner);
   for (const auto& server : servers) DAVIT_CO_CHECK(require_cell_up(server));
   co_return servers;
 }

@@ -53,6 +53,8 @@ struct ProjectFacts {
 
   /// Until when a search for a mark need not list the project.
   std::map<OwnerMark, TimePoint> findable_until;
+  /// Since when lists of the project have shown no server for a mark that has ports.
+  std::map<OwnerMark, TimePoint> unlisted_since;
 
   RouterFacts router;
   std::shared_ptr<balancer::Memory> balancers;

@@ -425,6 +425,21 @@ TEST_F(OpenStackLookup, AWholeListIsReadSideBySideAndLosesNoServer) {
   EXPECT_EQ(fake.requests(Route::get_server), 1);
 }
 
+TEST_F(OpenStackLookup, AFullPageThatNovaHasShortenedIsNotTakenForTheLast) {
+  const auto ids = add_servers(1001);
+  const auto twin = fake.add_server("n-100");
+  // A server that is being scheduled has taken two places in the first page.
+  fake.override_replies([this](Route route, const http::Request& request) -> Intercepted {
+    if (route != Route::list_servers || request.url.contains("marker=")) return std::nullopt;
+    auto page = parse_object(fake.serve(request).body);
+    if (page.erase("servers_links") > 0) page.at("servers").as_array().pop_back();
+    return response_of(200, json::write(page));
+  });
+  EXPECT_THAT(sim.run(cloud.list({})), IsOkAnd(SizeIs(1002)));
+  EXPECT_THAT(ids_named({"n-1", "n-2", "n-100", "n-1000"}),
+              ElementsAre(ids[1], ids[2], AllOf(HasSubstr(ids[100]), HasSubstr(twin)), ids[1000]));
+}
+
 TEST_F(OpenStackLookup, AServerThatAListLeavesOutIsAskedForByItself) {
   const auto ids = add_servers(10);
   answer(Route::list_servers, response_of(200, R"({"servers":[]})"));

@@ -107,7 +107,7 @@ TEST_F(OpenStackSearch, OneWithNoBoundPortIsFoundByNameAndAtLastByAWholeList) {
   }
 }
 
-TEST_F(OpenStackSearch, PortsThatOutliveAnUntaggedServerListTheProjectOnceAtMost) {
+TEST_F(OpenStackSearch, PortsThatOutliveAnUntaggedServerSoonStopListingTheProject) {
   const auto id = create_untagged();
   EXPECT_THAT(found(), ElementsAre(id));
   fake.remove_server(id);
@@ -115,8 +115,21 @@ TEST_F(OpenStackSearch, PortsThatOutliveAnUntaggedServerListTheProjectOnceAtMost
   EXPECT_EQ(listed, 1) << "by its name, while it was there";
 
   restart();
+  EXPECT_THAT(found(), IsEmpty());
+  sim.run_for(5min);
   for (int search = 0; search < 3; ++search) EXPECT_THAT(found(), IsEmpty());
-  EXPECT_EQ(listed, others);
+  EXPECT_EQ(listed, 2 * others);
+}
+
+TEST_F(OpenStackSearch, AnUntaggedServerThatOneWholeListLeavesOutIsNotMadeAgain) {
+  fake.options().boot_fault = "No valid host";  // So that no port is bound.
+  const auto id = create_untagged();
+  fake.rename("servers", id, "renamed");
+  fake.hide(id, sim.clock().after(1min));
+  EXPECT_THAT(found(), IsEmpty());
+  sim.run_for(2min);
+  EXPECT_THAT(found(), ElementsAre(id));
+  EXPECT_EQ(created().identifier().id, id);
 }
 
 TEST_F(OpenStackSearch, ACreateFindsAnUntaggedServerThatHasLostItsPorts) {
