@@ -50,12 +50,12 @@ Response add_router_interface(const Exchange& exchange, const Item& router) {
   const auto id = exchange.body["subnet_id"].text();
   const auto* subnet = exchange.usable("subnets", id);
   if (subnet == nullptr) return not_found(*kind_named("subnets"), id);
-  const auto& port = make_port(exchange.store, exchange.project,
-                               {{"network_id", subnet->text("network_id")},
-                                {"fixed_ips", array_of({{"subnet_id", id}})},
-                                {"device_id", router.id},
-                                {"device_owner", "network:router_interface"},
-                                {"port_security_enabled", false}});
+  const json::Object members{{"network_id", subnet->text("network_id")},
+                             {"fixed_ips", array_of({{"subnet_id", id}})},
+                             {"device_id", router.id},
+                             {"device_owner", "network:router_interface"},
+                             {"port_security_enabled", false}};
+  const auto& port = make_port(exchange.store, exchange.project, members);
   return reply_with_text(200, json::write(json::Object{{"id", router.id}, {"port_id", port.id}}));
 }
 
