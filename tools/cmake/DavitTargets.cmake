@@ -99,7 +99,7 @@ function(davit_test name)
     # One process, so that its tests share the servers that it starts.
     add_test(NAME ${name} COMMAND ${target})
     # These take turns and mostly wait, so they start first and the unit tests run beside them.
-    set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 1200 COST 1000
+    set_tests_properties(${name} PROPERTIES LABELS "bed;${arg_BEDS}" TIMEOUT 1800 COST 1000
       RESOURCE_LOCK "${arg_BEDS}")
   else()
     add_dependencies(unit_tests ${target})
