@@ -154,6 +154,9 @@ TEST_F(MarksOnEc2, TodaysLoadBalancerHasTheReleasedNamesAndTags) {
   }
   EXPECT_THAT(owner.build(), IsOk());
   auto today = balancer_marks();
+  // Its last ten characters depend on the id of the VPC, which moto draws at random.
+  auto& group_name = today.at("TargetGroupName").as_string();
+  group_name.resize(group_name.size() - 10);
   EXPECT_THAT(owner.remove(), IsOk());
   EXPECT_THAT(loop.run((*provider)->destroy(node)), IsOk());
   EXPECT_EQ(moto.inventory(), before);
