@@ -19,10 +19,7 @@ Result<void> read_option(const std::string& key, const std::string& value, Launc
                   value);
     }
   } else if (key == "image_owners") {
-    options.image_owners.clear();
-    for (const auto owner : text::split(value, ',')) {
-      if (!text::trim(owner).empty()) options.image_owners.emplace_back(text::trim(owner));
-    }
+    options.image_owners = text::split_list(value);
     if (options.image_owners.empty()) {
       return fail(Code::invalid_argument, "option '{}' names no owner", key);
     }

@@ -49,6 +49,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  for (const auto piece : split(text, ',')) {
+    if (const auto item = trim(piece); !item.empty()) items.emplace_back(item);
+  }
+  return items;
+}
+
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
   return fmt::to_string(fmt::join(pieces, separator));
 }

@@ -10,6 +10,7 @@ using ::testing::ElementsAre;
 TEST(Text, SplitsJoinsAndTrims) {
   EXPECT_THAT(text::split(",a,,b", ','), ElementsAre("", "a", "", "b"));
   EXPECT_TRUE(text::split("", ',').empty());
+  EXPECT_THAT(text::split_list(", a b ,,c"), ElementsAre("a b", "c"));
   EXPECT_EQ(text::join(std::vector<std::string>{"", "a", "b"}, "/"), "/a/b");
   EXPECT_EQ(text::trim("\t a b\r\n"), "a b");
   EXPECT_EQ(text::trim(" "), "");

@@ -129,7 +129,7 @@ void Flags::list(const std::string& names, const std::string& value_name, const 
                  Setter add) const {
   custom(names, value_name, help + " (repeatable)", "",
          [add = std::move(add)](const std::string& value) -> Result<void> {
-           for (const auto& item : split_list(value)) DAVIT_CHECK(add(item));
+           for (const auto& item : text::split_list(value)) DAVIT_CHECK(add(item));
            return ok();
          });
 }
@@ -138,7 +138,7 @@ void Flags::choices(const std::string& names, const std::vector<std::string>& ch
                     std::vector<std::string>& target, const std::string& help) const {
   custom(names, text::join(choices, ","), help + " (repeatable)", "",
          [&target, choices](const std::string& value) -> Result<void> {
-           const auto items = split_list(value);
+           const auto items = text::split_list(value);
            // An unset variable in a script must not widen the choice to all.
            if (items.empty()) return check_choice(choices, value);
            for (const auto& item : items) DAVIT_CHECK(check_choice(choices, item));
@@ -265,14 +265,6 @@ Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& words, std::o
     return fail(Code::invalid_argument, "a command is needed\n\n{}", text::trim(app_->help()));
   }
   return Parsed{.action = shared_->actions[chosen], .warnings = shared_->warnings};
-}
-
-std::vector<std::string> split_list(std::string_view text) {
-  std::vector<std::string> items;
-  for (const auto piece : text::split(text, ',')) {
-    if (const auto item = text::trim(piece); !item.empty()) items.emplace_back(item);
-  }
-  return items;
 }
 
 std::optional<std::size_t> parse_count(std::string_view text) {

@@ -81,9 +81,6 @@ class Flags {
   std::string heading_ = "Flags";
 };
 
-/// The items between commas, trimmed, without empty ones.
-std::vector<std::string> split_list(std::string_view text);
-
 /// Digits only.
 std::optional<std::size_t> parse_count(std::string_view text);
 

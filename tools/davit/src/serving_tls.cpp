@@ -40,11 +40,11 @@ Result<void> set_min_version(http::TlsVersion& version, std::string_view name) {
 
 Result<KeyPairFiles> parse_named_pair(std::string_view text) {
   const auto colon = std::min(text.find(':'), text.size());
-  const auto paths = split_list(text.substr(0, colon));
+  const auto paths = text::split_list(text.substr(0, colon));
   if (paths.size() != 2) return fail(Code::invalid_argument, "expected CERT,KEY[:NAME,...]");
   return KeyPairFiles{.certificate = paths[0],
                       .key = paths[1],
-                      .names = split_list(text.substr(std::min(colon + 1, text.size())))};
+                      .names = text::split_list(text.substr(std::min(colon + 1, text.size())))};
 }
 
 KeyPairFiles default_pair(const TlsFlags& flags, Logger& log) {

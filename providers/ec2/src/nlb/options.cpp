@@ -24,14 +24,7 @@ class Annotations {
     return node ? std::move(node.mapped()) : std::move(otherwise);
   }
 
-  std::vector<std::string> take_list(const std::string& key) {
-    const auto list = take(key);
-    std::vector<std::string> items;
-    for (const auto item : text::split(list, ',')) {
-      if (!text::trim(item).empty()) items.emplace_back(text::trim(item));
-    }
-    return items;
-  }
+  std::vector<std::string> take_list(const std::string& key) { return text::split_list(take(key)); }
 
   /// "a=b,c".
   Tags take_pairs(const std::string& key) {

@@ -59,6 +59,8 @@ bool equal_ignoring_case(std::string_view one, std::string_view other);
 std::string_view trim(std::string_view text);
 /// Keeps empty pieces; gives none for empty text.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// The items between commas, trimmed, without empty ones.
+std::vector<std::string> split_list(std::string_view text);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 /// With an empty `from`, gives `text` as it is.
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
