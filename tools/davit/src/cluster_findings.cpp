@@ -60,10 +60,7 @@ std::optional<Finding> finding_for_object(json::View object, std::string_view ki
                                           bool published = false) {
   const auto metadata = kube::ObjectMeta::from_json(object["metadata"]);
   const auto subject = fmt::format("{} {}", kind, metadata.key().to_string());
-  if (metadata.annotations.contains(machine::paused_annotation) ||
-      metadata.annotations.contains(runtime::paused_annotation)) {
-    return Finding{.subject = subject, .detail = "paused"};
-  }
+  if (machine::has_pause(metadata)) return Finding{.subject = subject, .detail = "paused"};
   const auto deleted = parse_timestamp(object["metadata"]["deletionTimestamp"].text());
   const auto conditions = runtime::Conditions::from_json(object["status"]["conditions"]);
   std::optional<Finding> worst;

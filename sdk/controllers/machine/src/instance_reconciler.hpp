@@ -14,11 +14,6 @@ using Keys = std::vector<kube::ObjectKey>;
 
 inline constexpr const char* by_cluster = "by-cluster";
 
-inline bool has_pause(const kube::ObjectMeta& metadata) {
-  return metadata.annotations.contains(paused_annotation) ||
-         metadata.annotations.contains(runtime::paused_annotation);
-}
-
 inline void show_deletion(runtime::StatusWriterBase& writer, const StatusUpdate& step) {
   writer.show("Ready", step);  // For `kubectl get`.
   writer.set_condition("Deleting", true, step.reason, step.message);

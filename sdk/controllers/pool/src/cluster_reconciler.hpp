@@ -32,11 +32,6 @@ std::shared_ptr<kube::Cache<T>> cache_by_cluster(runtime::Manager& manager) {
   return cache;
 }
 
-inline bool has_pause(const kube::ObjectMeta& metadata) {
-  return metadata.annotations.contains(machine::paused_annotation) ||
-         metadata.annotations.contains(runtime::paused_annotation);
-}
-
 /// Null unless an object of the cache controls it.
 template <class Owner>
 std::shared_ptr<const Owner> controller_in(const kube::Cache<Owner>& owners,
@@ -76,7 +71,8 @@ class ClusterReconciler : public runtime::ObjectReconciler<T> {
  protected:
   [[nodiscard]] bool is_paused(const T& object) const override {
     const auto cluster = clusters_->find(cluster_key(object));
-    return has_pause(object.metadata) || (cluster && has_pause(cluster->metadata));
+    return machine::has_pause(object.metadata) ||
+           (cluster && machine::has_pause(cluster->metadata));
   }
 
   /// These controllers call no cloud, so a conflict is another's write, which the retry reads.

@@ -24,7 +24,7 @@ struct CheckMemory {
 };
 
 bool is_resting(const kube::ObjectMeta& metadata) {
-  return has_pause(metadata) || runtime::is_abandoned(metadata) == true;
+  return machine::has_pause(metadata) || runtime::is_abandoned(metadata) == true;
 }
 
 bool is_exempt(const Machine& machine) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <davit/kube/object.hpp>
+#include <davit/runtime/object_reconciler.hpp>
 
 /// The resources, finalizers and annotations of the Machine and CloudCluster controllers.
 namespace davit::machine {
@@ -25,6 +26,12 @@ inline constexpr std::string_view pre_drain_hook_prefix =
     "pre-drain.delete.hook.machine.cluster.x-k8s.io";
 inline constexpr std::string_view pre_terminate_hook_prefix =
     "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+
+/// By Cluster API's annotation or Davit's.
+inline bool has_pause(const kube::ObjectMeta& metadata) {
+  return metadata.annotations.contains(paused_annotation) ||
+         metadata.annotations.contains(runtime::paused_annotation);
+}
 
 /// The CustomResourceDefinitions of these resources.
 std::vector<json::Object> crds();
