@@ -116,6 +116,11 @@ TEST_F(Doctor, NamesEachObjectThatIsStuck) {
   EXPECT_THAT(doctor({}).output, AllOf(ContainsRegex("machines +1 of 4 settled"),
                                        ContainsRegex("over-quota +PROBLEM: Quota.*words")));
 
+  add_object("CloudCluster", "c", "{}");
+  bed().kubectl({"annotate", "cloudcluster/c", "davit.dev/paused="});
+  EXPECT_THAT(problems(), IsEmpty());
+  EXPECT_THAT(doctor({}).output, ContainsRegex("never-joins +paused with its CloudCluster c"));
+
   add_object("ServiceInstance", "orders", "{brokerName: b, className: c, planName: p}");
   set_ready("serviceinstance/orders", "Provisioning", 1h);
   add_object("ServiceBinding", "app", "{instanceName: orders}");

@@ -166,10 +166,29 @@ Task<Finding> examine_lease(kube::Client client, runtime::LeaderElection electio
   co_return finding;
 }
 
-Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource resource) {
+Task<std::set<kube::ObjectKey>> find_paused_clusters(kube::Client client) {
+  std::set<kube::ObjectKey> paused;
+  const auto visit = [&](json::View cluster) {
+    const auto metadata = kube::ObjectMeta::from_json(cluster["metadata"]);
+    if (machine::has_pause(metadata)) paused.insert(metadata.key());
+    return ok();
+  };
+  DAVIT_CO_CHECK(co_await client.list(machine::cluster_resource, {}, visit));
+  co_return paused;
+}
+
+Task<std::vector<Finding>> examine_objects(kube::Client client, kube::Resource resource,
+                                           const std::set<kube::ObjectKey>& paused_clusters) {
   const auto now = client.context().clock->wall_now();
   return examine_each(std::move(client), resource, nullptr, [=](json::View object) {
-    return finding_for_object(object, resource.kind, now);
+    auto finding = finding_for_object(object, resource.kind, now);
+    const kube::ObjectKey cluster{.name = object["spec"]["clusterName"].text(),
+                                  .ns = object["metadata"]["namespace"].text()};
+    if (finding && paused_clusters.contains(cluster)) {
+      finding->detail = fmt::format("paused with its CloudCluster {}", cluster.name);
+      finding->problem = false;
+    }
+    return finding;
   });
 }
 

@@ -5,6 +5,7 @@
 #include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 #include <davit/kube/api.hpp>
+#include <davit/machine/names.hpp>
 #include <davit/node/controllers.hpp>
 
 #include "cluster_findings.hpp"
@@ -163,6 +164,13 @@ class Examination {
   }
 
   Task<void> examine_custom_objects(const kube::Client& client) {
+    const auto uses_clusters = [](const ControllerEntry& entry) {
+      return std::ranges::count(entry.custom_resources, machine::cluster_resource) > 0;
+    };
+    std::set<kube::ObjectKey> paused;
+    if (std::ranges::any_of(controllers_on_, uses_clusters)) {
+      DAVIT_CO_TRY(paused, co_await find_paused_clusters(client));
+    }
     std::set<std::string_view> seen;
     for (const auto& entry : controllers_on_) {
       if (entry.examine && clouds_) {
@@ -175,7 +183,7 @@ class Examination {
       }
       for (const auto& resource : entry.custom_resources) {
         if (!seen.insert(resource.plural).second) continue;
-        DAVIT_CO_CHECK(add_findings(co_await examine_objects(client, resource)));
+        DAVIT_CO_CHECK(add_findings(co_await examine_objects(client, resource, paused)));
       }
     }
     co_return ok();
