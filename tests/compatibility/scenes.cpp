@@ -265,6 +265,19 @@ void balancer_deleting(World& world) {
   world.run_for(1s);
 }
 
+void named_cloud_settled(World& world) {
+  world.cloud_name = "west";
+  world.restart();
+  order_small_machine(world, R"({"spec": {"cloud": "west"}})");
+  join_worker(world);
+  change(world, "Node", "worker", R"({"metadata": {"labels": {"davit.dev/cloud": "west"}}})");
+  create(world, "Service", "web", R"({"spec": {"type": "LoadBalancer", "ipFamilies": ["IPv4"],
+      "ports": [{"name": "http", "protocol": "TCP", "port": 80, "nodePort": 30080}]}})");
+  change(world, "Service", "web", R"({"metadata": {"annotations": {"davit.dev/cloud": "west"}}})");
+  world.run_until_stored(R"("ingress":[)");
+  world.run_for(10s);
+}
+
 // Routes
 
 void routes_settled(World& world) {
@@ -400,6 +413,7 @@ std::vector<Scene> all_scenes() {
       {"balancer-create-reply-lost", balancer_reply_lost},
       {"balancer-settled", balancer_settled},
       {"balancer-deleting", balancer_deleting},
+      {"named-cloud-settled", named_cloud_settled},
       {"routes-settled", routes_settled},
       {"route-of-deleted-node",
        [](World& world) {

@@ -188,6 +188,7 @@ kube::ObjectKey World::key_of(json::View object) {
 
 json::Object World::save() const {
   json::Object sample{{"time", format_timestamp_micros(sim.clock().wall_now())}};
+  if (!cloud_name.empty()) sample["cloudName"] = cloud_name;
   const auto append = [&](std::string_view list, json::Object item) {
     sample.emplace(list, json::Array()).first->value().as_array().emplace_back(std::move(item));
   };
@@ -218,6 +219,7 @@ json::Object World::save() const {
 }
 
 void World::load(json::View sample, bool as_backup) {
+  cloud_name = sample["cloudName"].text();
   load_broker(sample["brokerRequests"]);
   advance_to(sample["time"]);
   load_cloud(sample);
@@ -319,20 +321,23 @@ void World::restart() {
   manager_ = std::make_unique<runtime::Manager>(server.client("davit"), options);
 
   const auto config = config_for(cloud);
-  const auto provider = openstack::make_provider(
-      sim.context(), [config] { return config; }, cloud.transport_factory());
-  const Cloud wrapped(sim.context(), provider.value());
+  const auto context = context_for_cloud(sim.context(), cloud_name);
+  const auto provider =
+      openstack::make_provider(context, [config] { return config; }, cloud.transport_factory());
+  const Cloud only(context, provider.value());
+  const auto clouds =
+      cloud_name.empty() ? Clouds(only) : Clouds::make({{cloud_name, only}}).value();
   node::Options nodes;
   nodes.out_of_service_taint = true;
-  node::add_init_controller(*manager_, wrapped, nodes);
-  node::add_sync_controller(*manager_, wrapped, nodes);
-  node::add_lifecycle_controller(*manager_, wrapped, nodes);
-  machine::add_machine_controller(*manager_, wrapped);
-  machine::add_cluster_controller(*manager_, wrapped);
+  node::add_init_controller(*manager_, clouds, nodes);
+  node::add_sync_controller(*manager_, clouds, nodes);
+  node::add_lifecycle_controller(*manager_, clouds, nodes);
+  machine::add_machine_controller(*manager_, clouds);
+  machine::add_cluster_controller(*manager_, clouds);
   pool::add_controllers(*manager_);
-  balancer::add_service_controller(*manager_, wrapped);
+  balancer::add_service_controller(*manager_, clouds);
   if (!config.router_id.empty()) {
-    route::add_controller(*manager_, wrapped,
+    route::add_controller(*manager_, clouds,
                           {.cluster_cidrs = {Cidr::parse("172.16.0.0/16").value()}});
   }
   update::add_controllers(*manager_);

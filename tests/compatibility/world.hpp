@@ -60,6 +60,8 @@ class World {
   FakeBroker broker;
   /// For the managers that start from now on.
   bool elect = false;
+  /// As `--cloud` gives it. Empty for a manager with `--cloud-provider`.
+  std::string cloud_name;
 
  private:
   struct Host {
