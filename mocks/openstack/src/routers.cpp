@@ -55,8 +55,8 @@ Response add_router_interface(const Exchange& exchange, const Item& router) {
                              {"device_id", router.id},
                              {"device_owner", "network:router_interface"},
                              {"port_security_enabled", false}};
-  const auto& port = make_port(exchange.store, exchange.project, members);
-  return reply_with_text(200, json::write(json::Object{{"id", router.id}, {"port_id", port.id}}));
+  const auto port_id = make_port(exchange.store, exchange.project, members).id;
+  return reply_with_text(200, json::write(json::Object{{"id", router.id}, {"port_id", port_id}}));
 }
 
 }  // namespace
