@@ -46,8 +46,11 @@ struct CloudSweep {
   Task<void> find(kube::Client client, OrphanOptions options) {
     DAVIT_CO_TRY(const auto owners, co_await all_owner_kinds(client, in->cloud));
     auto found = co_await find_unowned(in->cloud, owners, std::move(options));
-    if (found) unowned = *std::move(found);
-    if (!found) outcome = fail(found.error());
+    if (found) {
+      unowned = *std::move(found);
+    } else {
+      outcome = fail(found.error());
+    }
     co_return ok();
   }
 
