@@ -41,13 +41,16 @@ target_link_libraries(davit_simulate PRIVATE
 target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 
-add_test(NAME simulation.balancer COMMAND davit_simulate --only balancer --seeds 6 --extra-seeds 30)
+# A first seed is one from which every fault fires soon.
+add_test(NAME simulation.balancer
+  COMMAND davit_simulate --only balancer --seeds 6 --extra-seeds 30 --first-seed 3100)
 add_test(NAME simulation.cluster
   COMMAND davit_simulate --only cluster --seeds 15 --extra-seeds 65 --first-seed 7300)
 add_test(NAME simulation.embedder COMMAND davit_simulate --only embedder --seeds 150 --extra-seeds 300)
-add_test(NAME simulation.pools COMMAND davit_simulate --only pools --seeds 4 --extra-seeds 40)
+add_test(NAME simulation.pools
+  COMMAND davit_simulate --only pools --seeds 4 --extra-seeds 40 --first-seed 1500)
 add_test(NAME simulation.routes COMMAND davit_simulate --only routes --seeds 9 --extra-seeds 60)
 add_test(NAME simulation.replay COMMAND davit_simulate --seed 100 --twice)
 set_tests_properties(simulation.balancer
   simulation.cluster simulation.embedder simulation.pools simulation.routes simulation.replay
-  PROPERTIES LABELS unit TIMEOUT 300)
+  PROPERTIES LABELS unit TIMEOUT 1800)

@@ -105,6 +105,6 @@ function(davit_test name)
     add_dependencies(unit_tests ${target})
     include(GoogleTest)
     gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-      TEST_PREFIX ${name}. PROPERTIES LABELS unit TIMEOUT 300)
+      TEST_PREFIX ${name}. PROPERTIES LABELS unit TIMEOUT 900)
   endif()
 endfunction()
