@@ -26,10 +26,6 @@ json::Object named(std::string_view name) {
   return object;
 }
 
-std::string definition_name(const kube::Resource& resource) {
-  return fmt::format("{}.{}", resource.plural, resource.group);
-}
-
 }  // namespace
 
 struct ApiServer::Impl {
@@ -54,7 +50,7 @@ ApiServer::ApiServer(Context context) : impl_(std::make_shared<Impl>(std::move(c
 void ApiServer::install(kube::Resource resource) {
   impl_->storage->install({.resource = resource, .custom = true});
   if (!resource.group.contains('.')) return;
-  const auto name = definition_name(resource);
+  const auto name = resource.crd_name();
   if (!find_json(api::definitions, {.name = name})) add_json(api::definitions, named(name));
 }
 
@@ -77,7 +73,7 @@ void ApiServer::remove(const kube::Resource& resource, const kube::ObjectKey& ke
   accepted(*impl_->storage, impl_->writer(resource).remove(key, {.grace_period_seconds = 0}));
   if (resource != api::definitions) return;
   for (const auto& table : impl_->storage->tables()) {
-    if (definition_name(table.resource()) != key.name) continue;
+    if (table.resource().crd_name() != key.name) continue;
     std::vector<kube::ObjectKey> keys;
     for (const auto& [position, stored] : table.objects()) keys.push_back(stored->key);
     for (const auto& object : keys) {

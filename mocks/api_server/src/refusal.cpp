@@ -83,6 +83,8 @@ Refused refuse(int status, std::string message) {
       Refusal{.status = status, .reason = usual_reason(status), .message = std::move(message)});
 }
 
+Refused no_such_path() { return refuse(404, "the server could not find the requested resource"); }
+
 Refused not_found(const kube::Resource& resource, const std::string& name) {
   return refuse_named(404, name, subject(resource.plural, resource.group, name) + " not found");
 }

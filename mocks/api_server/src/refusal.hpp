@@ -37,6 +37,7 @@ using Refused = std::unexpected<Refusal>;
 
 /// With the usual reason for that status.
 Refused refuse(int status, std::string message);
+Refused no_such_path();
 Refused not_found(const kube::Resource& resource, const std::string& name);
 Refused already_exists(const kube::Resource& resource, const std::string& name);
 Refused conflict(const kube::Resource& resource, const std::string& name, std::string_view why);

@@ -41,8 +41,6 @@ std::string verb_of(const std::string& method, const Request& request) {
   return watch.value_or(false) ? "watch" : "list";
 }
 
-Refused no_such_path() { return refuse(404, "the server could not find the requested resource"); }
-
 bool is_in_group(const Table& table, const Request& request) {
   return table.resource().group == request.group && table.resource().version == request.version;
 }

@@ -1,4 +1,5 @@
 #include <davit/kube/api.hpp>
+#include <davit/kube/resources.hpp>
 
 #include "json_fields.hpp"
 
@@ -51,6 +52,13 @@ Task<json::Document> never_read(Resource resource, ObjectKey key) {
   co_return fail(Code::invalid_argument,
                  "{} '{}' lacks the UID or version that would guard the write; read it first",
                  resource.kind, key.to_string());
+}
+
+Task<bool> is_crd_gone(Client client, Resource resource) {
+  const Target crd{.resource = crd_resource, .key = {.name = resource.crd_name()}};
+  const auto found = co_await client.get(crd);
+  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
+  co_return !found;
 }
 
 json::Object patch_between(json::Object& before, json::Object& after, Part part) {

@@ -292,7 +292,7 @@ json::Object detail::crd_of(const Resource& resource, const Type& type, const Cr
                     {"scope", resource.namespaced ? "Namespaced" : "Cluster"},
                     {"names", std::move(names)}};
   append(spec, "versions", std::move(version));
-  const ObjectMeta metadata{.name = fmt::format("{}.{}", resource.plural, resource.group)};
+  const ObjectMeta metadata{.name = resource.crd_name()};
   return {{"apiVersion", crd_resource.api_version()},
           {"kind", crd_resource.kind},
           {"metadata", metadata.to_json()},

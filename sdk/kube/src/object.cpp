@@ -39,6 +39,8 @@ std::string Resource::api_version() const {
   return group.empty() ? std::string(version) : fmt::format("{}/{}", group, version);
 }
 
+std::string Resource::crd_name() const { return fmt::format("{}.{}", plural, group); }
+
 std::string ObjectKey::to_string() const { return ns.empty() ? name : ns + "/" + name; }
 
 std::string_view value_of(const StringMap& map, std::string_view key) {

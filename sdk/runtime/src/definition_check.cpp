@@ -20,7 +20,7 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
 /// The name of the CRD, if it is gone or its deletion may have caused the object's.
 Task<std::string> check_definition(kube::Client client, kube::Resource resource,
                                    kube::ObjectMeta object, bool may_lack_one) {
-  const auto name = fmt::format("{}.{}", resource.plural, resource.group);
+  const auto name = resource.crd_name();
   const auto found = co_await client.get({.resource = kube::crd_resource, .key = {.name = name}});
   if (!found && found.error().code != Code::not_found) co_return fail(found.error());
   if (!found) co_return may_lack_one ? "" : name;

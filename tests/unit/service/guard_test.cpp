@@ -25,8 +25,7 @@ TEST_F(Guarded, AnUninstallRemovesNothingAtTheBroker) {
   provision_and_bind();
   harness.restart();
   for (const auto& resource : {broker_resource, instance_resource, binding_resource}) {
-    harness.server().remove(definition_resource,
-                            {.name = fmt::format("{}.davit.dev", resource.plural)});
+    harness.server().remove(definition_resource, {.name = resource.crd_name()});
   }
   run(10min);
   EXPECT_THAT(changes(), ElementsAre("PUT", "PUT"));
@@ -40,6 +39,29 @@ TEST_F(Guarded, AnUninstallRemovesNothingAtTheBroker) {
   EXPECT_THAT(broker.bindings(), IsEmpty());
   EXPECT_THAT(broker.instances(), SizeIs(1));
   EXPECT_FALSE(exists(broker_resource, "data"));
+}
+
+TEST_F(Guarded, AnOwnerGoesOnceTheCrdOfItsDependentsHasGone) {
+  provision();
+  auto& server = harness.server();
+  const auto go_after = [&](const kube::Resource& dependents, const kube::Resource& resource,
+                            const std::string& name) {
+    server.inject({.match = {.verb = "list", .resource = std::string(dependents.plural)},
+                   .status = 404,
+                   .times = -1});
+    remove(resource, name);
+    run(1min);
+    EXPECT_TRUE(exists(resource, name)) << "a 404 alone is no proof";
+
+    const kube::ObjectKey crd{.name = dependents.crd_name()};
+    server.remove(definition_resource, crd);
+    server.patch_json(definition_resource, crd, {{"metadata", {{"finalizers", nullptr}}}});
+    run(10min);
+    EXPECT_FALSE(exists(resource, name)) << name;
+  };
+  go_after(binding_resource, instance_resource, "db");
+  EXPECT_THAT(broker.instances(), IsEmpty());
+  go_after(instance_resource, broker_resource, "data");
 }
 
 TEST_F(Guarded, AFinalizerComesBackBetweenPolls) {

@@ -312,13 +312,12 @@ class PoolReconciler : public ClusterReconciler<T> {
     }
   }
 
-  /// There are none if their CRD is gone.
   Task<std::vector<std::shared_ptr<const Owned>>> list_owned(kube::ObjectMeta owner) const {
     std::vector<std::shared_ptr<const Owned>> found;
-    auto all = co_await kube::Api<Owned>(this->client()).list({.ns = owner.ns});
-    if (!all && all.error().code == Code::unsupported) co_return found;
-    DAVIT_CO_CHECK(all);
-    for (auto& one : *all) {
+    const kube::ListOptions options{.ns = owner.ns};
+    DAVIT_CO_TRY(auto all, co_await kube::Api<Owned>(this->client()).list_if_installed(options));
+    if (!all.unreadable.empty()) co_return fail(all.unreadable.front().error);
+    for (auto& one : all.objects) {
       if (!kube::is_controlled_by(one.metadata, owner)) continue;
       found.push_back(std::make_shared<Owned>(std::move(one)));
     }

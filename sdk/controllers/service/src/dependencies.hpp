@@ -96,7 +96,7 @@ template <class T>
 Task<std::vector<std::string>> stored_dependents(kube::Client client, std::string ns,
                                                  std::function<bool(const T&)> depends) {
   const kube::ListOptions options{.ns = std::move(ns)};
-  DAVIT_CO_TRY(const auto listing, co_await kube::Api<T>(client).list_readable(options));
+  DAVIT_CO_TRY(const auto listing, co_await kube::Api<T>(client).list_if_installed(options));
   std::vector<std::string> names;
   for (const auto& object : listing.objects) {
     if (depends(object)) names.push_back(object.metadata.name);

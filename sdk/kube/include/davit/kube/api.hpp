@@ -38,6 +38,9 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
 
 Task<json::Document> never_read(Resource resource, ObjectKey key);
 
+/// Only on the server's word: a proxy's 404 proves nothing.
+Task<bool> is_crd_gone(Client client, Resource resource);
+
 }  // namespace detail
 
 /// `Client` for objects of one type. Its tasks do not refer to it, so it may be a temporary.
@@ -84,6 +87,12 @@ class Api {
     return all_of(list_readable(std::move(options)));
   }
 
+  /// `list_readable`, but empty once the CRD of `T` is gone. An uninstall may take that first, so a
+  /// clean-up lists its dependents with this. It needs the right to get CRDs.
+  Task<Listing<T>> list_if_installed(ListOptions options = {}) {
+    return collect_if_installed(client_, std::move(options));
+  }
+
  private:
   static Target target(ObjectKey key) { return {.resource = T::resource, .key = std::move(key)}; }
 
@@ -122,6 +131,14 @@ class Api {
       return ok();
     };
     DAVIT_CO_CHECK(co_await client.list(T::resource, std::move(options), keep));
+    co_return listing;
+  }
+
+  static Task<Listing<T>> collect_if_installed(Client client, ListOptions options) {
+    auto listing = co_await collect(client, std::move(options));
+    if (listing || listing.error().code != Code::unsupported) co_return listing;
+    DAVIT_CO_TRY(const bool gone, co_await detail::is_crd_gone(client, T::resource));
+    if (gone) co_return Listing<T>();
     co_return listing;
   }
 

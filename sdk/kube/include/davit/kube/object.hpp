@@ -25,6 +25,8 @@ struct Resource {
 
   /// "v1" or "davit.dev/v1alpha1".
   [[nodiscard]] std::string api_version() const;
+  /// "machines.davit.dev".
+  [[nodiscard]] std::string crd_name() const;
 
   friend auto operator<=>(const Resource&, const Resource&) = default;
 };
