@@ -54,11 +54,12 @@ Task<json::Document> never_read(Resource resource, ObjectKey key) {
                  resource.kind, key.to_string());
 }
 
-Task<bool> is_crd_gone(Client client, Resource resource) {
+Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource) {
   const Target crd{.resource = crd_resource, .key = {.name = resource.crd_name()}};
   const auto found = co_await client.get(crd);
-  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
-  co_return !found;
+  if (found) co_return ObjectMeta::from_json(found->root()["metadata"]);
+  if (found.error().code == Code::not_found) co_return std::nullopt;
+  co_return fail(found.error());
 }
 
 json::Object patch_between(json::Object& before, json::Object& after, Part part) {

@@ -1,5 +1,5 @@
+#include <davit/kube/api.hpp>
 #include <davit/kube/ownership.hpp>
-#include <davit/kube/resources.hpp>
 
 #include "hold_checks.hpp"
 
@@ -21,11 +21,9 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
 Task<std::string> check_definition(kube::Client client, kube::Resource resource,
                                    kube::ObjectMeta object, bool may_lack_one) {
   const auto name = resource.crd_name();
-  const auto found = co_await client.get({.resource = kube::crd_resource, .key = {.name = name}});
-  if (!found && found.error().code != Code::not_found) co_return fail(found.error());
-  if (!found) co_return may_lack_one ? "" : name;
-  const auto definition = kube::ObjectMeta::from_json(found->root()["metadata"]);
-  co_return may_have_caused_deletion(definition, object) ? name : "";
+  DAVIT_CO_TRY(const auto definition, co_await kube::detail::find_crd(client, resource));
+  if (!definition) co_return may_lack_one ? "" : name;
+  co_return may_have_caused_deletion(*definition, object) ? name : "";
 }
 
 /// All but its plural. It refers into `owner`.

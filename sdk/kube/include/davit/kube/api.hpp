@@ -38,8 +38,8 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
 
 Task<json::Document> never_read(Resource resource, ObjectKey key);
 
-/// Only on the server's word: a proxy's 404 proves nothing.
-Task<bool> is_crd_gone(Client client, Resource resource);
+/// The metadata of the resource's CRD. None only on the server's word, not on a proxy's 404.
+Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource);
 
 }  // namespace detail
 
@@ -137,8 +137,8 @@ class Api {
   static Task<Listing<T>> collect_if_installed(Client client, ListOptions options) {
     auto listing = co_await collect(client, std::move(options));
     if (listing || listing.error().code != Code::unsupported) co_return listing;
-    DAVIT_CO_TRY(const bool gone, co_await detail::is_crd_gone(client, T::resource));
-    if (gone) co_return Listing<T>();
+    DAVIT_CO_TRY(const auto crd, co_await detail::find_crd(client, T::resource));
+    if (!crd) co_return Listing<T>();
     co_return listing;
   }
 
