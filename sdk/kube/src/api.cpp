@@ -3,7 +3,17 @@
 
 #include "json_fields.hpp"
 
-namespace davit::kube::detail {
+namespace davit::kube {
+
+Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource) {
+  const Target crd{.resource = crd_resource, .key = {.name = resource.crd_name()}};
+  const auto found = co_await client.get(crd);
+  if (found) co_return ObjectMeta::from_json(found->root()["metadata"]);
+  if (found.error().code == Code::not_found) co_return std::nullopt;
+  co_return fail(found.error());
+}
+
+namespace detail {
 namespace {
 
 /// Moves what a write of that part can change out of `object`.
@@ -54,14 +64,6 @@ Task<json::Document> never_read(Resource resource, ObjectKey key) {
                  resource.kind, key.to_string());
 }
 
-Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource) {
-  const Target crd{.resource = crd_resource, .key = {.name = resource.crd_name()}};
-  const auto found = co_await client.get(crd);
-  if (found) co_return ObjectMeta::from_json(found->root()["metadata"]);
-  if (found.error().code == Code::not_found) co_return std::nullopt;
-  co_return fail(found.error());
-}
-
 json::Object patch_between(json::Object& before, json::Object& after, Part part) {
   return json::merge_patch_between(take_part(before, part), take_part(after, part));
 }
@@ -87,4 +89,5 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
                      std::move(after), part);
 }
 
-}  // namespace davit::kube::detail
+}  // namespace detail
+}  // namespace davit::kube

@@ -21,7 +21,7 @@ bool may_have_caused_deletion(const kube::ObjectMeta& definition, const kube::Ob
 Task<std::string> check_definition(kube::Client client, kube::Resource resource,
                                    kube::ObjectMeta object, bool may_lack_one) {
   const auto name = resource.crd_name();
-  DAVIT_CO_TRY(const auto definition, co_await kube::detail::find_crd(client, resource));
+  DAVIT_CO_TRY(const auto definition, co_await kube::find_crd(client, resource));
   if (!definition) co_return may_lack_one ? "" : name;
   co_return may_have_caused_deletion(*definition, object) ? name : "";
 }

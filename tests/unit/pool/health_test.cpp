@@ -156,6 +156,21 @@ TEST_F(Healing, ANodeThatAnUpdateRebootsIsNotUnhealthyUntilThatHasFailed) {
   EXPECT_EQ(counts.deleted, 2);
 }
 
+TEST_F(Healing, AProxysNotFoundDoesNotMeanThatNoUpdateRebootsTheNode) {
+  add_ready_pool(5);
+  add_check();
+  server.inject({.match = {.verb = "get", .resource = "nodeshadows"}, .status = 404, .times = -1});
+  set_readiness(names().at(0), Readiness::unknown);
+  harness.run_for(20min);
+  EXPECT_EQ(counts.deleted, 0);
+
+  const kube::ObjectKey crd{.name = update::shadow_resource.crd_name()};
+  server.remove(kube::crd_resource, crd);
+  server.patch_json(kube::crd_resource, crd, {{"metadata", {{"finalizers", nullptr}}}});
+  harness.run_for(20min);
+  EXPECT_EQ(counts.deleted, 1);
+}
+
 TEST_F(Healing, ANodeThatHasRecoveredUnknownToTheCacheIsKept) {
   add_ready_pool(3);
   add_check();

@@ -29,7 +29,7 @@ rules:
   - apiGroups: [davit.dev]
     resources: [nodeshadows]
     verbs: [get]
-  # Before a pool is deleted: is a CRD being deleted, and which cluster is this?
+  # Before anything is deleted: is a CRD there, and which cluster is this?
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]

@@ -184,7 +184,11 @@ class HealthCheckReconciler final : public ClusterReconciler<MachineHealthCheck>
       co_return state == "Rebooted" || state == "Monitoring";
     }
     const auto code = shadow.error().code;
-    if (code == Code::not_found || code == Code::unsupported) co_return false;
+    if (code == Code::not_found) co_return false;
+    if (code == Code::unsupported) {  // A proxy's 404 looks the same as a missing CRD.
+      DAVIT_CO_TRY(const auto crd, co_await kube::find_crd(client(), update::shadow_resource));
+      if (!crd) co_return false;
+    }
     co_return fail(shadow.error());
   }
 

@@ -22,6 +22,9 @@ struct Listing {
   std::vector<UnreadableObject> unreadable;
 };
 
+/// The metadata of the resource's CRD. None only on the server's word, not on a proxy's 404.
+Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource);
+
 namespace detail {
 
 /// The merge patch of one part, which is moved out of both objects.
@@ -37,9 +40,6 @@ Task<std::optional<json::Document>> write_difference(Client client, Resource res
                                                      json::Object after, std::optional<Part> part);
 
 Task<json::Document> never_read(Resource resource, ObjectKey key);
-
-/// The metadata of the resource's CRD. None only on the server's word, not on a proxy's 404.
-Task<std::optional<ObjectMeta>> find_crd(Client client, Resource resource);
 
 }  // namespace detail
 
@@ -137,7 +137,7 @@ class Api {
   static Task<Listing<T>> collect_if_installed(Client client, ListOptions options) {
     auto listing = co_await collect(client, std::move(options));
     if (listing || listing.error().code != Code::unsupported) co_return listing;
-    DAVIT_CO_TRY(const auto crd, co_await detail::find_crd(client, T::resource));
+    DAVIT_CO_TRY(const auto crd, co_await find_crd(client, T::resource));
     if (!crd) co_return Listing<T>();
     co_return listing;
   }
