@@ -71,15 +71,14 @@ Result<void> check_declared_capabilities(Trial& trial) {
   }
   const auto& declared = trial.subject.capabilities;
   if (!declared) return ok();
-  for (const auto capability :
-       {Capability::power_control, Capability::batch_lookup, Capability::floating_ips,
-        Capability::owned_resources, Capability::diagnostics}) {
-    const bool has = cloud.has(capability);
-    if (has == (std::ranges::count(*declared, capability) > 0)) continue;
-    return broken("{} is {}", to_string(capability),
-                  has ? "implemented but not declared" : "declared but not implemented");
-  }
-  return ok();
+  Result<void> verdict;
+  for_each_capability([&]<class Interface>(Capability name) {
+    const bool has = cloud.has(name);
+    if (!verdict || has == (std::ranges::count(*declared, name) > 0)) return;
+    verdict = broken("{} is {}", to_string(name),
+                     has ? "implemented but not declared" : "declared but not implemented");
+  });
+  return verdict;
 }
 
 Result<void> check_power_control(Trial& trial) {

@@ -2,6 +2,11 @@
 
 #include <davit/cloud/blocking_provider.hpp>
 #include <davit/cloud/cloud.hpp>
+#include <davit/cloud/instance_actions.hpp>
+#include <davit/cloud/load_balancer.hpp>
+#include <davit/cloud/paged_lookup.hpp>
+#include <davit/cloud/routes.hpp>
+#include <davit/cloud/security_group.hpp>
 
 #include "batcher.hpp"
 #include "owned/memory.hpp"
@@ -200,22 +205,11 @@ bool Cloud::supports(SpecField field) const {
 }
 
 bool Cloud::has(Capability capability) const {
-  const auto& caller = *impl_->caller;
-  switch (capability) {
-    case Capability::power_control:
-      return caller.offers<PowerControl>();
-    case Capability::batch_lookup:
-      return caller.offers<BatchLookup>();
-    case Capability::floating_ips:
-      return caller.offers<FloatingIps>();
-    case Capability::owned_resources:
-      return caller.offers<OwnedResources>();
-    case Capability::diagnostics:
-      return caller.offers<Diagnostics>();
-    case Capability::network_lookup:
-      return caller.offers<NetworkLookup>();
-  }
-  return false;
+  bool offered = false;
+  for_each_capability([&]<class Interface>(Capability name) {
+    if (name == capability) offered = impl_->caller->offers<Interface>();
+  });
+  return offered;
 }
 
 AddressPreference Cloud::address_preference() const {

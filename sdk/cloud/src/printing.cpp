@@ -12,7 +12,8 @@ BOOST_DESCRIBE_ENUM(SpecField, zone, interfaces, security_groups, key_pair, plac
                     user_data, boot_volume, extra_volumes, metadata, options)
 BOOST_DESCRIBE_ENUM(ResourceKind, floating_ip, instance, port, volume)
 BOOST_DESCRIBE_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
-                    diagnostics, network_lookup)
+                    diagnostics, network_lookup, paged_lookup, confirmed_removal, spec_check,
+                    reboot_control, console_output, security_groups, routes, load_balancers)
 
 using boost::describe::enum_to_string;
 

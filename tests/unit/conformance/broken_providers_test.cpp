@@ -371,6 +371,14 @@ TEST(Conformance, ChecksWhatTheAuthorDeclares) {
   EXPECT_THAT(broken_rules(subject), ElementsAre("declared-capabilities", "spec-fields"));
 }
 
+TEST(Conformance, MissesNoCapabilityThatIsLeftUndeclared) {
+  SharedCloud cloud;
+  auto subject = cloud.subject(Flaw::none);
+  subject.capabilities = capabilities_of<fake::FakeProvider>();
+  ASSERT_EQ(std::erase(*subject.capabilities, Capability::network_lookup), 1U);
+  EXPECT_THAT(broken_rules(subject), ElementsAre("declared-capabilities"));
+}
+
 TEST(Conformance, ChecksProviderIdsAgainstRealExamples) {
   const auto broken_by = [](const std::string& text, const std::string& id) {
     SharedCloud cloud;

@@ -84,7 +84,7 @@ std::string why_declined(const Clouds& clouds, const kube::Service& service) {
 }
 
 Task<std::string> why_off(Cloud cloud) {
-  if (!cloud.caller()->offers<LoadBalancers>()) {
+  if (!cloud.has(Capability::load_balancers)) {
     co_return fmt::format("provider '{}' has no load balancers", cloud.provider_name());
   }
   co_return co_await cloud.caller()->call("why_load_balancers_are_off", CallKind::cached,

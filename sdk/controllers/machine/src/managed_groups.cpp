@@ -1,5 +1,3 @@
-#include <davit/cloud/provider_caller.hpp>
-
 #include "owned_instance.hpp"
 
 namespace davit::machine {
@@ -62,7 +60,7 @@ Task<StatusUpdate> advance_groups(Dependencies& with, runtime::StatusWriter<Clou
     progress = fail(asked->valid.error());
   } else if (wanted) {
     progress = co_await with.engine.ensure(driver, record, writer.saver(record));
-  } else if (!record.parts.empty() || (asked && with.cloud.caller()->offers<SecurityGroups>())) {
+  } else if (!record.parts.empty() || (asked && with.cloud.has(Capability::security_groups))) {
     progress = co_await with.engine.ensure_removed(driver, record, writer.saver(record));
   }
   StatusUpdate update{.reason = wanted ? "WaitingForSecurityGroups" : "DeletingSecurityGroups"};

@@ -72,7 +72,7 @@ bool is_of_a_machine_or_bastion(const OwnedResource& resource, const ClusterKeys
 
 Task<std::vector<OwnedResource>> list_marked_groups(Cloud cloud) {
   std::vector<OwnedResource> found;
-  if (!cloud.caller()->offers<SecurityGroups>()) co_return found;
+  if (!cloud.has(Capability::security_groups)) co_return found;
   DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
   DAVIT_CO_TRY(const auto groups,
                co_await cloud.caller()->call("list_security_groups", CallKind::reading,

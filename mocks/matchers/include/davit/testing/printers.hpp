@@ -45,7 +45,8 @@ void PrintTo(const T& value, std::ostream* out) {
 
 DAVIT_DETAIL_PRINT_ENUM(AddressType, internal_ip, external_ip, internal_dns, hostname, external_dns)
 DAVIT_DETAIL_PRINT_ENUM(Capability, power_control, batch_lookup, floating_ips, owned_resources,
-                        diagnostics, network_lookup)
+                        diagnostics, network_lookup, paged_lookup, confirmed_removal, spec_check,
+                        reboot_control, console_output, security_groups, routes, load_balancers)
 DAVIT_DETAIL_PRINT_ENUM(ResourceKind, floating_ip, instance, port, volume, other)
 DAVIT_DETAIL_PRINT_ENUM(SpecField, zone, interfaces, security_groups, key_pair, placement_group,
                         user_data, boot_volume, extra_volumes, metadata, options)

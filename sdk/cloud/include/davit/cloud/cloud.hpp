@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <davit/cloud/capabilities.hpp>
+#include <davit/cloud/capability_list.hpp>
 #include <davit/cloud/provider.hpp>
 #include <davit/core/backoff.hpp>
 #include <davit/core/context.hpp>
@@ -42,17 +42,6 @@ struct Ownership {
   /// removal complete.
   std::optional<WallTime> unsettled_attempt;
 };
-
-enum class Capability {
-  power_control,
-  batch_lookup,
-  floating_ips,
-  owned_resources,
-  diagnostics,
-  network_lookup,
-};
-
-std::string_view to_string(Capability capability);
 
 class BlockingProvider;
 class ProviderCaller;

@@ -39,12 +39,9 @@ struct ProviderEntry {
 template <class P>
 std::vector<Capability> capabilities_of() {
   std::vector<Capability> found;
-  if (std::is_base_of_v<PowerControl, P>) found.push_back(Capability::power_control);
-  if (std::is_base_of_v<BatchLookup, P>) found.push_back(Capability::batch_lookup);
-  if (std::is_base_of_v<FloatingIps, P>) found.push_back(Capability::floating_ips);
-  if (std::is_base_of_v<OwnedResources, P>) found.push_back(Capability::owned_resources);
-  if (std::is_base_of_v<Diagnostics, P>) found.push_back(Capability::diagnostics);
-  if (std::is_base_of_v<NetworkLookup, P>) found.push_back(Capability::network_lookup);
+  for_each_capability([&]<class Interface>(Capability name) {
+    if (std::is_base_of_v<Interface, P>) found.push_back(name);
+  });
   return found;
 }
 
