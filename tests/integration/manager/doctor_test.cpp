@@ -123,6 +123,8 @@ TEST_F(Doctor, NamesEachObjectThatIsStuck) {
 
   add_object("ServiceInstance", "orders", "{brokerName: b, className: c, planName: p}");
   set_ready("serviceinstance/orders", "Provisioning", 1h);
+  // Its controller does not heed this one.
+  bed().kubectl({"annotate", "serviceinstance/orders", "cluster.x-k8s.io/paused="});
   add_object("ServiceBinding", "app", "{instanceName: orders}");
   set_ready("servicebinding/app", "Binding", 1min);
   EXPECT_THAT(problems({"--controllers=service-broker"}),

@@ -38,7 +38,8 @@ TEST(Command, TheDemoReplacesTheMachineOfASickNode) {
 
 TEST(Command, PrintsItsVersionProvidersAndManifests) {
   EXPECT_THAT(davit_with({"--version"}), Exits(0, fmt::format("davit {}\n", version)));
-  EXPECT_THAT(davit_with({"providers"}), Exits(0, ContainsRegex("openstack +.*floating_ips")));
+  EXPECT_THAT(davit_with({"providers"}),
+              Exits(0, ContainsRegex("openstack +.*floating_ips.*routes,load_balancers")));
   EXPECT_THAT(davit_with({"manifests"}),
               Exits(0, AllOf(HasSubstr("davit:nodes"), Not(HasSubstr("kind: Deployment")))));
 }
@@ -180,14 +181,15 @@ TEST(Command, TakesEveryFlagOfTheOpenStackAndAwsManagers) {
   EXPECT_THAT(davit_with({"manager", "--version=raw"}), Exits(0, HasSubstr(std::string(version))));
 }
 
-TEST(Command, ABadRouteFlagEndsOnlyAManagerThatNamesTheController) {
+TEST(Command, ABadRouteFlagEndsAManagerThatHasTheController) {
   const auto manager = [](const std::string& controllers, const std::string& flag) {
     return davit_with({"manager", "--cloud-provider=fake", "--kubeconfig=/no/such/file",
                        "--cluster-cidr=10.244.0.0/16", "--controllers=" + controllers, flag});
   };
   for (const std::string name : {"--cluster-cidr", "--route-reconciliation-period"}) {
     EXPECT_THAT(manager("node-route-controller", name + "=x"), Exits(1, HasSubstr(name)));
-    EXPECT_THAT(manager("*", name + "=x"), Exits(1, HasSubstr("/no/such/file")));
+    EXPECT_THAT(manager("*", name + "=x"), Exits(1, HasSubstr(name)));
+    EXPECT_THAT(manager("*,-route", name + "=x"), Exits(1, HasSubstr("/no/such/file")));
   }
 }
 

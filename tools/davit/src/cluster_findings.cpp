@@ -55,12 +55,19 @@ bool tells_of_a_wait(const runtime::Condition& condition) {
          condition.status != true;
 }
 
+/// Only the kinds that are modelled on Cluster API's heed its annotation.
+bool is_paused(std::string_view kind, const kube::ObjectMeta& metadata) {
+  return kind.starts_with("Machine") || kind == machine::cluster_resource.kind
+             ? machine::has_pause(metadata)
+             : metadata.annotations.contains(runtime::paused_annotation);
+}
+
 /// The worst that its conditions say. A Service that is `published` needs none.
 std::optional<Finding> finding_for_object(json::View object, std::string_view kind, WallTime now,
                                           bool published = false) {
   const auto metadata = kube::ObjectMeta::from_json(object["metadata"]);
   const auto subject = fmt::format("{} {}", kind, metadata.key().to_string());
-  if (machine::has_pause(metadata)) return Finding{.subject = subject, .detail = "paused"};
+  if (is_paused(kind, metadata)) return Finding{.subject = subject, .detail = "paused"};
   const auto deleted = parse_timestamp(object["metadata"]["deletionTimestamp"].text());
   const auto conditions = runtime::Conditions::from_json(object["status"]["conditions"]);
   std::optional<Finding> worst;

@@ -25,7 +25,7 @@ struct ControllerEntry {
   /// For a controller that not every cloud can have: it stays off while this gives a reason for
   /// each.
   std::function<Task<std::string>(kube::Client, Cloud)> why_off;
-  /// For flags that release 0.1 ignored, and that are therefore parsed whatever their value.
+  /// Reads its flags at the start, if it is chosen. They mean nothing to a manager without it.
   std::function<Result<void>(bool named)> check_flags;
   /// What `davit doctor` says of its objects, if they are no custom resources.
   std::function<Task<std::vector<Finding>>(kube::Client, Clouds)> examine;

@@ -5,8 +5,6 @@
 namespace davit::command {
 namespace {
 
-/// Release 0.1 ignored these flags. So a bad value ends the manager only if `--controllers` names
-/// this controller, which 0.1 refused.
 struct RouteFlags {
   const kube::LabelSelector* selector = nullptr;
   bool enabled = true;
@@ -48,7 +46,7 @@ void declare_route_controller(const Flags& command, const kube::LabelSelector& n
 
   const auto check_flags = [given](bool named) -> Result<void> {
     given->named = named;
-    if (named && given->enabled && !given->cluster_cidr.empty()) DAVIT_CHECK(given->options());
+    if (given->enabled && !given->cluster_cidr.empty()) DAVIT_CHECK(given->options());
     return ok();
   };
   // These two are called only once `why_off` has found nothing wrong.
