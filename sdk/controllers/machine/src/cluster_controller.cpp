@@ -127,6 +127,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     return has_pause(cluster.metadata);
   }
 
+  void forget(const kube::ObjectKey& key) override { searched_.erase(key); }
+
   void add_watches(runtime::Controller& controller) override {
     controller.watch_related(machines_, [this](const Machine* before, const Machine* after) {
       const auto cluster = after == nullptr ? clusters_->find(before->cluster_key()) : nullptr;
@@ -147,11 +149,12 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     auto& record = writer.status().bastion;
     const auto before = bastion_of(spec, record);
     const bool absent = record.instance() != nullptr && record.instance()->absent_since;
-    const bool edited = metadata.generation > 1 && searched_[metadata.uid] != metadata.generation;
+    const Edit edit{metadata.uid, metadata.generation};
+    const bool edited = metadata.generation > 1 && searched_[metadata.key()] != edit;
     if (before == Bastion::missing || (before == Bastion::current && absent) ||
         (before == Bastion::unwanted && edited)) {
       DAVIT_CO_CHECK(co_await find_unrecorded(with.cloud, writer));
-      searched_[metadata.uid] = metadata.generation;
+      searched_[metadata.key()] = edit;
     }
     switch (bastion_of(spec, record)) {
       case Bastion::unwanted:
@@ -229,7 +232,8 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
     return update;
   }
 
-  std::map<std::string, std::int64_t> searched_;  // The generation, by UID.
+  using Edit = std::pair<std::string, std::int64_t>;  // A UID and a generation.
+  std::map<kube::ObjectKey, Edit> searched_;
 };
 
 }  // namespace
