@@ -35,9 +35,9 @@ add_executable(davit_simulate
   witness.cpp
   world.cpp)
 target_link_libraries(davit_simulate PRIVATE
-  CLI11::CLI11 Davit::api_server Davit::balancer Davit::broker_mocks Davit::ec2_mocks Davit::fake
-  Davit::fake_openstack Davit::machine Davit::node Davit::pool Davit::route Davit::service
-  Davit::simulation Davit::update)
+  CLI11::CLI11 Davit::api_server Davit::balancer Davit::broker_mocks Davit::drain Davit::ec2_mocks
+  Davit::fake Davit::fake_openstack Davit::machine Davit::node Davit::pool Davit::route
+  Davit::service Davit::simulation Davit::update)
 target_include_directories(davit_simulate PRIVATE ../support/include)
 davit_configure(davit_simulate)
 

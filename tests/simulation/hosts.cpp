@@ -1,5 +1,6 @@
 #include "hosts.hpp"
 
+#include <davit/drain/removal.hpp>
 #include <davit/kube/node.hpp>
 #include <davit/kube/pod.hpp>
 #include <davit/node/names.hpp>
@@ -159,7 +160,7 @@ void Hosts::check_update_cap() const {
     // A Node that is being removed, or that has opted out after its reboot, keeps its cordon and
     // gives up its slot.
     if (annotations[update::cordoned_annotation].exists() &&
-        !annotations[node::removing_annotation].exists() && !opted_out_after_reboot(node)) {
+        !annotations[drain::removing_annotation].exists() && !opted_out_after_reboot(node)) {
       out_of_service.insert(name_of(node));
     }
     for (const auto& [id, host] : hosts_) {

@@ -8,4 +8,5 @@ davit_library(node
     src/modifiers.cpp
     src/placement.cpp
     src/sync_controller.cpp
-  PUBLIC Davit::cloud Davit::drain Davit::runtime)
+  PUBLIC Davit::cloud Davit::runtime
+  PRIVATE Davit::drain)

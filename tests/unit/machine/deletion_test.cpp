@@ -1,4 +1,4 @@
-#include <davit/node/names.hpp>
+#include <davit/drain/removal.hpp>
 
 #include "site.hpp"
 
@@ -68,7 +68,7 @@ TEST_F(Deleting, TakesEachStepInTurnAndShowsIt) {
 
   worker.annotate(terminate_hook, false);
   EXPECT_EQ(step_after(1s), "WaitingForInfrastructureDeletion");
-  EXPECT_EQ(kube::value_of(the_node().metadata.annotations, node::removing_annotation),
+  EXPECT_EQ(kube::value_of(the_node().metadata.annotations, drain::removing_annotation),
             "Machine default/worker");
 
   ASSERT_TRUE(await_removal(worker));

@@ -22,7 +22,7 @@ class Orphans : public SiteTest {
     lost.lose();
   }
 
-  Result<std::vector<machine::Unowned>> search(machine::OrphanOptions options = {.min_age = 0s}) {
+  Result<std::vector<Unowned>> search(OrphanOptions options = {.min_age = 0s}) {
     return sim.run(machine::find_unowned(server.client(), wrapped, std::move(options)));
   }
 
@@ -31,8 +31,7 @@ class Orphans : public SiteTest {
   }
 
   static auto one_spared(const std::string& words) {
-    return IsOkAnd(
-        ElementsAre(::testing::Field(&machine::Unowned::spared_because, HasSubstr(words))));
+    return IsOkAnd(ElementsAre(::testing::Field(&Unowned::spared_because, HasSubstr(words))));
   }
 
   Cloud wrapped{sim.context(), cloud};
@@ -59,9 +58,9 @@ TEST_F(Orphans, ListsAndDeletesOnlyWhatHasLostItsOwner) {
 }
 
 TEST_F(Orphans, SparesYoungOnes) {
-  EXPECT_THAT(search(machine::OrphanOptions()), one_spared("younger than 1h"));
+  EXPECT_THAT(search(OrphanOptions()), one_spared("younger than 1h"));
   sim.run_for(1h);
-  EXPECT_TRUE(search(machine::OrphanOptions()).value().at(0).is_orphaned());
+  EXPECT_TRUE(search(OrphanOptions()).value().at(0).is_orphaned());
 }
 
 TEST_F(Orphans, SparesAllOfAnInstanceThatANodeNames) {

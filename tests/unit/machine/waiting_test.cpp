@@ -1,4 +1,4 @@
-#include <davit/node/names.hpp>
+#include <davit/drain/removal.hpp>
 
 #include "site.hpp"
 
@@ -56,7 +56,7 @@ TEST_F(Waiting, ANodeIsMarkedBeforeItIsCordonedAndStaysCordoned) {
   worker.annotate(hook);
   worker.remove();
   sim.run_for(1s);
-  EXPECT_TRUE(node()->metadata.annotations.contains(node::removing_annotation));
+  EXPECT_TRUE(node()->metadata.annotations.contains(drain::removing_annotation));
   EXPECT_FALSE(node()->spec.unschedulable);
 
   cloud->behaviour().deletion_time = 1min;

@@ -34,7 +34,7 @@ TEST_F(Guarded, AnUninstallRemovesNothingAtTheBroker) {
   EXPECT_TRUE(exists(secret_resource, "app"));
 
   annotate(binding_resource, "app", runtime::confirm_deletion_annotation);
-  annotate(instance_resource, "db", abandon_annotation);
+  annotate(instance_resource, "db", runtime::abandon_annotation);
   run();
   EXPECT_THAT(broker.bindings(), IsEmpty());
   EXPECT_THAT(broker.instances(), SizeIs(1));

@@ -1,6 +1,7 @@
 #include "identity.hpp"
 
 #include <davit/node/names.hpp>
+#include <davit/node/placement.hpp>
 
 namespace davit::machine {
 namespace {
@@ -12,7 +13,7 @@ constexpr std::string_view spec_hash_annotation = "davit.dev/spec-hash";
 template <class T>
 InstanceRecord record_in_annotations(const T& object) {
   const auto& annotations = object.metadata.annotations;
-  InstanceRecord record{{.scope = scope_in(object.metadata), .recovered = true}};
+  InstanceRecord record{{.scope = node::recorded_scope(object.metadata), .recovered = true}};
   record.mark.cluster = kube::value_of(annotations, cluster_id_annotation);
   record.mark.owner = kube::value_of(annotations, owner_id_annotation);
   record.provider_id = kube::value_of(annotations, provider_id_annotation);
@@ -54,7 +55,7 @@ CloudCluster::Status own_status(const CloudCluster& cluster) {
   if (!is_own_id(cluster, restored)) return status;
   status.cluster_id = restored;
   status.bastion = record_in_annotations(cluster);
-  if (cluster.spec.groups) status.groups.record.scope = scope_in(cluster.metadata);
+  if (cluster.spec.groups) status.groups.record.scope = node::recorded_scope(cluster.metadata);
   return status;
 }
 
@@ -83,11 +84,6 @@ bool has_users_provider_id(const Machine& machine, const InstanceRecord& record)
   const auto ours = kube::value_of(machine.metadata.annotations, provider_id_annotation);
   const auto& given = machine.spec.provider_id;
   return record.provider_id.empty() && !given.empty() && given != ours;
-}
-
-std::optional<Scope> scope_in(const kube::ObjectMeta& metadata) {
-  const auto scope = Scope::parse(kube::value_of(metadata.annotations, node::scope_annotation));
-  return scope ? std::optional(*scope) : std::nullopt;
 }
 
 }  // namespace davit::machine

@@ -21,8 +21,6 @@ void mirror_status(CloudCluster& cluster);
 std::string new_owner_id(kube::ObjectMeta machine);
 /// Whether a user has set `spec.providerID` of a Machine that has no instance.
 bool has_users_provider_id(const Machine& machine, const InstanceRecord& record);
-/// The scope that an object's annotation names, if any.
-std::optional<Scope> scope_in(const kube::ObjectMeta& metadata);
 
 template <class T>
 bool is_own_id(const T& object, std::string_view id) {

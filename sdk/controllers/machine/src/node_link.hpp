@@ -6,6 +6,7 @@
 
 #include <davit/cloud/clouds.hpp>
 #include <davit/kube/cache.hpp>
+#include <davit/node/placement.hpp>
 
 #include "identity.hpp"
 
@@ -32,11 +33,13 @@ inline std::vector<kube::Node> nodes_of(const InstanceRecord& record, const Clou
   std::vector<kube::Node> linked;
   for (const auto& candidate : nodes.by_index(by_instance, instance->id)) {
     auto named = clouds.read_provider_id(candidate->spec.provider_id).value();
-    named.scope = scope_in(candidate->metadata);
+    named.scope = node::recorded_scope(candidate->metadata);
     if (named.names_same_instance(*instance)) linked.push_back(*candidate);
   }
   // Two clouds may give one id, so a Node with no scope yet may be the other's.
-  const auto has_scope = [](const kube::Node& one) { return scope_in(one.metadata).has_value(); };
+  const auto has_scope = [](const kube::Node& one) {
+    return node::recorded_scope(one.metadata).has_value();
+  };
   if (clouds.all().size() > 1 && std::ranges::any_of(linked, has_scope)) {
     std::erase_if(linked, std::not_fn(has_scope));
   }

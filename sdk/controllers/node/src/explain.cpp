@@ -39,7 +39,7 @@ Explanation explain_present(const kube::Node& node, const InstanceStatus& instan
 
 Explanation explain_joined(const kube::Node& node, const Result<Lookup>& lookup, const Cloud& cloud,
                            const Options& options, Running running) {
-  const bool has_scope = recorded_scope(node).has_value();
+  const bool has_scope = recorded_scope(node.metadata).has_value();
   const auto action = decide(node, lookup, options.deletion.enabled && running.lifecycle, false);
   const auto problem = [](std::string text) {
     return Explanation{.action = std::move(text), .problem = true};

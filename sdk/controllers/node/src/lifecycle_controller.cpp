@@ -2,6 +2,8 @@
 #include <cstdint>
 #include <map>
 
+#include <davit/drain/removal.hpp>
+
 #include "cloud_dispatcher.hpp"
 #include "deletion_schedule.hpp"
 #include "lifecycle_decision.hpp"
@@ -89,7 +91,7 @@ class LifecycleReconciler final : public NodeReconciler {
     if (!lookup) {
       schedule_.restart_wait(uid);
     } else if (std::holds_alternative<Absent>(*lookup)) {
-      const auto scope = recorded_scope(node);
+      const auto scope = recorded_scope(node.metadata);
       if (scope) count_nodes(*scope);
       // One that can never be deleted must not hold the others back for good.
       schedule_.confirm_absent(uid, scope && !drain::is_being_removed(node), now());

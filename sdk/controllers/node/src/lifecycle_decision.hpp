@@ -29,7 +29,7 @@ inline LifecycleAction decide(const kube::Node& node, const Result<Lookup>& look
     return instance->state() == InstanceState::stopped ? mark_stopped : mark_not_stopped;
   }
   if (!std::holds_alternative<Absent>(*lookup)) return report_not_mine;
-  if (!recorded_scope(node)) return report_missing_scope;
+  if (!recorded_scope(node.metadata)) return report_missing_scope;
   if (!deletion_enabled) return report_deletion_off;
   return ripe ? delete_node : await_grace;
 }

@@ -21,7 +21,7 @@ class NodeDeletionGuard {
         cloud_(cloud),
         options_(options) {
     nodes_->add_index(ready_by_scope, [](const kube::Node& node) {
-      const auto scope = node.is_ready() ? recorded_scope(node) : std::nullopt;
+      const auto scope = node.is_ready() ? recorded_scope(node.metadata) : std::nullopt;
       return scope ? std::vector{scope->to_string()} : std::vector<std::string>();
     });
   }
@@ -97,8 +97,8 @@ class NodeDeletionGuard {
   /// It asks about several, since a Node stays Ready for a while after its own instance has gone.
   Task<void> check_a_ready_instance_is_visible(const kube::Node& node) {
     constexpr int most_witnesses = 3;
-    const auto ready =
-        nodes_->by_index(ready_by_scope, recorded_scope(node).value_or(Scope()).to_string());
+    const auto ready = nodes_->by_index(
+        ready_by_scope, recorded_scope(node.metadata).value_or(Scope()).to_string());
     const auto first = client_.context().random->next() % std::max<std::size_t>(ready.size(), 1);
     std::vector<std::string> unseen;
     for (std::size_t at = 0; at < ready.size() && std::ssize(unseen) < most_witnesses; ++at) {

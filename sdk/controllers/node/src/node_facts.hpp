@@ -38,7 +38,7 @@ inline Result<InstanceIdentifier> identifier_of(const Cloud& cloud, const kube::
   if (node.spec.provider_id.empty()) return fail(Code::not_mine, "the Node has no providerID");
   auto identifier = cloud.read_provider_id(node.spec.provider_id);
   if (!identifier) return fail(Code::not_mine, "{}", identifier.error().message);
-  identifier->scope = recorded_scope(node);
+  identifier->scope = recorded_scope(node.metadata);
   return identifier;
 }
 

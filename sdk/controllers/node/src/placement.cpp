@@ -5,14 +5,14 @@
 
 namespace davit::node {
 
-std::optional<Scope> recorded_scope(const kube::Node& node) {
-  auto scope = Scope::parse(kube::value_of(node.metadata.annotations, scope_annotation));
+std::optional<Scope> recorded_scope(const kube::ObjectMeta& metadata) {
+  auto scope = Scope::parse(kube::value_of(metadata.annotations, scope_annotation));
   if (!scope) return std::nullopt;
   return *std::move(scope);
 }
 
 Placement placement_of(const kube::Node& node) {
-  return {.scope = recorded_scope(node),
+  return {.scope = recorded_scope(node.metadata),
           .name = std::string(kube::value_of(node.metadata.labels, cloud_name_key)),
           .provider_id = node.spec.provider_id};
 }

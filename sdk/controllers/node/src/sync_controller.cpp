@@ -14,9 +14,10 @@ class SyncReconciler final : public NodeReconciler {
     if (after == nullptr || !needs_work(*after)) return false;
     if (before == nullptr) return true;
     // One that we have just initialized is current, and has its scope.
-    if (!needs_work(*before)) return is_initialized(*before) || !recorded_scope(*after);
+    if (!needs_work(*before)) return is_initialized(*before) || !recorded_scope(after->metadata);
     return !same_annotation(*before, *after, provided_ip_annotation) ||
-           (!same_annotation(*before, *after, scope_annotation) && !recorded_scope(*after));
+           (!same_annotation(*before, *after, scope_annotation) &&
+            !recorded_scope(after->metadata));
   }
 
   Task<Requeue> reconcile(kube::ObjectKey key) override {

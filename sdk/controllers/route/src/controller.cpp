@@ -80,7 +80,8 @@ class RouteReconciler final : public runtime::Reconciler {
            one.status.addresses != other.status.addresses ||
            one.spec.provider_id != other.spec.provider_id ||
            node::is_managed(one, options_.selector) != node::is_managed(other, options_.selector) ||
-           (clouds_.are_named() && node::recorded_scope(one) != node::recorded_scope(other));
+           (clouds_.are_named() &&
+            node::recorded_scope(one.metadata) != node::recorded_scope(other.metadata));
   }
 
   Task<void> pass() {

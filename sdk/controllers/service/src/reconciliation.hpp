@@ -163,8 +163,8 @@ class Reconciliation {
   [[nodiscard]] StatusUpdate retry_blocked(Work work, const Error& error) const {
     auto update = traits.verb(work).blocked(error.message);
     if (work == Work::remove && error.code == Code::not_found) {
-      update.message +=
-          fmt::format(". Bring it back, or annotate this object {}=true", abandon_annotation);
+      update.message += fmt::format(". Bring it back, or annotate this object {}=true",
+                                    runtime::abandon_annotation);
     }
     update.next = runtime::Requeue::after(deps_.options.retry_period);
     return update;
@@ -293,7 +293,7 @@ class Reconciliation {
       co_return fail(Code::failed_precondition,
                      "It was made at {}, and the broker at {} does not have it. Set the URL of "
                      "ServiceBroker {} back, or annotate this object {}=true",
-                     record_.broker_url, url, key.name, abandon_annotation);
+                     record_.broker_url, url, key.name, runtime::abandon_annotation);
     }
     record_.broker_url = url;
     co_return ok();
@@ -400,10 +400,10 @@ class Reconciliation {
     if (!runtime::is_abandoned(object_.metadata).has_value()) {
       return warning("InvalidAnnotation",
                      fmt::format("{} must be true or false; until then the broker is not called",
-                                 abandon_annotation));
+                                 runtime::abandon_annotation));
     }
     return {std::nullopt, "Abandoned",
-            fmt::format("The broker is not called while {} is set", abandon_annotation)};
+            fmt::format("The broker is not called while {} is set", runtime::abandon_annotation)};
   }
 
   /// Gives the record its id, if it has none, and its place.

@@ -7,9 +7,6 @@
 
 namespace davit::machine {
 
-using davit::OrphanOptions;
-using davit::Unowned;
-
 /// Machines and CloudClusters, for `davit::find_unowned`. It also has to read every Node.
 std::vector<OwnerKind> owner_kinds(const kube::Client& client, const Cloud& cloud);
 

@@ -2,8 +2,6 @@
 
 #include <string_view>
 
-#include <davit/drain/removal.hpp>
-
 /// The labels, annotations and taints that the Node controllers read and write.
 namespace davit::node {
 
@@ -21,7 +19,5 @@ inline constexpr std::string_view ignore_label = "davit.dev/ignore";
 inline constexpr std::string_view provided_ip_annotation = "alpha.kubernetes.io/provided-node-ip";
 /// The `Scope` in which the Node's instance was seen. A Node without it is never deleted.
 inline constexpr std::string_view scope_annotation = "davit.dev/instance-scope";
-/// A Node that has it does not count towards the deletion limit.
-using drain::removing_annotation;
 
 }  // namespace davit::node

@@ -8,8 +8,8 @@
 // Which cloud a Node is in.
 namespace davit::node {
 
-/// Empty if there is none, or it cannot be read.
-std::optional<Scope> recorded_scope(const kube::Node& node);
+/// What `scope_annotation` says. Empty if there is none, or it cannot be read.
+std::optional<Scope> recorded_scope(const kube::ObjectMeta& metadata);
 /// Its recorded scope, its label `cloud_name_key` and its providerID.
 Placement placement_of(const kube::Node& node);
 

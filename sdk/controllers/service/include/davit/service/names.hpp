@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include <davit/kube/object.hpp>
-#include <davit/runtime/owner_guard.hpp>
 
 /// The resources, finalizer and annotation of the service controllers.
 namespace davit::service {
@@ -25,9 +24,6 @@ inline constexpr kube::Resource binding_resource{.group = "davit.dev",
                                                  .namespaced = true};
 
 inline constexpr std::string_view finalizer = "davit.dev/service";
-/// While it is "true", the broker gets no call about the instance or binding, and a deletion
-/// leaves behind whatever the broker holds.
-using runtime::abandon_annotation;
 
 /// The CustomResourceDefinitions of these resources.
 std::vector<json::Object> crds();
