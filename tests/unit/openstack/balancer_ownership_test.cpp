@@ -34,6 +34,13 @@ class OctaviaOwnership : public OnFakeOctavia {
     EXPECT_THAT(one.warnings, IsEmpty());
   }
 
+  void remake(Service& one) {
+    const auto lost = one.status.id;
+    fake.remove("loadbalancers", lost);
+    ASSERT_THAT(ensure(one), IsOk());
+    EXPECT_NE(one.status.id, lost);
+  }
+
   /// As `davit orphans` does.
   void remove_as_orphan(const OwnerMark& mark) {
     Service orphan{.record = {.mark = mark}};
@@ -356,6 +363,61 @@ TEST_F(OctaviaOwnership, ReleasesTheFloatingIpOfAnOwnerThatUpstreamRemoved) {
           fmt::format(R"({{"loadbalancer": {{"tags": {}}}}})", tags));
   ASSERT_THAT(remove(mail), IsOk());
   EXPECT_EQ(project(), before);
+}
+
+TEST_F(OctaviaOwnership, PassesOnAFloatingIpThatIsOlderThanItsRemadeBalancer) {
+  for (const bool adopted : {false, true}) {
+    auto& web = service("web");
+    if (adopted) run_upstream(web);
+    ASSERT_THAT(ensure(web), IsOk());
+    remake(web);
+    auto& mail = joiner("mail", web, 25);
+    ASSERT_THAT(ensure(mail), IsOk());
+    ASSERT_THAT(remove(web), IsOk());
+    auto& ssh = joiner("ssh", web, 22);
+    ASSERT_THAT(ensure(ssh), IsOk());
+    remove_together({&mail, &ssh});
+    ASSERT_EQ(project(), before) << adopted;
+  }
+}
+
+TEST_F(OctaviaOwnership, TakesAFloatingIpThatWasPassedOnToARemadeBalancer) {
+  auto& web = service("web");
+  ASSERT_THAT(ensure(web), IsOk());
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  ASSERT_THAT(remove(web), IsOk());
+  ASSERT_THAT(ensure(mail), IsOk());
+  remake(mail);
+  EXPECT_EQ(mail.address(), web.address());
+  ASSERT_THAT(remove(mail), IsOk());
+  EXPECT_EQ(project(), before);
+}
+
+TEST_F(OctaviaOwnership, KnowsUpstreamsFloatingIpOnARemadeBalancerWithoutARecord) {
+  auto& web = service("web");
+  run_upstream(web);
+  ASSERT_THAT(ensure(web), IsOk());
+  remake(web);
+  web.record = {.mark = web.record.mark, .recovered = true};
+  restart();
+  ASSERT_THAT(remove(web), IsOk());
+  EXPECT_EQ(project(), before);
+}
+
+TEST_F(OctaviaOwnership, PassesOnNoFloatingIpThatWasLentToARemadeBalancer) {
+  const auto lent =
+      add_floating_ip("Floating IP for Kubernetes external service shop/web from cluster trial");
+  note_project();
+  auto& web = service("web");
+  web.spec.address = IpAddress::parse(lent);
+  ASSERT_THAT(ensure(web), IsOk());
+  remake(web);
+  auto& mail = joiner("mail", web, 25);
+  ASSERT_THAT(ensure(mail), IsOk());
+  ASSERT_THAT(remove(web), IsOk());
+  ASSERT_THAT(remove(mail), IsOk());
+  EXPECT_EQ(only("floatingips", "floating_ip_address"), lent);
 }
 
 TEST_F(OctaviaOwnership, MovesWhereItsAnnotationSays) {

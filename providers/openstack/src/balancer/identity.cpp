@@ -26,6 +26,10 @@ bool names_service(std::string_view name, std::string_view service) {
   return names_a_service(name) && name.ends_with("_" + text::replace_all(service, "/", "_"));
 }
 
+std::string passed_on_suffix(const Balancer& balancer) {
+  return ", left to load balancer " + balancer.id;
+}
+
 Strings names_on(const Balancer& balancer) {
   auto names = balancer.tags;
   names.push_back(balancer.name);
@@ -170,6 +174,23 @@ bool is_made_for(const FloatingIpRecord& address, const Identity& who, const Bal
   const auto rest = std::string_view(address.description).substr(address_phrase.size());
   const auto service = rest.substr(0, rest.find(' '));
   return service == who.service || names_service(balancer.name, service);
+}
+
+std::string passed_on_description(const FloatingIpRecord& address, const Identity& who,
+                                  const Balancer& balancer) {
+  auto description = without_mark_suffix(address.description);
+  // The mark may have cut a long name short.
+  if (description != address.description && !who.name.empty()) {
+    description = who.address_description();
+  }
+  const bool older = address.created && balancer.created && address.created < balancer.created;
+  if (!older || is_passed_on(address, balancer)) return description;
+  const auto suffix = passed_on_suffix(balancer);
+  return text::abbreviate(description, longest_name - suffix.size()) + suffix;
+}
+
+bool is_passed_on(const FloatingIpRecord& address, const Balancer& balancer) {
+  return address.description.ends_with(passed_on_suffix(balancer));
 }
 
 }  // namespace davit::openstack::balancer

@@ -84,4 +84,10 @@ bool is_made_for_a_service(const FloatingIpRecord& address);
 /// The same, for this Service or for the one that `balancer` is named after.
 bool is_made_for(const FloatingIpRecord& address, const Identity& who, const Balancer& balancer);
 
+/// For an address that stays on `balancer` for its other Services. One that is older than the
+/// balancer says so, or they would take it for a user's.
+std::string passed_on_description(const FloatingIpRecord& address, const Identity& who,
+                                  const Balancer& balancer);
+bool is_passed_on(const FloatingIpRecord& address, const Balancer& balancer);
+
 }  // namespace davit::openstack::balancer

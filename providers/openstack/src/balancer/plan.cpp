@@ -183,7 +183,14 @@ Result<Next> next_for_address(const SeenBalancer& balancer, const Seen& seen, co
     return publish(balancer, seen, decision);
   }
   const auto attach = [&](const FloatingIpRecord& address) {
-    return unless_open(wanted, address_action("attach", address, {{"port_id", balancer.port_id}}));
+    json::Object fields{{"port_id", balancer.port_id}};
+    // On a remade balancer, neither its age nor another Service's name shows that it is ours.
+    if (with_id(seen.addresses, address.id) != nullptr) {
+      const auto plain = seen.who.address_description();
+      fields["description"] =
+          seen.settings.keep_floating_ip ? plain : with_mark_as_suffix(plain, seen.who.mark);
+    }
+    return unless_open(wanted, address_action("attach", address, std::move(fields)));
   };
   if (seen.requested) {
     const auto why = why_not_requested(seen);

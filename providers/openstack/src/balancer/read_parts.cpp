@@ -29,6 +29,7 @@ class NeutronSearch : Search {
   /// user's. `holder` is null if it is on none of the Service's.
   [[nodiscard]] bool is_lent(const FloatingIpRecord& address, const SeenBalancer* holder) const {
     if (entry_of(address.id) != nullptr) return false;
+    if (holder != nullptr && is_passed_on(address, *holder)) return false;
     const auto first = std::ranges::find(record_->parts, load_balancer_kind, &Entry::kind);
     auto built = first != record_->parts.end() ? first->created : std::nullopt;
     if (holder != nullptr) built = holder->created;

@@ -39,14 +39,11 @@ Task<bool> remove_address(Client client, Seen& seen, FloatingIpRecord address) {
     // Under upstream's description, the last Service of the balancer deletes it.
     const bool passes_on =
         holder != nullptr && !holder->share.others.empty() && !seen.settings.keep_floating_ip;
-    auto description = without_mark_suffix(address.description);
-    // The mark may have cut a long name short.
-    if (description != address.description && !seen.who.name.empty()) {
-      description = seen.who.address_description();
-    }
-    json::Object fields{{"description", passes_on ? description : seen.who.kept_description()}};
+    const auto description =
+        passes_on ? passed_on_description(address, seen.who, *holder) : seen.who.kept_description();
+    json::Object fields{{"description", description}};
     if (!in_use) fields["port_id"] = nullptr;
-    if (fields.at("description").as_string() != address.description) {
+    if (description != address.description) {
       DAVIT_CO_CHECK(co_await client.update(neutron({"floatingips", address.id}), std::move(fields),
                                             address.revision));
     }
