@@ -135,6 +135,22 @@ struct Account {
     EXPECT_THAT(rules_of("web"), IsEmpty());
   }
 
+  /// Leaves `owner` with what `davit orphans` knows: the listed parts, and no spec.
+  void lose_service() {
+    auto& balancers = dynamic_cast<LoadBalancers&>(*owner.provider);
+    owner.spec = {};
+    owner.stored = {.mark = owner.record.mark};
+    const auto listed = sim.run(balancers.list_load_balancer_parts({})).value();
+    for (const auto& [mark, part] : listed) {
+      if (mark != owner.stored.mark) continue;
+      owner.stored.parts.push_back({.kind = part.kind,
+                                    .name = part.name,
+                                    .id = part.id,
+                                    .state = owned::Entry::State::present});
+    }
+    owner.restart();
+  }
+
   bool note(const http::Request& request) {
     const auto action = request.body.substr(7, request.body.find('&') - 7);
     if (action.starts_with("Describe") || action.starts_with("Get")) return false;
@@ -160,16 +176,17 @@ TEST_F(Ec2Balancer, BuildsUpstreamsLayoutAndPublishesItWhileItIsProvisioning) {
   EXPECT_THAT(owner.advance().value().message, HasSubstr("is provisioning"));
   ASSERT_THAT(owner.build(), IsOk());
 
-  const Tags tags{{"davit-cluster", "c1"},
-                  {"davit-owner", "web"},
-                  {"kubernetes.io/cluster/blue", "owned"},
-                  {"kubernetes.io/service-name", "shop/web"}};
+  Tags tags{{"davit-cluster", "c1"},
+            {"davit-owner", "web"},
+            {"kubernetes.io/cluster/blue", "owned"},
+            {"kubernetes.io/service-name", "shop/web"}};
   EXPECT_THAT(owner.spec.published, ElementsAre(StartsWith(name)));
   EXPECT_EQ(balancer().name, name);
   EXPECT_EQ(balancer().tags, tags);
   EXPECT_EQ(balancer().scheme, "internet-facing");
   EXPECT_EQ(balancer().subnets.at(0).id, back);
   EXPECT_THAT(behind(80).name, AllOf(StartsWith("k8s-shop-web-"), SizeIs(23)));
+  tags["davit-load-balancer"] = name;
   EXPECT_EQ(behind(80).tags, tags);
   EXPECT_THAT(behind(80).targets, UnorderedElementsAre(node(0), node(1)));
   EXPECT_THAT(rules_of("web"),
@@ -514,6 +531,50 @@ TEST_F(Ec2Balancer, ComesBackAfterADeletionByHandWhoseTargetGroupsARemovalFinds)
   owner.stored.parts.clear();
   owner.restart();
   expect_removal_leaves_nothing();
+}
+
+TEST(Ec2Orphans, TheRulesGoWhetherOrNotTheBalancerIsLeft) {
+  for (const bool deleted_by_hand : {false, true}) {
+    SCOPED_TRACE(deleted_by_hand);
+    Account account;
+    ASSERT_THAT(account.owner.build(), IsOk());
+    if (deleted_by_hand) account.aws.inventory().load_balancers.clear();
+    account.lose_service();
+    account.expect_removal_leaves_nothing();
+  }
+}
+
+TEST_F(Ec2Balancer, AnOrphanSparesTheRulesOfAnotherBalancerOfItsName) {
+  ASSERT_THAT(owner.build(), IsOk());
+  balancer().listeners.clear();
+  balancer().tags["davit-cluster"] = "c2";
+  lose_service();
+  ASSERT_THAT(owner.remove(), IsOk());
+  EXPECT_THAT(aws.inventory().target_groups, IsEmpty());
+  EXPECT_THAT(rules_of("web"), SizeIs(2));
+}
+
+TEST_F(Ec2Balancer, ATargetGroupOfAnEarlierReleaseComesToLeadToTheRules) {
+  ASSERT_THAT(owner.build(), IsOk());
+  behind(80).tags = balancer().tags;
+  ASSERT_THAT(owner.build(), IsOk());
+  aws.inventory().load_balancers.clear();
+  lose_service();
+  expect_removal_leaves_nothing();
+}
+
+TEST(Ec2Restore, TheRulesOfALostBalancerGoAlthoughTheServiceHasAnotherUid) {
+  for (const bool remade : {false, true}) {
+    SCOPED_TRACE(remade);
+    Account account;
+    ASSERT_THAT(account.owner.build(), IsOk());
+    account.owner.spec.uid = "11111111-2222-4333-8444-555555555555";
+    account.aws.inventory().load_balancers.clear();
+    if (remade) {
+      ASSERT_THAT(account.owner.build(), IsOk());
+    }
+    account.expect_removal_leaves_nothing();
+  }
 }
 
 TEST_F(Ec2Balancer, ReplacesOneThatFailsOnlyBeforeItIsPublished) {

@@ -172,6 +172,24 @@ Task<void> read_target_groups(const Client& client, State& state, const owned::R
   co_return ok();
 }
 
+/// Without the balancer, only a target group knows its name for sure: the Service may be gone, or
+/// have been restored with another UID.
+Task<void> follow_tagged_name(const Client& client, State& state, const owned::Record& record,
+                              bool search) {
+  if (!state.balancer.id.empty() || !state.namesake.empty()) co_return ok();
+  std::string name;
+  for (const auto& group : state.target_groups) {
+    if (name.empty() && mark_in_tags(group.tags)) name = tag_value(group.tags, balancer_name_tag);
+  }
+  if (name.empty() || name == state.name) co_return ok();
+  // Another's balancer may have that name, and the rules with it.
+  state.name = name;
+  state.seen = {};
+  state.target_groups.clear();
+  DAVIT_CO_CHECK(co_await read_balancer(client, state, record, search));
+  co_return co_await read_target_groups(client, state, record, search);
+}
+
 Task<void> read_attributes(const Client& client, ResourceType type, Resource& resource) {
   const auto call =
       Call::elb(fmt::format("Describe{}Attributes", type.noun)).set(type.noun + "Arn", resource.id);
@@ -243,7 +261,7 @@ std::string name_prefix(const LoadBalancerSpec& spec) {
                      alphanumeric_start(spec.name));
 }
 
-// The rules go first, since without a spec only the balancer tells which they are.
+// The rules go first, since they bear no mark, and only the other parts lead to them.
 std::vector<owned::Kind> kinds() {
   return {{.name = rules_kind},
           {.name = load_balancer_kind, .single = true},
@@ -267,6 +285,7 @@ Task<State> read(Client client, LoadBalancerSpec spec, owned::Record record, own
   const bool search = depth != owned::Depth::lookup || record.find(load_balancer_kind) == nullptr;
   DAVIT_CO_CHECK(co_await read_balancer(client, state, record, search));
   DAVIT_CO_CHECK(co_await read_target_groups(client, state, record, search));
+  DAVIT_CO_CHECK(co_await follow_tagged_name(client, state, record, search));
   if (!removing) {
     DAVIT_CO_CHECK(co_await read_details(client, state));
     DAVIT_CO_CHECK(co_await read_placement(client, state));

@@ -300,7 +300,9 @@ class Snapshot final : public LoadBalancerSnapshot {
     call.set("Name", name).set("VpcId", state_.vpc).set("TargetType", "instance");
     call.set("Protocol", port.member_protocol).set("Port", std::to_string(port.member_port));
     for (const auto& [key, value] : health_check(true)) call.set(key, value);
-    return create("create_target_group", target_group_kind, name, set_pairs(call, "Tags", tags()));
+    auto all = tags();
+    all[balancer_name_tag] = state_.name;
+    return create("create_target_group", target_group_kind, name, set_pairs(call, "Tags", all));
   }
 
   // Upstream sets no default, so on its groups a user may have set these two by hand.
@@ -325,9 +327,13 @@ class Snapshot final : public LoadBalancerSnapshot {
 
   void add_tag_call(Calls& calls, const Resource& resource) const {
     auto missing = tags();
+    std::erase_if(missing, [&](const auto& tag) { return !options().tags.contains(tag.first); });
+    // Release 0.2 made target groups without it.
+    if (resource.id != state_.balancer.id && is_marked(resource))
+      missing[balancer_name_tag] = state_.name;
     std::erase_if(missing, [&](const auto& tag) {
       const auto found = resource.tags.find(tag.first);
-      return !options().tags.contains(tag.first) || (found != resource.tags.end() && *found == tag);
+      return found != resource.tags.end() && *found == tag;
     });
     if (missing.empty()) return;
     auto call = Call::elb("AddTags").set("ResourceArns.member.1", resource.id);

@@ -16,6 +16,8 @@ inline constexpr const char* target_group_kind = "target_group";
 /// The balancer's own.
 inline constexpr const char* group_kind = "security_group";
 inline constexpr const char* service_tag = "kubernetes.io/service-name";
+/// On a target group, the balancer's name. The rules bear nothing else, and may outlive it.
+inline constexpr const char* balancer_name_tag = "davit-load-balancer";
 
 /// A balancer or a target group.
 struct Resource {
