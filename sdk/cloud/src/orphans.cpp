@@ -76,6 +76,29 @@ bool has_maker(const OwnedResource& resource, const std::vector<OwnerKind>& owne
   return std::ranges::any_of(owners, [&](auto& kind) { return kind.can_have_made(resource); });
 }
 
+/// A record with no part may yet come to this scope. An id outweighs a scope, since credentials
+/// can show one resource under two.
+bool is_elsewhere(const owned::Record& record, const Unowned& group) {
+  return record.scope && std::ranges::any_of(record.parts, &owned::Entry::is_kept) &&
+         std::ranges::none_of(group.resources, [&](const OwnedResource& one) {
+           return one.scope == record.scope ||
+                  std::ranges::count(record.parts, one.id, &owned::Entry::id) > 0;
+         });
+}
+
+bool is_held(const Unowned& group, const Claims& claims) {
+  bool claimed = false;
+  bool left_behind = false;
+  for (const auto& mark : {group.mark, OwnerMark{.owner = group.mark.owner}}) {
+    claimed = claimed || claims.marks.contains(mark);
+    for (auto [at, end] = claims.records.equal_range(mark); at != end; ++at) {
+      if (!is_elsewhere(at->second, group)) return true;
+      left_behind = true;
+    }
+  }
+  return claimed && !left_behind;
+}
+
 /// Empty if this resource gives no reason to spare its group.
 std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
                             const Claims& claims, Duration min_age, WallTime now) {
@@ -192,8 +215,7 @@ Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owne
   const auto now = cloud.caller()->context().clock->wall_now();
   std::vector<Unowned> unowned;
   for (auto& group : groups) {
-    if (claims.marks.contains(group.mark) || claims.marks.contains({"", group.mark.owner}))
-      continue;
+    if (is_held(group, claims)) continue;
     group.spared_because = reason_to_spare(group, owners, claims, options.min_age, now);
     Unowned copies;
     if (group.is_orphaned() && !group.driver) {

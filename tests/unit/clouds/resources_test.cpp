@@ -1,3 +1,6 @@
+#include <davit/balancer/orphans.hpp>
+#include <davit/machine/orphans.hpp>
+
 #include "fixture.hpp"
 #include "support/json.hpp"
 
@@ -81,6 +84,27 @@ class ResourcesOfTwoClouds : public TwoClouds {
   bool is_removed(const kube::Resource& resource, const std::string& name) {
     server.remove(resource, key(name));
     return harness.run_until([&] { return !server.find_json(resource, key(name)); });
+  }
+  void retype(const std::string& service, const std::string& type) {
+    server.edit<Service>(key(service), [&](Service& one) { one.spec.type = type; });
+    harness.run_for(1min);
+  }
+  /// What an object names is spared in any cloud, and real ones do not give the same ids.
+  void skip_balancer_ids_of_west() {
+    for (const auto* name : {"a", "b"}) server.add(manifest(name, "west"));
+    harness.run_for(1min);
+    for (const auto* name : {"a", "b"}) EXPECT_TRUE(is_removed(Service::resource, name));
+  }
+  /// As `davit orphans --delete` does.
+  void remove_all_orphans() {
+    auto& simulation = harness.simulation();
+    const auto clouds = open_clouds(simulation.context());
+    for (const auto& [name, cloud] : clouds.all()) {
+      auto kinds = machine::owner_kinds(server.client(), cloud);
+      kinds.push_back(balancer::owner_kind(server.client(), cloud));
+      const auto found = simulation.run(find_unowned(cloud, kinds, {.min_age = 0s})).value();
+      EXPECT_THAT(simulation.run(remove_orphans(cloud, found, 5min)), IsOk()) << name;
+    }
   }
 };
 
@@ -304,6 +328,81 @@ TEST_F(ResourcesOfTwoClouds, WhatADroppedCloudHoldsIsNeitherMadeAgainNorLetGo) {
   harness.run_for(5min);
   EXPECT_THAT(instances_in(west), ElementsAre("west-1"));
   EXPECT_THAT(west.load_balancers(), IsEmpty());
+}
+
+TEST_F(ResourcesOfTwoClouds, ABalancerThatARestoreLeavesInAnotherCloudIsAnOrphan) {
+  skip_balancer_ids_of_west();
+  server.add(manifest("web", "east"));
+  harness.run_for(1min);
+  const auto snapshot = server.snapshot();
+  retype("web", "ClusterIP");
+  ask_for("web", "west");
+  retype("web", "LoadBalancer");
+  harness.restart();
+  server.restore(snapshot);
+  harness.run_for(5min);
+  ASSERT_THAT(east.load_balancers(), SizeIs(1));
+  ASSERT_THAT(west.load_balancers(), SizeIs(1));
+
+  remove_all_orphans();
+  EXPECT_THAT(east.load_balancers(), SizeIs(1));
+  EXPECT_THAT(west.load_balancers(), IsEmpty());
+  EXPECT_THAT(west.load_balancer_addresses(), IsEmpty());
+}
+
+TEST_F(ResourcesOfTwoClouds, WhatARestoredClusterLeavesInAnotherCloudIsOrphaned) {
+  // Real clouds do not give the same ids.
+  add_cluster("other", R"({"cloud": "west", "managedSecurityGroups": {}})");
+  add_machine("other", "other");
+  harness.run_for(1min);
+  ASSERT_TRUE(is_removed(machine::machine_resource, "other"));
+  const auto groups_of_other = west.security_groups().size();
+  add_cluster("prod", R"({"managedSecurityGroups": {}})");
+  add_machine("worker", "prod");
+  const auto snapshot = server.snapshot();
+  harness.run_for(1min);
+  harness.restart();
+  server.restore(snapshot);
+  move_cluster("prod", "west");
+  harness.run_for(1min);
+  ASSERT_THAT(instances_in(east), ElementsAre("east-1", "worker"));
+
+  remove_all_orphans();
+  EXPECT_THAT(instances_in(east), ElementsAre("east-1"));
+  EXPECT_THAT(east.security_groups(), IsEmpty());
+  EXPECT_THAT(instances_in(west), ElementsAre("west-1", "worker"));
+  EXPECT_THAT(west.security_groups(), SizeIs(2 * groups_of_other));
+}
+
+TEST_F(ResourcesOfTwoClouds, WhatIsAbandonedOrRecordedOrMayYetBeFoundIsNoOrphan) {
+  skip_balancer_ids_of_west();
+  add_cluster("prod", R"({"cloud": "west", "managedSecurityGroups": {}})");
+  server.add(manifest("undecided", "east"));
+  const auto snapshot = server.snapshot();
+  harness.run_for(1min);
+  harness.restart();
+  server.restore(snapshot);
+  west.inject({.operation = Operation::create_load_balancer,
+               .subject = "undecided",
+               .error = {Code::quota_exceeded, "no room"},
+               .times = Fault::always});
+  ask_for("undecided", "west");
+
+  auto abandoned = manifest("abandoned", "east");
+  abandoned.metadata.annotations["davit.dev/abandon"] = "true";
+  server.add(abandoned);
+  harness.run_for(1min);
+  retype("abandoned", "ClusterIP");
+  ask_for("abandoned", "west");
+  retype("abandoned", "LoadBalancer");
+  ASSERT_THAT(west.load_balancers(), SizeIs(1));
+
+  // As if the credentials showed the recorded groups under a second scope.
+  server.patch_json(machine::cluster_resource, key("prod"),
+                    parse_object(R"({"status": {"securityGroups": {"scope": "alias/west"}}})"));
+  remove_all_orphans();
+  EXPECT_THAT(east.load_balancers(), SizeIs(2));
+  EXPECT_THAT(west.security_groups(), SizeIs(2));
 }
 
 TEST_F(ResourcesOfTwoClouds, ADryRunChangesNeitherAndNamesTheCloud) {

@@ -45,6 +45,7 @@ void add_claims_of(const Service& service, Claims& claims) {
   for (const auto& address : wanted_by(service, "").spec.published) claim(address);
   if (!record) return;
   claims.marks.insert(record->mark);
+  if (record->is_of(metadata)) claims.hold(record->mark, *record);
   for (const auto& entry : record->parts) claim(entry.id);
 }
 
@@ -54,7 +55,7 @@ Task<void> read_service_claims(kube::Client client, bool needed, Claims& claims)
   for (const auto& service : services) add_claims_of(service, claims);
   // A Service is let go only once that is noted, so one of the two lists has it.
   DAVIT_CO_TRY(const auto abandoned, co_await list_abandoned(client));
-  for (const auto& owner_id : abandoned) claims.marks.insert({.owner = owner_id});
+  for (const auto& owner_id : abandoned) claims.hold({.owner = owner_id}, {});
   DAVIT_CO_TRY(const auto here, co_await runtime::read_cluster_uid(client));
   claims.clusters.try_emplace(here);
   co_return ok();

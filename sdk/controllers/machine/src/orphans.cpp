@@ -23,7 +23,7 @@ Task<void> read_claims(kube::Client client, Clouds cloud, ClusterKeys& keys, Cla
   const auto add_owner = [&](const auto& object, const InstanceRecord& record) {
     const auto& annotations = object.metadata.annotations;
     auto claimant = fmt::format("{} {}", object.resource.kind, object.metadata.key().to_string());
-    claims.marks.insert({.owner = record.mark.owner});
+    claims.hold({.owner = record.mark.owner}, record);
     // A restored object has its ids only in its annotations. Even a copy's count here.
     claims.marks.emplace("", std::string(kube::value_of(annotations, owner_id_annotation)));
     add_instance(record.provider_id, claimant);
@@ -39,7 +39,7 @@ Task<void> read_claims(kube::Client client, Clouds cloud, ClusterKeys& keys, Cla
       reason = "its CloudCluster may be another Kubernetes cluster's";
     }
     add_owner(cluster, cluster.status.bastion);
-    claims.marks.emplace(id, groups_owner);
+    claims.hold({id, groups_owner}, cluster.status.groups.record);
   }
   for (const auto& machine : machines) {
     add_instance(machine.spec.provider_id, add_owner(machine, machine.status.instance));

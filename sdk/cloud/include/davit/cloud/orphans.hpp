@@ -26,6 +26,15 @@ struct Claims {
   std::map<std::string, std::string> instance_names;
   /// Who names one of `OwnerKind::list_parts`, by its id or its handle.
   std::map<std::string, std::string> part_names;
+  /// By one of `marks`, its owners' records. If all of them hold parts in other scopes, what bears
+  /// the mark here is not held: a restore has left it behind.
+  std::multimap<OwnerMark, owned::Record> records;
+
+  /// Adds to both `marks` and `records`. An empty record holds the mark in every scope.
+  void hold(const OwnerMark& mark, const owned::Record& record) {
+    marks.insert(mark);
+    records.emplace(mark, record);
+  }
 };
 
 using MarkedParts = std::vector<std::pair<OwnerMark, owned::Part>>;
