@@ -166,6 +166,33 @@ TEST_F(ServiceOwnership, AReplaceLosesNothingWhetherOrNotAManagerRuns) {
   EXPECT_EQ(cloud_parts(), 2U);
 }
 
+TEST_F(ServiceOwnership, TheFinalizerAloneLeadsToTheBalancerOfAServiceThatLeaves) {
+  // On EC2, a Service that has lost every annotation is declined.
+  for (const auto& left : {kube::StringMap(), kube::StringMap{{"fake/declined", "classic"}}}) {
+    for (const bool deleted : {true, false}) {
+      SCOPED_TRACE(fmt::format("declined: {}, deleted: {}", !left.empty(), deleted));
+      serve(manifest("web"));
+      harness.restart();
+      edit("web", [&](Service& service) {
+        service.metadata.annotations = left;
+        if (!deleted) service.spec.type = "ClusterIP";
+      });
+      if (!deleted) harness.run_for(1min);
+      ASSERT_TRUE(is_deleted_within("web", 1min));
+      ASSERT_EQ(cloud_parts(), 0U);
+    }
+  }
+}
+
+TEST_F(ServiceOwnership, ADeclinedServiceWithNothingMarkedKeepsUpstreamsFinalizer) {
+  auto web = made_by_upstream();
+  web.metadata.annotations["fake/declined"] = "classic";
+  server.add(web);
+  serve(manifest("other"));
+  EXPECT_FALSE(is_deleted_within("web", 5min));
+  EXPECT_EQ(cloud_parts(), 4U);
+}
+
 TEST_F(ServiceOwnership, AGarbledRecordIsWrittenAgain) {
   const auto web = serve(manifest("web"));
   const std::string text(kube::value_of(web.metadata.annotations, balancer::record_annotation));

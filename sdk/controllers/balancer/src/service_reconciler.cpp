@@ -1,6 +1,8 @@
 #include "service_reconciler.hpp"
 
 #include <davit/balancer/controllers.hpp>
+#include <davit/cloud/load_balancer.hpp>
+#include <davit/cloud/provider_caller.hpp>
 #include <davit/runtime/owner_id.hpp>
 
 namespace davit::balancer {
@@ -125,19 +127,43 @@ bool ServiceReconciler::restores_finalizer(const Service& service) const {
   return is_wanted(service) && (service.is_published() || own_record(service.metadata));
 }
 
-bool ServiceReconciler::takes_on(const Service& service) {
-  if (!service.spec.load_balancer_class.empty()) return false;
-  if (!service.is_load_balancer() && !runtime::has_finalizer(service.metadata, finalizer)) {
-    return false;
-  }
+Task<bool> ServiceReconciler::has_marked_parts(const Service& service) {
+  const auto asked = cloud_asked_for(clouds_, service);
+  if (!asked) co_return false;
+  const auto& cloud = (*asked)->cloud;
+  DAVIT_CO_TRY(const auto off, co_await why_off(cloud));
+  if (!off.empty()) co_return false;
+  DAVIT_CO_TRY(const auto record, co_await record_for(service));
+  const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
+  const auto parts =
+      co_await cloud.caller()->call("list_load_balancer_parts", CallKind::reading,
+                                    &LoadBalancers::list_load_balancer_parts, filter);
+  // Credentials that are only for instances need not have that right.
+  if (!parts && parts.error().code == Code::permission_denied) co_return false;
+  DAVIT_CO_CHECK(parts);
+  co_return !parts->empty();
+}
+
+Task<bool> ServiceReconciler::takes_on(const Service& service) {
+  const bool finalized = runtime::has_finalizer(service.metadata, finalizer);
+  if (!service.spec.load_balancer_class.empty()) co_return false;
+  if (!service.is_load_balancer() && !finalized) co_return false;
   const auto declined = why_declined(clouds_, service);
-  if (!declined.empty()) changes().warning(service, "LoadBalancerDeclined", declined);
-  return declined.empty();
+  if (declined.empty()) co_return true;
+  // The edit that dropped the record may have dropped what chose the kind too. Other controllers
+  // use this finalizer, so only the mark shows that it waits for us.
+  if (finalized && (service.metadata.deletion_timestamp || !service.is_load_balancer())) {
+    DAVIT_CO_TRY(const bool ours, co_await has_marked_parts(service));
+    if (ours) co_return true;
+  }
+  changes().warning(service, "LoadBalancerDeclined", declined);
+  co_return false;
 }
 
 Task<runtime::Clearance> ServiceReconciler::check_access(Service& service) {
   if (!known_record(service)) {
-    if (!takes_on(service)) co_return runtime::Clearance();
+    DAVIT_CO_TRY(const bool taken, co_await takes_on(service));
+    if (!taken) co_return runtime::Clearance();
     DAVIT_CO_TRY(const auto* asked, cloud_asked_for(clouds_, service));
     if (const auto on = co_await check_is_on(*asked); !on) {
       if (on.error().code == Code::cancelled) co_return fail(on.error());

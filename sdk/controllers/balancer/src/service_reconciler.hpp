@@ -42,7 +42,9 @@ class ServiceReconciler : public runtime::ObjectReconciler<Service> {
   /// What a new mark names as its cluster.
   Task<std::string> cluster_id(const Service& service);
   /// For a Service with no known record.
-  bool takes_on(const Service& service);
+  Task<bool> takes_on(const Service& service);
+  /// Whether the cloud lists anything with the mark that a new record would have.
+  Task<bool> has_marked_parts(const Service& service);
   /// The controller runs if any of the named clouds has load balancers, so each is checked here.
   static Task<void> check_is_on(const NamedCloud& cloud);
   void note_edit(const Service* before, const Service* after);
