@@ -554,7 +554,7 @@ TEST_F(Ec2Balancer, AnOrphanSparesTheRulesOfAnotherBalancerOfItsName) {
   EXPECT_THAT(rules_of("web"), SizeIs(2));
 }
 
-TEST_F(Ec2Balancer, ATargetGroupOfAnEarlierReleaseComesToLeadToTheRules) {
+TEST_F(Ec2Balancer, ATargetGroupGetsBackTheTagThatLeadsToTheRules) {
   ASSERT_THAT(owner.build(), IsOk());
   behind(80).tags = balancer().tags;
   ASSERT_THAT(owner.build(), IsOk());
@@ -575,6 +575,15 @@ TEST(Ec2Restore, TheRulesOfALostBalancerGoAlthoughTheServiceHasAnotherUid) {
     }
     account.expect_removal_leaves_nothing();
   }
+}
+
+TEST_F(Ec2Balancer, ALostOneThatComesBackUnderAnotherNameSettles) {
+  ASSERT_THAT(owner.build(), IsOk());
+  owner.spec.uid = "11111111-2222-4333-8444-555555555555";
+  aws.inventory().load_balancers.clear();
+  aws.inventory().target_groups.clear();
+  ASSERT_THAT(owner.build(), IsOk());
+  EXPECT_THAT(aws.inventory().load_balancers, SizeIs(1));
 }
 
 TEST_F(Ec2Balancer, ReplacesOneThatFailsOnlyBeforeItIsPublished) {

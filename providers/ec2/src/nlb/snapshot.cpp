@@ -328,7 +328,6 @@ class Snapshot final : public LoadBalancerSnapshot {
   void add_tag_call(Calls& calls, const Resource& resource) const {
     auto missing = tags();
     std::erase_if(missing, [&](const auto& tag) { return !options().tags.contains(tag.first); });
-    // Release 0.2 made target groups without it.
     if (resource.id != state_.balancer.id && is_marked(resource))
       missing[balancer_name_tag] = state_.name;
     std::erase_if(missing, [&](const auto& tag) {

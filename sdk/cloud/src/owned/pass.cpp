@@ -165,7 +165,7 @@ Task<Step::Reply> Pass::send(const Step& step) {
   // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): awaited below
   const std::function<Task<void>()> announce = [&]() -> Task<void> {
     stored = shared_->times();
-    record = before_step(before, memory_->timers, step, stored);
+    record = before_step(before, memory_->timers, facts_, step, stored);
     DAVIT_CO_CHECK(co_await save());
     if (context().clock->now() - stored.now <= stored.settle_time / 8) co_return ok();
     co_return fail(Code::unreachable, "not sent, since the record took too long to save");

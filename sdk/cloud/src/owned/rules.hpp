@@ -91,7 +91,8 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
                                                  const Facts& facts, const Step& step,
                                                  const Times& times);
 /// The record to store before `step` is sent.
-Record before_step(Record record, Timers& timers, const Step& step, const Times& times);
+Record before_step(Record record, Timers& timers, const Facts& facts, const Step& step,
+                   const Times& times);
 /// The record after the reply. `before` is the one that `before_step` was given.
 Record after_step(Record record, const Record& before, Timers& timers, const Step& step,
                   const Result<Step::Reply>& reply, const Times& times);

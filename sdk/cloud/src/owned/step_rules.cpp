@@ -197,9 +197,15 @@ Result<std::optional<Progress>> obstacle_to_step(const Record& record, Timers& t
               kind, copy->id, copy->name);
 }
 
-Record before_step(Record record, Timers& timers, const Step& step, const Times& times) {
+Record before_step(Record record, Timers& timers, const Facts& facts, const Step& step,
+                   const Times& times) {
   if (step.makes.empty()) return record;
-  if (auto& main = entry_for(record, step.makes.front()); main.state == lost) main.state = removed;
+  const auto& [kind, name] = step.makes.front();
+  // The one part of its kind may come back under another name.
+  const std::string replaced = facts.kind(kind).single ? "" : name;
+  for (auto& entry : record.parts) {
+    if (entry.state == lost && entry.fits(kind, replaced)) entry.state = removed;
+  }
   const auto first = std::min(first_attempt(record, step).value_or(times.wall_now), times.wall_now);
   for (const auto& slot : step.makes) {
     auto& attempts = entry_for(record, slot).attempts;
