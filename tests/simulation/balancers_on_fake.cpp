@@ -56,8 +56,7 @@ class UnreliableBalancers final : public Provider, public LoadBalancers {
   [[nodiscard]] std::vector<owned::Kind> load_balancer_kinds() const override {
     return fake_->load_balancer_kinds();
   }
-  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
-      OwnerFilter filter) override {
+  Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) override {
     return fake_->list_load_balancer_parts(filter);
   }
   Task<std::shared_ptr<LoadBalancerSnapshot>> read_load_balancer(LoadBalancerSpec spec,

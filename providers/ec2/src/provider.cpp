@@ -158,8 +158,7 @@ class Ec2Provider final : public Provider,
     co_return nlb::make_snapshot(
         std::move(state), [this](Call call) { return run_once(fetch_reply, std::move(call)); });
   }
-  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
-      OwnerFilter filter) override {
+  Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) override {
     return run(nlb::list_parts, filter);
   }
 

@@ -381,10 +381,9 @@ Task<std::shared_ptr<LoadBalancerSnapshot>> FakeProvider::read_load_balancer(Loa
   });
 }
 
-Task<std::vector<std::pair<OwnerMark, owned::Part>>> FakeProvider::list_load_balancer_parts(
-    OwnerFilter filter) {
+Task<MarkedParts> FakeProvider::list_load_balancer_parts(OwnerFilter filter) {
   return world_->serve(Operation::list_load_balancer_parts, filter.owner, [this, filter] {
-    Result<std::vector<std::pair<OwnerMark, owned::Part>>> found;
+    Result<MarkedParts> found;
     const auto add = [&](const auto& parts) {
       for (const auto& [id, one] : parts) {
         const auto& owner = one.facts.owner;

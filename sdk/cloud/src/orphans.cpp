@@ -9,13 +9,13 @@
 namespace davit {
 namespace {
 
-void add_by_mark(std::vector<Unowned>& groups, std::vector<OwnedResource> resources,
-                 const OwnerKind& kind = {}) {
+std::vector<Unowned> group_by_mark(std::vector<OwnedResource> resources) {
   std::map<OwnerMark, std::vector<OwnedResource>> by_mark;
   for (auto& resource : resources) by_mark[resource.owner].push_back(std::move(resource));
-  for (auto& [mark, marked] : by_mark) {
-    groups.emplace_back(mark, std::move(marked), "", kind.list ? kind.make_driver() : nullptr);
-  }
+  std::vector<Unowned> groups;
+  groups.reserve(by_mark.size());
+  for (auto& [mark, marked] : by_mark) groups.emplace_back(mark, std::move(marked));
+  return groups;
 }
 
 void add_parts(std::vector<Unowned>& groups, const MarkedParts& parts, const OwnerKind& kind,
@@ -38,14 +38,8 @@ void add_parts(std::vector<Unowned>& groups, const MarkedParts& parts, const Own
 }
 
 Task<std::vector<Unowned>> list_marked(Cloud cloud, const std::vector<OwnerKind>& owners) {
-  std::vector<Unowned> groups;
   DAVIT_CO_TRY(auto resources, co_await cloud.list_owned(OwnerFilter()));
-  add_by_mark(groups, std::move(resources));
-  for (const auto& kind : owners) {
-    if (!kind.list) continue;
-    DAVIT_CO_TRY(auto listed, co_await kind.list());
-    add_by_mark(groups, std::move(listed), kind);
-  }
+  auto groups = group_by_mark(std::move(resources));
   for (const auto& kind : owners) {
     if (!kind.list_parts) continue;
     DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
@@ -86,17 +80,20 @@ bool is_elsewhere(const owned::Record& record, const Unowned& group) {
          });
 }
 
-bool is_held(const Unowned& group, const Claims& claims) {
+enum class Hold { none, here, elsewhere };
+
+Hold hold_on(const Unowned& group, const Claims& claims) {
   bool claimed = false;
-  bool left_behind = false;
+  bool elsewhere = false;
   for (const auto& mark : {group.mark, OwnerMark{.owner = group.mark.owner}}) {
     claimed = claimed || claims.marks.contains(mark);
     for (auto [at, end] = claims.records.equal_range(mark); at != end; ++at) {
-      if (!is_elsewhere(at->second, group)) return true;
-      left_behind = true;
+      if (!is_elsewhere(at->second, group)) return Hold::here;
+      elsewhere = true;
     }
   }
-  return claimed && !left_behind;
+  if (elsewhere) return Hold::elsewhere;
+  return claimed ? Hold::here : Hold::none;
 }
 
 /// Empty if this resource gives no reason to spare its group.
@@ -124,8 +121,12 @@ std::string reason_to_spare(const OwnedResource& resource, const Unowned& group,
                        is_part ? "" : "instance ", instance);
   }
   if (min_age <= Duration::zero()) return {};
-  if (!resource.created) return fmt::format("the age of {} is unknown", subject);
-  if (now - *resource.created >= min_age) return {};
+  // A cloud may date only some kinds of part. Those then speak for the rest.
+  const auto is_dated = [](const OwnedResource& one) { return one.created.has_value(); };
+  if (std::ranges::none_of(group.resources, is_dated)) {
+    return fmt::format("the age of {} is unknown", subject);
+  }
+  if (!resource.created || now - *resource.created >= min_age) return {};
   return fmt::format("{} is younger than {}", subject, format_duration(min_age));
 }
 
@@ -215,8 +216,15 @@ Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owne
   const auto now = cloud.caller()->context().clock->wall_now();
   std::vector<Unowned> unowned;
   for (auto& group : groups) {
-    if (is_held(group, claims)) continue;
+    const auto hold = hold_on(group, claims);
+    if (hold == Hold::here) continue;
     group.spared_because = reason_to_spare(group, owners, claims, options.min_age, now);
+    // Tools copy instances between regions and projects, with their names and marks.
+    if (hold == Hold::elsewhere && group.is_orphaned() && !group.driver) {
+      group.spared_because =
+          "its owner's instance is in another scope, so this is a user's copy, or a restore left "
+          "it";
+    }
     Unowned copies;
     if (group.is_orphaned() && !group.driver) {
       DAVIT_CO_TRY(copies, co_await take_copies(cloud, owners, group));

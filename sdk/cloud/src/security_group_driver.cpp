@@ -47,6 +47,19 @@ owned::Progress groups_in_order() {
 
 }  // namespace
 
+Task<MarkedParts> SecurityGroupDriver::list_marked(Cloud cloud, std::string owner) {
+  MarkedParts found;
+  if (!cloud.has(Capability::security_groups)) co_return found;
+  DAVIT_CO_TRY(const auto groups,
+               co_await cloud.caller()->call("list_security_groups", CallKind::reading,
+                                             &SecurityGroups::list_security_groups, OwnerFilter()));
+  for (const auto& one : groups) {
+    if (!one.owner || one.owner->owner != owner) continue;
+    found.emplace_back(*one.owner, part_of_group(one, *one.owner));
+  }
+  co_return found;
+}
+
 std::map<std::string, std::string> SecurityGroupDriver::ids(const owned::Record& record) const {
   std::map<std::string, std::string> ids;
   for (const auto& [key, rules] : spec_.groups) {

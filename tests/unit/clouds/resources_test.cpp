@@ -367,6 +367,16 @@ TEST_F(ResourcesOfTwoClouds, WhatARestoredClusterLeavesInAnotherCloudIsOrphaned)
   harness.run_for(1min);
   ASSERT_THAT(instances_in(east), ElementsAre("east-1", "worker"));
 
+  // The instance could as well be a user's copy, so it is only listed.
+  auto& simulation = harness.simulation();
+  const auto cloud = open_clouds(simulation.context()).all().front().cloud;
+  const auto found =
+      simulation.run(machine::find_unowned(server.client(), cloud, {.min_age = 0s})).value();
+  const auto& left = found.front();
+  EXPECT_THAT(left.spared_because, HasSubstr("its owner's instance is in another scope"));
+  const auto id = std::ranges::find(left.resources, ResourceKind::instance, &OwnedResource::kind);
+  ASSERT_THAT(simulation.run(cloud.remove_owned(*id)), IsOk());
+
   remove_all_orphans();
   EXPECT_THAT(instances_in(east), ElementsAre("east-1"));
   EXPECT_THAT(east.security_groups(), IsEmpty());

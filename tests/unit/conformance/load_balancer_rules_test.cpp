@@ -93,8 +93,7 @@ class FlawedBalancers final : public Provider, public LoadBalancers {
     co_return std::make_shared<FlawedSnapshot>(inner, flaw_, depth == owned::Depth::removal);
   }
 
-  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
-      OwnerFilter filter) override {
+  Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) override {
     if (flaw_ == BalancerFlaw::lists_nothing) filter.owner = "nobody";
     return cloud_.list_load_balancer_parts(filter);
   }

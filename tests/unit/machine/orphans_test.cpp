@@ -1,6 +1,7 @@
 #include <davit/cloud/security_group.hpp>
 #include <davit/machine/orphans.hpp>
 #include <davit/runtime/owner_id.hpp>
+#include <davit/testing/actions.hpp>
 
 #include "site.hpp"
 
@@ -61,6 +62,28 @@ TEST_F(Orphans, SparesYoungOnes) {
   EXPECT_THAT(search(OrphanOptions()), one_spared("younger than 1h"));
   sim.run_for(1h);
   EXPECT_TRUE(search(OrphanOptions()).value().at(0).is_orphaned());
+}
+
+// EC2 gives no time of creation for an address, a target group or a rule.
+TEST_F(Orphans, AnUndatedPartIsAsOldAsTheOthersWithItsMark) {
+  const OwnerMark mark{"c", "web"};
+  MarkedParts parts{{mark, {.kind = "target_group", .id = "undated"}}};
+  const auto list = [&] { return detail::ready(Result<MarkedParts>(parts)); };
+  const OwnerKind kind{
+      .can_have_made = [](const OwnedResource& /*one*/) { return true; },
+      .list_parts = list,
+      .make_driver =
+          [&] { return std::make_shared<SecurityGroupDriver>(wrapped, SecurityGroupsSpec()); }};
+  const auto reason = [&] {
+    const auto found = sim.run(find_unowned(wrapped, {kind}, {.cluster_ids = {"c"}})).value();
+    return std::ranges::find(found, mark, &Unowned::mark)->spared_because;
+  };
+  EXPECT_THAT(reason(), HasSubstr("the age of target_group undated is unknown"));
+  parts.push_back(
+      {mark, {.kind = "balancer", .id = "dated", .created = sim.context().clock->wall_now()}});
+  EXPECT_THAT(reason(), HasSubstr("younger than 1h"));
+  sim.run_for(1h);
+  EXPECT_EQ(reason(), "");
 }
 
 TEST_F(Orphans, SparesAllOfAnInstanceThatANodeNames) {

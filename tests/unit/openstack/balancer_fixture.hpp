@@ -218,9 +218,7 @@ class OnFakeOctavia : public OnFakeOpenStack {
     if (!older_layout) one.annotate("load-balancer-id", one.status.id);
   }
 
-  std::vector<std::pair<OwnerMark, owned::Part>> marked_parts() {
-    return value_of(sim.run(balancers().list_load_balancer_parts({})));
-  }
+  MarkedParts marked_parts() { return value_of(sim.run(balancers().list_load_balancer_parts({}))); }
   LoadBalancers& balancers() { return dynamic_cast<LoadBalancers&>(*provider); }
 
   const std::string subnet{FakeOpenStack::private_subnet};

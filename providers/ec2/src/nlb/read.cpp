@@ -301,8 +301,8 @@ Task<State> read(Client client, LoadBalancerSpec spec, owned::Record record, own
   co_return state;
 }
 
-Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_parts(Client client, OwnerFilter filter) {
-  std::vector<std::pair<OwnerMark, owned::Part>> parts;
+Task<MarkedParts> list_parts(Client client, OwnerFilter filter) {
+  MarkedParts parts;
   const auto add = [&](const char* kind, const Resource& resource) {
     const auto mark = mark_in_tags(resource.tags);
     if (!mark || !filter.passes(*mark) || !resource.tags.contains(service_tag)) return;

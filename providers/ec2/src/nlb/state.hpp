@@ -100,7 +100,7 @@ std::string name_prefix(const LoadBalancerSpec& spec);
 // read.cpp
 std::vector<owned::Kind> kinds();
 Task<State> read(Client client, LoadBalancerSpec spec, owned::Record record, owned::Depth depth);
-Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_parts(Client client, OwnerFilter filter);
+Task<MarkedParts> list_parts(Client client, OwnerFilter filter);
 
 // placement.cpp
 /// Fills in the members, the VPC, the cluster's id and the subnets.

@@ -71,9 +71,9 @@ OwnerKind owner_kind(const kube::Client& client, const Cloud& cloud) {
                 return *found && resource.kind == ResourceKind::other &&
                        runtime::may_be_id_of(Service::resource, resource.owner.owner);
               },
+          .list_parts = [=] { return list_marked_parts(cloud, found); },
           .make_driver =
-              [=] { return std::make_shared<LoadBalancerDriver>(cloud, LoadBalancerSpec()); },
-          .list_parts = [=] { return list_marked_parts(cloud, found); }};
+              [=] { return std::make_shared<LoadBalancerDriver>(cloud, LoadBalancerSpec()); }};
 }
 
 }  // namespace davit::balancer

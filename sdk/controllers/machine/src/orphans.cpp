@@ -1,4 +1,3 @@
-#include <davit/cloud/provider_caller.hpp>
 #include <davit/cloud/security_group.hpp>
 #include <davit/kube/api.hpp>
 #include <davit/machine/orphans.hpp>
@@ -70,20 +69,6 @@ bool is_of_a_machine_or_bastion(const OwnedResource& resource, const ClusterKeys
   });
 }
 
-Task<std::vector<OwnedResource>> list_marked_groups(Cloud cloud) {
-  std::vector<OwnedResource> found;
-  if (!cloud.has(Capability::security_groups)) co_return found;
-  DAVIT_CO_TRY(const auto scope, co_await cloud.scope());
-  DAVIT_CO_TRY(const auto groups,
-               co_await cloud.caller()->call("list_security_groups", CallKind::reading,
-                                             &SecurityGroups::list_security_groups, OwnerFilter()));
-  for (const auto& one : groups) {
-    if (!one.owner) continue;
-    found.emplace_back(ResourceKind::other, one.id, one.name, *one.owner, scope, "", one.created);
-  }
-  co_return found;
-}
-
 }  // namespace
 
 std::vector<OwnerKind> owner_kinds(const kube::Client& client, const Cloud& cloud) {
@@ -91,7 +76,7 @@ std::vector<OwnerKind> owner_kinds(const kube::Client& client, const Cloud& clou
   return {{.add_claims = [=](Claims& claims) { return read_claims(client, cloud, *keys, claims); },
            .can_have_made = [=](auto& one) { return is_of_a_machine_or_bastion(one, *keys); }},
           {.can_have_made = [](auto& one) { return one.owner.owner == groups_owner; },
-           .list = [=] { return list_marked_groups(cloud); },
+           .list_parts = [=] { return SecurityGroupDriver::list_marked(cloud, groups_owner); },
            .make_driver =
                [=] { return std::make_shared<SecurityGroupDriver>(cloud, SecurityGroupsSpec()); }}};
 }

@@ -35,8 +35,7 @@ class MockLoadBalancerProvider : public MockProvider, public LoadBalancers {
 
   MOCK_METHOD(Task<std::shared_ptr<LoadBalancerSnapshot>>, read_load_balancer,
               (LoadBalancerSpec spec, owned::Record record, owned::Depth depth), (override));
-  MOCK_METHOD((Task<std::vector<std::pair<OwnerMark, owned::Part>>>), list_load_balancer_parts,
-              (OwnerFilter filter), (override));
+  MOCK_METHOD(Task<MarkedParts>, list_load_balancer_parts, (OwnerFilter filter), (override));
 };
 
 }  // namespace davit::testing

@@ -250,8 +250,7 @@ class FakeProvider final : public Provider,
   Task<std::shared_ptr<LoadBalancerSnapshot>> read_load_balancer(LoadBalancerSpec spec,
                                                                  owned::Record record,
                                                                  owned::Depth depth) override;
-  Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
-      OwnerFilter filter) override;
+  Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) override;
   Task<std::vector<RouteStatus>> list_routes() override;
   Task<RouteResults> add_routes(std::vector<Route> routes) override;
   Task<RouteResults> remove_routes(std::vector<Route> routes) override;

@@ -73,8 +73,7 @@ class LoadBalancers {
                                                                          owned::Record record,
                                                                          owned::Depth depth) = 0;
   /// Every balancer whose mark passes `filter`, and every such part that outlives one.
-  virtual Task<std::vector<std::pair<OwnerMark, owned::Part>>> list_load_balancer_parts(
-      OwnerFilter filter) = 0;
+  virtual Task<MarkedParts> list_load_balancer_parts(OwnerFilter filter) = 0;
 };
 
 /// For `owned::Engine`. It makes a lost balancer again. One that is `replaceable` and has not been

@@ -6,7 +6,6 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <davit/cloud/cloud.hpp>
@@ -37,19 +36,16 @@ struct Claims {
   }
 };
 
-using MarkedParts = std::vector<std::pair<OwnerMark, owned::Part>>;
-
 /// What a controller tells of the owners of its resources.
 struct OwnerKind {
   /// It must fail unless it has read every owner. Null if they hold nothing.
   std::function<Task<void>(Claims&)> add_claims;
   /// Called after `add_claims`. What no kind can have made is spared.
   std::function<bool(const OwnedResource&)> can_have_made;
-  /// For resources that `Cloud::list_owned` lacks: their list, and a driver that removes them.
-  std::function<Task<std::vector<OwnedResource>>()> list;
-  std::function<std::shared_ptr<owned::Driver>()> make_driver;
-  /// In place of `list`, for a driver with several kinds. No other list counts for their ids.
+  /// For an owner of other parts than instances: their list, and a driver that removes them. No
+  /// other list counts for their ids.
   std::function<Task<MarkedParts>()> list_parts;
+  std::function<std::shared_ptr<owned::Driver>()> make_driver;
 };
 
 /// For `can_have_made`. False for an instance whose name is not its owner's, and for a volume whose
@@ -79,8 +75,8 @@ struct Unowned {
 
   [[nodiscard]] bool is_orphaned() const { return spared_because.empty(); }
   [[nodiscard]] std::string kind_of(const OwnedResource& resource) const {
-    if (const auto kind = kinds.find(resource.id); kind != kinds.end()) return kind->second;
-    return driver ? driver->kinds().front().name : std::string(to_string(resource.kind));
+    const auto kind = kinds.find(resource.id);
+    return kind != kinds.end() ? kind->second : std::string(to_string(resource.kind));
   }
 };
 

@@ -143,6 +143,9 @@ class SecurityGroupDriver final : public owned::Driver {
   SecurityGroupDriver(Cloud cloud, SecurityGroupsSpec spec)
       : cloud_(std::move(cloud)), spec_(std::move(spec)) {}
 
+  /// The groups with that owner id, of any cluster, for `OwnerKind::list_parts`.
+  static Task<MarkedParts> list_marked(Cloud cloud, std::string owner);
+
   /// By key, the id of each group of the spec that the last call saw.
   [[nodiscard]] std::map<std::string, std::string> ids(const owned::Record& record) const;
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -154,3 +155,10 @@ class Driver {
 };
 
 }  // namespace davit::owned
+
+namespace davit {
+
+/// Parts of any owner, each with its mark.
+using MarkedParts = std::vector<std::pair<OwnerMark, owned::Part>>;
+
+}  // namespace davit
