@@ -28,6 +28,7 @@ class SilentStream final : public http::BodyStream {
 };
 
 http::Response injected_failure(const ApiFault& fault, const ApiCall& call) {
+  if (fault.body) return {.status = fault.status, .body = *fault.body};
   if (fault.status == 404 && call.verb == "list") return no_such_path().error().to_response();
   auto refusal = refuse(fault.status, fmt::format("injected failure {}", fault.status)).error();
   if (fault.status == 409 && call.verb == "create") refusal.reason = "AlreadyExists";

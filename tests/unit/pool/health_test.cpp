@@ -159,7 +159,10 @@ TEST_F(Healing, ANodeThatAnUpdateRebootsIsNotUnhealthyUntilThatHasFailed) {
 TEST_F(Healing, AProxysNotFoundDoesNotMeanThatNoUpdateRebootsTheNode) {
   add_ready_pool(5);
   add_check();
-  server.inject({.match = {.verb = "get", .resource = "nodeshadows"}, .status = 404, .times = -1});
+  server.inject({.match = {.verb = "get", .resource = "nodeshadows"},
+                 .status = 404,
+                 .times = -1,
+                 .body = "<html>Not Found</html>"});
   set_readiness(names().at(0), Readiness::unknown);
   harness.run_for(20min);
   EXPECT_EQ(counts.deleted, 0);

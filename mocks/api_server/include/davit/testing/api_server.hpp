@@ -55,6 +55,8 @@ struct ApiFault {
   /// How many matching requests pass before it strikes, and how many it then strikes.
   int skip = 0;
   int times = 1;
+  /// Sent in place of a Kubernetes Status, as a proxy sends its error page.
+  std::optional<std::string> body;
 };
 
 /// A Kubernetes API server in memory, behind the real client: resource versions, conflicts,

@@ -223,7 +223,7 @@ namespace davit::testing {
 DAVIT_DETAIL_PRINT_ENUM(BrokerVerb, catalog, provision, update, deprovision, bind, unbind,
                         fetch_binding, poll, fetch_instance)
 DAVIT_DETAIL_PRINT_STRUCT(ApiCall, verb, resource, key, user, status, time)
-DAVIT_DETAIL_PRINT_STRUCT(ApiFault, match, kind, status, retry_after, skip, times)
+DAVIT_DETAIL_PRINT_STRUCT(ApiFault, match, kind, status, retry_after, skip, times, body)
 DAVIT_DETAIL_PRINT_INNER_ENUM(ApiFault, Kind, fail, lose_reply, hang, pass)
 DAVIT_DETAIL_PRINT_STRUCT(ApiMatch, verb, resource, name, user)
 DAVIT_DETAIL_PRINT_STRUCT(BrokerCall, verb, request, status, time)
