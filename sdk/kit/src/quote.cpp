@@ -9,6 +9,8 @@
 namespace davit::kit {
 namespace {
 
+constexpr std::string_view placeholder = "[redacted]";
+
 std::set<std::string> spellings_of(const std::string& plain) {
   using text::replace_all;
   const auto in_url = http::percent_encode(plain);
@@ -34,6 +36,33 @@ void add_leaves(std::vector<Secret>& secrets, json::View view) {
   }
 }
 
+/// The length of the longest end of `left` that is a start of `right`.
+std::size_t overlap(std::string_view left, std::string_view right) {
+  auto size = std::min(left.size(), right.size());
+  while (!left.ends_with(right.substr(0, size))) --size;
+  return size;
+}
+
+/// Calls `hide(begin, end)` for each place of `secret` in `text` that begins before `limit`.
+void find_secret(std::string_view text, std::string_view secret, std::size_t limit, auto hide) {
+  text = text.substr(0, limit + secret.size());
+  for (auto at = text.find(secret); at < limit; at = text.find(secret, at + 1)) {
+    hide(at, at + secret.size());
+  }
+  // An earlier pass may have hidden a shorter secret within it. The rest then adjoins that place.
+  std::size_t begin = 0;
+  for (auto at = text.find(placeholder); at != std::string_view::npos;) {
+    const auto end = at + placeholder.size();
+    const auto next = text.find(placeholder, end);
+    const auto after = text.substr(end, next - end);
+    const bool enclosed = next != std::string_view::npos && secret.contains(after);
+    hide(at - overlap(text.substr(begin, at - begin), secret),
+         end + (enclosed ? after.size() : overlap(secret, after)));
+    begin = end;
+    at = next;
+  }
+}
+
 }  // namespace
 
 void add_json_secret(std::vector<Secret>& secrets, const Secret& secret) {
@@ -46,15 +75,13 @@ std::string without_secrets(std::string_view text, std::span<const Secret> secre
                             std::size_t limit) {
   // All are marked before any is replaced, since secrets may overlap.
   std::vector<bool> hidden(std::min(text.size(), limit));
+  const auto hide = [&](std::size_t begin, std::size_t end) {
+    for (auto at = begin; at < std::min(end, hidden.size()); ++at) hidden[at] = true;
+  };
   for (const auto& secret : secrets) {
     if (secret.empty()) continue;
     for (const auto& spelling : spellings_of(secret.reveal())) {
-      const auto searched = text.substr(0, hidden.size() + spelling.size());
-      for (auto at = searched.find(spelling); at < hidden.size();
-           at = searched.find(spelling, at + 1)) {
-        std::fill_n(hidden.begin() + static_cast<std::ptrdiff_t>(at),
-                    std::min(spelling.size(), hidden.size() - at), true);
-      }
+      find_secret(text, spelling, hidden.size(), hide);
     }
   }
   std::string cleaned;
@@ -62,7 +89,7 @@ std::string without_secrets(std::string_view text, std::span<const Secret> secre
     if (!hidden[at]) {
       cleaned += text[at];
     } else if (at == 0 || !hidden[at - 1]) {
-      cleaned += "[redacted]";
+      cleaned += placeholder;
     }
   }
   return cleaned;

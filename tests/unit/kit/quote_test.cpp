@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <davit/http/url.hpp>
 #include <davit/kit/quote.hpp>
 
 namespace davit::kit {
@@ -22,6 +23,15 @@ TEST(Quotable, HidesSecretsThatOverlapOrReachPastTheLimit) {
 TEST(Quotable, IsOneShortLine) {
   EXPECT_EQ(quotable(" one\ntwo\n", {}), "one two");
   EXPECT_LT(quotable(std::string(10'000, 'x'), {}).size(), 700U);
+}
+
+TEST(Quotable, HidesAllOfOneThatContainsASecretOfAnEarlierPass) {
+  const std::vector login{Secret("owl7")};
+  for (const std::string word : {"owl7-too", "my owl7", "a&owl7&b", "xowl7, owl7y"}) {
+    const std::vector parameters{Secret(word)};
+    const auto once = without_secrets("<" + word + "> <" + http::percent_encode(word) + ">", login);
+    EXPECT_EQ(without_secrets(once, parameters), "<[redacted]> <[redacted]>") << once;
+  }
 }
 
 }  // namespace

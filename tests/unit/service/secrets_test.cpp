@@ -89,6 +89,15 @@ TEST_F(Secrets, ThatAreMalformedAreNamedAndNotQuoted) {
   EXPECT_THAT(all_that_is_shown(), Not(HasSubstr("owl7")));
 }
 
+TEST_F(Secrets, ThatContainTheBrokersPasswordAreHiddenWhole) {
+  put_secret("extra", "json", R"({"password": "sesame-too"})");
+  broker.inject(
+      {.verb = Api::provision, .status = 400, .body = R"({"description": "sesame-too is weak"})"});
+  add_instance(from_secret);
+  run();
+  EXPECT_THAT(condition("db"), HasSubstr(": [redacted] is weak"));
+}
+
 TEST_F(Secrets, AreTakenOutOfTheBrokersWords) {
   put_secret("extra", "json", R"({"users": [{"password": "owl7"}], "pin": 987654321})");
   provision(from_secret);

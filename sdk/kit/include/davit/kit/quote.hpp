@@ -10,7 +10,8 @@
 namespace davit::kit {
 
 /// The first `limit` bytes of `text` with each secret redacted: as it is, and as JSON, a URL, a
-/// form or base64 spells it. Secrets may overlap, or reach past the limit.
+/// form or base64 spells it. Secrets may overlap, reach past the limit, or contain one that an
+/// earlier call has redacted.
 std::string without_secrets(std::string_view text, std::span<const Secret> secrets,
                             std::size_t limit = std::string_view::npos);
 
