@@ -307,6 +307,20 @@ TEST_F(Creating, ADryRunChangesNothing) {
                                 HasSubstr("would create a bastion")));
 }
 
+TEST_F(Creating, ADryRunTellsABastionsReplacementFromItsDeletion) {
+  auto other = add_cluster(fmt::format(R"({{"bastion": {}}})", plain_instance), "other");
+  ASSERT_TRUE(await_ready(other));
+  crash();
+  start({.dry_run = true});
+  other.patch(R"({"spec": {"bastion": {"instance": {"flavor": "another"}}}})");
+  sim.run_for(1min);
+  EXPECT_THAT(sim.logs(), HasSubstr("would replace the bastion"));
+  EXPECT_FALSE(sim.logs().contains("would delete the bastion"));
+  other.remove();
+  sim.run_for(1min);
+  EXPECT_THAT(sim.logs(), HasSubstr("would delete the bastion"));
+}
+
 TEST(MachineOptions, APeriodOfZeroIsRefused) {
   const Site site;
   runtime::Manager manager(site.server.client());

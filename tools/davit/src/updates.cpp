@@ -89,10 +89,10 @@ Task<void> run_updates(Session& session, UpdatesSettings settings) {
 
 using Steering = std::function<Task<void>(kube::Client)>;
 
-Task<void> steer_rollout(Session& session, KubeFlags kube, Steering steer) {
+Task<void> steer_rollout(Session& session, KubeFlags kube, Steering steer, std::string outcome) {
   DAVIT_CO_TRY(const auto client, kube.connect(session));
   DAVIT_CO_CHECK(co_await steer(client));
-  session.err << "The rollout is changed.\n";
+  session.err << "The rollout " << outcome << ".\n";
   co_return ok();
 }
 
@@ -105,9 +105,10 @@ void declare_updates(const Flags& davit) {
                        [settings](Session& session) { return run_updates(session, *settings); });
   settings->output.declare(group);
   settings->kube.declare(group);
-  const auto declare_verb = [&](const std::string& name, const std::string& help, Steering steer) {
-    auto flags = group.subcommand(name, help, [settings, steer](Session& session) {
-      return steer_rollout(session, settings->kube, steer);
+  const auto declare_verb = [&](const std::string& name, const std::string& help, Steering steer,
+                                const char* outcome) {
+    auto flags = group.subcommand(name, help, [settings, steer, outcome](Session& session) {
+      return steer_rollout(session, settings->kube, steer, outcome);
     });
     settings->kube.declare(flags);
     return flags;
@@ -116,11 +117,11 @@ void declare_updates(const Flags& davit) {
     return update::pin_version(std::move(client), settings->version);
   };
   declare_verb("pause", "Start no update, and call off those before their reboot",
-               update::pause_rollout);
-  declare_verb("resume", "End a pause or a halt", update::resume_rollout);
-  declare_verb("pin", "Take every Node to one version", set_pin)
+               update::pause_rollout, "is paused");
+  declare_verb("resume", "End a pause or a halt", update::resume_rollout, "may go on");
+  declare_verb("pin", "Take every Node to one version", set_pin, "is pinned")
       .argument("VERSION", settings->version, "As the updater names it");
-  declare_verb("unpin", "Follow the updaters again", set_pin);
+  declare_verb("unpin", "Follow the updaters again", set_pin, "is not pinned");
 }
 
 }  // namespace davit::command

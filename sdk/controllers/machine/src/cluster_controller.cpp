@@ -106,11 +106,12 @@ class ClusterReconciler final : public InstanceReconciler<CloudCluster> {
   Task<void> log_dry_run(Writer& writer) override {
     const auto& record = writer.status().bastion;
     const bool removing = may_remove(writer.object());
-    const bool creating = writer.object().spec.has_bastion() && record.provider_id.empty();
-    if (removing ? record.has_mark() : creating) {
-      client().context().log->info(
-          removing ? "dry run: would delete the bastion" : "dry run: would create a bastion",
-          {{"cluster", writer.metadata().key().to_string()}});
+    const bool wanted = writer.object().spec.has_bastion() && !writer.metadata().deletion_timestamp;
+    if (removing ? record.has_mark() : wanted && record.provider_id.empty()) {
+      const auto* removal = wanted ? "dry run: would replace the bastion, if its new spec is valid"
+                                   : "dry run: would delete the bastion";
+      client().context().log->info(removing ? removal : "dry run: would create a bastion",
+                                   {{"cluster", writer.metadata().key().to_string()}});
     }
     if (auto& id = writer.status().cluster_id; id.empty()) id = "unassigned";
     DAVIT_CO_TRY(auto* with, co_await dependencies_for(writer));
