@@ -26,6 +26,11 @@ install(FILES tools/cmake/DavitConfig.cmake tools/cmake/DavitNeeds.cmake
 set(manual_directory ${CMAKE_INSTALL_DATAROOTDIR}/doc/davit)
 install(FILES LICENSE README.md DESTINATION ${manual_directory})
 install(DIRECTORY docs DESTINATION ${manual_directory})
+# Where the manual's links and commands expect them.
+foreach(controller machines pools services updates)
+  install(DIRECTORY tools/manifests/${controller}/examples
+    DESTINATION ${manual_directory}/tools/manifests/${controller} USE_SOURCE_PERMISSIONS)
+endforeach()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

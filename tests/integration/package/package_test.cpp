@@ -63,6 +63,15 @@ TEST_F(Package, AConsumerOnGcc12MayBlockButNotAwait) {
   EXPECT_THAT(awaiting.output, HasSubstr("build with GCC 13 or later, or with clang 19"));
 }
 
+TEST_F(Package, TheDebianHasTheFilesThatTheManualApplies) {
+  const auto contents = succeed({"dpkg-deb", "--contents", shared().deb});
+  for (const std::string file :
+       {"machines/examples/machine.yaml", "services/examples/database.yaml",
+        "updates/examples/debian-kernel-updater"}) {
+    EXPECT_THAT(contents, HasSubstr("/usr/share/doc/davit/tools/manifests/" + file));
+  }
+}
+
 TEST_F(Package, TheDebiansDemoRuns) {
   EXPECT_THAT(succeed({"dpkg-deb", "--field", shared().deb, "Depends"}), HasSubstr("libssl3"));
   EXPECT_THAT(succeed({davit, "demo"}), HasSubstr("fake:///vm-00001"));
