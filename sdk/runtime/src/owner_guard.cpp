@@ -31,8 +31,8 @@ std::string how_to_keep() {
 
 std::string how_to_keep_or_remove() {
   return fmt::format(
-      "{} To manage that again, save the object first, and create it from the copy afterwards. To "
-      "remove what it owns, annotate it {}=true.",
+      "{} To manage that again, save the object first, and create it from the copy afterwards, "
+      "without its ownerReferences. To remove what it owns, annotate it {}=true.",
       how_to_keep(), confirm_deletion_annotation);
 }
 

@@ -204,6 +204,57 @@ TEST_F(Owning, ABackupThatIsRestoredPoolFirstKeepsEveryInstance) {
   EXPECT_THAT(cloud.instances(), IsEmpty());
 }
 
+class OutrunByTheGarbageCollector : public Owning, public ::testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(WithTheSetOrWithout, OutrunByTheGarbageCollector, ::testing::Bool());
+
+TEST_P(OutrunByTheGarbageCollector, ARestoredPoolReplacesNothingUntilItsMachineIsRestoredAgain) {
+  add_ready_pool(1);
+  const auto name = names().at(0);
+  std::vector<std::pair<kube::Resource, std::string>> taken{{machine_resource, name}};
+  if (GetParam()) {
+    taken.emplace_back(set_resource, machines().at(0).metadata.owner_references.at(0).name);
+  }
+  harness.restart();
+  const auto pool = lose(deployment_resource);
+  const auto set = lose(set_resource);
+  const auto machine = lose(machine_resource);
+  restore(machine);
+  restore(set);
+  for (const auto& [kind, one] : taken) remove(kind, one);
+  restore(pool);
+  harness.run_for(1h);
+  EXPECT_EQ(state().reason, "WaitingForRestore");
+  EXPECT_THAT(state().message, HasSubstr("Machine " + name + " is held"));
+  EXPECT_EQ(cloud.count(fake::Operation::create), 1);
+
+  for (const auto& [kind, one] : taken) {
+    patch(kind, one, R"({"metadata": {"annotations": {"davit.dev/abandon": "true"}}})");
+  }
+  harness.run_for(2min);
+  ASSERT_THAT(names(), IsEmpty());
+  if (GetParam()) restore(set);
+  restore(machine);
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_THAT(names(), ElementsAre(name));
+  EXPECT_EQ(cloud.count(fake::Operation::create), 1);
+}
+
+TEST_F(Owning, ARestoredPoolReplacesAHeldMachineOnceItsDeletionIsConfirmed) {
+  add_ready_pool(1);
+  const auto name = names().at(0);
+  harness.restart();
+  const auto owners = {lose(deployment_resource), lose(set_resource)};
+  restore(lose(machine_resource));
+  remove(machine_resource, name);
+  for (const auto& backup : owners) restore(backup);
+  harness.run_for(10min);
+  annotate(name, "davit.dev/confirm-deletion");
+  harness.run_for(10min);
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_THAT(names(), ElementsAre(Not(name)));
+  EXPECT_THAT(cloud.instances(), SizeIs(1));
+}
+
 TEST_F(Owning, AMachineThatTheGarbageCollectorTakesAfterARestoreKeepsItsInstance) {
   add_ready_pool(1);
   const auto name = names().at(0);

@@ -5,6 +5,7 @@
 
 #include <davit/core/text.hpp>
 #include <davit/kube/ownership.hpp>
+#include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/owner_id.hpp>
 
 namespace davit::pool {
@@ -17,6 +18,15 @@ bool has_same_instance(const PoolSpec& one, const PoolSpec& other) {
 }
 
 bool is_alive(const SetPointer& set) { return !set->metadata.deletion_timestamp; }
+
+/// For one whose owner is missing.
+template <class T>
+void note_if_held(Pool& pool, const T& object, const SurveyOptions& options) {
+  if (object.metadata.deletion_timestamp && options.selector.matches(object.metadata.labels) &&
+      object.status.conditions.is_true(runtime::held_condition)) {
+    pool.held = fmt::format("{} {}", T::resource.kind, object.metadata.name);
+  }
+}
 
 /// A Machine from a backup goes back to the set that it names. Null if the pool does not adopt it.
 const MachineSet* adopter_of(const Machine& machine, const Pool& pool, const PoolSpec& spec,
@@ -46,6 +56,7 @@ void find_machines(Pool& pool, const PoolSpec& spec, const SurveyOptions& option
     const auto owner = controller != nullptr ? owners.find(controller->uid) : owners.end();
     if (owner == owners.end()) {
       if (controller != nullptr && !kube::refers_to(*controller, set_resource)) continue;
+      if (controller != nullptr) note_if_held(pool, *machine, options);
       const auto* set = adopter_of(*machine, pool, spec, options);
       if (set != nullptr) pool.machines_to_adopt.push_back({.machine = machine.get(), .set = set});
     } else if (owner->second.set != nullptr) {
@@ -69,6 +80,12 @@ void make_plan(Pool& pool, const kube::ObjectMeta& owner, const SurveyOptions& o
     pool.wait = {false, "Abandoned",
                  fmt::format("It makes and deletes no Machine while it has the annotation {}",
                              runtime::abandon_annotation)};
+  } else if (!pool.held.empty()) {
+    // No watch tells of a change in its conditions.
+    pool.wait = {
+        false, "WaitingForRestore",
+        pool.held + " is held, and is not replaced meanwhile; its conditions say what to do",
+        Severity::warning, Requeue::after(std::chrono::minutes(1))};
   } else if (options.restoring) {
     pool.wait = {false, "WaitingForRestore", "Its Machines may still be on their way"};
   } else if (undecided != pool.members.end()) {
@@ -107,12 +124,15 @@ Pool survey(const MachineDeployment& deployment, Inventory inventory,
   Pool pool{.goal = goal_of(deployment), .inventory = std::move(inventory)};
   for (const auto& set : pool.inventory.sets) {
     const auto* owner = kube::controller_of(set->metadata);
+    const bool from_backup = owner != nullptr && kube::refers_to(*owner, deployment_resource) &&
+                             owner->name == deployment.metadata.name;
     if (kube::is_controlled_by(set->metadata, deployment.metadata)) {
       pool.sets.push_back(set);
     } else if (is_alive(set) && options.selector.matches(set->metadata.labels) &&
-               (owner == nullptr || (kube::refers_to(*owner, deployment_resource) &&
-                                     owner->name == deployment.metadata.name))) {
+               (owner == nullptr || from_backup)) {
       pool.sets_to_adopt.push_back(set);
+    } else if (from_backup) {
+      note_if_held(pool, *set, options);
     }
   }
   std::ranges::sort(pool.sets, std::greater(), [](const SetPointer& set) {
@@ -127,7 +147,7 @@ Pool survey(const MachineDeployment& deployment, Inventory inventory,
   if (target != pool.sets.end()) pool.target = *target;
   find_machines(pool, deployment.spec, options);
   make_plan(pool, deployment.metadata, options);
-  if (options.restoring || (pool.goal.paused && !pool.target)) return pool;
+  if (options.restoring || !pool.held.empty() || (pool.goal.paused && !pool.target)) return pool;
 
   if (!pool.target || pool.target != pool.sets.front() || revision_of(*pool.target) == 0) {
     pool.new_revision = 1 + (pool.sets.empty() ? 0 : revision_of(*pool.sets.front()));

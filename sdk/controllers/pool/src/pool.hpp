@@ -30,6 +30,9 @@ struct Pool {
   /// The set for new Machines. Null if that has yet to be made.
   SetPointer target;
   std::vector<Member> members;
+  /// Names one of its Machines or sets that is held, since the garbage collector deleted it after a
+  /// restore. Its instances still run, and its user may restore it again.
+  std::string held;
 
   // What must be put in order before any Machine is made or deleted.
   std::vector<SetPointer> sets_to_adopt;

@@ -65,6 +65,8 @@ class PoolReconciler : public ClusterReconciler<T> {
       DAVIT_CO_TRY(auto listed, co_await list(object));
       pool = survey(object, std::move(listed), options);
     }
+    // The wait begins again, so that its user has the time to let it go and restore it.
+    if (!pool.held.empty()) memory_of(object).restored.reset();
     if (!object.spec.replicas) co_return co_await settle_replicas(object, pool, restored);
     auto update = report(writer, pool);
     DAVIT_CO_TRY(const auto next, co_await advance(writer, object, pool));
@@ -238,6 +240,7 @@ class PoolReconciler : public ClusterReconciler<T> {
       DAVIT_CO_CHECK(co_await put_in_order(object, pool));
       co_return StatusUpdate{.next = Requeue::after(std::chrono::seconds(1))};
     }
+    if (!pool.held.empty()) co_return pool.wait;
     if (restored.delay) co_return StatusUpdate{.next = restored};
     if (!pool.target) co_return pool.wait;  // It has no set to adopt Machines into.
     auto sized = object;
