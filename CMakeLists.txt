@@ -22,6 +22,12 @@ option(DAVIT_WERROR "Treat compiler warnings as errors" OFF)
 option(DAVIT_PRECOMPILE "Precompile the headers of Asio, GoogleMock and the like" OFF)
 set(DAVIT_SANITIZERS "" CACHE STRING "Passed to -fsanitize, such as address,undefined")
 
+# Each library is one translation unit, which builds several times faster from scratch.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/tools/cmake)
 include(DavitDependencies)
 include(DavitTargets)

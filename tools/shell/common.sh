@@ -67,15 +67,13 @@ install_newest_toolchain() {
     "${newest_packages[@]}" >&2
 }
 
-# Configures build/NAME unless that has been done with the same compiler and options. Each library
-# is one translation unit, which builds several times faster from scratch.
+# Configures build/NAME unless that has been done with the same compiler and options.
 configure() {
   local directory=$root/build/$1
   shift
   local options="${CXX:-} $*"
   [[ -f $directory/build.ninja && $(cat "$directory/options" 2>/dev/null) == "$options" ]] && return
-  cmake --fresh -S "$root" -B "$directory" -G Ninja --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
-    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "$@" >&2
+  cmake --fresh -S "$root" -B "$directory" -G Ninja --log-level=WARNING "$@" >&2
   echo "$options" >"$directory/options"
 }
 

@@ -79,9 +79,7 @@ TEST_F(GeneratedOperator, BuildsFromAGitUrl) {
   // Its kind is also the name of one of Davit's types.
   succeed({davit, "new-operator", "tasks", "--directory", project});
 
-  expect_it_to_work("tasks",
-                    build(project, {"-DDAVIT_URL=file://" + repository.string(),
-                                    "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"}));
+  expect_it_to_work("tasks", build(project, {"-DDAVIT_URL=file://" + repository.string()}));
 }
 
 TEST_F(GeneratedOperator, NeedsSoundNamesAndOverwritesNothing) {

@@ -1,5 +1,6 @@
 #include "identity.hpp"
 
+#include <davit/runtime/owner_guard.hpp>
 #include <davit/runtime/owner_id.hpp>
 
 namespace davit::service {
