@@ -219,11 +219,10 @@ Task<std::vector<Unowned>> find_unowned(Cloud cloud, std::vector<OwnerKind> owne
     const auto hold = hold_on(group, claims);
     if (hold == Hold::here) continue;
     group.spared_because = reason_to_spare(group, owners, claims, options.min_age, now);
-    // Tools copy instances between regions and projects, with their names and marks.
-    if (hold == Hold::elsewhere && group.is_orphaned() && !group.driver) {
+    // Tools copy resources between regions and projects, with their names and marks.
+    if (hold == Hold::elsewhere && group.is_orphaned()) {
       group.spared_because =
-          "its owner's instance is in another scope, so this is a user's copy, or a restore left "
-          "it";
+          "its owner has its resources in another scope, so this is your copy or a restore left it";
     }
     Unowned copies;
     if (group.is_orphaned() && !group.driver) {

@@ -95,16 +95,19 @@ class ResourcesOfTwoClouds : public TwoClouds {
     harness.run_for(1min);
     for (const auto* name : {"a", "b"}) EXPECT_TRUE(is_removed(Service::resource, name));
   }
-  /// As `davit orphans --delete` does.
-  void remove_all_orphans() {
+  /// As `davit orphans --delete` does. Gives "CLOUD: why" for all that it lists.
+  std::vector<std::string> sweep_orphans() {
     auto& simulation = harness.simulation();
     const auto clouds = open_clouds(simulation.context());
+    std::vector<std::string> listed;
     for (const auto& [name, cloud] : clouds.all()) {
       auto kinds = machine::owner_kinds(server.client(), cloud);
       kinds.push_back(balancer::owner_kind(server.client(), cloud));
       const auto found = simulation.run(find_unowned(cloud, kinds, {.min_age = 0s})).value();
       EXPECT_THAT(simulation.run(remove_orphans(cloud, found, 5min)), IsOk()) << name;
+      for (const auto& one : found) listed.push_back(name + ": " + one.spared_because);
     }
+    return listed;
   }
 };
 
@@ -330,7 +333,7 @@ TEST_F(ResourcesOfTwoClouds, WhatADroppedCloudHoldsIsNeitherMadeAgainNorLetGo) {
   EXPECT_THAT(west.load_balancers(), IsEmpty());
 }
 
-TEST_F(ResourcesOfTwoClouds, ABalancerThatARestoreLeavesInAnotherCloudIsAnOrphan) {
+TEST_F(ResourcesOfTwoClouds, ABalancerThatARestoreLeavesInAnotherCloudIsListed) {
   skip_balancer_ids_of_west();
   server.add(manifest("web", "east"));
   harness.run_for(1min);
@@ -344,13 +347,12 @@ TEST_F(ResourcesOfTwoClouds, ABalancerThatARestoreLeavesInAnotherCloudIsAnOrphan
   ASSERT_THAT(east.load_balancers(), SizeIs(1));
   ASSERT_THAT(west.load_balancers(), SizeIs(1));
 
-  remove_all_orphans();
+  EXPECT_THAT(sweep_orphans(), ElementsAre(HasSubstr("west: its owner has its resources in")));
   EXPECT_THAT(east.load_balancers(), SizeIs(1));
-  EXPECT_THAT(west.load_balancers(), IsEmpty());
-  EXPECT_THAT(west.load_balancer_addresses(), IsEmpty());
+  EXPECT_THAT(west.load_balancers(), SizeIs(1));
 }
 
-TEST_F(ResourcesOfTwoClouds, WhatARestoredClusterLeavesInAnotherCloudIsOrphaned) {
+TEST_F(ResourcesOfTwoClouds, WhatARestoredClusterLeavesInAnotherCloudIsListed) {
   // Real clouds do not give the same ids.
   add_cluster("other", R"({"cloud": "west", "managedSecurityGroups": {}})");
   add_machine("other", "other");
@@ -367,19 +369,11 @@ TEST_F(ResourcesOfTwoClouds, WhatARestoredClusterLeavesInAnotherCloudIsOrphaned)
   harness.run_for(1min);
   ASSERT_THAT(instances_in(east), ElementsAre("east-1", "worker"));
 
-  // The instance could as well be a user's copy, so it is only listed.
-  auto& simulation = harness.simulation();
-  const auto cloud = open_clouds(simulation.context()).all().front().cloud;
-  const auto found =
-      simulation.run(machine::find_unowned(server.client(), cloud, {.min_age = 0s})).value();
-  const auto& left = found.front();
-  EXPECT_THAT(left.spared_because, HasSubstr("its owner's instance is in another scope"));
-  const auto id = std::ranges::find(left.resources, ResourceKind::instance, &OwnedResource::kind);
-  ASSERT_THAT(simulation.run(cloud.remove_owned(*id)), IsOk());
-
-  remove_all_orphans();
-  EXPECT_THAT(instances_in(east), ElementsAre("east-1"));
-  EXPECT_THAT(east.security_groups(), IsEmpty());
+  // The instance and the groups could as well be a user's copies.
+  const auto left_behind = HasSubstr("east: its owner has its resources in another scope");
+  EXPECT_THAT(sweep_orphans(), ElementsAre(left_behind, left_behind));
+  EXPECT_THAT(instances_in(east), ElementsAre("east-1", "worker"));
+  EXPECT_THAT(east.security_groups(), SizeIs(groups_of_other));
   EXPECT_THAT(instances_in(west), ElementsAre("west-1", "worker"));
   EXPECT_THAT(west.security_groups(), SizeIs(2 * groups_of_other));
 }
@@ -410,7 +404,7 @@ TEST_F(ResourcesOfTwoClouds, WhatIsAbandonedOrRecordedOrMayYetBeFoundIsNoOrphan)
   // As if the credentials showed the recorded groups under a second scope.
   server.patch_json(machine::cluster_resource, key("prod"),
                     parse_object(R"({"status": {"securityGroups": {"scope": "alias/west"}}})"));
-  remove_all_orphans();
+  EXPECT_THAT(sweep_orphans(), IsEmpty());
   EXPECT_THAT(east.load_balancers(), SizeIs(2));
   EXPECT_THAT(west.security_groups(), SizeIs(2));
 }

@@ -26,7 +26,7 @@ struct Claims {
   /// Who names one of `OwnerKind::list_parts`, by its id or its handle.
   std::map<std::string, std::string> part_names;
   /// By one of `marks`, its owners' records. If all of them hold parts in other scopes, what bears
-  /// the mark here is not held: a restore has left it behind.
+  /// the mark here is listed but spared: a restore has left it behind, or a user has copied it.
   std::multimap<OwnerMark, owned::Record> records;
 
   /// Adds to both `marks` and `records`. An empty record holds the mark in every scope.
