@@ -239,6 +239,28 @@ TEST_P(OutrunByTheGarbageCollector, ARestoredPoolReplacesNothingUntilItsMachineI
   EXPECT_EQ(cloud.count(fake::Operation::create), 1);
 }
 
+TEST_F(Owning, APoolFromItsOriginalYamlAlsoWaitsForAHeldMachineToComeBack) {
+  add_ready_pool(1);
+  const auto name = names().at(0);
+  harness.restart();
+  lose(deployment_resource);
+  lose(set_resource);
+  const auto machine = lose(machine_resource);
+  restore(machine);
+  remove(machine_resource, name);
+  harness.run_for(1min);
+  add_pool(1);
+  harness.run_for(10min);
+  annotate(name, "davit.dev/abandon");
+  harness.run_for(2min);
+  ASSERT_THAT(names(), IsEmpty());
+  restore(machine);
+  harness.run_for(5min);
+  ASSERT_TRUE(becomes("Ready"));
+  EXPECT_THAT(names(), ElementsAre(name));
+  EXPECT_EQ(cloud.count(fake::Operation::create), 1);
+}
+
 TEST_F(Owning, ARestoredPoolReplacesAHeldMachineOnceItsDeletionIsConfirmed) {
   add_ready_pool(1);
   const auto name = names().at(0);

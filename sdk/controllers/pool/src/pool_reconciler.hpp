@@ -52,7 +52,7 @@ class PoolReconciler : public ClusterReconciler<T> {
     const auto trust = trust_in_cache(object);
     if (trust == Trust::catching_up) co_return StatusUpdate{.next = Requeue::after(catch_up_time)};
 
-    const auto restored = restore_wait(writer);
+    const auto restored = Requeue::sooner(restore_wait(writer), wait_after_hold(object));
     const SurveyOptions options{*selector, restored.delay.has_value(), now()};
     const auto cluster = cluster_key(object).to_string();
     auto pool = survey(object,
@@ -65,8 +65,7 @@ class PoolReconciler : public ClusterReconciler<T> {
       DAVIT_CO_TRY(auto listed, co_await list(object));
       pool = survey(object, std::move(listed), options);
     }
-    // The wait begins again, so that its user has the time to let it go and restore it.
-    if (!pool.held.empty()) memory_of(object).restored.reset();
+    if (!pool.held.empty()) memory_of(object).saw_held = this->clock().now();
     if (!object.spec.replicas) co_return co_await settle_replicas(object, pool, restored);
     auto update = report(writer, pool);
     DAVIT_CO_TRY(const auto next, co_await advance(writer, object, pool));
@@ -175,6 +174,7 @@ class PoolReconciler : public ClusterReconciler<T> {
     std::optional<LastRequest> last_request;
     std::optional<TimePoint> interrupted;
     std::optional<TimePoint> restored;
+    std::optional<TimePoint> saw_held;
   };
 
   Memory& memory_of(const T& object) {
@@ -206,6 +206,12 @@ class PoolReconciler : public ClusterReconciler<T> {
     const auto began = start.value_or(now);
     start = began;
     return now - began < length ? Requeue::after(length - (now - began)) : Requeue::never();
+  }
+
+  /// Leaves the user time to let a held Machine go, and to restore it again.
+  Requeue wait_after_hold(const T& object) {
+    auto& since = memory_of(object).saw_held;
+    return since ? time_left(since, restore_time) : Requeue::never();
   }
 
   /// Drops the step once its requests can no longer land.
