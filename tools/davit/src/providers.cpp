@@ -7,13 +7,13 @@ namespace davit::command {
 namespace {
 
 Task<void> list_providers(Session& session, OutputFormat format) {
-  Table table{{"NAME", "CAPABILITIES", "DESCRIPTION"}};
+  Table table{{"NAME", "DESCRIPTION", "CAPABILITIES"}};
   json::Array values;
   for (const auto& entry : session.registry.entries()) {
     std::vector<std::string> capabilities;
     capabilities.reserve(entry.capabilities.size());
     for (const auto one : entry.capabilities) capabilities.emplace_back(to_string(one));
-    table.push_back({entry.name, text::join(capabilities, ","), entry.description});
+    table.push_back({entry.name, entry.description, text::join(capabilities, ",")});
     values.push_back(
         json::Object{{"name", entry.name},
                      {"capabilities", json::Array(capabilities.begin(), capabilities.end())},
