@@ -9,5 +9,5 @@ davit_test(update
     recovery_test.cpp
     restore_test.cpp
     rollout_test.cpp
-  LIBRARIES Davit::mocks)
+  LIBRARIES Davit::drain Davit::mocks)
 target_include_directories(update_test PRIVATE ${PROJECT_SOURCE_DIR}/sdk/controllers/update/src)
