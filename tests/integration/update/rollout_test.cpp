@@ -60,7 +60,7 @@ TEST_F(UpdateCluster, FiveNodesRollTwoAtATimeAlthoughTheControllerIsKilled) {
 
 TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode) {
   const std::vector<std::string> names{"complete", "draining", "waiting", "yet-to-go"};
-  EXPECT_THAT(updates({"pause"}), HasSubstr("changed"));
+  EXPECT_THAT(updates({"pause"}), HasSubstr("is paused"));
   set_policy("{loadBalancerWait: 1s}");
   for (const auto& name : names) {
     add_node(name);
@@ -75,7 +75,7 @@ TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode
     return std::ranges::none_of(
         names, [&](const auto& name) { return shadow(name).status.current_version.empty(); });
   }));
-  EXPECT_THAT(updates({"resume"}), HasSubstr("changed"));
+  EXPECT_THAT(updates({"resume"}), HasSubstr("may go on"));
 
   ASSERT_TRUE(eventually([&] { return is_down("complete"); }));
   boot("complete");
