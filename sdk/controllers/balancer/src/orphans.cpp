@@ -1,4 +1,3 @@
-#include <davit/balancer/controllers.hpp>
 #include <davit/balancer/orphans.hpp>
 #include <davit/cloud/load_balancer.hpp>
 #include <davit/cloud/provider_caller.hpp>
@@ -7,24 +6,19 @@
 #include <davit/runtime/owner_id.hpp>
 #include <davit/runtime/take_over.hpp>
 
+#include "marked_parts.hpp"
 #include "record.hpp"
 #include "service.hpp"
 
 namespace davit::balancer {
 namespace {
 
-Task<MarkedParts> list_marked_parts(Cloud cloud, std::shared_ptr<bool> found_any) {
-  DAVIT_CO_TRY(const auto off, co_await why_off(cloud));
-  if (!off.empty()) co_return MarkedParts();
-  auto parts =
-      co_await cloud.caller()->call("list_load_balancer_parts", CallKind::reading,
-                                    &LoadBalancers::list_load_balancer_parts, OwnerFilter());
-  // Credentials that are only for instances need not have that right.
-  if (!parts && parts.error().code == Code::permission_denied) {
-    cloud.caller()->context().log->warning("load balancers are passed over",
-                                           {{"error", parts.error().message}});
-    co_return MarkedParts();
-  }
+Task<MarkedParts> list_all_parts(Cloud cloud, std::shared_ptr<bool> found_any) {
+  const auto warn = [log = cloud.caller()->context().log](const Error& error) {
+    log->warning("load balancers are passed over", {{"error", error.message}});
+  };
+  const OwnerFilter any;
+  auto parts = co_await list_marked_parts(cloud, any, warn);
   *found_any = parts && !parts->empty();
   co_return parts;
 }
@@ -71,7 +65,7 @@ OwnerKind owner_kind(const kube::Client& client, const Cloud& cloud) {
                 return *found && resource.kind == ResourceKind::other &&
                        runtime::may_be_id_of(Service::resource, resource.owner.owner);
               },
-          .list_parts = [=] { return list_marked_parts(cloud, found); },
+          .list_parts = [=] { return list_all_parts(cloud, found); },
           .make_driver =
               [=] { return std::make_shared<LoadBalancerDriver>(cloud, LoadBalancerSpec()); }};
 }

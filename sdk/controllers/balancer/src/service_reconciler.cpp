@@ -1,9 +1,9 @@
 #include "service_reconciler.hpp"
 
 #include <davit/balancer/controllers.hpp>
-#include <davit/cloud/load_balancer.hpp>
-#include <davit/cloud/provider_caller.hpp>
 #include <davit/runtime/owner_id.hpp>
+
+#include "marked_parts.hpp"
 
 namespace davit::balancer {
 namespace {
@@ -130,18 +130,10 @@ bool ServiceReconciler::restores_finalizer(const Service& service) const {
 Task<bool> ServiceReconciler::has_marked_parts(const Service& service) {
   const auto asked = cloud_asked_for(clouds_, service);
   if (!asked) co_return false;
-  const auto& cloud = (*asked)->cloud;
-  DAVIT_CO_TRY(const auto off, co_await why_off(cloud));
-  if (!off.empty()) co_return false;
   DAVIT_CO_TRY(const auto record, co_await record_for(service));
   const OwnerFilter filter{.cluster = record.mark.cluster, .owner = record.mark.owner};
-  const auto parts =
-      co_await cloud.caller()->call("list_load_balancer_parts", CallKind::reading,
-                                    &LoadBalancers::list_load_balancer_parts, filter);
-  // Credentials that are only for instances need not have that right.
-  if (!parts && parts.error().code == Code::permission_denied) co_return false;
-  DAVIT_CO_CHECK(parts);
-  co_return !parts->empty();
+  DAVIT_CO_TRY(const auto parts, co_await list_marked_parts((*asked)->cloud, filter, nullptr));
+  co_return !parts.empty();
 }
 
 Task<bool> ServiceReconciler::takes_on(const Service& service) {
