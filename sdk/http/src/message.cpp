@@ -4,6 +4,7 @@
 #include <ctime>
 #include <ostream>
 
+#include <davit/core/secret.hpp>
 #include <davit/core/text.hpp>
 #include <davit/http/message.hpp>
 #include <davit/http/url.hpp>
@@ -58,7 +59,7 @@ std::ostream& operator<<(std::ostream& out, const Headers& headers) {
   out << '{';
   for (const auto& [name, value] : headers.fields()) {
     out << std::exchange(separator, ", ") << name << ": "
-        << (is_harmless_header(name) ? value : "[redacted]");
+        << (is_harmless_header(name) ? std::string_view(value) : Secret::placeholder);
   }
   return out << '}';
 }

@@ -9,8 +9,6 @@
 namespace davit::kit {
 namespace {
 
-constexpr std::string_view placeholder = "[redacted]";
-
 std::set<std::string> spellings_of(const std::string& plain) {
   using text::replace_all;
   const auto in_url = http::percent_encode(plain);
@@ -51,9 +49,9 @@ void find_secret(std::string_view text, std::string_view secret, std::size_t lim
   }
   // An earlier pass may have hidden a shorter secret within it. The rest then adjoins that place.
   std::size_t begin = 0;
-  for (auto at = text.find(placeholder); at != std::string_view::npos;) {
-    const auto end = at + placeholder.size();
-    const auto next = text.find(placeholder, end);
+  for (auto at = text.find(Secret::placeholder); at != std::string_view::npos;) {
+    const auto end = at + Secret::placeholder.size();
+    const auto next = text.find(Secret::placeholder, end);
     const auto after = text.substr(end, next - end);
     const bool enclosed = next != std::string_view::npos && secret.contains(after);
     hide(at - overlap(text.substr(begin, at - begin), secret),
@@ -89,7 +87,7 @@ std::string without_secrets(std::string_view text, std::span<const Secret> secre
     if (!hidden[at]) {
       cleaned += text[at];
     } else if (at == 0 || !hidden[at - 1]) {
-      cleaned += placeholder;
+      cleaned += Secret::placeholder;
     }
   }
   return cleaned;

@@ -12,6 +12,8 @@ namespace davit {
 /// Text that must not reach a log, an error or an event. It prints as "[redacted]".
 class Secret {
  public:
+  static constexpr std::string_view placeholder = "[redacted]";
+
   Secret() = default;
   explicit Secret(std::string text) : text_(std::move(text)) {}
 
@@ -29,7 +31,6 @@ class Secret {
   }
 
  private:
-  static constexpr std::string_view placeholder = "[redacted]";
   std::string text_;
 };
 
