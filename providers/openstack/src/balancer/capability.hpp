@@ -1,7 +1,6 @@
 #pragma once
 
 #include <davit/cloud/load_balancer.hpp>
-#include <davit/cloud/orphans.hpp>
 
 #include "../client.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <davit/kube/object.hpp>
 
-/// The resources, finalizer and annotation of the service controllers.
+/// The resources and the finalizer of the service controllers.
 namespace davit::service {
 
 inline constexpr kube::Resource broker_resource{.group = "davit.dev",
