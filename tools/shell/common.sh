@@ -140,3 +140,11 @@ run_tests() {
   ctest --test-dir "$root/build/$1" --parallel "$(($(nproc) + 1))" --output-on-failure \
     --no-tests=error "${@:2}"
 }
+
+# From LOG, which ctest's --output-log wrote: the failed assertions, and the failed tests' names.
+show_failed_tests() {
+  awk '/\*\*\*(Failed|Timeout|Exception|Not Run)|: Failure$|Sanitizer:|runtime error:|^FAILED/ { left = 10 }
+       / (Passed|Start) +[0-9]/ { left = 0 }
+       left-- > 0 && shown++ < 60 { print substr($0, 1, 200) }' "$1"
+  sed -n '/^The following tests FAILED/,$p' "$1" | sed 20q
+}
