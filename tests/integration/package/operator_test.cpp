@@ -20,7 +20,7 @@ class GeneratedOperator : public Package {
     const auto name = plural + "-operator";
     const auto sample = project / "config/sample.yaml";
     bed.kubectl({"apply", "-f", project / "config/crd.yaml", "-f", project / "config/rbac.yaml"});
-    bed.kubectl({"wait", "--for=condition=Established", "-f", project / "config/crd.yaml"});
+    bed.await_crds();
     Process running(on_path({built / name, "run", "--cloud-provider=fake", "--kubeconfig",
                              account_kubeconfig(bed, files, name, name)}));
     bed.kubectl({"apply", "-f", sample});

@@ -13,7 +13,7 @@ TEST(RealDeclaredCrd, GivesDefaultsValidationAndScale) {
   using ::testing::HasSubstr;
   KubeBed bed;
   bed.kubectl({"create", "-f", "-"}, kube::to_yaml(kube::crd_of<Pool>()));
-  bed.kubectl({"wait", "--for=condition=Established", "crd/pools.example.com"});
+  bed.await_crds();
   bed.kubectl(
       {"create", "-f", "-"},
       "apiVersion: example.com/v1\nkind: Pool\nmetadata: {name: web}\nspec: {image: debian}");

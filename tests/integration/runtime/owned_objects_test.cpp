@@ -8,7 +8,7 @@ namespace {
 TEST(RealOwnedObjects, AreKeptWithinTheScopeAndGoWithTheirOwner) {
   KubeBed bed;
   bed.kubectl({"create", "-f", "-"}, example::widget_definition);
-  bed.kubectl({"wait", "--for=condition=Established", "crd/widgets.example.test"});
+  bed.await_crds();
   for (const auto* ns : {"shop", "yard"}) bed.kubectl({"create", "namespace", ns});
   const Process collector(
       {.command = {Environment::of_process().get("DAVIT_KUBE_BIN") + "/kube-controller-manager",

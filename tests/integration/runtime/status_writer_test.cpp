@@ -41,7 +41,7 @@ spec:
 TEST(RealStatusWriter, ACommitFailsOnAStaleCopyAndOnAnOutdatedCrd) {
   KubeBed bed;
   bed.kubectl({"create", "-f", "-"}, outdated_definition);
-  bed.kubectl({"wait", "--for=condition=Established", "crd/buckets.example.test"});
+  bed.await_crds();
   RealTimeLoop loop;
   const auto client = bed.client(loop.context());
   const auto events = std::make_shared<::testing::StrictMock<MockEventRecorder>>();

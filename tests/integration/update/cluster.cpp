@@ -28,7 +28,7 @@ void UpdateCluster::SetUpTestSuite() {
   // The manager's account is left with what updates are said to need.
   bed().kubectl(
       {"delete", "clusterrolebinding", "--ignore-not-found", "davit:nodes", "davit:machines"});
-  bed().kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  bed().await_crds();
   bed().try_kubectl({"create", "serviceaccount", "default"});
 }
 

@@ -19,8 +19,7 @@ void apply_manifests(KubeBed& bed, const std::vector<std::string>& parts) {
   const auto printed = run_to_end(davit_command(arguments));
   if (printed.exit_code != 0) throw std::runtime_error(printed.output);
   const auto applied = bed.kubectl({"apply", "-f", "-"}, printed.output);
-  if (!applied.contains("customresourcedefinition")) return;
-  bed.kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  if (applied.contains("customresourcedefinition")) bed.await_crds();
 }
 
 std::filesystem::path account_kubeconfig(KubeBed& bed, TempDir& files, const std::string& account,

@@ -145,6 +145,16 @@ ProcessResult KubeBed::try_kubectl(const std::vector<std::string>& arguments,
                      .separate_errors = true});
 }
 
+void KubeBed::await_crds() {
+  // `kubectl wait` may fail at once on a CRD that has no conditions yet.
+  const auto end = std::chrono::steady_clock::now() + Process::patience;
+  for (;;) {
+    const auto result = try_kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+    if (result.exit_code == 0) return;
+    if (std::chrono::steady_clock::now() > end) throw std::runtime_error(result.errors);
+  }
+}
+
 void KubeBed::run_script(const std::string& action, const std::filesystem::path& file) {
   // Longer than the script's own limit, so that it gets to stop what it started.
   constexpr std::chrono::minutes limit(4);

@@ -52,6 +52,8 @@ class KubeBed {
   /// The same, but a failure is a result.
   ProcessResult try_kubectl(const std::vector<std::string>& arguments,
                             const std::string& input = "");
+  /// Waits until every CRD is established.
+  void await_crds();
 
  private:
   [[nodiscard]] std::filesystem::path state() const { return directory_.path() / "state"; }
