@@ -63,9 +63,6 @@ TEST(ReleasedRoutes, StillAnswer) {
     return loop.run(transport->send(request)).value_or(http::Response{.status = 0});
   };
   ASSERT_TRUE(manager.wait_until([&] { return get("/readyz").status == 200; })) << manager.output();
-  // The server refuses the first watch of a new CRD while it fills its own cache.
-  ASSERT_TRUE(manager.wait_until([&] { return get("/healthz").status == 200; }))
-      << manager.output();
 
   for (const auto& file : released("routes.txt")) {
     for (const auto& line : sample_lines(file)) {

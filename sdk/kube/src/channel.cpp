@@ -13,6 +13,9 @@ constexpr Metric kube_request_duration{.name = "davit_kube_request_duration_seco
                                        .help = "Time until the Kubernetes API answered."};
 
 constexpr int max_throttled_retries = 10;
+/// A cache counts as healthy while its watch is being opened, so this must stay small.
+constexpr int max_loading_retries = 5;
+constexpr Duration loading_pause = std::chrono::seconds(1);
 constexpr Duration notable_pause = std::chrono::seconds(5);
 constexpr std::size_t max_error_body = std::size_t{64} << 10U;
 
@@ -125,6 +128,20 @@ Task<Reply> exchange(Channel& channel, Call& call,
   co_return reply;
 }
 
+/// The server fills its own cache of a resource at the first request for it, as after a CRD is
+/// installed, and may refuse lists and watches until then.
+bool is_loading(const Error& refusal) {
+  return refusal.message.starts_with("storage is (re)initializing");
+}
+
+/// The server asks for longer pauses as the loading drags on. That is for the caller to report.
+bool loads_briefly(const Channel& channel, const Call& call, const http::Response& reply,
+                   int retries) {
+  if (reply.status != 429 || retries >= max_loading_retries) return false;
+  const auto refusal = error_from_reply(reply, channel.context.clock->wall_now(), call.secrets);
+  return is_loading(refusal) && refusal.retry_after <= loading_pause;
+}
+
 /// Holds back every request if the reply asks for that, and gives the wait that it names.
 std::optional<Duration> pause_if_throttled(Channel& channel, const Call& call,
                                            const http::Response& reply) {
@@ -133,7 +150,7 @@ std::optional<Duration> pause_if_throttled(Channel& channel, const Call& call,
   const auto refusal = error_from_reply(reply, channel.context.clock->wall_now(), call.secrets);
   const auto wait = refusal.retry_after;
   // This one speaks of one resource, whose cache in the server may never fill.
-  if (!wait || refusal.message.starts_with("storage is (re)initializing")) return std::nullopt;
+  if (!wait || is_loading(refusal)) return std::nullopt;
   const auto pause = std::min(*wait, channel.options.max_throttle_wait);
   channel.context.log->log(pause >= notable_pause ? LogLevel::warning : LogLevel::debug,
                            "the Kubernetes API asks for a pause",
@@ -180,6 +197,10 @@ Task<http::Response> Channel::send(Call& call) {
   Duration waited{};
   for (int retries = 0;; ++retries) {
     DAVIT_CO_TRY(auto reply, co_await exchange(*this, call, &http::Transport::send));
+    if (loads_briefly(*this, call, reply, retries)) {
+      DAVIT_CO_CHECK(co_await context.clock->sleep_for(loading_pause));
+      continue;
+    }
     // A 429 has had no effect, so even a write is safe to repeat.
     const auto wait = pause_if_throttled(*this, call, reply);
     if (!wait || retries == max_throttled_retries) co_return reply;
@@ -205,17 +226,22 @@ Result<json::Document> Channel::decode(const Call& call, const http::Response& r
 }
 
 Task<std::unique_ptr<http::BodyStream>> Channel::open(Call& call) {
-  DAVIT_CO_TRY(auto reply, co_await exchange(*this, call, &http::Transport::open));
-  if (is_http_success(reply.status)) co_return std::move(reply.body);
+  for (int retries = 0;; ++retries) {
+    DAVIT_CO_TRY(auto reply, co_await exchange(*this, call, &http::Transport::open));
+    if (is_http_success(reply.status)) co_return std::move(reply.body);
 
-  // Its status counts even if its body is lost.
-  http::Response refusal{.status = reply.status, .headers = std::move(reply.headers)};
-  while (refusal.body.size() < max_error_body) {
-    const auto chunk = co_await reply.body->read(options.request_timeout);
-    if (!chunk || chunk->empty()) break;
-    refusal.body += *chunk;
+    // Its status counts even if its body is lost.
+    http::Response refusal{.status = reply.status, .headers = std::move(reply.headers)};
+    while (refusal.body.size() < max_error_body) {
+      const auto chunk = co_await reply.body->read(options.request_timeout);
+      if (!chunk || chunk->empty()) break;
+      refusal.body += *chunk;
+    }
+    if (!loads_briefly(*this, call, refusal, retries)) {
+      co_return call.failed(error_from_reply(refusal, context.clock->wall_now(), call.secrets));
+    }
+    DAVIT_CO_CHECK(co_await context.clock->sleep_for(loading_pause));
   }
-  co_return call.failed(error_from_reply(refusal, context.clock->wall_now(), call.secrets));
 }
 
 }  // namespace davit::kube::detail

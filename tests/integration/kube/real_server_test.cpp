@@ -1,4 +1,5 @@
 #include <davit/core/file.hpp>
+#include <davit/core/text.hpp>
 
 #include "contract/contract.hpp"
 #include "support/kube_bed.hpp"
@@ -13,7 +14,7 @@ struct WidgetBed : testing::KubeBed {
   WidgetBed()
       : KubeBed({"--disable-admission-plugins=ServiceAccount", "--feature-gates=WatchList=false"}) {
     kubectl({"create", "-f", "-"}, example::widget_definition);
-    kubectl({"wait", "--for=condition=Established", "crd/widgets.example.test"});
+    await_crds();
   }
 };
 
@@ -76,6 +77,32 @@ TEST_F(RealCache, FindsWhatItMissedOnceItsVersionHasExpired) {
   EXPECT_TRUE(eventually([&] { return changes.size() >= 3 && cache.health(); })) << loop.logs();
   EXPECT_THAT(changes, ElementsAre("~changed", "-gone", "+new"));
   EXPECT_THAT(loop.metrics(), HasSubstr(R"(result="expired")"));
+}
+
+// The server refuses some of these watches at first, while it fills its own cache.
+TEST(RealClient, WatchesANewResourceRightAfterItsFirstList) {
+  testing::RealTimeLoop loop;
+  const auto client = shared_bed().client(loop.context());
+  std::vector<std::string> groups;
+  std::string definitions;
+  for (int number = 0; number < 20; ++number) {
+    groups.push_back(fmt::format("new-{}.test", number));
+    definitions +=
+        "---" + text::replace_all(example::widget_definition, "example.test", groups.back());
+  }
+  shared_bed().kubectl({"create", "-f", "-"}, definitions);
+  shared_bed().await_crds();
+
+  for (const auto& group : groups) {
+    const Resource resource{group, "v1", "widgets", "Widget", true};
+    const auto version = loop.run(client.list(resource, {}, [](json::View) { return ok(); }));
+    bool open = false;
+    const auto watch = loop.start(
+        client.watch(resource, {}, version.value(),
+                     {[&] { open = true; }, [](WatchEventType, json::View) { return ok(); }}));
+    ASSERT_TRUE(loop.run_until([&] { return open || watch.result(); }, 90s));
+    EXPECT_THAT(watch.result().value_or(ok()), IsOk());
+  }
 }
 
 TEST(RealClient, NamesMissingRightsAndAWrongServerName) {

@@ -37,6 +37,26 @@ TEST_F(CacheRecovery, NeedsNoListAfterThrottling) {
   EXPECT_EQ(lists.calls(), 1);
 }
 
+constexpr auto loading_status = R"({"kind": "Status", "message": "storage is (re)initializing",
+                                    "details": {"retryAfterSeconds": 1}})";
+
+TEST_F(CacheRecovery, ANewResourceThatTheServerIsLoadingIsNoOutage) {
+  lists.reply(429, loading_status).reply(200, page_text(node_text("a"), 7));
+  watches.reply(410, status_text(410)).reply(429, loading_status);
+  EXPECT_THAT(versions_watched(), ElementsAre("5", "7", "7"));
+  EXPECT_THAT(sim.logs(), ::testing::Not(HasSubstr("out of date")));
+}
+
+TEST_F(CacheRecovery, LoadingThatDragsOnIsAnOutage) {
+  watches.reply(429, loading_status);
+  const auto running = sim.start(cache.run());
+  sim.run_for(4s);
+  EXPECT_THAT(cache.health(), IsOk());
+  sim.run_for(1s);
+  EXPECT_THAT(cache.health(), FailsWith(Code::throttled, "initializing"));
+  EXPECT_THAT(sim.logs(), HasSubstr("out of date"));
+}
+
 TEST_F(CacheRecovery, ListsAgainAfterACutAnOutageOrABookmarkFromThePast) {
   watches.stream(200, {{added}}, End::broken)
       .fail(Code::unreachable)

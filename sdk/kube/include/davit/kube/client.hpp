@@ -62,10 +62,10 @@ struct Target {
 enum class WatchEventType { added, modified, deleted, bookmark };
 
 /// The Kubernetes API as JSON; `Api<T>` adds types. A 429 that asks for a wait is waited out and
-/// repeated, except on an eviction, a watch or a resource that the server is loading. An error
-/// carries the server's words and causes, without the credentials of `connect`, and its warnings
-/// are logged. Copies share their connection and limits, and its tasks do not refer to it. A write
-/// must pass `Context::check_may_write`.
+/// repeated, except on an eviction or a watch. A resource that the server is still loading is
+/// waited for for five seconds, by a watch too. An error carries the server's words and causes,
+/// without the credentials of `connect`, and its warnings are logged. Copies share their connection
+/// and limits, and its tasks do not refer to it. A write must pass `Context::check_may_write`.
 ///
 /// `Code::not_found` is the server's word that an object is missing. Any other 404, for a resource
 /// that is not installed or from a proxy, is `Code::unsupported`.
