@@ -19,6 +19,8 @@ Call call_on(ResourceKind kind, std::string id) {
   return call;
 }
 
+bool is_deleting(json::View item) { return item["status"].text() == "deleting"; }
+
 /// A floating IP is attached to a port, whose id stands in for its server's at first.
 OwnedResource read_owned(const Client& client, ResourceKind kind, json::View item) {
   OwnedResource resource{
@@ -30,7 +32,8 @@ OwnedResource read_owned(const Client& client, ResourceKind kind, json::View ite
       .attached_to = item[kind == ResourceKind::floating_ip ? "port_id" : "device_id"].text(),
       .created = parse_timestamp(item["created_at"].text()),
       .copy_of = kind == ResourceKind::volume ? source_of(item) : "",
-      .may_be_copy = kind == ResourceKind::volume && may_be_copied_volume(item)};
+      .may_be_copy = kind == ResourceKind::volume && may_be_copied_volume(item),
+      .deleting = is_deleting(item)};
   for (const auto attachment : item["attachments"].items()) {
     resource.attached_to = attachment["server_id"].text();
   }
@@ -208,7 +211,7 @@ Task<bool> remove_owned_resource(Client client, OwnedResource resource) {
   if (!reply) co_return false;
   const auto item = reply->root()[call.item_key()];
   DAVIT_CO_CHECK(require_owned(resource, mark_on(client, call.service, item), source_of(item)));
-  if (item["status"].text() == "deleting") co_return true;
+  if (is_deleting(item)) co_return true;
   if (resource.kind == ResourceKind::port) {
     DAVIT_CO_CHECK(co_await require_unused_port(client, resource.id, item));
   }

@@ -159,7 +159,7 @@ std::vector<owned::Kind> InstanceDriver::kinds() const {
                                  {.name = instance_kind, .single = true},
                                  {.name = unmarked_kind}};
   // Volumes go first. The cloud may be deleting them itself, and if one is seen detached and then
-  // vanishes before we have asked, that costs the settle time.
+  // vanishes with no sign of its deletion, that costs the settle time.
   for (const auto kind : {ResourceKind::volume, ResourceKind::port, ResourceKind::other}) {
     kinds.push_back({.name = kind_name(kind), .dependent = true});
   }
@@ -290,6 +290,7 @@ Task<void> InstanceDriver::search_parts(const owned::Record& record, owned::Obse
          .created = part.created,
          .attached_to = part.attached_to,
          .goes_with_parent = part.kind == ResourceKind::volume,
+         .deleting = part.deleting,
          .evidence = on_copy ? Part::Evidence::copy : evidence_for(part, record)});
   }
   co_return ok();

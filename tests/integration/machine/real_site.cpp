@@ -78,8 +78,7 @@ void RealSite::adopt_cluster(const std::string& object) {
 }
 
 bool RealSite::eventually(const std::function<bool()>& holds) {
-  // Each look starts a program or asks a server, so they are spaced out. A removal takes the settle
-  // time if Nova deletes a volume just before we ask for that.
+  // Each look starts a program or asks a server, so they are spaced out.
   for (const auto end = loop.elapsed() + 4min; loop.elapsed() < end;) {
     if (holds()) return true;
     if (loop.run_until([&] { return manager && manager->exit_code(); }, 500ms)) break;

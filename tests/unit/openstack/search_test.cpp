@@ -53,14 +53,13 @@ class OpenStackSearch : public CreatingOnFakeOpenStack {
     return ids;
   }
 
-  owned::Progress drive(bool removes) {
+  owned::Progress drive(bool removes, const owned::Save& save = discard_record) {
     const owned::Engine engine(cloud);
     const InstanceRequest request{.spec = spec, .unique_name = true};
     const auto driver = std::make_shared<InstanceDriver>(cloud, request);
     for (int call = 0; call < 100; ++call) {
-      auto progress =
-          value_of(sim.run(removes ? engine.ensure_removed(driver, record, discard_record)
-                                   : engine.ensure(driver, record, discard_record)));
+      auto progress = value_of(sim.run(removes ? engine.ensure_removed(driver, record, save)
+                                               : engine.ensure(driver, record, save)));
       if (progress.done()) return progress;
       sim.run_for(5s);
     }
@@ -70,6 +69,22 @@ class OpenStackSearch : public CreatingOnFakeOpenStack {
   std::size_t listed = 0;
   owned::Record record{.mark = mark};
 };
+
+TEST_F(OpenStackSearch, ABootVolumeThatGoesWhileTheRecordIsSavedCostsNoWait) {
+  spec.boot_volume = VolumeSpec{.size_gib = 20};
+  fake.options().server_delete_time = 2s;
+  for (auto time = 1s; time <= 20s; ++time) {
+    fake.options().volume_delete_time = time;
+    record = {.mark = mark};
+    drive(false);
+    sim.run_for(1h);
+    drive(false);
+    const auto start = sim.elapsed();
+    drive(true, [&](const owned::Record& /*record*/) { return sim.clock().sleep_for(3s); });
+    EXPECT_LT(sim.elapsed() - start, 1min) << time;
+    EXPECT_THAT(fake.items("volumes"), ::testing::IsEmpty());
+  }
+}
 
 TEST_F(OpenStackSearch, NeitherACreateNorARemovalListsAnotherServer) {
   spec.boot_volume = VolumeSpec{.size_gib = 20};

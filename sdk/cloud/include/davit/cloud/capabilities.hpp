@@ -93,6 +93,8 @@ struct OwnedResource {
   /// It is not as its request made it, as when its name differs from one that the provider stored
   /// beside the mark. Its mark and name then do not make it ours.
   bool may_be_copy = false;
+  /// The cloud is deleting it, so its absence need not be waited out.
+  bool deleting = false;
 
   friend bool operator==(const OwnedResource&, const OwnedResource&) = default;
 };
