@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -61,6 +62,14 @@ struct ThreadedProvider::Pool : std::enable_shared_from_this<Pool> {
               pool->queue.remove(call);
               pool->changed.notify_all();
             }};
+  }
+
+  /// Whether no thread is left for it. One that is free may still be slow to start.
+  [[nodiscard]] bool is_full_for(const std::shared_ptr<ThreadedCall>& call,
+                                 std::size_t limit) const {
+    const auto place = std::ranges::find(queue, call);
+    const auto ahead = static_cast<std::size_t>(std::distance(queue.begin(), place));
+    return place != queue.end() && busy + ahead >= limit;
   }
 
   void serve() {
@@ -129,7 +138,7 @@ Task<void> ThreadedProvider::run_call(bool is_change, std::function<void(const M
     }
     const std::scoped_lock lock(pool_->mutex);
     if (call->outcome) co_return *call->outcome;
-    if (!begun && clock.now() >= too_late) {
+    if (clock.now() >= too_late && pool_->is_full_for(call, options_.threads)) {
       co_return fail(Code::unreachable,
                      "not sent: all {} threads of provider '{}' were busy for {}", options_.threads,
                      name(), format_duration(options_.queue_timeout));

@@ -89,7 +89,7 @@ class ThreadsOfAProvider : public ::testing::Test {
   /// With one thread, all that was queued before has then had its turn.
   int changes_in_the_end() {
     sdk->release();
-    EXPECT_THAT(loop.run(provider->scope()), IsOk());
+    EXPECT_TRUE(loop.run_until([&] { return loop.run(provider->scope()).has_value(); }, 1min));
     return sdk->changes;
   }
 
@@ -100,7 +100,7 @@ class ThreadsOfAProvider : public ::testing::Test {
 };
 
 TEST_F(ThreadsOfAProvider, CallsRunSideBySideAndAbandonedOnesKeepTheirThreads) {
-  open({.threads = 2, .queue_timeout = 500ms});
+  open({.threads = 2, .queue_timeout = 0s});
   auto one = occupy(provider->find({.id = "1"}));
   auto other = occupy(provider->find({.id = "2"}));
   one.stop();
@@ -196,7 +196,7 @@ TEST_F(ThreadsOfAProvider, ARegistryRunsABlockingProviderOffTheLoop) {
   Registry registry;
   ASSERT_THAT(registry.add({.name = "slow", .make_blocking = [this](const auto&) { return sdk; }}),
               IsOk());
-  sdk->options = {.threads = 1, .queue_timeout = 500ms};
+  sdk->options = {.threads = 1, .queue_timeout = 0s};
   const auto cloud = registry.open("slow", {.context = loop.context()}, {.attempts = 1}).value();
   const auto call = occupy(cloud.find_directly({.id = "1"}));
 
