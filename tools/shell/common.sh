@@ -145,6 +145,6 @@ run_tests() {
 show_failed_tests() {
   awk '/\*\*\*(Failed|Timeout|Exception|Not Run)|: Failure$|Sanitizer:|runtime error:|^FAILED/ { left = 10 }
        / (Passed|Start) +[0-9]/ { left = 0 }
-       left-- > 0 && shown++ < 60 { print substr($0, 1, 200) }' "$1"
+       left-- > 0 && shown++ < 40 { print substr($0, 1, 600) }' "$1"
   sed -n '/^The following tests FAILED/,$p' "$1" | sed 20q
 }

@@ -77,6 +77,7 @@ struct World {
   Site plain{loop, project};
   /// It manages security groups.
   Site guarded{loop, project};
+  bool kill_is_coming = false;
 };
 
 json::Object annotated(const std::string& key, std::string_view value) {
@@ -99,9 +100,11 @@ Story late_and_lost_creates(World& world) {
 }
 
 Story kill_and_deletion_by_hand(World& world) {
+  world.kill_is_coming = true;
   const auto& kill = world.guarded.proxy.inject(
       {.method = "POST", .path = "/loadbalancers", .body = "default_killed", .then = [&world] {
          world.guarded.replace_manager();
+         world.kill_is_coming = false;
        }});
   ServiceUnderTest service(world.guarded, world.project, "killed");
   co_yield [&] { return service.has_event("EnsuredLoadBalancer"); };
@@ -153,7 +156,7 @@ Story one_name_three_times(World& world) {
   ServiceUnderTest ours(world.plain, world.project, "web");
   co_yield [&] { return !ours.address().empty(); };
   const auto first = ours.balancer();
-  const auto address = ours.address();
+  const auto address_id = text_at(ours.floating_ips().at(0), "id");
   EXPECT_EQ(text_at(world.project.get("loadbalancers/" + first), "vip_subnet_id"), world.subnet);
 
   ServiceUnderTest theirs(world.guarded, world.project, "web", 81);
@@ -165,11 +168,14 @@ Story one_name_three_times(World& world) {
   // A user who will not wait for the deletion takes the finalizer off.
   ours.remove();
   co_yield [&] { return world.status_of(first) != "ACTIVE"; };
-  if (!ours.is_gone()) ours.patch(R"({"metadata":{"finalizers":null}})");
+  world.plain.drop_finalizers({kube::Service::resource, {"web", "default"}});
   ServiceUnderTest again(world.plain, world.project, "web");
   co_yield [&] { return !again.address().empty(); };
   EXPECT_THAT(again.balancer(), ::testing::Not(::testing::AnyOf(first, other)));
-  EXPECT_THAT(again.address(), ::testing::Not(::testing::AnyOf(address, theirs.address())));
+  // By id, since Neutron may give out the same address again.
+  const auto shown = world.project.list("floatingips?floating_ip_address=" + again.address());
+  EXPECT_NE(text_at(shown.at(0), "id"), address_id);
+  EXPECT_NE(again.address(), theirs.address());
   EXPECT_THAT(world.ports_of(other), ElementsAre(81));
 
   again.remove();
@@ -229,6 +235,8 @@ Story members_and_their_group(World& world) {
   add_node(flapping, "flapping");
   auto changes = annotated(octavia_key + "node-selector", "pool=changing");
   changes["spec"] = json::Object{{"externalTrafficPolicy", "Local"}};
+  // A warning is sent only once, so a kill could lose it.
+  co_yield [&] { return !world.kill_is_coming; };
   ServiceUnderTest service(site, project, "local", 80, changes);
   co_yield [&] { return service.has_event("EnsuredLoadBalancer"); };
   EXPECT_TRUE(service.has_event("Warning", "drop"));

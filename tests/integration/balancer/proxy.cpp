@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <davit/core/concurrency.hpp>
 #include <davit/core/text.hpp>
 
 namespace davit::testing {
@@ -58,18 +59,22 @@ Task<http::Response> Proxy::serve(http::Request request) {
   using enum Fault::Kind;
   auto* fault = take_fault(onward);
   if (fault != nullptr && fault->kind == act_late) {
-    tasks_.push_back(loop_->start(forward_late(std::move(onward), fault)));
+    held_.emplace_back(fault, std::move(onward));
   } else {
     auto reply = co_await forward(std::move(onward), fault);
+    if (request.method == "GET") forward_what_was_missed(request);
     if (fault == nullptr || fault->kind == end_in_error) co_return reply;
   }
   co_return fail(Code::unavailable, "the connection is lost");
 }
 
-Task<void> Proxy::forward_late(http::Request request, Fault* fault) {
-  DAVIT_CO_CHECK(co_await loop_->clock().sleep_for(std::chrono::seconds(10)));
-  DAVIT_CO_CHECK(co_await forward(std::move(request), fault));
-  co_return ok();
+void Proxy::forward_what_was_missed(const http::Request& search) {
+  const auto missed = std::ranges::find_if(held_, [&](const auto& one) {
+    return search.url.contains(one.first->path) && search.url.contains(one.first->body);
+  });
+  if (missed == held_.end()) return;
+  tasks_.push_back(loop_->start(without_value(forward(std::move(missed->second), missed->first))));
+  held_.erase(missed);
 }
 
 Task<http::Response> Proxy::forward(http::Request request, Fault* fault) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <davit/http/server.hpp>
@@ -22,7 +23,8 @@ class Proxy {
     enum class Kind {
       /// The request has its effect, and the connection is lost.
       lose_reply,
-      /// The connection is lost, and the request has its effect ten seconds later.
+      /// The connection is lost, and the request has its effect only after a search whose URL has
+      /// the fault's path and body has missed it.
       act_late,
       /// The load balancer that it creates shows ERROR in place of ACTIVE.
       end_in_error,
@@ -53,7 +55,7 @@ class Proxy {
  private:
   Task<http::Response> serve(http::Request request);
   Task<http::Response> forward(http::Request request, Fault* fault);
-  Task<void> forward_late(http::Request request, Fault* fault);
+  void forward_what_was_missed(const http::Request& search);
   Fault* take_fault(const http::Request& request);
   void show_errors_in(json::Value& value) const;
 
@@ -61,6 +63,7 @@ class Proxy {
   std::shared_ptr<http::Transport> transport_;
   std::list<Fault> faults_;
   std::vector<Fault*> armed_;
+  std::vector<std::pair<Fault*, http::Request>> held_;
   std::set<std::string> broken_;
   std::vector<std::string> writes_;
   std::unique_ptr<http::Server> server_;

@@ -64,6 +64,12 @@ void Site::patch(const kube::Target& target, std::string_view merge_patch) {
   needed_by_site(loop_->run(client_.merge_patch(target, parse_object(merge_patch))));
 }
 
+void Site::drop_finalizers(const kube::Target& target) {
+  auto reply =
+      loop_->run(client_.merge_patch(target, parse_object(R"({"metadata":{"finalizers":null}})")));
+  if (reply || reply.error().code != Code::not_found) needed_by_site(std::move(reply));
+}
+
 void Site::remove(const kube::Resource& resource, const kube::ObjectKey& key) {
   needed_by_site(loop_->run(client_.remove({resource, key}, {})));
 }

@@ -32,6 +32,8 @@ class Site {
   json::Value get(const kube::Resource& resource, const kube::ObjectKey& key);
   json::Value create(const kube::Resource& resource, const json::Object& object);
   void patch(const kube::Target& target, std::string_view merge_patch);
+  /// It may have gone already.
+  void drop_finalizers(const kube::Target& target);
   void remove(const kube::Resource& resource, const kube::ObjectKey& key);
   /// Of the events about it, each as "Type Reason: message".
   std::vector<std::string> events(const kube::ObjectKey& key);

@@ -56,7 +56,6 @@ TEST(Ec2Provider, Conforms) {
             std::ranges::set_difference(moto.inventory(), before, std::back_inserter(added));
             return added;
           },
-      .patience = std::chrono::seconds(30),
       .load_balancer_options = {{"service.beta.kubernetes.io/aws-load-balancer-type", "nlb"},
                                 {"service.beta.kubernetes.io/aws-load-balancer-internal", "true"}}};
   (subject.rejected_specs["image 'linu?'"] = spec).image = "linu?";

@@ -18,7 +18,6 @@ using namespace std::chrono_literals;
 using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
-using ::testing::SizeIs;
 
 constexpr const char* workers = "machinedeployment/example-workers";
 constexpr const char* workers_check = "machinehealthcheck/example-workers";
@@ -153,6 +152,7 @@ TEST_F(RealPools, ScaleRollAndHeal) {
 
   set_flavor("broken");
   patch(workers, R"({"spec": {"progressDeadlineSeconds": 2}})");
+  ASSERT_TRUE(await_reason(workers, "Ready", "ProgressDeadlineExceeded"));
   ASSERT_TRUE(eventually([] {
     return condition(workers, "Ready", "message").ends_with("No Node has its providerID yet");
   }));
@@ -263,10 +263,12 @@ TEST_F(RealPools, OnOpenStackAPoolIsMadeRolledAndDeletedThroughKills) {
     }
     return eventually(holds);
   };
+  // A create that lands after the short settle time makes a duplicate, which is then removed.
+  const auto has_three_servers_with_ports = [&] { return inventory().size() == before.size() + 6; };
   run_manager("openstack");
   apply_example();
   ASSERT_TRUE(through_kills([&] { return has(3, "m1.tiny"); }));
-  EXPECT_THAT(inventory(), SizeIs(before.size() + 6));
+  EXPECT_TRUE(eventually(has_three_servers_with_ports));
 
   patch(workers, R"({"spec": {"strategy": {"rollingUpdate": {"maxSurge": 3}}}})");
   // A Machine beside the pool adopts a server. The port that it came with must outlive it.
@@ -278,7 +280,7 @@ TEST_F(RealPools, OnOpenStackAPoolIsMadeRolledAndDeletedThroughKills) {
   set_flavor("m1.small");
   ASSERT_TRUE(through_kills([&] { return has(4, "m1.small"); }));
   EXPECT_EQ(created, 3 + 1 + 3);
-  EXPECT_THAT(inventory(), SizeIs(before.size() + 6));
+  EXPECT_TRUE(eventually(has_three_servers_with_ports));
 
   kube->kubectl({"delete", "davit", "--all", "--wait=false"});
   ASSERT_TRUE(through_kills([&] { return kube->kubectl({"get", "davit", "-oname"}).empty(); }));

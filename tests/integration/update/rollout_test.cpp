@@ -112,7 +112,8 @@ TEST_F(UpdateCluster, AnOptOutRemovesTheShadowOfACompleteABlockedAndAWaitingNode
 }
 
 TEST_F(UpdateCluster, CordonsOutlastBadHealthAStrippedAnnotationAndALostRollout) {
-  set_policy("{timeouts: {monitor: 1s}}");
+  // A slot is held for `settle` if the controller misses the one second of monitoring.
+  set_policy("{timeouts: {monitor: 1s, settle: 1s}}");
   for (const auto* name : {"a-sick", "b-stripped", "c-last"}) {
     add_node(name);
     start_agent(name);
